@@ -4,7 +4,7 @@
 #include <netdb.h>
 #include <string.h>
 
-#include "../cuckooflow/stats.h"
+#include "../cuckooflow/base/stats.h"
 #include "screen.h"
 #include "text/text.h"
 

@@ -3,9 +3,9 @@
 #ifndef APP_CAPTURE_WRITER_H
 #define APP_CAPTURE_WRITER_H
 
-#include "capture.h"
-#include "classifier.h"
-#include "output_file.h"
+#include "base/capture.h"
+#include "base/output_file.h"
+#include "engine/classifier.h"
 
 struct capture_writer {
 	struct output_file output;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* cuckooflow check: reads the policy files as a run would, and says what they hold. */
-#include "eal.h"
+#include "base/eal.h"
+#include "engine/policy_files.h"
 #include "modes.h"
-#include "policy_files.h"
 
 #define TALLY_CUTOFF ACTION_KINDS
 

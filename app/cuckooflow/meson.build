@@ -1,60 +1,38 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
+core_sources = []
+subdir('base')
 subdir('export')
+subdir('engine')
+subdir('ports')
+subdir('control')
 
-stats_sources = files('stats.c') # cuckooflow-ctl shares the table
-microhttpd = dependency('libmicrohttpd', version: '>= 0.9.71', include_type: 'system')
+core_deps = [
+    declare_dependency(include_directories: include_directories('.')),
+    dependency('libfixbuf', include_type: 'system'),
+    dependency('libmicrohttpd', version: '>= 0.9.71', include_type: 'system'),
+    dependency('libpcap', include_type: 'system'),
+    flow,
+    jansson,
+    state,
+    threads,
+]
+# All but the modes and main(), so that tests can link it too.
+core = declare_dependency(
+    link_with: static_library('core', core_sources, dependencies: core_deps),
+    dependencies: core_deps,
+)
+
+stats_sources = files('base/stats.c') # cuckooflow-ctl shares the table
 
 cuckooflow = executable(
     'cuckooflow',
-    'capture.c',
     'capture_writer.c',
-    'change_job.c',
     'check.c',
-    'classifier.c',
-    'commands.c',
-    'config_file.c',
-    'control_socket.c',
-    'crew.c',
-    'eal.c',
-    'engine.c',
-    'flow_commands.c',
-    'held_records.c',
-    'jobs.c',
-    'keeper.c',
-    'mailbox.c',
     'main.c',
-    'mbuf_pool.c',
-    'metrics.c',
-    'miss_policy.c',
-    'options.c',
-    'output_file.c',
     'overview.c',
-    'pcap_files.c',
-    'policy_files.c',
-    'port_choice.c',
-    'port_setup.c',
-    'ports.c',
-    'queries.c',
     'replay.c',
-    'restore.c',
     'run_on_ports.c',
-    'save_job.c',
-    'stop_signal.c',
-    'streams.c',
-    'telemetry.c',
-    'telemetry_drain.c',
-    'transmit.c',
-    'worker.c',
-    export_sources,
-    stats_sources,
-    dependencies: [
-        flow,
-        state,
-        export_deps,
-        jansson,
-        microhttpd,
-        dependency('libpcap', include_type: 'system'),
-    ],
+    dependencies: core,
     install: true,
 )

@@ -3,7 +3,7 @@
 #ifndef APP_MODES_H
 #define APP_MODES_H
 
-#include "options.h"
+#include "base/options.h"
 
 int run_on_ports(const struct options *options, int eal_count, char *eal_words[]);
 int run_replay(const struct options *options);

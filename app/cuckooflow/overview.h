@@ -3,7 +3,7 @@
 #ifndef APP_OVERVIEW_H
 #define APP_OVERVIEW_H
 
-#include "engine.h"
+#include "engine/engine.h"
 
 /* The totals and the top flows, at the end of a run. */
 void overview_print(FILE *out, const struct engine *engine);

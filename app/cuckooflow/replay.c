@@ -3,13 +3,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/eal.h"
+#include "base/stop_signal.h"
 #include "capture_writer.h"
-#include "clock.h"
-#include "eal.h"
-#include "engine.h"
+#include "engine/engine.h"
 #include "modes.h"
 #include "overview.h"
-#include "stop_signal.h"
 
 #define PROGRESS_AFTER MICROS_PER_SECOND
 #define PROGRESS_EVERY (MICROS_PER_SECOND / 4)

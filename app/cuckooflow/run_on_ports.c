@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* cuckooflow [EAL options] -- [options]: sets up ports and workers, then is the control thread. */
-#include "change_job.h"
-#include "clock.h"
-#include "control_socket.h"
-#include "crew.h"
-#include "eal.h"
-#include "metrics.h"
+#include "base/clock.h"
+#include "base/eal.h"
+#include "base/stop_signal.h"
+#include "control/control_socket.h"
+#include "control/metrics.h"
+#include "control/telemetry.h"
+#include "control/telemetry_drain.h"
+#include "engine/change_job.h"
 #include "modes.h"
 #include "overview.h"
-#include "stop_signal.h"
-#include "telemetry.h"
-#include "telemetry_drain.h"
+#include "ports/crew.h"
 
 #define TICK_MILLISECONDS 1 /* workers never wake this thread, so a miss waits up to a tick */
 

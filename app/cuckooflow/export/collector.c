@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "clock.h"
+#include "base/clock.h"
+#include "base/endpoint.h"
 #include "connection.h"
-#include "ipfix_url.h"
 
 #define UDP_MESSAGE_MAX 1400U /* fits an Ethernet frame, even in a tunnel */
 #define TCP_MESSAGE_MAX 16384U
@@ -210,8 +210,8 @@ static struct addrinfo *look_up(const char *text)
 {
 	struct addrinfo hints = {.ai_flags = AI_NUMERICSERV};
 	struct addrinfo *addresses;
-	struct ipfix_url url;
-	const char *problem = ipfix_url_parse(text, &url);
+	struct endpoint url;
+	const char *problem = endpoint_parse_url(text, &url);
 	int error;
 
 	if (problem) {

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "collector.h"
-#include "ipfix_url.h"
 #include "outlet.h"
 #include "records_file.h"
 #include "text/text.h"
@@ -15,11 +14,6 @@ struct exporter {
 	const struct outlet *file; /* one of them, or NULL */
 	bool loss_is_failure;
 };
-
-const char *ipfix_url_problem(const char *url)
-{
-	return ipfix_url_parse(url, &(struct ipfix_url){0});
-}
 
 static void for_each_outlet(struct exporter *exporter, void (*act)(struct outlet *outlet))
 {

@@ -7,13 +7,10 @@
 #ifndef APP_EXPORTER_H
 #define APP_EXPORTER_H
 
+#include "base/options.h"
 #include "flow/record.h"
-#include "options.h"
 
 struct exporter;
-
-/* NULL, or what is wrong with the URL, in words that follow the quoted value in a message. */
-const char *ipfix_url_problem(const char *url);
 
 /*
  * Leaves files as they are. A `patient` exporter waits for a slow output, as input from files

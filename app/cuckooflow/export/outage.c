@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "clock.h"
+#include "base/clock.h"
 
 /* One record that gets through is no recovery, or a struggling output would flood the log. */
 #define OVER_AFTER (2 * MICROS_PER_SECOND)

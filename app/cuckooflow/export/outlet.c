@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "clock.h"
+#include "base/clock.h"
+#include "base/stop_signal.h"
 #include "outage.h"
 #include "record_queue.h"
-#include "stop_signal.h"
 
 #define BATCHES_MAX 1024U
 /* A producer that can wait gains nothing from a backlog, and would have to drain it at the end. */

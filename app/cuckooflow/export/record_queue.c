@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "clock.h"
+#include "base/clock.h"
 
 #define WAIT_MAX (MICROS_PER_SECOND / 10)
 

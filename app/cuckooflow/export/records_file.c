@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "output_file.h"
+#include "base/output_file.h"
 #include "record_text.h"
 #include "text/text.h"
 

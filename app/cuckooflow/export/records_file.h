@@ -3,8 +3,8 @@
 #ifndef APP_RECORDS_FILE_H
 #define APP_RECORDS_FILE_H
 
+#include "base/options.h"
 #include "destination.h"
-#include "options.h"
 
 /* Leaves the file as it is until it is started. NULL, having reported why, on failure. */
 struct destination *records_file_open(const struct options *options);

@@ -6,7 +6,7 @@
 #ifndef APP_STOPWATCH_H
 #define APP_STOPWATCH_H
 
-#include "clock.h"
+#include "base/clock.h"
 
 #define STOPWATCH_GAP_MAX (MICROS_PER_SECOND / 4)
 

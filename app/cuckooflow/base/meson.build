@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+core_sources += files(
+    'capture.c',
+    'config_file.c',
+    'eal.c',
+    'endpoint.c',
+    'option_table.c',
+    'options.c',
+    'output_file.c',
+    'stats.c',
+    'stop_signal.c',
+)

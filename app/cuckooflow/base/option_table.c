@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "option_table.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "endpoint.h"
+#include "text/text.h"
+
+#define RUN (MODE_PORTS | MODE_REPLAY)
+#define ALL (RUN | MODE_CHECK)
+#define FLOWS_MAX 1000000000U
+#define FIELD(name) offsetof(struct options, name)
+#define HELP_COLUMN 30
+
+static const char *read_flag(const struct option *option, const char *text, void *field)
+{
+	(void)option;
+	(void)text;
+	*(bool *)field = true;
+	return NULL;
+}
+
+static const char *read_text(const struct option *option, const char *text, void *field)
+{
+	(void)option;
+	*(const char **)field = text;
+	return *text ? NULL : "is empty; give a value";
+}
+
+static const char *read_single(const struct option *option, const char *text, void *field)
+{
+	if (*(const char **)field)
+		return "is a second file, but there can be only one; join them";
+	return read_text(option, text, field);
+}
+
+static const char *read_paths(const struct option *option, const char *text, void *field)
+{
+	struct path_list *list = field;
+
+	if (list->count == PATH_LIST_MAX)
+		return "is one file too many; join some, to have at most 256";
+	return read_text(option, text, &list->paths[list->count++]);
+}
+
+static const char *read_count(const struct option *option, const char *text, void *field)
+{
+	static char problem[128];
+	char limits[2][COUNT_TEXT_SIZE];
+	uint64_t *count = field;
+
+	if (parse_count(text, option->max, count) && *count >= option->min)
+		return NULL;
+	snprintf(problem, sizeof(problem), "is not allowed; give a whole number from %s to %s",
+	         format_count(limits[0], option->min), format_count(limits[1], option->max));
+	return problem;
+}
+
+static const char *read_choice(const struct option *option, const char *text, void *field)
+{
+	static char problem[128];
+	const char *word = option->argument;
+
+	for (unsigned choice = 0; *word; choice++) {
+		size_t length = strcspn(word, "|");
+
+		if (strlen(text) == length && strncmp(text, word, length) == 0) {
+			*(unsigned *)field = choice;
+			return NULL;
+		}
+		word += length + (word[length] == '|');
+	}
+	snprintf(problem, sizeof(problem), "is not supported; choose from %s", option->argument);
+	return problem;
+}
+
+static const char *read_action(const struct option *option, const char *text, void *field)
+{
+	(void)option;
+	return action_parse(text, ACTION_ANY_PORT, field);
+}
+
+static const char *read_flowless_action(const struct option *option, const char *text, void *field)
+{
+	const char *problem = read_action(option, text, field);
+	const struct action *action = field;
+
+	if (!problem && (action->has_cutoff || action->kind == ACTION_BALANCE))
+		return "needs a flow, which these packets lack; use pass, drop or forward:N";
+	return problem;
+}
+
+static const char *read_collector(const struct option *option, const char *text, void *field)
+{
+	read_text(option, text, field);
+	return endpoint_parse_url(text, &(struct endpoint){0});
+}
+
+static const char *read_listener(const struct option *option, const char *text, void *field)
+{
+	read_text(option, text, field);
+	return endpoint_parse_listener(text, &(struct endpoint){0});
+}
+
+static const char *read_mask(const struct option *option, const char *text, void *field)
+{
+	char *end;
+	unsigned long long mask = strtoull(text, &end, 16);
+
+	(void)option;
+	*(uint32_t *)field = (uint32_t)mask;
+	return *end || mask == 0 || mask > UINT32_MAX
+	               ? "is not a mask of ports; give it in hexadecimal, as 0x3 for ports 0 and 1"
+	               : NULL;
+}
+
+/* clang-format off */
+static const struct option table[] = {
+	{NULL, NULL, "Configuration", ALL},
+	{"config", "FILE", "options as name = value lines; the command line wins",
+	 ALL, read_single, FIELD(config)},
+
+	{NULL, NULL, "Policy (an ACTION is pass, drop, forward:N, balance:N+M or cutoff:N[/ACTION])", ALL},
+	{"flows", "FILE", "exact five-tuples; may repeat", ALL, read_paths, FIELD(flows)},
+	{"flow-action", "ACTION", "for flows that name none (pass)",
+	 ALL, read_action, FIELD(flow_action)},
+	{"rules", "FILE", "wildcard rules; the first match wins", ALL, read_single, FIELD(rules)},
+	{"blocklist", "FILE", "addresses and prefixes to drop; may repeat",
+	 ALL, read_paths, FIELD(blocklists)},
+	{"default-action", "ACTION", "for packets that nothing matches (pass)",
+	 RUN, read_action, FIELD(default_action)},
+	{"non-ip-action", "ACTION", "for ARP and the like (pass)",
+	 RUN, read_flowless_action, FIELD(non_ip_action)},
+	{"malformed-action", "ACTION", "for packets with bad or cut headers (drop)",
+	 RUN, read_flowless_action, FIELD(malformed_action)},
+	{"dry-run", NULL, "count every verdict, but pass every packet",
+	 RUN, read_flag, FIELD(dry_run)},
+
+	{NULL, NULL, "Learning", ALL},
+	{"learn", NULL, "give every missed flow an entry, with its verdict",
+	 RUN, read_flag, FIELD(learn)},
+	{"bidirectional", NULL, "one entry for both directions",
+	 ALL, read_flag, FIELD(bidirectional)},
+	{"idle-timeout", "SECONDS", "when a learned flow ends (30; 0 is never)",
+	 RUN, read_count, FIELD(idle_timeout), 0, UINT32_MAX},
+	{"active-timeout", "SECONDS", "when a busy flow gets an interim record (300; 0 is never)",
+	 RUN, read_count, FIELD(active_timeout), 0, UINT32_MAX},
+
+	{NULL, NULL, "Table (N may end in K or M)", ALL},
+	{"capacity", "N", "flows to make room for (those in the files + 64K)",
+	 RUN, read_count, FIELD(capacity), 1, FLOWS_MAX},
+	{"max-flows", "N", "where growth stops (16M)",
+	 ALL, read_count, FIELD(max_flows), 1, FLOWS_MAX},
+	{"table", "cuckoo|rte_hash", "ours, or DPDK's, which does not grow (cuckoo)",
+	 RUN, read_choice, FIELD(table)},
+	{"prefilter", "auto|on|off", "ask a cuckoo filter first (auto: while it pays)",
+	 RUN, read_choice, FIELD(prefilter)},
+
+	{NULL, NULL, "Output (a FILE may be - for stdout)", RUN},
+	{"records", "FILE", "flow records: CSV, or JSON Lines if named *.jsonl",
+	 RUN, read_text, FIELD(records)},
+	{"ipfix", "udp|tcp://HOST:PORT", "the same records to a collector",
+	 RUN, read_collector, FIELD(ipfix)},
+	{"summary", "FILE", "the final statistics as JSON", RUN, read_text, FIELD(summary)},
+	{"write", "FILE", "replay: the packets that were not dropped",
+	 MODE_REPLAY, read_text, FIELD(write)},
+
+	{NULL, NULL, "On ports", MODE_PORTS},
+	{"socket", "PATH", "for cuckooflow-ctl (beside DPDK's telemetry socket)",
+	 MODE_PORTS, read_text, FIELD(socket)},
+	{"state", "FILE", "keep the flows across restarts",
+	 MODE_PORTS, read_text, FIELD(state)},
+	{"metrics", "[HOST:]PORT", "serve /metrics to Prometheus (on 127.0.0.1)",
+	 MODE_PORTS, read_listener, FIELD(metrics)},
+	{"exit-on-eof", NULL, "exit when every net_pcap input file is used up",
+	 MODE_PORTS, read_flag, FIELD(exit_on_eof)},
+
+	{NULL, NULL, "On ports, as in dpdk-testpmd", MODE_PORTS},
+	{"stats-period", "SECONDS", "print statistics this often",
+	 MODE_PORTS, read_count, FIELD(stats_period), 1, 86400},
+	{"portmask", "HEX", "ports to use (all)", MODE_PORTS, read_mask, FIELD(port_mask)},
+	{"portlist", "LIST", "the same, in the order of pairing: 0,2-3",
+	 MODE_PORTS, read_text, FIELD(port_list)},
+	{"port-topology", "paired|chained|loop", "where pass sends a packet (paired)",
+	 MODE_PORTS, read_choice, FIELD(port_topology)},
+	{"forward-mode", "io|rxonly", "rxonly counts and sends nothing (io)",
+	 MODE_PORTS, read_choice, FIELD(forward_mode)},
+	{"nb-cores", "N", "worker lcores (1)", MODE_PORTS, read_count, FIELD(nb_cores), 1, 127},
+	{"rxq", "N", "receive queues a port (1, or one for each rx_pcap)",
+	 MODE_PORTS, read_count, FIELD(rxq), 1, 1024},
+	{"txq", "N", "transmit queues a port (as many as receive queues)",
+	 MODE_PORTS, read_count, FIELD(txq), 1, 1024},
+	{"rxd", "N", "descriptors a receive queue (the driver's choice)",
+	 MODE_PORTS, read_count, FIELD(rxd), 0, UINT16_MAX},
+	{"txd", "N", "descriptors a transmit queue (the driver's choice)",
+	 MODE_PORTS, read_count, FIELD(txd), 0, UINT16_MAX},
+	{"burst", "N", "packets a poll; two full ones are classified together (32)",
+	 MODE_PORTS, read_count, FIELD(burst), 1, 512},
+	{"mbcache", "N", "mbufs cached by each lcore (250)",
+	 MODE_PORTS, read_count, FIELD(mbcache), 0, 512},
+	{"mbuf-size", "N", "bytes an mbuf, with 128 of headroom (2176)",
+	 MODE_PORTS, read_count, FIELD(mbuf_size), 256, UINT16_MAX},
+	{"total-num-mbufs", "N", "mbufs a NUMA node (what the queues need)",
+	 MODE_PORTS, read_count, FIELD(total_num_mbufs), 1025, INT32_MAX},
+	{"max-pkt-len", "N", "longest frame, for jumbo frames (1518)",
+	 MODE_PORTS, read_count, FIELD(max_pkt_len), 64, UINT16_MAX},
+	{"rss-ip", NULL, "spread packets over queues by address (the default)",
+	 MODE_PORTS, read_flag, FIELD(accepted)},
+	{"rss-udp", NULL, "and UDP by port as well", MODE_PORTS, read_flag, FIELD(rss_udp)},
+	{"disable-rss", NULL, "do not spread them", MODE_PORTS, read_flag, FIELD(disable_rss)},
+	{"auto-start", NULL, NULL, MODE_PORTS, read_flag, FIELD(accepted)},
+	{"no-flush-rx", NULL, NULL, MODE_PORTS, read_flag, FIELD(accepted)},
+};
+/* clang-format on */
+
+_Static_assert(ARRAY_SIZE(table) <= OPTION_ROWS_MAX, "raise OPTION_ROWS_MAX");
+
+const struct option *option_named(const char *name)
+{
+	size_t length = strcspn(name, "=");
+
+	for (const struct option *option = table; option < table + ARRAY_SIZE(table); option++) {
+		if (option->name && strlen(option->name) == length &&
+		    strncmp(name, option->name, length) == 0)
+			return option;
+	}
+	return NULL;
+}
+
+size_t option_row(const struct option *option)
+{
+	return (size_t)(option - table);
+}
+
+bool option_may_repeat(const struct option *option)
+{
+	return option->read == read_paths;
+}
+
+void options_describe(FILE *out, unsigned modes)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
+		const struct option *option = &table[i];
+		int width;
+
+		if (!option->help || !(option->modes & modes))
+			continue;
+		if (!option->name) {
+			fprintf(out, "\n%s:\n", option->help);
+			continue;
+		}
+		width = fprintf(out, "  --%s %s", option->name,
+		                option->argument ? option->argument : "");
+		if (width >= HELP_COLUMN) {
+			fputc('\n', out);
+			width = 0;
+		}
+		fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", option->help);
+	}
+}

@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "options.h"
+
+#include <string.h>
+
+#include "option_table.h"
+#include "text/text.h"
+
+static const struct option *option_in(const char *word)
+{
+	if (strcmp(word, "-a") == 0)
+		return option_named("auto-start");
+	return strncmp(word, "--", 2) == 0 ? option_named(word + 2) : NULL;
+}
+
+bool is_application_option(const char *word)
+{
+	return strcmp(word, "-a") != 0 && option_in(word); /* the EAL has an -a of its own */
+}
+
+static bool take_operand(struct options *options, const char *word)
+{
+	if (options->mode == MODE_REPLAY && !options->capture) {
+		options->capture = word;
+		return true;
+	}
+	if (options->mode == MODE_REPLAY)
+		report("'%s' is a second capture, but replay reads one; join them with mergecap",
+		       word);
+	else
+		report("'%s' follows no option; name a file as in --flows FILE", word);
+	return false;
+}
+
+/* Not getopt_long(): it accepts abbreviations, which every new option would break. */
+static bool take_option(struct options *options, bool given[], int count, char *words[], int *at)
+{
+	const char *word = words[*at];
+	const struct option *option = option_in(word);
+	const char *value = strchr(word, '=');
+	const char *problem;
+
+	if (!option) {
+		report("%s is not an option of cuckooflow; see cuckooflow --help%s", word,
+		       options->mode == MODE_PORTS ? ", and put EAL options before the --" : "");
+		return false;
+	}
+	if (!(option->modes & options->mode)) {
+		report("--%s works only %s; leave it out", option->name,
+		       option->modes == MODE_PORTS    ? "on ports"
+		       : option->modes == MODE_REPLAY ? "in replay"
+		                                      : "on ports and in replay");
+		return false;
+	}
+	if (value && !option->argument) {
+		report("--%s takes no value; remove '%s'", option->name, value);
+		return false;
+	}
+	if (value) {
+		value++;
+	} else if (option->argument) {
+		if (*at + 1 == count || strncmp(words[*at + 1], "--", 2) == 0) {
+			report("--%s needs a value: --%s %s", option->name, option->name,
+			       option->argument);
+			return false;
+		}
+		value = words[++*at];
+	}
+	given[option_row(option)] = true;
+	problem = option->read(option, value, (char *)options + option->field);
+	if (problem)
+		report("--%s '%s' %s", option->name, value, problem);
+	return !problem;
+}
+
+/* Returns NULL, or what is wrong with the value. */
+static const char *store_setting(struct options *options, const struct option *option,
+                                 const char *value)
+{
+	bool is_on = true;
+
+	if (!option->argument && value && !config_parse_flag(value, &is_on))
+		return "is neither true nor false; give one of them";
+	return is_on ? option->read(option, value, (char *)options + option->field) : NULL;
+}
+
+static bool is_overruled(const struct option *option, const bool given[])
+{
+	const struct option *mask = option_named("portmask");
+	const struct option *list = option_named("portlist");
+
+	/* These two say the same thing, so either replaces both. */
+	if (option == mask || option == list)
+		return given[option_row(mask)] || given[option_row(list)];
+	return given[option_row(option)];
+}
+
+/* A setting that this run does not use is still checked, so that `check` vouches for the file. */
+static bool take_config(struct options *options, const bool given[])
+{
+	struct problems problems = {.out = stderr};
+	uint32_t set_on_line[OPTION_ROWS_MAX] = {0};
+	struct options unused = {0};
+	const char *path = options->config;
+
+	config_file_read(&options->settings, path, &problems);
+	for (const struct setting *setting = options->settings.first; setting;
+	     setting = setting->next) {
+		const struct option *option = option_named(setting->name);
+		const char *name = setting->name;
+		uint32_t line = setting->line;
+
+		if (!option) {
+			problem_at(&problems, path, line,
+			           "'%s' is not an option; write name = value, with a name from "
+			           "cuckooflow --help, and keep EAL options on the command line",
+			           name);
+		} else if (option == option_named("config")) {
+			problem_at(&problems, path, line,
+			           "one file cannot name another; join them");
+		} else if (option->argument && !setting->value) {
+			problem_at(&problems, path, line, "%s needs a value; write %s = %s", name,
+			           name, option->argument);
+		} else if (set_on_line[option_row(option)] && !option_may_repeat(option)) {
+			problem_at(&problems, path, line, "%s is set on line %u too; keep one",
+			           name, set_on_line[option_row(option)]);
+		} else {
+			bool is_used =
+				(option->modes & options->mode) && !is_overruled(option, given);
+			const char *problem =
+				store_setting(is_used ? options : &unused, option, setting->value);
+
+			if (problem)
+				problem_at(&problems, path, line, "%s '%s' %s", name,
+				           setting->value, problem);
+			set_on_line[option_row(option)] = line;
+		}
+	}
+	return problems.count == 0;
+}
+
+static bool check_together(struct options *options)
+{
+	if (options->mode == MODE_REPLAY && !options->capture) {
+		report("replay needs a capture: cuckooflow replay FILE, or - for stdin");
+		return false;
+	}
+	if (options->max_flows == OPTION_UNSET) {
+		options->max_flows = 16000000;
+		if (options->capacity != OPTION_UNSET && options->capacity > options->max_flows)
+			options->max_flows = options->capacity;
+	}
+	if (options->capacity != OPTION_UNSET && options->capacity > options->max_flows) {
+		report("--capacity is more than --max-flows; lower the one or raise the other");
+		return false;
+	}
+	if (options->default_action.has_cutoff && !options->learn) {
+		report("cutoff as the --default-action needs an entry for each flow; add --learn");
+		return false;
+	}
+	if (options->port_mask && options->port_list) {
+		report("--portmask and --portlist both choose the ports; give only one");
+		return false;
+	}
+	return true;
+}
+
+enum exit_status options_parse(struct options *options, enum mode mode, int count, char *words[])
+{
+	bool given[OPTION_ROWS_MAX] = {0};
+
+	*options = (struct options){
+		.mode = mode,
+		.default_action = {.kind = ACTION_PASS},
+		.non_ip_action = {.kind = ACTION_PASS},
+		.malformed_action = {.kind = ACTION_DROP},
+		.idle_timeout = 30,
+		.active_timeout = 300,
+		.capacity = OPTION_UNSET,
+		.max_flows = OPTION_UNSET,
+		.nb_cores = 1,
+		.rxq = OPTION_UNSET,
+		.txq = OPTION_UNSET,
+		.burst = 32,
+		.mbcache = 250,
+		.mbuf_size = 2176,
+		.total_num_mbufs = OPTION_UNSET,
+		.max_pkt_len = OPTION_UNSET,
+	};
+	for (int at = 0; at < count; at++) {
+		bool is_option = words[at][0] == '-' && words[at][1] != '\0';
+
+		if (is_option ? !take_option(options, given, count, words, &at)
+		              : !take_operand(options, words[at]))
+			return EXIT_USAGE;
+	}
+	if (options->config && !take_config(options, given))
+		return EXIT_FAILED;
+	return check_together(options) ? EXIT_DONE : EXIT_USAGE;
+}
+
+void options_free(struct options *options)
+{
+	config_file_free(&options->settings);
+}

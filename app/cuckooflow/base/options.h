@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The command line and --config. The table in option_table.c drives both parsing and --help. */
+#ifndef APP_OPTIONS_H
+#define APP_OPTIONS_H
+
+#include <stdio.h>
+
+#include "config_file.h"
+#include "policy/action.h"
+
+#define OPTION_UNSET UINT64_MAX
+#define PATH_LIST_MAX 256U
+
+enum mode {
+	MODE_PORTS = 1,
+	MODE_REPLAY = 2,
+	MODE_CHECK = 4,
+};
+
+enum table_choice {
+	TABLE_CUCKOO,
+	TABLE_RTE_HASH
+};
+enum port_topology {
+	TOPOLOGY_PAIRED,
+	TOPOLOGY_CHAINED,
+	TOPOLOGY_LOOP
+};
+enum forward_mode {
+	FORWARD_IO,
+	FORWARD_RXONLY
+};
+
+struct path_list {
+	const char *paths[PATH_LIST_MAX];
+	size_t count;
+};
+
+/* Numbers without a fixed default are OPTION_UNSET until given. Choices hold their enum. */
+struct options {
+	enum mode mode;
+	const char *capture;
+	const char *config;
+	struct config_file settings; /* holds the texts that came from --config */
+
+	struct path_list flows;
+	const char *rules;
+	struct path_list blocklists;
+	struct action flow_action; /* ACTION_NONE unless given */
+	struct action default_action;
+	struct action non_ip_action;
+	struct action malformed_action;
+
+	bool learn;
+	bool bidirectional;
+	bool dry_run;
+	uint64_t idle_timeout; /* seconds; 0 is never */
+	uint64_t active_timeout;
+
+	uint64_t capacity;
+	uint64_t max_flows;
+	unsigned table;
+	unsigned prefilter;
+
+	const char *records;
+	const char *ipfix;
+	const char *summary;
+	const char *write;
+	const char *socket;
+	const char *metrics;
+	const char *state;
+	uint64_t stats_period;
+	bool exit_on_eof;
+
+	uint32_t port_mask; /* 0 means all */
+	const char *port_list;
+	uint64_t nb_cores;
+	uint64_t rxq;
+	uint64_t txq;
+	uint64_t rxd;
+	uint64_t txd;
+	uint64_t burst;
+	uint64_t mbcache;
+	uint64_t mbuf_size;
+	uint64_t total_num_mbufs;
+	uint64_t max_pkt_len;
+	unsigned port_topology;
+	unsigned forward_mode;
+	bool rss_udp;
+	bool disable_rss;
+	bool accepted; /* set by the testpmd options that describe what we do anyway */
+};
+
+/* Reports why, if the words or the --config file are bad. Free the options either way. */
+enum exit_status options_parse(struct options *options, enum mode mode, int count, char *words[]);
+void options_free(struct options *options);
+bool is_application_option(const char *word);
+/* Lists the options of the given modes. */
+void options_describe(FILE *out, unsigned modes);
+
+#endif

@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The protocol: from a request's line to the command that runs it, and the reply's lines. */
+#include "commands.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "engine/change_job.h"
+#include "engine/save_job.h"
+#include "flow_commands.h"
+
+#define FLOWS_A_TURN 512U
+#define TOP_DEFAULT 10U
+#define TOP_MAX 1000U
+#define KEY_MEMBERS "proto src sport dst dport "
+
+static void send_line(FILE *reply, json_t *line)
+{
+	json_dumpf(line, reply, JSON_COMPACT);
+	fputc('\n', reply);
+	json_decref(line);
+}
+
+void command_refuse(FILE *reply, const char *why)
+{
+	send_line(reply, failure("%s", why));
+}
+
+static json_t *run_list(struct request *request)
+{
+	request->session->listing = true;
+	request->session->cursor = (struct flow_cursor){0};
+	request->session->listed = 0;
+	return NULL;
+}
+
+static json_t *run_top(struct request *request)
+{
+	const char *count = request_text(request, "count");
+	uint64_t wanted = TOP_DEFAULT;
+	json_t *flows;
+	json_t *flow;
+	size_t i;
+
+	if (count && (!parse_number(count, TOP_MAX, &wanted) || wanted == 0))
+		return failure("'%s' is not a count; give 1 to %u, or use list", count, TOP_MAX);
+	flows = query_top(request->engine, wanted);
+	json_array_foreach(flows, i, flow)
+		send_line(request->reply, json_pack("{sO}", "flow", flow));
+	json_decref(flows);
+	return success("count", json_integer((json_int_t)i));
+}
+
+static json_t *run_stats(struct request *request)
+{
+	struct stats stats = engine_stats(request->engine);
+
+	return success("stats", stats_to_json(&stats, STAT_COUNT));
+}
+
+static json_t *start_job(struct request *request, struct job *job)
+{
+	if (!job)
+		return failure("out of memory; free some and try again");
+	job->reply = &request->session->job_reply;
+	request->session->has_job = true;
+	jobs_submit(&request->engine->jobs, job);
+	return NULL;
+}
+
+static json_t *start_change(struct request *request, enum change_kind kind)
+{
+	const char *path = request_text(request, "path");
+	int file = request->session->file;
+	struct stat status;
+
+	if (!path)
+		return failure("the request names no file; add a \"path\"");
+	request->session->file = -1;
+	if (file < 0)
+		file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (file < 0)
+		return failure("%s: cannot open it: %s; give a full path that cuckooflow may read",
+		               path, strerror(errno));
+	/* A pipe could keep every later job waiting. */
+	if (fstat(file, &status) == 0 && S_ISREG(status.st_mode))
+		return start_job(request, change_job_create(kind, file, path));
+	close(file);
+	return failure("%s is not a regular file; give one, or use cuckooflow-ctl", path);
+}
+
+static json_t *run_load(struct request *request)
+{
+	return start_change(request, CHANGE_LOAD);
+}
+
+static json_t *run_unload(struct request *request)
+{
+	return start_change(request, CHANGE_UNLOAD);
+}
+
+static json_t *run_replace(struct request *request)
+{
+	return start_change(request, CHANGE_REPLACE);
+}
+
+static json_t *run_reload(struct request *request)
+{
+	return start_job(request, reload_job_create());
+}
+
+static json_t *run_save(struct request *request)
+{
+	if (!request->engine->options->state)
+		return failure("there is nowhere to save to; start cuckooflow with --state FILE");
+	return start_job(request, save_job_create());
+}
+
+static const struct command {
+	const char *name;
+	const char *members; /* each followed by a space */
+	json_t *(*run)(struct request *request); /* NULL leaves the reply to command_continue() */
+} commands[] = {
+	{"add", KEY_MEMBERS "action label ttl ", run_add},
+	{"del", KEY_MEMBERS, run_del},
+	{"get", KEY_MEMBERS, run_get},
+	{"explain", KEY_MEMBERS, run_explain},
+	{"load", "path ", run_load},
+	{"unload", "path ", run_unload},
+	{"replace", "path ", run_replace},
+	{"reload", "", run_reload},
+	{"save", "", run_save},
+	{"list", "", run_list},
+	{"top", "count ", run_top},
+	{"stats", "", run_stats},
+};
+
+static bool takes_member(const struct command *command, const char *name)
+{
+	size_t length = strlen(name);
+
+	for (const char *at = command->members; *at; at = strchr(at, ' ') + 1) {
+		if (strncmp(at, name, length) == 0 && at[length] == ' ')
+			return true;
+	}
+	return strcmp(name, "command") == 0;
+}
+
+static json_t *run_command(const struct command *command, struct request *request)
+{
+	const char *name;
+	json_t *value;
+
+	/* A misspelt "action" must not quietly become the default. */
+	json_object_foreach(request->members, name, value) {
+		if (!takes_member(command, name))
+			return failure("%s takes no '%s'; remove it", command->name, name);
+		if (json_is_integer(value))
+			json_object_set_new(
+				request->members, name,
+				json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value)));
+		else if (!json_is_string(value) && !json_is_null(value))
+			return failure("'%s' must be a string or a whole number", name);
+	}
+	for (unsigned i = 0; i < KEY_FIELDS; i++) {
+		const char *text = request_text(request, key_field_names[i]);
+
+		request->fields[i] = text ? text : "";
+	}
+	return command->run(request);
+}
+
+static json_t *dispatch(struct request *request)
+{
+	const char *name = request_text(request, "command");
+
+	if (!name)
+		return failure("the request names no command; send as in {\"command\":\"stats\"}");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (strcmp(name, commands[i].name) == 0)
+			return run_command(&commands[i], request);
+	}
+	return failure("'%s' is not a command; see cuckooflow-ctl --help", name);
+}
+
+void command_run(struct engine *engine, struct session *session, const char *line, size_t length,
+                 FILE *reply)
+{
+	json_error_t error;
+	struct request request = {engine, session, reply,
+	                          json_loadb(line, length, JSON_REJECT_DUPLICATES, &error)};
+	json_t *answer = request.members
+	                         ? dispatch(&request)
+	                         : failure("the request is not JSON (%s); send one object a line",
+	                                   error.text);
+
+	if (answer)
+		send_line(reply, answer);
+	json_decref(request.members);
+}
+
+void session_end(struct session *session)
+{
+	if (session->file >= 0)
+		close(session->file);
+	json_decref(session->job_reply);
+}
+
+void command_continue(struct engine *engine, struct session *session, FILE *reply)
+{
+	if (session->has_job) {
+		send_line(reply, session->job_reply);
+		session->job_reply = NULL;
+		session->has_job = false;
+		return;
+	}
+	for (unsigned i = 0; i < FLOWS_A_TURN; i++, session->listed++) {
+		const struct flow *flow = flow_table_next(engine->table, &session->cursor);
+
+		if (!flow) {
+			send_line(reply,
+			          success("count", json_integer((json_int_t)session->listed)));
+			session->listing = false;
+			return;
+		}
+		send_line(reply, json_pack("{so}", "flow", describe_flow(engine, flow)));
+	}
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The commands of the control socket, from request to reply. docs/control.md is the protocol. */
+#ifndef APP_COMMANDS_H
+#define APP_COMMANDS_H
+
+#include "engine/engine.h"
+
+/* One client's state between turns.  */
+struct session {
+	bool listing; /* call command_continue() until this is false */
+	struct flow_cursor cursor;
+	uint64_t listed;
+	bool has_job; /* its reply comes to `job_reply`; then call command_continue() */
+	json_t *job_reply;
+	int file; /* the descriptor that came with the request, or -1 */
+};
+
+/* These write whole lines of reply. Control thread only. */
+void command_run(struct engine *engine, struct session *session, const char *line, size_t length,
+                 FILE *reply);
+/* Does a bounded share of a long reply, so that it holds nothing else up. */
+void command_continue(struct engine *engine, struct session *session, FILE *reply);
+void session_end(struct session *session);
+void command_refuse(FILE *reply, const char *why);
+
+#endif

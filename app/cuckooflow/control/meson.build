@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+core_sources += files(
+    'commands.c',
+    'control_socket.c',
+    'flow_commands.c',
+    'metrics.c',
+    'queries.c',
+    'telemetry.c',
+    'telemetry_drain.c',
+)

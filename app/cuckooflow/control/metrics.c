@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "metrics.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <microhttpd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/endpoint.h"
+#include "text/text.h"
+
+#define CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+/* Stalled scrapers can use up neither our file descriptors nor the places of other hosts. */
+#define CONNECTIONS_MAX 256U
+#define CONNECTIONS_A_HOST_MAX 64U
+#define IDLE_SECONDS_MAX 10U
+
+static void write_metrics(FILE *out, const struct stats *stats)
+{
+	for (unsigned i = 0; i < STAT_COUNT; i++) {
+		bool is_counter = statistics[i].type == STAT_COUNTER;
+		char name[64];
+
+		snprintf(name, sizeof(name), "cuckooflow_%s%s", statistics[i].name,
+		         is_counter ? "_total" : "");
+		fprintf(out, "# HELP %s %s\n", name, statistics[i].help);
+		fprintf(out, "# TYPE %s %s\n", name, is_counter ? "counter" : "gauge");
+		fprintf(out, "%s %" PRIu64 "\n", name, stats->values[i]);
+	}
+}
+
+/* Returns the HTTP status. */
+static unsigned write_page(FILE *out, const struct metrics *metrics, const char *method,
+                           const char *path)
+{
+	struct stats stats;
+
+	if (strcmp(path, "/metrics") != 0) {
+		fputs("There is only /metrics.\n", out);
+		return MHD_HTTP_NOT_FOUND;
+	}
+	if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0) {
+		fputs("Use GET.\n", out);
+		return MHD_HTTP_METHOD_NOT_ALLOWED;
+	}
+	if (!metrics->read_stats(&stats)) {
+		fputs("cuckooflow is starting or stopping.\n", out);
+		return MHD_HTTP_SERVICE_UNAVAILABLE;
+	}
+	write_metrics(out, &stats);
+	return MHD_HTTP_OK;
+}
+
+static enum MHD_Result answer(void *metrics, struct MHD_Connection *connection, const char *path,
+                              const char *method, const char *version, const char *upload,
+                              size_t *upload_size, void **request_state)
+{
+	struct MHD_Response *response = NULL;
+	enum MHD_Result result;
+	char *page = NULL;
+	size_t size;
+	FILE *out = open_memstream(&page, &size);
+	unsigned status;
+
+	(void)version;
+	(void)upload;
+	(void)upload_size;
+	(void)request_state;
+	if (!out)
+		return MHD_NO;
+	status = write_page(out, metrics, method, path);
+	if (fclose(out) == 0)
+		response = MHD_create_response_from_buffer(size, page, MHD_RESPMEM_MUST_COPY);
+	free(page);
+	if (!response)
+		return MHD_NO;
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, CONTENT_TYPE);
+	MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+	result = MHD_queue_response(connection, status, response);
+	MHD_destroy_response(response);
+	return result;
+}
+
+/* The library can do this too, but would not say why it failed. Returns the socket, or -1. */
+static int listen_on(const struct endpoint *address, const char *text)
+{
+	const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+	struct addrinfo *found;
+	int error = getaddrinfo(address->host, address->port, &hints, &found);
+	int listener;
+
+	if (error) {
+		report("cannot find the host of --metrics %s: %s; give an address of this machine",
+		       text, gai_strerror(error));
+		return -1;
+	}
+	listener = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	/* SO_REUSEADDR, so that a restart need not wait for old connections to time out. */
+	if (listener < 0 ||
+	    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
+	    bind(listener, found->ai_addr, found->ai_addrlen) != 0 ||
+	    listen(listener, CONNECTIONS_MAX) != 0) {
+		report("cannot listen on --metrics %s: %s; %s", text, strerror(errno),
+		       errno == EADDRINUSE ? "stop the program that has this port, or give another"
+		       : errno == EACCES   ? "give a port above 1023"
+		                           : "give an address of this machine");
+		if (listener >= 0)
+			close(listener);
+		listener = -1;
+	}
+	freeaddrinfo(found);
+	return listener;
+}
+
+bool metrics_open(struct metrics *metrics, const char *text, stats_reader *read_stats)
+{
+	struct endpoint address;
+	int listener;
+
+	*metrics = (struct metrics){.read_stats = read_stats};
+	if (!text)
+		return true;
+	listener = endpoint_parse_listener(text, &address) ? -1 : listen_on(&address, text);
+	if (listener < 0)
+		return false;
+	/* clang-format off */
+	metrics->daemon = MHD_start_daemon(
+		MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, answer, metrics,
+		MHD_OPTION_LISTEN_SOCKET, listener,
+		MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX,
+		MHD_OPTION_PER_IP_CONNECTION_LIMIT, CONNECTIONS_A_HOST_MAX,
+		MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS_MAX,
+		MHD_OPTION_END);
+	/* clang-format on */
+	if (!metrics->daemon)
+		report("cannot serve --metrics; check the limits on threads and open files");
+	return metrics->daemon != NULL;
+}
+
+void metrics_close(struct metrics *metrics)
+{
+	if (metrics->daemon)
+		MHD_stop_daemon(metrics->daemon);
+	metrics->daemon = NULL;
+}

@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+core_sources += files(
+    'change_job.c',
+    'classifier.c',
+    'engine.c',
+    'held_records.c',
+    'jobs.c',
+    'keeper.c',
+    'mailbox.c',
+    'miss_policy.c',
+    'policy_files.c',
+    'reply.c',
+    'restore.c',
+    'save_job.c',
+)

@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "pcap_files.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/capture.h"
+#include "base/output_file.h"
+#include "text/text.h"
+
+#define PCAP_FILE_HEADER 24U
+#define PCAP_RECORD_HEADER 16U
+
+static bool add_vdev(struct pcap_files *files, const char *text)
+{
+	const char *comma = strchr(text, ',');
+	struct pcap_vdev *vdev = &files->vdevs[files->count];
+
+	if (!comma || files->count == ARRAY_SIZE(files->vdevs) ||
+	    (strncmp(text, "net_pcap", 8) != 0 && strncmp(text, "eth_pcap", 8) != 0))
+		return true;
+	snprintf(vdev->name, sizeof(vdev->name), "%.*s", (int)(comma - text), text);
+	vdev->arguments = rte_kvargs_parse(comma + 1, NULL);
+	files->count++;
+	for (unsigned i = 0; vdev->arguments && i < vdev->arguments->count; i++) {
+		const struct rte_kvargs_pair *pair = &vdev->arguments->pairs[i];
+
+		if (!pair->value) {
+			report("--vdev %s: '%s' is not NAME=VALUE; if it is part of a path, "
+			       "use a path with no comma in it",
+			       vdev->name, pair->key);
+			return false;
+		}
+		if (strcmp(pair->key, "rx_pcap") == 0 && vdev->input_count < PCAP_QUEUES_MAX)
+			vdev->inputs[vdev->input_count++].path = pair->value;
+		else if (strcmp(pair->key, "tx_pcap") == 0 && vdev->output_count < PCAP_QUEUES_MAX)
+			vdev->outputs[vdev->output_count++] = pair->value;
+		else if (strcmp(pair->key, "infinite_rx") == 0)
+			vdev->loops = strtol(pair->value, NULL, 10) > 0;
+	}
+	vdev->only_writes = !strstr(text, ",rx_") && !strstr(text, ",iface=");
+	return true;
+}
+
+/* Reads on to the end, and reports a failure. */
+static bool read_through(struct capture *capture, uint32_t *longest)
+{
+	struct pcap_pkthdr *header;
+	const uint8_t *data;
+	int result;
+
+	while ((result = capture_next(capture, &header, &data)) > 0)
+		*longest = RTE_MAX(*longest, header->caplen);
+	if (result < 0)
+		capture_report_failure(capture);
+	return result == 0;
+}
+
+static bool can_loop(struct capture *capture, const struct options *options)
+{
+	uint32_t longest = 0;
+
+	if (!read_through(capture, &longest))
+		return false;
+	if (capture->packets == 0) {
+		report("%s: infinite_rx has no packet to repeat; give another capture",
+		       capture->path);
+		return false;
+	}
+	if (longest + RTE_PKTMBUF_HEADROOM > options->mbuf_size) {
+		report("%s: infinite_rx needs each frame in one mbuf; give --mbuf-size %u",
+		       capture->path, longest + RTE_PKTMBUF_HEADROOM);
+		return false;
+	}
+	return true;
+}
+
+static bool inspect_input(struct pcap_vdev *vdev, struct pcap_input *input,
+                          const struct options *options)
+{
+	struct capture capture;
+	struct stat status;
+	bool good;
+
+	if (strcmp(input->path, "-") == 0 ||
+	    (stat(input->path, &status) == 0 && S_ISFIFO(status.st_mode))) {
+		report("%s: warning: a pipe's link type cannot be checked, so it is taken for "
+		       "Ethernet; cuckooflow replay reads any",
+		       input->path);
+		return true;
+	}
+	if (!capture_open(&capture, input->path))
+		return false;
+	input->is_regular = true;
+	input->link = capture.link;
+	good = !vdev->loops || can_loop(&capture, options);
+	vdev->looped_packets += capture.packets;
+	capture_close(&capture);
+	return good;
+}
+
+static bool paths_are_distinct(const struct pcap_files *files, const struct options *options)
+{
+	struct file_use uses[ARRAY_SIZE(files->vdevs) * 2 * PCAP_QUEUES_MAX];
+	size_t count = 0;
+
+	for (const struct pcap_vdev *vdev = files->vdevs; vdev < files->vdevs + files->count;
+	     vdev++) {
+		for (unsigned i = 0; i < vdev->input_count; i++)
+			uses[count++] = (struct file_use){"rx_pcap", vdev->inputs[i].path, false};
+		for (unsigned i = 0; i < vdev->output_count; i++)
+			uses[count++] = (struct file_use){"tx_pcap", vdev->outputs[i], true};
+	}
+	return outputs_are_distinct(options, uses, count);
+}
+
+bool pcap_files_inspect(struct pcap_files *files, const struct options *options, int count,
+                        char *words[])
+{
+	bool good = true;
+
+	*files = (struct pcap_files){0};
+	for (int i = 1; good && i < count; i++) {
+		if (strncmp(words[i], "--vdev=", 7) == 0)
+			good = add_vdev(files, words[i] + 7);
+		else if (strcmp(words[i], "--vdev") == 0 && i + 1 < count)
+			good = add_vdev(files, words[++i]);
+	}
+	good = good && paths_are_distinct(files, options);
+	for (struct pcap_vdev *vdev = files->vdevs; vdev < files->vdevs + files->count; vdev++) {
+		for (unsigned i = 0; good && i < vdev->input_count; i++)
+			good = inspect_input(vdev, &vdev->inputs[i], options);
+	}
+	return good;
+}
+
+void pcap_files_free(struct pcap_files *files)
+{
+	for (unsigned i = 0; i < files->count; i++)
+		rte_kvargs_free(files->vdevs[i].arguments);
+}
+
+const struct pcap_vdev *pcap_files_of_port(const struct pcap_files *files, uint16_t port)
+{
+	for (unsigned i = 0; i < files->count; i++) {
+		uint16_t found;
+
+		if (rte_eth_dev_get_port_by_name(files->vdevs[i].name, &found) == 0 &&
+		    found == port)
+			return &files->vdevs[i];
+	}
+	return NULL;
+}
+
+static void explain_read_errors(const struct pcap_vdev *vdev)
+{
+	bool explained = false;
+
+	for (unsigned i = 0; i < vdev->input_count; i++) {
+		struct capture capture;
+		uint32_t longest = 0;
+
+		if (vdev->inputs[i].is_regular && capture_open(&capture, vdev->inputs[i].path)) {
+			explained |= !read_through(&capture, &longest);
+			capture_close(&capture);
+		}
+	}
+	if (!explained)
+		report("%s could not read its input to the end; cuckooflow replay will say why",
+		       vdev->name);
+}
+
+static bool outputs_are_whole(const struct pcap_vdev *vdev, const struct rte_eth_stats *stats)
+{
+	uint64_t size = 0;
+
+	for (unsigned i = 0; i < vdev->output_count; i++) {
+		struct stat status;
+
+		/* Only a regular file shows afterwards what it took. */
+		if (stat(vdev->outputs[i], &status) != 0 || !S_ISREG(status.st_mode))
+			return strcmp(vdev->outputs[i], "/dev/full") != 0;
+		size += (uint64_t)status.st_size;
+	}
+	return size >= vdev->output_count * PCAP_FILE_HEADER +
+	                       stats->opackets * PCAP_RECORD_HEADER + stats->obytes;
+}
+
+bool pcap_vdev_verify(const struct pcap_vdev *vdev, const struct rte_eth_stats *stats)
+{
+	bool read = vdev->input_count == 0 || stats->ierrors + stats->rx_nombuf == 0;
+	bool written = vdev->output_count == 0 || outputs_are_whole(vdev, stats);
+
+	if (!read)
+		explain_read_errors(vdev);
+	if (!written)
+		report("%s did not get all its packets into %s; free some space, or write "
+		       "elsewhere",
+		       vdev->name, vdev->outputs[0]);
+	return read && written;
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The files behind net_pcap ports. The driver tells us neither their link type nor why a read or
+ * a write failed, and it empties an output as soon as it is probed. So we look at them ourselves,
+ * before the EAL starts and again after the ports stop.
+ */
+#ifndef APP_PCAP_FILES_H
+#define APP_PCAP_FILES_H
+
+#include <rte_ethdev.h>
+#include <rte_kvargs.h>
+#include <rte_mbuf_dyn.h>
+
+#include "base/options.h"
+#include "packet/parse.h"
+
+#define PCAP_QUEUES_MAX 16U
+
+struct pcap_input {
+	const char *path;
+	enum link_type link;
+	bool is_regular; /* a pipe can be read only once, and blocks */
+};
+
+struct pcap_vdev {
+	char name[RTE_ETH_NAME_MAX_LEN];
+	struct rte_kvargs *arguments; /* owns the paths */
+	struct pcap_input inputs[PCAP_QUEUES_MAX];
+	const char *outputs[PCAP_QUEUES_MAX];
+	unsigned input_count;
+	unsigned output_count;
+	bool loops; /* infinite_rx */
+	bool only_writes; /* it has no file or interface to read */
+	uint64_t looped_packets; /* each holds an mbuf for the whole run */
+};
+
+struct pcap_files {
+	struct pcap_vdev vdevs[ACTION_PORTS_MAX];
+	unsigned count;
+};
+
+/* Finds the files among the EAL's words, and checks them. Free the result either way. */
+bool pcap_files_inspect(struct pcap_files *files, const struct options *options, int count,
+                        char *words[]);
+void pcap_files_free(struct pcap_files *files);
+
+/* NULL unless the port is a net_pcap with files. */
+const struct pcap_vdev *pcap_files_of_port(const struct pcap_files *files, uint16_t port);
+
+/* The capture's time of a packet, in microseconds, from the mbuf field at `offset`. */
+static inline uint64_t pcap_mbuf_time(const struct rte_mbuf *mbuf, int offset)
+{
+	int64_t time = *(const int64_t *)(const void *)((const char *)mbuf + offset);
+
+	/* libpcap reads pcap's unsigned seconds as signed, which goes wrong from 2038. */
+	return (uint64_t)time + (time < 0 ? (uint64_t)1000000 << 32 : 0);
+}
+
+/* For a stopped port: reports any input that was not read, or output not written, in full. */
+bool pcap_vdev_verify(const struct pcap_vdev *vdev, const struct rte_eth_stats *stats);
+
+#endif

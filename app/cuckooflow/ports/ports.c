@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "ports.h"
+
+#include "base/clock.h"
+#include "mbuf_pool.h"
+#include "port_setup.h"
+
+#define LINK_CHECK_PERIOD (MICROS_PER_SECOND / 4)
+
+bool ports_start(struct ports *ports, const struct options *options, unsigned parked)
+{
+	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
+		if (!ports->pools[port->socket])
+			ports->pools[port->socket] =
+				mbuf_pool_create(ports, options, port->socket, parked);
+		port->pool = ports->pools[port->socket];
+		port->started = port->pool && port_set_up(port, options);
+		if (!port->started)
+			return false;
+	}
+	return true;
+}
+
+void ports_note_read_errors(struct ports *ports)
+{
+	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
+		struct rte_eth_stats counters;
+
+		if (rte_eth_stats_get(port->id, &counters) == 0)
+			port->read_errors = counters.ierrors;
+	}
+}
+
+bool ports_stop(struct ports *ports)
+{
+	bool good = true;
+
+	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
+		if (!port->started)
+			continue;
+		rte_eth_stats_get(port->id, &port->final_stats);
+		if (port_reads_files(port))
+			port->final_stats.ierrors = port->read_errors;
+		rte_eth_dev_stop(port->id);
+		port->started = false;
+		if (port->pcap && !pcap_vdev_verify(port->pcap, &port->final_stats))
+			good = false;
+	}
+	ports->has_run = true;
+	return good;
+}
+
+void ports_close(struct ports *ports)
+{
+	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
+		if (port->started)
+			rte_eth_dev_stop(port->id);
+		rte_eth_dev_close(port->id);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(ports->pools); i++) {
+		if (ports->pools[i] && ports->has_run)
+			mbuf_pool_report_leak(ports->pools[i]);
+		rte_mempool_free(ports->pools[i]);
+	}
+}
+
+void ports_tend(struct ports *ports)
+{
+	if (live_clock() - ports->links_checked_at < LINK_CHECK_PERIOD)
+		return;
+	ports->links_checked_at = live_clock();
+	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
+		struct rte_eth_link link;
+
+		if (rte_eth_link_get_nowait(port->id, &link) != 0 ||
+		    port->link_is_down == (link.link_status == RTE_ETH_LINK_DOWN))
+			continue;
+		port->link_is_down = !port->link_is_down;
+		report("port %u: the link is %s", port->id, port->link_is_down ? "down" : "up");
+	}
+}
+
+void ports_add_stats(const void *context, struct stats *stats)
+{
+	const struct ports *ports = context;
+
+	for (const struct port *port = ports->list; port < ports->list + ports->count; port++) {
+		struct rte_eth_stats counters = port->final_stats;
+
+		if (port->started)
+			rte_eth_stats_get(port->id, &counters);
+		stats->values[STAT_RX_MISSED] += counters.imissed;
+		stats->values[STAT_RX_ERRORS] += counters.ierrors;
+		stats->values[STAT_RX_NO_MBUF] += counters.rx_nombuf;
+	}
+}
