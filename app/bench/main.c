@@ -26,11 +26,15 @@ static const struct suite {
 	{"pipeline", suite_pipeline, false, "the whole program, beside dpdk-testpmd and nfpcapd"},
 };
 
+/* The man page and the bash completion are made from this text, and depend on its layout. */
 static void print_help(void)
 {
 	puts("Usage: cuckooflow-bench SUITE [PART...] [--json] [--quick]\n"
 	     "\n"
 	     "Measures cuckooflow on this machine. It needs no root, hugepages or EAL options.\n"
+	     "\n"
+	     "A time is the median of runs that take turns with the peer's. Its spread is their\n"
+	     "interquartile range over that median. A ratio above 1 means cuckooflow is ahead.\n"
 	     "\n"
 	     "Suites:");
 	for (size_t i = 0; i < ARRAY_SIZE(suites); i++)
@@ -45,12 +49,9 @@ static void print_help(void)
 	     "  --help      print this text\n"
 	     "  --version   print the version\n"
 	     "\n"
-	     "A time is the median of runs that take turns with the peer's. Its spread is their\n"
-	     "interquartile range over that median. A ratio above 1 means cuckooflow is ahead.\n"
-	     "\n"
 	     "Examples:\n"
-	     "  cuckooflow-bench lookup --quick\n"
-	     "  taskset -c 2,3 cuckooflow-bench lookup --json > lookup.jsonl");
+	     "  $ cuckooflow-bench lookup --quick\n"
+	     "  $ taskset -c 2,3 cuckooflow-bench lookup --json > lookup.jsonl");
 }
 
 static const struct suite *find_suite(const char *name)

@@ -9,6 +9,7 @@
 #include "text/text.h"
 #include "watch.h"
 
+#define HELP_COLUMN 20
 #define KEY_OPERANDS "PROTO SRC SPORT DST DPORT"
 #define KEY_MEMBERS "proto", "src", "sport", "dst", "dport"
 
@@ -69,25 +70,36 @@ struct invocation {
 	json_t *request;
 };
 
+/* The man page and the bash completion are made from this text, and depend on its layout. */
 static void print_usage(FILE *out)
 {
-	fputs("Talks to a running cuckooflow.\n\n"
-	      "Usage: cuckooflow-ctl [-f FILE_PREFIX | --socket PATH] [--json] COMMAND ...\n\n"
+	fputs("Usage: cuckooflow-ctl [-f FILE_PREFIX | --socket PATH] [--json] COMMAND ...\n\n"
+	      "Talks to a running cuckooflow.\n\n"
 	      "Commands:\n",
 	      out);
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(out, "  %s%s%s\n        %s\n", commands[i].name,
-		        *commands[i].operands ? " " : "", commands[i].operands, commands[i].help);
-	fputs("\nOptions:\n"
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		const struct command *command = &commands[i];
+		int width = fprintf(out, "  %s%s%s", command->name, *command->operands ? " " : "",
+		                    command->operands);
+
+		if (width + 2 > HELP_COLUMN) {
+			fputc('\n', out);
+			width = 0;
+		}
+		fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", command->help);
+	}
+	fputs("\nA PROTO is tcp, udp, sctp, icmp, another common name or a number.\n"
+	      "An ACTION is pass, drop, forward:N, balance:N+M or cutoff:N[/ACTION].\n\n"
+	      "Options:\n"
 	      "  -f, --file-prefix PREFIX   the EAL's --file-prefix of that instance (rte)\n"
 	      "  --socket PATH              its --socket\n"
 	      "  --json                     print JSON, one object a line\n"
-	      "  --help, --version\n\n"
+	      "  --help                     print this text\n"
+	      "  --version                  print the version\n\n"
 	      "Examples:\n"
-	      "  cuckooflow-ctl add tcp 192.0.2.1 40000 198.51.100.7 443 drop --label 'backup "
-	      "job'\n"
-	      "  cuckooflow-ctl get icmp 192.0.2.1 0 198.51.100.7 0\n"
-	      "  cuckooflow-ctl -f edge --json stats\n",
+	      "  $ cuckooflow-ctl add tcp 192.0.2.1 40000 198.51.100.7 443 drop --label backups\n"
+	      "  $ cuckooflow-ctl get icmp 192.0.2.1 0 198.51.100.7 0\n"
+	      "  $ cuckooflow-ctl -f edge --json stats\n",
 	      out);
 }
 

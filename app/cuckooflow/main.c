@@ -6,23 +6,47 @@
 #include "modes.h"
 #include "text/text.h"
 
+#define ALL_RUNNING_MODES (MODE_PORTS | MODE_REPLAY)
+
+/* The man page and the bash completion are made from this text, and depend on its layout. */
 static void print_usage(FILE *out, unsigned modes)
 {
-	fputs("Classifies packets by five-tuple, on DPDK ports or from a capture.\n"
+	fputs("Usage: cuckooflow replay CAPTURE [options]\n"
+	      "  or:  cuckooflow [EAL options] -- [options]\n"
+	      "  or:  cuckooflow check [options]\n"
 	      "\n"
-	      "Usage:\n"
-	      "  cuckooflow replay CAPTURE [options]     classify a pcap or pcapng (- is stdin)\n"
-	      "  cuckooflow [EAL options] -- [options]   run on ports, as dpdk-testpmd does\n"
-	      "  cuckooflow check [options]              validate files, and say what they hold\n"
-	      "  cuckooflow --help | --version\n"
+	      "Classifies packets by five-tuple, on DPDK ports or from a capture.\n"
+	      "With no command, it runs on ports, as dpdk-testpmd does.\n"
+	      "\n"
+	      "Commands:\n"
+	      "  replay CAPTURE              classify a pcap or pcapng (- is stdin)\n"
+	      "  check                       validate files, and say what they hold\n"
 	      "\n"
 	      "Examples:\n"
-	      "  cuckooflow replay day.pcap --flows flows.csv --records records.csv\n"
-	      "  cuckooflow -l 0-2 -a 01:00.0 -a 01:00.1 -- --nb-cores 2 --flows flows.csv\n"
-	      "  cuckooflow --no-huge --no-pci --vdev net_pcap0,rx_pcap=day.pcap -- --exit-on-eof\n"
-	      "  cuckooflow check --flows flows.csv\n",
+	      "  $ cuckooflow replay day.pcap --flows flows.csv --records records.csv\n"
+	      "  $ cuckooflow -l 0-2 -a 01:00.0 -a 01:00.1 -- --nb-cores 2 --flows flows.csv\n"
+	      "  $ cuckooflow --no-huge --no-pci --vdev net_pcap0,rx_pcap=day.pcap -- "
+	      "--exit-on-eof\n"
+	      "  $ cuckooflow check --flows flows.csv\n"
+	      "\n"
+	      "Options:\n"
+	      "  --help                      print this text; after a command or --, only its "
+	      "options\n"
+	      "  --version                   print the version\n",
 	      out);
 	options_describe(out, modes);
+	if (modes != ALL_RUNNING_MODES)
+		return;
+	fputs("\n"
+	      "EAL options, before the -- (the usual ones; DPDK has more):\n"
+	      "  -l LIST                     lcores: the control thread's, then the workers'\n"
+	      "  -a ADDRESS                  a PCI device to use; may repeat\n"
+	      "  --vdev DEVICE               a virtual port: net_pcap0,... or net_af_packet0,...\n"
+	      "  --no-pci                    use no PCI device\n"
+	      "  --no-huge                   use no hugepages\n"
+	      "  -m MEGABYTES                memory to take at the start\n"
+	      "  --file-prefix PREFIX        tells instances on one machine apart (rte)\n",
+	      out);
 }
 
 /* The position of `word`, or `argc`. */
@@ -33,6 +57,11 @@ static int find_word(int argc, char *argv[], const char *word)
 	while (at < argc && strcmp(argv[at], word) != 0)
 		at++;
 	return at;
+}
+
+static unsigned modes_to_describe(enum mode mode, int argc, char *argv[])
+{
+	return mode == MODE_PORTS && find_word(argc, argv, "--") == argc ? ALL_RUNNING_MODES : mode;
 }
 
 /* The EAL would answer these two common slips with a hundred lines about itself. */
@@ -94,7 +123,7 @@ int main(int argc, char *argv[])
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	if (find_word(argc, argv, "--help") < argc || find_word(argc, argv, "-h") < argc)
-		print_usage(stdout, mode == MODE_PORTS ? MODE_PORTS | MODE_REPLAY : mode);
+		print_usage(stdout, modes_to_describe(mode, argc, argv));
 	else if (find_word(argc, argv, "--version") < argc)
 		puts("cuckooflow " CUCKOOFLOW_VERSION);
 	else

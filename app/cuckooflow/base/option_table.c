@@ -253,7 +253,7 @@ void options_describe(FILE *out, unsigned modes)
 		}
 		width = fprintf(out, "  --%s %s", option->name,
 		                option->argument ? option->argument : "");
-		if (width >= HELP_COLUMN) {
+		if (width + 2 > HELP_COLUMN) { /* help2man takes two spaces for the gap */
 			fputc('\n', out);
 			width = 0;
 		}

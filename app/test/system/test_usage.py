@@ -11,7 +11,7 @@ both_programs = pytest.mark.parametrize("program", [CUCKOOFLOW, CTL], ids=lambda
 
 @both_programs
 def test_help_has_examples(sandbox, program):
-    assert f"Examples:\n  {program.name} " in sandbox.run(program, "--help").stdout
+    assert f"Examples:\n  $ {program.name} " in sandbox.run(program, "--help").stdout
 
 
 @both_programs
