@@ -31,3 +31,26 @@ threads = dependency('threads')
 
 subdir('lib')
 subdir('app')
+if get_option('app')
+    python = find_program('python3')
+    examples_dir = get_option('datadir') / 'cuckooflow/examples'
+    docs_dir = get_option('datadir') / 'doc/cuckooflow'
+    installed_paths = {
+        'bindir': get_option('prefix') / get_option('bindir'),
+        'docs': get_option('prefix') / docs_dir / 'docs',
+        'examples': get_option('prefix') / examples_dir,
+    }
+
+    subdir('config')
+    subdir('docs')
+    install_data('LICENSE', 'README.md', install_dir: docs_dir)
+
+    # Made here, so that it is build/demo.pcap.
+    custom_target(
+        input: 'scripts/make_demo_capture.py',
+        output: 'demo.pcap',
+        command: [python, '@INPUT@', '@OUTPUT@'],
+        install: true,
+        install_dir: examples_dir,
+    )
+endif

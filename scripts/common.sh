@@ -9,13 +9,15 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 {
 	build_packages=(gcc libc6-dev meson ninja-build pkg-config python3 dpdk libdpdk-dev
 		libpcap-dev libcsv-dev libjansson-dev libunistring-dev nettle-dev libbloom-dev
-		libfixbuf-dev libmicrohttpd-dev dpdk-dev)
+		libfixbuf-dev libmicrohttpd-dev dpdk-dev help2man lowdown)
 	test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist nfdump prometheus iproute2
-		g++ libcuckoo-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
+		g++ libcuckoo-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user man-db bash-completion)
 	lint_packages=(clang-format clang-tidy flake8 git mypy shellcheck)
+	packaging_packages=(build-essential debhelper git xz-utils)
 }
 
 # Debian's own interpreter is the one that sees Debian's Python packages.
+# shellcheck disable=SC2034 # for the scripts
 python=/usr/bin/python3
 
 # Installed, these packages would start network services. So they are only unpacked, for the
@@ -121,8 +123,4 @@ build() {
 	echo "Building in $1/" >&2
 	configure "$@"
 	quietly ninja -C "$1"
-}
-
-make_demo_capture() {
-	"$python" scripts/make_demo_capture.py build/demo.pcap
 }

@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What `meson install` leaves: programs, examples, the unit, man pages and bash completion."""
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.programs import BUILD, REPOSITORY
+
+PROGRAMS = ["cuckooflow", "cuckooflow-ctl", "cuckooflow-bench"]
+ACTIONS = "pass drop forward: balance: cutoff:"
+TAB, INSERT_ALL, LINE_START = "\t", "\x1b*", "\x01"  # keys of readline
+
+
+@pytest.fixture(scope="module")
+def prefix():
+    options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
+    return next(Path(option["value"]) for option in options if option["name"] == "prefix")
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    destination, build = map(tmp_path_factory.mktemp, ["root", "build"])
+    # Links to the build, but with logs of its own: `ninja uninstall` goes by the last install's.
+    (build / "meson-logs").mkdir()
+    for path in BUILD.iterdir():
+        if path.name != "meson-logs":
+            (build / path.name).symlink_to(path)
+    subprocess.run(["meson", "install", "-C", build, "--no-rebuild", "--quiet",
+                    "--destdir", destination], check=True)
+    return destination
+
+
+@pytest.fixture
+def tree(root, prefix):
+    return root / prefix.relative_to("/")
+
+
+@pytest.fixture
+def shell(sandbox, tree):
+    """Runs a command for a user who has the tree installed, and returns what it printed."""
+    def run(*words, **how):
+        return sandbox.run("env", f"PATH={tree}/bin:/usr/bin:/bin", f"HOME={sandbox.directory}",
+                           f"MANPATH={tree}/share/man", f"XDG_DATA_DIRS={tree}/share",
+                           "MANWIDTH=80", "LC_ALL=C.UTF-8", "INPUTRC=/dev/null", *words, **how)
+    return run
+
+
+@pytest.fixture
+def typed(sandbox, shell):
+    """Types keys into an interactive bash, and returns the line that they made."""
+    for name in ("day.pcap", "flows.csv"):
+        sandbox.write(name, "")
+
+    def press(keys):
+        session = (". /usr/share/bash-completion/bash_completion\n"
+                   f"{keys}'{LINE_START}echo '\n")
+        return shell("bash", "--norc", "-i", feed=session.encode(),
+                     start_new_session=True).stdout.rstrip("\n")
+    return press
+
+
+def test_the_installed_example_gives_the_output_in_the_readme(shell, tree):
+    examples = tree / "share/cuckooflow/examples"
+    result = shell("cuckooflow", "replay", examples / "demo.pcap",
+                   "--flows", examples / "flows.csv")
+    assert "953 packets" in result.stdout
+    assert result.stdout in (tree / "share/doc/cuckooflow/README.md").read_text()
+
+
+def test_no_configuration_and_no_build_file_is_installed(root, tree):
+    files = [path for path in root.rglob("*") if path.is_file()]
+    assert {path.relative_to(tree).parts[0] for path in files} <= {
+        "bin", "include", "lib", "lib64", "share"}
+    assert not [path for path in files if path.suffix in (".build", ".in", ".h2m", ".py")]
+
+
+def test_the_whole_manual_is_installed(tree):
+    assert ({path.name for path in tree.glob("share/doc/cuckooflow/docs/*.md")}
+            == {path.name for path in REPOSITORY.glob("docs/*.md")})
+
+
+@pytest.mark.parametrize("pattern", ["lib/systemd/system/*.service", "share/man/man1/*"])
+def test_the_paths_that_files_name_are_installed(root, prefix, tree, pattern):
+    text = "".join(path.read_text() for path in tree.glob(pattern)).replace("\\-", "-")
+    named = re.findall(rf"{prefix}/[\w/.-]*\w", text)
+    assert named and not re.search(r"@\w+@", text)
+    assert [path for path in named if not (root / path[1:]).exists()] == []
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_each_entry_of_the_help_is_one_of_the_man_page(shell, program):
+    entries = re.findall(r"^  (-.+?|[a-z]+(?: [A-Z[].*?)?)(?:  |$)",
+                         shell(program, "--help").stdout, re.MULTILINE)
+    page = shell("man", "--warnings", program)
+    assert page.stderr == ""
+    assert len(entries) > 5
+    for entry in entries:
+        assert re.search(rf"^ {{5,7}}{re.escape(entry)}( |$)", page.stdout, re.MULTILINE), entry
+
+
+@pytest.mark.parametrize("name, source", [("cuckooflow-files", "files"), ("cuckoo", "library")])
+def test_man_pages_have_what_the_tables_of_the_manual_have(shell, name, source):
+    manual = (REPOSITORY / f"docs/{source}.md").read_text().partition("## How it is checked")[0]
+    page = shell("man", "--warnings", name)
+    assert page.stderr == ""
+    assert "](" not in page.stdout and "|--" not in page.stdout
+    for term in re.findall(r"^\| `([^`]+)`.*\n(?!\|-)", manual, re.MULTILINE):
+        assert term in page.stdout
+
+
+@pytest.mark.parametrize("line, offered", [
+    ("cuckooflow --no", "--no-huge --no-pci"),
+    ("cuckooflow --no-huge -- --rss", "--rss-ip --rss-udp"),
+    ("cuckooflow -- --port-topology ", "paired chained loop"),
+    ("cuckooflow replay --table cuckoo ", "day.pcap flows.csv"),
+    ("cuckooflow replay day.pcap --r", "--rules --records"),
+    ("cuckooflow replay day.pcap --default-action ", ACTIONS),
+    ("cuckooflow replay day.pcap --ipfix ", "udp:// tcp://"),
+    ("cuckooflow replay day.pcap --capacity ", ""),
+    ("cuckooflow-ctl -f edge re", "reload replace"),
+    ("cuckooflow-ctl get ", "tcp udp sctp icmp"),
+    ("cuckooflow-ctl add --ttl 5 tcp 2001:db8::1 1 2001:db8::2 2 ", ACTIONS),
+    ("cuckooflow-ctl del tcp 192.0.2.1 1 192.0.2.2 2 ", ""),
+    ("cuckooflow-ctl stats --", "--watch --file-prefix --socket --json --help --version"),
+    ("cuckooflow-bench l", "load lookup"),
+    ("cuckooflow-bench --json lookup ip", "ipv4 ipv6"),
+    ("cuckooflow-bench load ", ""),
+])
+def test_completion_offers(typed, line, offered):
+    before = line.rpartition(" ")[0]
+    assert sorted(typed(line + INSERT_ALL).removeprefix(before).split()) == sorted(offered.split())
+
+
+@pytest.mark.parametrize("line, added", [
+    ("cuckooflow rep", "lay "),
+    ("cuckooflow check --flows f", "lows.csv "),
+    ("cuckooflow check --flows=f", "lows.csv "),
+    ("cuckooflow replay day.pcap --table=r", "te_hash "),
+    ("cuckooflow -- --default-action fo", "rward:"),
+    ("cuckooflow -- --default-action forward:", ""),
+    ("cuckooflow -- --wri", ""),
+    ("cuckooflow-ctl load f", "lows.csv "),
+    ("cuckooflow-ctl add --la", "bel "),
+    ("cuckooflow-bench --q", "uick "),
+])
+def test_tab_completes(typed, line, added):
+    assert typed(line + TAB) == line + added
