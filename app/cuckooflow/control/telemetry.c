@@ -5,6 +5,7 @@
 
 #include <rte_telemetry.h>
 
+#include "base/dpdk_compat.h"
 #include "queries.h"
 
 #define TOP_DEFAULT 10U
@@ -154,7 +155,7 @@ static void add_scalars(struct rte_tel_data *data, json_t *object)
 	rte_tel_data_start_dict(data);
 	json_object_foreach(object, name, value) {
 		if (json_is_integer(value))
-			rte_tel_data_add_dict_u64(data, name, (uint64_t)json_integer_value(value));
+			rte_tel_data_add_dict_uint(data, name, (uint64_t)json_integer_value(value));
 		else if (json_is_string(value))
 			add_text(data, name, json_string_value(value));
 	}

@@ -12,6 +12,7 @@
 
 #include <rte_log.h>
 
+#include "base/dpdk_compat.h"
 #include "text/text.h"
 
 #define ROUND_MICROSECONDS 1000
@@ -57,7 +58,7 @@ static bool shut_sockets(int how)
 	return true;
 }
 
-/* A client's thread inherits the listener's name, which DPDK has changed over time. */
+/* A client's thread inherits the listener's name. */
 static bool names_telemetry_thread(const char *path)
 {
 	FILE *file = fopen(path, "re");
@@ -68,7 +69,7 @@ static bool names_telemetry_thread(const char *path)
 	if (!file)
 		return true;
 	is_telemetry =
-		!fgets(name, sizeof(name), file) || fnmatch("*telemet*-v[12]\n", name, 0) == 0;
+		!fgets(name, sizeof(name), file) || fnmatch(TELEMETRY_THREAD_NAMES "\n", name, 0) == 0;
 	fclose(file);
 	return is_telemetry;
 }

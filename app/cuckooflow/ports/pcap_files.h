@@ -11,6 +11,7 @@
 #include <rte_kvargs.h>
 #include <rte_mbuf_dyn.h>
 
+#include "base/dpdk_compat.h"
 #include "base/options.h"
 #include "packet/parse.h"
 
@@ -53,7 +54,9 @@ static inline uint64_t pcap_mbuf_time(const struct rte_mbuf *mbuf, int offset)
 	int64_t time = *(const int64_t *)(const void *)((const char *)mbuf + offset);
 
 	/* libpcap reads pcap's unsigned seconds as signed, which goes wrong from 2038. */
-	return (uint64_t)time + (time < 0 ? (uint64_t)1000000 << 32 : 0);
+	if (time < 0)
+		time += ((int64_t)1000000 << 32) * PCAP_TICKS_A_MICROSECOND;
+	return (uint64_t)time / PCAP_TICKS_A_MICROSECOND;
 }
 
 /* For a stopped port: reports any input that was not read, or output not written, in full. */

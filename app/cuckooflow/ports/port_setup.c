@@ -137,6 +137,8 @@ bool port_set_up(const struct port *port, const struct options *options)
 		if (!ask_for_frame_size(&conf, port, &info, options) ||
 		    !af_packet_frames_fit(port, &info, options))
 			return false;
+		if (port_reads_files(port))
+			conf.rxmode.offloads |= PCAP_FILE_OFFLOADS;
 		if (port->rx_queues > 1 && !options->disable_rss)
 			ask_for_symmetric_rss(&conf, &info, options);
 		error = start_with_best_rss(port, &conf);
