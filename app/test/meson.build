@@ -12,4 +12,5 @@ if get_option('app')
                   build_by_default: false)
 
     subdir('unit')
+    subdir('unit/flow')
 endif

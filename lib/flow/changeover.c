@@ -2,6 +2,7 @@
 #include "flow/changeover.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 #define ROWS_A_SLICE 1024U
 #define FLOWS_A_SLICE 4096U
@@ -49,6 +50,22 @@ static bool keeps(const struct changeover *change, const struct flow *flow, bool
 	return change->kind == CHANGE_LOAD && flow && !given;
 }
 
+/* A table that cannot grow takes such a row just after the switch. */
+static int defer(struct changeover *change, const struct flow_row *row)
+{
+	if (!change->deferred)
+		change->deferred = calloc(change->list->count, sizeof(*change->deferred));
+	if (!change->deferred)
+		return -ENOMEM;
+	change->deferred[row - change->list->rows] = true;
+	return 0;
+}
+
+static bool is_deferred(const struct changeover *change, const struct flow_row *row)
+{
+	return change->deferred && change->deferred[row - change->list->rows];
+}
+
 static void stage_row(struct changeover *change, const struct flow_row *row)
 {
 	struct flow_key key = flow_row_key(row);
@@ -69,11 +86,7 @@ static void stage_row(struct changeover *change, const struct flow_row *row)
 	if (!flow) {
 		int error = flow_table_stage(table_of(change), &key, &flow);
 
-		/* A table that cannot grow takes these flows just after the switch. */
-		if (error == -ENOSPC)
-			change->has_deferred = true;
-		else
-			change->error = error;
+		change->error = error == -ENOSPC ? defer(change, row) : error;
 	}
 	if (flow && action)
 		stage_action(change, flow, action);
@@ -133,7 +146,7 @@ static void complete_row(struct changeover *change, const struct flow_row *row)
 	int error;
 
 	/* Unless there was no room to stage it, a flow that is not there has been deleted since. */
-	if (flow ? outranks_list(change, flow) : !change->has_deferred)
+	if (flow ? outranks_list(change, flow) : !is_deferred(change, row))
 		return;
 	error = flow_table_set(table, &key, &settings);
 	flow = flow ? flow : flow_table_find(table, &key);
@@ -247,6 +260,7 @@ static bool finish(struct changeover *change)
 	/* Until this, a worker may still hold a flow that has no action. */
 	flow_table_settle(table_of(change));
 	publish(change, false);
+	free(change->deferred);
 	return true;
 }
 

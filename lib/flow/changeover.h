@@ -50,11 +50,11 @@ struct changeover {
 	unsigned phase;
 	size_t row;
 	struct flow_cursor cursor;
-	bool has_deferred; /* some rows found no room before the switch */
+	bool *deferred; /* for each row, whether it found no room before the switch; or NULL */
 	size_t configured; /* after the switch */
 };
 
-/* Does one slice. Returns whether there is more to do. */
+/* Does one slice. Returns whether there is more to do; once begun, it must be seen through. */
 bool changeover_step(struct changeover *change);
 
 /* For a flow that was learned under the old policy between two slices. */

@@ -22,7 +22,6 @@ struct store_config {
 struct store_kind {
 	const char *name;
 	bool grows;
-	bool needs_eal;
 	int (*create)(const struct store_config *config, void **store);
 	void (*destroy)(void *store);
 	/* Asks the prefilter first, unless `rejected` is NULL. */

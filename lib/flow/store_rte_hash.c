@@ -294,7 +294,6 @@ static struct cuckoo_table_stats stats(const void *opaque)
 
 const struct store_kind store_rte_hash = {
 	.name = "rte_hash",
-	.needs_eal = true,
 	.create = create,
 	.destroy = destroy,
 	.lookup = lookup,
