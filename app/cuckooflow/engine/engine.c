@@ -5,11 +5,9 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "change_job.h"
-#include "restore.h"
+#include "first_load.h"
 #include "save_job.h"
 
-#define SPARE_CAPACITY 64000U
 #define CALENDAR_DRIFT_MAX 1000 /* microseconds */
 
 struct flow_record engine_dated(const struct engine *engine, struct flow_record record)
@@ -46,114 +44,19 @@ const char *engine_explain(const struct engine *engine, int error)
 	       "or lower --capacity";
 }
 
-static int create_table(struct engine *engine, const struct flow_list *flows, uint64_t saved)
-{
-	const struct options *options = engine->options;
-	struct flow_table_config config = {
-		.kind = options->table == TABLE_RTE_HASH ? &store_rte_hash : &store_cuckoo,
-		.prefilter = options->prefilter,
-		.capacity = options->capacity,
-		.max_flows = options->max_flows,
-		.expected = {flows->family_counts[FAMILY_IPV4], flows->family_counts[FAMILY_IPV6]},
-		.bidirectional = options->bidirectional,
-		.readers = engine->input.workers,
-		.records = {options->records || options->ipfix ? take_record : NULL, engine},
-	};
-
-	if (options->capacity == OPTION_UNSET) {
-		/* A table that grows finds out by itself which family the saved flows are of. */
-		size_t wanted =
-			RTE_MAX(flows->count + SPARE_CAPACITY, config.kind->grows ? 0 : saved);
-
-		config.capacity = RTE_MIN(wanted, options->max_flows);
-	}
-	if (config.capacity < flows->count && !config.kind->grows)
-		return -ENOSPC;
-	config.capacity = RTE_MAX(config.capacity, flows->count);
-	if (flow_table_create(&config, &engine->table) != 0 ||
-	    !keeper_init(&engine->keeper, options, engine->table, engine->input.is_live))
-		return -ENOMEM;
-	return 0;
-}
-
-static int install_flow(struct engine *engine, const struct flow_list *flows,
-                        const struct flow_row *row)
-{
-	const struct flow_settings settings = {&row->action, flow_list_label(flows, row)};
-	struct flow_key key = flow_row_key(row);
-	int error = flow_table_set(engine->table, &key, &settings);
-
-	if (!error && row->ttl &&
-	    !keeper_set_ttl(&engine->keeper, flow_table_find(engine->table, &key), row->ttl))
-		return -ENOMEM;
-	return error;
-}
-
-static int install_flows(struct engine *engine, struct flow_list *flows)
-{
-	struct flow_row rows[CUCKOO_BURST_MAX];
-	const struct flow_key *keys[CUCKOO_BURST_MAX];
-	int error = 0;
-
-	while (!error && flows->count > 0) {
-		unsigned count = 0;
-
-		for (; count < CUCKOO_BURST_MAX && flow_list_pop(flows, &rows[count]); count++)
-			keys[count] = &rows[count].key;
-		flow_table_prefetch(engine->table, keys, count);
-		for (unsigned i = 0; !error && i < count; i++)
-			error = install_flow(engine, flows, &rows[i]);
-	}
-	return error;
-}
-
-static int install_policy(struct engine *engine, struct policy_files *files)
-{
-	keeper_publish_regime(&engine->keeper, &(struct regime){.policy = files->misses});
-	files->misses = (struct miss_policy){0};
-	engine->filled_files = files->filled;
-	return install_flows(engine, &files->flows);
-}
-
-static int reload_over_state(struct engine *engine, struct policy_files *files)
-{
-	int error = reload_now(engine, files);
-
-	return engine->held_records.out_of_memory ? -ENOMEM : error;
-}
-
-static int create_classifiers(struct engine *engine)
+static bool create_classifiers(struct engine *engine)
 {
 	size_t size = engine->input.workers * sizeof(*engine->classifiers);
 
 	engine->classifiers = aligned_alloc(_Alignof(struct classifier), size);
 	if (!engine->classifiers)
-		return -ENOMEM;
+		return false;
 	memset(engine->classifiers, 0, size);
 	for (unsigned i = 0; i < engine->input.workers; i++) {
 		if (!classifier_init(&engine->classifiers[i], engine->options, &engine->keeper, i))
-			return -ENOMEM;
+			return false;
 	}
-	return 0;
-}
-
-static bool load_policy(struct engine *engine, struct state_reader *state)
-{
-	struct policy_files files;
-	bool good = policy_files_read(&files, engine->options, engine->input.ports, stderr);
-	int error = good ? create_table(engine, &files.flows, state->count) : 0;
-
-	if (good && !error)
-		good = restore_flows(engine, state);
-	if (good && !error)
-		error = state->count > 0 ? reload_over_state(engine, &files)
-		                         : install_policy(engine, &files);
-	if (good && !error)
-		error = create_classifiers(engine);
-	if (error)
-		report("cannot set up the flow table: %s", engine_explain(engine, error));
-	policy_files_free(&files);
-	return good && !error;
+	return true;
 }
 
 static void follow_calendar(struct engine *engine)
@@ -176,15 +79,16 @@ static void follow_calendar(struct engine *engine)
 bool engine_open(struct engine *engine, const struct options *options,
                  const struct engine_input *input)
 {
-	struct state_reader state;
-	bool good;
+	bool exports = options->records || options->ipfix;
 
 	*engine = (struct engine){.options = options, .input = *input};
 	follow_calendar(engine);
-	good = restore_open(&state, options) && load_policy(engine, &state);
-	state_reader_close(&state);
-	if (!good)
+	if (!first_load(engine, (struct record_sink){exports ? take_record : NULL, engine}))
 		return false;
+	if (!create_classifiers(engine)) {
+		report("cannot set up the workers: %s", engine_explain(engine, -ENOMEM));
+		return false;
+	}
 	engine->exporter = exporter_open(options, !input->is_live);
 	return engine->exporter && output_open(&engine->summary, options->summary);
 }

@@ -159,13 +159,20 @@ void keeper_finish(struct keeper *keeper)
 	}
 }
 
-/* Workers on files move their clocks on without a word while nothing is due. */
+uint64_t keeper_now(const struct keeper *keeper)
+{
+	uint64_t now = keeper->is_live ? live_clock() : keeper->ageing.now;
+
+	/* Workers on files move their clocks on without a word while nothing is due. */
+	for (unsigned i = 0; keeper->ageing.started && i < keeper->mailbox_count; i++)
+		now = RTE_MAX(now, counter_read(&keeper->mailboxes[i].clock));
+	return now;
+}
+
 static void catch_up_clock(struct keeper *keeper)
 {
-	if (keeper->is_live && keeper->ageing.started)
-		ageing_set_clock(&keeper->ageing, live_clock());
-	for (unsigned i = 0; keeper->ageing.started && i < keeper->mailbox_count; i++)
-		ageing_set_clock(&keeper->ageing, counter_read(&keeper->mailboxes[i].clock));
+	if (keeper->ageing.started)
+		ageing_set_clock(&keeper->ageing, keeper_now(keeper));
 }
 
 bool keeper_set_ttl(struct keeper *keeper, struct flow *flow, uint32_t seconds)

@@ -32,6 +32,9 @@ bool keeper_tend(struct keeper *keeper);
 /* Once the workers have stopped, takes in their last misses. */
 void keeper_finish(struct keeper *keeper);
 
+/* The time on the workers' clock, which the timers may not have reached yet. */
+uint64_t keeper_now(const struct keeper *keeper);
+
 const struct regime *keeper_regime(const struct keeper *keeper);
 /* Returns once no worker uses the one before. The keeper frees the last regime's policy. */
 void keeper_publish_regime(struct keeper *keeper, const struct regime *regime);

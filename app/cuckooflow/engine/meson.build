@@ -4,6 +4,7 @@ core_sources += files(
     'change_job.c',
     'classifier.c',
     'engine.c',
+    'first_load.c',
     'held_records.c',
     'jobs.c',
     'keeper.c',

@@ -24,17 +24,6 @@ struct moment {
 	uint64_t calendar;
 };
 
-static struct moment this_moment(const struct keeper *keeper)
-{
-	struct moment now = {keeper->is_live ? live_clock() : keeper->ageing.now,
-	                     system_clock(CLOCK_REALTIME)};
-
-	/* On files, the workers' clocks run ahead of the keeper's while nothing is due. */
-	for (unsigned i = 0; keeper->ageing.started && i < keeper->mailbox_count; i++)
-		now.workers = RTE_MAX(now.workers, counter_read(&keeper->mailboxes[i].clock));
-	return now;
-}
-
 static struct saved_flow describe(const struct engine *engine, const struct flow *flow,
                                   const struct moment *now)
 {
@@ -52,7 +41,7 @@ static struct saved_flow describe(const struct engine *engine, const struct flow
 
 static void add_slice(struct save_job *self, const struct engine *engine)
 {
-	const struct moment now = this_moment(&engine->keeper);
+	const struct moment now = {keeper_now(&engine->keeper), system_clock(CLOCK_REALTIME)};
 
 	for (unsigned i = 0; i < FLOWS_A_SLICE && state_writer_has_room(self->writer); i++) {
 		const struct flow *flow = flow_table_next(engine->table, &self->cursor);
