@@ -187,8 +187,7 @@ bool pipeline_forward(const struct pipeline *pipeline)
 		report("dpdk-testpmd is not on PATH; install it to compare with it");
 	if (!trial.on_hugepages)
 		report("forwarding runs under --no-huge, which slows the driver and so flatters "
-		       "the "
-		       "ratio; reserve %u MB of hugepages for the true one",
+		       "the ratio; reserve %u MB of hugepages for the true one",
 		       HUGE_MEGABYTES);
 	choose_lcores(&trial);
 	for (size_t i = 0; done && i < ARRAY_SIZE(bursts); i++)

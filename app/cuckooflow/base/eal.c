@@ -22,14 +22,13 @@ static int explain_failure(int error)
 		report("DPDK refused the EAL options, as it says above; correct them%s",
 		       is_root ? ""
 		               : ". As an ordinary user, also set XDG_RUNTIME_DIR to a directory "
-		                 "that "
-		                 "you can write, and bind NICs to vfio-pci, or else run as root");
+		                 "that you can write, and bind NICs to vfio-pci, or else run as "
+		                 "root");
 		return EXIT_USAGE;
 	}
 	if (error == EACCES || error == ENOMEM)
 		report("DPDK got no memory; reserve hugepages with dpdk-hugepages.py --setup 1G%s, "
-		       "or "
-		       "try without: --no-huge -m 512",
+		       "or try without: --no-huge -m 512",
 		       is_root ? "" : " and make /dev/hugepages writable for this user");
 	else
 		report("DPDK could not start, as it says above; if another instance is running, "

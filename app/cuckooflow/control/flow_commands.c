@@ -28,6 +28,17 @@ static json_t *read_settings(const struct request *request, struct flow_settings
 	return problem ? failure("action '%s' %s", action_text, problem) : NULL;
 }
 
+/* Whoever adds a flow only to label or count it does not mean to let it past a rule or list. */
+static bool lifts_verdict(const struct engine *engine, const struct flow_key *key,
+                          const struct action *action)
+{
+	const struct miss_policy *policy = &keeper_regime(&engine->keeper)->policy;
+	const struct rule *rule = miss_policy_judge_key(policy, key);
+
+	return engine->options->flow_action.kind == ACTION_NONE && rule != &policy->fallback &&
+	       !action_equal(&rule->action, action);
+}
+
 json_t *run_add(struct request *request)
 {
 	struct engine *engine = request->engine;
@@ -36,22 +47,32 @@ json_t *run_add(struct request *request)
 	struct flow_key key;
 	json_t *failed = read_key(request->fields, &key);
 	struct flow *flow;
+	bool by_default;
 	uint32_t ttl = 0;
+	json_t *reply;
 	int error;
 
 	if (!failed)
 		failed = read_settings(request, &settings, &action, &ttl);
 	if (failed)
 		return failed;
-	if (!flow_table_find(engine->table, &key))
+	by_default = !settings.action && !flow_table_find(engine->table, &key);
+	if (by_default)
 		settings.action = &action;
 	error = flow_table_set(engine->table, &key, &settings);
 	flow = flow_table_find(engine->table, &key);
 	if (!error && request_text(request, "ttl") && !keeper_set_ttl(&engine->keeper, flow, ttl))
 		error = -ENOMEM;
 	flow_table_settle(engine->table);
-	return error ? failure("%s", engine_explain(engine, error))
-	             : success("flow", describe_flow(engine, flow));
+	if (error)
+		return failure("%s", engine_explain(engine, error));
+	reply = success("flow", describe_flow(engine, flow));
+	if (by_default && lifts_verdict(engine, &key, &action))
+		json_object_set_new(reply, "messages",
+		                    json_pack("[s]",
+		                              "warning: with no action, the flow passes, and "
+		                              "outranks a rule or blocklist; give it one"));
+	return reply;
 }
 
 json_t *run_del(struct request *request)

@@ -110,8 +110,7 @@ static bool ports_exist(const struct engine *engine, const struct saved_flow *sa
 	    !action_check_ports(&totals->action, engine->input.ports))
 		return true;
 	report("%s holds a flow that a command gave the action '%s', and such a port is not in "
-	       "use; "
-	       "start with that port and change the flow, or " START_AFRESH,
+	       "use; start with that port and change the flow, or " START_AFRESH,
 	       engine->options->state, action_format(action, &totals->action));
 	return false;
 }

@@ -63,7 +63,6 @@ void mbuf_pool_report_leak(const struct rte_mempool *pool)
 
 	if (missing > 0)
 		report("warning: %u of %u mbufs did not return to their pool; unless a virtual "
-		       "port "
-		       "such as net_ring still held them, report this as a leak",
+		       "port such as net_ring still held them, report this as a leak",
 		       missing, pool->size);
 }

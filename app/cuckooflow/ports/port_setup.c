@@ -122,8 +122,7 @@ static void receive_everything(const struct port *port)
 	/* Many virtual ports have no such switch, and no filter either. */
 	if (error && !port->is_virtual)
 		report("warning: port %u cannot be promiscuous, so it gets only frames addressed "
-		       "to "
-		       "it; if it is a virtual function, have its host trust it",
+		       "to it; if it is a virtual function, have its host trust it",
 		       port->id);
 }
 

@@ -185,3 +185,10 @@ def test_commands_during_a_replace_come_before_it_or_after(sandbox):
     sandbox.finish(replacing)
     assert instance.get(shared)["action"] == "drop"
     instance.ctl("get", *newcomer, status=1)
+
+
+def test_an_add_with_no_action_warns_where_it_lifts_a_rule(sandbox):
+    instance = start(sandbox, sandbox.rules("udp,any,any,any,any,drop"))
+    assert "outranks a rule" in instance.ctl("add", *DNS).stderr
+    assert instance.ctl("add", *DNS, "--label", "keeps its action").stderr == ""
+    assert instance.ctl("add", *WEB).stderr == ""
