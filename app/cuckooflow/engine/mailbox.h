@@ -48,8 +48,7 @@ struct regime {
 
 /* Written by the control thread. */
 struct noticeboard {
-	/* Released by keeper_publish_regime(). It stays valid until the reader's quiescent state.
-	 */
+	/* Released by keeper_publish_regime(). Valid until the reader's quiescent state. */
 	_Alignas(RTE_CACHE_LINE_SIZE) const struct regime *_Atomic regime;
 	/* Relaxed. An answer to a call orders them for the caller. */
 	_Atomic uint64_t clock;
@@ -65,8 +64,7 @@ struct mailbox {
 	void (*answer_directly)(void *context);
 	void *context;
 
-	/* Written by the worker. Its store to `calling` releases what keeper.c's exchange acquires.
-	 */
+	/* Written by the worker, whose release of `calling` pairs with answer_calls(). */
 	_Atomic uint64_t clock;
 	atomic_bool calling;
 

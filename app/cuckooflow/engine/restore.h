@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reading the --state file at the start. These report why they fail, and leave the file as it is.
- */
+/* Reading the --state file at the start. These report why they fail, and leave it alone. */
 #ifndef APP_RESTORE_H
 #define APP_RESTORE_H
 
