@@ -2,11 +2,14 @@
 #include "packet/key_text.h"
 
 #include <arpa/inet.h>
+#include <fnmatch.h>
 #include <nettle/base64.h>
 #include <nettle/sha1.h>
 #include <strings.h>
 
 #include "text/text.h"
+
+#define FORMAT_AS_TEXT "format the column as text, and enter the value again"
 
 const char *const key_field_names[KEY_FIELDS] = {"proto", "src", "sport", "dst", "dport"};
 
@@ -15,11 +18,42 @@ static const struct {
 	const char *name;
 	uint8_t number;
 } protocols[] = {
-	{"tcp", 6},        {"udp", 17},   {"icmp", 1},   {"icmpv6", 58},   {"icmp6", 58},
-	{"ipv6-icmp", 58}, {"sctp", 132}, {"dccp", 33},  {"udplite", 136}, {"udp-lite", 136},
-	{"igmp", 2},       {"ipip", 4},   {"ipv6", 41},  {"rsvp", 46},     {"gre", 47},
-	{"esp", 50},       {"ah", 51},    {"eigrp", 88}, {"ospf", 89},     {"pim", 103},
-	{"vrrp", 112},     {"l2tp", 115},
+	{"tcp", 6},
+	{"udp", 17},
+	{"icmp", 1},
+	{"icmpv6", 58},
+	{"icmp6", 58},
+	{"ipv6-icmp", 58},
+	{"sctp", 132},
+	{"dccp", 33},
+	{"udplite", 136},
+	{"udp-lite", 136},
+	{"igmp", 2},
+	{"ipip", 4},
+	{"ipv6", 41},
+	{"rsvp", 46},
+	{"gre", 47},
+	{"esp", 50},
+	{"ah", 51},
+	{"eigrp", 88},
+	{"ospf", 89},
+	{"pim", 103},
+	{"vrrp", 112},
+	{"l2tp", 115},
+	{"egp", 8},
+	{"igp", 9},
+	{"etherip", 97},
+	{"ipcomp", 108},
+	{"pgm", 113},
+	/* nfdump's */
+	{"udp-l", 136},
+	{"ethip", 97},
+	{"ipcmp", 108},
+	{"rte6", 43},
+	{"frag6", 44},
+	{"nohe6", 59},
+	{"opts6", 60},
+	{"mhead", 135},
 };
 
 const char *proto_name(uint8_t proto)
@@ -47,6 +81,9 @@ const char *parse_proto(const char *text, enum ip_family family, uint8_t *proto)
 			*proto = IPPROTO_ICMPV6;
 		return NULL;
 	}
+	if (strcmp(text, ZEEK_OTHER_PROTO) == 0)
+		return "does not say which protocol; log Zeek's ip_proto column too, or remove "
+		       "these rows";
 	return "is not a protocol; use a name such as tcp, udp or icmp, or a number from 0 to 255";
 }
 
@@ -65,6 +102,8 @@ const char *parse_address(const char *text, struct address *address)
 	if (inet_pton(address->family == FAMILY_IPV6 ? AF_INET6 : AF_INET, text, address->bytes) ==
 	    1)
 		return NULL;
+	if (strlen(text) > 6 && !strchr(text, '.') && text[strspn(text, "0123456789,E+")] == '\0')
+		return "is a number, as a spreadsheet can make of an address; " FORMAT_AS_TEXT;
 	if (has_padded_octet(text))
 		return "has a leading zero, which some tools read as octal; remove the zero";
 	if (strchr(text, '/'))
@@ -72,14 +111,42 @@ const char *parse_address(const char *text, struct address *address)
 	return "is not an IP address; write it as 192.0.2.1 or 2001:db8::1";
 }
 
+static bool matches(const char *text, const char *pattern)
+{
+	/* Matching backtracks, and no damaged port is longer. */
+	return strlen(text) <= sizeof("2000-01-01 00:00:00") &&
+	       fnmatch(pattern, text, FNM_EXTMATCH) == 0;
+}
+
+const char *port_damage(const char *text)
+{
+	if (matches(text, "?([0-9])[0-9]@([,.' ]|\u00a0|\u202f)[0-9][0-9][0-9]"))
+		return "has a thousands separator, or is a list; give one port, in digits alone";
+	if (matches(text, "[0-9][.,]+([0-9])[Ee]+*"))
+		return "has an exponent, which may hide digits; " FORMAT_AS_TEXT;
+	if (matches(text, "+([0-9])[-/.]+([0-9])[-/.]+([0-9])*") ||
+	    matches(text, "+([0-9])@(-|. )[A-Z][a-z][a-z]") ||
+	    matches(text, "[A-Z][a-z][a-z][- ]+([0-9])"))
+		return "is a date, as a spreadsheet makes of a range; " FORMAT_AS_TEXT;
+	return NULL;
+}
+
 const char *parse_port(const char *text, uint16_t *port)
 {
+	const char *damage;
 	uint64_t number;
 
-	if (!parse_number(text, UINT16_MAX, &number))
-		return "is not a port; use a number from 0 to 65535";
-	*port = (uint16_t)number;
-	return NULL;
+	if (parse_number(text, UINT16_MAX, &number)) {
+		*port = (uint16_t)number;
+		return NULL;
+	}
+	damage = port_damage(text);
+	return damage ? damage : "is not a port; use a number from 0 to 65535";
+}
+
+bool names_a_port(const char *text)
+{
+	return text[strspn(text, "0.-")] != '\0';
 }
 
 static const char *parse_flow_port(const char *text, uint8_t proto, uint16_t *port,
@@ -88,8 +155,7 @@ static const char *parse_flow_port(const char *text, uint8_t proto, uint16_t *po
 	if (proto_has_ports(proto))
 		return parse_port(text, port);
 	*port = 0;
-	/* Other tools put ICMP's type and code here, in forms of their own. */
-	notes->ports_ignored |= text[strspn(text, "0.-")] != '\0';
+	notes->ports_ignored |= names_a_port(text);
 	return NULL;
 }
 

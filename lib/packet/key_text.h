@@ -10,6 +10,7 @@
 
 #define ADDRESS_TEXT_SIZE INET6_ADDRSTRLEN
 #define COMMUNITY_ID_SIZE 31
+#define ZEEK_OTHER_PROTO "unknown_transport"
 
 enum key_field {
 	KEY_PROTO,
@@ -36,6 +37,10 @@ struct key_notes {
 const char *parse_proto(const char *text, enum ip_family family, uint8_t *proto);
 const char *parse_address(const char *text, struct address *address);
 const char *parse_port(const char *text, uint16_t *port);
+/* What a spreadsheet has done to a port or a range, if it shows. */
+const char *port_damage(const char *text);
+/* Whether it says more than "no port", as an ICMP type and code do. */
+bool names_a_port(const char *text);
 const char *flow_key_parse(const char *const fields[KEY_FIELDS], struct flow_key *key,
                            struct key_notes *notes);
 

@@ -5,7 +5,7 @@
 #include <endian.h>
 #include <strings.h>
 
-#include "policy/line_reader.h"
+#include "text/text.h"
 
 #define CUTOFF_MAX 100000000U
 

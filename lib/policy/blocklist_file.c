@@ -1,8 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "policy/blocklist_file.h"
 
+#include "policy/feed_forms.h"
+
 #define BLANKS " \t"
 #define SHORTEST_USUAL_LENGTH 8U
+#define MORE_THAN_AN_ADDRESS \
+	"has more than an address (is this a hosts file, or a table?); give one address or " \
+	"prefix " \
+	"a line, as a feed's plain edition does, and put # before any comment"
 
 static void warn(struct blocklist_file *file, bool *warned, const char *text, const char *warning)
 {
@@ -17,8 +23,7 @@ static const char *trailer_problem(const char *trailer)
 		return NULL;
 	if (*trailer == '-')
 		return PREFIX_RANGE_PROBLEM;
-	return "has more than an address (is this a hosts file, or a table?); give one address "
-	       "or prefix a line, and put # before any comment";
+	return MORE_THAN_AN_ADDRESS;
 }
 
 /* As in "10.0.0.0 8". */
@@ -53,6 +58,8 @@ static const char *parse_entry(struct blocklist_file *file, char *text, struct p
 	*end = blank;
 	if (!problem)
 		problem = trailer_problem(trailer);
+	else if (strchr(text, ','))
+		problem = MORE_THAN_AN_ADDRESS;
 	if (problem)
 		return problem;
 	if (masked)
@@ -71,6 +78,35 @@ static const char *parse_entry(struct blocklist_file *file, char *text, struct p
 	return NULL;
 }
 
+/* In a table with semicolons, the second column would pass for a comment. */
+static bool hides_an_address(const char *line)
+{
+	const char *comment = line + strcspn(line, "#;");
+	char word[ADDRESS_TEXT_SIZE + sizeof("/128")] = "";
+	struct prefix prefix;
+	bool masked;
+	size_t size;
+
+	if (*comment != ';' || comment == line)
+		return false;
+	comment += 1 + strspn(comment + 1, BLANKS);
+	size = strcspn(comment, BLANKS ";");
+	if (size < sizeof(word))
+		memcpy(word, comment, size);
+	return !prefix_parse(word, &prefix, &masked);
+}
+
+/* Without any comment, and without the quotes and empty columns that a spreadsheet adds. */
+static char *content_of(char *line)
+{
+	char *end = line + strcspn(line, "#;");
+
+	while (end > line && strchr(BLANKS ",\"", end[-1]))
+		end--;
+	*end = '\0';
+	return trim(line + strspn(line, BLANKS "\""));
+}
+
 bool blocklist_file_next(struct blocklist_file *file, struct prefix *entry)
 {
 	struct line_reader *lines = &file->lines;
@@ -79,15 +115,20 @@ bool blocklist_file_next(struct blocklist_file *file, struct prefix *entry)
 		const char *problem;
 		char *text;
 
-		lines->text[strcspn(lines->text, "#;")] = '\0';
-		text = trim(lines->text);
+		if (hides_an_address(lines->text))
+			warn(file, &file->warned_of_comment, lines->text,
+			     "has an address after the semicolon, which starts a comment; "
+			     "to block it, give it a line of its own");
+		text = feed_entry_of(content_of(lines->text));
 		if (*text == '\0')
 			continue;
+		line_reader_found_entry(lines);
 		problem = parse_entry(file, text, entry);
 		if (!problem)
 			return true;
 		problem_at(lines->problems, lines->path, lines->number, "'%.80s' %s", text,
 		           problem);
 	}
+	line_reader_warn_if_empty(lines);
 	return false;
 }

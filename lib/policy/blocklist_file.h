@@ -11,6 +11,7 @@ struct blocklist_file {
 	bool warned_of_masking;
 	bool warned_of_mapped;
 	bool warned_of_count;
+	bool warned_of_comment;
 	bool warned_of_everything;
 };
 

@@ -3,19 +3,29 @@
 
 #include <stdlib.h>
 
+#include "policy/flow_merge.h"
 #include "policy/table_file.h"
 
 #define ROWS_STEP 32768U
+#define ALL_LABELS_BYTES_MAX UINT32_MAX
+
+/* Each is given once a file. */
+struct warnings {
+	bool of_ports;
+	bool of_mapped;
+	bool of_action;
+	bool of_zeek;
+};
 
 struct reading {
 	struct flow_list *list;
 	const struct flow_list_options *options;
 	const char *const *paths;
 	struct problems problems;
-	FILE *labels;
+	size_t labels_allocated;
+	uint32_t last_label;
 	uint16_t file;
-	bool warned_of_ports;
-	bool warned_of_mapped;
+	struct warnings warned;
 	bool gave_up;
 };
 
@@ -34,107 +44,24 @@ const char *parse_ttl(const char *text, uint32_t *seconds)
 	return NULL;
 }
 
-static int compare_numbers(uint64_t a, uint64_t b)
+static bool out_of_memory(struct reading *reading)
 {
-	return (a > b) - (a < b);
-}
-
-static int compare_keys(const struct flow_key *a, const struct flow_key *b)
-{
-	int order = a->family != b->family
-	                    ? compare_numbers(a->family, b->family)
-	                    : memcmp(a->addresses, b->addresses, sizeof(a->addresses));
-
-	return order ? order
-	             : compare_numbers(
-			       (uint64_t)a->proto << 32 | (uint64_t)a->sport << 16 | a->dport,
-			       (uint64_t)b->proto << 32 | (uint64_t)b->sport << 16 | b->dport);
-}
-
-/* Falling by key, and for one key in the order read. */
-static int compare_rows(const void *left, const void *right)
-{
-	const struct flow_row *a = left;
-	const struct flow_row *b = right;
-	int order = compare_keys(&b->key, &a->key);
-
-	return order ? order
-	             : compare_numbers((uint64_t)a->file << 32 | a->line,
-	                               (uint64_t)b->file << 32 | b->line);
-}
-
-/* The flow keeps the first label given, and lives as long as any of its rows asks. */
-static void combine(struct flow_row *kept, const struct flow_row *later)
-{
-	if (kept->label == 0)
-		kept->label = later->label;
-	if (kept->ttl != 0 && (later->ttl == 0 || later->ttl > kept->ttl))
-		kept->ttl = later->ttl;
-}
-
-static void merge_row(struct reading *reading, struct flow_row *kept, const struct flow_row *later)
-{
-	char actions[2][ACTION_TEXT_SIZE];
-
-	if (kept->from_records && kept->file == later->file)
-		*kept = *later;
-	else if (!action_equal(&kept->action, &later->action))
-		problem_at(
-			&reading->problems, reading->paths[later->file], later->line,
-			"this flow has action %s here, but %s at %s:%u; keep one of the two rows",
-			action_format(actions[0], &later->action),
-			action_format(actions[1], &kept->action), reading->paths[kept->file],
-			kept->line);
-	else
-		combine(kept, later);
-	reading->list->repeats++;
-}
-
-/* With `same_file_only`, rows of different files stay apart. */
-static void merge_neighbours(struct reading *reading, bool same_file_only)
-{
-	struct flow_list *list = reading->list;
-	size_t kept = 0;
-
-	for (size_t i = 0; i < list->count; i++) {
-		struct flow_row *row = &list->rows[i];
-
-		if (kept > 0 && compare_keys(&list->rows[kept - 1].key, &row->key) == 0 &&
-		    (!same_file_only || list->rows[kept - 1].file == row->file))
-			merge_row(reading, &list->rows[kept - 1], row);
-		else
-			list->rows[kept++] = *row;
-	}
-	list->count = kept;
-}
-
-/* A records file must settle on its last row before it is compared with other files. */
-static void merge_repeats(struct reading *reading, bool all_read)
-{
-	struct flow_list *list = reading->list;
-
-	if (list->count > 0)
-		qsort(list->rows, list->count, sizeof(*list->rows), compare_rows);
-	merge_neighbours(reading, true);
-	if (all_read)
-		merge_neighbours(reading, false);
-}
-
-static bool give_up(struct reading *reading, const char *why)
-{
-	problem_at(&reading->problems, reading->paths[reading->file], 0, "%s", why);
 	reading->gave_up = true;
-	return false;
+	return problem_no_memory(&reading->problems, reading->paths[reading->file]);
 }
 
-static bool too_many(struct reading *reading)
+/* Only distinct flows count against a limit. */
+static bool merge_down_to(struct reading *reading, size_t allowed, bool across_files)
 {
 	char limit[COUNT_TEXT_SIZE];
-	char why[128];
 
-	snprintf(why, sizeof(why), "there are more than %s flows; raise --max-flows",
-	         format_count(limit, reading->options->max_flows));
-	return give_up(reading, why);
+	flow_list_merge(reading->list, across_files, reading->paths, &reading->problems);
+	reading->gave_up = reading->list->count > allowed;
+	if (reading->gave_up)
+		problem_at(&reading->problems, reading->paths[reading->file], 0,
+		           "there are more than %s flows; raise --max-flows",
+		           format_count(limit, reading->options->max_flows));
+	return !reading->gave_up;
 }
 
 static bool resize(struct flow_list *list, size_t allocated)
@@ -151,30 +78,50 @@ static bool resize(struct flow_list *list, size_t allocated)
 static bool make_room(struct reading *reading)
 {
 	struct flow_list *list = reading->list;
-	size_t max_flows = reading->options->max_flows;
+	/* A later file may repeat all the flows before it. */
+	size_t allowed = reading->options->max_flows * (reading->file > 0 ? 2 : 1);
 
-	/* Only distinct flows count against the limit, but an endless file must end early. */
-	if (list->count > max_flows) {
-		merge_repeats(reading, false);
-		if (list->count > max_flows * (reading->file + 1U))
-			return too_many(reading);
+	if (list->count > allowed && !merge_down_to(reading, allowed, false))
+		return false;
+	return resize(list, list->count + list->count / 2 + ROWS_STEP) || out_of_memory(reading);
+}
+
+/* Leaves its offset in `last_label`. A run of rows with one label shares a copy. */
+static bool store_label(struct reading *reading, const char *label)
+{
+	struct flow_list *list = reading->list;
+	size_t size = strlen(label) + 1;
+	size_t needed = list->labels_size + size;
+
+	if (list->labels && strcmp(list->labels + reading->last_label, label) == 0)
+		return true;
+	if (needed > ALL_LABELS_BYTES_MAX) {
+		problem_at(&reading->problems, reading->paths[reading->file], 0,
+		           "the labels add up to more than 4 GiB; shorten them");
+		reading->gave_up = true;
+		return false;
 	}
-	return resize(list, list->count + list->count / 2 + ROWS_STEP) ||
-	       give_up(reading, "out of memory; free some, or load fewer flows");
+	if (!list->labels || needed > reading->labels_allocated) {
+		char *labels = realloc(list->labels, needed + needed / 2);
+
+		if (!labels)
+			return out_of_memory(reading);
+		list->labels = labels;
+		reading->labels_allocated = needed + needed / 2;
+	}
+	memcpy(list->labels + list->labels_size, label, size);
+	reading->last_label = (uint32_t)list->labels_size;
+	list->labels_size = needed;
+	return true;
 }
 
 static bool append(struct reading *reading, struct flow_row *flow, const char *label)
 {
 	struct flow_list *list = reading->list;
 
-	if (*label) {
-		long at = ftell(reading->labels);
-
-		if (at > (long)(UINT32_MAX / 2) ||
-		    fwrite(label, strlen(label) + 1, 1, reading->labels) != 1)
-			return give_up(reading, "the labels take too much memory; shorten them");
-		flow->label = (uint32_t)at;
-	}
+	if (*label && !store_label(reading, label))
+		return false;
+	flow->label = *label ? reading->last_label : 0;
 	if (list->count == list->allocated && !make_room(reading))
 		return false;
 	list->rows[list->count++] = *flow;
@@ -200,6 +147,28 @@ static const char *parse_settings(const struct reading *reading, const struct ta
 	return label_problem(row->values[COLUMN_LABEL]);
 }
 
+static void warn_of_doubts(struct reading *reading, const struct table_row *row,
+                           const struct flow_key *key, const struct key_notes *notes)
+{
+	if (notes->ports_ignored)
+		warn_once_at(&reading->problems, &reading->warned.of_ports, row->path, row->line,
+		             PORTS_IGNORED_WARNING);
+	if (key->family == FAMILY_IPV6 &&
+	    IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)(const void *)key->addresses))
+		warn_once_at(&reading->problems, &reading->warned.of_mapped, row->path, row->line,
+		             "an IPv4-mapped address matches IPv6 packets only; "
+		             "for IPv4 traffic, remove the ::ffff:");
+	if (reading->options->needs_action_column && !*row->values[COLUMN_ACTION])
+		warn_once_at(&reading->problems, &reading->warned.of_action, row->path, row->line,
+		             "the action is empty, which means pass, and a flow outranks the rules "
+		             "and blocklists; fill it in here and in rows like it, or give "
+		             "--flow-action");
+	if (row->values[KEY_PROTO] == row->values[COLUMN_IP_PROTO] && proto_has_ports(key->proto))
+		warn_once_at(&reading->problems, &reading->warned.of_zeek, row->path, row->line,
+		             "Zeek does not log this protocol's ports, so rows like this one match "
+		             "no packet; use a rule for them");
+}
+
 static bool on_row(void *context, const struct table_row *row)
 {
 	struct reading *reading = context;
@@ -219,14 +188,7 @@ static bool on_row(void *context, const struct table_row *row)
 		table_row_problem(&reading->problems, row, column, problem);
 		return true;
 	}
-	if (notes.ports_ignored)
-		warn_once_at(&reading->problems, &reading->warned_of_ports, row->path, row->line,
-		             "this protocol has no ports; ignoring them here and in rows like it");
-	if (flow.key.family == FAMILY_IPV6 &&
-	    IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)(const void *)flow.key.addresses))
-		warn_once_at(&reading->problems, &reading->warned_of_mapped, row->path, row->line,
-		             "an IPv4-mapped address matches IPv6 packets only; "
-		             "for IPv4 traffic, remove the ::ffff:");
+	warn_of_doubts(reading, row, &flow.key, &notes);
 	flow.turned = reading->options->bidirectional && !flow_key_is_canonical(&flow.key);
 	flow.key = flow_row_key(&flow);
 	return append(reading, &flow, row->values[COLUMN_LABEL]);
@@ -242,8 +204,6 @@ static bool on_header(void *context, const struct table_row *header)
 		           "blocklists; say what to do with them, as in --flow-action drop");
 		return false;
 	}
-	reading->warned_of_ports = false;
-	reading->warned_of_mapped = false;
 	return true;
 }
 
@@ -256,21 +216,16 @@ bool flow_list_read(struct flow_list *list, const char *const paths[], size_t pa
 	*list = (struct flow_list){0};
 	if (path_count == 0)
 		return true;
-	reading.labels = open_memstream(&list->labels, &list->labels_size);
-	if (!reading.labels)
-		return give_up(&reading, "out of memory; free some and try again");
-	fputc('\0', reading.labels); /* offset 0 is the empty label */
+	store_label(&reading, ""); /* so that offset 0 is no label */
 	for (size_t i = 0; i < path_count && !reading.gave_up; i++) {
 		reading.file = (uint16_t)i;
+		reading.warned = (struct warnings){0};
 		table_file_read(paths[i], &handler, &reading.problems);
+		if (!reading.gave_up && (i + 1 == path_count || list->count > options->max_flows))
+			merge_down_to(&reading, options->max_flows, true);
 	}
-	fclose(reading.labels);
 	if (reading.gave_up)
 		return false;
-
-	merge_repeats(&reading, true);
-	if (list->count > options->max_flows)
-		return too_many(&reading);
 	for (size_t i = 0; i < list->count; i++)
 		list->family_counts[list->rows[i].key.family]++;
 	return reading.problems.count == 0;

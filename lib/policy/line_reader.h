@@ -1,26 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads a user's text file line by line, and reports what is wrong with it by line number. */
+/* Reads a user's text file line by line, and refuses one that is not text or does not end. */
 #ifndef POLICY_LINE_READER_H
 #define POLICY_LINE_READER_H
 
-#include "text/text.h"
+#include "policy/problems.h"
 
 #define LINE_BYTES_MAX 65536U
-#define REPORTED_LINES_MAX 20U
-
-/* Where complaints go, and how many there were. One set serves all files read together. */
-struct problems {
-	FILE *out;
-	unsigned count;
-};
-
-/* Reports "PATH:LINE: ...", or "PATH: ..." for line 0. It counts, but is silent past the limit. */
-void problem_at(struct problems *problems, const char *path, uint32_t line, const char *format, ...)
-	PRINTF_LIKE(4, 5);
-
-/* Reports "PATH:LINE: warning: ..." unless `*warned` is set, and sets it. */
-void warn_once_at(const struct problems *problems, bool *warned, const char *path, uint32_t line,
-                  const char *format, ...) PRINTF_LIKE(5, 6);
 
 struct line_reader {
 	const char *path;
@@ -30,6 +15,9 @@ struct line_reader {
 	size_t length;
 	const char *ending; /* as the file has it */
 	uint32_t number;
+	uint64_t bytes; /* read so far */
+	uint64_t bytes_at_entry;
+	bool past_opening; /* some line was not blank */
 	bool gave_up; /* the rest of the file was not read, and a problem says why */
 };
 
@@ -43,7 +31,13 @@ void line_reader_close(struct line_reader *reader);
 /* Accepts LF, CRLF and CR, and drops a byte-order mark. */
 bool line_reader_next(struct line_reader *reader);
 
-/* Cuts spaces of any script from both ends, in place. */
-char *trim(char *text);
+/* The current line was of use. A file may go on only so far without such a line. */
+static inline void line_reader_found_entry(struct line_reader *reader)
+{
+	reader->bytes_at_entry = reader->bytes;
+}
+
+/* For the end of a file. Empty means that it had not one byte. */
+void line_reader_warn_if_empty(const struct line_reader *reader);
 
 #endif

@@ -34,7 +34,10 @@ static void on_field(void *bytes, size_t size, void *context)
 	char *field = splitter->text + splitter->used;
 
 	if (splitter->count == ROW_FIELDS_MAX) {
-		splitter->problem = "the row has more than 1,024 columns; remove those not needed";
+		/* A spreadsheet may pad every row to its own width. */
+		if (size > 0)
+			splitter->problem =
+				"the row has more than 1,024 columns; remove those not needed";
 		return;
 	}
 	if (size > 0)
@@ -71,11 +74,14 @@ static void parse(struct row_splitter *splitter, const char *text, size_t size)
 	splitter->fed += size;
 	if (splitter->problem)
 		return;
-	if (splitter->fed > LINE_BYTES_MAX)
+	if (splitter->fed > LINE_BYTES_MAX + 1) /* with its ending */
 		splitter->problem = "the row is longer than 65,536 bytes; is a quote left open?";
 	else if (csv_parse(&splitter->parser, text, size, on_field, on_row, splitter) != size)
-		splitter->problem = "a quote is out of place; put quotes round the whole value, "
-				    "and double those inside it";
+		splitter->problem =
+			csv_error(&splitter->parser) != CSV_EPARSE
+				? "out of memory; free some and try again"
+				: "a quote is out of place; put quotes round the whole value, "
+				  "and double those inside it";
 }
 
 enum row_state row_splitter_feed(struct row_splitter *splitter, const char *line,
@@ -90,7 +96,9 @@ enum row_state row_splitter_feed(struct row_splitter *splitter, const char *line
 		splitter->problem = NULL;
 		splitter->state = ROW_OPEN;
 		/* A quote inside a bare value, as in 19" rack, is just a character. */
-		csv_set_quote(&splitter->parser, some_field_is_quoted(line, separator) ? '"' : 0);
+		csv_set_quote(&splitter->parser,
+		              !splitter->never_quoted && some_field_is_quoted(line, separator) ? '"'
+		                                                                               : 0);
 	}
 	parse(splitter, line, strlen(line));
 	parse(splitter, *ending ? ending : "\n", 1);

@@ -21,6 +21,8 @@ struct row_splitter {
 	unsigned count;
 	const char *problem;
 
+	bool never_quoted; /* the caller sets this for a format that has no quoting */
+
 	struct csv_parser parser;
 	enum row_state state;
 	size_t fed;

@@ -19,12 +19,6 @@ struct reading {
 	bool warned_of_mapped;
 };
 
-static bool out_of_memory(struct problems *problems, const char *path)
-{
-	problem_at(problems, path, 0, "out of memory; free some, or load fewer rules");
-	return false;
-}
-
 static bool make_room(struct rules_file *file)
 {
 	size_t allocated = 2 * file->allocated + 16;
@@ -66,13 +60,12 @@ static bool warn_if_repeated(struct reading *reading, const struct table_row *ro
 	if (error != -EEXIST)
 		return error == 0;
 	if (++reading->repeats <= REPORTED_LINES_MAX)
-		report_to(reading->problems->out,
-		          "%s:%u: warning: this rule repeats the one on line %u, so it never "
-		          "applies; remove one of the two",
-		          row->path, row->line, *(const uint32_t *)first_line);
+		warn_at(reading->problems, row->path, row->line,
+		        "this rule repeats the one on line %u, so it never applies; "
+		        "remove one of the two",
+		        *(const uint32_t *)first_line);
 	else if (reading->repeats == REPORTED_LINES_MAX + 1)
-		report_to(reading->problems->out, "%s: warning: more repeated rules follow",
-		          row->path);
+		warn_at(reading->problems, row->path, 0, "more repeated rules follow");
 	return true;
 }
 
@@ -81,7 +74,7 @@ static void warn_of_notes(struct reading *reading, const struct table_row *row,
 {
 	if (notes->ports_ignored)
 		warn_once_at(reading->problems, &reading->warned_of_ports, row->path, row->line,
-		             "this protocol has no ports; ignoring them here and in rows like it");
+		             PORTS_IGNORED_WARNING);
 	for (unsigned side = 0; side < SIDES; side++) {
 		const char *text = row->values[address_field(side)];
 
@@ -129,6 +122,12 @@ static bool on_row(void *context, const struct table_row *row)
 		table_row_problem(reading->problems, row, column, problem);
 		return true;
 	}
+	if (row->lacks_key_column) {
+		problem_at(reading->problems, row->path, row->line,
+		           "the row ends before the last column of the key, as if cut short; "
+		           "write any where that is meant");
+		return true;
+	}
 	if (reading->file->count == RULES_MAX) {
 		problem_at(reading->problems, row->path, row->line,
 		           "there are more than %s rules; move exact five-tuples to --flows, "
@@ -139,7 +138,7 @@ static bool on_row(void *context, const struct table_row *row)
 	warn_of_notes(reading, row, &pattern, &notes);
 	return (warn_if_repeated(reading, row, &pattern) &&
 	        append(reading->file, rule, &pattern)) ||
-	       out_of_memory(reading->problems, row->path);
+	       problem_no_memory(reading->problems, row->path);
 }
 
 static bool on_header(void *context, const struct table_row *header)
@@ -164,7 +163,7 @@ bool rules_file_read(struct rules_file *file, const char *path, uint32_t ports,
 	*file = (struct rules_file){0};
 	config.max_capacity = RULES_MAX;
 	if (cuckoo_table_create(&config, &reading.first_lines) != 0)
-		return out_of_memory(problems, path);
+		return problem_no_memory(problems, path);
 	table_file_read(path, &handler, problems);
 	cuckoo_table_destroy(reading.first_lines);
 	return problems->count == 0;

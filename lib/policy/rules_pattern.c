@@ -3,7 +3,7 @@
 
 #include <strings.h>
 
-#include "policy/line_reader.h"
+#include "text/text.h"
 
 static bool is_any(const char *text)
 {
@@ -61,7 +61,7 @@ static const char *parse_port_range(const char *text, struct port_range *range)
 	if (high)
 		*high++ = '\0';
 	if (parse_port(trim(low), &range->low) || parse_port(trim(high ? high : low), &range->high))
-		return malformed;
+		return port_damage(text) ? port_damage(text) : malformed;
 	return range->low > range->high ? "runs backwards; put the lower port first" : NULL;
 }
 
@@ -72,8 +72,7 @@ static const char *parse_side_ports(const char *text, enum side side, struct rul
 	if (is_any(text))
 		return NULL;
 	if (!may_have_ports(pattern)) {
-		/* A zero is how a flows file says "no port". */
-		notes->ports_ignored |= text[strspn(text, "0.-")] != '\0';
+		notes->ports_ignored |= names_a_port(text);
 		return NULL;
 	}
 	pattern->needs_ports = true;

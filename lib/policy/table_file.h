@@ -1,28 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * Reads the tables that users write flows in: finds the header and the separator, knows the
- * columns under every name that other tools give them, and hands over one row at a time.
- */
+/* Reads the tables that users write flows and rules in, and hands over one row at a time. */
 #ifndef POLICY_TABLE_FILE_H
 #define POLICY_TABLE_FILE_H
 
-#include "packet/key_text.h"
-#include "policy/line_reader.h"
-
-/* The key's columns come first, numbered as in enum key_field. */
-enum column {
-	COLUMN_ACTION = KEY_FIELDS,
-	COLUMN_LABEL,
-	COLUMN_TTL,
-	COLUMN_REASON,
-	COLUMN_COUNT,
-};
+#include "policy/table_header.h"
 
 struct table_row {
 	const char *path;
 	uint32_t line;
 	bool has_column[COLUMN_COUNT];
 	const char *values[COLUMN_COUNT]; /* never NULL */
+	bool lacks_key_column; /* the row ends before it */
 };
 
 struct table_handler {
@@ -39,5 +27,8 @@ void table_file_read(const char *path, const struct table_handler *handler,
 /* Reports "COLUMN 'VALUE' PROBLEM" at the row's line. */
 void table_row_problem(struct problems *problems, const struct table_row *row, unsigned column,
                        const char *problem);
+
+/* For a row that gives ports with a protocol that has none. */
+#define PORTS_IGNORED_WARNING "this protocol has no ports; ignoring them here and in rows like it"
 
 #endif

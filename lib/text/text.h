@@ -3,6 +3,7 @@
 #ifndef TEXT_TEXT_H
 #define TEXT_TEXT_H
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,6 +15,7 @@
 #define MICROS_PER_SECOND 1000000U
 #define TIME_TEXT_SIZE 32
 #define COUNT_TEXT_SIZE 28
+#define SHELL_PATH_SIZE (4 * PATH_MAX + 8)
 
 enum exit_status {
 	EXIT_DONE,
@@ -39,6 +41,8 @@ static inline const char *plural(uint64_t count)
 }
 
 bool is_utf8(const char *text, size_t size);
+/* Cuts spaces of any script from both ends, in place. */
+char *trim(char *text);
 
 /* Control characters, direction overrides and invalid bytes come out as escapes. */
 void write_for_terminal(FILE *out, const char *text);
@@ -46,6 +50,8 @@ void write_for_terminal(FILE *out, const char *text);
 void write_for_csv(FILE *out, const char *text);
 /* Undoes the guard that write_for_csv() puts before such a field. */
 const char *strip_formula_guard(const char *field);
+/* A path as one word of a command that a message suggests. Returns `text`. */
+const char *format_for_shell(char text[SHELL_PATH_SIZE], const char *path);
 
 /* Prints "program: message" on one line, safe for a terminal whatever the arguments hold. */
 void report_to(FILE *out, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define CONFIG_LINES_MAX 10000U
+
 static bool is_comment_or_empty(const char *text)
 {
 	return *text == '\0' || *text == '#' || *text == ';';
@@ -57,8 +59,7 @@ static struct setting *read_setting(const struct line_reader *reader, const char
 	struct setting *setting = calloc(1, sizeof(*setting) + size);
 
 	if (!setting) {
-		problem_at(reader->problems, reader->path, reader->number,
-		           "out of memory; free some and try again");
+		problem_no_memory(reader->problems, reader->path);
 		return NULL;
 	}
 	setting->line = reader->number;
@@ -82,6 +83,11 @@ void config_file_read(struct config_file *file, const char *path, struct problem
 	while (line_reader_next(&reader)) {
 		const char *text = trim(reader.text);
 
+		if (reader.number > CONFIG_LINES_MAX) {
+			problem_at(problems, path, 0,
+			           "the file has more than 10,000 lines; give a file of options");
+			break;
+		}
 		if (!is_comment_or_empty(text) && (*end = read_setting(&reader, text)))
 			end = &(*end)->next;
 	}

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "policy_files.h"
 
+#include <errno.h>
 #include <sys/stat.h>
+
+#include "policy/action_set.h"
 
 struct action default_flow_action(const struct options *options)
 {
@@ -91,35 +94,50 @@ bool policy_files_can_be_reread(const struct options *options, const struct fill
 			return false;
 		}
 		if (before->filled[i] && status.st_size == 0) {
-			report_to(messages,
-			          "%s: the file is now empty; if that is meant, put a header or a "
-			          "comment in it",
-			          path);
+			report_to(
+				messages,
+				"%s: the file is now empty; if that is meant, put a header in it, "
+				"or in a blocklist a comment",
+				path);
 			return false;
 		}
 	}
 	return true;
 }
 
-static struct filled_files find_filled(const struct options *options, FILE *messages)
+static struct filled_files find_filled(const struct options *options)
 {
 	struct filled_files found = {0};
 	struct stat status;
 	const char *path;
 
-	for (size_t i = 0; (path = path_at(options, i)); i++) {
-		bool is_empty =
-			stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0;
-		bool is_blocklist = i - options->flows.count < options->blocklists.count;
-
-		found.filled[i] = !is_empty;
-		if (is_empty && is_blocklist)
-			report_to(messages,
-			          "%s: warning: the file is empty, so it blocks nothing; did its "
-			          "download fail?",
-			          path);
-	}
+	for (size_t i = 0; (path = path_at(options, i)); i++)
+		found.filled[i] = stat(path, &status) != 0 || status.st_size > 0;
 	return found;
+}
+
+/* The table would refuse them too, but `check` has none, and a rule's action enters it late. */
+static bool actions_fit(const struct policy_files *files, const struct options *options,
+                        FILE *messages)
+{
+	const struct rule *rules = NULL;
+	size_t rule_count = 0;
+	struct action_set set;
+	int result;
+
+	if (files->misses.rules && options->learn)
+		rules = rules_list(files->misses.rules, &rule_count);
+	if (files->flows.count + rule_count <= ACTION_IDS_MAX)
+		return true;
+	result = action_set_init(&set);
+	for (size_t i = 0; result >= 0 && i < files->flows.count; i++)
+		result = action_set_intern(&set, &files->flows.rows[i].action);
+	for (size_t i = 0; result >= 0 && i < rule_count; i++)
+		result = action_set_intern(&set, &rules[i].action);
+	action_set_free(&set);
+	if (result == -E2BIG)
+		report_to(messages, "the files have more than 65,535 different actions; use fewer");
+	return result != -E2BIG;
 }
 
 bool policy_files_read(struct policy_files *files, const struct options *options, uint32_t ports,
@@ -130,7 +148,7 @@ bool policy_files_read(struct policy_files *files, const struct options *options
 	struct miss_policy *misses = &files->misses;
 	bool good;
 
-	*files = (struct policy_files){.filled = find_filled(options, messages),
+	*files = (struct policy_files){.filled = find_filled(options),
 	                               .misses.fallback = {options->default_action, ""}};
 	if (!option_ports_exist(options, ports, messages))
 		return false;
@@ -145,7 +163,7 @@ bool policy_files_read(struct policy_files *files, const struct options *options
 		misses->blocklist = blocklist_load(lists->paths, lists->count, messages);
 		good = misses->blocklist && good;
 	}
-	return good;
+	return good && actions_fit(files, options, messages);
 }
 
 void policy_files_free(struct policy_files *files)

@@ -125,11 +125,11 @@ def test_a_bad_row_is_named_with_its_line_and_value(sandbox, row, named):
 
 
 @pytest.mark.parametrize("content, named", [
-    ("", "no header"),
+    ("# nothing\n", "no header"),
     (f"{WEB}\n", "no header"),
     ("proto,src,sport,dst\n", "no dport column"),
     (PLAIN.encode("utf-16"), "not UTF-8"),
-], ids=["empty", "headless", "column missing", "utf-16"])
+], ids=["comment", "headless", "column missing", "utf-16"])
 def test_a_file_that_is_no_flows_table(sandbox, content, named):
     assert_one_message(refusal_of(sandbox, content), "flows.csv", named)
 

@@ -123,7 +123,8 @@ TEST(one_bad_line_refuses_the_list)
 		{"2001:db8::/129", "needs a length from 0 to 128"},
 		{"192.0.2.1:443", "has a port"},
 		{"192.0.2/24", "is not an IP address"},
-		{"<html>", "is not an IP address"},
+		{"404: Not Found", "is not an IP address"},
+		{"10.0.0.0\t10.0.1.255\t24\t1", "has more than an address"},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

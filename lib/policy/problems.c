@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "policy/problems.h"
+
+static void PRINTF_LIKE(5, 0) report_at(FILE *out, const char *path, uint32_t line,
+                                        const char *kind, const char *format, va_list arguments)
+{
+	char message[2048];
+
+	vsnprintf(message, sizeof(message), format, arguments);
+	if (line)
+		report_to(out, "%s:%u: %s%s", path, line, kind, message);
+	else
+		report_to(out, "%s: %s%s", path, kind, message);
+}
+
+void problem_at(struct problems *problems, const char *path, uint32_t line, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (++problems->count <= REPORTED_LINES_MAX)
+		report_at(problems->out, path, line, "", format, arguments);
+	else if (problems->count == REPORTED_LINES_MAX + 1)
+		report_to(problems->out, "%s: more bad lines follow; mend these first", path);
+	va_end(arguments);
+}
+
+void warn_once_at(const struct problems *problems, bool *warned, const char *path, uint32_t line,
+                  const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (!*warned)
+		report_at(problems->out, path, line, "warning: ", format, arguments);
+	*warned = true;
+	va_end(arguments);
+}
+
+bool problem_no_memory(struct problems *problems, const char *path)
+{
+	problem_at(problems, path, 0, "out of memory; free some, or load a smaller file");
+	return false;
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Finds a table's header and separator, and knows the columns under other tools' names too. */
+#ifndef POLICY_TABLE_HEADER_H
+#define POLICY_TABLE_HEADER_H
+
+#include "packet/key_text.h"
+#include "policy/row_splitter.h"
+
+/* The key's columns come first, numbered as in enum key_field. */
+enum column {
+	COLUMN_ACTION = KEY_FIELDS,
+	COLUMN_LABEL,
+	COLUMN_TTL,
+	COLUMN_REASON,
+	COLUMN_IP_PROTO,
+	COLUMN_COUNT,
+	COLUMN_OF_RECORDS = COLUMN_COUNT, /* ours, but with no bearing on a flow */
+	COLUMN_FOREIGN,
+};
+
+struct table_header {
+	unsigned width;
+	unsigned key_width; /* as far as the last of the key's columns */
+	uint8_t columns[ROW_FIELDS_MAX];
+	bool has_column[COLUMN_FOREIGN + 1];
+	bool is_zeek;
+};
+
+/*
+ * Reads past any title, and sets the splitter up for the rows. Returns false, having reported why
+ * unless the file has no bytes at all.
+ */
+bool table_header_find(struct table_header *header, struct line_reader *lines,
+                       struct row_splitter *splitter);
+/* The same for the current line, which is_zeek_header(). */
+bool table_header_take_zeek(struct table_header *header, struct line_reader *lines,
+                            struct row_splitter *splitter);
+bool is_zeek_header(const char *line);
+
+/* Whether the text is a comment, and not a cell that a spreadsheet has filled with an error. */
+bool starts_comment(const char *text);
+
+/* It trims `text`. */
+enum column column_named(char *text);
+const char *column_name(enum column column);
+
+#endif

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "text.h"
+
+#include <string.h>
+
+static const char *read_digits(const char *text, uint64_t *number)
+{
+	const char *at = text;
+
+	for (*number = 0; *at >= '0' && *at <= '9'; at++) {
+		if (__builtin_mul_overflow(*number, 10, number) ||
+		    __builtin_add_overflow(*number, *at - '0', number))
+			return NULL;
+	}
+	return at == text ? NULL : at;
+}
+
+bool parse_number(const char *text, uint64_t max, uint64_t *number)
+{
+	const char *rest = read_digits(text, number);
+
+	/* Not ".000": in much of the world that is a thousands separator. */
+	return rest && *number <= max &&
+	       (*rest == '\0' || strcmp(rest, ".0") == 0 || strcmp(rest, ".00") == 0);
+}
+
+bool parse_count(const char *text, uint64_t max, uint64_t *count)
+{
+	const char *suffix = strpbrk(text, "KkMm");
+	const char *at;
+	uint64_t unit;
+
+	if (!suffix)
+		return parse_number(text, max, count);
+	unit = *suffix == 'K' || *suffix == 'k' ? 1000 : 1000000;
+	at = read_digits(text, count);
+	if (!at || suffix[1] != '\0' || *count > max / unit)
+		return false;
+	*count *= unit;
+	if (*at == '.') {
+		for (at++; unit > 1 && *at >= '0' && *at <= '9'; at++) {
+			unit /= 10;
+			if (__builtin_add_overflow(*count, unit * (uint64_t)(*at - '0'), count))
+				return false;
+		}
+	}
+	return at == suffix && *count <= max;
+}
+
+char *append_number(char *at, uint64_t number)
+{
+	char *end = at + 1;
+
+	for (uint64_t rest = number; rest >= 10; rest /= 10)
+		end++;
+	for (char *digit = end; digit > at; number /= 10)
+		*--digit = (char)('0' + number % 10);
+	return end;
+}
+
+const char *format_count(char text[COUNT_TEXT_SIZE], uint64_t count)
+{
+	char digits[COUNT_TEXT_SIZE];
+	size_t length = (size_t)(append_number(digits, count) - digits);
+	char *at = text;
+
+	for (size_t i = 0; i < length; i++) {
+		if (i > 0 && (length - i) % 3 == 0)
+			*at++ = ',';
+		*at++ = digits[i];
+	}
+	*at = '\0';
+	return text;
+}
