@@ -3,18 +3,20 @@
 
 #include <errno.h>
 #include <stdio_ext.h>
+#include <sys/stat.h>
 
+#include "text/compression.h"
 #include "text/text.h"
 
 #define MAGIC_SIZE 4
 #define LAST_SECOND 253402300799U /* of the year 9999 */
+#define RAW_IP_IN_FILES "101" /* libpcap compares it with DLT_RAW, which is another number */
 
-static const struct {
-	const char *magic;
-	const char *unpacker;
-} compressors[] = {{"\x1f\x8b", "zcat"},           {"BZh", "bzcat"},
-                   {"\xfd\x37zX", "xzcat"},        {"\x28\xb5\x2f\xfd", "zstdcat"},
-                   {"\x04\x22\x4d\x18", "lz4cat"}, {"PK\x03\x04", "unzip -p"}};
+/* editcap and tshark write no pcap from a mixed file, even of packets that are all of one type. */
+#define SPLIT_BY_LINK_TYPE \
+	"capinfos -I \"$f\" | grep -oP 'Encapsulation.*\\(\\K\\d+ - [^)]+' | sort -u | " \
+	"while read n _ t; do tshark -r \"$f\" -Y frame.encap_type==$n -w - | " \
+	"editcap -F nsecpcap -T $t - \"$f.$t.pcap\"; done"
 
 static const struct {
 	int number;
@@ -28,24 +30,45 @@ static const struct {
                   {DLT_NULL, LINK_LOOPBACK},
                   {DLT_LOOP, LINK_LOOPBACK}};
 
+/* Whether another command would find the same bytes there. */
+static bool has_path(const struct capture *capture, FILE *file)
+{
+	const char *path = capture->path;
+	struct stat status;
+
+	return file != stdin && strcmp(path, "/dev/stdin") != 0 && !strstr(path, "/self/fd/") &&
+	       !strstr(path, "/dev/fd/") && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static void report_compression(const struct capture *capture, FILE *file,
+                               const struct compression *compression)
+{
+	char path[SHELL_PATH_SIZE];
+
+	format_for_shell(path, capture->path);
+	if (has_path(capture, file))
+		report("%s: the capture is compressed; unpack it with: %s%s >%s.pcap",
+		       capture->path, compression->unpack_file, path, path);
+	else
+		report("%s: the capture is compressed; pipe it through: %s", capture->path,
+		       compression->unpack_pipe);
+}
+
 /* Looks at the first bytes and puts them back, since the file may be a pipe. */
 static bool inspect_start(struct capture *capture, FILE *file)
 {
 	unsigned char magic[MAGIC_SIZE] = {0};
 	size_t size = fread(magic, 1, sizeof(magic), file);
+	const struct compression *compression = compression_of(magic, size);
 
 	if (size == 0) {
 		report("%s: %s; give a pcap or pcapng file", capture->path,
 		       ferror(file) ? strerror(errno) : "the file is empty");
 		return false;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(compressors); i++) {
-		if (memcmp(magic, compressors[i].magic, strlen(compressors[i].magic)) == 0) {
-			report("%s: the capture is compressed; unpack it, or run: "
-			       "%s FILE | cuckooflow replay -",
-			       capture->path, compressors[i].unpacker);
-			return false;
-		}
+	if (compression) {
+		report_compression(capture, file, compression);
+		return false;
 	}
 	/* Keep the file's own precision, so that --write changes nothing. */
 	capture->in_nanoseconds = memcmp(magic, "\xd4\xc3\xb2\xa1", MAGIC_SIZE) != 0 &&
@@ -118,21 +141,58 @@ int capture_next(struct capture *capture, struct pcap_pkthdr **header, const uin
 	return result == 1 ? 1 : result == PCAP_ERROR_BREAK ? 0 : -1;
 }
 
+static void report_partial(const struct capture *capture, const char *cause, const char *remedy)
+{
+	char count[COUNT_TEXT_SIZE];
+
+	report("%s: only the first %s packet%s could be read (%s); %s", capture->path,
+	       format_count(count, capture->packets), plural(capture->packets), cause, remedy);
+}
+
+static void report_snap_lengths(const struct capture *capture)
+{
+	char remedy[2 * SHELL_PATH_SIZE + 64] = "pipe it through: editcap -F nsecpcap - -";
+	char path[SHELL_PATH_SIZE];
+
+	format_for_shell(path, capture->path);
+	if (has_path(capture, pcap_file(capture->pcap)))
+		snprintf(remedy, sizeof(remedy), "convert it with: editcap -F nsecpcap %s %s.pcap",
+		         path, path);
+	report_partial(capture, "its interfaces differ in snap length", remedy);
+}
+
+static void report_link_types(const struct capture *capture, const char *error)
+{
+	bool all_raw = pcap_datalink(capture->pcap) == DLT_RAW &&
+	               strstr(error, "type " RAW_IP_IN_FILES " ");
+	bool is_saved = has_path(capture, pcap_file(capture->pcap));
+	char remedy[SHELL_PATH_SIZE + sizeof(SPLIT_BY_LINK_TYPE) + 128];
+	char path[SHELL_PATH_SIZE];
+
+	snprintf(remedy, sizeof(remedy), "%smake a pcap of each link type with: f=%s; %s",
+	         is_saved ? "" : "save it as saved.pcapng, and ",
+	         format_for_shell(path, is_saved ? capture->path : "saved.pcapng"),
+	         SPLIT_BY_LINK_TYPE);
+	report_partial(capture,
+	               all_raw ? "libpcap reads only one interface of raw IP"
+	                       : "its interfaces differ in link type",
+	               remedy);
+}
+
 void capture_report_failure(const struct capture *capture)
 {
 	const char *error = pcap_geterr(capture->pcap);
-	const char *remedy = "the file is damaged there; copy it again, or try pcapfix";
-	char count[COUNT_TEXT_SIZE];
 
 	if (strstr(error, "truncated"))
-		remedy = "the file is cut short; copy it again, or let its writer finish";
-	else if (strstr(error, "snapshot length") && strstr(error, "different"))
-		remedy = "convert it with: editcap -F nsecpcap FILE OUT.pcap";
+		report_partial(capture, error,
+		               "the file is cut short; copy it again, or let its writer finish");
+	else if (strstr(error, "different from the snapshot length"))
+		report_snap_lengths(capture);
 	else if (strstr(error, "different from the type"))
-		remedy = "take one interface at a time: "
-			 "tshark -r FILE -Y 'frame.interface_id == 0' -F nsecpcap -w OUT.pcap";
-	report("%s: only the first %s packet%s could be read (%s); %s", capture->path,
-	       format_count(count, capture->packets), plural(capture->packets), error, remedy);
+		report_link_types(capture, error);
+	else
+		report_partial(capture, error,
+		               "the file is damaged there; copy it again, or try pcapfix");
 }
 
 uint64_t capture_time(const struct capture *capture, const struct pcap_pkthdr *header)

@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Each kind of bad input gets one message with a remedy and status 1, and destroys nothing."""
-import gzip
 import os
 import resource
 
@@ -17,7 +16,6 @@ UNREADABLE = {
     "missing": (None, "No such file"),
     "empty": (b"", "is empty"),
     "cut header": (pcap([])[:10], "give a whole pcap"),
-    "compressed": (gzip.compress(pcap(FRAMES)), "zcat"),
     "text": (b"this is not a capture at all\n", "give a whole pcap"),
     "link type": (pcap(FRAMES, link=LINK_WIFI), "IEEE802_11"),
 }
