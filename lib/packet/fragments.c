@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A ring of first fragments, numbered as they arrive, with hash chains that run from newer to
- * older. A chain ends where its numbers leave the ring, so nothing is ever unlinked. The hash is
- * keyed, so a sender cannot make the chains long.
+ * older. A chain ends where its numbers leave the ring, so nothing has to be evicted.
+ *
+ * The hash is keyed and a datagram is in its chain only once, so a sender cannot make a chain
+ * long. One who had learned the key could not slow us either, because a search gives up after
+ * CHAIN_LENGTH_MAX steps. By chance, one chain in 10^19 is longer than that.
  */
 #include "packet/fragments.h"
 
@@ -10,7 +13,9 @@
 #include <sys/random.h>
 
 #define CHAIN_BITS 15U
+#define CHAIN_LENGTH_MAX 16U
 #define DATAGRAM_WORDS 10U
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15U
 
 /* What the fragments of one datagram have in common. */
 struct datagram {
@@ -65,19 +70,29 @@ static size_t chain_of(const struct fragment_cache *cache, const struct datagram
 
 	for (unsigned i = 0; i < DATAGRAM_WORDS; i++)
 		sum += cache->multipliers[i] * datagram->words[i];
-	return sum >> (64 - CHAIN_BITS);
+	/* A sum alone is linear: under an unlucky key, consecutive IDs would share a chain. */
+	return (sum ^ sum >> 32) * GOLDEN_RATIO >> (64 - CHAIN_BITS);
 }
 
-static const struct first_fragment *numbered(const struct fragment_cache *cache, uint64_t number)
+static struct first_fragment *numbered(struct fragment_cache *cache, uint64_t number)
 {
 	if (cache->newest - number >= FRAGMENT_CACHE_SIZE)
 		return NULL;
 	return &cache->ring[number % FRAGMENT_CACHE_SIZE];
 }
 
-static bool is_of(const struct first_fragment *first, const struct datagram *datagram)
+/* From the head of a chain, to the link that holds the datagram's number. NULL if none does. */
+static uint64_t *find_link(struct fragment_cache *cache, uint64_t *link,
+                           const struct datagram *datagram)
 {
-	return memcmp(&first->datagram, datagram, sizeof(*datagram)) == 0;
+	struct first_fragment *first;
+
+	for (unsigned i = 0; i < CHAIN_LENGTH_MAX && (first = numbered(cache, *link)); i++) {
+		if (memcmp(&first->datagram, datagram, sizeof(*datagram)) == 0)
+			return link;
+		link = &first->older;
+	}
+	return NULL;
 }
 
 void fragment_remember(struct fragment_cache *cache, const struct flow_key *key, uint32_t id,
@@ -85,24 +100,24 @@ void fragment_remember(struct fragment_cache *cache, const struct flow_key *key,
 {
 	struct datagram datagram = datagram_of(key, id);
 	uint64_t *chain = &cache->chains[chain_of(cache, &datagram)];
-	const struct first_fragment *head = numbered(cache, *chain);
-	/* Repeats of one fragment must not lengthen its chain. */
-	uint64_t older = head && is_of(head, &datagram) ? head->older : *chain;
+	uint64_t *earlier = find_link(cache, chain, &datagram);
 
-	*chain = ++cache->newest;
-	cache->ring[*chain % FRAGMENT_CACHE_SIZE] =
-		(struct first_fragment){datagram, now, older, key->sport, key->dport, key->proto};
+	/* An immediate repeat takes no second place, as a chained frame may be parsed twice. */
+	cache->newest += !earlier || *earlier != cache->newest;
+	if (earlier)
+		*earlier = cache->ring[*earlier % FRAGMENT_CACHE_SIZE].older;
+	cache->ring[cache->newest % FRAGMENT_CACHE_SIZE] =
+		(struct first_fragment){datagram, now, *chain, key->sport, key->dport, key->proto};
+	*chain = cache->newest;
 }
 
-bool fragment_recall(const struct fragment_cache *cache, struct flow_key *key, uint32_t id,
-                     uint64_t now)
+bool fragment_recall(struct fragment_cache *cache, struct flow_key *key, uint32_t id, uint64_t now)
 {
 	struct datagram datagram = datagram_of(key, id);
-	const struct first_fragment *first =
-		numbered(cache, cache->chains[chain_of(cache, &datagram)]);
+	const uint64_t *link =
+		find_link(cache, &cache->chains[chain_of(cache, &datagram)], &datagram);
+	const struct first_fragment *first = link ? numbered(cache, *link) : NULL;
 
-	while (first && !is_of(first, &datagram))
-		first = numbered(cache, first->older);
 	if (!first || (now > first->seen_at && now - first->seen_at > FRAGMENT_LIFETIME))
 		return false;
 	key->proto = first->proto;

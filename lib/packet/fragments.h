@@ -21,7 +21,6 @@ void fragment_cache_destroy(struct fragment_cache *cache);
 void fragment_remember(struct fragment_cache *cache, const struct flow_key *key, uint32_t id,
                        uint64_t now);
 /* If the datagram is known, gives `key` the protocol and ports of its first fragment. */
-bool fragment_recall(const struct fragment_cache *cache, struct flow_key *key, uint32_t id,
-                     uint64_t now);
+bool fragment_recall(struct fragment_cache *cache, struct flow_key *key, uint32_t id, uint64_t now);
 
 #endif

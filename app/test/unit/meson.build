@@ -2,7 +2,15 @@
 
 frame_support = static_library('frames', 'frames.c', dependencies: [cmocka, packet])
 
-foreach name : ['fragments', 'key_text', 'parse_ip', 'parse_link', 'parse_robustness', 'text']
+foreach name : [
+    'fragment_flood',
+    'fragments',
+    'key_text',
+    'parse_ip',
+    'parse_link',
+    'parse_robustness',
+    'text',
+]
     test(
         name,
         executable(
