@@ -3,6 +3,8 @@
 
 #include <endian.h>
 
+#include "text/text.h"
+
 #define MAGIC "CKFSTATE"
 #define MAGIC_SIZE (sizeof(MAGIC) - 1)
 #define FLAG_BIDIRECTIONAL 1U
@@ -110,7 +112,7 @@ static bool get_text(struct state_decoder *decoder, char text[UINT8_MAX + 1])
 
 	get_bytes(decoder, text, length);
 	text[length] = '\0';
-	return strlen(text) == length;
+	return strlen(text) == length && is_utf8(text, length);
 }
 
 static bool get_key(struct state_decoder *decoder, struct flow_key *key)
@@ -122,7 +124,8 @@ static bool get_key(struct state_decoder *decoder, struct flow_key *key)
 	key->sport = get_number(decoder, 2);
 	key->dport = get_number(decoder, 2);
 	get_bytes(decoder, key->addresses, 2 * address_size(key->family));
-	return ip_version == 4 || ip_version == 6;
+	return (ip_version == 4 || ip_version == 6) &&
+	       (proto_has_ports(key->proto) || (key->sport == 0 && key->dport == 0));
 }
 
 static void get_traffic(struct state_decoder *decoder, struct flow_record *record)
@@ -142,6 +145,15 @@ static bool is_within(const struct flow_record *part, const struct flow_record *
 	       part->rev_packets <= whole->rev_packets && part->rev_bytes <= whole->rev_bytes;
 }
 
+/* Replies and JSON records hold signed numbers, and a one-way entry has no reverse counters. */
+static bool can_be_counted(const struct flow_record *totals, bool bidirectional)
+{
+	uint64_t reverse = totals->rev_packets | totals->rev_bytes;
+
+	return (totals->packets | totals->bytes | reverse) <= INT64_MAX &&
+	       (bidirectional || reverse == 0);
+}
+
 enum state_flaw state_decode_header(struct state_decoder *decoder, struct state_header *header)
 {
 	char magic[MAGIC_SIZE];
@@ -158,6 +170,7 @@ enum state_flaw state_decode_header(struct state_decoder *decoder, struct state_
 		return STATE_NEWER;
 	flags = get_number(decoder, 4);
 	header->bidirectional = flags & FLAG_BIDIRECTIONAL;
+	decoder->bidirectional = header->bidirectional;
 	header->saved_at = get_number(decoder, 8);
 	return decoder->overrun || version == 0 || flags > FLAG_BIDIRECTIONAL ? STATE_DAMAGED
 	                                                                      : STATE_SOUND;
@@ -185,7 +198,7 @@ bool state_decode_flow(struct state_decoder *decoder, struct saved_flow *flow)
 	if (parts & PART_UNEXPORTED)
 		get_traffic(decoder, unexported);
 	return !decoder->overrun && flow->origin <= SAVED_LEARNED && parts <= PARTS_ALL &&
-	       is_within(unexported, totals);
+	       is_within(unexported, totals) && can_be_counted(totals, decoder->bidirectional);
 }
 
 uint64_t state_decode_count(struct state_decoder *decoder)

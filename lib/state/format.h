@@ -47,10 +47,11 @@ struct state_decoder {
 	const uint8_t *at;
 	size_t left;
 	bool overrun;
+	bool bidirectional; /* as the header says */
 	char label[LABEL_BYTES_MAX + 1]; /* of the latest flow, which borrows it */
 };
 
-/* These are safe on any bytes. */
+/* These are safe on any bytes, and refuse a flow that no table could have held. */
 enum state_flaw state_decode_header(struct state_decoder *decoder, struct state_header *header);
 bool state_decode_flow(struct state_decoder *decoder, struct saved_flow *flow);
 uint64_t state_decode_count(struct state_decoder *decoder);

@@ -90,6 +90,53 @@ TEST(the_largest_flow_fits_its_bound)
 	assert_in_range(state_encode_flow(bytes, &flow) - bytes, 1, STATE_FLOW_SIZE_MAX);
 }
 
+static bool decodes(struct flow_record totals, bool bidirectional)
+{
+	uint8_t bytes[STATE_HEADER_SIZE + STATE_FLOW_SIZE_MAX];
+	struct state_header header = {bidirectional};
+	struct state_decoder decoder = {bytes};
+	struct saved_flow flow = {.account.totals = totals};
+
+	flow.account.totals.action.kind = ACTION_PASS;
+	flow.account.totals.label = totals.label ? totals.label : "";
+	decoder.left = state_encode_flow(state_encode_header(bytes, &header), &flow) - bytes;
+	assert_int_equal(state_decode_header(&decoder, &header), STATE_SOUND);
+	return state_decode_flow(&decoder, &flow);
+}
+
+TEST(a_label_must_be_utf8)
+{
+	assert_true(decodes((struct flow_record){.label = "Z\xc3\xbcrich"}, false));
+	assert_false(decodes((struct flow_record){.label = "Z\xfcrich"}, false));
+}
+
+TEST(ports_need_a_protocol_that_has_them)
+{
+	assert_true(decodes((struct flow_record){.key = {1, 1, IPPROTO_UDP}}, false));
+	assert_true(decodes((struct flow_record){.key = {0, 0, IPPROTO_ICMP}}, false));
+	assert_false(decodes((struct flow_record){.key = {1, 0, IPPROTO_ICMP}}, false));
+	assert_false(decodes((struct flow_record){.key = {0, 1, IPPROTO_ICMP}}, false));
+}
+
+TEST(reverse_counts_need_a_bidirectional_file)
+{
+	assert_true(decodes((struct flow_record){.rev_packets = 1, .rev_bytes = 1}, true));
+	assert_false(decodes((struct flow_record){.rev_packets = 1}, false));
+	assert_false(decodes((struct flow_record){.rev_bytes = 1}, false));
+}
+
+TEST(counts_must_fit_a_signed_number)
+{
+	for (uint64_t count = INT64_MAX; count <= INT64_MAX + (uint64_t)1; count++) {
+		bool fits = count == INT64_MAX;
+
+		assert_int_equal(decodes((struct flow_record){.packets = count}, true), fits);
+		assert_int_equal(decodes((struct flow_record){.bytes = count}, true), fits);
+		assert_int_equal(decodes((struct flow_record){.rev_packets = count}, true), fits);
+		assert_int_equal(decodes((struct flow_record){.rev_bytes = count}, true), fits);
+	}
+}
+
 int main(int argc, char *argv[])
 {
 	const struct CMUnitTest tests[] = {
@@ -98,6 +145,10 @@ int main(int argc, char *argv[])
 		cmocka_unit_test(every_flipped_bit_is_refused),
 		cmocka_unit_test(a_right_checksum_does_not_excuse_a_missing_byte),
 		cmocka_unit_test(the_largest_flow_fits_its_bound),
+		cmocka_unit_test(a_label_must_be_utf8),
+		cmocka_unit_test(ports_need_a_protocol_that_has_them),
+		cmocka_unit_test(reverse_counts_need_a_bidirectional_file),
+		cmocka_unit_test(counts_must_fit_a_signed_number),
 	};
 	FILE *file = argc == 2 ? fopen(argv[1], "rb") : NULL;
 
