@@ -2,6 +2,7 @@
 
 core_sources += files(
     'crew.c',
+    'mbuf_parse.c',
     'mbuf_pool.c',
     'pcap_files.c',
     'port_choice.c',

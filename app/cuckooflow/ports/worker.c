@@ -2,36 +2,11 @@
 #include "worker.h"
 
 #include "base/clock.h"
+#include "mbuf_parse.h"
 #include "mbuf_pool.h"
 #include "transmit.h"
 
 #define PREFETCH_AHEAD 4U
-
-/* net_pcap gives a frame of over 64 KiB its true length but only part of its bytes. */
-static uint32_t bytes_in_chain(const struct rte_mbuf *mbuf)
-{
-	uint32_t size = 0;
-
-	for (; mbuf; mbuf = mbuf->next)
-		size += mbuf->data_len;
-	return size;
-}
-
-/* Parses again if the headers go on past the first segment. Returns whether the frame is whole. */
-static bool parse_chain(struct worker *worker, const struct stream *stream,
-                        const struct rte_mbuf *mbuf, struct packet *packet)
-{
-	uint32_t held = bytes_in_chain(mbuf);
-
-	if (packet->ran_out && held > mbuf->data_len) {
-		uint32_t size = RTE_MIN(RTE_MIN(held, mbuf->pkt_len), HEADER_BYTES_MAX);
-		const uint8_t *data = rte_pktmbuf_read(mbuf, 0, size, worker->joined_headers);
-
-		packet_parse(packet, &(struct frame){data, size, mbuf->pkt_len}, stream->link,
-		             worker->classifier->fragments, worker->clock);
-	}
-	return held == mbuf->pkt_len;
-}
 
 /* Fills the batch, and returns the mask of the frames that arrived incomplete. */
 static uint64_t parse_batch(struct worker *worker, const struct stream *stream,
@@ -44,8 +19,6 @@ static uint64_t parse_batch(struct worker *worker, const struct stream *stream,
 	for (unsigned i = 0; i < count; i++) {
 		const struct rte_mbuf *mbuf = mbufs[i];
 		struct packet *packet = &worker->batch.packets[i];
-		const struct frame frame = {rte_pktmbuf_mtod(mbuf, const uint8_t *), mbuf->data_len,
-		                            mbuf->pkt_len};
 
 		if (i + PREFETCH_AHEAD < count)
 			rte_prefetch0(rte_pktmbuf_mtod(mbufs[i + PREFETCH_AHEAD], void *));
@@ -54,10 +27,8 @@ static uint64_t parse_batch(struct worker *worker, const struct stream *stream,
 			packet->time = pcap_mbuf_time(mbuf, worker->timestamp_offset);
 			worker->clock = RTE_MAX(worker->clock, packet->time);
 		}
-		packet_parse(packet, &frame, stream->link, worker->classifier->fragments,
-		             worker->clock);
-		if (unlikely(mbuf->data_len != mbuf->pkt_len) &&
-		    !parse_chain(worker, stream, mbuf, packet))
+		if (!mbuf_parse(packet, mbuf, stream->link, worker->classifier->fragments,
+		                worker->clock, worker->joined_headers))
 			incomplete |= (uint64_t)1 << i;
 	}
 	return incomplete;
