@@ -11,6 +11,7 @@ if get_option('app')
     shared_module('ethdev_spy', 'system/support/ethdev_spy.c', dependencies: dpdk,
                   build_by_default: false)
 
+    subdir('fuzz')
     subdir('unit')
     subdir('unit/flow')
 endif

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Blocklists. What is accepted must write back, and must match as a linear scan says. */
+#include "policy/blocklist.h"
+#include "policy/blocklist_file.h"
+#include "support.h"
+
+struct entries {
+	struct prefix *prefixes;
+	size_t count;
+};
+
+static bool read_entries(struct entries *entries, const char *path)
+{
+	struct problems problems = {stderr};
+	struct blocklist_file file = {0};
+	struct prefix prefix;
+
+	*entries = (struct entries){0};
+	require(line_reader_open(&file.lines, path, &problems));
+	while (blocklist_file_next(&file, &prefix)) {
+		require(prefix.length <= 8 * address_size(prefix.family));
+		require(!prefix_shorten(&prefix, prefix.length));
+		entries->prefixes =
+			reallocarray(entries->prefixes, entries->count + 1, sizeof(prefix));
+		entries->prefixes[entries->count++] = prefix;
+	}
+	line_reader_close(&file.lines);
+	return problems.count == 0;
+}
+
+static void check_writes_back(const struct entries *entries)
+{
+	struct memory_file file = memory_file_of("", 0);
+	struct entries again;
+
+	for (size_t i = 0; i < entries->count; i++) {
+		const struct prefix *prefix = &entries->prefixes[i];
+		char text[ADDRESS_TEXT_SIZE];
+
+		fprintf(file.stream, "%s/%u\n", format_address(text, prefix->family, prefix->bytes),
+		        prefix->length);
+	}
+	fflush(file.stream);
+	require(read_entries(&again, file.path) && again.count == entries->count);
+	for (size_t i = 0; i < entries->count; i++)
+		require(memcmp(&again.prefixes[i], &entries->prefixes[i], sizeof(struct prefix)) ==
+		        0);
+	free(again.prefixes);
+	fclose(file.stream);
+}
+
+static void check_match(const struct blocklist *list, const struct entries *entries,
+                        enum ip_family family, const uint8_t *address)
+{
+	struct packet packet = {0};
+	const struct packet *burst = &packet;
+	struct blocklist_source source;
+	bool listed = false;
+
+	for (size_t i = 0; i < entries->count; i++)
+		listed |= entries->prefixes[i].family == family &&
+		          prefix_contains(&entries->prefixes[i], address);
+	flow_key_set(&packet.key, family, IPPROTO_UDP, address, 0, address, 0);
+	require(blocklist_match(list, family, &burst, 1) == listed);
+	require(blocklist_find(list, &packet.key, &source) == listed);
+}
+
+static void check_matcher(const char *path, const struct entries *entries)
+{
+	struct blocklist *list = blocklist_load(&path, 1, stderr);
+	uint8_t address[16];
+
+	require(list);
+	for (size_t i = 0; i < entries->count; i++) {
+		for (unsigned edge = 0; edge < PREFIX_EDGES; edge++) {
+			prefix_edge(&entries->prefixes[i], edge, address);
+			check_match(list, entries, entries->prefixes[i].family, address);
+		}
+	}
+	blocklist_free(list);
+}
+
+void fuzz(const uint8_t *data, size_t size)
+{
+	struct memory_file file = memory_file_of(data, size);
+	struct entries entries;
+
+	need_eal();
+	if (read_entries(&entries, file.path)) {
+		check_writes_back(&entries);
+		check_matcher(file.path, &entries);
+	} else {
+		require(has_reported());
+	}
+	free(entries.prefixes);
+	fclose(file.stream);
+}

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Packets. The input is a byte of enum link_type, and frames. Each follows two bytes of its size,
+ * and one of how many more it had on the wire.
+ */
+#include "ports/mbuf_parse.h"
+#include "support.h"
+
+#define FRAME_HEADER 3U
+#define FRAMES_MAX 8U
+
+/* Making a cache takes longer than an input does, so between inputs they are left to expire. */
+static struct cache {
+	struct fragment_cache *fragments;
+	uint64_t now;
+} contiguous, chained, forgetful;
+
+static void forget(struct cache *cache)
+{
+	if (!cache->fragments)
+		cache->fragments = fragment_cache_create();
+	cache->now += FRAGMENT_LIFETIME + 1;
+}
+
+/* In a heap block that ends where the bytes do, so that a read past them shows. */
+static struct rte_mbuf segment_of(const uint8_t *data, uint16_t size, struct rte_mbuf *next)
+{
+	uint8_t *block = malloc(1U + size);
+
+	memcpy(block + 1, data, size);
+	return (struct rte_mbuf){.buf_addr = block, .data_off = 1, .data_len = size, .next = next};
+}
+
+/* Frees the segments' bytes. */
+static struct packet parse_chain(struct rte_mbuf *first, const struct frame *frame,
+                                 enum link_type link, const struct cache *cache)
+{
+	static uint8_t scratch[HEADER_BYTES_MAX];
+	struct packet packet;
+	bool is_whole;
+
+	first->pkt_len = frame->wire_size;
+	is_whole = mbuf_parse(&packet, first, link, cache->fragments, cache->now, scratch);
+	require(is_whole == (frame->size == frame->wire_size));
+	for (; first; first = first->next)
+		free(first->buf_addr);
+	return packet;
+}
+
+static struct packet parse_whole(const struct frame *frame, enum link_type link,
+                                 const struct cache *cache)
+{
+	struct rte_mbuf only = segment_of(frame->data, frame->size, NULL);
+
+	return parse_chain(&only, frame, link, cache);
+}
+
+static bool same_key(const struct packet *a, const struct packet *b)
+{
+	return a->kind == PACKET_IP && b->kind == PACKET_IP &&
+	       memcmp(&a->key, &b->key, sizeof(a->key)) == 0;
+}
+
+static bool same_result(struct packet a, const struct packet *b)
+{
+	if (a.kind != PACKET_IP)
+		return a.kind == b->kind;
+	return same_key(&a, b) && a.bytes == b->bytes && a.tcp_flags == b->tcp_flags &&
+	       a.unmatched_fragment == b->unmatched_fragment;
+}
+
+static void check_splits(const struct frame *frame, enum link_type link, const struct packet *whole)
+{
+	for (uint32_t cut = 0; cut <= frame->size; cut++) {
+		uint32_t middle =
+			cut < frame->size; /* one byte, so that a field can span all three */
+		uint32_t rest = cut + middle;
+		struct rte_mbuf third = segment_of(frame->data + rest, frame->size - rest, NULL);
+		struct rte_mbuf second = segment_of(frame->data + cut, middle, &third);
+		struct rte_mbuf first = segment_of(frame->data, cut, &second);
+
+		require(same_result(parse_chain(&first, frame, link, &chained), whole));
+	}
+}
+
+/* Earlier frames matter only to a later fragment, which can only get the key of one of them. */
+static void check_history(const struct frame *frame, enum link_type link,
+                          const struct packet seen[], unsigned latest)
+{
+	const struct packet *packet = &seen[latest];
+	struct packet alone;
+	bool inherited = false;
+
+	forget(&forgetful);
+	alone = parse_whole(frame, link, &forgetful);
+	for (unsigned i = 0; i < latest; i++)
+		inherited |= same_key(&seen[i], packet);
+	require(same_result(alone, packet) || (alone.unmatched_fragment && inherited));
+	if (packet->kind == PACKET_IP &&
+	    (packet->unmatched_fragment || !proto_has_ports(packet->key.proto)))
+		require(packet->key.sport == 0 && packet->key.dport == 0 && packet->tcp_flags == 0);
+}
+
+void fuzz(const uint8_t *data, size_t size)
+{
+	struct packet seen[FRAMES_MAX];
+	size_t at = 1;
+
+	forget(&contiguous);
+	forget(&chained);
+	for (unsigned i = 0; i < FRAMES_MAX && at + FRAME_HEADER <= size; i++) {
+		enum link_type link = data[0] % (LINK_LOOPBACK + 1);
+		size_t wanted = data[at] << 8 | data[at + 1];
+		uint32_t held = RTE_MIN(wanted, size - at - FRAME_HEADER);
+		const struct frame frame = {data + at + FRAME_HEADER, held, held + data[at + 2]};
+
+		seen[i] = parse_whole(&frame, link, &contiguous);
+		check_splits(&frame, link, &seen[i]);
+		check_history(&frame, link, seen, i);
+		at += FRAME_HEADER + held;
+	}
+}

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Rules files. At the edges of each accepted rule, the matcher must agree with a linear scan. */
+#include "policy/rules_file.h"
+#include "support.h"
+
+static bool side_matches(const struct rule_pattern *pattern, enum side side, const uint8_t *address,
+                         uint16_t port)
+{
+	return prefix_contains(&pattern->addresses[side], address) &&
+	       port >= pattern->ports[side].low && port <= pattern->ports[side].high;
+}
+
+static bool matches(const struct rule_pattern *pattern, const struct packet *packet)
+{
+	const struct flow_key *key = &packet->key;
+	bool has_ports = proto_has_ports(key->proto) && !packet->unmatched_fragment;
+
+	return pattern->in_family[key->family] && (has_ports || !pattern->needs_ports) &&
+	       (pattern->any_proto || pattern->protos[key->family] == key->proto) &&
+	       side_matches(pattern, SIDE_SRC, flow_key_src(key), key->sport) &&
+	       side_matches(pattern, SIDE_DST, flow_key_dst(key), key->dport);
+}
+
+static uint16_t port_edge(const struct port_range *range, unsigned edge)
+{
+	return edge % 2 ? range->high + edge / 2 : range->low - edge / 2;
+}
+
+/* Probes 0 to 15 take each edge of each address and port, and the next lacks its ports. */
+#define PROBES (4 * PREFIX_EDGES + 1)
+
+static struct packet probe_of(const struct rule_pattern *pattern, enum ip_family family,
+                              unsigned probe)
+{
+	struct packet packet = {.unmatched_fragment = probe == PROBES - 1};
+	uint8_t proto = pattern->any_proto ? IPPROTO_UDP : pattern->protos[family];
+	uint8_t addresses[SIDES][16];
+	uint16_t ports[SIDES] = {0};
+	unsigned edges[4 + 1] = {0};
+
+	edges[probe / PREFIX_EDGES] = probe % PREFIX_EDGES;
+	for (unsigned side = 0; side < SIDES; side++) {
+		prefix_edge(&pattern->addresses[side], edges[side], addresses[side]);
+		if (proto_has_ports(proto) && !packet.unmatched_fragment)
+			ports[side] = port_edge(&pattern->ports[side], edges[SIDES + side]);
+	}
+	flow_key_set(&packet.key, family, proto, addresses[SIDE_SRC], ports[SIDE_SRC],
+	             addresses[SIDE_DST], ports[SIDE_DST]);
+	return packet;
+}
+
+static void check_match(const struct rules *rules, const struct rules_file *file,
+                        const struct packet *packet)
+{
+	const struct rule *found;
+	size_t first = 0;
+
+	while (first < file->count && !matches(&file->patterns[first], packet))
+		first++;
+	rules_match(rules, packet->key.family, &packet, 1, &found);
+	require(first < file->count ? found && found->line == file->rules[first].line : !found);
+}
+
+static void check_matcher(const char *path, const struct rules_file *file)
+{
+	struct rules *rules = rules_load(path, FUZZ_PORTS, stderr);
+
+	require(rules);
+	for (size_t i = 0; i < file->count; i++) {
+		require(!action_check_ports(&file->rules[i].action, FUZZ_PORTS));
+		for (unsigned probe = 0; probe < FAMILY_COUNT * PROBES; probe++) {
+			struct packet packet =
+				probe_of(&file->patterns[i], probe / PROBES, probe % PROBES);
+
+			check_match(rules, file, &packet);
+		}
+	}
+	rules_free(rules);
+}
+
+void fuzz(const uint8_t *data, size_t size)
+{
+	struct memory_file input = memory_file_of(data, size);
+	struct rules_file file;
+
+	need_eal();
+	if (rules_file_read(&file, input.path, FUZZ_PORTS, &(struct problems){stderr}))
+		check_matcher(input.path, &file);
+	else
+		require(has_reported());
+	rules_file_free(&file);
+	fclose(input.stream);
+}

@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Writes the inputs that fuzzing starts from: make_seeds.py TARGET DIRECTORY.
+
+Each fuzz_TARGET.c describes its input.
+"""
+import json
+import struct
+import sys
+from pathlib import Path
+
+from support.packets import ARP_FRAME, DNS, MAC_ADDRESSES, PING, WEB, ethernet, ethertype
+
+ROOT = Path(__file__).resolve().parents[3]
+ETHERNET, SLL, SLL2, RAW, IPV4, IPV6, LOOPBACK = range(7)
+# Of enum sandbox_variant. Rules make an engine slow to start, so only one has them.
+VARIANTS = [0, 1, 2 | 4, 8]
+
+
+def examples(pattern):
+    return [path.read_bytes() for path in sorted((ROOT / "config").glob(pattern))]
+
+
+def on_link(link, *frames):
+    return bytes([link]) + b"".join(struct.pack("!Hx", len(frame)) + frame for frame in frames)
+
+
+def ipv6_fragment(offset_and_more):
+    packet = bytearray(DNS.packet(extension=8))
+    packet[6] = 44
+    packet[42:44] = struct.pack("!H", offset_and_more)
+    return bytes(packet)
+
+
+def packets():
+    for packet, link, ppp, family in [(WEB.packet(), IPV4, "0021", 2),
+                                      (DNS.packet(extension=16), IPV6, "0057", 30)]:
+        kind = ethertype(packet)
+        yield on_link(ETHERNET, ethernet(packet, vlans=[1, 2]))
+        for shim in ["8847 00010040 00011140", "8864 11000001001e" + ppp,
+                     "0040 aaaa03000000" + kind.hex()]:
+            yield on_link(ETHERNET, MAC_ADDRESSES + bytes.fromhex(shim) + packet)
+        yield on_link(SLL, bytes(14) + kind + packet)
+        yield on_link(SLL2, kind + bytes(18) + packet)
+        yield on_link(RAW, packet)
+        yield on_link(link, packet)
+        yield on_link(LOOPBACK, struct.pack("<I", family) + packet)
+    yield on_link(ETHERNET, ARP_FRAME, ethernet(PING.packet(), vlans=range(16)))
+    yield on_link(ETHERNET, *WEB.fragments(7))
+    yield on_link(RAW, ipv6_fragment(1), ipv6_fragment(8))
+
+
+def flows():
+    yield from examples("flows.csv")
+    yield ('\ufeffA title\r\nProtocol;src_ip;src_port;dest_ip;dest_port;Label;ttl;note\r\n'
+           'TCP; 192.0.2.1 ;443.0;192.0.2.2;80;"\'=a ""b""\r\nZürich";60;x\r\n').encode()
+    yield (b"#separator \\x09\n#fields\tid.orig_h\tid.orig_p\tid.resp_h\tid.resp_p\tproto\n"
+           b"::1\t8\t::ffff:192.0.2.1\t0\ticmp\n")
+    yield (f"pr,sa,sp,da,dp,action,reason\n{WEB},cutoff:3/balance:0+1,idle\n{WEB},drop,exit\n"
+           f"{WEB.reversed()},,ttl\nSummary\n").encode()
+
+
+def rules():
+    yield from examples("*-rules.csv") + examples("block-allow.csv")
+    yield (b"proto;src;sport;dst;dport;action\nicmp;*;;;;drop\n"
+           b"6;2001:db8::1/33;1024-65535;::/0;80;forward:1\n17;10.0.0.0/9;0-7;any;;pass\n")
+
+
+def blocklist():
+    yield from examples("block-feed.txt")
+    yield b"\xef\xbb\xbf192.0.2.1\t3\r\n::ffff:192.0.2.7 # mapped\r\n::1\r\n"
+    yield b"192.0.2.1-192.0.2.9\n10.0.0.0 8\n10.1.2.3/12\n"
+
+
+def config():
+    for text in examples("*.conf"):
+        yield text
+        yield text.replace(b"#", b"")
+    yield (b'--learn\nflows = "a b" # c\ncapacity = 1.5M\ntable=rte_hash\ndry-run = off\n'
+           b"ipfix = udp://[::1]:4739\nmetrics = 127.0.0.1:9100\nportmask = 0x3\n"
+           b"default-action = cutoff:2/forward:1\n")
+
+
+def control():
+    def lines(*requests):
+        return "".join(json.dumps(request) + "\n" for request in requests).encode()
+
+    scripts = [lines(*({"command": name} for name in ["stats", "list", "save", "reload"]),
+                     {"command": "top", "count": 3})]
+    for key in WEB._asdict(), DNS._asdict():
+        add = {"command": "add", **key, "action": "balance:0+1", "label": "Zürich\n", "ttl": 5}
+        scripts += [lines(add, {"command": "get", **key}),
+                    lines({"command": "del", **key}, {"command": "explain", **key})]
+    for name in "load", "unload", "replace":
+        scripts.append(lines({"command": name, "path": "a"}) + b"\f" + examples("flows.csv")[0])
+    return [bytes([variant]) + script for variant in VARIANTS for script in scripts]
+
+
+def state():
+    checksum_size = 32
+    sample = (ROOT / "app/test/data/version-1.state").read_bytes()[:-checksum_size]
+    ping = bytes.fromhex("04 01 0000 0000 c0000201 c6336407 02") + b"\4pass\1x\6"
+    traffic = struct.pack("!6QB", 2, 80, 0, 0, 1, 2, 0)
+    one_way = struct.pack("!8sII8x", b"CKFSTATE", 1, 0) + ping + 2 * traffic + struct.pack("!Q", 1)
+    return [bytes([variant]) + file for variant in VARIANTS for file in (sample, one_way)]
+
+
+def telemetry():
+    for query in "stats", "table", "workers", "worker,1", "top,3", f"flow,{WEB}", f"flow,{DNS}":
+        yield f'/cuckooflow/{query}\n{"Zürich %" * 12}'.encode()
+
+
+if __name__ == "__main__":
+    target, directory = sys.argv[1:]
+    for number, seed in enumerate(globals()[target]()):
+        (Path(directory) / f"seed-{number}").write_bytes(seed)

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A real engine without ports, whose only files are in memory or in a temporary directory. */
+#ifndef FUZZ_SANDBOX_H
+#define FUZZ_SANDBOX_H
+
+#include "engine/engine.h"
+#include "support.h"
+
+/* A target takes these from its input. */
+enum sandbox_variant {
+	SANDBOX_BIDIRECTIONAL = 1,
+	SANDBOX_RTE_HASH = 2,
+	SANDBOX_LIVE = 4,
+	SANDBOX_POLICY = 8, /* with rules and a blocklist */
+};
+
+struct sandbox {
+	struct engine engine;
+	struct options options;
+};
+
+/* The --state file. It is there until the caller unlinks it. */
+const char *sandbox_state_path(void);
+
+/* Returns whether the engine started. Close it either way. */
+bool sandbox_open(struct sandbox *sandbox, unsigned variant);
+void sandbox_close(struct sandbox *sandbox);
+
+/*
+ * Runs a request to its end, checks the form of the reply, and returns its lines as an array.
+ * `file` comes with the request as a descriptor, so no path that the request names is ever opened.
+ */
+json_t *sandbox_ask(struct sandbox *sandbox, const char *request, size_t length,
+                    const struct memory_file *file);
+
+/* Every flow is listed, can be asked for, and is saved in a file that can be read again. */
+void sandbox_check_flows(struct sandbox *sandbox);
+
+#endif
