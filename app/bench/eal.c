@@ -13,13 +13,13 @@ static cpu_set_t allowed_cpus;
 
 bool eal_start(void)
 {
-	/* The EAL wants arguments that it may write to. */
-	static char words[][24] = {
-		"cuckooflow-bench", "--no-huge",   "-m256", /* rte_hash takes 4 bytes a key from
-	                                                       here, whatever heap it is given */
-		"--no-pci",         "--no-shconf", "--no-telemetry", "--log-level=error",
-		"--lcores",
-	};
+	/*
+	 * The EAL wants arguments that it may write to. Its heap is for rte_hash, which takes
+	 * 4 bytes a key from there, whatever heap it is given.
+	 */
+	static char words[][24] = {"cuckooflow-bench",  "--no-huge",   "-m256",
+	                           "--no-pci",          "--no-shconf", "--no-telemetry",
+	                           "--log-level=error", "--lcores"};
 	static char lcores[24];
 	char *arguments[ARRAY_SIZE(words) + 2] = {0};
 	int count = 0;

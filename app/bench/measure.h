@@ -11,6 +11,13 @@
 #define CONTENDERS_MAX 8U
 #define ROUNDS_MAX 32U
 
+/* Of two contenders, ours comes first. */
+enum {
+	OURS,
+	PEER,
+	PAIR
+};
+
 struct figure {
 	double value;
 	double spread; /* the interquartile range over the median */

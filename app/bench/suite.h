@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The benchmark suites. Each has a file of its own, and a row in the table in main.c. */
+/* The benchmark suites. Each has a directory of its own, and a row in the table in main.c. */
 #ifndef BENCH_SUITE_H
 #define BENCH_SUITE_H
 

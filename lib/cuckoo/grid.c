@@ -104,8 +104,7 @@ ALWAYS_INLINE uint32_t four_with(const _Atomic uint16_t *tags, uint16_t tag, uin
 	differ = lanes[0] | (uint64_t)lanes[1] << 16 | (uint64_t)lanes[2] << 32 |
 	         (uint64_t)lanes[3] << 48;
 	differ = (differ & mask * each) ^ tag * each;
-	/* The sum carries into the top bit of each lane that is not zero. The product gathers
-	 * those. */
+	/* The sum carries into the top bit of each nonzero lane. The product gathers those. */
 	return (uint32_t)((~(((differ & low) + low) | differ) >> 15 & each) * 0x1000200040008000U >>
 	                  60);
 }

@@ -18,11 +18,12 @@ struct churn {
 	uint32_t position;
 	uint64_t lap;
 	uint64_t updates;
-	double seconds; /* that the updater has given to this table */
+	double seconds; /* that the pacer has given to this table */
 	int error;
 };
 
-struct updater {
+/* Makes updates at a steady rate, on the second core. */
+struct pacer {
 	_Alignas(RTE_CACHE_LINE_SIZE) struct churn *_Atomic wanted;
 
 	/* The second core's own. */
@@ -33,7 +34,7 @@ struct updater {
 
 struct disturbed_worker {
 	struct lookup_worker worker;
-	struct updater *updater;
+	struct pacer *pacer;
 	struct churn *churn;
 };
 
@@ -101,19 +102,19 @@ bool measure_churn(struct lookup_bench *bench)
 /* Keeps to the pace, and catches up after a delay, but never carries a debt to another table. */
 static void update_step(void *context)
 {
-	struct updater *updater = context;
-	struct churn *churn = atomic_load(&updater->wanted);
+	struct pacer *pacer = context;
+	struct churn *churn = atomic_load(&pacer->wanted);
 	double now = clock_seconds();
 
-	if (updater->current)
-		updater->current->seconds += now - updater->clock;
-	if (churn != updater->current)
-		updater->due = now;
-	updater->current = churn;
-	updater->clock = now;
-	if (churn && !churn->error && now >= updater->due) {
+	if (pacer->current)
+		pacer->current->seconds += now - pacer->clock;
+	if (churn != pacer->current)
+		pacer->due = now;
+	pacer->current = churn;
+	pacer->clock = now;
+	if (churn && !churn->error && now >= pacer->due) {
 		churn_step(churn);
-		updater->due += 2 * STEP_FLOWS / UPDATES_PER_SECOND;
+		pacer->due += 2 * STEP_FLOWS / UPDATES_PER_SECOND;
 	} else {
 		rte_pause();
 	}
@@ -123,7 +124,7 @@ static void run_disturbed(void *context, size_t packets)
 {
 	struct disturbed_worker *side = context;
 
-	atomic_store(&side->updater->wanted, side->churn);
+	atomic_store(&side->pacer->wanted, side->churn);
 	rte_rcu_qsbr_thread_online(side->worker.grace, 0);
 	lookup_worker_run(&side->worker, packets);
 	rte_rcu_qsbr_thread_offline(side->worker.grace, 0);
@@ -146,8 +147,8 @@ static void print_rates(const struct lookup_bench *bench, const struct churn chu
 static bool race_under_updates(struct lookup_bench *bench, struct churn churns[PAIR],
                                struct geometric_mean *mean)
 {
-	struct updater updater = {0};
-	struct second_core core = {update_step, &updater};
+	struct pacer pacer = {.current = NULL};
+	struct second_core core = {update_step, &pacer};
 	struct lookup_worker workers[PAIR];
 	struct disturbed_worker sides[PAIR];
 	struct contender contenders[PAIR];
@@ -156,7 +157,7 @@ static bool race_under_updates(struct lookup_bench *bench, struct churn churns[P
 	bench_workers(bench, workers);
 	for (unsigned i = 0; i < PAIR; i++) {
 		workers[i].grace = bench->tables[i].table->grace;
-		sides[i] = (struct disturbed_worker){workers[i], &updater, &churns[i]};
+		sides[i] = (struct disturbed_worker){workers[i], &pacer, &churns[i]};
 		contenders[i] = (struct contender){run_disturbed, &sides[i]};
 		churns[i].updates = 0;
 		churns[i].seconds = 0;

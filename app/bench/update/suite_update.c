@@ -18,11 +18,6 @@
 #define ROUNDS 15U
 #define ROUNDS_QUICK 3U
 
-enum {
-	OURS,
-	PEER,
-	SIDE_COUNT
-};
 enum operation {
 	INSERT,
 	DELETE,
@@ -193,11 +188,11 @@ static bool time_run(struct side *side, struct batch *batch, unsigned burst,
 static bool measure_burst(struct results *results, struct side sides[], struct batch *batch,
                           unsigned burst, unsigned rounds)
 {
-	double samples[SIDE_COUNT][OPERATION_COUNT][ROUNDS];
+	double samples[PAIR][OPERATION_COUNT][ROUNDS];
 
 	for (unsigned round = 0; round < rounds; round++) {
-		for (unsigned turn = 0; turn < SIDE_COUNT; turn++) {
-			unsigned i = (round + turn) % SIDE_COUNT;
+		for (unsigned turn = 0; turn < PAIR; turn++) {
+			unsigned i = (round + turn) % PAIR;
 
 			if (!time_run(&sides[i], batch, burst, samples[i], round))
 				return false;
@@ -225,7 +220,7 @@ bool suite_update(struct results *results, bool quick)
 	for (size_t i = 0; done && i < ARRAY_SIZE(bursts); i++)
 		done = measure_burst(results, sides, &batch, bursts[i],
 		                     quick ? ROUNDS_QUICK : ROUNDS);
-	for (unsigned i = 0; i < SIDE_COUNT; i++) {
+	for (unsigned i = 0; i < PAIR; i++) {
 		done = done && check(&sides[i], &batch);
 		if (sides[i].table)
 			sides[i].updater->destroy(sides[i].table);

@@ -17,8 +17,7 @@ struct child {
 	char line[512]; /* the latest, from stdout or stderr */
 };
 
-/* Both give an absolute path. Ours is sought beside this program, in the build tree, and on PATH.
- */
+/* These give absolute paths. Ours may also be beside this program, or in the build tree. */
 bool find_on_path(const char *name, char path[PATH_MAX]);
 bool find_cuckooflow(char path[PATH_MAX]);
 

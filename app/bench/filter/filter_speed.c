@@ -21,7 +21,7 @@
 enum {
 	LINES,
 	PLAIN,
-	PEER,
+	MEMBER,
 	SIDE_COUNT
 };
 
@@ -103,8 +103,8 @@ static bool create_filters(struct speed_trial *trial)
 	    dpdk_heap_create(&trial->heap, MEMBER_HEAP_BYTES) != 0)
 		return false;
 	member.socket_id = trial->heap.socket;
-	trial->askers[PEER].member = rte_member_create(&member);
-	return trial->askers[PEER].member != NULL;
+	trial->askers[MEMBER].member = rte_member_create(&member);
+	return trial->askers[MEMBER].member != NULL;
 }
 
 static bool fill(const struct asker *asker, const char *name)
@@ -153,11 +153,11 @@ static bool measure_cell(struct speed_trial *trial, bool present, unsigned burst
 			return false;
 		}
 	}
-	for (unsigned side = 0; side < PEER; side++) {
+	for (unsigned side = 0; side < MEMBER; side++) {
 		struct result result = {.unit = "ns/key",
 		                        .ours = times[side],
 		                        .peer = PEER_NAME,
-		                        .theirs = times[PEER]};
+		                        .theirs = times[MEMBER]};
 
 		snprintf(result.name, sizeof(result.name), "%s keys=%u hit=%u burst=%u",
 		         side_names[side], KEYS, present ? 100 : 0, burst);
@@ -184,11 +184,11 @@ static struct figure share_of_positives(const struct asker *asker)
 /* From the latest cell, which must have asked for absent keys. */
 static void print_rates(const struct speed_trial *trial)
 {
-	for (unsigned side = 0; side < PEER; side++) {
+	for (unsigned side = 0; side < MEMBER; side++) {
 		struct result result = {.unit = "share",
 		                        .ours = share_of_positives(&trial->askers[side]),
 		                        .peer = PEER_NAME,
-		                        .theirs = share_of_positives(&trial->askers[PEER])};
+		                        .theirs = share_of_positives(&trial->askers[MEMBER])};
 
 		snprintf(result.name, sizeof(result.name), "false positives %s keys=%u",
 		         side_names[side], KEYS);
@@ -214,7 +214,7 @@ bool measure_filter_speed(struct results *results, bool quick)
 
 	cuckoo_filter_destroy(trial.askers[LINES].filter);
 	cuckoo_filter_destroy(trial.askers[PLAIN].filter);
-	rte_member_free(trial.askers[PEER].member);
+	rte_member_free(trial.askers[MEMBER].member);
 	dpdk_heap_destroy(&trial.heap);
 	if (trial.queries)
 		huge_page_allocator.release(NULL, trial.queries, QUERIES * sizeof(struct query));

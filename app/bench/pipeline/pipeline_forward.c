@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "child.h"
+#include "free_memory.h"
 #include "pipeline.h"
 #include "traffic.h"
 
@@ -20,12 +21,6 @@
 #define FLOWS_FILE "flows.csv"
 #define ROUNDS 3U
 #define WARM_UP_PERIODS 1U /* of a second */
-
-enum {
-	OURS,
-	PEER,
-	SIDE_COUNT
-};
 
 static const unsigned bursts[] = {32, 64};
 
@@ -46,7 +41,7 @@ struct forwarder {
 
 struct forward_trial {
 	const struct pipeline *pipeline;
-	struct forwarder forwarders[SIDE_COUNT];
+	struct forwarder forwarders[PAIR];
 	unsigned sides;
 	bool on_hugepages;
 	char lcores[32];
@@ -111,7 +106,7 @@ static bool measure_burst(const struct forward_trial *trial, unsigned burst)
 {
 	struct result result = {.unit = "Mpps", .more_is_better = true};
 	unsigned rounds = trial->pipeline->quick ? 1 : ROUNDS;
-	double samples[SIDE_COUNT][ROUNDS];
+	double samples[PAIR][ROUNDS];
 
 	for (unsigned round = 0; round < rounds; round++) {
 		for (unsigned turn = 0; turn < trial->sides; turn++) {
@@ -130,28 +125,6 @@ static bool measure_burst(const struct forward_trial *trial, unsigned burst)
 	}
 	results_print(trial->pipeline->results, &result);
 	return true;
-}
-
-static uint64_t free_huge_megabytes(void)
-{
-	FILE *file = fopen("/proc/meminfo", "r");
-	uint64_t pages = 0;
-	uint64_t kilobytes = 0;
-	char line[128];
-
-	if (!file)
-		return 0;
-	while (fgets(line, sizeof(line), file)) {
-		char *value = line;
-		const char *name = strsep(&value, ":");
-
-		if (value && strcmp(name, "HugePages_Free") == 0)
-			pages = strtoull(value, NULL, 10);
-		if (value && strcmp(name, "Hugepagesize") == 0)
-			kilobytes = strtoull(value, NULL, 10);
-	}
-	fclose(file);
-	return pages * kilobytes / 1024;
 }
 
 /* The main lcore gets the first allowed CPU, and the worker the second if there is one. */
@@ -178,12 +151,12 @@ bool pipeline_forward(const struct pipeline *pipeline)
 	                             "--flows " FLOWS_FILE " --socket control --summary -",
 	                             read_cuckooflow},
 		.forwarders[PEER] = {testpmd, "--auto-start", read_testpmd},
-		.sides = find_on_path("dpdk-testpmd", testpmd) ? SIDE_COUNT : 1,
-		.on_hugepages = free_huge_megabytes() >= HUGE_MEGABYTES};
+		.sides = find_on_path("dpdk-testpmd", testpmd) ? PAIR : 1,
+		.on_hugepages = hugepage_memory_available() >= (double)(HUGE_MEGABYTES << 20)};
 	bool done = traffic_write_capture(&pipeline->scratch, CAPTURE, FLOWS, FLOWS) &&
 	            traffic_write_flows(&pipeline->scratch, FLOWS_FILE, FLOWS);
 
-	if (trial.sides < SIDE_COUNT)
+	if (trial.sides < PAIR)
 		report("dpdk-testpmd is not on PATH; install it to compare with it");
 	if (!trial.on_hugepages)
 		report("forwarding runs under --no-huge, which slows the driver and so flatters "

@@ -51,8 +51,7 @@ static uint64_t draw_hit(const struct query_mix *mix, uint64_t *random)
 
 	if (mix->traffic != TRAFFIC_ZIPF)
 		return random_below(random, present);
-	/* The continuous form of Zipf's law. The prime keeps the busy flows from being neighbours.
-	 */
+	/* Zipf's law in its continuous form. The prime keeps the busy flows apart. */
 	rank = (uint64_t)pow(present + 1, (double)random_below(random, UINT32_MAX) / UINT32_MAX);
 	return rank * LARGE_PRIME % present;
 }

@@ -11,13 +11,6 @@
 
 extern const unsigned hit_percents[HIT_RATE_COUNT];
 
-/* Of two contenders, ours comes first. */
-enum {
-	OURS,
-	PEER,
-	PAIR
-};
-
 struct lookup_bench {
 	struct results *results;
 	bool quick;
@@ -50,8 +43,7 @@ void bench_workers(struct lookup_bench *bench, struct lookup_worker workers[PAIR
 /* Times two workers against each other, and checks their answers. */
 bool bench_race(const struct lookup_bench *bench, struct lookup_worker workers[PAIR],
                 struct figure times[PAIR]);
-/* Times our table against something that is no flow table, or alone if `peer` is NULL, and prints.
- */
+/* Times our table beside what is no flow table, or alone if `peer` is NULL, and prints. */
 bool bench_challenge(struct lookup_bench *bench, const char *prefix, const char *peer,
                      struct contender challenger);
 
@@ -60,8 +52,7 @@ void bench_print(const struct lookup_bench *bench, const char *prefix, const cha
                  const struct figure times[]);
 
 void mean_add(struct geometric_mean *mean, const struct figure times[PAIR]);
-/* Beside rte_hash. A mean of fewer than `cells` says so in its name, and one of none is left out.
- */
+/* Beside rte_hash. A mean of fewer than `cells` is named so, and one of none is left out. */
 void mean_print(const struct lookup_bench *bench, const struct geometric_mean *mean,
                 const char *suffix, unsigned cells);
 

@@ -2,37 +2,19 @@
 #include "lookup_bench.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "eal.h"
+#include "free_memory.h"
 #include "text/text.h"
 
 #define UNIT "ns/packet"
 
 const unsigned hit_percents[HIT_RATE_COUNT] = {0, 5, 50, 100};
 
-/* The number after `label` at the start of a line. Infinite if there is none. */
-static double read_amount(const char *path, const char *label)
-{
-	FILE *file = fopen(path, "r");
-	double amount = 0;
-	char line[128];
-
-	if (!file)
-		return INFINITY;
-	while (amount == 0 && fgets(line, sizeof(line), file)) {
-		if (strncmp(line, label, strlen(label)) == 0)
-			amount = strtod(line + strlen(label), NULL);
-	}
-	fclose(file);
-	return amount > 0 ? amount : INFINITY;
-}
-
 bool bench_has_memory(uint32_t flows, size_t bytes_per_flow)
 {
 	double needed = (double)flows * (double)bytes_per_flow + 1e9;
-	double available = fmin(1024 * read_amount("/proc/meminfo", "MemAvailable:"),
-	                        read_amount("/sys/fs/cgroup/memory.max", ""));
+	double available = memory_available();
 
 	if (needed > available)
 		report("skipping %u flows, which need about %.1f GB; %.1f GB is available", flows,
@@ -79,8 +61,7 @@ bool bench_fill(struct lookup_bench *bench, enum traffic_kind traffic, uint32_t 
 	struct fill_job peer = {&bench->tables[PEER], fitted_rte_hash(), PREFILTER_OFF, traffic,
 	                        flows};
 	pthread_t thread;
-	/* A second CPU halves the wait, but may be on another NUMA node, so a full run does
-	 * without. */
+	/* A second CPU halves the wait, but may be on another NUMA node, which would show. */
 	bool side_by_side = bench->quick && eal_start_unpinned(&thread, fill, &ours);
 
 	bench->flows = flows;

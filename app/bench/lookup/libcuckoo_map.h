@@ -18,8 +18,7 @@ struct libcuckoo_map *libcuckoo_map_create(size_t flows);
 bool libcuckoo_map_add(struct libcuckoo_map *map, const void *key, bool drops);
 void libcuckoo_map_destroy(struct libcuckoo_map *map);
 
-/* Looks up and counts a burst of packed keys. Gives the masks of the hits, and of those that drop.
- */
+/* Looks up and counts a burst of packed keys. Gives the masks of the hits and the drops. */
 uint64_t libcuckoo_map_take(struct libcuckoo_map *map, const uint8_t *keys, uint64_t time,
                             uint32_t bytes, uint64_t *drops);
 
