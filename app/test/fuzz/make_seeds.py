@@ -57,12 +57,16 @@ def flows():
            b"::1\t8\t::ffff:192.0.2.1\t0\ticmp\n")
     yield (f"pr,sa,sp,da,dp,action,reason\n{WEB},cutoff:3/balance:0+1,idle\n{WEB},drop,exit\n"
            f"{WEB.reversed()},,ttl\nSummary\n").encode()
+    for label in "a,b", "a;b", "a\tb", " a ", "#a", "''a", "a\rb", "x" * 255:
+        yield f'proto,src,sport,dst,dport,label\n{DNS},"{label}"\n'.encode()
 
 
 def rules():
     yield from examples("*-rules.csv") + examples("block-allow.csv")
     yield (b"proto;src;sport;dst;dport;action\nicmp;*;;;;drop\n"
            b"6;2001:db8::1/33;1024-65535;::/0;80;forward:1\n17;10.0.0.0/9;0-7;any;;pass\n")
+    nested = [f"tcp,10.0.0.0/{32 - i},any,any,{i}-{9 * i},drop\n" for i in range(24)]
+    yield "".join(["proto,src,sport,dst,dport,action\n", *nested]).encode()
 
 
 def blocklist():
