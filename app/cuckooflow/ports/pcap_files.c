@@ -85,7 +85,8 @@ static bool inspect_input(struct pcap_vdev *vdev, struct pcap_input *input,
 	if (strcmp(input->path, "-") == 0 ||
 	    (stat(input->path, &status) == 0 && S_ISFIFO(status.st_mode))) {
 		report("%s: warning: a pipe's link type cannot be checked, so it is taken for "
-		       "Ethernet; cuckooflow replay reads any",
+		       "Ethernet, not compressed; cuckooflow replay reads any, or says how to "
+		       "convert it",
 		       input->path);
 		return true;
 	}
