@@ -1,42 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "policy/flow_merge.h"
 
-#include <stdlib.h>
+#include "policy/flow_sort.h"
 
 struct merge {
 	struct flow_list *list;
 	const char *const *paths;
 	struct problems *problems;
 };
-
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
-}
-
-static int compare_keys(const struct flow_key *a, const struct flow_key *b)
-{
-	int order = a->family != b->family
-	                    ? compare_numbers(a->family, b->family)
-	                    : memcmp(a->addresses, b->addresses, sizeof(a->addresses));
-
-	return order ? order
-	             : compare_numbers(
-			       (uint64_t)a->proto << 32 | (uint64_t)a->sport << 16 | a->dport,
-			       (uint64_t)b->proto << 32 | (uint64_t)b->sport << 16 | b->dport);
-}
-
-/* Falling by key, and for one key in the order read. */
-static int compare_rows(const void *left, const void *right)
-{
-	const struct flow_row *a = left;
-	const struct flow_row *b = right;
-	int order = compare_keys(&b->key, &a->key);
-
-	return order ? order
-	             : compare_numbers((uint64_t)a->file << 32 | a->line,
-	                               (uint64_t)b->file << 32 | b->line);
-}
 
 /* The flow keeps the first label given, and lives as long as any of its rows asks. */
 static void combine(struct flow_row *kept, const struct flow_row *later)
@@ -74,7 +45,7 @@ static void merge_neighbours(struct merge *merge, bool same_file_only)
 	for (size_t i = 0; i < list->count; i++) {
 		struct flow_row *row = &list->rows[i];
 
-		if (kept > 0 && compare_keys(&list->rows[kept - 1].key, &row->key) == 0 &&
+		if (kept > 0 && flow_key_order(&list->rows[kept - 1].key, &row->key) == 0 &&
 		    (!same_file_only || list->rows[kept - 1].file == row->file))
 			merge_row(merge, &list->rows[kept - 1], row);
 		else
@@ -89,8 +60,7 @@ void flow_list_merge(struct flow_list *list, bool across_files, const char *cons
 {
 	struct merge merge = {list, paths, problems};
 
-	if (list->count > 0)
-		qsort(list->rows, list->count, sizeof(*list->rows), compare_rows);
+	flow_rows_sort(list->rows, list->count);
 	merge_neighbours(&merge, true);
 	if (across_files)
 		merge_neighbours(&merge, false);

@@ -11,6 +11,7 @@ policy = declare_dependency(
         'feed_forms.c',
         'flow_list.c',
         'flow_merge.c',
+        'flow_sort.c',
         'foreign_file.c',
         'line_reader.c',
         'prefix.c',

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * qsort() alone misses the cache at each comparison of a long list, and borrows 16 bytes a row. So
+ * rows are first dealt into piles in place, by one byte of the key after another.
+ */
+#include "policy/flow_sort.h"
+
+#include <stdlib.h>
+
+#define PILES 256U
+#define ROWS_FOR_QSORT 512U
+#define ADDRESS_BYTES sizeof(((struct flow_key *)0)->addresses)
+#define KEY_BYTES (1 + ADDRESS_BYTES + 5)
+
+static int compare_numbers(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+static uint64_t proto_and_ports(const struct flow_key *key)
+{
+	return (uint64_t)key->proto << 32 | (uint64_t)key->sport << 16 | key->dport;
+}
+
+int flow_key_order(const struct flow_key *a, const struct flow_key *b)
+{
+	int order = a->family != b->family
+	                    ? compare_numbers(a->family, b->family)
+	                    : memcmp(a->addresses, b->addresses, sizeof(a->addresses));
+
+	return order ? order : compare_numbers(proto_and_ports(a), proto_and_ports(b));
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct flow_row *a = left;
+	const struct flow_row *b = right;
+	int order = flow_key_order(&b->key, &a->key);
+
+	return order ? order
+	             : compare_numbers((uint64_t)a->file << 32 | a->line,
+	                               (uint64_t)b->file << 32 | b->line);
+}
+
+/* The key's byte at `depth`, in the order of flow_key_order(), inverted so that keys fall. */
+static uint8_t pile_of(const struct flow_row *row, size_t depth)
+{
+	if (depth == 0)
+		return (uint8_t)~row->key.family;
+	if (depth <= ADDRESS_BYTES)
+		return (uint8_t)~row->key.addresses[depth - 1];
+	return (uint8_t) ~(proto_and_ports(&row->key) >> 8 * (KEY_BYTES - 1 - depth));
+}
+
+static void deal(struct flow_row *rows, size_t count, size_t depth, size_t ends[PILES])
+{
+	size_t next[PILES];
+
+	memset(ends, 0, sizeof(next));
+	for (size_t i = 0; i < count; i++)
+		ends[pile_of(&rows[i], depth)]++;
+	for (unsigned pile = 0; pile < PILES; pile++) {
+		next[pile] = pile > 0 ? ends[pile - 1] : 0;
+		ends[pile] += next[pile];
+	}
+	for (unsigned pile = 0; pile < PILES; pile++) {
+		while (next[pile] < ends[pile]) {
+			struct flow_row *row = &rows[next[pile]];
+			struct flow_row *place = &rows[next[pile_of(row, depth)]++];
+
+			if (place != row) {
+				struct flow_row displaced = *place;
+
+				*place = *row;
+				*row = displaced;
+			}
+		}
+	}
+}
+
+/* The first depth at which some keys differ, or KEY_BYTES. */
+static size_t first_difference(const struct flow_row *rows, size_t count, size_t depth)
+{
+	size_t first = KEY_BYTES;
+
+	for (size_t i = 1; i < count && first > depth; i++) {
+		for (size_t at = depth; at < first; at++) {
+			if (pile_of(&rows[i], at) != pile_of(&rows[0], at))
+				first = at;
+		}
+	}
+	return first;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): at most KEY_BYTES deep */
+static void sort_from(struct flow_row *rows, size_t count, size_t depth)
+{
+	size_t ends[PILES];
+	size_t start = 0;
+
+	depth = count > ROWS_FOR_QSORT ? first_difference(rows, count, depth) : KEY_BYTES;
+	if (depth == KEY_BYTES) {
+		if (count > 1)
+			qsort(rows, count, sizeof(*rows), compare_rows);
+		return;
+	}
+	deal(rows, count, depth, ends);
+	for (unsigned pile = 0; pile < PILES; start = ends[pile++])
+		sort_from(rows + start, ends[pile] - start, depth + 1);
+}
+
+void flow_rows_sort(struct flow_row *rows, size_t count)
+{
+	sort_from(rows, count, 0);
+}
