@@ -8,7 +8,9 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support.programs import Sandbox  # noqa: E402 (its asserts are rewritten on import)
+# Only now, so that their asserts are rewritten.
+from support.manual import furnish_as_checkout  # noqa: E402
+from support.programs import Sandbox  # noqa: E402
 
 
 @pytest.fixture
@@ -18,6 +20,12 @@ def sandbox():
         box = Sandbox(Path(directory))
         yield box
         box.close()
+
+
+@pytest.fixture
+def checkout(sandbox):
+    furnish_as_checkout(sandbox)
+    return sandbox
 
 
 @pytest.fixture(params=["cuckoo", "rte_hash"])

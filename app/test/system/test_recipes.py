@@ -3,32 +3,16 @@
 import json
 import re
 import socket
-import sys
 from collections import Counter
 from pathlib import Path
 
-import pytest
-
 from support.captures import read_frames
-from support.programs import CUCKOOFLOW, REPOSITORY, wait_until
-
-DEMO_PACKETS = 953
-DEMO_IP_BYTES = 691056
+from support.manual import DEMO_IP_BYTES, DEMO_PACKETS, shell_blocks
+from support.programs import wait_until
 
 
 def commands(heading):
-    text = (REPOSITORY / "docs/recipes.md").read_text()
-    section = text.split(f"## {heading}")[1].split("\n## ")[0]
-    return re.findall(r"```sh\n(.*?)```", section, re.S)
-
-
-@pytest.fixture
-def checkout(sandbox):
-    (sandbox / "build").mkdir()
-    (sandbox / "build/cuckooflow").symlink_to(CUCKOOFLOW)
-    (sandbox / "config").symlink_to(REPOSITORY / "config")
-    sandbox.run(sys.executable, REPOSITORY / "scripts/make_demo_capture.py", "build/demo.pcap")
-    return sandbox
+    return shell_blocks("docs/recipes.md", heading)
 
 
 def sources(path):

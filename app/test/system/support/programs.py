@@ -50,7 +50,7 @@ class Sandbox:
     def __init__(self, directory):
         self.directory = directory
         self._processes = []
-        self._environment = {
+        self.environment = {
             **os.environ,
             "RUNTIME_DIRECTORY": str(directory),
             "ASAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:allocator_may_return_null=1",
@@ -84,7 +84,7 @@ class Sandbox:
     def start(self, *words, **popen):
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen([str(word) for word in words], cwd=self.directory,
-                                   env=self._environment, **{**streams, **popen})
+                                   env=self.environment, **{**streams, **popen})
         self._processes.append(process)
         return process
 

@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The commands in the manual, and a place where they run as written."""
+import re
+import sys
+
+from .programs import CTL, CUCKOOFLOW, REPOSITORY
+
+DEMO_PACKETS = 953
+DEMO_IP_BYTES = 691056
+
+
+def section(page, heading):
+    """The text under the first heading that starts so, up to the next."""
+    return (REPOSITORY / page).read_text().split(f"# {heading}", 1)[1].split("\n## ")[0]
+
+
+def shell_blocks(page, heading):
+    return re.findall(r"```sh\n(.*?)```", section(page, heading), re.S)
+
+
+def furnish_as_checkout(sandbox):
+    """As after scripts/demo, with build/ on PATH."""
+    (sandbox / "build").mkdir()
+    for program in (CUCKOOFLOW, CTL):
+        (sandbox / "build" / program.name).symlink_to(program)
+    (sandbox / "config").symlink_to(REPOSITORY / "config")
+    sandbox.environment["PATH"] = f"{sandbox / 'build'}:{sandbox.environment['PATH']}"
+    sandbox.run(sys.executable, REPOSITORY / "scripts/make_demo_capture.py", "build/demo.pcap")

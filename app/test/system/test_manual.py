@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Runs the examples of the README and the manual as written, and follows the links."""
+import json
+import re
+
+import pytest
+
+from support.captures import read_frames
+from support.manual import DEMO_PACKETS, section, shell_blocks
+from support.namespace import own_network
+from support.programs import REPOSITORY, wait_until
+from support.wires import ip
+
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+
+
+def run(checkout, block):
+    return checkout.run("sh", "-ec", block).stdout
+
+
+def stats(checkout):
+    """None until the instance answers."""
+    reply, _ = checkout.start("cuckooflow-ctl", "--json", "stats").communicate()
+    return reply and json.loads(reply)
+
+
+def start_on_ports(checkout, block):
+    process = checkout.start("sh", "-ec", f"exec {block}")
+    wait_until(lambda: process.poll() is not None or stats(checkout))
+    assert process.poll() is None, process.stderr.read().decode()
+    return process
+
+
+def stop(checkout, process):
+    process.terminate()
+    return checkout.finish(process).stdout
+
+
+def test_the_readme_shows_real_output(checkout):
+    command, output = re.search(r"```\n\$ (.*?)\n(.*?)```", section("README.md", "cuckooflow"),
+                                re.S).groups()
+    assert run(checkout, command) == output
+
+
+def test_the_readme_on_ports(checkout):
+    launch, change = shell_blocks("README.md", "On ports")
+    process = start_on_ports(checkout, launch)
+    add, ask = change.splitlines()
+    run(checkout, add)
+    wait_until(lambda: stats(checkout)["dropped"])
+    assert json.loads(run(checkout, ask))["/cuckooflow/top"]["1"]["dst"] == "203.0.113.9"
+    stop(checkout, process)
+
+
+def test_replay(checkout):
+    output = run(checkout, *shell_blocks("docs/running.md", "Replay"))
+    assert json.loads(output.splitlines()[-1])["packets"] == DEMO_PACKETS - 600  # the backup
+    assert len(checkout.records()) == 5
+
+
+def test_captures_as_ports(checkout):
+    run(checkout, *shell_blocks("docs/running.md", "Captures as ports"))
+    assert [len(read_frames(checkout / name)) for name in ("out.pcap", "voice.pcap")] == [103, 250]
+
+
+def test_kernel_interfaces_as_ports(checkout):
+    with own_network():
+        for number in range(2):
+            ip("link", "add", f"veth{number}", "up", "type", "veth", "peer", f"far{number}")
+        process = start_on_ports(checkout, *shell_blocks("docs/running.md", "Kernel interfaces"))
+        assert "(net_af_packet1) queue 0, and passes to port 0" in stop(checkout, process)
+
+
+def test_state(checkout):
+    launch, save = shell_blocks("docs/state.md", "Keeping flows")
+    process = start_on_ports(checkout, launch)
+    wait_until(lambda: stats(checkout)["flows"] == 26)
+    run(checkout, save)
+    assert (checkout / "flows.state").stat().st_size > 26 * 50
+    stop(checkout, process)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\]\(docs/(.*?)\)", section("README.md", "Manual"))
+    assert sorted(listed) == [page.name for page in PAGES[1:]]
