@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 if get_option('app')
-    jansson = dependency('jansson')
-
     subdir('cuckooflow')
     subdir('ctl')
     subdir('bench')

@@ -6,7 +6,9 @@ subdir('cuckoo')
 if get_option('app')
     # DPDK's flags name only its baseline CPU, so the programs run wherever DPDK does.
     dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
+    jansson = dependency('jansson')
 
+    subdir('stats')
     subdir('memory')
     subdir('text')
     subdir('packet')

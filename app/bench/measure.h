@@ -8,6 +8,7 @@
 
 #include <stddef.h>
 
+#define MEBI ((size_t)1 << 20)
 #define CONTENDERS_MAX 8U
 #define ROUNDS_MAX 32U
 

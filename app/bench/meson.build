@@ -55,7 +55,7 @@ cuckooflow_bench = executable(
         cuckoo,
         flow,
         libcuckoo,
-        dependency('jansson'),
+        jansson,
         cc.find_library('m', required: false),
     ],
     install: true,

@@ -3,12 +3,12 @@
 cuckooflow_ctl = executable(
     'cuckooflow-ctl',
     'connection.c',
+    'invocation.c',
     'main.c',
     'print.c',
     'screen.c',
     'views.c',
     'watch.c',
-    stats_sources,
-    dependencies: [text, jansson],
+    dependencies: [jansson, packet, stats],
     install: true,
 )

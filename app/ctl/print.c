@@ -16,6 +16,22 @@ static size_t column_count(const json_t *flow)
 	return ARRAY_SIZE(flow_columns) - (json_object_get(flow, "rev_packets") ? 0 : 2);
 }
 
+static bool to_terminal(void)
+{
+	static int answer = -1;
+
+	if (answer < 0)
+		answer = isatty(STDOUT_FILENO);
+	return answer;
+}
+
+void print_json(const json_t *object)
+{
+	/* JSON lets control characters above ASCII stand as they are, and a terminal obeys them. */
+	json_dumpf(object, stdout, to_terminal() ? JSON_ENSURE_ASCII : 0);
+	putchar('\n');
+}
+
 void print_members(json_t *object)
 {
 	const char *name;
@@ -41,14 +57,11 @@ void print_flows_header(const json_t *flow)
 /* A file gets the exact text, so that it loads again. A terminal gets no control characters. */
 static void print_field(const char *text)
 {
-	static int to_terminal = -1;
 	char *field = NULL;
 	size_t size;
 	FILE *buffer;
 
-	if (to_terminal < 0)
-		to_terminal = isatty(STDOUT_FILENO);
-	if (!to_terminal) {
+	if (!to_terminal()) {
 		write_for_csv(stdout, text);
 		return;
 	}

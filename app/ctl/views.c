@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "views.h"
 
-#include <netdb.h>
 #include <string.h>
 
-#include "../cuckooflow/base/stats.h"
+#include "packet/key_display.h"
+#include "packet/key_text.h"
+#include "print.h"
 #include "screen.h"
+#include "stats/stats.h"
 #include "text/text.h"
 
 #define UNKNOWN (-1)
-#define FLOW_TEXT_SIZE 160
 #define HINT "every second; Ctrl-C quits"
 
 static json_int_t number_in(const json_t *object, const char *name)
@@ -97,33 +98,22 @@ void print_stats_object(const struct sample *now, const struct sample *before)
 	}
 	json_object_set_new(object, "time", json_string(format_time(time, now->calendar_micros)));
 	json_object_set_new(object, "per_second", rates);
-	json_dumpf(object, stdout, 0);
-	putchar('\n');
+	print_json(object);
 	json_decref(object);
 }
 
-static void append_endpoint(char text[FLOW_TEXT_SIZE], const char *lead, const char *address,
-                            json_int_t port)
+static const char *format_flow(char text[KEY_DISPLAY_SIZE], const json_t *flow)
 {
-	size_t used = strlen(text);
+	struct address src;
+	struct address dst;
+	struct flow_key key;
 
-	snprintf(text + used, FLOW_TEXT_SIZE - used, strchr(address, ':') ? "%s[%s]:%u" : "%s%s:%u",
-	         lead, address, (unsigned)port);
-}
-
-static const char *format_flow(char text[FLOW_TEXT_SIZE], const json_t *flow)
-{
-	int number = (int)number_in(flow, "proto");
-	const struct protoent *protocol = getprotobynumber(number);
-
-	if (protocol)
-		snprintf(text, FLOW_TEXT_SIZE, "%s", protocol->p_name);
-	else
-		snprintf(text, FLOW_TEXT_SIZE, "%d", number);
-	append_endpoint(text, " ", text_in(flow, "src"), number_in(flow, "sport"));
-	append_endpoint(text, json_object_get(flow, "rev_packets") ? " <> " : " > ",
-	                text_in(flow, "dst"), number_in(flow, "dport"));
-	return text;
+	if (parse_address(text_in(flow, "src"), &src) || parse_address(text_in(flow, "dst"), &dst))
+		return "?";
+	flow_key_set(&key, src.family, (uint8_t)number_in(flow, "proto"), src.bytes,
+	             (uint16_t)number_in(flow, "sport"), dst.bytes,
+	             (uint16_t)number_in(flow, "dport"));
+	return flow_key_display(text, &key, json_object_get(flow, "rev_packets") != NULL);
 }
 
 static const json_t *find_same_flow(const json_t *flows, const json_t *flow)
@@ -191,7 +181,7 @@ void draw_top(const struct sample *now, const struct sample *before)
 	struct screen screen = screen_begin();
 	int flow_width = wider(0, "flow");
 	int action_width = wider(0, "action");
-	char text[FLOW_TEXT_SIZE];
+	char text[KEY_DISPLAY_SIZE];
 	const json_t *flow;
 	size_t i;
 

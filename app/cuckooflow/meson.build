@@ -15,6 +15,7 @@ core_deps = [
     flow,
     jansson,
     state,
+    stats,
     threads,
 ]
 # All but the modes and main(), so that tests can link it too.
@@ -22,8 +23,6 @@ core = declare_dependency(
     link_with: static_library('core', core_sources, dependencies: core_deps),
     dependencies: core_deps,
 )
-
-stats_sources = files('base/stats.c') # cuckooflow-ctl shares the table
 
 cuckooflow = executable(
     'cuckooflow',

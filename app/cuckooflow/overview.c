@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "overview.h"
 
-#include "packet/key_text.h"
+#include "packet/key_display.h"
 #include "text/text.h"
 
 #define TOP_FLOWS DEPARTED_TOP
-#define FLOW_TEXT_SIZE 128
 
 /* A statistic and what to call it. */
 struct part {
@@ -30,33 +29,12 @@ static void print_parts(FILE *out, const char *heading, const struct stats *stat
 		fputc('\n', out);
 }
 
-static char *format_endpoint(char *at, const struct flow_key *key, const uint8_t *address,
-                             uint16_t port)
-{
-	char text[ADDRESS_TEXT_SIZE];
-
-	format_address(text, key->family, address);
-	if (!proto_has_ports(key->proto))
-		return stpcpy(at, text);
-	return at + sprintf(at, key->family == FAMILY_IPV6 ? "[%s]:%u" : "%s:%u", text, port);
-}
-
-static void format_flow_key(char text[FLOW_TEXT_SIZE], const struct flow_key *key, bool both_ways)
-{
-	const char *name = proto_name(key->proto);
-	char *at = text + (name ? sprintf(text, "%s ", name) : sprintf(text, "%u ", key->proto));
-
-	at = stpcpy(format_endpoint(at, key, flow_key_src(key), key->sport),
-	            both_ways ? " <> " : " > ");
-	format_endpoint(at, key, flow_key_dst(key), key->dport);
-}
-
 static void print_top(FILE *out, const struct engine *engine)
 {
 	struct top_flow places[TOP_FLOWS];
 	struct top_flows found = {places, TOP_FLOWS, engine->table->departed.count};
 	struct flow_record top[TOP_FLOWS];
-	char flows[TOP_FLOWS][FLOW_TEXT_SIZE];
+	char flows[TOP_FLOWS][KEY_DISPLAY_SIZE];
 	char actions[TOP_FLOWS][ACTION_TEXT_SIZE];
 	size_t count;
 	int flow_width = 0;
@@ -67,7 +45,7 @@ static void print_top(FILE *out, const struct engine *engine)
 	count = found.count;
 	for (size_t i = 0; i < count; i++) {
 		top[i] = top_flow_record(&places[i]);
-		format_flow_key(flows[i], &top[i].key, engine->options->bidirectional);
+		flow_key_display(flows[i], &top[i].key, engine->options->bidirectional);
 		action_format(actions[i], &top[i].action);
 		flow_width = RTE_MAX(flow_width, (int)strlen(flows[i]));
 		action_width = RTE_MAX(action_width, (int)strlen(actions[i]));

@@ -5,6 +5,7 @@ packet = declare_dependency(
     link_with: static_library(
         'packet',
         'fragments.c',
+        'key_display.c',
         'key_text.c',
         'parse.c',
         dependencies: packet_deps,

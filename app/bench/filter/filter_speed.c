@@ -12,7 +12,6 @@
 
 #define KEYS 4000000U /* just under a power of two, where rte_member wastes no buckets */
 #define KEY_SIZE 16U
-#define MEBI ((size_t)1 << 20)
 #define QUERIES (8 * MEBI) /* 128 MiB of keys, so that no cache can learn the stream */
 #define KEYS_AHEAD 128U
 #define MEMBER_HEAP_BYTES (32 * MEBI)

@@ -6,7 +6,6 @@
 #include "lookup_worker.h"
 #include "results.h"
 
-#define MEBI ((size_t)1 << 20)
 #define HIT_RATE_COUNT 4U
 
 extern const unsigned hit_percents[HIT_RATE_COUNT];

@@ -8,6 +8,5 @@ core_sources += files(
     'option_table.c',
     'options.c',
     'output_file.c',
-    'stats.c',
     'stop_signal.c',
 )

@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-#include "base/stats.h"
+#include "stats/stats.h"
 
 /* Called on the server's thread. Returns false while there are no statistics to give. */
 typedef bool stats_reader(struct stats *stats);

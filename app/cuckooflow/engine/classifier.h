@@ -9,9 +9,9 @@
 #ifndef APP_CLASSIFIER_H
 #define APP_CLASSIFIER_H
 
-#include "base/stats.h"
 #include "flow/flow_reader.h"
 #include "keeper.h"
+#include "stats/stats.h"
 
 #define BATCH_MAX CUCKOO_BURST_MAX
 

@@ -3,8 +3,8 @@
 #ifndef APP_PORTS_H
 #define APP_PORTS_H
 
-#include "base/stats.h"
 #include "pcap_files.h"
+#include "stats/stats.h"
 
 struct port {
 	uint16_t id;

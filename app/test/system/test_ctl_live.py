@@ -62,9 +62,16 @@ def test_top_shows_rates_and_safe_labels_within_the_screen(sandbox, instance):
         lines = terminal.wait_for_frame(r"^ *[1-9][\d.]*[KM]? +[1-9][\d.]*[KMG]? ")
         assert len(lines) == 7
         assert all(line.endswith(r"drop    a\x1b[2Jb\u202ec") for line in lines[2:])
+        assert re.search(r" udp \S+:1024 > \S+:53 ", lines[2])
         terminal.process.send_signal(signal.SIGINT)
         sandbox.finish(terminal.process)
     instance.stop()
+
+
+def test_json_on_a_terminal_has_only_ascii(sandbox, instance):
+    with Terminal(sandbox, "--json", "get", *FLOWS[0], height=24) as terminal:
+        line = terminal.read_until(b"\n")
+    assert line.isascii() and json.loads(line)["label"] == "a\033[2Jb\u202ec"
 
 
 def test_watch_shows_rates_of_counters_until_the_instance_stops(sandbox, instance):

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The one list of statistics, which every output is made from. */
-#ifndef APP_STATS_H
-#define APP_STATS_H
+#ifndef STATS_STATS_H
+#define STATS_STATS_H
 
 #include <jansson.h>
 #include <stdint.h>

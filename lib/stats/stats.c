@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "stats.h"
+#include "stats/stats.h"
 
 const struct statistic statistics[STAT_COUNT] = {
 	[STAT_PACKETS] = {"packets", STAT_COUNTER, "Packets received."},
