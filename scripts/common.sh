@@ -48,12 +48,18 @@ unpack_package() {
 		# The package lists may be missing or stale, as they are in most container images.
 		apt-get download "$1" &>/dev/null ||
 			{ as_root apt-get update -qq && quietly apt-get download "$1"; }
+		# From Debian 13, promtool has a package of its own.
+		[[ $1 != prometheus ]] || apt-get download promtool &>/dev/null || true
 	)
-	dpkg-deb -x "$root"/*.deb "$root"
+	find "$root" -maxdepth 1 -name '*.deb' -exec dpkg-deb -x {} "$root" \;
 	rm "$root"/*.deb
 	for program in ${unpacked_programs[$1]}; do
 		ln -sf "../$1/usr/bin/$program" "$tools/bin/"
 	done
+	has_programs_of "$1" || {
+		echo "The package $1 lacks ${unpacked_programs[$1]}; install that yourself." >&2
+		exit 1
+	}
 }
 
 is_installed() {
