@@ -45,8 +45,8 @@ int flow_table_create(const struct flow_table_config *config, struct flow_table 
 	made->departed = (struct top_flows){made->departed_places, DEPARTED_TOP};
 	made->grace = grace_create(config->readers);
 	if (!made->grace || action_set_init(&made->actions) != 0 ||
-	    notes_create(&made->notes) != 0 || create_store(made, FAMILY_IPV4) != 0 ||
-	    create_store(made, FAMILY_IPV6) != 0) {
+	    label_set_init(&made->labels) != 0 || notes_create(&made->notes) != 0 ||
+	    create_store(made, FAMILY_IPV4) != 0 || create_store(made, FAMILY_IPV6) != 0) {
 		flow_table_destroy(made);
 		return -ENOMEM;
 	}
@@ -395,7 +395,7 @@ struct cuckoo_table_stats flow_table_stats(const struct flow_table *table)
 	struct cuckoo_table_stats total = {
 		.count = flow_table_count(table),
 		.capacity = table->config.capacity,
-		.memory_bytes = table->labels.memory_bytes + timer_heap_bytes(&table->timers) +
+		.memory_bytes = label_set_bytes(&table->labels) + timer_heap_bytes(&table->timers) +
 	                        cuckoo_table_stats(table->notes).memory_bytes};
 
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {

@@ -1,66 +1,97 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "flow/labels.h"
 
-#include <search.h>
+#include <nettle/sha2.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define LABEL_OVERHEAD 56U /* the count, the tree's node, and what malloc() adds to both */
+#define MALLOC_OVERHEAD 16U
 
-/* The tree holds pointers to `text`. */
 struct label {
 	size_t holders;
 	char text[];
 };
 
-static struct label *label_of(const void *text)
+/* The table's keys have one size, so a label goes by a digest that nobody can make collide. */
+struct label_key {
+	uint8_t digest[24];
+};
+
+static struct label_key key_of(const char *text)
 {
-	return (struct label *)((const char *)text - offsetof(struct label, text));
+	struct label_key key;
+	struct sha256_ctx hash;
+
+	sha256_init(&hash);
+	sha256_update(&hash, strlen(text), (const uint8_t *)text);
+	sha256_digest(&hash, sizeof(key.digest), key.digest);
+	return key;
 }
 
-static int compare(const void *a, const void *b)
+static size_t bytes_for(const char *text)
 {
-	return strcmp(a, b);
+	return sizeof(struct label) + strlen(text) + 1;
 }
 
-static void free_label(void *text)
+int label_set_init(struct label_set *set)
 {
-	free(label_of(text));
-}
+	struct cuckoo_table_config config =
+		cuckoo_table_defaults(sizeof(struct label_key), sizeof(struct label *), 1024);
 
-const char *label_hold(struct label_set *set, const char *text)
-{
-	char **known = tfind(text, &set->tree, compare);
-	size_t size = strlen(text) + 1;
-	struct label *label;
-
-	if (known) {
-		label_of(*known)->holders++;
-		return *known;
-	}
-	label = malloc(sizeof(*label) + size);
-	if (!label)
-		return NULL;
-	label->holders = 1;
-	memcpy(label->text, text, size);
-	if (!tsearch(label->text, &set->tree, compare)) {
-		free(label);
-		return NULL;
-	}
-	set->memory_bytes += size + LABEL_OVERHEAD;
-	return label->text;
-}
-
-void label_drop(struct label_set *set, const char *label)
-{
-	if (!label || --label_of(label)->holders > 0)
-		return;
-	tdelete(label, &set->tree, compare);
-	set->memory_bytes -= strlen(label) + 1 + LABEL_OVERHEAD;
-	free(label_of(label));
+	*set = (struct label_set){0};
+	config.max_capacity = LABELS_MAX;
+	return cuckoo_table_create(&config, &set->table);
 }
 
 void label_set_free(struct label_set *set)
 {
-	tdestroy(set->tree, free_label);
+	struct label **label;
+	size_t cursor = 0;
+
+	while (set->table && (label = cuckoo_table_next(set->table, &cursor)))
+		free(*label);
+	cuckoo_table_destroy(set->table);
+}
+
+static struct label *add(struct label_set *set, const struct label_key *key, const char *text)
+{
+	struct label *label = calloc(1, bytes_for(text));
+
+	if (!label || cuckoo_table_insert(set->table, key, &label, NULL) != 0) {
+		free(label);
+		return NULL;
+	}
+	memcpy(label->text, text, strlen(text) + 1);
+	set->text_bytes += bytes_for(text) + MALLOC_OVERHEAD;
+	return label;
+}
+
+const char *label_hold(struct label_set *set, const char *text)
+{
+	struct label_key key = key_of(text);
+	struct label **known = cuckoo_table_lookup(set->table, &key);
+	struct label *label = known ? *known : add(set, &key, text);
+
+	if (!label)
+		return NULL;
+	label->holders++;
+	return label->text;
+}
+
+void label_drop(struct label_set *set, const char *text)
+{
+	struct label *label = text ? (struct label *)(text - offsetof(struct label, text)) : NULL;
+	struct label_key key;
+
+	if (!label || --label->holders > 0)
+		return;
+	key = key_of(text);
+	cuckoo_table_delete(set->table, &key);
+	set->text_bytes -= bytes_for(text) + MALLOC_OVERHEAD;
+	free(label);
+}
+
+size_t label_set_bytes(const struct label_set *set)
+{
+	return set->text_bytes + cuckoo_table_stats(set->table).memory_bytes;
 }
