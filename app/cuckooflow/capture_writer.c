@@ -34,7 +34,7 @@ bool capture_writer_keep(struct capture_writer *writer, unsigned place,
 		writer->kept[place].data = malloc(writer->kept[place].room);
 	}
 	if (!writer->kept[place].data) {
-		report("out of memory; free some and try again");
+		report(OUT_OF_MEMORY);
 		return false;
 	}
 	writer->kept[place].header = *header;

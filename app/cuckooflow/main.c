@@ -119,6 +119,8 @@ int main(int argc, char *argv[])
 	else if (strcmp(argv[1], "check") == 0)
 		mode = MODE_CHECK;
 
+	/* Whole lines, so that messages of instances that share a log do not mingle. */
+	setlinebuf(stderr);
 	/* A closed pipe or a file size limit is then a write error, which gets a message. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);

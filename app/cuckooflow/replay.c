@@ -43,6 +43,7 @@ static void show_progress(struct progress *progress, const struct capture *captu
 	if (fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0)
 		fprintf(stderr, ", %d%%", (int)(100 * ftello(file) / status.st_size));
 	fputc('\r', stderr);
+	fflush(stderr);
 }
 
 /* Returns 1 if more may follow, 0 at the end, and -1 if reading or keeping a packet failed. */
@@ -86,8 +87,10 @@ static bool classify_capture(struct replay *replay)
 		show_progress(&replay->progress, &replay->capture);
 	} while (result > 0 && written);
 
-	if (replay->progress.shown)
+	if (replay->progress.shown) {
 		fputs(CLEAR_LINE, stderr);
+		fflush(stderr);
+	}
 	if (result < 0 && stop_requested())
 		report("interrupted; the results cover the first %s packets",
 		       format_count(count, replay->capture.packets));

@@ -90,7 +90,7 @@ static bool run_traffic(struct run *run)
 	if (!crew_start(&run->crew))
 		return false;
 	control_loop(run);
-	ports_note_read_errors(&run->ports);
+	ports_check_inputs(&run->ports);
 	crew_stop(&run->crew, &run->engine);
 	good = ports_stop(&run->ports);
 	good = engine_finish(&run->engine) && good;
@@ -103,7 +103,7 @@ static bool plan(struct run *run)
 	if (!ports_choose(&run->ports, run->options, &run->files))
 		return false;
 	if (!streams_plan(&run->streams, &run->ports, (unsigned)run->options->nb_cores)) {
-		report("out of memory; free some and try again");
+		report(OUT_OF_MEMORY);
 		return false;
 	}
 	if (run->options->exit_on_eof && run->streams.files == 0) {

@@ -7,8 +7,7 @@
 #define SHORTEST_USUAL_LENGTH 8U
 #define MORE_THAN_AN_ADDRESS \
 	"has more than an address (is this a hosts file, or a table?); give one address or " \
-	"prefix " \
-	"a line, as a feed's plain edition does, and put # before any comment"
+	"prefix a line, as a feed's plain edition does, and put # before any comment"
 
 static void warn(struct blocklist_file *file, bool *warned, const char *text, const char *warning)
 {

@@ -11,8 +11,7 @@
 	"curl -fL"
 #define JSON \
 	"this is JSON, which is not read here; get the text edition (from Zeek, its " \
-	"tab-separated " \
-	"log), or convert it with jq -r"
+	"tab-separated log), or convert it with jq -r"
 
 static const struct {
 	const char *start;

@@ -76,8 +76,7 @@ static const char *line_problem(const struct line_reader *reader, int stop)
 {
 	if (stop == '\0')
 		return "this is not UTF-8 text, but has NUL bytes, as UTF-16 (\"Unicode text\") "
-		       "and "
-		       "binary files do; " SAVE_AS_UTF8;
+		       "and binary files do; " SAVE_AS_UTF8;
 	if (stop != EOF && stop != '\n' && stop != '\r')
 		return "the line is longer than 65,536 bytes; give a text file with one entry a "
 		       "line";

@@ -79,7 +79,7 @@ static void parse(struct row_splitter *splitter, const char *text, size_t size)
 	else if (csv_parse(&splitter->parser, text, size, on_field, on_row, splitter) != size)
 		splitter->problem =
 			csv_error(&splitter->parser) != CSV_EPARSE
-				? "out of memory; free some and try again"
+				? OUT_OF_MEMORY
 				: "a quote is out of place; put quotes round the whole value, "
 				  "and double those inside it";
 }

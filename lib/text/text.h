@@ -17,6 +17,8 @@
 #define COUNT_TEXT_SIZE 28
 #define SHELL_PATH_SIZE (4 * PATH_MAX + 8)
 
+#define OUT_OF_MEMORY "out of memory; free some and try again"
+
 enum exit_status {
 	EXIT_DONE,
 	EXIT_FAILED, /* bad input, failed output, or no such flow */

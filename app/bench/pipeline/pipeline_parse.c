@@ -61,7 +61,7 @@ bool pipeline_parse(const struct pipeline *pipeline)
 	struct figure times[FRAME_SHAPES];
 
 	if (!fragments) {
-		report("out of memory; free some and try again");
+		report(OUT_OF_MEMORY);
 		return false;
 	}
 	for (enum frame_shape shape = 0; shape < FRAME_SHAPES; shape++) {

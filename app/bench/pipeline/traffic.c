@@ -100,7 +100,7 @@ static uint32_t *shuffle_flows(uint32_t flows, uint32_t packets)
 	uint64_t random = 0;
 
 	if (!order)
-		report("out of memory; free some and try again");
+		report(OUT_OF_MEMORY);
 	for (uint32_t i = 0; order && i < packets; i++) {
 		uint32_t other = random_below(&random, i + 1);
 

@@ -63,7 +63,7 @@ static json_t *run_stats(struct request *request)
 static json_t *start_job(struct request *request, struct job *job)
 {
 	if (!job)
-		return failure("out of memory; free some and try again");
+		return failure(OUT_OF_MEMORY);
 	job->reply = &request->session->job_reply;
 	request->session->has_job = true;
 	jobs_submit(&request->engine->jobs, job);

@@ -238,7 +238,7 @@ struct destination *collector_open(const char *url)
 		return NULL;
 	collector = malloc(sizeof(*collector));
 	if (!collector) {
-		report("out of memory; free some and try again");
+		report(OUT_OF_MEMORY);
 		freeaddrinfo(addresses);
 		return NULL;
 	}

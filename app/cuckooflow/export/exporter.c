@@ -46,7 +46,7 @@ struct exporter *exporter_open(const struct options *options, bool patient)
 	struct exporter *exporter = calloc(1, sizeof(*exporter));
 
 	if (!exporter) {
-		report("out of memory; free some and try again");
+		report(OUT_OF_MEMORY);
 		return NULL;
 	}
 	if (!open_outlets(exporter, options)) {

@@ -231,7 +231,7 @@ struct destination *records_file_open(const struct options *options)
 	if (file)
 		file->lines = open_memstream(&file->text, &file->size);
 	if (!file || !file->lines) {
-		report("out of memory; free some and try again");
+		report(OUT_OF_MEMORY);
 		free(file);
 		return NULL;
 	}

@@ -89,7 +89,7 @@ bool crew_create(struct crew *crew, const struct engine *engine, const struct st
 			warn_of_remote_ports(worker);
 	}
 	if (!good)
-		report("out of memory; free some and try again");
+		report(OUT_OF_MEMORY);
 	return good;
 }
 

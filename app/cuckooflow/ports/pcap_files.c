@@ -153,7 +153,7 @@ const struct pcap_vdev *pcap_files_of_port(const struct pcap_files *files, uint1
 	return NULL;
 }
 
-static void explain_read_errors(const struct pcap_vdev *vdev)
+void pcap_vdev_explain_read_errors(const struct pcap_vdev *vdev)
 {
 	bool explained = false;
 
@@ -187,16 +187,11 @@ static bool outputs_are_whole(const struct pcap_vdev *vdev, const struct rte_eth
 	                       stats->opackets * PCAP_RECORD_HEADER + stats->obytes;
 }
 
-bool pcap_vdev_verify(const struct pcap_vdev *vdev, const struct rte_eth_stats *stats)
+bool pcap_vdev_verify_outputs(const struct pcap_vdev *vdev, const struct rte_eth_stats *stats)
 {
-	bool read = vdev->input_count == 0 || stats->ierrors + stats->rx_nombuf == 0;
-	bool written = vdev->output_count == 0 || outputs_are_whole(vdev, stats);
-
-	if (!read)
-		explain_read_errors(vdev);
-	if (!written)
-		report("%s did not get all its packets into %s; free some space, or write "
-		       "elsewhere",
-		       vdev->name, vdev->outputs[0]);
-	return read && written;
+	if (vdev->output_count == 0 || outputs_are_whole(vdev, stats))
+		return true;
+	report("%s did not get all its packets into %s; free some space, or write elsewhere",
+	       vdev->name, vdev->outputs[0]);
+	return false;
 }

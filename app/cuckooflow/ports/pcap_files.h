@@ -2,7 +2,7 @@
 /*
  * The files behind net_pcap ports. The driver tells us neither their link type nor why a read or
  * a write failed, and it empties an output as soon as it is probed. So we look at them ourselves,
- * before the EAL starts and again after the ports stop.
+ * before the EAL starts and again after a read error or the stop.
  */
 #ifndef APP_PCAP_FILES_H
 #define APP_PCAP_FILES_H
@@ -59,7 +59,9 @@ static inline uint64_t pcap_mbuf_time(const struct rte_mbuf *mbuf, int offset)
 	return (uint64_t)time / PCAP_TICKS_A_MICROSECOND;
 }
 
-/* For a stopped port: reports any input that was not read, or output not written, in full. */
-bool pcap_vdev_verify(const struct pcap_vdev *vdev, const struct rte_eth_stats *stats);
+/* Reads the inputs again, to report why the driver could not. */
+void pcap_vdev_explain_read_errors(const struct pcap_vdev *vdev);
+/* For a stopped port: reports any output that was not written in full. */
+bool pcap_vdev_verify_outputs(const struct pcap_vdev *vdev, const struct rte_eth_stats *stats);
 
 #endif

@@ -5,7 +5,7 @@
 #include "mbuf_pool.h"
 #include "port_setup.h"
 
-#define LINK_CHECK_PERIOD (MICROS_PER_SECOND / 4)
+#define CHECK_PERIOD (MICROS_PER_SECOND / 4)
 
 bool ports_start(struct ports *ports, const struct options *options, unsigned parked)
 {
@@ -21,13 +21,18 @@ bool ports_start(struct ports *ports, const struct options *options, unsigned pa
 	return true;
 }
 
-void ports_note_read_errors(struct ports *ports)
+void ports_check_inputs(struct ports *ports)
 {
 	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
 		struct rte_eth_stats counters;
 
-		if (rte_eth_stats_get(port->id, &counters) == 0)
-			port->read_errors = counters.ierrors;
+		if (!port_reads_files(port) || rte_eth_stats_get(port->id, &counters) != 0)
+			continue;
+		port->read_errors = counters.ierrors;
+		if (!port->input_failed && counters.ierrors + counters.rx_nombuf > 0) {
+			pcap_vdev_explain_read_errors(port->pcap);
+			port->input_failed = true;
+		}
 	}
 }
 
@@ -43,8 +48,9 @@ bool ports_stop(struct ports *ports)
 			port->final_stats.ierrors = port->read_errors;
 		rte_eth_dev_stop(port->id);
 		port->started = false;
-		if (port->pcap && !pcap_vdev_verify(port->pcap, &port->final_stats))
+		if (port->pcap && !pcap_vdev_verify_outputs(port->pcap, &port->final_stats))
 			good = false;
+		good = good && !port->input_failed;
 	}
 	ports->has_run = true;
 	return good;
@@ -66,9 +72,10 @@ void ports_close(struct ports *ports)
 
 void ports_tend(struct ports *ports)
 {
-	if (live_clock() - ports->links_checked_at < LINK_CHECK_PERIOD)
+	if (live_clock() - ports->checked_at < CHECK_PERIOD)
 		return;
-	ports->links_checked_at = live_clock();
+	ports->checked_at = live_clock();
+	ports_check_inputs(ports);
 	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
 		struct rte_eth_link link;
 

@@ -19,7 +19,8 @@ struct port {
 	int socket;
 	struct rte_mempool *pool;
 	const struct pcap_vdev *pcap; /* NULL unless it has files */
-	uint64_t read_errors; /* as of ports_note_read_errors() */
+	uint64_t read_errors; /* as of ports_check_inputs() */
+	bool input_failed; /* and that has been reported */
 	struct rte_eth_stats final_stats;
 };
 
@@ -28,7 +29,7 @@ struct ports {
 	unsigned count;
 	uint32_t mask;
 	struct rte_mempool *pools[RTE_MAX_NUMA_NODES];
-	uint64_t links_checked_at;
+	uint64_t checked_at;
 	bool has_run; /* and was stopped in good order */
 };
 
@@ -48,10 +49,12 @@ bool ports_stop(struct ports *ports);
 /* After a run, warns of mbufs that have not come back. */
 void ports_close(struct ports *ports);
 
-/* Call before stopping the workers: net_pcap counts an interrupted read of a pipe as an error. */
-void ports_note_read_errors(struct ports *ports);
-
-/* Called in every turn of the control thread. Reports links that have gone down or come up. */
+/*
+ * Reports a file that could not be read to its end. Call it last before stopping the workers:
+ * net_pcap counts an interrupted read of a pipe as an error.
+ */
+void ports_check_inputs(struct ports *ports);
+/* For every turn of the control thread. Now and then, it checks the inputs and the links. */
 void ports_tend(struct ports *ports);
 
 /* For struct engine_input. */

@@ -57,14 +57,6 @@ def set_link(card, state):
         monitor.write(f"\nset_link {card} {state}\n".encode())
 
 
-def wait_for_message(instance, text):
-    """Reads its stderr up to a line with the text."""
-    stream = instance.process.stderr
-    os.set_blocking(stream.fileno(), False)
-    wait_until(lambda: text in stream.readline().decode())
-    os.set_blocking(stream.fileno(), True)
-
-
 @pytest.fixture
 def sandbox(monkeypatch):
     """A machine that is set up correctly."""
@@ -118,10 +110,10 @@ def test_rules_a_blocklist_and_a_table_that_grows_by_learning(sandbox, wires, ta
 def test_traffic_resumes_after_a_link_was_down(sandbox, wires):
     instance = Instance(sandbox, [])
     set_link("port1", "off")
-    wait_for_message(instance, "port 1: the link is down")
+    instance.wait_for_message("port 1: the link is down")
     assert_trips(instance, wires, [Trip(frame_of(STRANGER), 0, None)])
     set_link("port1", "on")
-    wait_for_message(instance, "port 1: the link is up")
+    instance.wait_for_message("port 1: the link is up")
     assert_trips(instance, wires, [Trip(frame_of(DNS), 0, 1), Trip(frame_of(DNS), 1, 0)])
     stop_in_silence(instance, wires)
 

@@ -50,6 +50,12 @@ def test_a_cut_capture_reports_all_before_the_cut(sandbox, refusal, encode):
     assert column(sandbox.records(), "packets") == {WEB: 99}
 
 
+def test_a_cut_capture_is_reported_while_the_ports_still_run(sandbox):
+    instance = Instance(sandbox, ["net_pcap0,rx_pcap=" + sandbox.write("in", pcap(FRAMES)[:-10])])
+    instance.wait_for_message("only the first 99 packets")
+    assert "only the first" not in instance.stop(status=1).stderr
+
+
 def test_a_bad_or_missing_flows_file(sandbox, refusal):
     sandbox.capture(FRAMES)
     sandbox.write("summary.json", "earlier")

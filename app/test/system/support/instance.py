@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A cuckooflow that runs on ports until it is stopped, and the ways to talk to it."""
 import json
+import os
+import select
 import signal
 import socket
 
@@ -63,6 +65,15 @@ class Instance:
         goal = self.stats()[statistic] + count
         wait_until(lambda: self.stats()[statistic] >= goal)
         return self.stats()
+
+    def wait_for_message(self, text):
+        """Reads its stderr up to the text, and perhaps somewhat further."""
+        stream, read = self.process.stderr, b""
+        while text.encode() not in read:
+            assert select.select([stream], [], [], DEADLINE)[0], read
+            more = os.read(stream.fileno(), 4096)
+            assert more, read
+            read += more
 
     def stop(self, number=signal.SIGTERM, status=0):
         self.process.send_signal(number)
