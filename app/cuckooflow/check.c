@@ -71,18 +71,29 @@ static void describe_blocklist(const struct blocklist *blocklist)
 	print_by_family("blocked prefixes: ", stats.prefixes);
 }
 
+static bool fits_table(const struct flow_list *flows, const struct options *options)
+{
+	if (options->table != TABLE_RTE_HASH || flows->count <= options->capacity)
+		return true;
+	report("the flows do not fit, and rte_hash does not grow; raise --capacity");
+	return false;
+}
+
 int run_check(const struct options *options)
 {
 	struct policy_files files;
 	bool good;
 
-	if (options->flows.count == 0 && !options->rules && options->blocklists.count == 0) {
-		report("check needs a file to check: give --flows, --rules or --blocklist");
+	if (options->flows.count == 0 && !options->rules && options->blocklists.count == 0 &&
+	    !options->config) {
+		report("check needs a file to check: give --flows, --rules, --blocklist or "
+		       "--config");
 		return EXIT_USAGE;
 	}
 	if (!eal_start_if_needed(options))
 		return EXIT_FAILED;
-	good = policy_files_read(&files, options, ACTION_ANY_PORT, stderr);
+	good = policy_files_read(&files, options, ACTION_ANY_PORT, stderr) &&
+	       fits_table(&files.flows, options);
 	if (good && options->flows.count > 0)
 		describe_flows(&files.flows);
 	if (good && files.misses.rules)

@@ -107,7 +107,9 @@ const char *parse_address(const char *text, struct address *address)
 	if (has_padded_octet(text))
 		return "has a leading zero, which some tools read as octal; remove the zero";
 	if (strchr(text, '/'))
-		return "is a prefix, but a flow is exact; give one address";
+		return "is a prefix, but a flow is exact; give one address, or use --rules";
+	if (strcasecmp(text, "any") == 0)
+		return "is not an address; give one, as only --rules has wildcards";
 	return "is not an IP address; write it as 192.0.2.1 or 2001:db8::1";
 }
 

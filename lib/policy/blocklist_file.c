@@ -4,6 +4,7 @@
 #include "policy/feed_forms.h"
 
 #define BLANKS " \t"
+#define WORD_SIZE (ADDRESS_TEXT_SIZE + sizeof("/128"))
 #define SHORTEST_USUAL_LENGTH 8U
 #define MORE_THAN_AN_ADDRESS \
 	"has more than an address (is this a hosts file, or a table?); give one address or " \
@@ -77,22 +78,37 @@ static const char *parse_entry(struct blocklist_file *file, char *text, struct p
 	return NULL;
 }
 
-/* In a table with semicolons, the second column would pass for a comment. */
-static bool hides_an_address(const char *line)
+/* The first word of a field, without quotes. Empty if it is too long for a prefix. */
+static const char *first_word(char word[WORD_SIZE], const char *field)
 {
-	const char *comment = line + strcspn(line, "#;");
-	char word[ADDRESS_TEXT_SIZE + sizeof("/128")] = "";
-	struct prefix prefix;
-	bool masked;
-	size_t size;
+	const char *start = field + strspn(field, BLANKS "\"");
+	size_t size = strcspn(start, BLANKS "\";#");
 
-	if (*comment != ';' || comment == line)
-		return false;
-	comment += 1 + strspn(comment + 1, BLANKS);
-	size = strcspn(comment, BLANKS ";");
-	if (size < sizeof(word))
-		memcpy(word, comment, size);
-	return !prefix_parse(word, &prefix, &masked);
+	*(char *)mempcpy(word, start, size < WORD_SIZE ? size : 0) = '\0';
+	return word;
+}
+
+/* In a table with semicolons, the other columns would pass for a comment. */
+static void warn_of_columns(struct blocklist_file *file)
+{
+	const char *line = file->lines.text;
+	const char *at = line + strcspn(line, "#;");
+	struct prefix prefix;
+	char word[WORD_SIZE];
+	bool masked;
+
+	if (*at != ';' || at == line)
+		return;
+	if (!prefix_parse(first_word(word, line), &prefix, &masked) &&
+	    count_may_be_length(prefix, first_word(word, at + 1)))
+		warn(file, &file->warned_of_count, line,
+		     "is taken as one host and a comment; for a prefix, put / before the length");
+	for (; *at == ';'; at += 1 + strcspn(at + 1, "#;")) {
+		if (!prefix_parse(first_word(word, at + 1), &prefix, &masked))
+			warn(file, &file->warned_of_comment, line,
+			     "has an address after the semicolon, which starts a comment; "
+			     "to block it, give it a line of its own");
+	}
 }
 
 /* Without any comment, and without the quotes and empty columns that a spreadsheet adds. */
@@ -114,10 +130,7 @@ bool blocklist_file_next(struct blocklist_file *file, struct prefix *entry)
 		const char *problem;
 		char *text;
 
-		if (hides_an_address(lines->text))
-			warn(file, &file->warned_of_comment, lines->text,
-			     "has an address after the semicolon, which starts a comment; "
-			     "to block it, give it a line of its own");
+		warn_of_columns(file);
 		text = feed_entry_of(content_of(lines->text));
 		if (*text == '\0')
 			continue;

@@ -53,7 +53,7 @@ void line_reader_close(struct line_reader *reader)
 
 void line_reader_warn_if_empty(const struct line_reader *reader)
 {
-	if (reader->bytes == 0 && !reader->gave_up)
+	if (!reader->past_opening && !reader->gave_up)
 		warn_at(reader->problems, reader->path, 0,
 		        "the file is empty, so it has no effect; did its download or export fail?");
 }

@@ -37,7 +37,7 @@ static inline void line_reader_found_entry(struct line_reader *reader)
 	reader->bytes_at_entry = reader->bytes;
 }
 
-/* For the end of a file. Empty means that it had not one byte. */
+/* For the end of a file. Empty means that every line was blank. */
 void line_reader_warn_if_empty(const struct line_reader *reader);
 
 #endif

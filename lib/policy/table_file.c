@@ -11,6 +11,8 @@ struct table_file {
 	struct table_header header;
 	struct table_row row;
 	bool warned_of_hash;
+	bool warned_of_quotes;
+	bool warned_of_nameless;
 };
 
 void table_row_problem(struct problems *problems, const struct table_row *row, unsigned column,
@@ -34,21 +36,33 @@ static bool announce_header(struct table_file *file)
 	return file->handler->header(file->handler->context, row);
 }
 
+/* Whether the text has enough separators to be a row. */
+static bool could_be_row(struct table_file *file, const char *text)
+{
+	char separator = (char)csv_get_delim(&file->splitter.parser);
+	unsigned fields = 1;
+
+	for (; *text; text++)
+		fields += *text == separator;
+	return fields >= file->header.key_width;
+}
+
 /* Returns false to stop. */
 static bool pass_comment(struct table_file *file)
 {
 	struct line_reader *lines = &file->lines;
 	const char *text = lines->text;
+	unsigned first = file->header.columns[0];
 
 	/* Logs that were joined with cat may differ in their columns. */
 	if (file->header.is_zeek && is_zeek_header(text))
 		return table_header_take_zeek(&file->header, lines, &file->splitter) &&
 		       announce_header(file);
-	if (file->header.columns[0] == COLUMN_LABEL && text[1] != ' ' &&
-	    strchr(text, csv_get_delim(&file->splitter.parser)))
+	if (!file->header.is_zeek && (first == COLUMN_LABEL || first >= COLUMN_FOREIGN) &&
+	    could_be_row(file, text))
 		warn_once_at(lines->problems, &file->warned_of_hash, lines->path, lines->number,
 		             "taking this line, and lines like it, for a comment; "
-		             "put quotes round a label that starts with #");
+		             "put quotes round a value that starts with #");
 	return true;
 }
 
@@ -130,10 +144,16 @@ static bool fill_row(struct table_file *file)
 		if (i >= header->width) {
 			problem_at(file->lines.problems, row->path, row->line,
 			           "'%.80s' lies beyond the header's %u columns; "
-			           "put quotes round a value that contains the separator",
+			           "name its column, or put quotes round a value that contains the "
+			           "separator",
 			           field, header->width);
 			return false;
 		}
+		if (column == COLUMN_NAMELESS)
+			warn_once_at(file->lines.problems, &file->warned_of_nameless, row->path,
+			             row->line,
+			             "ignoring '%.80s' and other values in a column with no name",
+			             field);
 		if (column < COLUMN_COUNT)
 			row->values[column] = field;
 		empty = false;
@@ -145,19 +165,23 @@ static bool fill_row(struct table_file *file)
 	return !empty;
 }
 
-/* Files that were joined with cat have their header more than once. */
-static bool repeats_header(struct table_file *file)
+/* These are valid CSV, but more likely an accident. */
+static void warn_of_damage(struct table_file *file)
 {
-	const struct table_header *header = &file->header;
+	const struct row_splitter *splitter = &file->splitter;
+	const struct line_reader *lines = &file->lines;
+	uint32_t line = file->row.line;
 
-	if (file->splitter.count < KEY_FIELDS || isdigit((unsigned char)*file->row.values[KEY_SRC]))
-		return false;
-	for (unsigned i = 0; i < file->splitter.count && i < header->width; i++) {
-		if (header->columns[i] != COLUMN_LABEL &&
-		    column_named(file->splitter.fields[i]) != header->columns[i])
-			return false;
+	for (unsigned i = 0; line != lines->number && i < splitter->count; i++) {
+		if (strpbrk(splitter->fields[i], "\r\n") && could_be_row(file, splitter->fields[i]))
+			warn_once_at(lines->problems, &file->warned_of_quotes, lines->path, line,
+			             "quotes make one row of the lines from here to %u; "
+			             "if those are rows of their own, remove the quotes",
+			             lines->number);
 	}
-	return true;
+	if (*lines->ending == '\0' && splitter->count <= file->header.action_place)
+		warn_at(lines->problems, lines->path, line,
+		        "the file ends before this row's action; check that it is not cut short");
 }
 
 static bool row_is_only(const struct row_splitter *splitter, const char *text)
@@ -190,8 +214,16 @@ static bool skip_nfdump_trailer(struct table_file *file)
 static void read_rows(struct table_file *file)
 {
 	while (next_row(file)) {
-		if (skip_nfdump_trailer(file) || !fill_row(file) || repeats_header(file))
+		if (table_header_recurs(&file->header, &file->splitter)) {
+			if (!table_header_take_again(&file->header, &file->lines,
+			                             &file->splitter) ||
+			    !announce_header(file))
+				return;
 			continue;
+		}
+		if (skip_nfdump_trailer(file) || !fill_row(file))
+			continue;
+		warn_of_damage(file);
 		line_reader_found_entry(&file->lines);
 		if (!file->handler->row(file->handler->context, &file->row))
 			return;
@@ -204,7 +236,7 @@ static void read_table(struct table_file *file)
 
 	if (table_header_find(&file->header, lines, &file->splitter) && announce_header(file))
 		read_rows(file);
-	else if (!file->handler->stream)
+	else if (lines->bytes == 0 && !file->handler->stream)
 		line_reader_warn_if_empty(lines);
 	/* A command's input is empty when the pipeline before it fails, and replace would obey. */
 	else if (lines->bytes == 0 && !lines->gave_up)

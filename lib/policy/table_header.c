@@ -58,7 +58,7 @@ static const struct {
 	{"sp", KEY_SPORT},
 	{"da", KEY_DST},
 	{"dp", KEY_DPORT},
-	/* nfdump from 1.7.5, and AWS flow logs */
+	/* nfdump from 1.7.5 */
 	{"srcaddr", KEY_SRC},
 	{"srcport", KEY_SPORT},
 	{"dstaddr", KEY_DST},
@@ -83,7 +83,7 @@ enum column column_named(char *text)
 		if (same_name(text, names[i].name))
 			return names[i].column;
 	}
-	return COLUMN_FOREIGN;
+	return *text ? COLUMN_FOREIGN : COLUMN_NAMELESS;
 }
 
 const char *column_name(enum column column)
@@ -154,11 +154,9 @@ static void warn_of_foreign_columns(const struct table_header *header,
 	size_t used = 0;
 
 	for (unsigned i = 0; i < header->width && used < sizeof(list); i++) {
-		const char *name = trim(fields[i]);
-
-		if (header->columns[i] == COLUMN_FOREIGN && *name)
+		if (header->columns[i] == COLUMN_FOREIGN)
 			used += (size_t)snprintf(list + used, sizeof(list) - used, "%s%s",
-			                         used ? ", " : "", name);
+			                         used ? ", " : "", trim(fields[i]));
 	}
 	if (used)
 		warn_at(lines->problems, lines->path, lines->number, "ignoring unknown columns: %s",
@@ -182,6 +180,10 @@ static bool take_columns(struct table_header *header, const struct line_reader *
 		header->has_column[column] = true;
 		if (column < KEY_FIELDS)
 			header->key_width = i + 1;
+		if (column == KEY_SRC)
+			header->src_place = i;
+		if (column == COLUMN_ACTION)
+			header->action_place = i;
 	}
 	for (unsigned column = 0; column < KEY_FIELDS; column++) {
 		if (!header->has_column[column]) {
@@ -218,15 +220,42 @@ static bool accept_header(struct table_header *header, struct line_reader *lines
 	return good;
 }
 
+bool table_header_recurs(const struct table_header *header, const struct row_splitter *splitter)
+{
+	unsigned key_names = 0;
+
+	if (splitter->count > header->src_place &&
+	    isdigit((unsigned char)*splitter->fields[header->src_place]))
+		return false;
+	/* Not the label, which naming it would trim. */
+	for (unsigned i = 0; i < splitter->count; i++)
+		key_names += (i >= header->width || header->columns[i] != COLUMN_LABEL) &&
+		             (unsigned)column_named(splitter->fields[i]) < KEY_FIELDS;
+	return key_names >= KEY_FIELDS - 1;
+}
+
+bool table_header_take_again(struct table_header *header, struct line_reader *lines,
+                             struct row_splitter *splitter)
+{
+	const struct table_header before = *header;
+
+	if (!take_columns(header, lines, splitter))
+		return false;
+	if (header->width != before.width ||
+	    memcmp(header->columns, before.columns, before.width) != 0)
+		warn_of_foreign_columns(header, lines, splitter->fields);
+	return true;
+}
+
 bool table_header_find(struct table_header *header, struct line_reader *lines,
                        struct row_splitter *splitter)
 {
 	uint32_t first_text = 0;
+	enum line_role role = LINE_TITLE;
 	unsigned titles = 0;
 
 	while (titles < TITLE_LINES_MAX && line_reader_next(lines)) {
 		const char *line = lines->text;
-		enum line_role role;
 
 		if (is_zeek_header(line))
 			return accept_header(header, lines, splitter);
@@ -243,8 +272,8 @@ bool table_header_find(struct table_header *header, struct line_reader *lines,
 	if (!lines->gave_up && lines->bytes > 0)
 		problem_at(lines->problems, lines->path, first_text,
 		           "%s; start the file with proto,src,sport,dst,dport "
-		           "(separated by commas, semicolons or tabs)",
-		           first_text ? "there is no header above this line"
-		                      : "there is no header");
+		           "(separated by commas, semicolons or tabs, and with no # before it)",
+		           role == LINE_DATA ? "there is no header above this line"
+		                             : "there is no header");
 	return false;
 }

@@ -16,13 +16,16 @@ enum column {
 	COLUMN_COUNT,
 	COLUMN_OF_RECORDS = COLUMN_COUNT, /* ours, but with no bearing on a flow */
 	COLUMN_FOREIGN,
+	COLUMN_NAMELESS,
 };
 
 struct table_header {
 	unsigned width;
 	unsigned key_width; /* as far as the last of the key's columns */
+	unsigned src_place;
+	unsigned action_place; /* 0 if there is no such column */
 	uint8_t columns[ROW_FIELDS_MAX];
-	bool has_column[COLUMN_FOREIGN + 1];
+	bool has_column[COLUMN_NAMELESS + 1];
 	bool is_zeek;
 };
 
@@ -36,6 +39,12 @@ bool table_header_find(struct table_header *header, struct line_reader *lines,
 bool table_header_take_zeek(struct table_header *header, struct line_reader *lines,
                             struct row_splitter *splitter);
 bool is_zeek_header(const char *line);
+
+/* Whether the row in the splitter is a header, as in files that were joined with cat. */
+bool table_header_recurs(const struct table_header *header, const struct row_splitter *splitter);
+/* Goes by that header from here on. Returns false, having reported why, if it is bad. */
+bool table_header_take_again(struct table_header *header, struct line_reader *lines,
+                             struct row_splitter *splitter);
 
 /* Whether the text is a comment, and not a cell that a spreadsheet has filled with an error. */
 bool starts_comment(const char *text);

@@ -95,7 +95,7 @@ static bool is_overruled(const struct option *option, const bool given[])
 	return given[option_row(option)];
 }
 
-/* A setting that this run does not use is still checked, so that `check` vouches for the file. */
+/* `check` takes the settings of every mode, so that it vouches for them together. */
 static bool take_config(struct options *options, const bool given[])
 {
 	struct problems problems = {.out = stderr};
@@ -126,7 +126,8 @@ static bool take_config(struct options *options, const bool given[])
 			           name, set_on_line[option_row(option)]);
 		} else {
 			bool is_used =
-				(option->modes & options->mode) && !is_overruled(option, given);
+				(option->modes & options->mode || options->mode == MODE_CHECK) &&
+				!is_overruled(option, given);
 			const char *problem =
 				store_setting(is_used ? options : &unused, option, setting->value);
 

@@ -42,8 +42,10 @@ static bool cutoffs_can_count(const struct rules *rules, const struct options *o
 {
 	size_t count;
 	const struct rule *list = rules_list(rules, &count);
+	/* Only a --config file tells `check` whether the run will learn. */
+	bool may_learn = options->learn || (options->mode == MODE_CHECK && !options->config);
 
-	for (size_t i = 0; i < count && !options->learn && options->mode != MODE_CHECK; i++) {
+	for (size_t i = 0; i < count && !may_learn; i++) {
 		if (list[i].action.has_cutoff) {
 			report_to(
 				messages,

@@ -8,7 +8,8 @@ import pytest
 from support.captures import LINK_WIFI, pcap, pcapng
 from support.instance import Instance
 from support.packets import WEB, numbered_flows
-from support.programs import CUCKOOFLOW, assert_one_message, ports_command, wait_until
+from support.programs import (CUCKOOFLOW, assert_one_message, ports_command, skip_under_asan,
+                              wait_until)
 from support.tables import column
 
 FRAMES = [WEB.frame()] * 100
@@ -108,8 +109,7 @@ def test_ports_that_cannot_be_set_up(sandbox, vdevs, options, named):
 
 
 def test_too_little_memory_for_replay(sandbox, table):
-    if b"__asan_init" in CUCKOOFLOW.read_bytes():
-        pytest.skip("AddressSanitizer cannot start in a limited address space")
+    skip_under_asan()
     result = sandbox.replay(sandbox.capture(FRAMES), "--capacity=100M", table, status=1,
                             preexec_fn=limit(resource.RLIMIT_AS, 1 << 30))
     assert_one_message(result, "out of memory; free some")

@@ -68,6 +68,20 @@ def test_a_bad_line_is_named(sandbox, line, named):
     assert_one_message(replay(sandbox, f"learn\n\n{line}\n", status=1), "my.conf:3: ", named)
 
 
+@pytest.mark.parametrize("text, status, remedy", [
+    ("capacity = 2M\nmax-flows = 1M", 2, "lower the one"),
+    ("default-action = cutoff:5", 2, "add --learn"),
+    ("portmask = 1\nportlist = 0", 2, "give only one"),
+    ("rules = rules.csv", 1, "add --learn"),
+    ("flows = flows.csv\ntable = rte_hash\ncapacity = 1", 1, "raise --capacity"),
+    ("learn", 0, ""),
+])
+def test_check_judges_the_settings_together(sandbox, text, status, remedy):
+    sandbox.rules("tcp,any,any,any,any,cutoff:20")
+    sandbox.flows({WEB: "drop", DNS: "drop"})
+    assert remedy in sandbox.check("--config", sandbox.write("c", text), status=status).stderr
+
+
 def test_a_missing_file_is_named(sandbox):
     assert_one_message(sandbox.check("--config=none.conf", status=1), "none.conf")
 

@@ -6,7 +6,7 @@ import resource
 import pytest
 
 from support.packets import WEB, numbered_flows
-from support.programs import CUCKOOFLOW, assert_one_message
+from support.programs import assert_one_message, skip_under_asan
 from support.tables import FLOWS_HEADER, flows_text
 
 
@@ -52,8 +52,7 @@ def test_flows_that_several_files_repeat_count_once(sandbox):
 
 
 def test_memory_runs_out_with_a_message(sandbox):
-    if b"__asan_init" in CUCKOOFLOW.read_bytes():
-        pytest.skip("AddressSanitizer cannot start under a limit on memory")
+    skip_under_asan()
     rows = flows_text({flow: "drop," + flow.src * 15 for flow in numbered_flows(2)})
     result = check_endless(sandbox, "--flows", *rows.strip().split("\n", 1), preexec_fn=lambda:
                            resource.setrlimit(resource.RLIMIT_DATA, (32 << 20, 32 << 20)))

@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Runs the commands of docs/recipes.md as they are written there."""
 import json
-import re
 import socket
 from collections import Counter
-from pathlib import Path
 
 from support.captures import read_frames
+from support.collectors import free_udp_port, stop_nfcapd, udp_backlog
 from support.manual import DEMO_IP_BYTES, DEMO_PACKETS, shell_blocks
 from support.programs import wait_until
 
@@ -42,24 +41,14 @@ def test_shunt(checkout):
     assert sum(int(r["bytes"]) + int(r["rev_bytes"]) for r in records) == DEMO_IP_BYTES
 
 
-def udp_backlog(port):
-    """The bytes waiting on the loopback socket of that port, or None if there is none."""
-    found = re.search(rf"0100007F:{port:04X} \S+ \S+ \w+:(\w+)", Path("/proc/net/udp").read_text())
-    return found and int(found[1], 16)
-
-
 def test_meter(checkout):
-    with socket.socket(type=socket.SOCK_DGRAM) as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_udp_port()
     collect, send, read = (text.replace("4739", str(port)) for text in commands("Meter"))
 
     collector = checkout.start("sh", "-ec", collect)
     wait_until(lambda: udp_backlog(port) is not None)
     checkout.run("sh", "-ec", send)
-    wait_until(lambda: udp_backlog(port) == 0)
-    # A signal that comes just before nfcapd blocks again goes unnoticed, so repeat it.
-    wait_until(lambda: collector.terminate() or collector.poll() is not None)
+    stop_nfcapd(collector, port)
 
     totals = f"total flows: 26, total bytes: {DEMO_IP_BYTES}, total packets: {DEMO_PACKETS - 1},"
     assert totals in checkout.run("sh", "-ec", read).stdout

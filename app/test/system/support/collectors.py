@@ -2,6 +2,7 @@
 """IPFIX collectors on loopback: the real nfcapd, and small ones that show what is on the wire."""
 import ipaddress
 import json
+import re
 import socket
 import struct
 from pathlib import Path
@@ -127,21 +128,32 @@ class Stream:
         return self._session.rows
 
 
+def free_udp_port():
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def udp_backlog(port):
+    """The bytes waiting on the loopback socket of that port, or None if there is none."""
+    found = re.search(rf"0100007F:{port:04X} \S+ \S+ \w+:(\w+)", Path("/proc/net/udp").read_text())
+    return found and int(found[1], 16)
+
+
+def stop_nfcapd(process, port):
+    wait_until(lambda: udp_backlog(port) == 0)
+    # A signal that comes just before nfcapd blocks again goes unnoticed, so repeat it.
+    wait_until(lambda: process.terminate() or process.poll() is not None)
+
+
 class Nfcapd:
     def __init__(self, sandbox):
         self._sandbox = sandbox
-        with socket.socket(type=socket.SOCK_DGRAM) as probe:
-            probe.bind(("127.0.0.1", 0))
-            self._address = host, port = probe.getsockname()
+        self._address = host, port = "127.0.0.1", free_udp_port()
         self.url = f"udp://{host}:{port}"
         (sandbox / "nfcapd").mkdir()
         self._process = sandbox.start("nfcapd", "-b", host, "-p", port, "-w", sandbox / "nfcapd")
         assert any(b"Startup" in line for line in self._process.stderr), "nfcapd did not start"
-
-    def _has_read_everything(self):
-        sockets = [line.split() for line in Path("/proc/net/udp").read_text().splitlines()]
-        return any(fields[1].endswith(f":{self._address[1]:04X}") and
-                   fields[4].endswith(":00000000") for fields in sockets)
 
     def stop(self):
         """Returns what nfdump reads in the files, as sorted (flow, packets, bytes)."""
@@ -149,9 +161,7 @@ class Nfcapd:
         with socket.socket(type=socket.SOCK_DGRAM) as sender:
             sender.sendto(MESSAGE_HEADER.pack(IPFIX_VERSION, MESSAGE_HEADER.size, 0, 0, 0),
                           self._address)
-        wait_until(self._has_read_everything)
-        self._process.terminate()
-        self._sandbox.finish(self._process)
+        stop_nfcapd(self._process, self._address[1])
         rows = json.loads(self._sandbox.run("nfdump", "-R", "nfcapd", "-o", "json").stdout)
         return sorted((_flow_of_nfdump(row), row["in_packets"], row["in_bytes"]) for row in rows)
 

@@ -5,6 +5,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 from .captures import pcap
 from .tables import FLOWS_HEADER, flows_text, parse_stats, read_records
 
@@ -25,6 +27,11 @@ def wait_until(condition):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.01)
     return value
+
+
+def skip_under_asan():
+    if b"__asan_init" in CUCKOOFLOW.read_bytes():
+        pytest.skip("AddressSanitizer cannot start under a limit on memory")
 
 
 def ports_command(vdevs, *options, workers=1, eal=()):
