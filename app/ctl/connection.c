@@ -25,6 +25,15 @@ static const char *runtime_base(void)
 	return base ? base : P_tmpdir;
 }
 
+static const char *remedy(int error)
+{
+	if (error == EACCES)
+		return "run as the user that started it";
+	return getuid() == 0 ? "start it, or give its -f FILE_PREFIX or --socket PATH"
+	                     : "start it, use sudo if root did, or give its -f FILE_PREFIX or "
+	                       "--socket PATH";
+}
+
 FILE *connection_open(const char *path, const char *file_prefix)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -38,8 +47,7 @@ FILE *connection_open(const char *path, const char *file_prefix)
 	else if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
 		return fdopen(fd, "r");
 	report("cannot reach cuckooflow at %s: %s; %s", address.sun_path, strerror(errno),
-	       errno == EACCES ? "run as the user that started it"
-	                       : "start it, or give its -f FILE_PREFIX or --socket PATH");
+	       remedy(errno));
 	if (fd >= 0)
 		close(fd);
 	return NULL;
