@@ -68,8 +68,8 @@ static bool names_telemetry_thread(const char *path)
 	/* If it has just ended, look again: it may have started another, or hidden one from us. */
 	if (!file)
 		return true;
-	is_telemetry =
-		!fgets(name, sizeof(name), file) || fnmatch(TELEMETRY_THREAD_NAMES "\n", name, 0) == 0;
+	is_telemetry = !fgets(name, sizeof(name), file) ||
+	               fnmatch(TELEMETRY_THREAD_NAMES "\n", name, 0) == 0;
 	fclose(file);
 	return is_telemetry;
 }
