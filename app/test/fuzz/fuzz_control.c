@@ -7,20 +7,6 @@
 
 #include "sandbox.h"
 
-static void run_request(struct sandbox *sandbox, const uint8_t *line, size_t length,
-                        const struct memory_file *file)
-{
-	/* Of just this size, so that a read past its end shows. */
-	char *request = memcpy(malloc(length), line, length);
-	size_t flows_before = flow_table_count(sandbox->engine.table);
-	json_t *lines = sandbox_ask(sandbox, request, length, file);
-
-	if (json_object_get(json_array_get(lines, 0), "error"))
-		require(flow_table_count(sandbox->engine.table) == flows_before);
-	json_decref(lines);
-	free(request);
-}
-
 void fuzz(const uint8_t *data, size_t size)
 {
 	static struct sandbox sandbox;
@@ -38,7 +24,7 @@ void fuzz(const uint8_t *data, size_t size)
 	for (const uint8_t *line = data + 1, *next; line < end; line = next) {
 		next = memchr(line, '\n', end - line);
 		next = next ? next + 1 : end;
-		run_request(&sandbox, line, next - line, &file);
+		sandbox_try_request(&sandbox, line, next - line, &file);
 		engine_tend(&sandbox.engine);
 	}
 	sandbox_check_flows(&sandbox);

@@ -99,6 +99,11 @@ def control():
     return [bytes([variant]) + script for variant in VARIANTS for script in scripts]
 
 
+def request():
+    scripts = (script[1:].split(b"\f")[0] for script in control())
+    return sorted({line for script in scripts for line in script.splitlines()})
+
+
 def state():
     checksum_size = 32
     sample = (ROOT / "app/test/data/version-1.state").read_bytes()[:-checksum_size]

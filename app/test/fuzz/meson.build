@@ -3,7 +3,9 @@
 fuzz_support = static_library('fuzz_support', 'sandbox.c', 'support.c', dependencies: core)
 
 # Every build compiles the targets. Only clang can link them, when scripts/fuzz asks for it.
-foreach name : ['blocklist', 'config', 'control', 'flows', 'packets', 'rules', 'state', 'telemetry']
+foreach name : [
+    'blocklist', 'config', 'control', 'flows', 'packets', 'request', 'rules', 'state', 'telemetry',
+]
     executable(
         'fuzz_' + name,
         link_whole: static_library('target_' + name, 'fuzz_' + name + '.c', dependencies: core),

@@ -141,6 +141,20 @@ json_t *sandbox_ask(struct sandbox *sandbox, const char *request, size_t length,
 	return lines;
 }
 
+void sandbox_try_request(struct sandbox *sandbox, const uint8_t *line, size_t length,
+                         const struct memory_file *file)
+{
+	/* Of just this size, so that a read past its end shows. */
+	char *request = memcpy(malloc(length), line, length);
+	size_t flows_before = flow_table_count(sandbox->engine.table);
+	json_t *lines = sandbox_ask(sandbox, request, length, file);
+
+	if (json_object_get(json_array_get(lines, 0), "error"))
+		require(flow_table_count(sandbox->engine.table) == flows_before);
+	json_decref(lines);
+	free(request);
+}
+
 /* Takes the request over. It must succeed. */
 static json_t *demand(struct sandbox *sandbox, json_t *request)
 {

@@ -32,6 +32,9 @@ void sandbox_close(struct sandbox *sandbox);
  */
 json_t *sandbox_ask(struct sandbox *sandbox, const char *request, size_t length,
                     const struct memory_file *file);
+/* The same for a fuzzed line, which must add and delete no flow if it is refused. */
+void sandbox_try_request(struct sandbox *sandbox, const uint8_t *line, size_t length,
+                         const struct memory_file *file);
 
 /* Every flow is listed, can be asked for, and is saved in a file that can be read again. */
 void sandbox_check_flows(struct sandbox *sandbox);
