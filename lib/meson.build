@@ -13,6 +13,7 @@ if get_option('app')
     subdir('text')
     subdir('packet')
     subdir('policy')
+    subdir('formats')
     subdir('flow')
     subdir('state')
 endif

@@ -37,7 +37,7 @@ static int create_store(struct flow_table *table, enum ip_family family)
 
 int flow_table_create(const struct flow_table_config *config, struct flow_table **table)
 {
-	struct flow_table *made = huge_page_allocator.allocate(NULL, sizeof(*made));
+	struct flow_table *made = huge_page_allocator(NUMA_NODE_ANY).allocate(NULL, sizeof(*made));
 
 	if (!made)
 		return -ENOMEM;
@@ -65,7 +65,7 @@ void flow_table_destroy(struct flow_table *table)
 	label_set_free(&table->labels);
 	action_set_free(&table->actions);
 	free(table->grace);
-	huge_page_allocator.release(NULL, table, sizeof(*table));
+	huge_page_allocator(NUMA_NODE_ANY).release(NULL, table, sizeof(*table));
 }
 
 static struct flow_key key_to_store(const struct flow_table *table, const struct flow_key *key)

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-flow_deps = [policy, memory, dependency('nettle')]
+flow_deps = [formats, memory, dependency('nettle')]
 flow = declare_dependency(
     link_with: static_library(
         'flow',

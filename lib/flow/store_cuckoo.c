@@ -13,7 +13,7 @@ static int create(const struct store_config *wanted, void **store)
 	config.max_capacity = wanted->max_capacity;
 	config.prefilter = wanted->prefilter;
 	config.concurrent = true;
-	config.allocator = huge_page_allocator;
+	config.allocator = huge_page_allocator(NUMA_NODE_ANY);
 	error = cuckoo_table_create(&config, &table);
 	*store = table;
 	return error;

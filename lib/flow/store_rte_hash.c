@@ -88,8 +88,8 @@ static void destroy(void *opaque)
 	dpdk_heap_destroy(&store->heap);
 	cuckoo_filter_destroy(store->filter);
 	if (store->entries)
-		huge_page_allocator.release(NULL, store->entries,
-		                            store->entry_count * store->stride);
+		huge_page_allocator(NUMA_NODE_ANY)
+			.release(NULL, store->entries, store->entry_count * store->stride);
 	free(store->queue);
 	free(store->positions);
 	free(store);
@@ -107,7 +107,8 @@ static int create_hash(struct hash_store *store)
 			RTE_HASH_EXTRA_FLAGS_RW_CONCURRENCY_LF | RTE_HASH_EXTRA_FLAGS_EXT_TABLE,
 	};
 
-	if (dpdk_heap_create(&store->heap, hash_bytes(store) + hash_bytes(store) / 8 + (1U << 20)))
+	if (dpdk_heap_create(&store->heap, hash_bytes(store) + hash_bytes(store) / 8 + (1U << 20),
+	                     NUMA_NODE_ANY))
 		return -ENOMEM;
 	snprintf(name, sizeof(name), "%p", (void *)store);
 	parameters.socket_id = store->heap.socket;
@@ -124,7 +125,7 @@ static int create(const struct store_config *config, void **out)
 	struct cuckoo_filter_config filter = {.key_size = config->key_size,
 	                                      .capacity = config->capacity,
 	                                      .form = CUCKOO_FILTER_LINES,
-	                                      .allocator = huge_page_allocator};
+	                                      .allocator = huge_page_allocator(NUMA_NODE_ANY)};
 	struct hash_store *store = aligned_alloc(LINE, sizeof(*store));
 
 	if (!store)
@@ -135,7 +136,8 @@ static int create(const struct store_config *config, void **out)
 	if (config->key_size + config->value_size > LINE)
 		store->value_offset = LINE;
 	store->stride = RTE_ALIGN_CEIL(store->value_offset + config->value_size, LINE);
-	store->entries = huge_page_allocator.allocate(NULL, store->entry_count * store->stride);
+	store->entries = huge_page_allocator(NUMA_NODE_ANY)
+	                         .allocate(NULL, store->entry_count * store->stride);
 	store->queue = calloc(store->entry_count, sizeof(*store->queue));
 	store->positions = calloc(store->entry_count, sizeof(*store->positions));
 	if (!store->entries || !store->queue || !store->positions || create_hash(store) != 0 ||

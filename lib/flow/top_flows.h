@@ -4,7 +4,7 @@
 #define FLOW_TOP_FLOWS_H
 
 #include "flow/record.h"
-#include "policy/flow_list.h"
+#include "formats/flow_list.h"
 
 struct flow_table;
 

@@ -8,14 +8,24 @@
 
 #include <cuckoo/common.h>
 
-/* From DPDK's hugepages if the EAL runs on them, else transparent ones. It needs no EAL. */
-extern const struct cuckoo_allocator huge_page_allocator;
+#define NUMA_NODE_ANY (-1)
+
+/*
+ * From DPDK's hugepages if the EAL runs on them, else transparent ones; on NUMA `node` if that has
+ * room. It needs no EAL.
+ */
+struct cuckoo_allocator huge_page_allocator(int node);
+/* Never from DPDK's, for what workers do not read. Pages are zeroed as they are first touched. */
+extern const struct cuckoo_allocator transparent_page_allocator;
+
+bool eal_is_running(void);
 
 #define DPDK_HEAP_REGIONS_MAX 16U
 
 /* A place for DPDK's own libraries to allocate from. */
 struct dpdk_heap {
 	int socket; /* to pass to them */
+	int node; /* for the regions */
 	char name[24]; /* empty for a NUMA node */
 	struct {
 		void *memory;
@@ -26,14 +36,14 @@ struct dpdk_heap {
 
 /*
  * Under --no-huge the EAL's heap is small and never gets huge pages, so this adds one of `size`
- * bytes that does, all resident at once. Otherwise it just names the local NUMA node. Fails with
- * -ENOMEM.
+ * bytes that does, all resident at once. Otherwise it just names NUMA `node`, or the main
+ * lcore's if that has no memory. Fails with -ENOMEM.
  */
-int dpdk_heap_create(struct dpdk_heap *heap, size_t size);
+int dpdk_heap_create(struct dpdk_heap *heap, size_t size, int node);
 /* Grows the heap unless it has `size` free bytes in one piece. Fails with -ENOMEM. */
 int dpdk_heap_reserve(struct dpdk_heap *heap, size_t size);
 void dpdk_heap_destroy(struct dpdk_heap *heap);
-/* The bytes in use. A NUMA node has other users too, so only a difference means anything. */
+/* The bytes that DPDK has in use. A NUMA node has other users, so only a difference has meaning. */
 size_t dpdk_heap_used(const struct dpdk_heap *heap);
 
 #endif

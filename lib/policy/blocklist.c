@@ -5,11 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "policy/blocklist_file.h"
-#include "policy/prefix_set.h"
-
 #define HOSTS_AT_FIRST 64U
-#define HOSTS_MAX 16000000U
 
 struct host_source {
 	uint32_t file;
@@ -23,10 +19,12 @@ struct family_list {
 
 struct blocklist {
 	struct family_list families[FAMILY_COUNT];
-	const char *const *paths;
+	int node;
+	size_t path_count;
+	char *paths[];
 };
 
-static int add_host(struct family_list *list, const struct listed_prefix *entry)
+static int add_host(struct family_list *list, const struct listed_prefix *entry, int node)
 {
 	const struct host_source source = {entry->file, entry->line};
 	int error = 0;
@@ -35,9 +33,9 @@ static int add_host(struct family_list *list, const struct listed_prefix *entry)
 		struct cuckoo_table_config config = cuckoo_table_defaults(
 			address_size(entry->prefix.family), sizeof(source), HOSTS_AT_FIRST);
 
-		config.max_capacity = HOSTS_MAX;
+		config.max_capacity = BLOCKLIST_HOSTS_MAX;
 		config.prefilter = true;
-		config.allocator = huge_page_allocator;
+		config.allocator = huge_page_allocator(node);
 		error = cuckoo_table_create(&config, &list->hosts);
 	}
 	if (!error)
@@ -45,72 +43,34 @@ static int add_host(struct family_list *list, const struct listed_prefix *entry)
 	return error == -EEXIST ? 0 : error;
 }
 
-static void report_no_memory(struct problems *problems, const char *path)
+struct blocklist *blocklist_create(const char *const paths[], size_t count, int node)
 {
-	problem_at(problems, path, 0,
-	           "out of memory for the blocklists; free some (on hugepages, reserve more), "
-	           "or load shorter lists");
+	struct blocklist *list = calloc(1, sizeof(*list) + count * sizeof(*list->paths));
+
+	for (; list && list->path_count < count; list->path_count++) {
+		list->paths[list->path_count] = strdup(paths[list->path_count]);
+		if (!list->paths[list->path_count]) {
+			blocklist_free(list);
+			return NULL;
+		}
+	}
+	if (list)
+		list->node = node;
+	return list;
 }
 
-static bool add_entry(struct blocklist *list, const struct listed_prefix *entry,
-                      struct problems *problems)
+int blocklist_add(struct blocklist *list, const struct listed_prefix *entry)
 {
 	struct family_list *family = &list->families[entry->prefix.family];
-	bool is_host = prefix_is_host(&entry->prefix);
-	int error = is_host ? add_host(family, entry) : prefix_set_add(&family->prefixes, entry);
-	char limit[COUNT_TEXT_SIZE];
 
-	if (error == -ENOSPC)
-		problem_at(problems, list->paths[entry->file], entry->line,
-		           "the blocklists have more than %s %s of one family; load shorter lists",
-		           format_count(limit, is_host ? HOSTS_MAX : PREFIX_SET_MAX),
-		           is_host ? "hosts" : "prefixes");
-	else if (error)
-		report_no_memory(problems, list->paths[entry->file]);
-	return error == 0;
+	return prefix_is_host(&entry->prefix) ? add_host(family, entry, list->node)
+	                                      : prefix_set_add(&family->prefixes, entry);
 }
 
-/* Returns false if there is no room to go on. */
-static bool read_file(struct blocklist *list, uint32_t number, struct problems *problems)
+bool blocklist_seal(struct blocklist *list)
 {
-	struct blocklist_file file = {0};
-	struct listed_prefix entry = {.file = number};
-	bool has_room = true;
-
-	if (!line_reader_open(&file.lines, list->paths[number], problems))
-		return true;
-	while (has_room && blocklist_file_next(&file, &entry.prefix)) {
-		entry.line = file.lines.number;
-		has_room = add_entry(list, &entry, problems);
-	}
-	line_reader_close(&file.lines);
-	return has_room;
-}
-
-static bool fill(struct blocklist *list, size_t file_count, struct problems *problems)
-{
-	for (uint32_t i = 0; i < file_count; i++) {
-		if (!read_file(list, i, problems))
-			return false;
-	}
-	return problems->count == 0 && prefix_set_seal(&list->families[FAMILY_IPV4].prefixes) &&
-	       prefix_set_seal(&list->families[FAMILY_IPV6].prefixes);
-}
-
-struct blocklist *blocklist_load(const char *const paths[], size_t count, FILE *messages)
-{
-	struct problems problems = {messages};
-	struct blocklist *list = calloc(1, sizeof(*list));
-
-	if (list) {
-		list->paths = paths;
-		if (fill(list, count, &problems))
-			return list;
-	}
-	if (problems.count == 0)
-		report_no_memory(&problems, count > 0 ? paths[count - 1] : "--blocklist");
-	blocklist_free(list);
-	return NULL;
+	return prefix_set_seal(&list->families[FAMILY_IPV4].prefixes, list->node) &&
+	       prefix_set_seal(&list->families[FAMILY_IPV6].prefixes, list->node);
 }
 
 void blocklist_free(struct blocklist *list)
@@ -121,6 +81,8 @@ void blocklist_free(struct blocklist *list)
 		cuckoo_table_destroy(list->families[family].hosts);
 		prefix_set_free(&list->families[family].prefixes);
 	}
+	while (list->path_count > 0)
+		free(list->paths[--list->path_count]);
 	free(list);
 }
 

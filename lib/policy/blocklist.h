@@ -2,14 +2,15 @@
 /*
  * Addresses and prefixes whose traffic is dropped, in either direction. Needs the EAL.
  *
- * Contract: a list is constant once loaded, so any number of threads may match against it.
+ * Contract: a list is constant once sealed, so any number of threads may match against it.
  */
 #ifndef POLICY_BLOCKLIST_H
 #define POLICY_BLOCKLIST_H
 
-#include <stdio.h>
-
 #include "packet/parse.h"
+#include "policy/prefix_set.h"
+
+#define BLOCKLIST_HOSTS_MAX 16000000U
 
 struct blocklist;
 
@@ -25,8 +26,12 @@ struct blocklist_source {
 	uint32_t line;
 };
 
-/* All the files as one list. It keeps `paths`. NULL, having reported why, on failure. */
-struct blocklist *blocklist_load(const char *const paths[], size_t count, FILE *messages);
+/* An empty list for workers on NUMA `node`. Entries name their file by its place in `paths`. */
+struct blocklist *blocklist_create(const char *const paths[], size_t count, int node);
+/* Fails with -ENOMEM, or -ENOSPC past BLOCKLIST_HOSTS_MAX or PREFIX_SET_MAX of one family. */
+int blocklist_add(struct blocklist *list, const struct listed_prefix *entry);
+/* Comes after the last add and before any match. Returns false when out of memory. */
+bool blocklist_seal(struct blocklist *list);
 /* NULL is allowed. */
 void blocklist_free(struct blocklist *list);
 

@@ -1,17 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Address prefixes, as rules and blocklists write them. */
+/* Address prefixes. */
 #ifndef POLICY_PREFIX_H
 #define POLICY_PREFIX_H
 
-#include "packet/key_text.h"
+#include "packet/key.h"
 
 /* The length of ::ffff:0:0/96, which holds the IPv4-mapped addresses. */
 #define MAPPED_PREFIX_LENGTH 96U
-/* Follows the quoted value, where prefix_parse() says that it masked. */
-#define PREFIX_MASKED_WARNING \
-	"has host bits set; taking the whole prefix, here and in lines like it (for one host, " \
-	"leave out the length)"
-#define PREFIX_RANGE_PROBLEM "is a range; write it as prefixes, such as 192.0.2.0/25"
 
 /* It has no padding, and every bit past `length` is zero, so it can be a key. */
 struct prefix {
@@ -19,12 +14,6 @@ struct prefix {
 	uint8_t length;
 	uint8_t family;
 };
-
-/*
- * A bare address is a prefix of full length. Returns NULL, or what is wrong, in words that follow
- * the quoted value in a message. `masked` tells whether bits past the length had to be cleared.
- */
-const char *prefix_parse(const char *text, struct prefix *prefix, bool *masked);
 
 /* Cuts it down to `length` bits, and tells whether that cleared any. */
 bool prefix_shorten(struct prefix *prefix, unsigned length);

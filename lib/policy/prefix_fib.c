@@ -59,7 +59,8 @@ static struct rte_fib_conf config_for(const struct listed_prefix *entries, size_
 	return config;
 }
 
-bool prefix_fib_build(struct prefix_fib *fib, const struct listed_prefix *entries, size_t count)
+bool prefix_fib_build(struct prefix_fib *fib, const struct listed_prefix *entries, size_t count,
+                      int node)
 {
 	static atomic_uint fibs_made;
 	struct rte_fib_conf config = config_for(entries, count);
@@ -70,7 +71,8 @@ bool prefix_fib_build(struct prefix_fib *fib, const struct listed_prefix *entrie
 
 	*fib = (struct prefix_fib){0};
 	if (dpdk_heap_create(&fib->heap,
-	                     table_bytes + count * HEAP_BYTES_PER_ROUTE + HEAP_BYTES_SPARE) != 0)
+	                     table_bytes + count * HEAP_BYTES_PER_ROUTE + HEAP_BYTES_SPARE,
+	                     node) != 0)
 		return false;
 	used_before = dpdk_heap_used(&fib->heap);
 	snprintf(name, sizeof(name), "prefixes%u", fibs_made++);

@@ -31,7 +31,8 @@ struct prefix_fib {
 };
 
 /* The prefixes are in rising order, and do not overlap. On failure, too, it must be freed. */
-bool prefix_fib_build(struct prefix_fib *fib, const struct listed_prefix *entries, size_t count);
+bool prefix_fib_build(struct prefix_fib *fib, const struct listed_prefix *entries, size_t count,
+                      int node);
 void prefix_fib_free(struct prefix_fib *fib);
 
 /* Gives an enum coverage for each of up to 64 addresses. */

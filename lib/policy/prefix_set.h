@@ -19,7 +19,7 @@ struct prefix_set {
 /* Fails with -ENOMEM, or -ENOSPC past PREFIX_SET_MAX. */
 int prefix_set_add(struct prefix_set *set, const struct listed_prefix *entry);
 /* Comes after the last add and before any lookup. Returns false when out of memory. */
-bool prefix_set_seal(struct prefix_set *set);
+bool prefix_set_seal(struct prefix_set *set, int node);
 void prefix_set_free(struct prefix_set *set);
 
 /* The widest prefix that holds the address, or NULL. */

@@ -7,7 +7,6 @@
 
 #include "memory/huge_pages.h"
 #include "policy/rules_acl.h"
-#include "policy/rules_file.h"
 #include "policy/rules_split.h"
 
 /* What a context may take is not known until it is built. One that needs more is split. */
@@ -30,10 +29,48 @@ struct parts {
 
 struct rules {
 	struct parts parts[FAMILY_COUNT];
-	struct rules_file file;
+	struct rule_list list;
 	struct dpdk_heap heap;
 	size_t acl_bytes;
 };
+
+static bool make_room(struct rule_list *list)
+{
+	size_t allocated = 2 * list->allocated + 16;
+	struct rule *rules = reallocarray(list->rules, allocated, sizeof(*rules));
+	struct rule_pattern *patterns;
+
+	if (!rules)
+		return false;
+	list->rules = rules;
+	patterns = reallocarray(list->patterns, allocated, sizeof(*patterns));
+	if (!patterns)
+		return false;
+	list->patterns = patterns;
+	list->allocated = allocated;
+	return true;
+}
+
+bool rule_list_append(struct rule_list *list, struct rule rule, const struct rule_pattern *pattern)
+{
+	if (list->count == list->allocated && !make_room(list))
+		return false;
+	rule.label = strdup(rule.label);
+	if (!rule.label)
+		return false;
+	list->label_bytes += strlen(rule.label) + 1;
+	list->patterns[list->count] = *pattern;
+	list->rules[list->count++] = rule;
+	return true;
+}
+
+void rule_list_free(struct rule_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		free((void *)list->rules[i].label);
+	free(list->rules);
+	free(list->patterns);
+}
 
 static bool suits_both_families(const struct rule_pattern *pattern)
 {
@@ -47,7 +84,7 @@ static bool borrow_ipv4_context(const struct rules *rules, struct part *part)
 	const struct parts *ipv4 = &rules->parts[FAMILY_IPV4];
 
 	for (size_t i = 0; i < part->count; i++) {
-		if (!suits_both_families(&rules->file.patterns[part->numbers[i]]))
+		if (!suits_both_families(&rules->list.patterns[part->numbers[i]]))
 			return false;
 	}
 	for (size_t i = 0; i < ipv4->count && !part->borrowed; i++) {
@@ -73,7 +110,7 @@ static bool compile_part(struct rules *rules, enum ip_family family, struct part
 	if (dpdk_heap_reserve(&rules->heap, room) != 0)
 		return false;
 	for (; part->count > 0; part->count /= 2) {
-		part->acl = rules_acl_build(rules->file.patterns, part->numbers, part->count,
+		part->acl = rules_acl_build(rules->list.patterns, part->numbers, part->count,
 		                            family, rules->heap.socket);
 		if (part->acl)
 			return true;
@@ -89,14 +126,14 @@ static int compare_parts(const void *left, const void *right)
 
 static bool compile_family(struct rules *rules, enum ip_family family)
 {
-	const struct rule_pattern *patterns = rules->file.patterns;
+	const struct rule_pattern *patterns = rules->list.patterns;
 	struct parts *parts = &rules->parts[family];
 	size_t count;
 
-	parts->numbers = calloc(rules->file.count, sizeof(*parts->numbers));
+	parts->numbers = calloc(rules->list.count, sizeof(*parts->numbers));
 	if (!parts->numbers)
 		return false;
-	count = rules_select(patterns, rules->file.count, family, parts->numbers);
+	count = rules_select(patterns, rules->list.count, family, parts->numbers);
 	for (size_t done = 0; done < count;) {
 		struct part *items = reallocarray(parts->items, parts->count + 1, sizeof(*items));
 		struct part part = {.numbers = parts->numbers + done};
@@ -115,13 +152,13 @@ static bool compile_family(struct rules *rules, enum ip_family family)
 	return true;
 }
 
-static bool compile(struct rules *rules)
+static bool compile(struct rules *rules, int node)
 {
 	size_t used_before;
 
-	if (rules->file.count == 0)
+	if (rules->list.count == 0)
 		return true;
-	if (dpdk_heap_create(&rules->heap, HEAP_BYTES_PER_PART_MIN) != 0)
+	if (dpdk_heap_create(&rules->heap, HEAP_BYTES_PER_PART_MIN, node) != 0)
 		return false;
 	used_before = dpdk_heap_used(&rules->heap);
 	if (!compile_family(rules, FAMILY_IPV4) || !compile_family(rules, FAMILY_IPV6))
@@ -140,17 +177,16 @@ static void free_parts(struct parts *parts)
 	free(parts->numbers);
 }
 
-struct rules *rules_load(const char *path, uint32_t ports, FILE *messages)
+struct rules *rules_create(struct rule_list *list, int node)
 {
-	struct problems problems = {messages};
 	struct rules *rules = calloc(1, sizeof(*rules));
 
-	if (rules && rules_file_read(&rules->file, path, ports, &problems) && compile(rules))
+	if (!rules)
+		return NULL;
+	rules->list = *list;
+	*list = (struct rule_list){0};
+	if (compile(rules, node))
 		return rules;
-	if (problems.count == 0)
-		problem_at(&problems, path, 0,
-		           "out of memory for these rules; free some (on hugepages, reserve more), "
-		           "or use fewer rules that overlap");
 	rules_free(rules);
 	return NULL;
 }
@@ -162,7 +198,7 @@ void rules_free(struct rules *rules)
 	for (unsigned family = 0; family < FAMILY_COUNT; family++)
 		free_parts(&rules->parts[family]);
 	dpdk_heap_destroy(&rules->heap);
-	rules_file_free(&rules->file);
+	rule_list_free(&rules->list);
 	free(rules);
 }
 
@@ -178,17 +214,17 @@ void rules_match(const struct rules *rules, enum ip_family family,
 			break;
 	}
 	for (unsigned i = 0; i < count; i++)
-		matches[i] = burst.best[i] == NO_RULE ? NULL : &rules->file.rules[burst.best[i]];
+		matches[i] = burst.best[i] == NO_RULE ? NULL : &rules->list.rules[burst.best[i]];
 }
 
 const struct rule *rules_list(const struct rules *rules, size_t *count)
 {
-	*count = rules->file.count;
-	return rules->file.rules;
+	*count = rules->list.count;
+	return rules->list.rules;
 }
 
 size_t rules_memory_bytes(const struct rules *rules)
 {
-	return sizeof(*rules) + rules->acl_bytes + rules->file.label_bytes +
-	       rules->file.allocated * (sizeof(struct rule) + sizeof(struct rule_pattern));
+	return sizeof(*rules) + rules->acl_bytes + rules->list.label_bytes +
+	       rules->list.allocated * (sizeof(struct rule) + sizeof(struct rule_pattern));
 }

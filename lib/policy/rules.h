@@ -2,15 +2,14 @@
 /*
  * Wildcard rules: the first that matches wins. Needs the EAL.
  *
- * Contract: a set is constant once loaded, so any number of threads may match against it.
+ * Contract: a set is constant once made, so any number of threads may match against it.
  */
 #ifndef POLICY_RULES_H
 #define POLICY_RULES_H
 
-#include <stdio.h>
-
 #include "packet/parse.h"
 #include "policy/action.h"
+#include "policy/rules_pattern.h"
 
 struct rule {
 	struct action action;
@@ -18,10 +17,23 @@ struct rule {
 	uint32_t line;
 };
 
+/* It owns its arrays and the labels. All zero is an empty list. */
+struct rule_list {
+	struct rule *rules;
+	struct rule_pattern *patterns; /* one for each rule */
+	size_t count;
+	size_t allocated;
+	size_t label_bytes;
+};
+
+/* Copies the label. Returns false when out of memory. */
+bool rule_list_append(struct rule_list *list, struct rule rule, const struct rule_pattern *pattern);
+void rule_list_free(struct rule_list *list);
+
 struct rules;
 
-/* `ports` is the mask of those that actions may name. NULL, having reported why, on failure. */
-struct rules *rules_load(const char *path, uint32_t ports, FILE *messages);
+/* Compiles the list for workers on NUMA `node`, and empties it. NULL when out of memory. */
+struct rules *rules_create(struct rule_list *list, int node);
 /* NULL is allowed. */
 void rules_free(struct rules *rules);
 

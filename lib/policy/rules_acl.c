@@ -8,7 +8,7 @@
 #include <rte_byteorder.h>
 
 #define WORD_BITS 32U
-#define FIELDS_MAX (1 + SIDES * 4 + SIDES)
+#define FIELDS_MAX (1 + ENDS * 4 + ENDS)
 
 /* A lookup gives a result for each category. Rules that name a port are only in the first. */
 enum category {
@@ -39,7 +39,7 @@ static struct rte_acl_config config_for(enum ip_family family)
 
 	define_field(&config, RTE_ACL_FIELD_TYPE_BITMASK, sizeof(uint8_t),
 	             offsetof(struct flow_key, proto), input++);
-	for (size_t at = 0; at < SIDES * address_size(family); at += sizeof(uint32_t))
+	for (size_t at = 0; at < ENDS * address_size(family); at += sizeof(uint32_t))
 		define_field(&config, RTE_ACL_FIELD_TYPE_MASK, sizeof(uint32_t),
 		             offsetof(struct flow_key, addresses) + at, input++);
 	define_field(&config, RTE_ACL_FIELD_TYPE_RANGE, sizeof(uint16_t),
@@ -77,11 +77,11 @@ static int add_rule(struct rte_acl_ctx *acl, const struct rule_pattern *pattern,
 	field->value.u8 = pattern->protos[family];
 	field->mask_range.u8 = pattern->any_proto ? 0 : UINT8_MAX;
 	field++;
-	for (unsigned side = 0; side < SIDES; side++)
-		field = fill_prefix(field, &pattern->addresses[side], family);
-	for (unsigned side = 0; side < SIDES; side++, field++) {
-		field->value.u16 = pattern->ports[side].low;
-		field->mask_range.u16 = pattern->ports[side].high;
+	for (unsigned end = 0; end < ENDS; end++)
+		field = fill_prefix(field, &pattern->addresses[end], family);
+	for (unsigned end = 0; end < ENDS; end++, field++) {
+		field->value.u16 = pattern->ports[end].low;
+		field->mask_range.u16 = pattern->ports[end].high;
 	}
 	return rte_acl_add_rules(acl, (const struct rte_acl_rule *)&rule, 1);
 }

@@ -15,11 +15,11 @@
 static bool covers(const struct rule_pattern *wide, const struct rule_pattern *narrow,
                    enum ip_family family)
 {
-	for (unsigned side = 0; side < SIDES; side++) {
-		if (wide->addresses[side].length > narrow->addresses[side].length ||
-		    wide->ports[side].low > narrow->ports[side].low ||
-		    wide->ports[side].high < narrow->ports[side].high ||
-		    !prefix_contains(&wide->addresses[side], narrow->addresses[side].bytes))
+	for (unsigned end = 0; end < ENDS; end++) {
+		if (wide->addresses[end].length > narrow->addresses[end].length ||
+		    wide->ports[end].low > narrow->ports[end].low ||
+		    wide->ports[end].high < narrow->ports[end].high ||
+		    !prefix_contains(&wide->addresses[end], narrow->addresses[end].bytes))
 			return false;
 	}
 	return (narrow->needs_ports || !wide->needs_ports) &&
@@ -30,8 +30,8 @@ static bool covers(const struct rule_pattern *wide, const struct rule_pattern *n
 /* Rules with any source and rules with any destination would multiply each other. */
 static unsigned shape_of(const struct rule_pattern *pattern)
 {
-	return (pattern->addresses[SIDE_SRC].length == 0 ? 2U : 0U) +
-	       (pattern->addresses[SIDE_DST].length == 0 ? 1U : 0U);
+	return (pattern->addresses[END_SRC].length == 0 ? 2U : 0U) +
+	       (pattern->addresses[END_DST].length == 0 ? 1U : 0U);
 }
 
 static int compare_by_shape(const void *left, const void *right, void *context)
@@ -72,15 +72,15 @@ static unsigned tangle_of(const struct rule_pattern *a, const struct rule_patter
 {
 	unsigned tangle = 0;
 
-	for (unsigned side = 0; side < SIDES; side++) {
-		if (!prefixes_overlap(&a->addresses[side], &b->addresses[side]))
+	for (unsigned end = 0; end < ENDS; end++) {
+		if (!prefixes_overlap(&a->addresses[end], &b->addresses[end]))
 			return tangle;
-		if (a->addresses[side].length != b->addresses[side].length)
+		if (a->addresses[end].length != b->addresses[end].length)
 			tangle = tangle ? tangle * TANGLE_PER_FIELD : 1;
 	}
-	for (unsigned side = 0; side < SIDES; side++) {
-		struct port_range ours = a->ports[side];
-		struct port_range theirs = b->ports[side];
+	for (unsigned end = 0; end < ENDS; end++) {
+		struct port_range ours = a->ports[end];
+		struct port_range theirs = b->ports[end];
 
 		if (ours.high < theirs.low || theirs.high < ours.low)
 			return tangle;

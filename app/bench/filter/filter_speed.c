@@ -86,7 +86,7 @@ static bool create_filters(struct speed_trial *trial)
 	struct cuckoo_filter_config lines = {.key_size = KEY_SIZE,
 	                                     .capacity = KEYS,
 	                                     .form = CUCKOO_FILTER_LINES,
-	                                     .allocator = huge_page_allocator};
+	                                     .allocator = huge_page_allocator(NUMA_NODE_ANY)};
 	struct cuckoo_filter_config plain = lines;
 	struct rte_member_parameters member = {.name = "filter",
 	                                       .type = RTE_MEMBER_TYPE_HT,
@@ -99,7 +99,7 @@ static bool create_filters(struct speed_trial *trial)
 	plain.fingerprint_bits = 16;
 	if (cuckoo_filter_create(&lines, &trial->askers[LINES].filter) != 0 ||
 	    cuckoo_filter_create(&plain, &trial->askers[PLAIN].filter) != 0 ||
-	    dpdk_heap_create(&trial->heap, MEMBER_HEAP_BYTES) != 0)
+	    dpdk_heap_create(&trial->heap, MEMBER_HEAP_BYTES, NUMA_NODE_ANY) != 0)
 		return false;
 	member.socket_id = trial->heap.socket;
 	trial->askers[MEMBER].member = rte_member_create(&member);
@@ -200,7 +200,8 @@ bool measure_filter_speed(struct results *results, bool quick)
 	struct speed_trial trial = {
 		.results = results,
 		.schedule = quick ? &quick_schedule : &full_schedule,
-		.queries = huge_page_allocator.allocate(NULL, QUERIES * sizeof(struct query))};
+		.queries = huge_page_allocator(NUMA_NODE_ANY)
+	                           .allocate(NULL, QUERIES * sizeof(struct query))};
 	bool done = trial.queries && create_filters(&trial);
 
 	if (!done)
@@ -216,6 +217,7 @@ bool measure_filter_speed(struct results *results, bool quick)
 	rte_member_free(trial.askers[MEMBER].member);
 	dpdk_heap_destroy(&trial.heap);
 	if (trial.queries)
-		huge_page_allocator.release(NULL, trial.queries, QUERIES * sizeof(struct query));
+		huge_page_allocator(NUMA_NODE_ANY)
+			.release(NULL, trial.queries, QUERIES * sizeof(struct query));
 	return done;
 }

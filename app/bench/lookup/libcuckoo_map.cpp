@@ -52,7 +52,7 @@ template <class T> struct huge_pages {
 
 	T *allocate(size_t count)
 	{
-		void *block = huge_page_allocator.allocate(nullptr, count * sizeof(T));
+		void *block = huge_page_allocator(NUMA_NODE_ANY).allocate(nullptr, count * sizeof(T));
 
 		if (!block)
 			throw std::bad_alloc();
@@ -61,7 +61,7 @@ template <class T> struct huge_pages {
 
 	void deallocate(T *block, size_t count)
 	{
-		huge_page_allocator.release(nullptr, block, count * sizeof(T));
+		huge_page_allocator(NUMA_NODE_ANY).release(nullptr, block, count * sizeof(T));
 	}
 
 	bool operator==(const huge_pages &) const

@@ -96,7 +96,7 @@ bool measure_cache_lines(struct lookup_bench *bench)
 	size_t size = (walker.bucket_count + walker.entry_count) * sizeof(struct line);
 	bool done;
 
-	walker.buckets = huge_page_allocator.allocate(NULL, size);
+	walker.buckets = huge_page_allocator(NUMA_NODE_ANY).allocate(NULL, size);
 	if (!walker.buckets) {
 		report("out of memory for the cache lines of %u flows", bench->flows);
 		return false;
@@ -105,6 +105,6 @@ bool measure_cache_lines(struct lookup_bench *bench)
 	walker.entries = walker.buckets + walker.bucket_count;
 	done = bench_challenge(bench, "lines", "bare lines", (struct contender){walk, &walker}) &&
 	       counts_add_up(&walker);
-	huge_page_allocator.release(NULL, walker.buckets, size);
+	huge_page_allocator(NUMA_NODE_ANY).release(NULL, walker.buckets, size);
 	return done;
 }

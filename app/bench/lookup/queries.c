@@ -26,7 +26,7 @@ bool queries_init(struct queries *queries, size_t keys)
 	size_t count = keys / CUCKOO_BURST_MAX;
 
 	*queries = (struct queries){
-		.keys = huge_page_allocator.allocate(NULL, count * BURST_BYTES_MAX),
+		.keys = huge_page_allocator(NUMA_NODE_ANY).allocate(NULL, count * BURST_BYTES_MAX),
 		.answers = calloc(count, sizeof(struct query_answer)),
 		.burst_count = count,
 	};
@@ -39,8 +39,8 @@ bool queries_init(struct queries *queries, size_t keys)
 void queries_free(struct queries *queries)
 {
 	if (queries->keys)
-		huge_page_allocator.release(NULL, queries->keys,
-		                            queries->burst_count * BURST_BYTES_MAX);
+		huge_page_allocator(NUMA_NODE_ANY)
+			.release(NULL, queries->keys, queries->burst_count * BURST_BYTES_MAX);
 	free(queries->answers);
 }
 

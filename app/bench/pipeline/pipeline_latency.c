@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "flow/changeover.h"
+#include "formats/flow_list.h"
 #include "keys.h"
 #include "pipeline.h"
-#include "policy/flow_list.h"
 #include "text/text.h"
 #include "timed_reader.h"
 

@@ -13,7 +13,7 @@ static void *create(size_t capacity)
 
 	config.prefilter = true;
 	config.concurrent = true;
-	config.allocator = huge_page_allocator;
+	config.allocator = huge_page_allocator(NUMA_NODE_ANY);
 	return cuckoo_table_create(&config, &table) == 0 ? table : NULL;
 }
 

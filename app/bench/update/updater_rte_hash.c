@@ -41,8 +41,8 @@ static void destroy(void *opaque)
 	rte_hash_free(table->hash);
 	dpdk_heap_destroy(&table->heap);
 	if (table->lines)
-		huge_page_allocator.release(NULL, table->lines,
-		                            table->line_count * sizeof(*table->lines));
+		huge_page_allocator(NUMA_NODE_ANY)
+			.release(NULL, table->lines, table->line_count * sizeof(*table->lines));
 	free(table->free_lines);
 	free(table);
 }
@@ -58,7 +58,8 @@ static bool create_hash(struct hash_table *table)
 			RTE_HASH_EXTRA_FLAGS_RW_CONCURRENCY_LF | RTE_HASH_EXTRA_FLAGS_EXT_TABLE,
 	};
 
-	if (dpdk_heap_create(&table->heap, table->line_count * HEAP_BYTES_A_KEY) != 0)
+	if (dpdk_heap_create(&table->heap, table->line_count * HEAP_BYTES_A_KEY, NUMA_NODE_ANY) !=
+	    0)
 		return false;
 	parameters.socket_id = table->heap.socket;
 	table->hash = rte_hash_create(&parameters);
@@ -72,7 +73,8 @@ static void *create(size_t capacity)
 	if (!table)
 		return NULL;
 	table->line_count = capacity;
-	table->lines = huge_page_allocator.allocate(NULL, capacity * sizeof(*table->lines));
+	table->lines =
+		huge_page_allocator(NUMA_NODE_ANY).allocate(NULL, capacity * sizeof(*table->lines));
 	table->free_lines = calloc(capacity, sizeof(*table->free_lines));
 	if (!table->lines || !table->free_lines || !create_hash(table)) {
 		destroy(table);

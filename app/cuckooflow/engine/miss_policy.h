@@ -6,8 +6,8 @@
 #ifndef APP_MISS_POLICY_H
 #define APP_MISS_POLICY_H
 
-#include "policy/blocklist.h"
-#include "policy/rules.h"
+#include "formats/blocklist_file.h"
+#include "formats/rules_file.h"
 
 struct miss_policy {
 	struct rules *rules; /* either may be NULL */

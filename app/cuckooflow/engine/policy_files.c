@@ -158,11 +158,12 @@ bool policy_files_read(struct policy_files *files, const struct options *options
 	good = flow_list_read(&files->flows, options->flows.paths, options->flows.count, &flows,
 	                      messages);
 	if (options->rules) {
-		misses->rules = rules_load(options->rules, ports, messages);
+		misses->rules = rules_load(options->rules, ports, NUMA_NODE_ANY, messages);
 		good = misses->rules && cutoffs_can_count(misses->rules, options, messages) && good;
 	}
 	if (lists->count > 0) {
-		misses->blocklist = blocklist_load(lists->paths, lists->count, messages);
+		misses->blocklist =
+			blocklist_load(lists->paths, lists->count, NUMA_NODE_ANY, messages);
 		good = misses->blocklist && good;
 	}
 	return good && actions_fit(files, options, messages);

@@ -4,8 +4,8 @@
 #define APP_POLICY_FILES_H
 
 #include "base/options.h"
+#include "formats/flow_list.h"
 #include "miss_policy.h"
-#include "policy/flow_list.h"
 
 /* Which of the files had content: the flows files, the blocklists, and the rules. */
 struct filled_files {

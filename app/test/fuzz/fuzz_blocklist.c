@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Blocklists. What is accepted must write back, and must match as a linear scan says. */
-#include "policy/blocklist.h"
-#include "policy/blocklist_file.h"
+#include "formats/blocklist_file.h"
 #include "support.h"
 
 struct entries {
@@ -67,7 +66,7 @@ static void check_match(const struct blocklist *list, const struct entries *entr
 
 static void check_matcher(const char *path, const struct entries *entries)
 {
-	struct blocklist *list = blocklist_load(&path, 1, stderr);
+	struct blocklist *list = blocklist_load(&path, 1, NUMA_NODE_ANY, stderr);
 	uint8_t address[16];
 
 	require(list);

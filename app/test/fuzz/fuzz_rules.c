@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Rules files. At the edges of each accepted rule, the matcher must agree with a linear scan. */
-#include "policy/rules_file.h"
+#include "formats/rules_file.h"
 #include "support.h"
 
-static bool side_matches(const struct rule_pattern *pattern, enum side side, const uint8_t *address,
-                         uint16_t port)
+static bool end_matches(const struct rule_pattern *pattern, enum tuple_end end,
+                        const uint8_t *address, uint16_t port)
 {
-	return prefix_contains(&pattern->addresses[side], address) &&
-	       port >= pattern->ports[side].low && port <= pattern->ports[side].high;
+	return prefix_contains(&pattern->addresses[end], address) &&
+	       port >= pattern->ports[end].low && port <= pattern->ports[end].high;
 }
 
 static bool matches(const struct rule_pattern *pattern, const struct packet *packet)
@@ -17,8 +17,8 @@ static bool matches(const struct rule_pattern *pattern, const struct packet *pac
 
 	return pattern->in_family[key->family] && (has_ports || !pattern->needs_ports) &&
 	       (pattern->any_proto || pattern->protos[key->family] == key->proto) &&
-	       side_matches(pattern, SIDE_SRC, flow_key_src(key), key->sport) &&
-	       side_matches(pattern, SIDE_DST, flow_key_dst(key), key->dport);
+	       end_matches(pattern, END_SRC, flow_key_src(key), key->sport) &&
+	       end_matches(pattern, END_DST, flow_key_dst(key), key->dport);
 }
 
 static uint16_t port_edge(const struct port_range *range, unsigned edge)
@@ -34,22 +34,22 @@ static struct packet probe_of(const struct rule_pattern *pattern, enum ip_family
 {
 	struct packet packet = {.unmatched_fragment = probe == PROBES - 1};
 	uint8_t proto = pattern->any_proto ? IPPROTO_UDP : pattern->protos[family];
-	uint8_t addresses[SIDES][16];
-	uint16_t ports[SIDES] = {0};
+	uint8_t addresses[ENDS][16];
+	uint16_t ports[ENDS] = {0};
 	unsigned edges[4 + 1] = {0};
 
 	edges[probe / PREFIX_EDGES] = probe % PREFIX_EDGES;
-	for (unsigned side = 0; side < SIDES; side++) {
-		prefix_edge(&pattern->addresses[side], edges[side], addresses[side]);
+	for (unsigned end = 0; end < ENDS; end++) {
+		prefix_edge(&pattern->addresses[end], edges[end], addresses[end]);
 		if (proto_has_ports(proto) && !packet.unmatched_fragment)
-			ports[side] = port_edge(&pattern->ports[side], edges[SIDES + side]);
+			ports[end] = port_edge(&pattern->ports[end], edges[ENDS + end]);
 	}
-	flow_key_set(&packet.key, family, proto, addresses[SIDE_SRC], ports[SIDE_SRC],
-	             addresses[SIDE_DST], ports[SIDE_DST]);
+	flow_key_set(&packet.key, family, proto, addresses[END_SRC], ports[END_SRC],
+	             addresses[END_DST], ports[END_DST]);
 	return packet;
 }
 
-static void check_match(const struct rules *rules, const struct rules_file *file,
+static void check_match(const struct rules *rules, const struct rule_list *file,
                         const struct packet *packet)
 {
 	const struct rule *found;
@@ -61,9 +61,9 @@ static void check_match(const struct rules *rules, const struct rules_file *file
 	require(first < file->count ? found && found->line == file->rules[first].line : !found);
 }
 
-static void check_matcher(const char *path, const struct rules_file *file)
+static void check_matcher(const char *path, const struct rule_list *file)
 {
-	struct rules *rules = rules_load(path, FUZZ_PORTS, stderr);
+	struct rules *rules = rules_load(path, FUZZ_PORTS, NUMA_NODE_ANY, stderr);
 
 	require(rules);
 	for (size_t i = 0; i < file->count; i++) {
@@ -81,13 +81,13 @@ static void check_matcher(const char *path, const struct rules_file *file)
 void fuzz(const uint8_t *data, size_t size)
 {
 	struct memory_file input = memory_file_of(data, size);
-	struct rules_file file;
+	struct rule_list file = {0};
 
 	need_eal();
-	if (rules_file_read(&file, input.path, FUZZ_PORTS, &(struct problems){stderr}))
+	if (rule_list_read(&file, input.path, FUZZ_PORTS, &(struct problems){stderr}))
 		check_matcher(input.path, &file);
 	else
 		require(has_reported());
-	rules_file_free(&file);
+	rule_list_free(&file);
 	fclose(input.stream);
 }

@@ -23,7 +23,7 @@ foreach name : [
     )
 endforeach
 
-policy_support = static_library('policy_support', 'policy_support.c', dependencies: [cmocka, policy])
+policy_support = static_library('policy_support', 'policy_support.c', dependencies: [cmocka, formats])
 
 foreach name : ['blocklist_file', 'blocklist_model', 'flow_sort', 'rules_file', 'rules_model']
     test(
@@ -32,7 +32,7 @@ foreach name : ['blocklist_file', 'blocklist_model', 'flow_sort', 'rules_file', 
             'test_' + name,
             'test_' + name + '.c',
             link_with: policy_support,
-            dependencies: [cmocka, policy],
+            dependencies: [cmocka, formats],
         ),
         suite: 'unit',
         timeout: 120,

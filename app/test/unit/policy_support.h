@@ -3,8 +3,9 @@
 #ifndef UNIT_POLICY_SUPPORT_H
 #define UNIT_POLICY_SUPPORT_H
 
+#include "formats/prefix_text.h"
+#include "memory/huge_pages.h"
 #include "packet/parse.h"
-#include "policy/prefix.h"
 #include "unit.h"
 
 /* cmocka group fixtures: a private EAL with its default 64 MB heap, and seeded random numbers. */

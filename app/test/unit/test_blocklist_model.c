@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Random lists and packets: blocklist_match() and blocklist_find() against a linear search. */
-#include "policy/blocklist.h"
+#include "formats/blocklist_file.h"
 #include "policy_support.h"
 
 #define BURST 64U
@@ -65,7 +65,7 @@ static void compare(enum ip_family family, size_t count, unsigned shared_bits, u
 		fputc('\n', input.out);
 	}
 	fflush(input.out);
-	list = blocklist_load(paths, 1, fresh_messages());
+	list = blocklist_load(paths, 1, NUMA_NODE_ANY, fresh_messages());
 	fclose(input.out);
 	assert_non_null(list);
 	for (unsigned i = 0; i < 10; i++)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What a rules file may say, what that means, and how its mistakes are reported. */
-#include "policy/rules_file.h"
+#include "formats/rules_file.h"
 #include "policy_support.h"
 
 #define HEADER "proto,src,sport,dst,dport,action,label\n"
@@ -11,7 +11,7 @@ static struct rules *load_and_close(struct input *input)
 	struct rules *rules;
 
 	fflush(input->out);
-	rules = rules_load(input->path, TWO_PORTS, fresh_messages());
+	rules = rules_load(input->path, TWO_PORTS, NUMA_NODE_ANY, fresh_messages());
 	fclose(input->out);
 	return rules;
 }

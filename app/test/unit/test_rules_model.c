@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Random rules and packets: rules_match() against a linear search. */
-#include "policy/rules.h"
+#include "formats/rules_file.h"
 #include "policy_support.h"
 
 #define ANY_PROTO (-1)
@@ -73,7 +73,7 @@ static struct rules *load_random(size_t count, unsigned any_in)
 		fputs("drop\n", input.out);
 	}
 	fflush(input.out);
-	rules = rules_load(input.path, 0, fresh_messages());
+	rules = rules_load(input.path, 0, NUMA_NODE_ANY, fresh_messages());
 	fclose(input.out);
 	assert_non_null(rules);
 	return rules;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "policy/rules_pattern.h"
+#include "formats/pattern_text.h"
 
 #include <strings.h>
 
@@ -10,15 +10,15 @@ static bool is_any(const char *text)
 	return *text == '\0' || strcmp(text, "*") == 0 || strcasecmp(text, "any") == 0;
 }
 
-static const char *parse_side_address(const char *text, enum side side,
-                                      struct rule_pattern *pattern, struct pattern_notes *notes)
+static const char *parse_end_address(const char *text, enum tuple_end end,
+                                     struct rule_pattern *pattern, struct pattern_notes *notes)
 {
-	struct prefix *prefix = &pattern->addresses[side];
+	struct prefix *prefix = &pattern->addresses[end];
 	const char *problem;
 
 	if (is_any(text))
 		return NULL;
-	problem = prefix_parse(text, prefix, &notes->masked[side]);
+	problem = prefix_parse(text, prefix, &notes->masked[end]);
 	if (problem)
 		return problem;
 	if (!pattern->in_family[prefix->family])
@@ -65,10 +65,10 @@ static const char *parse_port_range(const char *text, struct port_range *range)
 	return range->low > range->high ? "runs backwards; put the lower port first" : NULL;
 }
 
-static const char *parse_side_ports(const char *text, enum side side, struct rule_pattern *pattern,
-                                    struct pattern_notes *notes)
+static const char *parse_end_ports(const char *text, enum tuple_end end,
+                                   struct rule_pattern *pattern, struct pattern_notes *notes)
 {
-	pattern->ports[side] = (struct port_range){0, UINT16_MAX};
+	pattern->ports[end] = (struct port_range){0, UINT16_MAX};
 	if (is_any(text))
 		return NULL;
 	if (!may_have_ports(pattern)) {
@@ -76,7 +76,7 @@ static const char *parse_side_ports(const char *text, enum side side, struct rul
 		return NULL;
 	}
 	pattern->needs_ports = true;
-	return parse_port_range(text, &pattern->ports[side]);
+	return parse_port_range(text, &pattern->ports[end]);
 }
 
 const char *rule_pattern_parse(const char *const fields[KEY_FIELDS], struct rule_pattern *pattern,
@@ -86,17 +86,17 @@ const char *rule_pattern_parse(const char *const fields[KEY_FIELDS], struct rule
 
 	*pattern = (struct rule_pattern){.in_family = {true, true}};
 	*notes = (struct pattern_notes){0};
-	for (unsigned side = 0; side < SIDES && !problem; side++) {
-		notes->bad_field = address_field(side);
-		problem = parse_side_address(fields[notes->bad_field], side, pattern, notes);
+	for (unsigned end = 0; end < ENDS && !problem; end++) {
+		notes->bad_field = address_field(end);
+		problem = parse_end_address(fields[notes->bad_field], end, pattern, notes);
 	}
 	if (problem)
 		return problem;
 	notes->bad_field = KEY_PROTO;
 	problem = parse_protos(fields[KEY_PROTO], pattern);
-	for (unsigned side = 0; side < SIDES && !problem; side++) {
-		notes->bad_field = side == SIDE_SRC ? KEY_SPORT : KEY_DPORT;
-		problem = parse_side_ports(fields[notes->bad_field], side, pattern, notes);
+	for (unsigned end = 0; end < ENDS && !problem; end++) {
+		notes->bad_field = end == END_SRC ? KEY_SPORT : KEY_DPORT;
+		problem = parse_end_ports(fields[notes->bad_field], end, pattern, notes);
 	}
 	return problem;
 }

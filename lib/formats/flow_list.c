@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "policy/flow_list.h"
+#include "formats/flow_list.h"
 
 #include <stdlib.h>
 
-#include "policy/flow_merge.h"
-#include "policy/table_file.h"
+#include "formats/flow_merge.h"
+#include "formats/table_file.h"
 
 #define ROWS_STEP 32768U
 #define ALL_LABELS_BYTES_MAX UINT32_MAX

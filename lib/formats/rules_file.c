@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "policy/rules_file.h"
+#include "formats/rules_file.h"
 
 #include <cuckoo/table.h>
 #include <errno.h>
 #include <stdlib.h>
 
-#include "policy/flow_list.h"
-#include "policy/table_file.h"
+#include "formats/flow_list.h"
+#include "formats/pattern_text.h"
+#include "formats/table_file.h"
 
 struct reading {
-	struct rules_file *file;
+	struct rule_list *list;
 	struct problems *problems;
 	uint32_t ports;
 	struct cuckoo_table *first_lines; /* by pattern */
@@ -18,37 +19,6 @@ struct reading {
 	bool warned_of_masking;
 	bool warned_of_mapped;
 };
-
-static bool make_room(struct rules_file *file)
-{
-	size_t allocated = 2 * file->allocated + 16;
-	struct rule *rules = reallocarray(file->rules, allocated, sizeof(*rules));
-	struct rule_pattern *patterns;
-
-	if (!rules)
-		return false;
-	file->rules = rules;
-	patterns = reallocarray(file->patterns, allocated, sizeof(*patterns));
-	if (!patterns)
-		return false;
-	file->patterns = patterns;
-	file->allocated = allocated;
-	return true;
-}
-
-/* Copies the label. */
-static bool append(struct rules_file *file, struct rule rule, const struct rule_pattern *pattern)
-{
-	if (file->count == file->allocated && !make_room(file))
-		return false;
-	rule.label = strdup(rule.label);
-	if (!rule.label)
-		return false;
-	file->label_bytes += strlen(rule.label) + 1;
-	file->patterns[file->count] = *pattern;
-	file->rules[file->count++] = rule;
-	return true;
-}
 
 /* Returns false when out of memory. */
 static bool warn_if_repeated(struct reading *reading, const struct table_row *row,
@@ -75,13 +45,13 @@ static void warn_of_notes(struct reading *reading, const struct table_row *row,
 	if (notes->ports_ignored)
 		warn_once_at(reading->problems, &reading->warned_of_ports, row->path, row->line,
 		             PORTS_IGNORED_WARNING);
-	for (unsigned side = 0; side < SIDES; side++) {
-		const char *text = row->values[address_field(side)];
+	for (unsigned end = 0; end < ENDS; end++) {
+		const char *text = row->values[address_field(end)];
 
-		if (notes->masked[side])
+		if (notes->masked[end])
 			warn_once_at(reading->problems, &reading->warned_of_masking, row->path,
 			             row->line, "'%.80s' " PREFIX_MASKED_WARNING, text);
-		if (prefix_is_mapped(&pattern->addresses[side]))
+		if (prefix_is_mapped(&pattern->addresses[end]))
 			warn_once_at(reading->problems, &reading->warned_of_mapped, row->path,
 			             row->line,
 			             "'%.80s' is IPv4-mapped, so it matches IPv6 packets only; "
@@ -128,7 +98,7 @@ static bool on_row(void *context, const struct table_row *row)
 		           "write any where that is meant");
 		return true;
 	}
-	if (reading->file->count == RULES_MAX) {
+	if (reading->list->count == RULES_MAX) {
 		problem_at(reading->problems, row->path, row->line,
 		           "there are more than %s rules; move exact five-tuples to --flows, "
 		           "and addresses to drop to --blocklist",
@@ -137,7 +107,7 @@ static bool on_row(void *context, const struct table_row *row)
 	}
 	warn_of_notes(reading, row, &pattern, &notes);
 	return (warn_if_repeated(reading, row, &pattern) &&
-	        append(reading->file, rule, &pattern)) ||
+	        rule_list_append(reading->list, rule, &pattern)) ||
 	       problem_no_memory(reading->problems, row->path);
 }
 
@@ -152,15 +122,14 @@ static bool on_header(void *context, const struct table_row *header)
 	return header->has_column[COLUMN_ACTION];
 }
 
-bool rules_file_read(struct rules_file *file, const char *path, uint32_t ports,
-                     struct problems *problems)
+bool rule_list_read(struct rule_list *list, const char *path, uint32_t ports,
+                    struct problems *problems)
 {
 	struct cuckoo_table_config config =
 		cuckoo_table_defaults(sizeof(struct rule_pattern), sizeof(uint32_t), 64);
-	struct reading reading = {file, problems, ports};
+	struct reading reading = {list, problems, ports};
 	const struct table_handler handler = {on_header, on_row, &reading};
 
-	*file = (struct rules_file){0};
 	config.max_capacity = RULES_MAX;
 	if (cuckoo_table_create(&config, &reading.first_lines) != 0)
 		return problem_no_memory(problems, path);
@@ -169,10 +138,17 @@ bool rules_file_read(struct rules_file *file, const char *path, uint32_t ports,
 	return problems->count == 0;
 }
 
-void rules_file_free(struct rules_file *file)
+struct rules *rules_load(const char *path, uint32_t ports, int node, FILE *messages)
 {
-	for (size_t i = 0; i < file->count; i++)
-		free((void *)file->rules[i].label);
-	free(file->rules);
-	free(file->patterns);
+	struct problems problems = {messages};
+	struct rule_list list = {0};
+	struct rules *rules =
+		rule_list_read(&list, path, ports, &problems) ? rules_create(&list, node) : NULL;
+
+	if (!rules && problems.count == 0)
+		problem_at(&problems, path, 0,
+		           "out of memory for these rules; free some (on hugepages, reserve more), "
+		           "or use fewer rules that overlap");
+	rule_list_free(&list);
+	return rules;
 }

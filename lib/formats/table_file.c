@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "policy/table_file.h"
+#include "formats/table_file.h"
 
 #include <ctype.h>
 #include <stdlib.h>

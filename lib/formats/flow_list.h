@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The flows of one or more files, checked as a whole before any of them takes effect. */
-#ifndef POLICY_FLOW_LIST_H
-#define POLICY_FLOW_LIST_H
+#ifndef FORMATS_FLOW_LIST_H
+#define FORMATS_FLOW_LIST_H
 
+#include "formats/line_reader.h"
 #include "packet/key.h"
 #include "policy/action.h"
-#include "policy/line_reader.h"
 
 #define LABEL_BYTES_MAX 255U
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "policy/feed_forms.h"
+#include "formats/feed_forms.h"
 
 #include <stdio.h>
 
-#include "policy/prefix.h"
+#include "formats/prefix_text.h"
 #include "text/text.h"
 
 #define TOR_ADDRESS "ExitAddress "

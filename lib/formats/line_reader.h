@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reads a user's text file line by line, and refuses one that is not text or does not end. */
-#ifndef POLICY_LINE_READER_H
-#define POLICY_LINE_READER_H
+#ifndef FORMATS_LINE_READER_H
+#define FORMATS_LINE_READER_H
 
-#include "policy/problems.h"
+#include "formats/problems.h"
 
 #define LINE_BYTES_MAX 65536U
 

@@ -3,7 +3,7 @@
  * qsort() alone misses the cache at each comparison of a long list, and borrows 16 bytes a row. So
  * rows are first dealt into piles in place, by one byte of the key after another.
  */
-#include "policy/flow_sort.h"
+#include "formats/flow_sort.h"
 
 #include <stdlib.h>
 

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Splits lines into fields with libcsv, one row at a time. */
-#ifndef POLICY_ROW_SPLITTER_H
-#define POLICY_ROW_SPLITTER_H
+#ifndef FORMATS_ROW_SPLITTER_H
+#define FORMATS_ROW_SPLITTER_H
 
 #include <csv.h>
 
-#include "policy/line_reader.h"
+#include "formats/line_reader.h"
 
 #define ROW_FIELDS_MAX 1024U
 

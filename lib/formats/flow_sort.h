@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The order of a flow list. */
-#ifndef POLICY_FLOW_SORT_H
-#define POLICY_FLOW_SORT_H
+#ifndef FORMATS_FLOW_SORT_H
+#define FORMATS_FLOW_SORT_H
 
-#include "policy/flow_list.h"
+#include "formats/flow_list.h"
 
 /* Negative, zero or positive: by family, addresses, protocol and ports. */
 int flow_key_order(const struct flow_key *a, const struct flow_key *b);

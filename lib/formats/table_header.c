@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "policy/table_header.h"
+#include "formats/table_header.h"
 
 #include <ctype.h>
 
+#include "formats/prefix_text.h"
 #include "policy/action.h"
-#include "policy/prefix.h"
 
 #define TITLE_LINES_MAX 100U
 #define SEPARATORS ",;\t"

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Settles the rows that name the same flow. */
-#ifndef POLICY_FLOW_MERGE_H
-#define POLICY_FLOW_MERGE_H
+#ifndef FORMATS_FLOW_MERGE_H
+#define FORMATS_FLOW_MERGE_H
 
-#include "policy/flow_list.h"
+#include "formats/flow_list.h"
 
 /*
  * Sorts the list, leaves one row for each flow, and reports rows that disagree. `across_files` is

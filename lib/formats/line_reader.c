@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "policy/line_reader.h"
+#include "formats/line_reader.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "policy/foreign_file.h"
+#include "formats/foreign_file.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define FILE_BYTES_MAX ((uint64_t)8 << 30)

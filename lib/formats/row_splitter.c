@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "policy/row_splitter.h"
+#include "formats/row_splitter.h"
 
 #include <string.h>
 

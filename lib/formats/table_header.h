@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Finds a table's header and separator, and knows the columns under other tools' names too. */
-#ifndef POLICY_TABLE_HEADER_H
-#define POLICY_TABLE_HEADER_H
+#ifndef FORMATS_TABLE_HEADER_H
+#define FORMATS_TABLE_HEADER_H
 
+#include "formats/row_splitter.h"
 #include "packet/key_text.h"
-#include "policy/row_splitter.h"
 
 /* The key's columns come first, numbered as in enum key_field. */
 enum column {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "policy/flow_merge.h"
+#include "formats/flow_merge.h"
 
-#include "policy/flow_sort.h"
+#include "formats/flow_sort.h"
 
 struct merge {
 	struct flow_list *list;

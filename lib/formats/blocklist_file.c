@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "policy/blocklist_file.h"
+#include "formats/blocklist_file.h"
 
-#include "policy/feed_forms.h"
+#include <errno.h>
+
+#include "formats/feed_forms.h"
 
 #define BLANKS " \t"
 #define WORD_SIZE (ADDRESS_TEXT_SIZE + sizeof("/128"))
@@ -143,4 +145,55 @@ bool blocklist_file_next(struct blocklist_file *file, struct prefix *entry)
 	}
 	line_reader_warn_if_empty(lines);
 	return false;
+}
+
+/* Returns as blocklist_add() does. */
+static int read_file(struct blocklist *list, const char *path, uint32_t number,
+                     struct problems *problems)
+{
+	struct blocklist_file file = {0};
+	struct listed_prefix entry = {.file = number};
+	char limit[COUNT_TEXT_SIZE];
+	int error = 0;
+
+	if (!line_reader_open(&file.lines, path, problems))
+		return 0;
+	while (!error && blocklist_file_next(&file, &entry.prefix)) {
+		entry.line = file.lines.number;
+		error = blocklist_add(list, &entry);
+	}
+	line_reader_close(&file.lines);
+	if (error == -ENOSPC) {
+		bool is_host = prefix_is_host(&entry.prefix);
+
+		problem_at(problems, path, entry.line,
+		           "the blocklists have more than %s %s of one family; load shorter lists",
+		           format_count(limit, is_host ? BLOCKLIST_HOSTS_MAX : PREFIX_SET_MAX),
+		           is_host ? "hosts" : "prefixes");
+	}
+	return error;
+}
+
+struct blocklist *blocklist_load(const char *const paths[], size_t count, int node, FILE *messages)
+{
+	struct problems problems = {messages};
+	struct blocklist *list = blocklist_create(paths, count, node);
+	const char *path = paths[0];
+	int error = list ? 0 : -ENOMEM;
+
+	for (uint32_t i = 0; !error && i < count; i++) {
+		path = paths[i];
+		error = read_file(list, path, i, &problems);
+	}
+	if (!error && problems.count == 0 && !blocklist_seal(list))
+		error = -ENOMEM;
+	if (error == -ENOMEM)
+		problem_at(
+			&problems, path, 0,
+			"out of memory for the blocklists; free some (on hugepages, reserve more), "
+			"or load shorter lists");
+	if (problems.count == 0)
+		return list;
+	blocklist_free(list);
+	return NULL;
 }

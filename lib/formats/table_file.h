@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reads the tables that users write flows and rules in, and hands over one row at a time. */
-#ifndef POLICY_TABLE_FILE_H
-#define POLICY_TABLE_FILE_H
+#ifndef FORMATS_TABLE_FILE_H
+#define FORMATS_TABLE_FILE_H
 
-#include "policy/table_header.h"
+#include "formats/table_header.h"
 
 struct table_row {
 	const char *path;

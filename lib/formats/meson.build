@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+formats_deps = [policy, dependency('nettle')]
+formats = declare_dependency(
+    link_with: static_library(
+        'formats',
+        'blocklist_file.c',
+        'feed_forms.c',
+        'flow_list.c',
+        'flow_merge.c',
+        'flow_sort.c',
+        'foreign_file.c',
+        'line_reader.c',
+        'pattern_text.c',
+        'prefix_text.c',
+        'problems.c',
+        'row_splitter.c',
+        'rules_file.c',
+        'table_file.c',
+        'table_header.c',
+        dependencies: formats_deps,
+    ),
+    dependencies: formats_deps,
+)

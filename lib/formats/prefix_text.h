@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Address prefixes, as rules and blocklists write them. */
+#ifndef FORMATS_PREFIX_TEXT_H
+#define FORMATS_PREFIX_TEXT_H
+
+#include "packet/key_text.h"
+#include "policy/prefix.h"
+
+/* Follows the quoted value, where prefix_parse() says that it masked. */
+#define PREFIX_MASKED_WARNING \
+	"has host bits set; taking the whole prefix, here and in lines like it (for one host, " \
+	"leave out the length)"
+#define PREFIX_RANGE_PROBLEM "is a range; write it as prefixes, such as 192.0.2.0/25"
+
+/*
+ * A bare address is a prefix of full length. Returns NULL, or what is wrong, in words that follow
+ * the quoted value in a message. `masked` tells whether bits past the length had to be cleared.
+ */
+const char *prefix_parse(const char *text, struct prefix *prefix, bool *masked);
+
+#endif

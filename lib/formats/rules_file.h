@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Reads a rules file, and checks it as a whole. */
+#ifndef FORMATS_RULES_FILE_H
+#define FORMATS_RULES_FILE_H
+
+#include "formats/problems.h"
+#include "policy/rules.h"
+
+#define RULES_MAX 100000U
+
+/*
+ * `ports` is the mask of those that actions may name. Returns false, having reported why, if the
+ * file is bad. Free the list either way.
+ */
+bool rule_list_read(struct rule_list *list, const char *path, uint32_t ports,
+                    struct problems *problems);
+/* The same, compiled for workers on NUMA `node`. NULL on failure. */
+struct rules *rules_load(const char *path, uint32_t ports, int node, FILE *messages);
+
+#endif
