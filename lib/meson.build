@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-lib_includes = include_directories('.')
+lib_includes = include_directories('.', 'include')
 
 subdir('cuckoo')
 if get_option('app')
@@ -15,5 +15,5 @@ if get_option('app')
     subdir('policy')
     subdir('formats')
     subdir('flow')
-    subdir('state')
+    subdir('engine')
 endif

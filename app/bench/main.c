@@ -29,7 +29,7 @@ static const struct suite {
 /* The man page and the bash completion are made from this text, and depend on its layout. */
 static void print_help(void)
 {
-	puts("Usage: cuckooflow-bench SUITE [PART...] [--json] [--quick]\n"
+	puts("Usage: cuckooflow-bench SUITE [PART...] [--json] [--quick] [--tiny]\n"
 	     "\n"
 	     "Measures cuckooflow on this machine. It needs no root, hugepages or EAL options.\n"
 	     "\n"
@@ -41,11 +41,12 @@ static void print_help(void)
 		printf("  %-11s %s\n", suites[i].name, suites[i].summary);
 	puts("\n"
 	     "Parts of lookup (by default all of them, or with --quick the first):\n"
-	     "  ipv4 burst32 auto updates churn lines readers libcuckoo ipv6 zipf scale\n"
+	     "  ipv4 burst32 auto prefilter updates churn lines readers libcuckoo ipv6 zipf scale\n"
 	     "\n"
 	     "Options:\n"
 	     "  --json      print each result as one line of JSON\n"
 	     "  --quick     make fewer and shorter runs, and end within 40 seconds\n"
+	     "  --tiny      check the answers at a tiny size; the times mean nothing\n"
 	     "  --help      print this text\n"
 	     "  --version   print the version\n"
 	     "\n"
@@ -87,11 +88,9 @@ static enum exit_status run_suite(const struct suite *suite, bool json, bool qui
 int main(int argc, char *argv[])
 {
 	static const struct option options[] = {
-		{"json", no_argument, NULL, 'j'},
-		{"quick", no_argument, NULL, 'q'},
-		{"help", no_argument, NULL, 'h'},
-		{"version", no_argument, NULL, 'V'},
-		{0},
+		{"json", no_argument, NULL, 'j'},    {"quick", no_argument, NULL, 'q'},
+		{"tiny", no_argument, NULL, 't'},    {"help", no_argument, NULL, 'h'},
+		{"version", no_argument, NULL, 'V'}, {0},
 	};
 	const struct suite *suite;
 	bool json = false;
@@ -106,6 +105,9 @@ int main(int argc, char *argv[])
 		case 'q':
 			quick = true;
 			break;
+		case 't':
+			quick = is_tiny = true;
+			break;
 		case 'h':
 			print_help();
 			return finish_output();
@@ -113,7 +115,7 @@ int main(int argc, char *argv[])
 			puts("cuckooflow-bench " CUCKOOFLOW_VERSION);
 			return finish_output();
 		default: /* getopt_long() has named the option */
-			report("the options are --json and --quick" SEE_HELP);
+			report("the options are --json, --quick and --tiny" SEE_HELP);
 			return EXIT_USAGE;
 		}
 	}

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+bool is_tiny;
+
 double clock_seconds(void)
 {
 	struct timespec now;
@@ -17,10 +19,10 @@ static double time_one_run(const struct schedule *schedule, const struct contend
 {
 	double start;
 
-	contender->run(contender->context, schedule->warm_up);
+	contender->run(contender->context, scaled(schedule->warm_up));
 	start = clock_seconds();
-	contender->run(contender->context, schedule->operations);
-	return 1e9 * (clock_seconds() - start) / (double)schedule->operations;
+	contender->run(contender->context, scaled(schedule->operations));
+	return 1e9 * (clock_seconds() - start) / (double)scaled(schedule->operations);
 }
 
 static int compare_samples(const void *a, const void *b)

@@ -6,6 +6,7 @@
 #ifndef BENCH_MEASURE_H
 #define BENCH_MEASURE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define MEBI ((size_t)1 << 20)
@@ -35,6 +36,16 @@ struct schedule {
 	size_t warm_up; /* operations before each timed run, to win the caches back */
 	size_t operations; /* in a timed run */
 };
+
+/* Under --tiny, which checks the answers and makes the times meaningless. Set before a suite runs.
+ */
+extern bool is_tiny;
+
+/* A size or a count, which --tiny divides by 256. */
+static inline size_t scaled(size_t size)
+{
+	return is_tiny ? size / 256 : size;
+}
 
 /* Since some fixed moment. */
 double clock_seconds(void);

@@ -46,7 +46,7 @@ static void print_figure(struct figure figure)
 
 static void print_heading(void)
 {
-	printf("%-38s %-10s %10s %6s  %-10s %10s %6s %6s\n", "case", "unit", "cuckooflow", "spread",
+	printf("%-38s %-10s %10s %6s  %-17s %10s %6s %6s\n", "case", "unit", "cuckooflow", "spread",
 	       "peer", "value", "spread", "ratio");
 }
 
@@ -55,7 +55,7 @@ static void print_row(const struct result *result)
 	printf("%-38s %-10s", result->name, result->unit);
 	print_figure(result->ours);
 	if (result->peer) {
-		printf("  %-10s", result->peer);
+		printf("  %-17s", result->peer);
 		print_figure(result->theirs);
 		printf(" %6.2f", ratio_of(result));
 	}

@@ -2,6 +2,7 @@
 /* cuckooflow check: reads the policy files as a run would, and says what they hold. */
 #include "base/eal.h"
 #include "engine/policy_files.h"
+#include "instance/engine_options.h"
 #include "modes.h"
 
 #define TALLY_CUTOFF ACTION_KINDS
@@ -73,15 +74,32 @@ static void describe_blocklist(const struct blocklist *blocklist)
 
 static bool fits_table(const struct flow_list *flows, const struct options *options)
 {
-	if (options->table != TABLE_RTE_HASH || flows->count <= options->capacity)
+	if (options->table != CUCKOOFLOW_TABLE_RTE_HASH || flows->count <= options->capacity)
 		return true;
 	report("the flows do not fit, and rte_hash does not grow; raise --capacity");
 	return false;
 }
 
+/* Reports what is wrong or doubtful. NULL if a run would refuse the files. */
+static struct cuckooflow_policy *read_policy(const struct options *options)
+{
+	struct cuckooflow_files files = policy_files_of(options);
+	struct cuckooflow_policy *policy = NULL;
+	struct engine_options engine;
+	char *messages = NULL;
+
+	if (engine_options_init(&engine, options, ACTION_ANY_PORT)) {
+		/* Only a --config file tells whether the run will learn. */
+		engine.config.learn |= !options->config;
+		cuckooflow_policy_read(&engine.config, &files, &policy, &messages);
+	}
+	report_lines(messages);
+	return policy;
+}
+
 int run_check(const struct options *options)
 {
-	struct policy_files files;
+	struct cuckooflow_policy *policy;
 	bool good;
 
 	if (options->flows.count == 0 && !options->rules && options->blocklists.count == 0 &&
@@ -92,15 +110,15 @@ int run_check(const struct options *options)
 	}
 	if (!eal_start_if_needed(options))
 		return EXIT_FAILED;
-	good = policy_files_read(&files, options, ACTION_ANY_PORT, stderr) &&
-	       fits_table(&files.flows, options);
+	policy = read_policy(options);
+	good = policy && fits_table(&policy->flows, options);
 	if (good && options->flows.count > 0)
-		describe_flows(&files.flows);
-	if (good && files.misses.rules)
-		describe_rules(files.misses.rules);
-	if (good && files.misses.blocklist)
-		describe_blocklist(files.misses.blocklist);
-	policy_files_free(&files);
+		describe_flows(&policy->flows);
+	if (good && policy->misses.rules)
+		describe_rules(policy->misses.rules);
+	if (good && policy->misses.blocklist)
+		describe_blocklist(policy->misses.blocklist);
+	cuckooflow_policy_free(policy);
 	eal_stop();
 	return good ? EXIT_DONE : EXIT_FAILED;
 }

@@ -3,7 +3,7 @@
 core_sources = []
 subdir('base')
 subdir('export')
-subdir('engine')
+subdir('instance')
 subdir('ports')
 subdir('control')
 
@@ -12,9 +12,8 @@ core_deps = [
     dependency('libfixbuf', include_type: 'system'),
     dependency('libmicrohttpd', version: '>= 0.9.71', include_type: 'system'),
     dependency('libpcap', include_type: 'system'),
-    flow,
+    engine,
     jansson,
-    state,
     stats,
     threads,
 ]
@@ -26,6 +25,7 @@ core = declare_dependency(
 
 cuckooflow = executable(
     'cuckooflow',
+    'capture_burst.c',
     'capture_writer.c',
     'check.c',
     'main.c',

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "overview.h"
 
+#include <sys/param.h>
+
 #include "packet/key_display.h"
 #include "text/text.h"
-
-#define TOP_FLOWS DEPARTED_TOP
 
 /* A statistic and what to call it. */
 struct part {
@@ -29,44 +29,49 @@ static void print_parts(FILE *out, const char *heading, const struct stats *stat
 		fputc('\n', out);
 }
 
-static void print_top(FILE *out, const struct engine *engine)
+static const char *display_key(char text[KEY_DISPLAY_SIZE], const struct instance *instance,
+                               const struct cuckooflow_flow *flow)
 {
-	struct top_flow places[TOP_FLOWS];
-	struct top_flows found = {places, TOP_FLOWS, engine->table->departed.count};
-	struct flow_record top[TOP_FLOWS];
-	char flows[TOP_FLOWS][KEY_DISPLAY_SIZE];
-	char actions[TOP_FLOWS][ACTION_TEXT_SIZE];
-	size_t count;
+	struct flow_key key;
+
+	flow_key_from_public(&key, &flow->key);
+	return flow_key_display(text, &key, instance->options->bidirectional);
+}
+
+/* The flows that are still there join those that have ended. */
+static void print_top(FILE *out, const struct instance *instance)
+{
+	struct top_flows *top = instance->largest_ended;
+	char key[KEY_DISPLAY_SIZE];
 	int flow_width = 0;
 	int action_width = (int)strlen("action");
 
-	memcpy(places, engine->table->departed.places, sizeof(places));
-	top_flows_scan(&found, engine->table);
-	count = found.count;
-	for (size_t i = 0; i < count; i++) {
-		top[i] = top_flow_record(&places[i]);
-		flow_key_display(flows[i], &top[i].key, engine->options->bidirectional);
-		action_format(actions[i], &top[i].action);
-		flow_width = RTE_MAX(flow_width, (int)strlen(flows[i]));
-		action_width = RTE_MAX(action_width, (int)strlen(actions[i]));
+	while (top_flows_scan(top, instance->engine))
+		;
+	for (size_t i = 0; i < top->count; i++) {
+		int width = (int)strlen(display_key(key, instance, &top->ranks[i]->flow));
+
+		flow_width = MAX(flow_width, width);
+		action_width = MAX(action_width, (int)strlen(top->ranks[i]->action));
 	}
-	if (count > 0)
+	if (top->count > 0)
 		fprintf(out, "\n%-*s %11s %14s  %-*s  label\n", flow_width, "top flows", "packets",
 		        "bytes", action_width, "action");
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < top->count; i++) {
+		const struct cuckooflow_flow *flow = &top->ranks[i]->flow;
 		char packets[COUNT_TEXT_SIZE];
 		char bytes[COUNT_TEXT_SIZE];
 
-		fprintf(out, "%-*s %11s %14s  %-*s", flow_width, flows[i],
-		        format_count(packets, top[i].packets + top[i].rev_packets),
-		        format_count(bytes, top[i].bytes + top[i].rev_bytes),
-		        *top[i].label ? action_width + 2 : 0, actions[i]);
-		write_for_terminal(out, top[i].label);
+		fprintf(out, "%-*s %11s %14s  %-*s", flow_width, display_key(key, instance, flow),
+		        format_count(packets, flow->total.packets + flow->total.rev_packets),
+		        format_count(bytes, flow->total.bytes + flow->total.rev_bytes),
+		        *flow->label ? action_width + 2 : 0, flow->action);
+		write_for_terminal(out, flow->label);
 		fputc('\n', out);
 	}
 }
 
-void overview_print(FILE *out, const struct engine *engine)
+void overview_print(FILE *out, const struct instance *instance)
 {
 	static const struct part traffic[] = {{STAT_PACKETS, "packets"}, {STAT_BYTES, "IP bytes"}};
 	static const struct part lookups[] = {{STAT_HITS, "hits"},
@@ -84,14 +89,14 @@ void overview_print(FILE *out, const struct engine *engine)
 	                                     {STAT_TX_FAILED, "not sent"},
 	                                     {STAT_LEARN_REFUSED, "not learned"},
 	                                     {STAT_RECORDS_LOST, "records"}};
-	struct stats stats = engine_stats(engine);
+	struct stats stats = instance_stats(instance);
 
 	print_parts(out, "traffic   ", &stats, traffic, ARRAY_SIZE(traffic), true);
 	print_parts(out, "lookups   ", &stats, lookups, ARRAY_SIZE(lookups), true);
 	print_parts(out, "verdicts  ", &stats, verdicts, ARRAY_SIZE(verdicts), true);
 	print_parts(out, "flows     ", &stats, flows, ARRAY_SIZE(flows), false);
 	print_parts(out, "lost      ", &stats, losses, ARRAY_SIZE(losses), false);
-	print_top(out, engine);
+	print_top(out, instance);
 }
 
 void overview_print_period(FILE *out, const struct stats *now, const struct stats *before,

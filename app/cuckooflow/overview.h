@@ -3,10 +3,10 @@
 #ifndef APP_OVERVIEW_H
 #define APP_OVERVIEW_H
 
-#include "engine/engine.h"
+#include "instance/instance.h"
 
-/* The totals and the top flows, at the end of a run. */
-void overview_print(FILE *out, const struct engine *engine);
+/* The totals and the top flows, once, at the end of a run. */
+void overview_print(FILE *out, const struct instance *instance);
 /* One line for --stats-period. */
 void overview_print_period(FILE *out, const struct stats *now, const struct stats *before,
                            double seconds);

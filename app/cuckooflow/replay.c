@@ -7,7 +7,7 @@
 #include "base/eal.h"
 #include "base/stop_signal.h"
 #include "capture_writer.h"
-#include "engine/engine.h"
+#include "instance/lifecycle.h"
 #include "modes.h"
 #include "overview.h"
 
@@ -23,10 +23,9 @@ struct progress {
 struct replay {
 	struct capture capture;
 	struct capture_writer writer;
-	struct engine engine;
+	struct instance instance;
 	struct progress progress;
-	struct batch batch;
-	uint64_t clock; /* the greatest timestamp so far */
+	struct capture_burst burst;
 };
 
 static void show_progress(struct progress *progress, const struct capture *capture)
@@ -46,28 +45,20 @@ static void show_progress(struct progress *progress, const struct capture *captu
 	fflush(stderr);
 }
 
-/* Returns 1 if more may follow, 0 at the end, and -1 if reading or keeping a packet failed. */
-static int read_batch(struct replay *replay)
+/* Returns whether --write took the result. */
+static bool classify_burst(struct replay *replay)
 {
-	struct capture *capture = &replay->capture;
-	struct batch *batch = &replay->batch;
+	const struct cuckooflow_burst burst = {.size = sizeof(burst),
+	                                       .frames = replay->burst.frames,
+	                                       .times = replay->burst.times,
+	                                       .count = replay->burst.count,
+	                                       .link = replay->capture.link,
+	                                       .may_be_sliced = true};
+	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
 
-	for (batch->count = 0; batch->count < BATCH_MAX; batch->count++) {
-		struct packet *packet = &batch->packets[batch->count];
-		struct pcap_pkthdr *header;
-		const uint8_t *data;
-		int result = stop_requested() ? -1 : capture_next(capture, &header, &data);
-
-		if (result <= 0)
-			return result;
-		packet->time = capture_time(capture, header);
-		replay->clock = RTE_MAX(replay->clock, packet->time);
-		packet_parse(packet, &(struct frame){data, header->caplen, header->len},
-		             capture->link, replay->engine.classifiers->fragments, replay->clock);
-		if (!capture_writer_keep(&replay->writer, batch->count, header, data))
-			return -1;
-	}
-	return 1;
+	cuckooflow_classify(cuckooflow_worker(replay->instance.engine, 0), &burst, verdicts);
+	return capture_writer_write(&replay->writer, &replay->burst,
+	                            replay->instance.options->dry_run ? NULL : verdicts);
 }
 
 /* Returns whether it got to the end. */
@@ -80,10 +71,9 @@ static bool classify_capture(struct replay *replay)
 	replay->progress.next_at =
 		isatty(STDERR_FILENO) ? system_clock(CLOCK_MONOTONIC) + PROGRESS_AFTER : UINT64_MAX;
 	do {
-		result = read_batch(replay);
-		classifier_judge(replay->engine.classifiers, &replay->batch);
-		written = capture_writer_write(&replay->writer, &replay->batch);
-		exporter_tend(replay->engine.exporter);
+		result = capture_burst_read(&replay->burst, &replay->capture);
+		written = classify_burst(replay);
+		exporter_poll(replay->instance.exporter);
 		show_progress(&replay->progress, &replay->capture);
 	} while (result > 0 && written);
 
@@ -101,20 +91,20 @@ static bool classify_capture(struct replay *replay)
 
 static bool replay_capture(struct replay *replay, const struct options *options)
 {
-	const struct engine_input input = {.workers = 1, .ports = ACTION_ANY_PORT};
-	bool good = engine_open(&replay->engine, options, &input) &&
+	const struct instance_input input = {.workers = 1, .ports = ACTION_ANY_PORT};
+	bool good = instance_open(&replay->instance, options, &input) &&
 	            capture_writer_open(&replay->writer, options->write) &&
 	            capture_writer_start(&replay->writer, &replay->capture);
 
 	if (good) {
 		stop_signal_install();
-		engine_start(&replay->engine);
+		instance_start(&replay->instance);
 		good = classify_capture(replay);
-		good = engine_finish(&replay->engine) && good;
-		overview_print(stream_for_people(options), &replay->engine);
+		good = instance_finish(&replay->instance) && good;
+		overview_print(stream_for_people(options), &replay->instance);
 	}
 	good = capture_writer_close(&replay->writer) && good;
-	engine_close(&replay->engine);
+	instance_close(&replay->instance);
 	return good;
 }
 
@@ -129,6 +119,7 @@ int run_replay(const struct options *options)
 	if (eal_start_if_needed(options))
 		good = replay_capture(&replay, options);
 	eal_stop();
+	capture_burst_free(&replay.burst);
 	capture_close(&replay.capture);
 	return good ? EXIT_DONE : EXIT_FAILED;
 }

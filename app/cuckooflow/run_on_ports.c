@@ -7,20 +7,23 @@
 #include "control/metrics.h"
 #include "control/telemetry.h"
 #include "control/telemetry_drain.h"
-#include "engine/change_job.h"
+#include "instance/change_job.h"
+#include "instance/control_lock.h"
+#include "instance/lifecycle.h"
 #include "modes.h"
 #include "overview.h"
-#include "ports/crew.h"
+#include "ports/ports.h"
+#include "ports/workers.h"
 
 #define TICK_MILLISECONDS 1 /* workers never wake this thread, so a miss waits up to a tick */
 
 struct run {
-	struct crew crew;
+	struct workers workers;
 	const struct options *options;
 	struct pcap_files files;
 	struct ports ports;
 	struct streams streams;
-	struct engine engine;
+	struct instance instance;
 	struct control_socket control;
 	struct metrics metrics;
 
@@ -37,7 +40,7 @@ static void print_periodic_stats(struct run *run)
 
 	if (period == 0 || now - run->printed_at < period)
 		return;
-	stats = engine_stats(&run->engine);
+	stats = instance_stats(&run->instance);
 	overview_print_period(stream_for_people(run->options), &stats, &run->printed,
 	                      (double)(now - run->printed_at) / MICROS_PER_SECOND);
 	run->printed = stats;
@@ -45,12 +48,12 @@ static void print_periodic_stats(struct run *run)
 }
 
 /* Signals that come while a job runs add up to one reload after it. */
-static void heed_reload_signal(struct engine *engine)
+static void heed_reload_signal(struct instance *instance)
 {
-	struct job *job = !engine->jobs.first && reload_requested() ? reload_job_create() : NULL;
+	struct job *job = !instance->jobs.first && reload_requested() ? reload_job_create() : NULL;
 
 	if (job)
-		jobs_submit(&engine->jobs, job);
+		jobs_submit(&instance->jobs, job);
 }
 
 static void control_loop(struct run *run)
@@ -58,23 +61,24 @@ static void control_loop(struct run *run)
 	bool busy = false;
 
 	run->printed_at = system_clock(CLOCK_MONOTONIC);
-	telemetry_start(&run->engine, &run->crew);
+	control_lock();
+	telemetry_start(&run->instance, &run->workers);
 	while (!stop_requested() &&
-	       !(run->options->exit_on_eof && run->crew.signals.files_left == 0)) {
-		telemetry_admit();
-		control_socket_wait(&run->control, run->engine.keeper.doorbell,
-		                    busy ? 0 : TICK_MILLISECONDS);
-		telemetry_exclude();
-		control_socket_serve(&run->control, &run->engine);
-		heed_reload_signal(&run->engine);
-		busy = engine_tend(&run->engine);
-		ports_tend(&run->ports);
+	       !(run->options->exit_on_eof && run->workers.signals.files_left == 0)) {
+		control_unlock();
+		control_socket_wait(&run->control, busy ? 0 : TICK_MILLISECONDS);
+		control_lock();
+		control_socket_serve(&run->control, &run->instance);
+		heed_reload_signal(&run->instance);
+		busy = instance_poll(&run->instance);
+		ports_poll(&run->ports);
 		print_periodic_stats(run);
 	}
 	telemetry_stop();
+	jobs_finish(&run->instance.jobs, &run->instance);
+	control_socket_answer(&run->control, &run->instance);
+	control_unlock();
 	telemetry_drain(); /* before the ports stop */
-	jobs_finish(&run->engine.jobs, &run->engine);
-	control_socket_answer(&run->control, &run->engine);
 }
 
 static bool run_traffic(struct run *run)
@@ -83,18 +87,18 @@ static bool run_traffic(struct run *run)
 	bool good;
 
 	if (!ports_start(&run->ports, run->options, run->streams.handoffs * HANDOFF_RING_SIZE) ||
-	    !crew_create(&run->crew, &run->engine, &run->streams))
+	    !workers_create(&run->workers, &run->instance, &run->streams))
 		return false;
-	engine_start(&run->engine);
-	crew_describe(people, &run->crew, &run->streams);
-	if (!crew_start(&run->crew))
+	instance_start(&run->instance);
+	workers_describe(people, &run->workers, &run->streams);
+	if (!workers_start(&run->workers))
 		return false;
 	control_loop(run);
 	ports_check_inputs(&run->ports);
-	crew_stop(&run->crew, &run->engine);
+	workers_stop(&run->workers);
 	good = ports_stop(&run->ports);
-	good = engine_finish(&run->engine) && good;
-	overview_print(people, &run->engine);
+	good = instance_finish(&run->instance) && good;
+	overview_print(people, &run->instance);
 	return good;
 }
 
@@ -111,17 +115,28 @@ static bool plan(struct run *run)
 		       "and no infinite_rx, or leave the option out");
 		return false;
 	}
-	return crew_fits(run->options, &run->streams);
+	return workers_fits(run->options, &run->streams);
+}
+
+static void add_stats(const void *context, struct stats *stats)
+{
+	const struct run *run = context;
+
+	ports_add_stats(&run->ports, stats);
+	for (unsigned i = 0; i < run->workers.count; i++)
+		worker_add_stats(&run->workers.list[i], stats);
 }
 
 static bool run_planned(struct run *run)
 {
-	const struct engine_input input = {.workers = (unsigned)run->options->nb_cores,
-	                                   .ports = run->ports.mask,
-	                                   .is_live = !run->streams.all_files,
-	                                   .add_stats = ports_add_stats,
-	                                   .context = &run->ports};
-	bool good = engine_open(&run->engine, run->options, &input);
+	const struct instance_input input = {.workers = (unsigned)run->options->nb_cores,
+	                                     .ports = run->ports.mask,
+	                                     .is_live = !run->streams.all_files,
+	                                     .has_node = rte_socket_count() > 1,
+	                                     .node = workers_node(),
+	                                     .add_stats = add_stats,
+	                                     .context = run};
+	bool good = instance_open(&run->instance, run->options, &input);
 
 	if (good) {
 		good = control_socket_open(&run->control, run->options->socket) &&
@@ -130,8 +145,8 @@ static bool run_planned(struct run *run)
 		metrics_close(&run->metrics);
 		control_socket_close(&run->control);
 	}
-	crew_free(&run->crew);
-	engine_close(&run->engine);
+	workers_free(&run->workers);
+	instance_close(&run->instance);
 	return good;
 }
 

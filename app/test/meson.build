@@ -13,5 +13,4 @@ if get_option('app')
 
     subdir('fuzz')
     subdir('unit')
-    subdir('unit/flow')
 endif

@@ -134,26 +134,13 @@ ALWAYS_INLINE uint64_t stage_prefilter(struct burst *burst, struct lines table, 
 	return passed;
 }
 
-ALWAYS_INLINE void *fetch_entry(const struct cuckoo_entries *entries, uint32_t ref)
-{
-	unsigned char *entry = entries_at(entries, ref);
-
-	cuckoo_prefetch(entry);
-	if (entries->stride > CUCKOO_LINE)
-		cuckoo_prefetch(entry + CUCKOO_LINE);
-	return entry;
-}
-
 ALWAYS_INLINE uint64_t lookup_sized(const struct cuckoo_table *table, const void *const keys[],
                                     unsigned count, void *values[], uint64_t *rejected,
                                     size_t key_size)
 {
 	const struct cuckoo_index *index = table_index(table);
 	const struct cuckoo_grid *grid = &index->grid;
-	const struct cuckoo_entries entries = {.chunks = table->entries.chunks,
-	                                       .stride = table->entries.stride,
-	                                       .chunk_mask = table->entries.chunk_mask,
-	                                       .chunk_shift = table->entries.chunk_shift};
+	const struct entry_map entries = table->entries.map;
 	size_t value_offset = table->value_offset;
 	struct probe_masks found;
 	uint64_t tagged; /* a tag matched, and values[i] is its entry */
@@ -162,6 +149,8 @@ ALWAYS_INLINE uint64_t lookup_sized(const struct cuckoo_table *table, const void
 	struct burst burst;
 	uint32_t ref;
 
+	if (!index->filter.buckets)
+		rejected = NULL;
 	stage_hash(&burst, &index->hasher, lines_of(rejected ? &index->filter : grid), keys, count,
 	           key_size);
 	if (rejected) {
@@ -189,14 +178,14 @@ ALWAYS_INLINE uint64_t lookup_sized(const struct cuckoo_table *table, const void
 		cuckoo_prefetch(burst.buckets[i]);
 	}
 	CUCKOO_FOR_EACH_BIT(i, tagged)
-		values[i] = fetch_entry(&entries, line_ref(burst.buckets[i], burst.probes[i]));
+		values[i] = entry_fetch(&entries, line_ref(burst.buckets[i], burst.probes[i]));
 	CUCKOO_FOR_EACH_BIT(i, away) {
 		uint32_t probe =
 			line_probe(burst.buckets[i], (uint16_t)(burst.hashes[i] | LINE_AWAY_BIT),
 		                   LINE_TABLE_SLOTS);
 
 		if (probe_matches(probe)) {
-			values[i] = fetch_entry(&entries, line_ref(burst.buckets[i], probe));
+			values[i] = entry_fetch(&entries, line_ref(burst.buckets[i], probe));
 			tagged |= (uint64_t)1 << i;
 		}
 	}

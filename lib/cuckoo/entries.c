@@ -7,12 +7,16 @@
 #define ENTRY_NONE (UINT32_MAX - 1)
 #define CHUNK_BYTES (2U << 20) /* one huge page */
 #define CHUNKS_MAX 8192U
+#define LINK_BLOCK 32768U /* few enough that no allocator spends a huge page on them */
+#define LINE_AND_A_HALF 96U
 
 /* Pads an entry so that it straddles no more cache lines than its size demands. */
 static size_t stride_for(size_t size)
 {
 	size_t stride = 8;
 
+	if (size > CUCKOO_LINE && size <= LINE_AND_A_HALF)
+		return LINE_AND_A_HALF;
 	while (stride < size)
 		stride += cuckoo_min(stride, CUCKOO_LINE);
 	return stride;
@@ -20,12 +24,32 @@ static size_t stride_for(size_t size)
 
 static size_t chunk_entries(const struct cuckoo_entries *entries)
 {
-	return (size_t)1 << entries->chunk_shift;
+	return (size_t)1 << entries->map.chunk_shift;
+}
+
+static size_t chunk_bytes(const struct cuckoo_entries *entries)
+{
+	return chunk_entries(entries) * entries->map.stride;
+}
+
+static size_t chunk_count(const struct cuckoo_entries *entries)
+{
+	return ((entries->limit - 1) >> entries->map.chunk_shift) + 1;
+}
+
+static size_t link_block_bytes(const struct cuckoo_entries *entries)
+{
+	return cuckoo_min(entries->limit, LINK_BLOCK) * sizeof(uint32_t);
+}
+
+static size_t link_block_count(const struct cuckoo_entries *entries)
+{
+	return (entries->limit - 1) / LINK_BLOCK + 1;
 }
 
 static uint32_t *link_of(const struct cuckoo_entries *entries, uint32_t ref)
 {
-	return &entries->links[ref >> entries->chunk_shift][ref & entries->chunk_mask];
+	return &entries->links[ref / LINK_BLOCK][ref % LINK_BLOCK];
 }
 
 void entries_prefetch_link(const struct cuckoo_entries *entries, uint32_t ref)
@@ -36,42 +60,44 @@ void entries_prefetch_link(const struct cuckoo_entries *entries, uint32_t ref)
 int entries_init(struct cuckoo_entries *entries, size_t entry_size, uint32_t limit,
                  struct cuckoo_memory *memory)
 {
-	*entries = (struct cuckoo_entries){.stride = stride_for(entry_size),
+	struct entry_map *map = &entries->map;
+	size_t stride = stride_for(entry_size);
+	/* It takes three huge pages to leave no part of one unused. */
+	size_t least = stride == LINE_AND_A_HALF ? 3 * CHUNK_BYTES : CHUNK_BYTES;
+
+	*entries = (struct cuckoo_entries){.map.stride = stride,
 	                                   .limit = limit,
 	                                   .first_free = ENTRY_NONE,
 	                                   .oldest_retired = ENTRY_NONE};
 	while (chunk_entries(entries) < limit &&
-	       (chunk_entries(entries) * entries->stride < CHUNK_BYTES ||
-	        limit >> entries->chunk_shift >= CHUNKS_MAX))
-		entries->chunk_shift++;
-	entries->chunk_mask = (uint32_t)chunk_entries(entries) - 1;
-	entries->chunk_count = ((limit - 1) >> entries->chunk_shift) + 1;
-	entries->chunks = cuckoo_allocate(memory, entries->chunk_count * sizeof(*entries->chunks));
-	entries->links = cuckoo_allocate(memory, entries->chunk_count * sizeof(*entries->links));
-	return entries->chunks && entries->links ? 0 : -ENOMEM;
+	       (chunk_bytes(entries) < least || limit >> map->chunk_shift >= CHUNKS_MAX))
+		map->chunk_shift++;
+	map->chunk_mask = (uint32_t)(chunk_entries(entries) - 1);
+	map->chunks = cuckoo_allocate(memory, chunk_count(entries) * sizeof(void *));
+	entries->links = cuckoo_allocate(memory, link_block_count(entries) * sizeof(void *));
+	return map->chunks && entries->links ? 0 : -ENOMEM;
 }
 
 void entries_free(struct cuckoo_entries *entries, struct cuckoo_memory *memory)
 {
-	for (uint32_t i = 0; entries->chunks && entries->links && i < entries->chunk_count; i++) {
-		cuckoo_release(memory, entries->chunks[i],
-		               chunk_entries(entries) * entries->stride);
-		cuckoo_release(memory, entries->links[i],
-		               chunk_entries(entries) * sizeof(uint32_t));
-	}
-	cuckoo_release(memory, entries->chunks, entries->chunk_count * sizeof(*entries->chunks));
-	cuckoo_release(memory, entries->links, entries->chunk_count * sizeof(*entries->links));
+	for (size_t i = 0; entries->map.chunks && i < chunk_count(entries); i++)
+		cuckoo_release(memory, entries->map.chunks[i], chunk_bytes(entries));
+	for (size_t i = 0; entries->links && i < link_block_count(entries); i++)
+		cuckoo_release(memory, entries->links[i], link_block_bytes(entries));
+	cuckoo_release(memory, entries->map.chunks, chunk_count(entries) * sizeof(void *));
+	cuckoo_release(memory, entries->links, link_block_count(entries) * sizeof(void *));
 }
 
-static int ensure_chunk(struct cuckoo_entries *entries, struct cuckoo_memory *memory, uint32_t i)
+static int ensure_memory(struct cuckoo_entries *entries, struct cuckoo_memory *memory, uint32_t ref)
 {
-	if (!entries->links[i])
-		entries->links[i] =
-			cuckoo_allocate(memory, chunk_entries(entries) * sizeof(uint32_t));
-	if (entries->links[i] && !entries->chunks[i])
-		entries->chunks[i] =
-			cuckoo_allocate(memory, chunk_entries(entries) * entries->stride);
-	return entries->chunks[i] ? 0 : -ENOMEM;
+	unsigned char **chunk = &entries->map.chunks[ref >> entries->map.chunk_shift];
+	uint32_t **links = &entries->links[ref / LINK_BLOCK];
+
+	if (!*links)
+		*links = cuckoo_allocate(memory, link_block_bytes(entries));
+	if (*links && !*chunk)
+		*chunk = cuckoo_allocate(memory, chunk_bytes(entries));
+	return *links && *chunk ? 0 : -ENOMEM;
 }
 
 int entries_take(struct cuckoo_entries *entries, struct cuckoo_memory *memory, uint32_t *ref)
@@ -81,11 +107,11 @@ int entries_take(struct cuckoo_entries *entries, struct cuckoo_memory *memory, u
 		entries->first_free = *link_of(entries, *ref);
 		if (entries->first_free != ENTRY_NONE) {
 			entries_prefetch_link(entries, entries->first_free);
-			cuckoo_prefetch(entries_at(entries, entries->first_free));
+			entry_fetch(&entries->map, entries->first_free);
 		}
 	} else if (entries->touched == entries->limit) {
 		return -EAGAIN;
-	} else if (ensure_chunk(entries, memory, entries->touched >> entries->chunk_shift) != 0) {
+	} else if (ensure_memory(entries, memory, entries->touched) != 0) {
 		return -ENOMEM;
 	} else {
 		*ref = entries->touched++;
@@ -118,12 +144,12 @@ void entries_reuse_oldest(struct cuckoo_entries *entries)
 	entries_give_back(entries, ref);
 }
 
-bool entries_next(const struct cuckoo_entries *entries, size_t *cursor, uint32_t *ref)
+uint64_t entries_live(const struct cuckoo_entries *entries, uint32_t first, unsigned count)
 {
-	while (*cursor < entries->touched) {
-		*ref = (uint32_t)(*cursor)++;
-		if (*link_of(entries, *ref) == ENTRY_LIVE)
-			return true;
-	}
-	return false;
+	size_t end = cuckoo_min(first + cuckoo_min(count, CUCKOO_BURST_MAX), entries->touched);
+	uint64_t live = 0;
+
+	while (end > first)
+		live = 2 * live + (*link_of(entries, (uint32_t)--end) == ENTRY_LIVE);
+	return live;
 }

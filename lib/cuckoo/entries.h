@@ -3,7 +3,7 @@
  * The store of keys and values. An entry is named by a 32-bit reference and never moves: the
  * store grows by adding chunks.
  *
- * Contract: only the writer calls the functions of entries.c. A reader may call entries_at() on
+ * Contract: only the writer calls the functions of entries.c. A reader may call entry_at() on
  * a reference that it loaded from a grid; that acquire load also orders the chunk's address.
  */
 #ifndef CUCKOO_ENTRIES_H
@@ -11,16 +11,19 @@
 
 #include "base.h"
 
-struct cuckoo_entries {
-	/* Constant, but for chunks[i], which is set before its first reference is published. */
+/* Constant, but for chunks[i], which is set before its first reference is published. */
+struct entry_map {
 	unsigned char **chunks;
 	size_t stride;
 	uint32_t chunk_mask;
 	unsigned chunk_shift;
+};
+
+struct cuckoo_entries {
+	struct entry_map map;
 
 	/* Writer only. An entry's link is ENTRY_LIVE, or the next in the retired or free list. */
 	_Alignas(CUCKOO_LINE) uint32_t **links;
-	uint32_t chunk_count;
 	uint32_t limit;
 	uint32_t touched; /* references below this have been handed out */
 	uint32_t first_free;
@@ -43,13 +46,23 @@ void entries_reuse_oldest(struct cuckoo_entries *entries);
 /* Starts loading what ending an entry will write. */
 void entries_prefetch_link(const struct cuckoo_entries *entries, uint32_t ref);
 
-/* Finds the first live entry from `*cursor` on, and moves the cursor past it. */
-bool entries_next(const struct cuckoo_entries *entries, size_t *cursor, uint32_t *ref);
+/* The mask of the live ones among `count` entries from `first` on, which need not exist. */
+uint64_t entries_live(const struct cuckoo_entries *entries, uint32_t first, unsigned count);
 
-ALWAYS_INLINE unsigned char *entries_at(const struct cuckoo_entries *entries, uint32_t ref)
+ALWAYS_INLINE unsigned char *entry_at(const struct entry_map *map, uint32_t ref)
 {
-	return entries->chunks[ref >> entries->chunk_shift] +
-	       (ref & entries->chunk_mask) * entries->stride;
+	return map->chunks[ref >> map->chunk_shift] + (ref & map->chunk_mask) * map->stride;
+}
+
+/* The same, and starts loading the entry. */
+ALWAYS_INLINE unsigned char *entry_fetch(const struct entry_map *map, uint32_t ref)
+{
+	unsigned char *entry = entry_at(map, ref);
+
+	cuckoo_prefetch(entry);
+	if (map->stride > CUCKOO_LINE)
+		cuckoo_prefetch(entry + CUCKOO_LINE);
+	return entry;
 }
 
 #endif

@@ -42,11 +42,6 @@ struct place {
 	unsigned choice;
 };
 
-static size_t bucket_bytes(const struct cuckoo_grid *grid)
-{
-	return (size_t)grid->shape.buckets * grid->stride;
-}
-
 int grid_init(struct cuckoo_grid *grid, const struct grid_shape *shape,
               struct cuckoo_memory *memory)
 {
@@ -66,7 +61,7 @@ int grid_init(struct cuckoo_grid *grid, const struct grid_shape *shape,
 		grid->stride = (uint8_t)(grid->stride + shape->slots * sizeof(uint32_t));
 	}
 
-	grid->buckets = cuckoo_allocate(memory, bucket_bytes(grid));
+	grid->buckets = cuckoo_allocate(memory, grid_bytes(grid));
 	if (shape->stash_size)
 		grid->stash = cuckoo_allocate(memory, shape->stash_size * sizeof(*grid->stash));
 	if (!grid->buckets || (shape->stash_size && !grid->stash))
@@ -78,7 +73,7 @@ void grid_free(struct cuckoo_grid *grid, struct cuckoo_memory *memory)
 {
 	cuckoo_search_free(&grid->search, memory);
 	cuckoo_release(memory, grid->stash, grid->shape.stash_size * sizeof(*grid->stash));
-	cuckoo_release(memory, grid->buckets, bucket_bytes(grid));
+	cuckoo_release(memory, grid->buckets, grid_bytes(grid));
 }
 
 struct grid_shape grid_filter_shape(size_t capacity)

@@ -105,6 +105,11 @@ int grid_remove(struct cuckoo_grid *grid, uint64_t hash, uint32_t ref);
 void grid_prefetch_for_add(const struct cuckoo_grid *grid, uint64_t hash);
 void grid_prefetch_for_remove(const struct cuckoo_grid *grid, uint64_t hash);
 
+ALWAYS_INLINE size_t grid_bytes(const struct cuckoo_grid *grid)
+{
+	return (size_t)grid->shape.buckets * grid->stride;
+}
+
 ALWAYS_INLINE struct grid_item grid_item_of(const struct cuckoo_grid *grid, uint64_t hash)
 {
 	return (struct grid_item){cuckoo_scale((uint32_t)(hash >> 32), grid->shape.buckets),

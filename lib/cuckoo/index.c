@@ -3,6 +3,8 @@
 
 #include <errno.h>
 
+#define PAGE_BYTES ((size_t)4096)
+
 /* Well below where inserts first fail, so that they stay quick and most keys stay at home. */
 static double safe_load(unsigned choices, unsigned slots)
 {
@@ -19,8 +21,8 @@ static double buckets_for(const struct cuckoo_table_config *config, size_t capac
 	       safe_load(config->choices, config->slots) / config->slots;
 }
 
-int index_create(const struct cuckoo_table_config *config, size_t capacity, uint64_t generation,
-                 struct cuckoo_memory *memory, struct cuckoo_index **index)
+int index_create(const struct cuckoo_table_config *config, size_t capacity, bool prefilter,
+                 uint64_t generation, struct cuckoo_memory *memory, struct cuckoo_index **index)
 {
 	double buckets = buckets_for(config, capacity);
 	struct grid_shape shape = {.choices = config->choices,
@@ -40,11 +42,12 @@ int index_create(const struct cuckoo_table_config *config, size_t capacity, uint
 	made = cuckoo_allocate(memory, sizeof(*made));
 	if (!made)
 		return -ENOMEM;
+	made->capacity = capacity;
 	error = cuckoo_hasher_init(&made->hasher, &config->hash, config->key_size, generation,
 	                           memory);
 	if (!error)
 		error = grid_init(&made->grid, &shape, memory);
-	if (!error && config->prefilter) {
+	if (!error && prefilter) {
 		shape = grid_filter_shape(capacity);
 		error = grid_init(&made->filter, &shape, memory);
 	}
@@ -63,6 +66,22 @@ void index_destroy(struct cuckoo_index *index, struct cuckoo_memory *memory)
 	grid_free(&index->grid, memory);
 	cuckoo_hasher_free(&index->hasher, memory);
 	cuckoo_release(memory, index, sizeof(*index));
+}
+
+size_t index_fault_in(struct cuckoo_index *index, size_t *done, size_t bytes)
+{
+	size_t in_grid = grid_bytes(&index->grid);
+	size_t total = in_grid + grid_bytes(&index->filter);
+	size_t first = *done;
+
+	*done += cuckoo_min(bytes, total - first);
+	for (size_t at = (first + PAGE_BYTES - 1) & -PAGE_BYTES; at < *done; at += PAGE_BYTES) {
+		volatile unsigned char *byte = at < in_grid ? &index->grid.buckets[at]
+		                                            : &index->filter.buckets[at - in_grid];
+
+		*byte = 0;
+	}
+	return *done - first;
 }
 
 /* The filter learns of a key first and forgets it last, so it never hides one. */

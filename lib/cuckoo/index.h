@@ -17,6 +17,7 @@ struct cuckoo_index {
 	struct cuckoo_grid grid;
 	struct cuckoo_grid filter; /* has no buckets unless the table keeps a prefilter */
 	struct cuckoo_hasher hasher;
+	size_t capacity;
 
 	/* Writer only, once the index is replaced. */
 	struct cuckoo_index *next_retired;
@@ -24,14 +25,25 @@ struct cuckoo_index {
 };
 
 /* An empty index for `capacity` keys, with the hash key of `generation`. */
-int index_create(const struct cuckoo_table_config *config, size_t capacity, uint64_t generation,
-                 struct cuckoo_memory *memory, struct cuckoo_index **index);
+int index_create(const struct cuckoo_table_config *config, size_t capacity, bool prefilter,
+                 uint64_t generation, struct cuckoo_memory *memory, struct cuckoo_index **index);
 void index_destroy(struct cuckoo_index *index, struct cuckoo_memory *memory);
+
+/*
+ * Touches the pages of an empty index from byte `*done` on, for up to `bytes` bytes, and returns
+ * how many it went past. Left to random writes, lazily mapped pages would all fault at once.
+ */
+size_t index_fault_in(struct cuckoo_index *index, size_t *done, size_t bytes);
 
 /* Fails with -ENOSPC, leaving the same keys present. */
 int index_add(struct cuckoo_index *index, uint64_t hash, uint32_t ref);
 /* Fails with -ENOENT, and then spares the filter, where a stranger could take a member's place. */
 int index_remove(struct cuckoo_index *index, uint64_t hash, uint32_t ref);
+
+ALWAYS_INLINE bool index_has_filter(const struct cuckoo_index *index)
+{
+	return index->filter.buckets != NULL;
+}
 
 /* Starts loading these keys' buckets. `next` is one of the grid_prefetch_for_*() functions. */
 void index_prefetch(const struct cuckoo_index *index, const uint64_t hashes[], size_t count,

@@ -14,7 +14,7 @@ static bool holds_key(void *context, uint32_t ref)
 	const struct cuckoo_table *table = search->table;
 
 	search->ref = ref;
-	return memcmp(entries_at(&table->entries, ref), search->key, table->config.key_size) == 0;
+	return memcmp(entry_at(&table->entries.map, ref), search->key, table->config.key_size) == 0;
 }
 
 void *table_find(const struct cuckoo_table *table, const struct cuckoo_index *index,
@@ -25,17 +25,23 @@ void *table_find(const struct cuckoo_table *table, const struct cuckoo_index *in
 	if (!grid_find(&index->grid, hash, holds_key, &search))
 		return NULL;
 	*ref = search.ref;
-	return entries_at(&table->entries, search.ref) + table->value_offset;
+	return table_value(table, search.ref);
+}
+
+void *cuckoo_table_find(const struct cuckoo_table *table, const void *key, uint32_t *number)
+{
+	const struct cuckoo_index *index = table_index(table);
+	uint64_t hash;
+
+	table->path->hash(&index->hasher, &key, 1, &hash);
+	return table_find(table, index, key, hash, number);
 }
 
 void *cuckoo_table_lookup(const struct cuckoo_table *table, const void *key)
 {
-	const struct cuckoo_index *index = table_index(table);
-	uint64_t hash;
 	uint32_t ref;
 
-	table->path->hash(&index->hasher, &key, 1, &hash);
-	return table_find(table, index, key, hash, &ref);
+	return cuckoo_table_find(table, key, &ref);
 }
 
 static uint64_t lookup_any_geometry(const struct cuckoo_table *table, const void *const keys[],
@@ -49,7 +55,7 @@ static uint64_t lookup_any_geometry(const struct cuckoo_table *table, const void
 	uint32_t ref;
 
 	table->path->hash(&index->hasher, keys, count, hashes);
-	if (rejected) {
+	if (rejected && index->filter.buckets) {
 		wanted = table->path->filter(&index->filter, hashes, count);
 		*rejected = burst_mask(count) & ~wanted;
 	}
@@ -85,7 +91,39 @@ uint64_t cuckoo_table_lookup_filtered(const struct cuckoo_table *table, const vo
                                       unsigned count, void *values[], uint64_t *rejected)
 {
 	*rejected = 0;
-	return lookup_burst(table, keys, count, values, table->config.prefilter ? rejected : NULL);
+	return lookup_burst(table, keys, count, values, rejected);
+}
+
+uint64_t cuckoo_table_lookup_array(const struct cuckoo_table *table, const void *keys,
+                                   uint64_t wanted, void *values[], uint64_t *rejected)
+{
+	const void *pointers[CUCKOO_BURST_MAX] = {0};
+	void *found[CUCKOO_BURST_MAX];
+	uint64_t settled = 0;
+	uint64_t hits = 0;
+	unsigned count = 0;
+	uint64_t packed;
+
+	CUCKOO_FOR_EACH_BIT(i, wanted)
+		pointers[count++] = (const char *)keys + i * table->config.key_size;
+	packed = lookup_burst(table, pointers, count, found, rejected ? &settled : NULL);
+	if (rejected)
+		*rejected = 0;
+	count = 0;
+	CUCKOO_FOR_EACH_BIT(i, wanted) {
+		if (packed >> count & 1)
+			values[i] = found[count];
+		hits |= (packed >> count & 1) << i;
+		if (rejected)
+			*rejected |= (settled >> count & 1) << i;
+		count++;
+	}
+	return hits;
+}
+
+bool cuckoo_table_has_prefilter(const struct cuckoo_table *table)
+{
+	return atomic_load_explicit(&table->has_prefilter, memory_order_acquire);
 }
 
 const void *cuckoo_table_key(const struct cuckoo_table *table, const void *value)

@@ -7,6 +7,7 @@ cuckoo_sources = files(
     'entries.c',
     'filter.c',
     'grid.c',
+    'growth.c',
     'hash.c',
     'index.c',
     'lookup.c',
@@ -14,6 +15,7 @@ cuckoo_sources = files(
     'path_portable.c',
     'search.c',
     'table.c',
+    'update.c',
 )
 
 # Each vector path is compiled with its own flags, and is only called on a CPU that has them.

@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The table's writing side: creation, insert, delete, growth and reclamation. */
+/* A table as a whole: creation, reclamation, iteration and statistics. */
 #include <errno.h>
 
 #include "table_internal.h"
 
-#define REHASH_TRIES 4U /* a sound hash almost never needs two; a broken one never succeeds */
 #define VALUE_SIZE_MAX (1U << 20)
-#define WRITE_BURST CUCKOO_BURST_MAX
 
 struct cuckoo_table_config cuckoo_table_defaults(size_t key_size, size_t value_size,
                                                  size_t capacity)
@@ -60,9 +58,10 @@ int cuckoo_table_create(const struct cuckoo_table_config *config, struct cuckoo_
 	error = entries_init(&made->entries, made->value_offset + config->value_size,
 	                     (uint32_t)(entry_limit ? entry_limit : 1), &made->memory);
 	if (!error)
-		error = index_create(config, config->capacity, made->generation++, &made->memory,
-		                     &index);
+		error = index_create(config, config->capacity, config->prefilter,
+		                     made->generation++, &made->memory, &index);
 	atomic_init(&made->index, index);
+	atomic_init(&made->has_prefilter, config->prefilter);
 	if (error)
 		cuckoo_table_destroy(made);
 	else
@@ -75,6 +74,7 @@ void cuckoo_table_destroy(struct cuckoo_table *table)
 	if (!table)
 		return;
 	cuckoo_table_reclaim(table, table->retired);
+	index_destroy(table->growth.index, &table->memory);
 	index_destroy(table_index(table), &table->memory);
 	entries_free(&table->entries, &table->memory);
 	cuckoo_release(&table->memory, table, sizeof(*table));
@@ -105,253 +105,32 @@ void cuckoo_table_reclaim(struct cuckoo_table *table, uint64_t mark)
 		entries_reuse_oldest(&table->entries);
 }
 
-static int add_all_entries(const struct cuckoo_table *table, struct cuckoo_index *index)
-{
-	const void *keys[WRITE_BURST];
-	uint64_t hashes[WRITE_BURST];
-	uint32_t refs[WRITE_BURST];
-	size_t cursor = 0;
-	unsigned count;
-
-	do {
-		for (count = 0;
-		     count < WRITE_BURST && entries_next(&table->entries, &cursor, &refs[count]);
-		     count++)
-			keys[count] = entries_at(&table->entries, refs[count]);
-		table->path->hash(&index->hasher, keys, count, hashes);
-		index_prefetch(index, hashes, count, grid_prefetch_for_add);
-		for (unsigned i = 0; i < count; i++) {
-			if (index_add(index, hashes[i], refs[i]) != 0)
-				return -ENOSPC;
-		}
-	} while (count == WRITE_BURST);
-	return 0;
-}
-
-/* Indexes every live entry afresh, aside, and then swaps the result in. */
-static int rebuild(struct cuckoo_table *table, size_t capacity)
-{
-	struct cuckoo_index *old = table_index(table);
-	struct cuckoo_index *index = NULL;
-
-	for (unsigned tries = 0; !index; tries++) {
-		int error = tries == REHASH_TRIES
-		                    ? -ENOSPC
-		                    : index_create(&table->config, capacity, table->generation++,
-		                                   &table->memory, &index);
-
-		if (error)
-			return error;
-		if (add_all_entries(table, index) != 0) {
-			index_destroy(index, &table->memory);
-			index = NULL;
-		}
-	}
-	index->grid.search.moves = old->grid.search.moves;
-	atomic_store_explicit(&table->index, index, memory_order_release);
-	if (capacity > table->stats.capacity)
-		table->stats.growths++;
-	else
-		table->stats.rehashes++;
-	table->stats.capacity = capacity;
-	table->futile_capacity = 0;
-
-	if (table->config.concurrent) {
-		old->retired_at = table->retired++;
-		old->next_retired = table->retired_indexes;
-		table->retired_indexes = old;
-	} else {
-		index_destroy(old, &table->memory);
-	}
-	return 0;
-}
-
-int cuckoo_table_reserve(struct cuckoo_table *table, size_t capacity)
-{
-	if (capacity > table->config.max_capacity)
-		return -ENOSPC;
-	return capacity > table->stats.capacity ? rebuild(table, capacity) : 0;
-}
-
-/* For inserts, which must not pay for the same hopeless rebuild over and over. */
-static int rebuild_unless_futile(struct cuckoo_table *table, size_t capacity)
-{
-	int error = capacity == table->futile_capacity ? -ENOSPC : rebuild(table, capacity);
-
-	if (error == -ENOSPC)
-		table->futile_capacity = capacity;
-	return error;
-}
-
-/*
- * Only the count causes growth, so colliding keys cannot. It comes before the new key has an
- * entry, so that a key which fits nowhere cannot prevent it either.
- */
-static int grow(struct cuckoo_table *table)
-{
-	size_t doubled = table->stats.capacity ? 2 * table->stats.capacity : 1;
-
-	if (table->stats.capacity == table->config.max_capacity)
-		return -ENOSPC;
-	return rebuild_unless_futile(table, cuckoo_min(doubled, table->config.max_capacity));
-}
-
-/* Makes a live entry findable. */
-static int link_entry(struct cuckoo_table *table, uint64_t hash, uint32_t ref)
-{
-	if (index_add(table_index(table), hash, ref) == 0)
-		return 0;
-	if (table->config.when_stuck == CUCKOO_REFUSE)
-		return -ENOSPC;
-	return rebuild_unless_futile(table, table->stats.capacity);
-}
-
-static int insert_hashed(struct cuckoo_table *table, const void *key, const void *value,
-                         uint64_t hash, void **stored)
-{
-	unsigned char *entry;
-	uint32_t ref;
-	int error;
-
-	*stored = table_find(table, table_index(table), key, hash, &ref);
-	if (*stored)
-		return -EEXIST;
-	if (table->stats.count == table->stats.capacity) {
-		error = grow(table);
-		if (error)
-			return error;
-		table->path->hash(&table_index(table)->hasher, &key, 1, &hash);
-	}
-	error = entries_take(&table->entries, &table->memory, &ref);
-	if (error)
-		return error;
-
-	entry = entries_at(&table->entries, ref);
-	memcpy(entry, key, table->config.key_size);
-	if (value)
-		memcpy(entry + table->value_offset, value, table->config.value_size);
-	else
-		memset(entry + table->value_offset, 0, table->config.value_size);
-	error = link_entry(table, hash, ref);
-	if (error) {
-		entries_give_back(&table->entries, ref);
-		return error;
-	}
-	*stored = entry + table->value_offset;
-	table->stats.count++;
-	table->stats.inserts++;
-	return 0;
-}
-
-/* Hashes the next few of `count` keys, starts loading their buckets, and returns how many. */
-static unsigned prepare(const struct cuckoo_table *table, const void *const keys[], size_t count,
-                        uint64_t hashes[WRITE_BURST],
-                        void (*next)(const struct cuckoo_grid *grid, uint64_t hash))
-{
-	const struct cuckoo_index *index = table_index(table);
-	unsigned part = (unsigned)cuckoo_min(count, WRITE_BURST);
-
-	table->path->hash(&index->hasher, keys, part, hashes);
-	index_prefetch(index, hashes, part, next);
-	return part;
-}
-
-size_t cuckoo_table_insert_burst(struct cuckoo_table *table, const void *const keys[],
-                                 const void *const values[], size_t count, void *stored[],
-                                 int results[])
-{
-	size_t before = table->stats.count;
-
-	for (size_t done = 0; done < count;) {
-		uint64_t hashes[WRITE_BURST];
-		unsigned part =
-			prepare(table, &keys[done], count - done, hashes, grid_prefetch_for_add);
-		uint64_t generation = table->generation;
-
-		/* A rebuild changes the hash key, so the rest must then be hashed again. */
-		for (unsigned i = 0; i < part && table->generation == generation; i++, done++) {
-			void *value;
-			int result = insert_hashed(table, keys[done], values ? values[done] : NULL,
-			                           hashes[i], &value);
-
-			table->stats.refusals += result == -ENOSPC;
-			if (stored)
-				stored[done] = value;
-			if (results)
-				results[done] = result;
-		}
-	}
-	return table->stats.count - before;
-}
-
-int cuckoo_table_insert(struct cuckoo_table *table, const void *key, const void *value,
-                        void **stored)
-{
-	int result;
-
-	cuckoo_table_insert_burst(table, &key, &value, 1, stored, &result);
-	return result;
-}
-
-static int delete_entry(struct cuckoo_table *table, uint64_t hash, uint32_t ref)
-{
-	/* A key may be in a burst twice. */
-	if (index_remove(table_index(table), hash, ref) != 0)
-		return -ENOENT;
-	if (table->config.concurrent) {
-		entries_retire(&table->entries, ref);
-		table->retired++;
-	} else {
-		entries_give_back(&table->entries, ref);
-	}
-	table->stats.count--;
-	table->futile_capacity = 0;
-	return 0;
-}
-
-size_t cuckoo_table_delete_burst(struct cuckoo_table *table, const void *const keys[], size_t count,
-                                 int results[])
-{
-	size_t before = table->stats.count;
-
-	for (size_t done = 0; done < count;) {
-		uint64_t hashes[WRITE_BURST];
-		void *values[WRITE_BURST];
-		uint32_t refs[WRITE_BURST];
-		unsigned part =
-			prepare(table, &keys[done], count - done, hashes, grid_prefetch_for_remove);
-
-		/* The staged lookup brings all the entries into the cache at once. */
-		if (part > 1)
-			cuckoo_table_lookup_burst(table, &keys[done], part, values);
-		for (unsigned i = 0; i < part; i++) {
-			values[i] = table_find(table, table_index(table), keys[done + i], hashes[i],
-			                       &refs[i]);
-			if (values[i])
-				entries_prefetch_link(&table->entries, refs[i]);
-		}
-		for (unsigned i = 0; i < part; i++, done++) {
-			int result = values[i] ? delete_entry(table, hashes[i], refs[i]) : -ENOENT;
-
-			if (results)
-				results[done] = result;
-		}
-	}
-	return before - table->stats.count;
-}
-
-int cuckoo_table_delete(struct cuckoo_table *table, const void *key)
-{
-	return cuckoo_table_delete_burst(table, &key, 1, NULL) ? 0 : -ENOENT;
-}
-
 void *cuckoo_table_next(const struct cuckoo_table *table, size_t *cursor)
 {
-	uint32_t ref;
+	while (*cursor < table->entries.touched) {
+		uint32_t ref = (uint32_t)(*cursor)++;
 
-	if (!entries_next(&table->entries, cursor, &ref))
-		return NULL;
-	return entries_at(&table->entries, ref) + table->value_offset;
+		if (entries_live(&table->entries, ref, 1))
+			return table_value(table, ref);
+	}
+	return NULL;
+}
+
+uint64_t cuckoo_table_values(const struct cuckoo_table *table, uint32_t first, unsigned count,
+                             void *values[])
+{
+	const struct entry_map map = table->entries.map;
+	size_t value_offset = table->value_offset;
+	uint64_t live = entries_live(&table->entries, first, count);
+
+	CUCKOO_FOR_EACH_BIT(i, live)
+		values[i] = entry_fetch(&map, first + (uint32_t)i) + value_offset;
+	return live;
+}
+
+uint32_t cuckoo_table_numbers_used(const struct cuckoo_table *table)
+{
+	return table->entries.touched;
 }
 
 struct cuckoo_table_stats cuckoo_table_stats(const struct cuckoo_table *table)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The table's own fields, shared by its writer (table.c) and its readers (lookup.c, burst.h). */
+/* The table's own fields, shared by the files of its writer and of its readers. */
 #ifndef CUCKOO_TABLE_INTERNAL_H
 #define CUCKOO_TABLE_INTERNAL_H
 
@@ -7,9 +7,17 @@
 #include "entries.h"
 #include "index.h"
 
+/* A growth in slices. Writer only: no reader sees its index before the last slice. */
+struct growth {
+	struct cuckoo_index *index; /* NULL unless one is under way */
+	size_t faulted; /* bytes of the index that have been touched */
+	uint32_t cursor; /* the index holds just the live entries below this; 0 without an index */
+};
+
 struct cuckoo_table {
-	/* The writer swaps it in rebuild() with release order; readers use table_index(). */
+	/* The writer sets both in swap_in() with release order; readers use table_index(). */
 	struct cuckoo_index *_Atomic index;
+	_Atomic bool has_prefilter; /* for threads that may not hold the index */
 
 	/* Constant. An entry is its key, then at `value_offset` its value. */
 	const struct cpu_path *path;
@@ -21,6 +29,7 @@ struct cuckoo_table {
 	/* Writer only. */
 	struct cuckoo_memory memory;
 	struct cuckoo_table_stats stats;
+	struct growth growth;
 	uint64_t generation; /* indexes made so far */
 	size_t futile_capacity; /* a rebuild for it failed, with no delete since; or 0 */
 	struct cuckoo_index *retired_indexes; /* newest first */
@@ -32,6 +41,19 @@ ALWAYS_INLINE struct cuckoo_index *table_index(const struct cuckoo_table *table)
 {
 	return atomic_load_explicit(&table->index, memory_order_acquire);
 }
+
+ALWAYS_INLINE void *table_value(const struct cuckoo_table *table, uint32_t ref)
+{
+	return entry_at(&table->entries.map, ref) + table->value_offset;
+}
+
+/* Doubles the capacity at once. This and the next fail with -ENOSPC or -ENOMEM. */
+int table_grow(struct cuckoo_table *table);
+/* Indexes every live entry afresh, under a new hash key. */
+int table_rehash(struct cuckoo_table *table);
+/* These keep the index of a growth in step with an entry below its cursor. */
+void growth_add(struct cuckoo_table *table, uint32_t ref);
+void growth_remove(struct cuckoo_table *table, const uint32_t refs[], unsigned count);
 
 /* The complete lookup for one key, in any geometry. Returns its value and sets `ref`, or NULL. */
 void *table_find(const struct cuckoo_table *table, const struct cuckoo_index *index,

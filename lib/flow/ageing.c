@@ -1,140 +1,216 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "flow/ageing.h"
 
-#include "flow/ledger.h"
+#define RETRY_AFTER 250000U
 
 struct due {
 	uint64_t at;
-	enum record_reason reason;
+	enum cuckooflow_reason reason;
+	struct flow_ref ref;
 };
+
+static struct growing_table *extensions_of(const struct ageing *ageing)
+{
+	return &ageing->table->counters.extensions;
+}
+
+static uint64_t later_by(uint64_t time, uint64_t delay)
+{
+	return time + delay < time ? FLOW_NEVER : time + delay;
+}
+
+void ageing_free(struct ageing *ageing)
+{
+	for (unsigned family = 0; family < FAMILY_COUNT; family++)
+		deadlines_free(&ageing->deadlines[family]);
+}
+
+size_t ageing_bytes(const struct ageing *ageing)
+{
+	return deadlines_bytes(&ageing->deadlines[FAMILY_IPV4]) +
+	       deadlines_bytes(&ageing->deadlines[FAMILY_IPV6]);
+}
 
 void ageing_set_clock(struct ageing *ageing, uint64_t now)
 {
-	struct flow_note *note;
+	struct flow_extension *extension;
 	size_t cursor = 0;
 
-	if (!ageing->started) {
-		while ((note = cuckoo_table_next(ageing->table->notes, &cursor)))
-			note->expires_at += note->expires_at ? now : 0;
-		timer_delay_all(&ageing->table->timers, now);
-		ageing->started = true;
-	}
+	/* Their deadlines are then too early, which only has those flows looked at once more. */
+	while (!ageing->started &&
+	       (extension = cuckoo_table_next(extensions_of(ageing)->table, &cursor)))
+		extension->expires_at =
+			extension->expires_at ? later_by(extension->expires_at, now) : 0;
+	ageing->started = true;
 	ageing->now = RTE_MAX(ageing->now, now);
 }
 
-uint64_t ageing_next_deadline(const struct ageing *ageing)
+static uint64_t record_deadline(const struct ageing *ageing, struct flow *flow, uint64_t opened_at)
 {
-	return ageing->started ? timer_soonest(&ageing->table->timers) : 0;
+	uint64_t first = opened_at ? opened_at : relaxed_load(&flow->first);
+
+	if (first == FLOW_NEVER && !ageing->is_offline) {
+		/* A packet that raced with the last record may be in the next one without a time.
+		 */
+		bool is_open = counters_have_unreported(&ageing->table->counters, flow);
+
+		first = is_open ? relaxed_load(&flow->last) : ageing->now;
+	}
+	return later_by(first, ageing->active_timeout);
 }
 
 /* At a tie, the end of the flow goes before an interim record. */
-static struct due next_due(const struct ageing *ageing, const struct flow *flow)
+static inline struct due next_due(const struct ageing *ageing, struct flow_ref ref)
 {
-	const struct flow_note *note = note_read(ageing->table->notes, flow);
-	uint64_t first = counter_read(&flow->first);
-	struct due due = {FLOW_NEVER, REASON_ACTIVE};
+	const struct flow_extension *extension = extension_read(extensions_of(ageing), ref.flow);
+	struct due due = {FLOW_NEVER, CUCKOOFLOW_REASON_ACTIVE, ref};
 
-	if (ageing->active_timeout && first != FLOW_NEVER)
-		due.at = (note->opened_at ? note->opened_at : first) + ageing->active_timeout;
-	if (ageing->idle_timeout && flow->learned) {
-		uint64_t active_at = RTE_MAX(RTE_MAX(counter_read(&flow->last), note->carried_last),
-		                             RTE_MAX(note->exported_last, note->active_at));
+	if (ageing->active_timeout)
+		due.at = record_deadline(ageing, ref.flow, extension->opened_at);
+	if (ageing->idle_timeout && ref.flow->origin == CUCKOOFLOW_LEARNED) {
+		uint64_t active_at =
+			RTE_MAX(relaxed_load(&ref.flow->last),
+		                RTE_MAX(extension->reported_last, extension->active_at));
+		uint64_t idle_at = later_by(active_at, ageing->idle_timeout);
 
-		if (active_at + ageing->idle_timeout <= due.at)
-			due = (struct due){active_at + ageing->idle_timeout, REASON_IDLE};
+		if (idle_at <= due.at)
+			due = (struct due){idle_at, CUCKOOFLOW_REASON_IDLE, ref};
 	}
-	if (note->expires_at && note->expires_at <= due.at)
-		due = (struct due){note->expires_at, REASON_TTL};
+	if (extension->expires_at && extension->expires_at <= due.at)
+		due = (struct due){extension->expires_at, CUCKOOFLOW_REASON_TTL, ref};
+	/* A changeover lists it, and has yet to give it its new lifetime. */
+	if (ref.flow->listed && due.reason != CUCKOOFLOW_REASON_ACTIVE && due.at <= ageing->now)
+		due.at = ageing->now + RETRY_AFTER;
 	return due;
 }
 
-bool ageing_watch(struct ageing *ageing, struct flow *flow)
+uint64_t ageing_flow_deadline(const struct ageing *ageing, struct flow *flow)
 {
-	uint64_t deadline = next_due(ageing, flow).at;
-
-	/* Until the clock starts, timers count from its start. A restored flow's times do not. */
-	if (!ageing->started && deadline != FLOW_NEVER &&
-	    (flow->learned || counter_read(&flow->first) != FLOW_NEVER))
-		deadline = 0;
-	if (deadline != FLOW_NEVER && !timer_reserve(&ageing->table->timers))
-		return false;
-	timer_arm(&ageing->table->timers, flow, deadline);
-	return true;
+	return next_due(ageing, (struct flow_ref){flow}).at;
 }
 
-static void review(struct ageing *ageing, struct flow *flow)
+bool ageing_reserve(struct ageing *ageing, enum ip_family family, unsigned count)
 {
-	struct flow_table *table = ageing->table;
-	struct due due = next_due(ageing, flow);
+	const struct flow_table *table = ageing->table;
 
-	if (due.at > ageing->now) {
-		timer_arm(&table->timers, flow, due.at);
-	} else if (due.reason != REASON_ACTIVE && flow->staged) {
-		/* A changeover lists it, and has yet to give it its new lifetime. */
-		timer_arm(&table->timers, flow, ageing->now + MICROS_PER_SECOND / 4);
-	} else if (due.reason != REASON_ACTIVE) {
-		flow_table_remove(table, flow, due.reason);
-		ageing->expired++;
-	} else if (ledger_export_interim(table, flow)) {
-		timer_arm(&table->timers, flow, next_due(ageing, flow).at);
-	} else {
-		/* Short of memory. The counts stay in the flow, and go out with a later record. */
-		timer_arm(&table->timers, flow, ageing->now + MICROS_PER_SECOND);
-	}
+	return deadlines_reserve(&ageing->deadlines[family],
+	                         (size_t)table->config.kind->numbers_used(table->stores[family]) +
+	                                 count);
 }
 
-bool ageing_run(struct ageing *ageing, size_t budget)
+bool ageing_watch(struct ageing *ageing, struct flow_ref ref)
 {
-	struct timer_heap *timers = &ageing->table->timers;
+	struct deadlines *tree = &ageing->deadlines[ref.flow->family];
+	uint64_t deadline = next_due(ageing, ref).at;
 
-	for (; budget > 0 && timer_soonest(timers) <= ageing->now; budget--) {
-		struct flow *flow = timer_pop(timers);
-
-		if (flow)
-			review(ageing, flow);
-	}
-	return timer_soonest(timers) <= ageing->now;
-}
-
-static bool set_lifetime(struct ageing *ageing, struct flow *flow, uint64_t lifetime)
-{
-	struct flow_note *note = note_write(ageing->table->notes, flow);
-
-	if (!note)
-		return false;
-	note->expires_at = lifetime ? ageing->now + lifetime : 0;
-	return ageing_watch(ageing, flow);
-}
-
-bool ageing_set_ttl(struct ageing *ageing, struct flow *flow, uint32_t seconds)
-{
-	if (seconds == 0 && !flow->has_note)
+	if (deadline == FLOW_NEVER)
 		return true;
-	return set_lifetime(ageing, flow, (uint64_t)seconds * MICROS_PER_SECOND);
-}
-
-bool ageing_resume(struct ageing *ageing, struct flow *flow, uint64_t lifetime)
-{
-	return lifetime ? set_lifetime(ageing, flow, lifetime) : ageing_watch(ageing, flow);
-}
-
-bool ageing_note_late(struct ageing *ageing, struct flow *flow, uint64_t clock, uint64_t opened_at)
-{
-	struct flow_note *note = note_write(ageing->table->notes, flow);
-
-	if (!note)
+	if (!deadlines_reserve(tree, ref.number))
 		return false;
-	note->active_at = RTE_MAX(note->active_at, clock);
-	if (note->opened_at == 0)
-		note->opened_at = opened_at;
+	deadlines_lower(tree, ref.number, deadline);
 	return true;
 }
 
-uint32_t ageing_ttl_left(const struct ageing *ageing, const struct flow *flow)
+/* Returns the flow's next deadline. */
+static uint64_t end_record(struct ageing *ageing, struct flow_ref ref)
 {
-	uint64_t expires_at = note_read(ageing->table->notes, flow)->expires_at;
+	if (ageing->is_offline && ageing->table->retired_count > 0)
+		flow_table_synchronize(ageing->table);
+	/* Short of memory, the counts stay in the flow, and go out with a later record. */
+	if (!ageing->on_interim(ageing->context, ref))
+		return ageing->now + RETRY_AFTER;
+	if (ref.flow->extended)
+		extension_write(extensions_of(ageing), ref.flow)->opened_at = 0;
+	return next_due(ageing, ref).at;
+}
 
-	if (expires_at <= ageing->now)
-		return expires_at != 0;
-	return (uint32_t)((expires_at - ageing->now - 1) / MICROS_PER_SECOND + 1);
+/* Deals with the block's flows that are due by `limit`, and returns its next deadline. */
+static uint64_t review_block(struct ageing *ageing, enum ip_family family, uint32_t first,
+                             uint64_t limit)
+{
+	void *flows[DEADLINE_BLOCK];
+	struct due dues[DEADLINE_BLOCK];
+	struct flow_ref ending[DEADLINE_BLOCK];
+	uint64_t next = FLOW_NEVER;
+	unsigned count = 0;
+
+	CUCKOO_FOR_EACH_BIT(
+		i, flow_table_entries(ageing->table, family, first, DEADLINE_BLOCK, flows)) {
+		struct due due = next_due(ageing, (struct flow_ref){flows[i], first + i});
+		unsigned place = count;
+
+		if (due.at > limit) {
+			next = RTE_MIN(next, due.at);
+			continue;
+		}
+		for (; ageing->is_offline && place > 0 && dues[place - 1].at > due.at; place--)
+			dues[place] = dues[place - 1];
+		dues[place] = due;
+		count++;
+	}
+	for (unsigned i = 0, run; i < count; i += run) {
+		for (run = 0; i + run < count && dues[i + run].reason == dues[i].reason; run++)
+			ending[run] = dues[i + run].ref;
+		if (dues[i].reason != CUCKOOFLOW_REASON_ACTIVE) {
+			flow_table_remove(ageing->table, ending, run, dues[i].reason);
+			ageing->expired += run;
+			continue;
+		}
+		for (unsigned j = 0; j < run; j++)
+			next = RTE_MIN(next, end_record(ageing, ending[j]));
+	}
+	return next;
+}
+
+bool ageing_run(struct ageing *ageing, size_t blocks)
+{
+	struct deadlines *trees = ageing->deadlines;
+
+	for (; blocks > 0 && ageing_next_deadline(ageing) <= ageing->now; blocks--) {
+		enum ip_family family = deadlines_soonest(&trees[FAMILY_IPV6]) <
+		                        deadlines_soonest(&trees[FAMILY_IPV4]);
+		struct due_block block = deadlines_next_block(&trees[family]);
+		uint64_t others_at = RTE_MIN(block.others_at, deadlines_soonest(&trees[!family]));
+		uint64_t limit = ageing->is_offline ? RTE_MIN(ageing->now, others_at) : ageing->now;
+
+		deadlines_set(&trees[family], block.first,
+		              review_block(ageing, family, block.first, limit));
+	}
+	return ageing_next_deadline(ageing) <= ageing->now;
+}
+
+bool ageing_set_ttl(struct ageing *ageing, struct flow_ref ref, uint64_t ttl)
+{
+	if (ttl || ref.flow->extended) {
+		struct flow_extension *extension = extension_write(extensions_of(ageing), ref.flow);
+
+		if (!extension)
+			return false;
+		extension->expires_at = ttl ? later_by(ageing->now, ttl) : 0;
+	}
+	return ageing_watch(ageing, ref);
+}
+
+bool ageing_note_late(struct ageing *ageing, struct flow *flow, uint64_t clock)
+{
+	uint64_t first = relaxed_load(&flow->first);
+	struct flow_extension *extension;
+
+	if (!ageing->active_timeout &&
+	    !(ageing->idle_timeout && flow->origin == CUCKOOFLOW_LEARNED))
+		return true;
+	extension = extension_write(extensions_of(ageing), flow);
+	if (!extension)
+		return false;
+	extension->active_at = clock;
+	if (extension->opened_at == 0)
+		extension->opened_at = first == FLOW_NEVER ? clock : first;
+	return true;
+}
+
+uint64_t ageing_ttl_left(const struct ageing *ageing, const struct flow *flow)
+{
+	uint64_t expires_at = extension_read(extensions_of(ageing), flow)->expires_at;
+
+	return expires_at > ageing->now ? expires_at - ageing->now : expires_at != 0;
 }

@@ -1,57 +1,96 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A flow's entry. With the 16-byte IPv4 key that lies directly before it, it fills one cache
- * line, which is all that a hit touches beyond the bucket.
+ * A flow's entry, and how a packet is counted in it. With the 16-byte IPv4 key that lies directly
+ * before it, a one-way entry fills one cache line, which is all that a hit touches past the bucket.
  *
- * Contract: workers call flow_count() and flow_action() on what they have looked up since their
- * last quiescent state. Everything else is the control thread's. Counters only rise, so the
- * control thread may read them at any time; they are final one grace period after the delete.
+ * Contract: a worker may call the functions here on what it has looked up, until it goes offline.
+ * The counts are final one grace period after the flow is removed.
+ *
+ * Packets and bytes share one word, so one add counts both and no reader sees one without the
+ * other. Each direction has two such words. The first worker to meet a flow owns one and adds to it
+ * with a plain store; only other threads pay for a locked add, on the second. Before a word can
+ * overflow, whoever added to it moves part of it to the control thread: see spill.h.
  */
 #ifndef FLOW_FLOW_H
 #define FLOW_FLOW_H
 
-#include <stdatomic.h>
-
-#include "packet/parse.h"
+#include "flow/spill.h"
+#include "packet/key.h"
 
 #define FLOW_NEVER UINT64_MAX
+#define DIRECTIONS 2U
+#define OWNER_NONE 0U
+#define OWNER_NEVER UINT8_MAX /* for a thread that only lends a hand, and owns no flow */
 
-struct flow_counters {
-	_Atomic uint64_t packets;
-	_Atomic uint64_t bytes;
+struct flow_counts {
+	_Atomic uint64_t own; /* written by the flow's owner */
+	_Atomic uint64_t shared; /* added to by any other thread */
 };
 
 struct flow {
 	/*
-	 * Written by workers, with relaxed order: they publish nothing but themselves. The control
-	 * thread resets the times and flags when it makes an interim record.
+	 * Written by workers, with relaxed order: these publish nothing but themselves. When it
+	 * makes a record, the control thread resets `first` and `tcp_flags`.
 	 */
-	struct flow_counters counters;
+	_Atomic uint64_t first; /* of the open record, or FLOW_NEVER */
 	_Atomic uint64_t last;
-	_Atomic uint64_t first; /* FLOW_NEVER until a packet comes */
 	_Atomic uint8_t tcp_flags;
-	/* The control thread has been told that a record is open. It clears this with the times. */
-	_Atomic bool announced;
-
-	/* Stored by the control thread with release order; pairs with flow_action(). */
-	_Atomic uint16_t actions[2]; /* the same, except during a changeover */
+	_Atomic uint8_t owner; /* set once */
 
 	/* Control thread only. */
 	uint8_t family : 1;
-	bool learned : 1;
-	bool commanded : 1; /* configured by a command, and not by a file */
-	bool turned : 1; /* it is shown the other way round from its stored key */
-	bool has_note : 1;
-	bool staged : 1; /* the running changeover lists it */
+	uint8_t origin : 2;
+	bool reversed : 1; /* it is shown the other way round from its stored key */
+	bool portless : 1; /* it was learned from a fragment whose ports were not known */
+	bool extended : 1; /* see extensions.h */
+	bool listed : 1; /* the running changeover has a row for it */
 	bool pinned : 1; /* a command has set it during that changeover */
-	uint8_t ticket; /* of its timer, or 0 */
-	const char *label; /* NULL if it has none */
 
-	/* Written by workers. Only a bidirectional table has room for it. */
-	struct flow_counters reverse[];
+	/* Released by the control thread; pairs with flow_decision(). See decisions.h. */
+	_Atomic uint32_t decision;
+
+	struct flow_counts forward; /* in the direction of the stored key */
+
+	/* Control thread only: what earlier records hold, for as long as it fits. */
+	uint32_t reported_bytes;
+	uint16_t reported_packets[DIRECTIONS];
 };
 
-_Static_assert(16 + sizeof(struct flow) <= 64, "an IPv4 entry is one cache line");
+/* The rest of what earlier records hold. Control thread only. */
+struct flow_history {
+	uint64_t first : 56;
+	uint64_t tcp_flags : 8;
+};
+
+struct two_way_flow {
+	struct flow flow;
+	struct flow_counts reverse;
+	_Atomic uint32_t numbered; /* written by workers: see flow_count_in_order() */
+	uint32_t reported_bytes; /* of the reverse direction; control thread only */
+	struct flow_history history; /* a one-way entry has no room for it: see counters.h */
+};
+
+_Static_assert(16 + sizeof(struct flow) == 64, "an IPv4 entry is one cache line");
+_Static_assert(16 + sizeof(struct two_way_flow) == 96, "and one and a half if it is two-way");
+
+/* A thread that counts. */
+struct flow_counter {
+	struct spill_queue *spills;
+	uint8_t id; /* as a flow's owner */
+	bool bidirectional;
+	bool alone; /* no other worker counts at the same time */
+};
+
+/* A packet, as far as counting goes. */
+struct flow_packet {
+	uint64_t time;
+	uint32_t bytes;
+	uint8_t tcp_flags;
+	bool reverse; /* it goes against the stored key */
+};
+
+#define relaxed_load(field) atomic_load_explicit(field, memory_order_relaxed)
+#define relaxed_store(field, value) atomic_store_explicit(field, value, memory_order_relaxed)
 
 static inline const void *flow_stored_key(const struct flow *flow)
 {
@@ -62,56 +101,54 @@ static inline struct flow_key flow_key_shown(const struct flow *flow)
 {
 	struct flow_key key = {0};
 
-	memcpy(&key, flow_stored_key(flow), flow_key_size(flow->family));
-	return flow->turned ? flow_key_reversed(&key) : key;
+	if (flow->family == FAMILY_IPV4)
+		memcpy(&key, flow_stored_key(flow), flow_key_size(FAMILY_IPV4));
+	else
+		memcpy(&key, flow_stored_key(flow), flow_key_size(FAMILY_IPV6));
+	return flow->reversed ? flow_key_reversed(&key) : key;
 }
 
-static inline uint16_t flow_action(const struct flow *flow, unsigned side)
+static inline uint32_t flow_decision(const struct flow *flow)
 {
-	return atomic_load_explicit(&flow->actions[side], memory_order_acquire);
+	return atomic_load_explicit(&flow->decision, memory_order_acquire);
 }
 
-static inline uint64_t counter_read(const _Atomic uint64_t *counter)
+static inline struct flow_counts *flow_counts_of(struct flow *flow, bool reverse)
 {
-	return atomic_load_explicit(counter, memory_order_relaxed);
+	size_t distance = offsetof(struct two_way_flow, reverse) - offsetof(struct flow, forward);
+
+	return (struct flow_counts *)((char *)flow + offsetof(struct flow, forward) +
+	                              reverse * distance);
 }
 
-/* A locked add costs as much as a small table's lookup, so only `shared` counters pay for one. */
-static inline uint64_t counter_add(_Atomic uint64_t *counter, uint64_t amount, bool shared)
+/* For any packet. */
+void flow_count_any(struct flow *flow, const struct flow_counter *counter,
+                    struct flow_packet packet);
+
+/* The same, but quick for a packet of the counter's own flow that changes only the counts. */
+static inline void flow_count(struct flow *flow, const struct flow_counter *counter,
+                              struct flow_packet packet)
 {
-	uint64_t sum;
+	_Atomic uint64_t *own = &flow_counts_of(flow, packet.reverse)->own;
+	uint64_t sum = relaxed_load(own) + COUNT_PACKET + packet.bytes;
+	uint64_t last = relaxed_load(&flow->last);
 
-	if (shared)
-		return atomic_fetch_add_explicit(counter, amount, memory_order_relaxed) + amount;
-	sum = counter_read(counter) + amount;
-	atomic_store_explicit(counter, sum, memory_order_relaxed);
-	return sum;
+	if (__builtin_expect(relaxed_load(&flow->owner) != counter->id || sum & COUNT_HIGH ||
+	                             packet.time < relaxed_load(&flow->first) ||
+	                             packet.tcp_flags & ~relaxed_load(&flow->tcp_flags),
+	                     0)) {
+		flow_count_any(flow, counter, packet);
+		return;
+	}
+	relaxed_store(&flow->last, packet.time > last ? packet.time : last);
+	atomic_store_explicit(own, sum, memory_order_release); /* for spill_queue_is_empty() */
 }
-
-/* The changes that most packets do not make: an earlier first time, or a new TCP flag. */
-void flow_count_news(struct flow *flow, uint64_t time, uint8_t tcp_flags);
 
 /*
- * `shared` says whether another worker may be counting on the same flow. Returns the packets so
- * far in this packet's direction.
+ * Counts a packet, and returns its number in the flow, from 1. Up to `cutoff`, no two packets get
+ * the same one, however many workers race. Past it, the number is only known to be greater.
  */
-static inline uint64_t flow_count(struct flow *flow, const struct packet *packet, bool shared)
-{
-	struct flow_counters *counters = packet->reverse ? flow->reverse : &flow->counters;
-	uint64_t time = packet->time;
-	uint64_t last = counter_read(&flow->last);
-	uint8_t seen = atomic_load_explicit(&flow->tcp_flags, memory_order_relaxed);
-
-	if (__builtin_expect(time < counter_read(&flow->first) || (packet->tcp_flags & ~seen), 0))
-		flow_count_news(flow, time, packet->tcp_flags);
-	if (!shared)
-		atomic_store_explicit(&flow->last, time > last ? time : last, memory_order_relaxed);
-	while (shared && time > last &&
-	       !atomic_compare_exchange_weak_explicit(&flow->last, &last, time,
-	                                              memory_order_relaxed, memory_order_relaxed))
-		;
-	counter_add(&counters->bytes, packet->bytes, shared);
-	return counter_add(&counters->packets, 1, shared);
-}
+uint64_t flow_count_in_order(struct flow *flow, const struct flow_counter *counter,
+                             struct flow_packet packet, uint32_t cutoff);
 
 #endif

@@ -2,108 +2,274 @@
 #include "flow/flow_table.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
-#include "flow/ledger.h"
-#include "memory/huge_pages.h"
-
-size_t flow_table_limit(const struct flow_table *table)
-{
-	return table->config.kind->grows ? table->config.max_flows : table->config.capacity;
-}
-
-static bool is_in_force(const struct flow_table *table, const struct flow *flow)
-{
-	return flow_action(flow, table->side) != ACTION_ID_NONE;
-}
+#define IPV6_SPARE_CAPACITY 64000U
+#define GROWTH_SLICE 4096U
+#define CURSOR_FAMILY_SHIFT 32U
 
 static int create_store(struct flow_table *table, enum ip_family family)
 {
 	const struct flow_table_config *config = &table->config;
-	struct store_config store = {
-		.key_size = flow_key_size(family),
-		.value_size =
-			sizeof(struct flow) + config->bidirectional * sizeof(struct flow_counters),
-		.capacity = config->capacity,
-		.max_capacity = 2 * config->max_flows, /* for the old and the new in a changeover */
-		.prefilter = config->prefilter != PREFILTER_OFF};
+	struct store_config store = {.key_size = flow_key_size(family),
+	                             .value_size = config->bidirectional
+	                                                   ? sizeof(struct two_way_flow)
+	                                                   : sizeof(struct flow),
+	                             .capacity = config->capacity,
+	                             .max_flows = config->max_flows,
+	                             .prefilter_from = config->prefilter_from,
+	                             .node = config->node};
 
 	/* A store that can grow need not keep room for what the other family is known to take. */
 	if (config->kind->grows)
 		store.capacity -=
 			config->expected[family == FAMILY_IPV4 ? FAMILY_IPV6 : FAMILY_IPV4];
+	/* Nor for many more flows of the rarer family, until they turn up. */
+	if (config->kind->grows && family == FAMILY_IPV6)
+		store.capacity =
+			RTE_MIN(store.capacity, config->expected[family] + IPV6_SPARE_CAPACITY);
 	return config->kind->create(&store, &table->stores[family]);
 }
 
-int flow_table_create(const struct flow_table_config *config, struct flow_table **table)
+bool flow_table_init(struct flow_table *table, const struct flow_table_config *config)
 {
-	struct flow_table *made = huge_page_allocator(NUMA_NODE_ANY).allocate(NULL, sizeof(*made));
-
-	if (!made)
-		return -ENOMEM;
-	made->config = *config;
-	made->departed = (struct top_flows){made->departed_places, DEPARTED_TOP};
-	made->grace = grace_create(config->readers);
-	if (!made->grace || action_set_init(&made->actions) != 0 ||
-	    label_set_init(&made->labels) != 0 || notes_create(&made->notes) != 0 ||
-	    create_store(made, FAMILY_IPV4) != 0 || create_store(made, FAMILY_IPV6) != 0) {
-		flow_table_destroy(made);
-		return -ENOMEM;
-	}
-	*table = made;
-	return 0;
+	table->config = *config;
+	table->grace = grace_create(config->readers);
+	/* The old flows and the new of a changeover, and those that wait to be reclaimed. */
+	return table->grace && decisions_init(&table->decisions) &&
+	       counters_init(&table->counters, config->bidirectional,
+	                     2 * (config->max_flows + RETIRED_FLOWS_MAX)) &&
+	       create_store(table, FAMILY_IPV4) == 0 && create_store(table, FAMILY_IPV6) == 0;
 }
 
-void flow_table_destroy(struct flow_table *table)
+void flow_table_free(struct flow_table *table)
 {
-	if (!table)
-		return;
-	for (unsigned family = 0; family < FAMILY_COUNT; family++)
+	for (unsigned family = 0; table->config.kind && family < FAMILY_COUNT; family++)
 		table->config.kind->destroy(table->stores[family]);
-	timer_heap_free(&table->timers);
-	cuckoo_table_destroy(table->notes);
-	label_set_free(&table->labels);
-	action_set_free(&table->actions);
+	counters_free(&table->counters);
+	decisions_free(&table->decisions);
 	free(table->grace);
-	huge_page_allocator(NUMA_NODE_ANY).release(NULL, table, sizeof(*table));
 }
 
-static struct flow_key key_to_store(const struct flow_table *table, const struct flow_key *key)
+static bool is_present(const struct flow_table *table, const struct flow *flow)
 {
-	return table->config.bidirectional ? flow_key_canonical(key) : *key;
+	return flow_table_decision(table, flow, 0) != DECISION_ABSENT;
 }
 
-struct flow *flow_table_find(const struct flow_table *table, const struct flow_key *key)
+struct flow_ref flow_table_find(const struct flow_table *table, const struct flow_key *key)
 {
-	struct flow_key stored = key_to_store(table, key);
-	const void *keys[] = {&stored};
-	void *flow;
+	struct flow_key stored = table->config.bidirectional ? flow_key_canonical(key) : *key;
+	struct flow_ref ref = {0};
 
-	if (!table->config.kind->lookup(table->stores[key->family], keys, 1, &flow, NULL))
-		return NULL;
-	return is_in_force(table, flow) ? flow : NULL;
+	ref.flow = table->config.kind->find(table->stores[key->family], &stored, &ref.number);
+	return ref.flow && is_present(table, ref.flow) ? ref : (struct flow_ref){0};
 }
 
 void flow_table_prefetch(const struct flow_table *table, const struct flow_key *const keys[],
                          unsigned count)
 {
-	struct flow_key stored[CUCKOO_BURST_MAX];
-	const void *pointers[FAMILY_COUNT][CUCKOO_BURST_MAX];
-	unsigned counts[FAMILY_COUNT] = {0};
+	struct flow_key arrays[FAMILY_COUNT][CUCKOO_BURST_MAX];
+	uint64_t wanted[FAMILY_COUNT] = {0};
 	void *flows[CUCKOO_BURST_MAX];
-	uint64_t rejected;
 
 	for (unsigned i = 0; i < count; i++) {
-		stored[i] = key_to_store(table, keys[i]);
-		pointers[stored[i].family][counts[stored[i].family]++] = &stored[i];
+		enum ip_family family = keys[i]->family;
+
+		memcpy((char *)arrays[family] + i * flow_key_size(family), keys[i], sizeof(**keys));
+		wanted[family] |= (uint64_t)1 << i;
 	}
-	/* A burst lookup loads all the buckets at once, and a filtered one all the filter's. */
-	for (unsigned i = 0; i < FAMILY_COUNT; i++) {
-		table->config.kind->lookup(table->stores[i], pointers[i], counts[i], flows, NULL);
-		if (table->config.prefilter != PREFILTER_OFF)
-			table->config.kind->lookup(table->stores[i], pointers[i], counts[i], flows,
-			                           &rejected);
+	for (unsigned family = 0; family < FAMILY_COUNT; family++)
+		flow_table_lookup(table, family, arrays[family], wanted[family], flows, NULL);
+}
+
+int flow_table_next(const struct flow_table *table, uint64_t *cursor, unsigned count,
+                    struct flow_ref refs[])
+{
+	for (unsigned family; (family = *cursor >> CURSOR_FAMILY_SHIFT) < FAMILY_COUNT;
+	     *cursor = (uint64_t)(family + 1) << CURSOR_FAMILY_SHIFT) {
+		uint32_t first = (uint32_t)*cursor;
+		void *flows[CUCKOO_BURST_MAX];
+		int found = 0;
+
+		if (first >= table->config.kind->numbers_used(table->stores[family]))
+			continue;
+		CUCKOO_FOR_EACH_BIT(i, flow_table_entries(table, family, first, count, flows))
+			refs[found++] = (struct flow_ref){flows[i], first + i};
+		*cursor += count;
+		return found;
 	}
+	return -1;
+}
+
+/* `step` is 1 for a word that an entry takes, and -1 for one that it gives up. */
+static void tally_absent(struct flow_table *table, uint32_t word, int step)
+{
+	for (unsigned generation = 0; generation < 2; generation++)
+		table->absent[generation] += step * (decision_in(&table->decisions, word,
+		                                                 generation) == DECISION_ABSENT);
+}
+
+static void tally(struct flow_table *table, const struct flow *flow, int step)
+{
+	table->entries += step;
+	table->learned += step * (flow->origin == CUCKOOFLOW_LEARNED);
+	tally_absent(table, relaxed_load(&flow->decision), step);
+}
+
+static int make_word(struct flow_table *table, uint32_t in_force, uint32_t other, uint32_t *word)
+{
+	uint32_t by_generation[2];
+
+	by_generation[table->generation % 2] = in_force;
+	by_generation[(table->generation + 1) % 2] = other;
+	return decision_make_transition(&table->decisions, by_generation, word);
+}
+
+int flow_table_decide(struct flow_table *table, struct flow *flow, uint32_t in_force,
+                      uint32_t other)
+{
+	uint32_t old = relaxed_load(&flow->decision);
+	uint32_t word;
+	int error = make_word(table, in_force, other, &word);
+
+	if (error)
+		return error;
+	if (word != old) {
+		tally_absent(table, old, -1);
+		tally_absent(table, word, 1);
+		atomic_store_explicit(&flow->decision, word, memory_order_release);
+	}
+	decision_release(&table->decisions, old);
+	return 0;
+}
+
+void new_flow_init(struct new_flow *fresh, const struct flow_table *table,
+                   const struct flow_key *key, enum cuckooflow_origin origin, uint32_t decision)
+{
+	bool reversed = table->config.bidirectional && !flow_key_is_canonical(key);
+
+	fresh->key = reversed ? flow_key_reversed(key) : *key;
+	fresh->entry = (struct two_way_flow){{.first = FLOW_NEVER,
+	                                      .family = key->family,
+	                                      .origin = origin,
+	                                      .reversed = reversed,
+	                                      .decision = decision}};
+}
+
+static void admit(struct flow_table *table, const struct new_flow *fresh)
+{
+	decision_hold(&table->decisions, relaxed_load(&fresh->entry.flow.decision));
+	tally(table, &fresh->entry.flow, 1);
+}
+
+static int store_flow(struct flow_table *table, const struct new_flow *fresh, struct flow_ref *ref)
+{
+	const void *key = &fresh->key;
+	const void *value = &fresh->entry;
+	void *stored;
+	int result;
+
+	do {
+		table->config.kind->insert(table->stores[fresh->key.family], &key, &value, 1,
+		                           &stored, &ref->number, &result);
+		if (result == -EAGAIN)
+			flow_table_synchronize(table);
+	} while (result == -EAGAIN);
+	ref->flow = stored;
+	if (result == 0)
+		admit(table, fresh);
+	return result;
+}
+
+/* An entry whose flow is absent gives way. A learned flow inherits what was staged for it. */
+static int replace_absent(struct flow_table *table, struct new_flow *fresh, struct flow_ref *ref)
+{
+	struct flow *flow = &fresh->entry.flow;
+	bool inherits = flow->origin == CUCKOOFLOW_LEARNED && table->is_staging;
+	uint32_t own = relaxed_load(&flow->decision);
+	uint32_t word;
+	int result = make_word(table, own,
+	                       inherits ? flow_table_decision(table, ref->flow, 1) : own, &word);
+
+	if (result)
+		return result;
+	flow_table_remove(table, ref, 1, CUCKOOFLOW_REASON_DELETED);
+	relaxed_store(&flow->decision, word);
+	flow->listed = inherits;
+	result = store_flow(table, fresh, ref);
+	decision_release(&table->decisions, word);
+	return result;
+}
+
+static int insert_one(struct flow_table *table, struct new_flow *fresh, struct flow_ref *ref)
+{
+	int result = store_flow(table, fresh, ref);
+
+	return result == -EEXIST && !is_present(table, ref->flow)
+	               ? replace_absent(table, fresh, ref)
+	               : result;
+}
+
+/* With room for all, and no absent flow in the way. */
+static void insert_together(struct flow_table *table, struct new_flow *const fresh[],
+                            unsigned count, struct flow_ref refs[], int results[])
+{
+	const void *keys[CUCKOO_BURST_MAX];
+	const void *values[CUCKOO_BURST_MAX];
+	void *stored[CUCKOO_BURST_MAX];
+	uint32_t numbers[CUCKOO_BURST_MAX];
+
+	for (unsigned i = 0; i < count; i++) {
+		keys[i] = &fresh[i]->key;
+		values[i] = &fresh[i]->entry;
+	}
+	table->config.kind->insert(table->stores[fresh[0]->key.family], keys, values, count, stored,
+	                           numbers, results);
+	for (unsigned i = 0; i < count; i++) {
+		refs[i] = (struct flow_ref){stored[i], numbers[i]};
+		if (results[i] == 0)
+			admit(table, fresh[i]);
+		else if (results[i] == -EAGAIN)
+			results[i] = insert_one(table, fresh[i], &refs[i]);
+	}
+}
+
+void flow_table_insert(struct flow_table *table, struct new_flow *const fresh[], unsigned count,
+                       struct flow_ref refs[], int results[])
+{
+	const struct flow_key *keys[CUCKOO_BURST_MAX];
+
+	if (count > 1 && table->entries + count <= flow_table_limit(table) &&
+	    table->absent[table->generation % 2] == 0) {
+		insert_together(table, fresh, count, refs, results);
+		return;
+	}
+	for (unsigned i = 0; i < count; i++)
+		keys[i] = &fresh[i]->key;
+	if (count > 1)
+		flow_table_prefetch(table, keys, count);
+	for (unsigned i = 0; i < count; i++) {
+		if (flow_table_is_full(table)) {
+			refs[i] = flow_table_find(table, keys[i]);
+			results[i] = refs[i].flow ? -EEXIST : -ENOSPC;
+		} else {
+			results[i] = insert_one(table, fresh[i], &refs[i]);
+		}
+	}
+}
+
+int flow_table_stage(struct flow_table *table, const struct flow_key *key, uint32_t decision,
+                     struct flow_ref *ref)
+{
+	struct new_flow fresh;
+	uint32_t word;
+	int error = make_word(table, DECISION_ABSENT, decision, &word);
+
+	if (error)
+		return error;
+	new_flow_init(&fresh, table, key, CUCKOOFLOW_FROM_FILE, word);
+	error = store_flow(table, &fresh, ref);
+	decision_release(&table->decisions, word);
+	return error;
 }
 
 /*
@@ -112,194 +278,19 @@ void flow_table_prefetch(const struct flow_table *table, const struct flow_key *
  */
 static bool displace_learned_flow(struct flow_table *table)
 {
-	for (unsigned laps = 0; table->learned_count > 0 && laps < 2;) {
-		struct flow *flow = flow_table_next_entry(table, &table->displacing);
+	for (unsigned laps = 0; table->learned > 0 && laps < 2;) {
+		struct flow_ref ref;
+		int found = flow_table_next(table, &table->displacing, 1, &ref);
 
-		if (!flow) {
-			table->displacing = (struct flow_cursor){0};
+		if (found < 0) {
+			table->displacing = 0;
 			laps++;
-		} else if (flow->learned && !flow->staged) {
-			flow_table_remove(table, flow, REASON_DELETED);
+		} else if (found && ref.flow->origin == CUCKOOFLOW_LEARNED && !ref.flow->listed) {
+			flow_table_remove(table, &ref, 1, CUCKOOFLOW_REASON_DELETED);
 			return true;
 		}
 	}
 	return false;
-}
-
-/* `step` is 1 for an entry that comes, and -1 for one that goes. */
-static void tally(struct flow_table *table, const struct flow *flow, int step)
-{
-	counter_add(&table->counts[flow->family], (uint64_t)step, false);
-	table->learned_count += step * flow->learned;
-	for (unsigned side = 0; side < 2; side++)
-		table->actionless[side] += step * (flow_action(flow, side) == ACTION_ID_NONE);
-}
-
-void flow_table_set_side(struct flow_table *table, struct flow *flow, unsigned side,
-                         uint16_t action)
-{
-	table->actionless[side] +=
-		(action == ACTION_ID_NONE) - (flow_action(flow, side) == ACTION_ID_NONE);
-	atomic_store_explicit(&flow->actions[side], action, memory_order_release);
-}
-
-/* Room for an entry in either size. */
-union fresh_flow {
-	struct flow flow;
-	unsigned char bytes[sizeof(struct flow) + sizeof(struct flow_counters)];
-};
-
-/* An entry that is not in force gives way. A learned flow inherits what was staged for it. */
-static void take_over(struct flow_table *table, struct flow *dormant, struct flow *fresh)
-{
-	if (fresh->learned && table->is_staging) {
-		atomic_init(&fresh->actions[!table->side], flow_action(dormant, !table->side));
-		fresh->staged = true;
-	}
-	flow_table_remove(table, dormant, REASON_DELETED);
-}
-
-static int insert(struct flow_table *table, const struct flow_key *key, union fresh_flow *fresh,
-                  struct flow **flow)
-{
-	struct flow_key stored_key = key_to_store(table, key);
-	void *store = table->stores[key->family];
-	void *stored = NULL;
-	int error;
-
-	fresh->flow.family = key->family;
-	fresh->flow.turned = memcmp(&stored_key, key, sizeof(*key)) != 0;
-	error = table->config.kind->insert(store, &stored_key, fresh, &stored);
-	if (error == -EEXIST) {
-		take_over(table, stored, &fresh->flow);
-		error = table->config.kind->insert(store, &stored_key, fresh, &stored);
-	}
-	if (error == -EAGAIN) {
-		flow_table_settle(table);
-		error = table->config.kind->insert(store, &stored_key, fresh, &stored);
-	}
-	if (error)
-		return error;
-	tally(table, &fresh->flow, 1);
-	*flow = stored;
-	return 0;
-}
-
-bool flow_table_is_full(const struct flow_table *table)
-{
-	return flow_table_count(table) >= flow_table_limit(table);
-}
-
-/* Makes sure of the action's number and the label, so that nothing can fail halfway later. */
-static int prepare(struct flow_table *table, const struct flow_settings *settings,
-                   union fresh_flow *fresh)
-{
-	int action = settings->action ? action_set_intern(&table->actions, settings->action) : 0;
-
-	memset(fresh, 0, sizeof(*fresh));
-	if (action < 0)
-		return action;
-	atomic_init(&fresh->flow.actions[0], (uint16_t)action);
-	atomic_init(&fresh->flow.actions[1], (uint16_t)action);
-	fresh->flow.commanded = settings->commanded;
-	fresh->flow.pinned = settings->commanded && table->pins_commands;
-	atomic_init(&fresh->flow.first, FLOW_NEVER);
-	if (!settings->label || !*settings->label)
-		return 0;
-	fresh->flow.label = label_hold(&table->labels, settings->label);
-	return fresh->flow.label ? 0 : -ENOMEM;
-}
-
-static void update(struct flow_table *table, struct flow *flow,
-                   const struct flow_settings *settings, const struct flow *wanted)
-{
-	/* Without an action, it leaves alone what a changeover has staged. */
-	for (unsigned side = 0; settings->action && side < 2; side++)
-		flow_table_set_side(table, flow, side, flow_action(wanted, side));
-	if (settings->label) {
-		label_drop(&table->labels, flow->label);
-		flow->label = wanted->label;
-	}
-	table->learned_count -= flow->learned;
-	flow->learned = false;
-	flow->commanded = wanted->commanded;
-	flow->pinned |= wanted->pinned && settings->action;
-}
-
-int flow_table_set(struct flow_table *table, const struct flow_key *key,
-                   const struct flow_settings *settings)
-{
-	struct flow *flow = flow_table_find(table, key);
-	union fresh_flow fresh;
-	int error = prepare(table, settings, &fresh);
-
-	if (error)
-		return error;
-	if (flow) {
-		update(table, flow, settings, &fresh.flow);
-		return 0;
-	}
-	if (flow_table_is_full(table))
-		displace_learned_flow(table);
-	error = flow_table_is_full(table) ? -ENOSPC : insert(table, key, &fresh, &flow);
-	if (error)
-		label_drop(&table->labels, fresh.flow.label);
-	return error;
-}
-
-struct flow *flow_table_learn(struct flow_table *table, const struct packet *packet,
-                              const struct flow_settings *settings, bool count)
-{
-	struct flow *flow = NULL;
-	union fresh_flow fresh;
-
-	if (flow_table_is_full(table) || prepare(table, settings, &fresh) != 0)
-		return NULL;
-	fresh.flow.learned = true;
-	atomic_init(&fresh.flow.announced, true);
-	atomic_init(&fresh.flow.first, packet->time);
-	atomic_init(&fresh.flow.last, packet->time);
-	if (count) {
-		atomic_init(&fresh.flow.tcp_flags, packet->tcp_flags);
-		flow_count(&fresh.flow, packet, false);
-	}
-	if (insert(table, &packet->key, &fresh, &flow) != 0)
-		label_drop(&table->labels, fresh.flow.label);
-	return flow;
-}
-
-int flow_table_restore(struct flow_table *table, const struct flow_key *key,
-                       const struct flow_settings *settings, bool learned, struct flow **flow)
-{
-	int error = flow_table_set(table, key, settings);
-
-	if (error)
-		return error;
-	*flow = flow_table_find(table, key);
-	(*flow)->learned = learned;
-	table->learned_count += learned;
-	/* A flow that ended and began again during a save is there twice, and the later counts. */
-	(*flow)->turned = table->config.bidirectional && !flow_key_is_canonical(key);
-	note_discard(table->notes, *flow);
-	return 0;
-}
-
-void flow_table_relabel(struct flow_table *table, struct flow *flow, const char *label)
-{
-	const char *held = *label ? label_hold(&table->labels, label) : NULL;
-
-	if (held || !*label) {
-		label_drop(&table->labels, flow->label);
-		flow->label = held;
-	}
-}
-
-int flow_table_stage(struct flow_table *table, const struct flow_key *key, struct flow **flow)
-{
-	union fresh_flow fresh;
-
-	prepare(table, &(struct flow_settings){0}, &fresh);
-	return insert(table, key, &fresh, flow);
 }
 
 bool flow_table_shed(struct flow_table *table)
@@ -307,96 +298,138 @@ bool flow_table_shed(struct flow_table *table)
 	return flow_table_count(table) > flow_table_limit(table) && displace_learned_flow(table);
 }
 
-void flow_table_remove(struct flow_table *table, struct flow *flow, enum record_reason reason)
+int flow_table_amend(struct flow_table *table, uint32_t old, const struct flow_settings *settings,
+                     uint32_t *word)
 {
-	if (table->retired_count == RETIRED_FLOWS_MAX)
-		flow_table_settle(table);
-	table->config.kind->remove(table->stores[flow->family], flow_stored_key(flow));
-	tally(table, flow, -1);
-	timer_arm(&table->timers, flow, FLOW_NEVER);
-	table->retired[table->retired_count].flow = flow;
-	table->retired[table->retired_count++].reason = reason;
-}
+	struct decisions *decisions = &table->decisions;
 
-static void finish_flow(struct flow_table *table, struct flow *flow, enum record_reason reason)
-{
-	if (top_flows_admit(&table->departed, ledger_bytes(table, flow))) {
-		struct flow_record totals = ledger_totals(table, flow);
-
-		top_flows_offer(&table->departed, &totals);
+	if (!settings->action && (old == DECISION_ABSENT || !settings->label)) {
+		*word = old;
+		decision_hold(decisions, old);
+		return 0;
 	}
-	ledger_export_last(table, flow, reason);
-	note_discard(table->notes, flow);
-	label_drop(&table->labels, flow->label);
+	return decision_make(
+		decisions, settings->action ? *settings->action : decision_action(decisions, old),
+		settings->label ? settings->label : decision_label(decisions, old), word);
 }
 
-void flow_table_settle(struct flow_table *table)
+static int update(struct flow_table *table, struct flow *flow, const struct flow_settings *settings)
 {
-	const struct store_kind *kind = table->config.kind;
+	uint32_t words[2];
+	unsigned made = 0;
+	int error = 0;
+
+	/* Without an action, it leaves alone the one that a changeover has staged. */
+	while (made < 2 && !error) {
+		error = flow_table_amend(
+			table, flow_table_decision(table, flow, settings->action ? 0 : made),
+			settings, &words[made]);
+		made += !error;
+	}
+	if (!error)
+		error = flow_table_decide(table, flow, words[0], words[1]);
+	while (made > 0)
+		decision_release(&table->decisions, words[--made]);
+	if (!error) {
+		tally(table, flow, -1);
+		flow->origin = settings->origin;
+		tally(table, flow, 1);
+	}
+	return error;
+}
+
+static int add(struct flow_table *table, const struct flow_key *key,
+               const struct flow_settings *settings, struct flow_ref *ref)
+{
+	struct new_flow fresh;
+	uint32_t word;
+	int error = flow_table_amend(table, DECISION_ABSENT, settings, &word);
+
+	if (error)
+		return error;
+	if (flow_table_is_full(table))
+		displace_learned_flow(table);
+	new_flow_init(&fresh, table, key, settings->origin, word);
+	error = flow_table_is_full(table) ? -ENOSPC : insert_one(table, &fresh, ref);
+	decision_release(&table->decisions, word);
+	return error;
+}
+
+int flow_table_set(struct flow_table *table, const struct flow_key *key,
+                   const struct flow_settings *settings, struct flow_ref *ref)
+{
+	int error;
+
+	*ref = flow_table_find(table, key);
+	error = ref->flow ? update(table, ref->flow, settings) : add(table, key, settings, ref);
+	if (!error && settings->action && settings->origin == CUCKOOFLOW_FROM_COMMAND)
+		ref->flow->pinned |= table->pins_commands;
+	return error;
+}
+
+void flow_table_remove(struct flow_table *table, const struct flow_ref refs[], unsigned count,
+                       enum cuckooflow_reason reason)
+{
+	uint32_t numbers[CUCKOO_BURST_MAX];
+
+	if (count == 0)
+		return;
+	if (table->retired_count + count > RETIRED_FLOWS_MAX)
+		flow_table_synchronize(table);
+	for (unsigned i = 0; i < count; i++) {
+		numbers[i] = refs[i].number;
+		tally(table, refs[i].flow, -1);
+		table->retired[table->retired_count].ref = refs[i];
+		table->retired[table->retired_count++].reason = reason;
+	}
+	table->config.kind->remove(table->stores[refs->flow->family], numbers, count);
+}
+
+void flow_table_synchronize(struct flow_table *table)
+{
+	const struct flow_table_config *config = &table->config;
 
 	grace_wait(table->grace);
-	for (unsigned i = 0; i < table->retired_count; i++)
-		finish_flow(table, table->retired[i].flow, table->retired[i].reason);
+	counters_collect(&table->counters);
+	decisions_reclaim(&table->decisions);
+	for (unsigned i = 0; i < table->retired_count; i++) {
+		struct flow *flow = table->retired[i].ref.flow;
+
+		if (config->on_end)
+			config->on_end(config->context, table->retired[i].ref,
+			               table->retired[i].reason);
+		extension_discard(&table->counters.extensions, flow);
+		decision_release(&table->decisions, relaxed_load(&flow->decision));
+	}
 	table->retired_count = 0;
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
-		table->reclaimed[family] = kind->retired(table->stores[family]);
-		kind->reclaim(table->stores[family], table->reclaimed[family]);
+		table->reclaimed[family] = config->kind->retired(table->stores[family]);
+		config->kind->reclaim(table->stores[family], table->reclaimed[family]);
 	}
 }
 
-void flow_table_tidy(struct flow_table *table)
+bool flow_table_maintain(struct flow_table *table)
 {
+	const struct store_kind *kind = table->config.kind;
+	bool is_due = decisions_await_reclaim(&table->decisions);
+	bool more = false;
+
+	counters_collect(&table->counters);
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
-		if (table->config.kind->retired(table->stores[family]) != table->reclaimed[family])
-			flow_table_settle(table);
+		more |= kind->grows && kind->continue_growth(table->stores[family], GROWTH_SLICE);
+		is_due |= kind->retired(table->stores[family]) != table->reclaimed[family];
 	}
-}
-
-struct flow *flow_table_next_entry(const struct flow_table *table, struct flow_cursor *cursor)
-{
-	for (; cursor->family < FAMILY_COUNT; cursor->family++, cursor->position = 0) {
-		struct flow *flow =
-			table->config.kind->next(table->stores[cursor->family], &cursor->position);
-
-		if (flow)
-			return flow;
-	}
-	return NULL;
-}
-
-struct flow *flow_table_next(const struct flow_table *table, struct flow_cursor *cursor)
-{
-	struct flow *flow;
-
-	do
-		flow = flow_table_next_entry(table, cursor);
-	while (flow && !is_in_force(table, flow));
-	return flow;
-}
-
-void flow_table_export_all(struct flow_table *table)
-{
-	struct flow_cursor cursor = {0};
-	const struct flow *flow;
-
-	flow_table_settle(table);
-	while (table->config.records.take && (flow = flow_table_next(table, &cursor)))
-		ledger_export_last(table, flow, REASON_EXIT);
-}
-
-size_t flow_table_count(const struct flow_table *table)
-{
-	return counter_read(&table->counts[FAMILY_IPV4]) +
-	       counter_read(&table->counts[FAMILY_IPV6]) - table->actionless[table->side];
+	if (is_due)
+		flow_table_synchronize(table);
+	return more;
 }
 
 struct cuckoo_table_stats flow_table_stats(const struct flow_table *table)
 {
-	struct cuckoo_table_stats total = {
-		.count = flow_table_count(table),
-		.capacity = table->config.capacity,
-		.memory_bytes = label_set_bytes(&table->labels) + timer_heap_bytes(&table->timers) +
-	                        cuckoo_table_stats(table->notes).memory_bytes};
+	struct cuckoo_table_stats total = {.count = flow_table_count(table),
+	                                   .capacity = table->config.capacity,
+	                                   .memory_bytes = decisions_bytes(&table->decisions) +
+	                                                   counters_bytes(&table->counters)};
 
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
 		struct cuckoo_table_stats part = table->config.kind->stats(table->stores[family]);

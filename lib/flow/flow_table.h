@@ -1,45 +1,32 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The flows of both families, with their actions, labels and counters.
+ * The flows of both families, with their decisions and counts.
  *
- * Contract: only the control thread calls these functions. Workers read through a flow_reader
- * and report to `grace`. A flow pointer stays valid until that flow is removed.
+ * Contract: workers call the two inline lookup functions while they are online in `grace`. All
+ * else is the control thread's, for which a flow_ref stays valid until that flow is removed.
  */
 #ifndef FLOW_FLOW_TABLE_H
 #define FLOW_FLOW_TABLE_H
 
-#include "flow/flow.h"
+#include "flow/counters.h"
+#include "flow/decisions.h"
 #include "flow/grace.h"
-#include "flow/labels.h"
-#include "flow/notes.h"
 #include "flow/store.h"
-#include "flow/timer_heap.h"
-#include "flow/top_flows.h"
-#include "policy/action_set.h"
 
 #define RETIRED_FLOWS_MAX 2048U
-#define DEPARTED_TOP 10U
-
-enum prefilter_mode {
-	PREFILTER_AUTO,
-	PREFILTER_ON,
-	PREFILTER_OFF,
-};
 
 struct flow_table_config {
 	const struct store_kind *kind;
-	enum prefilter_mode prefilter;
 	size_t capacity;
 	size_t max_flows;
 	size_t expected[FAMILY_COUNT]; /* the part of the capacity whose family is known */
+	size_t prefilter_from; /* the least capacity that gets a prefilter */
 	bool bidirectional; /* one entry for both directions, under the canonical key */
 	unsigned readers;
-	struct record_sink records; /* `take` may be NULL */
-};
-
-struct flow_cursor {
-	enum ip_family family;
-	size_t position;
+	int node;
+	/* Gets a removed flow once its counts are final. May be NULL. */
+	void (*on_end)(void *context, struct flow_ref ref, enum cuckooflow_reason reason);
+	void *context;
 };
 
 struct flow_table {
@@ -47,28 +34,24 @@ struct flow_table {
 	struct flow_table_config config;
 	void *stores[FAMILY_COUNT];
 	struct rte_rcu_qsbr *grace;
-	struct action_set actions;
 
-	/* Written by the control thread, relaxed. Readers take it as a hint. */
-	_Alignas(64) _Atomic uint64_t counts[FAMILY_COUNT];
+	/* Workers use parts of these, as their headers say. */
+	_Alignas(64) struct decisions decisions;
+	_Alignas(64) struct flow_counters counters;
 
 	/* Control thread only. */
-	_Alignas(64) struct label_set labels;
-	unsigned side; /* of the flows' actions that is in force: see changeover.h */
-	size_t actionless[2]; /* entries that have no action on that side */
-	bool is_staging; /* the other side holds the future, and not the past */
+	uint32_t generation; /* the one in force: see decisions.h */
+	bool is_staging; /* the other generation is the next, and not the last */
 	bool pins_commands;
-	struct cuckoo_table *notes;
-	struct timer_heap timers;
-	size_t learned_count;
-	struct flow_cursor displacing;
-	struct top_flows departed; /* the largest flows that have been removed */
-	struct top_flow departed_places[DEPARTED_TOP];
+	size_t entries;
+	size_t absent[2]; /* entries whose flow is not there in even, and in odd generations */
+	size_t learned;
+	uint64_t displacing; /* a cursor */
 	uint64_t reclaimed[FAMILY_COUNT];
 	unsigned retired_count;
 	struct {
-		struct flow *flow;
-		enum record_reason reason;
+		struct flow_ref ref;
+		enum cuckooflow_reason reason;
 	} retired[RETIRED_FLOWS_MAX];
 };
 
@@ -76,68 +59,117 @@ struct flow_table {
 struct flow_settings {
 	const struct action *action; /* NULL keeps it, and is not allowed for a new flow */
 	const char *label; /* NULL keeps it, and "" removes it */
-	bool commanded;
+	enum cuckooflow_origin origin;
 };
 
-/* Fails with -ENOMEM. */
-int flow_table_create(const struct flow_table_config *config, struct flow_table **table);
-/* No worker may be running. NULL is allowed. */
-void flow_table_destroy(struct flow_table *table);
+/* A flow to be inserted. */
+struct new_flow {
+	struct flow_key key; /* as it is stored */
+	struct two_way_flow entry; /* of which a one-way table takes only `flow` */
+};
 
-struct flow *flow_table_find(const struct flow_table *table, const struct flow_key *key);
+/* The table starts as zero. Returns false when out of memory. Free it either way. */
+bool flow_table_init(struct flow_table *table, const struct flow_table_config *config);
+void flow_table_free(struct flow_table *table);
 
-/* Loads the buckets of up to CUCKOO_BURST_MAX keys together, before they are set or learned. */
+/* As cuckoo_table_lookup_array(). A hit may be absent in the reader's generation. */
+static inline uint64_t flow_table_lookup(const struct flow_table *table, enum ip_family family,
+                                         const void *keys, uint64_t wanted, void *flows[],
+                                         uint64_t *rejected)
+{
+	return table->config.kind->lookup(table->stores[family], keys, wanted, flows, rejected);
+}
+
+static inline bool flow_table_has_prefilter(const struct flow_table *table, enum ip_family family)
+{
+	return table->config.kind->has_prefilter(table->stores[family]);
+}
+
+/* In the generation in force, or `ahead` by 1 in the other. It may be DECISION_ABSENT. */
+static inline uint32_t flow_table_decision(const struct flow_table *table, const struct flow *flow,
+                                           unsigned ahead)
+{
+	return decision_in(&table->decisions, relaxed_load(&flow->decision),
+	                   table->generation + ahead);
+}
+
+/* Either direction of a two-way flow finds it. `flow` is NULL if there is none. */
+struct flow_ref flow_table_find(const struct flow_table *table, const struct flow_key *key);
+/* Loads the buckets of up to CUCKOO_BURST_MAX stored keys together, before they are needed. */
 void flow_table_prefetch(const struct flow_table *table, const struct flow_key *const keys[],
                          unsigned count);
 
+/* A flow with no packets, under the key that it is to be shown with. */
+void new_flow_init(struct new_flow *fresh, const struct flow_table *table,
+                   const struct flow_key *key, enum cuckooflow_origin origin, uint32_t decision);
 /*
- * Adds a configured flow, or updates a flow, keeps its counters and makes it a configured one.
- * At the limit it displaces a learned flow, and fails with -ENOSPC if there is none. It also
- * fails with -ENOMEM, or with -E2BIG for one distinct action too many.
+ * Inserts up to CUCKOO_BURST_MAX flows of one family, which then hold their decisions. A result is
+ * 0, -EEXIST with the flow that is there, -ENOSPC past the limit, or -ENOMEM.
+ */
+void flow_table_insert(struct flow_table *table, struct new_flow *const fresh[], unsigned count,
+                       struct flow_ref refs[], int results[]);
+/*
+ * Adds a flow, or updates it and keeps its counts. At the limit it displaces a learned flow, and
+ * fails with -ENOSPC if there is none. It also fails with -ENOMEM.
  */
 int flow_table_set(struct flow_table *table, const struct flow_key *key,
-                   const struct flow_settings *settings);
+                   const struct flow_settings *settings, struct flow_ref *ref);
 
-/* Adds the absent flow of a packet, which it will `count` or leave to the worker. May be NULL. */
-struct flow *flow_table_learn(struct flow_table *table, const struct packet *packet,
-                              const struct flow_settings *settings, bool count);
-
-/* As flow_table_set(), for a saved flow of any origin, before workers run. It starts afresh. */
-int flow_table_restore(struct flow_table *table, const struct flow_key *key,
-                       const struct flow_settings *settings, bool learned, struct flow **flow);
-
-/* Keeps the old label if there is no memory for the new. */
-void flow_table_relabel(struct flow_table *table, struct flow *flow, const char *label);
+/* Gives the decision that the settings make of `old`, as decision_make() does. */
+int flow_table_amend(struct flow_table *table, uint32_t old, const struct flow_settings *settings,
+                     uint32_t *word);
 
 /*
  * For changeovers, which need the old flows and the new side by side:
- * - stage() adds an absent flow with no action, which does not count against the limit;
- * - shed() removes a learned flow if the table is past its limit, and says whether it did;
- * - next_entry() is flow_table_next() without passing over the flows that have no action.
+ * - stage() adds a flow that is there only in the next generation, whatever the limit;
+ * - decide() gives a flow its decision in force and that of the other generation. It can fail, with
+ *   -ENOMEM, only if they differ;
+ * - shed() removes a learned flow if the table is past its limit, and says whether it did.
  */
-int flow_table_stage(struct flow_table *table, const struct flow_key *key, struct flow **flow);
-void flow_table_set_side(struct flow_table *table, struct flow *flow, unsigned side,
-                         uint16_t action);
+int flow_table_stage(struct flow_table *table, const struct flow_key *key, uint32_t decision,
+                     struct flow_ref *ref);
+int flow_table_decide(struct flow_table *table, struct flow *flow, uint32_t in_force,
+                      uint32_t other);
 bool flow_table_shed(struct flow_table *table);
-struct flow *flow_table_next_entry(const struct flow_table *table, struct flow_cursor *cursor);
 
-/* Unlinks a flow. Its last record follows once no worker can be counting on it. */
-void flow_table_remove(struct flow_table *table, struct flow *flow, enum record_reason reason);
+/* Unlinks up to CUCKOO_BURST_MAX flows of one family. They end once no worker can hold them. */
+void flow_table_remove(struct flow_table *table, const struct flow_ref refs[], unsigned count,
+                       enum cuckooflow_reason reason);
 
-/* Waits until every worker sees all changes so far, and finishes the removals. */
-void flow_table_settle(struct flow_table *table);
-/* The same, but only if a removal or growth has left something to finish. */
-void flow_table_tidy(struct flow_table *table);
+/* Waits until every worker sees all changes so far, and ends the flows that were removed. */
+void flow_table_synchronize(struct flow_table *table);
+/* Goes on with any growth, and synchronizes if that is due. Returns whether growth is left. */
+bool flow_table_maintain(struct flow_table *table);
 
-/* Start with a zeroed cursor. The table may change between calls, as for cuckoo_table_next(). */
-struct flow *flow_table_next(const struct flow_table *table, struct flow_cursor *cursor);
+/* The live entries of a family among `count` from number `first`, as cuckoo_table_values(). */
+static inline uint64_t flow_table_entries(const struct flow_table *table, enum ip_family family,
+                                          uint32_t first, unsigned count, void *flows[])
+{
+	return table->config.kind->values(table->stores[family], first, count, flows);
+}
 
-/* Gives every flow its last record. The workers must have stopped. */
-void flow_table_export_all(struct flow_table *table);
+/*
+ * Goes over the next `count` entry numbers, which must be at most CUCKOO_BURST_MAX, and gives the
+ * live entries, absent flows too. Returns how many, or -1 at the end. A cursor starts as 0.
+ */
+int flow_table_next(const struct flow_table *table, uint64_t *cursor, unsigned count,
+                    struct flow_ref refs[]);
 
-size_t flow_table_count(const struct flow_table *table);
-size_t flow_table_limit(const struct flow_table *table);
-bool flow_table_is_full(const struct flow_table *table);
+static inline size_t flow_table_count(const struct flow_table *table)
+{
+	return table->entries - table->absent[table->generation % 2];
+}
+
+static inline size_t flow_table_limit(const struct flow_table *table)
+{
+	return table->config.kind->grows ? table->config.max_flows : table->config.capacity;
+}
+
+static inline bool flow_table_is_full(const struct flow_table *table)
+{
+	return flow_table_count(table) >= flow_table_limit(table);
+}
+
 /* Summed over both families. */
 struct cuckoo_table_stats flow_table_stats(const struct flow_table *table);
 

@@ -2,8 +2,8 @@
 /*
  * Grace periods, on DPDK's quiescent-state RCU.
  *
- * Contract: a reader is online while it uses anything that the writer may retire, and calls
- * rte_rcu_qsbr_quiescent() whenever it holds none of it, idle or not. The writer is no reader.
+ * Contract: a reader is online only while it classifies a burst, during which it never waits. So
+ * nothing else that its thread does can hold up the writer. The writer is no reader.
  */
 #ifndef FLOW_GRACE_H
 #define FLOW_GRACE_H

@@ -1,22 +1,21 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-flow_deps = [formats, memory, dependency('nettle')]
+flow_deps = [policy, memory, dependency('nettle')]
 flow = declare_dependency(
     link_with: static_library(
         'flow',
         'ageing.c',
-        'changeover.c',
+        'counters.c',
+        'deadlines.c',
+        'decisions.c',
+        'extensions.c',
         'flow.c',
-        'flow_reader.c',
         'flow_table.c',
         'grace.c',
-        'labels.c',
-        'ledger.c',
-        'notes.c',
+        'growing_table.c',
+        'spill.c',
         'store_cuckoo.c',
         'store_rte_hash.c',
-        'timer_heap.c',
-        'top_flows.c',
         dependencies: flow_deps,
     ),
     dependencies: flow_deps,

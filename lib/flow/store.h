@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A store holds the flows of one IP family behind a prefilter. There are two kinds, ours and
- * DPDK's, and the rest of the program cannot tell them apart.
+ * A store holds the flows of one IP family. There are two kinds, ours and DPDK's, and the rest of
+ * the engine cannot tell them apart.
  *
- * Contract: that of <cuckoo/table.h> with `concurrent` set. Only `lookup` is for readers. Each
- * value has its key directly before it.
+ * Contract: that of <cuckoo/table.h> with `concurrent` set, whose calls these mirror. Only `lookup`
+ * and `has_prefilter` are for readers. Each value has its key directly before it.
  */
 #ifndef FLOW_STORE_H
 #define FLOW_STORE_H
@@ -15,23 +15,31 @@ struct store_config {
 	size_t key_size;
 	size_t value_size;
 	size_t capacity;
-	size_t max_capacity; /* for a kind that grows */
-	bool prefilter;
+	size_t max_flows; /* a kind that grows can take twice as many, for a changeover */
+	size_t prefilter_from; /* the least capacity that gets a prefilter */
+	int node;
 };
 
 struct store_kind {
 	const char *name;
 	bool grows;
+	/* Destroy the store whatever the result. NULL is allowed. */
 	int (*create)(const struct store_config *config, void **store);
 	void (*destroy)(void *store);
-	/* Asks the prefilter first, unless `rejected` is NULL. */
-	uint64_t (*lookup)(const void *store, const void *const keys[], unsigned count,
-	                   void *values[], uint64_t *rejected);
-	int (*insert)(void *store, const void *key, const void *value, void **stored);
-	int (*remove)(void *store, const void *key);
+
+	uint64_t (*lookup)(const void *store, const void *keys, uint64_t wanted, void *values[],
+	                   uint64_t *rejected);
+	bool (*has_prefilter)(const void *store);
+
+	void (*insert)(void *store, const void *const keys[], const void *const values[],
+	               size_t count, void *stored[], uint32_t numbers[], int results[]);
+	void *(*find)(const void *store, const void *key, uint32_t *number);
+	void (*remove)(void *store, const uint32_t numbers[], size_t count);
+	uint64_t (*values)(const void *store, uint32_t first, unsigned count, void *values[]);
+	uint32_t (*numbers_used)(const void *store);
+	bool (*continue_growth)(void *store, size_t entries); /* NULL unless it grows */
 	uint64_t (*retired)(const void *store);
 	void (*reclaim)(void *store, uint64_t mark);
-	void *(*next)(const void *store, size_t *cursor);
 	struct cuckoo_table_stats (*stats)(const void *store);
 };
 

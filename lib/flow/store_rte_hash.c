@@ -29,6 +29,7 @@ struct hash_store {
 	struct rte_hash *hash;
 	struct cuckoo_filter *filter;
 	struct store_config config;
+	struct cuckoo_allocator allocator;
 	struct dpdk_heap heap;
 	unsigned char *entries;
 	size_t stride;
@@ -88,8 +89,8 @@ static void destroy(void *opaque)
 	dpdk_heap_destroy(&store->heap);
 	cuckoo_filter_destroy(store->filter);
 	if (store->entries)
-		huge_page_allocator(NUMA_NODE_ANY)
-			.release(NULL, store->entries, store->entry_count * store->stride);
+		store->allocator.release(store->allocator.context, store->entries,
+		                         store->entry_count * store->stride);
 	free(store->queue);
 	free(store->positions);
 	free(store);
@@ -108,7 +109,7 @@ static int create_hash(struct hash_store *store)
 	};
 
 	if (dpdk_heap_create(&store->heap, hash_bytes(store) + hash_bytes(store) / 8 + (1U << 20),
-	                     NUMA_NODE_ANY))
+	                     store->config.node))
 		return -ENOMEM;
 	snprintf(name, sizeof(name), "%p", (void *)store);
 	parameters.socket_id = store->heap.socket;
@@ -125,76 +126,93 @@ static int create(const struct store_config *config, void **out)
 	struct cuckoo_filter_config filter = {.key_size = config->key_size,
 	                                      .capacity = config->capacity,
 	                                      .form = CUCKOO_FILTER_LINES,
-	                                      .allocator = huge_page_allocator(NUMA_NODE_ANY)};
+	                                      .allocator = huge_page_allocator(config->node)};
 	struct hash_store *store = aligned_alloc(LINE, sizeof(*store));
 
 	if (!store)
 		return -ENOMEM;
-	*store = (struct hash_store){.config = *config, .value_offset = config->key_size};
+	*store = (struct hash_store){
+		.config = *config, .allocator = filter.allocator, .value_offset = config->key_size};
+	*out = store;
 	store->entry_count = (uint32_t)config->capacity + SPARE_ENTRIES;
 	/* Readers never look at our copy of the key, so it must not cost them a second line. */
 	if (config->key_size + config->value_size > LINE)
 		store->value_offset = LINE;
 	store->stride = RTE_ALIGN_CEIL(store->value_offset + config->value_size, LINE);
-	store->entries = huge_page_allocator(NUMA_NODE_ANY)
-	                         .allocate(NULL, store->entry_count * store->stride);
+	store->entries = store->allocator.allocate(store->allocator.context,
+	                                           store->entry_count * store->stride);
 	store->queue = calloc(store->entry_count, sizeof(*store->queue));
 	store->positions = calloc(store->entry_count, sizeof(*store->positions));
 	if (!store->entries || !store->queue || !store->positions || create_hash(store) != 0 ||
-	    (config->prefilter && cuckoo_filter_create(&filter, &store->filter) != 0)) {
-		destroy(store);
+	    (config->capacity >= config->prefilter_from &&
+	     cuckoo_filter_create(&filter, &store->filter) != 0))
 		return -ENOMEM;
-	}
-	*out = store;
 	return 0;
 }
 
-static uint64_t lookup_unfiltered(const struct hash_store *store, const void *const keys[],
-                                  unsigned count, void *values[])
+static bool has_prefilter(const void *opaque)
 {
-	hash_sig_t signatures[CUCKOO_BURST_MAX];
-	size_t key_size = store->config.key_size;
-	uint64_t hits = 0;
-
-	if (count == 0)
-		return 0;
-	for (unsigned i = 0; i < count; i++)
-		signatures[i] = signature(keys[i], key_size);
-	rte_hash_lookup_with_hash_bulk_data(store->hash, (const void **)keys, signatures, count,
-	                                    &hits, values);
-	/* Measured to beat rte_prefetch0(), of which a whole burst is too many at once. */
-	CUCKOO_FOR_EACH_BIT(i, hits)
-		rte_prefetch1(values[i]);
-	return hits;
+	return ((const struct hash_store *)opaque)->filter != NULL;
 }
 
-static uint64_t lookup(const void *opaque, const void *const keys[], unsigned count, void *values[],
+/* Returns how many keys there are. */
+static unsigned point_at(const void *keys, size_t key_size, uint64_t wanted, const void *pointers[])
+{
+	unsigned count = 0;
+
+	CUCKOO_FOR_EACH_BIT(i, wanted)
+		pointers[count++] = (const char *)keys + i * key_size;
+	return count;
+}
+
+/* Moves the low bits to the places of `wanted`. */
+static uint64_t spread(uint64_t bits, uint64_t wanted)
+{
+	uint64_t result = 0;
+
+	if ((wanted & (wanted + 1)) == 0)
+		return bits;
+	CUCKOO_FOR_EACH_BIT(i, wanted) {
+		result |= (bits & 1) << i;
+		bits >>= 1;
+	}
+	return result;
+}
+
+static uint64_t lookup(const void *opaque, const void *keys, uint64_t wanted, void *values[],
                        uint64_t *rejected)
 {
 	const struct hash_store *store = opaque;
-	const void *passed_keys[CUCKOO_BURST_MAX];
-	void *passed_values[CUCKOO_BURST_MAX];
-	uint8_t places[CUCKOO_BURST_MAX];
-	unsigned passed = 0;
-	uint64_t maybe;
+	size_t key_size = store->config.key_size;
+	const void *pointers[CUCKOO_BURST_MAX];
+	hash_sig_t signatures[CUCKOO_BURST_MAX];
+	void *found[CUCKOO_BURST_MAX];
+	unsigned count = point_at(keys, key_size, wanted, pointers);
 	uint64_t hits = 0;
+	uint64_t places;
 
-	if (!rejected)
-		return lookup_unfiltered(store, keys, count, values);
-	maybe = cuckoo_filter_contains_burst(store->filter, keys, count);
-	*rejected = count ? ~maybe & UINT64_MAX >> (64 - count) : 0;
-	CUCKOO_FOR_EACH_BIT(i, maybe) {
-		places[passed] = (uint8_t)i;
-		passed_keys[passed++] = keys[i];
+	if (rejected) {
+		places = store->filter ? spread(cuckoo_filter_contains_burst(store->filter,
+		                                                             pointers, count),
+		                                wanted)
+		                       : wanted;
+		*rejected = wanted & ~places;
+		wanted = places;
+		count = point_at(keys, key_size, wanted, pointers);
 	}
-	maybe = lookup_unfiltered(store, passed_keys, passed, passed_values);
-	for (unsigned i = 0; i < passed; i++) {
-		if (maybe >> i & 1) {
-			values[places[i]] = passed_values[i];
-			hits |= (uint64_t)1 << places[i];
-		}
+	if (count == 0)
+		return 0;
+	for (unsigned i = 0; i < count; i++)
+		signatures[i] = signature(pointers[i], key_size);
+	rte_hash_lookup_with_hash_bulk_data(store->hash, pointers, signatures, count, &hits, found);
+	places = spread(hits, wanted);
+	CUCKOO_FOR_EACH_BIT(i, places) {
+		values[i] = found[__builtin_ctzll(hits)];
+		hits &= hits - 1;
+		/* Measured to beat rte_prefetch0(), of which a whole burst is too many at once. */
+		rte_prefetch1(values[i]);
 	}
-	return hits;
+	return places;
 }
 
 static unsigned char *value_of(const struct hash_store *store, size_t entry)
@@ -202,30 +220,42 @@ static unsigned char *value_of(const struct hash_store *store, size_t entry)
 	return store->entries + entry * store->stride + store->value_offset;
 }
 
-static int insert(void *opaque, const void *key, const void *value, void **stored)
+static void *find(const void *opaque, const void *key, uint32_t *number)
 {
-	struct hash_store *store = opaque;
+	const struct hash_store *store = opaque;
+	hash_sig_t hash = signature(key, store->config.key_size);
+	void *value;
+
+	if (rte_hash_lookup_with_hash_data(store->hash, key, hash, &value) < 0)
+		return NULL;
+	*number = (uint32_t)((size_t)((unsigned char *)value - store->entries) / store->stride);
+	return value;
+}
+
+static int add(struct hash_store *store, const void *key, const void *value, void **stored,
+               uint32_t *number)
+{
 	size_t key_size = store->config.key_size;
-	hash_sig_t hash = signature(key, key_size);
 	bool reuse = store->reused < store->reclaimed;
 	uint32_t entry = reuse ? store->queue[store->reused % store->entry_count] : store->touched;
+	unsigned char *place = value_of(store, entry);
 
-	if (rte_hash_lookup_with_hash_data(store->hash, key, hash, stored) >= 0)
-		return -EEXIST;
 	if (store->stats.count == store->config.capacity)
 		return -ENOSPC;
 	if (entry == store->entry_count)
 		return -EAGAIN;
-	*stored = value_of(store, entry);
-	memcpy(value_of(store, entry) - key_size, key, key_size);
-	memcpy(*stored, value, store->config.value_size);
+	memcpy(place - key_size, key, key_size);
+	memcpy(place, value, store->config.value_size);
 	if (store->filter && cuckoo_filter_add(store->filter, key) != 0)
 		return -ENOSPC;
-	if (rte_hash_add_key_with_hash_data(store->hash, key, hash, *stored) != 0) {
+	if (rte_hash_add_key_with_hash_data(store->hash, key, signature(key, key_size), place) !=
+	    0) {
 		if (store->filter)
 			cuckoo_filter_delete(store->filter, key);
 		return -ENOSPC;
 	}
+	*stored = place;
+	*number = entry;
 	store->positions[entry] = 0;
 	store->reused += reuse;
 	store->touched += !reuse;
@@ -234,22 +264,46 @@ static int insert(void *opaque, const void *key, const void *value, void **store
 	return 0;
 }
 
-static int remove_key(void *opaque, const void *key)
+/* rte_hash has no bulk update. A bulk lookup at least overlaps the cache misses. */
+static void prefetch(const struct hash_store *store, const void *const keys[], size_t count)
+{
+	hash_sig_t signatures[CUCKOO_BURST_MAX];
+	int32_t positions[CUCKOO_BURST_MAX];
+
+	count = RTE_MIN(count, CUCKOO_BURST_MAX);
+	for (size_t i = 0; i < count; i++)
+		signatures[i] = signature(keys[i], store->config.key_size);
+	if (count > 1)
+		rte_hash_lookup_with_hash_bulk(store->hash, (const void **)keys, signatures, count,
+		                               positions);
+}
+
+static void insert(void *opaque, const void *const keys[], const void *const values[], size_t count,
+                   void *stored[], uint32_t numbers[], int results[])
+{
+	prefetch(opaque, keys, count);
+	for (size_t i = 0; i < count; i++) {
+		stored[i] = find(opaque, keys[i], &numbers[i]);
+		results[i] = stored[i] ? -EEXIST
+		                       : add(opaque, keys[i], values[i], &stored[i], &numbers[i]);
+	}
+}
+
+static void remove_entries(void *opaque, const uint32_t numbers[], size_t count)
 {
 	struct hash_store *store = opaque;
-	hash_sig_t hash = signature(key, store->config.key_size);
-	uint32_t entry;
-	void *value;
+	size_t key_size = store->config.key_size;
 
-	if (rte_hash_lookup_with_hash_data(store->hash, key, hash, &value) < 0)
-		return -ENOENT;
-	entry = (uint32_t)((size_t)((unsigned char *)value - store->entries) / store->stride);
-	store->positions[entry] = ~rte_hash_del_key_with_hash(store->hash, key, hash);
-	if (store->filter)
-		cuckoo_filter_delete(store->filter, key);
-	store->queue[store->retired++ % store->entry_count] = entry;
-	store->stats.count--;
-	return 0;
+	for (size_t i = 0; i < count; i++) {
+		const void *key = value_of(store, numbers[i]) - key_size;
+
+		store->positions[numbers[i]] =
+			~rte_hash_del_key_with_hash(store->hash, key, signature(key, key_size));
+		if (store->filter)
+			cuckoo_filter_delete(store->filter, key);
+		store->queue[store->retired++ % store->entry_count] = numbers[i];
+		store->stats.count--;
+	}
 }
 
 static uint64_t retired(const void *opaque)
@@ -268,15 +322,22 @@ static void reclaim(void *opaque, uint64_t mark)
 	}
 }
 
-static void *next(const void *opaque, size_t *cursor)
+static uint64_t live_values(const void *opaque, uint32_t first, unsigned count, void *values[])
 {
 	const struct hash_store *store = opaque;
+	uint64_t live = 0;
 
-	while (*cursor < store->touched) {
-		if (store->positions[(*cursor)++] == 0)
-			return value_of(store, *cursor - 1);
+	for (size_t i = 0; i < count && first + i < store->touched; i++) {
+		values[i] = value_of(store, first + i);
+		rte_prefetch1(values[i]);
+		live |= (uint64_t)(store->positions[first + i] == 0) << i;
 	}
-	return NULL;
+	return live;
+}
+
+static uint32_t numbers_used(const void *opaque)
+{
+	return ((const struct hash_store *)opaque)->touched;
 }
 
 static struct cuckoo_table_stats stats(const void *opaque)
@@ -299,10 +360,13 @@ const struct store_kind store_rte_hash = {
 	.create = create,
 	.destroy = destroy,
 	.lookup = lookup,
+	.has_prefilter = has_prefilter,
 	.insert = insert,
-	.remove = remove_key,
+	.find = find,
+	.remove = remove_entries,
+	.values = live_values,
+	.numbers_used = numbers_used,
 	.retired = retired,
 	.reclaim = reclaim,
-	.next = next,
 	.stats = stats,
 };

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "formats/flow_list.h"
 
+#include <cuckoo/table.h>
+#include <errno.h>
 #include <stdlib.h>
 
 #include "formats/flow_merge.h"
 #include "formats/table_file.h"
 
 #define ROWS_STEP 32768U
+#define ACTIONS_MAX 65535U
 #define ALL_LABELS_BYTES_MAX UINT32_MAX
 
 /* Each is given once a file. */
@@ -189,7 +192,7 @@ static bool on_row(void *context, const struct table_row *row)
 		return true;
 	}
 	warn_of_doubts(reading, row, &flow.key, &notes);
-	flow.turned = reading->options->bidirectional && !flow_key_is_canonical(&flow.key);
+	flow.reversed = reading->options->bidirectional && !flow_key_is_canonical(&flow.key);
 	flow.key = flow_row_key(&flow);
 	return append(reading, &flow, row->values[COLUMN_LABEL]);
 }
@@ -205,6 +208,26 @@ static bool on_header(void *context, const struct table_row *header)
 		return false;
 	}
 	return true;
+}
+
+static void count_actions(struct reading *reading, const char *path)
+{
+	struct cuckoo_table_config config =
+		cuckoo_table_defaults(sizeof(struct action), 0, ACTIONS_MAX);
+	const struct flow_list *list = reading->list;
+	struct cuckoo_table *actions = NULL;
+	int error = list->count > ACTIONS_MAX ? cuckoo_table_create(&config, &actions) : 0;
+
+	for (size_t i = 0; actions && i < list->count && (!error || error == -EEXIST); i++) {
+		if (i == 0 || !action_equal(&list->rows[i].action, &list->rows[i - 1].action))
+			error = cuckoo_table_insert(actions, &list->rows[i].action, NULL, NULL);
+	}
+	cuckoo_table_destroy(actions);
+	if (error == -ENOSPC)
+		problem_at(&reading->problems, path, 0,
+		           "the flows have more than 65,535 different actions; use fewer");
+	else if (error == -ENOMEM)
+		out_of_memory(reading);
 }
 
 bool flow_list_read(struct flow_list *list, const char *const paths[], size_t path_count,
@@ -228,6 +251,8 @@ bool flow_list_read(struct flow_list *list, const char *const paths[], size_t pa
 		return false;
 	for (size_t i = 0; i < list->count; i++)
 		list->family_counts[list->rows[i].key.family]++;
+	if (reading.problems.count == 0)
+		count_actions(&reading, paths[path_count - 1]);
 	return reading.problems.count == 0;
 }
 

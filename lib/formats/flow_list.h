@@ -17,7 +17,7 @@ struct flow_row {
 	uint32_t line;
 	uint16_t file;
 	bool from_records : 1;
-	bool turned : 1;
+	bool reversed : 1;
 	bool gives_action : 1;
 	bool gives_ttl : 1;
 };
@@ -53,7 +53,7 @@ bool flow_list_pop(struct flow_list *list, struct flow_row *row);
 /* As it was written. */
 static inline struct flow_key flow_row_key(const struct flow_row *row)
 {
-	return row->turned ? flow_key_reversed(&row->key) : row->key;
+	return row->reversed ? flow_key_reversed(&row->key) : row->key;
 }
 
 static inline const char *flow_list_label(const struct flow_list *list, const struct flow_row *row)

@@ -5,12 +5,15 @@ static void PRINTF_LIKE(5, 0) report_at(FILE *out, const char *path, uint32_t li
                                         const char *kind, const char *format, va_list arguments)
 {
 	char message[2048];
+	char place[16] = "";
 
 	vsnprintf(message, sizeof(message), format, arguments);
 	if (line)
-		report_to(out, "%s:%u: %s%s", path, line, kind, message);
+		snprintf(place, sizeof(place), ":%u", line);
+	if (out)
+		write_line(out, "%s%s: %s%s", path, place, kind, message);
 	else
-		report_to(out, "%s: %s%s", path, kind, message);
+		report("%s%s: %s%s", path, place, kind, message);
 }
 
 void problem_at(struct problems *problems, const char *path, uint32_t line, const char *format, ...)
@@ -21,7 +24,8 @@ void problem_at(struct problems *problems, const char *path, uint32_t line, cons
 	if (++problems->count <= REPORTED_LINES_MAX)
 		report_at(problems->out, path, line, "", format, arguments);
 	else if (problems->count == REPORTED_LINES_MAX + 1)
-		report_to(problems->out, "%s: more bad lines follow; mend these first", path);
+		report_at(problems->out, path, 0, "", "more bad lines follow; mend these first",
+		          arguments);
 	va_end(arguments);
 }
 

@@ -9,7 +9,7 @@
 
 /* Where complaints go, and how many there were. One set serves all files read together. */
 struct problems {
-	FILE *out;
+	FILE *out; /* NULL for report(), which only programs may use */
 	unsigned count;
 };
 

@@ -152,3 +152,18 @@ struct rules *rules_load(const char *path, uint32_t ports, int node, FILE *messa
 	rule_list_free(&list);
 	return rules;
 }
+
+bool rules_need_no_entries(const struct rules *rules, const char *path, FILE *messages)
+{
+	size_t count;
+	const struct rule *list = rules_list(rules, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (list[i].action.has_cutoff) {
+			problem_at(&(struct problems){messages}, path, list[i].line,
+			           "cutoff in a rule needs an entry for each flow; add --learn");
+			return false;
+		}
+	}
+	return true;
+}

@@ -16,5 +16,8 @@ bool rule_list_read(struct rule_list *list, const char *path, uint32_t ports,
                     struct problems *problems);
 /* The same, compiled for workers on NUMA `node`. NULL on failure. */
 struct rules *rules_load(const char *path, uint32_t ports, int node, FILE *messages);
+/* Without learning, there is nothing to count a rule's cutoff in. Reports the first that has one.
+ */
+bool rules_need_no_entries(const struct rules *rules, const char *path, FILE *messages);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef PACKET_KEY_H
 #define PACKET_KEY_H
 
+#include <cuckooflow.h>
 #include <netinet/in.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -60,6 +61,25 @@ static inline void flow_key_set(struct flow_key *key, enum ip_family family, uin
 		.sport = sport, .dport = dport, .proto = proto, .family = (uint8_t)family};
 	memcpy(key->addresses, src, address_size(family));
 	memcpy(key->addresses + address_size(family), dst, address_size(family));
+}
+
+/* Returns false if no packet could have it. */
+static inline bool flow_key_from_public(struct flow_key *key, const struct cuckooflow_key *given)
+{
+	flow_key_set(key, given->ip_version == 4 ? FAMILY_IPV4 : FAMILY_IPV6, given->proto,
+	             given->src, given->sport, given->dst, given->dport);
+	return (given->ip_version == 4 || given->ip_version == 6) && given->reserved == 0 &&
+	       (proto_has_ports(given->proto) || (given->sport == 0 && given->dport == 0));
+}
+
+static inline struct cuckooflow_key flow_key_public(const struct flow_key *key)
+{
+	struct cuckooflow_key made = {key->family == FAMILY_IPV4 ? 4 : 6, key->proto, key->sport,
+	                              key->dport};
+
+	memcpy(made.src, flow_key_src(key), address_size(key->family));
+	memcpy(made.dst, flow_key_dst(key), address_size(key->family));
+	return made;
 }
 
 static inline struct flow_key flow_key_reversed(const struct flow_key *key)

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-packet_deps = [text, dependency('nettle')]
+packet_deps = [cuckoo, text, dependency('nettle')]
 packet = declare_dependency(
     link_with: static_library(
         'packet',
+        'burst.c',
         'fragments.c',
         'key_display.c',
         'key_text.c',

@@ -107,22 +107,23 @@ ALWAYS_INLINE uint32_t loopback_header(struct parser *p)
 	return family == 24 || family == 28 || family == 30 ? ETHERTYPE_IPV6 : NEXT_NON_IP;
 }
 
-ALWAYS_INLINE uint32_t link_header(struct parser *p, enum link_type link)
+ALWAYS_INLINE uint32_t link_header(struct parser *p, enum cuckooflow_link link)
 {
 	uint32_t type;
 
-	if (__builtin_expect(link == LINK_ETHERNET, 1))
+	if (__builtin_expect(link == CUCKOOFLOW_LINK_ETHERNET, 1))
 		return typed_header(p, 14, 12);
 	switch (link) {
-	case LINK_LINUX_SLL:
-	case LINK_LINUX_SLL2:
-		type = link == LINK_LINUX_SLL ? typed_header(p, 16, 14) : typed_header(p, 20, 0);
+	case CUCKOOFLOW_LINK_LINUX_SLL:
+	case CUCKOOFLOW_LINK_LINUX_SLL2:
+		type = link == CUCKOOFLOW_LINK_LINUX_SLL ? typed_header(p, 16, 14)
+		                                         : typed_header(p, 20, 0);
 		return type >= ETHERTYPE_MIN || type == SLL_LLC ? type : NEXT_NON_IP;
-	case LINK_IPV4:
+	case CUCKOOFLOW_LINK_IPV4:
 		return ETHERTYPE_IPV4;
-	case LINK_IPV6:
+	case CUCKOOFLOW_LINK_IPV6:
 		return ETHERTYPE_IPV6;
-	case LINK_LOOPBACK:
+	case CUCKOOFLOW_LINK_LOOPBACK:
 		return loopback_header(p);
 	default:
 		return by_ip_version(p, NEXT_MALFORMED);
@@ -201,6 +202,7 @@ ALWAYS_INLINE uint32_t skip_to_ip(struct parser *p, uint32_t type)
 ALWAYS_INLINE void set_ip_length(struct parser *p, uint32_t length)
 {
 	p->packet->bytes = length;
+	p->packet->wire_bytes = p->wire_left;
 	if (p->left > length)
 		p->left = length;
 }
@@ -302,8 +304,8 @@ ALWAYS_INLINE bool ipv6(struct parser *p)
 	return true;
 }
 
-void packet_parse(struct packet *packet, const struct frame *frame, enum link_type link,
-                  struct fragment_cache *fragments, uint64_t now)
+void packet_parse(struct packet *packet, const struct cuckooflow_frame *frame,
+                  enum cuckooflow_link link, struct fragment_cache *fragments, uint64_t now)
 {
 	/* Some writers record a wire length below the captured one. */
 	uint32_t wire_size = frame->wire_size > frame->size ? frame->wire_size : frame->size;
@@ -318,4 +320,24 @@ void packet_parse(struct packet *packet, const struct frame *frame, enum link_ty
 	if (type == ETHERTYPE_IPV4 ? ipv4(&p) : type == ETHERTYPE_IPV6 && ipv6(&p))
 		return;
 	packet->kind = type == NEXT_NON_IP ? PACKET_NON_IP : PACKET_MALFORMED;
+}
+
+bool cuckooflow_link_of(int datalink, enum cuckooflow_link *link)
+{
+	/* libpcap's DLT_ numbers on Linux. */
+	static const struct {
+		int datalink;
+		enum cuckooflow_link link;
+	} links[] = {{0, CUCKOOFLOW_LINK_LOOPBACK},    {1, CUCKOOFLOW_LINK_ETHERNET},
+	             {12, CUCKOOFLOW_LINK_RAW},        {108, CUCKOOFLOW_LINK_LOOPBACK},
+	             {113, CUCKOOFLOW_LINK_LINUX_SLL}, {228, CUCKOOFLOW_LINK_IPV4},
+	             {229, CUCKOOFLOW_LINK_IPV6},      {276, CUCKOOFLOW_LINK_LINUX_SLL2}};
+
+	for (size_t i = 0; i < sizeof(links) / sizeof(*links); i++) {
+		if (links[i].datalink == datalink) {
+			*link = links[i].link;
+			return true;
+		}
+	}
+	return false;
 }

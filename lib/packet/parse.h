@@ -3,6 +3,8 @@
 #ifndef PACKET_PARSE_H
 #define PACKET_PARSE_H
 
+#include <cuckooflow.h>
+
 #include "packet/fragments.h"
 
 /* The most headers of one kind in a packet: link tags, MPLS labels, IPv6 extension headers. */
@@ -14,36 +16,19 @@
 #define TCP_SYN 0x02U
 #define TCP_RST 0x04U
 
-enum link_type {
-	LINK_ETHERNET,
-	LINK_LINUX_SLL,
-	LINK_LINUX_SLL2,
-	LINK_RAW,
-	LINK_IPV4,
-	LINK_IPV6,
-	LINK_LOOPBACK,
-};
-
 enum packet_kind {
 	PACKET_IP,
 	PACKET_NON_IP,
 	PACKET_MALFORMED,
 };
 
-struct frame {
-	const uint8_t *data;
-	uint32_t size; /* the bytes at `data` */
-	uint32_t wire_size;
-};
-
-/* Unless the kind is PACKET_IP, only `time`, `kind` and `ran_out` mean anything. */
+/* Unless the kind is PACKET_IP, only `kind` and `ran_out` mean anything. */
 struct packet {
 	struct flow_key key;
-	uint64_t time; /* microseconds; the caller's to set */
 	uint32_t bytes; /* the IP length */
+	uint32_t wire_bytes; /* from the IP header to the end of the frame */
 	uint8_t tcp_flags;
 	uint8_t kind;
-	bool reverse; /* it goes against the key of a bidirectional flow; the caller's to set */
 	bool unmatched_fragment;
 	bool ran_out; /* the parser wanted a byte past `size` */
 };
@@ -52,7 +37,7 @@ struct packet {
  * Never reads past `frame->size`. If the frame goes on in another buffer and `ran_out` comes
  * back set, parse it again in one piece. `now` ages the fragment cache.
  */
-void packet_parse(struct packet *packet, const struct frame *frame, enum link_type link,
-                  struct fragment_cache *fragments, uint64_t now);
+void packet_parse(struct packet *packet, const struct cuckooflow_frame *frame,
+                  enum cuckooflow_link link, struct fragment_cache *fragments, uint64_t now);
 
 #endif

@@ -5,8 +5,8 @@ policy = declare_dependency(
     link_with: static_library(
         'policy',
         'action.c',
-        'action_set.c',
         'blocklist.c',
+        'policy.c',
         'prefix.c',
         'prefix_fib.c',
         'prefix_set.c',

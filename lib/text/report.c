@@ -2,18 +2,44 @@
 #include "text.h"
 
 #include <errno.h>
+#include <stdlib.h>
+#include <string.h>
 
-void report_to(FILE *out, const char *format, ...)
+static void PRINTF_LIKE(3, 0)
+	write_with_name(FILE *out, const char *name, const char *format, va_list arguments)
 {
 	char message[4096];
-	va_list arguments;
 
-	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
-	va_end(arguments);
 	flockfile(out);
-	fprintf(out, "%s: ", program_invocation_short_name);
+	if (name)
+		fprintf(out, "%s: ", name);
 	write_for_terminal(out, message);
 	fputc('\n', out);
 	funlockfile(out);
+}
+
+void write_line(FILE *out, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	write_with_name(out, NULL, format, arguments);
+	va_end(arguments);
+}
+
+void report(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	write_with_name(stderr, program_invocation_short_name, format, arguments);
+	va_end(arguments);
+}
+
+void report_lines(char *lines)
+{
+	for (char *rest = lines; rest && *rest;)
+		report("%s", strsep(&rest, "\n"));
+	free(lines);
 }

@@ -55,8 +55,11 @@ const char *strip_formula_guard(const char *field);
 /* A path as one word of a command that a message suggests. Returns `text`. */
 const char *format_for_shell(char text[SHELL_PATH_SIZE], const char *path);
 
-/* Prints "program: message" on one line, safe for a terminal whatever the arguments hold. */
-void report_to(FILE *out, const char *format, ...) PRINTF_LIKE(2, 3);
-#define report(...) report_to(stderr, __VA_ARGS__)
+/* Prints one line, safe for a terminal whatever the arguments hold. */
+void write_line(FILE *out, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The same on stderr, after the program's name. */
+void report(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Reports each line of a message that libcuckooflow gave, and frees it. NULL is allowed. */
+void report_lines(char *lines);
 
 #endif

@@ -10,12 +10,13 @@
 #include "memory/huge_pages.h"
 #include "text/text.h"
 
-#define KEYS 4000000U /* just under a power of two, where rte_member wastes no buckets */
+#define KEYS ((uint32_t)scaled(4000000)) /* just under a power of two, which suits rte_member */
 #define KEY_SIZE 16U
-#define QUERIES (8 * MEBI) /* 128 MiB of keys, so that no cache can learn the stream */
+#define QUERIES scaled(8 * MEBI) /* 128 MiB of keys, so that no cache can learn the stream */
 #define KEYS_AHEAD 128U
 #define MEMBER_HEAP_BYTES (32 * MEBI)
-#define PEER_NAME "rte_member"
+/* Built for any x86-64 CPU, as by Debian, DPDK leaves out rte_member's AVX2 comparison. */
+#define PEER_NAME "scalar rte_member"
 
 enum {
 	LINES,
@@ -68,7 +69,8 @@ static void ask(void *context, size_t count)
 	const void *keys[CUCKOO_BURST_MAX];
 
 	for (size_t done = 0; done < count; done += asker->burst) {
-		const struct query *ahead = &asker->queries[(asker->next + KEYS_AHEAD) % QUERIES];
+		const struct query *ahead =
+			&asker->queries[(asker->next + KEYS_AHEAD) & (QUERIES - 1)];
 
 		/* A caller has just made its keys, so nobody should be timed waiting for them. */
 		for (unsigned i = 0; i < asker->burst; i += RTE_CACHE_LINE_SIZE / KEY_SIZE)
@@ -76,7 +78,7 @@ static void ask(void *context, size_t count)
 		for (unsigned i = 0; i < asker->burst; i++)
 			keys[i] = &asker->queries[asker->next + i];
 		asker->positives += (uint64_t)ask_burst(asker, keys);
-		asker->next = (asker->next + asker->burst) % QUERIES;
+		asker->next = (asker->next + asker->burst) & (QUERIES - 1);
 	}
 	asker->asked += count;
 }

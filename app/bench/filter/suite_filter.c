@@ -20,6 +20,7 @@
 /* Queries are planned to meet this many false positives, for an error of 0.7% or 2.2%. */
 #define POSITIVES 20000
 #define POSITIVES_QUICK 2000
+#define POSITIVES_TINY 30
 #define QUERIES_MIN 2000000
 
 static const double target_rates[] = {0.01, 0.001, 0.0001};
@@ -49,8 +50,9 @@ static double rate_in_theory(unsigned bits, double load)
 
 static struct filter_trial plan_trial(const struct filter_suite *suite, double rate)
 {
-	return (struct filter_trial){.items = ITEMS,
-	                             .queries = (size_t)fmax(QUERIES_MIN, suite->positives / rate)};
+	return (struct filter_trial){
+		.items = scaled(ITEMS),
+		.queries = (size_t)fmax((double)scaled(QUERIES_MIN), suite->positives / rate)};
 }
 
 static bool play_match(const struct filter_suite *suite, struct cuckoo_filter_config config,
@@ -176,7 +178,9 @@ static bool measure_form(const struct filter_suite *suite, enum cuckoo_filter_fo
 
 bool suite_filter(struct results *results, bool quick)
 {
-	struct filter_suite suite = {results, quick ? POSITIVES_QUICK : POSITIVES};
+	struct filter_suite suite = {results, is_tiny ? POSITIVES_TINY
+	                                      : quick ? POSITIVES_QUICK
+	                                              : POSITIVES};
 
 	if (!measure_filter_speed(results, quick))
 		return false;

@@ -11,7 +11,7 @@
 #include "suite.h"
 #include "text/text.h"
 
-#define LARGE_SLOTS ((size_t)1 << 20)
+#define LARGE_SLOTS scaled(MEBI)
 #define DEEP_SEARCH_BUDGET 32768U
 #define HASH_KEYS 5U
 #define SMALL_SLOTS 256U
@@ -204,8 +204,9 @@ bool suite_load(struct results *results, bool quick)
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(small_cases); i++) {
 		for (unsigned stash_size = 0; stash_size <= SMALL_STASH_MAX; stash_size++) {
-			if (!measure_small_tables(results, &small_cases[i], stash_size,
-			                          quick ? SMALL_TABLES_QUICK : SMALL_TABLES))
+			if (!measure_small_tables(
+				    results, &small_cases[i], stash_size,
+				    scaled(quick ? SMALL_TABLES_QUICK : SMALL_TABLES)))
 				return false;
 		}
 	}

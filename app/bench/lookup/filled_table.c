@@ -5,7 +5,10 @@
 
 #include "text/text.h"
 
-const struct packet typical_packet = {.time = MICROS_PER_SECOND, .bytes = 46};
+static uint64_t stopped_clock(void)
+{
+	return 0;
+}
 
 static void fetch_flows(const struct filled_table *filled, uint64_t first, unsigned count,
                         struct flow_key keys[])
@@ -29,7 +32,7 @@ int filled_table_add(struct filled_table *filled, uint64_t first, unsigned count
 	for (unsigned i = 0; i < count && !error; i++) {
 		struct flow_settings settings = {.action = &by_parity[(first + i) % 2]};
 
-		error = flow_table_set(filled->table, &keys[i], &settings);
+		error = flow_table_set(filled->table, &keys[i], &settings, &(struct flow_ref){0});
 	}
 	return error;
 }
@@ -37,70 +40,77 @@ int filled_table_add(struct filled_table *filled, uint64_t first, unsigned count
 int filled_table_delete(struct filled_table *filled, uint64_t first, unsigned count)
 {
 	struct flow_key keys[CUCKOO_BURST_MAX];
+	struct flow_ref refs[CUCKOO_BURST_MAX];
 
 	fetch_flows(filled, first, count, keys);
 	for (unsigned i = 0; i < count; i++) {
-		struct flow *flow = flow_table_find(filled->table, &keys[i]);
-
-		if (!flow)
+		refs[i] = flow_table_find(filled->table, &keys[i]);
+		if (!refs[i].flow)
 			return -ENOENT;
-		filled->packets -= counter_read(&flow->counters.packets);
-		flow_table_remove(filled->table, flow, REASON_DELETED);
+		filled->packets -=
+			counters_flow_bytes(&filled->table->counters, refs[i].flow) / PACKET_BYTES;
 	}
+	flow_table_remove(filled->table, refs, count, CUCKOOFLOW_REASON_DELETED);
 	return 0;
 }
 
 void filled_table_touch(struct filled_table *filled)
 {
-	struct flow_cursor cursor = {0};
-	struct flow *flow;
+	struct flow_ref ref;
+	uint64_t cursor = 0;
 
-	for (; (flow = flow_table_next(filled->table, &cursor)); filled->packets++)
-		flow_count(flow, &typical_packet, false);
+	for (int found; (found = flow_table_next(filled->table, &cursor, 1, &ref)) >= 0;
+	     filled->packets += found) {
+		if (found)
+			flow_count(ref.flow, &filled->engine->workers->counter,
+			           (struct flow_packet){.bytes = PACKET_BYTES});
+	}
 }
 
-bool filled_table_init(struct filled_table *filled, const struct store_kind *kind,
-                       enum prefilter_mode prefilter, enum traffic_kind traffic, size_t flows,
+bool filled_table_init(struct filled_table *filled, enum cuckooflow_table kind,
+                       enum cuckooflow_prefilter prefilter, enum traffic_kind traffic, size_t flows,
                        size_t capacity)
 {
-	size_t ipv6_flows = traffic == TRAFFIC_ZIPF   ? flows / 2
-	                    : traffic == TRAFFIC_IPV6 ? flows
-	                                              : 0;
-	struct flow_table_config config = {.kind = kind,
-	                                   .prefilter = prefilter,
-	                                   .capacity = capacity,
-	                                   .max_flows = capacity,
-	                                   .expected = {flows - ipv6_flows, ipv6_flows},
-	                                   .readers = 1};
+	const struct cuckooflow_config config = {
+		sizeof(config),         stopped_clock,        .workers = 2,         .table = kind,
+		.prefilter = prefilter, .capacity = capacity, .max_flows = capacity};
 	int error;
 
 	*filled = (struct filled_table){.traffic = traffic};
-	error = flow_table_create(&config, &filled->table);
+	error = cuckooflow_create(&config, NULL, &filled->engine, NULL);
+	if (!error) {
+		filled->table = &filled->engine->table;
+		error = cuckooflow_start(filled->engine, NULL);
+	}
 	for (size_t first = 0; first < flows && !error; first += CUCKOO_BURST_MAX)
 		error = filled_table_add(filled, first, RTE_MIN(flows - first, CUCKOO_BURST_MAX));
 	if (error) {
-		report("cannot put %zu flows in the %s table: %s", flows, kind->name,
-		       strerror(-error));
+		report("cannot put %zu flows in a table: %s", flows, strerror(-error));
 		return false;
 	}
+	while (cuckooflow_control(filled->engine))
+		;
 	filled_table_touch(filled);
 	return true;
 }
 
+static void add_up(void *context, const struct cuckooflow_flow *flow)
+{
+	struct traffic *sum = context;
+
+	sum->packets += flow->total.packets;
+	sum->bytes += flow->total.bytes;
+}
+
 bool filled_table_check(const struct filled_table *filled)
 {
-	struct flow_cursor cursor = {0};
-	const struct flow *flow;
-	uint64_t packets = 0;
-	uint64_t bytes = 0;
+	struct traffic sum = {0};
+	struct cuckooflow_walk walk = {sizeof(walk), add_up, &sum};
 
-	while ((flow = flow_table_next(filled->table, &cursor))) {
-		packets += counter_read(&flow->counters.packets);
-		bytes += counter_read(&flow->counters.bytes);
-	}
-	if (packets == filled->packets && bytes == packets * typical_packet.bytes)
+	cuckooflow_walk(filled->engine, &walk, SIZE_MAX);
+	if (sum.packets == filled->packets && sum.bytes == sum.packets * PACKET_BYTES)
 		return true;
-	report("the %s table's counters do not add up to the packets that hit; this is a bug",
+	report("the %s table's counts do not add up to the packets that hit; this is a bug",
 	       filled->table->config.kind->name);
 	return false;
 }

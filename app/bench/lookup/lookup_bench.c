@@ -24,8 +24,8 @@ bool bench_has_memory(uint32_t flows, size_t bytes_per_flow)
 
 struct fill_job {
 	struct filled_table *filled;
-	const struct store_kind *kind;
-	enum prefilter_mode prefilter;
+	enum cuckooflow_table kind;
+	enum cuckooflow_prefilter prefilter;
 	enum traffic_kind traffic;
 	uint32_t flows;
 	bool done;
@@ -40,26 +40,14 @@ static void *fill(void *context)
 	return NULL;
 }
 
-/*
- * A kind that cannot grow is given the whole capacity for each family, which would spread a mix
- * over twice the buckets that it needs. Here the shares are known, so rte_hash is sized as ours is.
- */
-static const struct store_kind *fitted_rte_hash(void)
-{
-	static struct store_kind kind;
-
-	kind = store_rte_hash;
-	kind.grows = true;
-	return &kind;
-}
-
 bool bench_fill(struct lookup_bench *bench, enum traffic_kind traffic, uint32_t flows,
                 bool with_peer)
 {
-	struct fill_job ours = {&bench->tables[OURS], &store_cuckoo, PREFILTER_AUTO, traffic,
-	                        flows};
-	struct fill_job peer = {&bench->tables[PEER], fitted_rte_hash(), PREFILTER_OFF, traffic,
-	                        flows};
+	struct fill_job ours = {&bench->tables[OURS], CUCKOOFLOW_TABLE_CUCKOO,
+	                        is_tiny ? CUCKOOFLOW_PREFILTER_ON : CUCKOOFLOW_PREFILTER_AUTO,
+	                        traffic, flows};
+	struct fill_job peer = {&bench->tables[PEER], CUCKOOFLOW_TABLE_RTE_HASH,
+	                        CUCKOOFLOW_PREFILTER_OFF, traffic, flows};
 	pthread_t thread;
 	/* A second CPU halves the wait, but may be on another NUMA node, which would show. */
 	bool side_by_side = bench->quick && eal_start_unpinned(&thread, fill, &ours);
@@ -80,8 +68,8 @@ bool bench_release(struct lookup_bench *bench, bool done)
 		struct filled_table *filled = &bench->tables[side];
 
 		done = done && (!filled->table || filled_table_check(filled));
-		flow_table_destroy(filled->table);
-		filled->table = NULL;
+		cuckooflow_destroy(filled->engine);
+		*filled = (struct filled_table){0};
 	}
 	return done;
 }
@@ -95,10 +83,10 @@ void bench_draw(struct lookup_bench *bench, unsigned hit_percent)
 
 void bench_workers(struct lookup_bench *bench, struct lookup_worker workers[PAIR])
 {
-	lookup_worker_init(&workers[OURS], &bench->tables[OURS], PREFILTER_AUTO, &bench->queries,
-	                   0);
-	lookup_worker_init(&workers[PEER], &bench->tables[PEER], PREFILTER_OFF, &bench->queries,
-	                   bench->queries.burst_count / 2);
+	lookup_worker_init(&workers[OURS], &bench->tables[OURS], CUCKOOFLOW_PREFILTER_AUTO,
+	                   &bench->queries, 0);
+	lookup_worker_init(&workers[PEER], &bench->tables[PEER], CUCKOOFLOW_PREFILTER_OFF,
+	                   &bench->queries, bench->queries.burst_count / 2);
 }
 
 bool bench_race(const struct lookup_bench *bench, struct lookup_worker workers[PAIR],
@@ -118,8 +106,8 @@ bool bench_challenge(struct lookup_bench *bench, const char *prefix, const char 
 	struct contender contenders[PAIR] = {{lookup_worker_run, &worker}, challenger};
 	struct figure times[PAIR] = {0};
 
-	lookup_worker_init(&worker, &bench->tables[OURS], PREFILTER_AUTO, &bench->queries,
-	                   bench->queries.burst_count / 2);
+	lookup_worker_init(&worker, &bench->tables[OURS], CUCKOOFLOW_PREFILTER_AUTO,
+	                   &bench->queries, bench->queries.burst_count / 2);
 	measure_interleaved(&bench->schedule, contenders, peer ? PAIR : 1, times);
 	if (!lookup_worker_finish(&worker))
 		return false;

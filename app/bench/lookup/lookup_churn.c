@@ -69,8 +69,9 @@ static bool race_fresh_table(struct lookup_bench *bench, struct filled_table *ch
 		struct figure times[PAIR];
 
 		bench_draw(bench, hit_percents[i]);
-		lookup_worker_init(&workers[OURS], churned, PREFILTER_AUTO, &bench->queries, 0);
-		lookup_worker_init(&workers[PEER], &bench->tables[OURS], PREFILTER_AUTO,
+		lookup_worker_init(&workers[OURS], churned, CUCKOOFLOW_PREFILTER_AUTO,
+		                   &bench->queries, 0);
+		lookup_worker_init(&workers[PEER], &bench->tables[OURS], CUCKOOFLOW_PREFILTER_AUTO,
 		                   &bench->queries, bench->queries.burst_count / 2);
 		if (!bench_race(bench, workers, times))
 			return false;
@@ -83,19 +84,19 @@ bool measure_churn(struct lookup_bench *bench)
 {
 	struct filled_table churned;
 	struct churn churn = {.filled = &churned, .count = bench->flows};
-	bool done = filled_table_init(&churned, &store_cuckoo, PREFILTER_AUTO, TRAFFIC_IPV4,
-	                              bench->flows, bench->flows);
+	bool done = filled_table_init(&churned, CUCKOOFLOW_TABLE_CUCKOO, CUCKOOFLOW_PREFILTER_AUTO,
+	                              TRAFFIC_IPV4, bench->flows, bench->flows);
 
 	while (done && churn.lap < LAPS) {
 		churn_step(&churn);
 		done = churn_succeeded(&churn);
 	}
 	if (done) {
-		flow_table_settle(churned.table);
+		flow_table_synchronize(churned.table);
 		filled_table_touch(&churned);
 		done = race_fresh_table(bench, &churned);
 	}
-	flow_table_destroy(churned.table);
+	cuckooflow_destroy(churned.engine);
 	return done;
 }
 
@@ -122,12 +123,10 @@ static void update_step(void *context)
 
 static void run_disturbed(void *context, size_t packets)
 {
-	struct disturbed_worker *side = context;
+	struct disturbed_worker *self = context;
 
-	atomic_store(&side->pacer->wanted, side->churn);
-	rte_rcu_qsbr_thread_online(side->worker.grace, 0);
-	lookup_worker_run(&side->worker, packets);
-	rte_rcu_qsbr_thread_offline(side->worker.grace, 0);
+	atomic_store(&self->pacer->wanted, self->churn);
+	lookup_worker_run(&self->worker, packets);
 }
 
 static void print_rates(const struct lookup_bench *bench, const struct churn churns[PAIR])
@@ -150,15 +149,14 @@ static bool race_under_updates(struct lookup_bench *bench, struct churn churns[P
 	struct pacer pacer = {.current = NULL};
 	struct second_core core = {update_step, &pacer};
 	struct lookup_worker workers[PAIR];
-	struct disturbed_worker sides[PAIR];
+	struct disturbed_worker disturbed[PAIR];
 	struct contender contenders[PAIR];
 	struct figure times[PAIR];
 
 	bench_workers(bench, workers);
 	for (unsigned i = 0; i < PAIR; i++) {
-		workers[i].grace = bench->tables[i].table->grace;
-		sides[i] = (struct disturbed_worker){workers[i], &pacer, &churns[i]};
-		contenders[i] = (struct contender){run_disturbed, &sides[i]};
+		disturbed[i] = (struct disturbed_worker){workers[i], &pacer, &churns[i]};
+		contenders[i] = (struct contender){run_disturbed, &disturbed[i]};
 		churns[i].updates = 0;
 		churns[i].seconds = 0;
 	}
@@ -167,7 +165,7 @@ static bool race_under_updates(struct lookup_bench *bench, struct churn churns[P
 	measure_interleaved(&bench->schedule, contenders, PAIR, times);
 	second_core_stop(&core);
 	for (unsigned i = 0; i < PAIR; i++) {
-		if (!churn_succeeded(&churns[i]) || !lookup_worker_finish(&sides[i].worker))
+		if (!churn_succeeded(&churns[i]) || !lookup_worker_finish(&disturbed[i].worker))
 			return false;
 	}
 	mean_add(mean, times);

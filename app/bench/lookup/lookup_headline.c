@@ -1,62 +1,65 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The headline cells, and what the prefilter's automatic mode loses to the better fixed one. */
 #include "lookup_parts.h"
+#include "text/text.h"
+
+#define PREFILTER_FLOWS 4000000U
 
 enum {
 	FORCED_ON = PAIR,
 	FORCED_OFF,
-	SIDE_COUNT
+	MODE_COUNT
 };
 
 static const struct schedule full_schedule = {11, MEBI, 2 * MEBI};
 
-static const enum prefilter_mode prefilter_of[SIDE_COUNT] = {
-	[OURS] = PREFILTER_AUTO,
-	[PEER] = PREFILTER_OFF,
-	[FORCED_ON] = PREFILTER_ON,
-	[FORCED_OFF] = PREFILTER_OFF,
+static const enum cuckooflow_prefilter prefilter_of[MODE_COUNT] = {
+	[OURS] = CUCKOOFLOW_PREFILTER_AUTO,
+	[PEER] = CUCKOOFLOW_PREFILTER_OFF,
+	[FORCED_ON] = CUCKOOFLOW_PREFILTER_ON,
+	[FORCED_OFF] = CUCKOOFLOW_PREFILTER_OFF,
 };
 
 /* A worker that warms up on one stream, and is timed from the moment that the other starts. */
-struct side {
+struct racer {
 	struct lookup_worker worker;
 	const struct queries *before; /* NULL if the stream never changes */
 	const struct queries *after;
 	bool is_warm;
 };
 
-static void run_side(void *context, size_t packets)
+static void run_racer(void *context, size_t packets)
 {
-	struct side *side = context;
+	struct racer *racer = context;
 
-	side->worker.queries = side->before && !side->is_warm ? side->before : side->after;
-	side->is_warm = !side->is_warm;
-	lookup_worker_run(&side->worker, packets);
+	racer->worker.queries = racer->before && !racer->is_warm ? racer->before : racer->after;
+	racer->is_warm = !racer->is_warm;
+	lookup_worker_run(&racer->worker, packets);
 }
 
-static bool race_sides(struct lookup_bench *bench, const struct schedule *schedule,
-                       const struct queries *before, struct figure times[SIDE_COUNT])
+static bool race_modes(struct lookup_bench *bench, const struct schedule *schedule,
+                       const struct queries *before, struct figure times[MODE_COUNT])
 {
-	struct side sides[SIDE_COUNT];
-	struct contender contenders[SIDE_COUNT];
+	struct racer racers[MODE_COUNT];
+	struct contender contenders[MODE_COUNT];
 	bool right = true;
 
-	for (unsigned i = 0; i < SIDE_COUNT; i++) {
-		sides[i] = (struct side){.before = before, .after = &bench->queries};
+	for (unsigned i = 0; i < MODE_COUNT; i++) {
+		racers[i] = (struct racer){.before = before, .after = &bench->queries};
 		/* They start far apart in the stream, so that none fetches for the next. */
-		lookup_worker_init(&sides[i].worker, &bench->tables[i == PEER ? PEER : OURS],
+		lookup_worker_init(&racers[i].worker, &bench->tables[i == PEER ? PEER : OURS],
 		                   prefilter_of[i], &bench->queries,
-		                   bench->queries.burst_count / SIDE_COUNT * i);
-		contenders[i] = (struct contender){run_side, &sides[i]};
+		                   bench->queries.burst_count / MODE_COUNT * i);
+		contenders[i] = (struct contender){run_racer, &racers[i]};
 	}
-	measure_interleaved(schedule, contenders, SIDE_COUNT, times);
-	for (unsigned i = 0; right && i < SIDE_COUNT; i++)
-		right = lookup_worker_finish(&sides[i].worker);
+	measure_interleaved(schedule, contenders, MODE_COUNT, times);
+	for (unsigned i = 0; right && i < MODE_COUNT; i++)
+		right = lookup_worker_finish(&racers[i].worker);
 	return right;
 }
 
 static void print_auto(const struct lookup_bench *bench, const char *prefix,
-                       const struct figure times[SIDE_COUNT])
+                       const struct figure times[MODE_COUNT])
 {
 	bool on = times[FORCED_ON].value < times[FORCED_OFF].value;
 	struct figure pair[PAIR] = {times[OURS], times[on ? FORCED_ON : FORCED_OFF]};
@@ -66,16 +69,38 @@ static void print_auto(const struct lookup_bench *bench, const char *prefix,
 
 bool measure_headline(struct lookup_bench *bench, struct geometric_mean *mean)
 {
-	struct figure times[SIDE_COUNT];
+	struct figure times[MODE_COUNT];
 
-	if (!race_sides(bench, bench->quick ? &bench->schedule : &full_schedule, NULL, times))
+	if (!race_modes(bench, bench->quick ? &bench->schedule : &full_schedule, NULL, times))
 		return false;
 	mean_add(mean, times);
 	bench_print(bench, "ipv4", store_rte_hash.name, times);
-	bench_print(bench, "prefilter=on", NULL, &times[FORCED_ON]);
-	bench_print(bench, "prefilter=off", NULL, &times[FORCED_OFF]);
-	print_auto(bench, "auto", times);
+	if (flow_table_has_prefilter(bench->tables[OURS].table, FAMILY_IPV4)) {
+		bench_print(bench, "prefilter=on", "off", &times[FORCED_ON]);
+		print_auto(bench, "auto", times);
+	}
 	return true;
+}
+
+bool measure_prefilter(struct lookup_bench *bench)
+{
+	static const unsigned percents[] = {0, 1, 5, 10, 20};
+	bool done = bench_fill(bench, TRAFFIC_IPV4, scaled(PREFILTER_FLOWS), false);
+
+	for (size_t i = 0; done && i < ARRAY_SIZE(percents); i++) {
+		struct lookup_worker workers[PAIR];
+		struct figure times[PAIR];
+
+		bench_draw(bench, percents[i]);
+		lookup_worker_init(&workers[OURS], bench->tables, CUCKOOFLOW_PREFILTER_ON,
+		                   &bench->queries, 0);
+		lookup_worker_init(&workers[PEER], bench->tables, CUCKOOFLOW_PREFILTER_OFF,
+		                   &bench->queries, bench->queries.burst_count / 2);
+		done = bench_race(bench, workers, times);
+		if (done)
+			bench_print(bench, "prefilter", "table alone", times);
+	}
+	return bench_release(bench, done);
 }
 
 bool measure_flips(struct lookup_bench *bench)
@@ -84,12 +109,12 @@ bool measure_flips(struct lookup_bench *bench)
 	bool done = queries_init(&before, bench->queries.burst_count * CUCKOO_BURST_MAX);
 
 	for (unsigned percent = 0; done && percent <= 100; percent += 100) {
-		struct figure times[SIDE_COUNT];
+		struct figure times[MODE_COUNT];
 
 		queries_draw(&before, (struct query_mix){.flows = bench->flows,
 		                                         .hit_percent = 100 - percent});
 		bench_draw(bench, percent);
-		done = race_sides(bench, &bench->schedule, &before, times);
+		done = race_modes(bench, &bench->schedule, &before, times);
 		if (done)
 			print_auto(bench, "auto flipped", times);
 	}

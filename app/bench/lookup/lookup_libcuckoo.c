@@ -22,7 +22,7 @@ static void run_map(void *context, size_t packets)
 		uint64_t drops;
 		uint64_t hits =
 			libcuckoo_map_take(worker->map, queries_burst(worker->queries, burst),
-		                           worker->bursts, typical_packet.bytes, &drops);
+		                           worker->bursts, PACKET_BYTES, &drops);
 
 		worker->wrong_bursts += hits != answer->hits || drops != answer->odd_hits;
 	}

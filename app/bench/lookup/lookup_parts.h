@@ -18,6 +18,7 @@ bool measure_libcuckoo(struct lookup_bench *bench);
 bool measure_updates(struct lookup_bench *bench, struct geometric_mean *mean);
 
 /* These fill their own tables. */
+bool measure_prefilter(struct lookup_bench *bench);
 bool measure_scale(struct lookup_bench *bench);
 bool measure_memory(struct lookup_bench *bench);
 

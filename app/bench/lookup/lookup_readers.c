@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Two readers that share the packets and the counters of one table, against one reader. */
+/*
+ * Two workers that meet on every flow, against one. The first owns the flows, so the second pays
+ * for a locked add on every hit.
+ */
 #include "lookup_parts.h"
 #include "second_core.h"
 
@@ -41,11 +44,12 @@ bool measure_two_readers(struct lookup_bench *bench)
 	struct figure times[PAIR];
 
 	for (unsigned i = 0; i < PAIR; i++) {
-		lookup_worker_init(&pair.workers[i], filled, PREFILTER_AUTO, &bench->queries,
-		                   third * i);
-		pair.workers[i].shares_counters = true;
+		lookup_worker_init(&pair.workers[i], filled, CUCKOOFLOW_PREFILTER_AUTO,
+		                   &bench->queries, third * i);
+		pair.workers[i].worker.number = i;
+		pair.workers[i].worker.counter = cuckooflow_worker(filled->engine, i)->counter;
 	}
-	lookup_worker_init(&alone, filled, PREFILTER_AUTO, &bench->queries, third * 2);
+	lookup_worker_init(&alone, filled, CUCKOOFLOW_PREFILTER_AUTO, &bench->queries, third * 2);
 	if (!second_core_start(&core, "a cell with two readers"))
 		return true;
 	measure_interleaved(&bench->schedule, contenders, PAIR, times);

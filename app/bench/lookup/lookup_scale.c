@@ -8,7 +8,7 @@
 #define PEER_FLOWS_MAX 10000000U /* the next size outgrows what rte_hash takes from the EAL */
 #define OUR_BYTES 90U /* for a flow, with some to spare */
 #define PEER_BYTES 160U
-#define MEMORY_FLOWS 1000000U
+#define MEMORY_FLOWS ((uint32_t)scaled(1000000))
 #define MEMORY_SPARE 64000U /* what the default --capacity adds */
 
 static double bytes_per_flow(const struct flow_table *table)
@@ -41,7 +41,7 @@ static bool measure_size(struct lookup_bench *bench, bool with_peer)
 
 bool measure_scale(struct lookup_bench *bench)
 {
-	uint32_t most = bench->quick ? FLOWS_MAX_QUICK : FLOWS_MAX;
+	uint32_t most = is_tiny ? FLOWS_MIN : bench->quick ? FLOWS_MAX_QUICK : FLOWS_MAX;
 	bool done = true;
 
 	for (uint32_t flows = FLOWS_MIN; done && flows <= most; flows *= 10) {
@@ -59,14 +59,14 @@ bool measure_memory(struct lookup_bench *bench)
 {
 	struct result result = {.unit = "bytes/flow"};
 	struct filled_table filled;
-	bool done = filled_table_init(&filled, &store_cuckoo, PREFILTER_AUTO, TRAFFIC_IPV4,
-	                              MEMORY_FLOWS, MEMORY_FLOWS + MEMORY_SPARE);
+	bool done = filled_table_init(&filled, CUCKOOFLOW_TABLE_CUCKOO, CUCKOOFLOW_PREFILTER_AUTO,
+	                              TRAFFIC_IPV4, MEMORY_FLOWS, MEMORY_FLOWS + MEMORY_SPARE);
 
 	if (done) {
 		snprintf(result.name, sizeof(result.name), "memory flows=%u", MEMORY_FLOWS);
 		result.ours.value = bytes_per_flow(filled.table);
 		results_print(bench->results, &result);
 	}
-	flow_table_destroy(filled.table);
+	cuckooflow_destroy(filled.engine);
 	return done;
 }

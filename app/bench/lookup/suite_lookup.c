@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Hash, look up and count, on our table and on rte_hash. Both are reached through the workers'
- * own flow_reader, with the same keys, bursts and page size.
+ * own code, with the same keys, bursts, load and page size.
  */
 #include "lookup_parts.h"
 #include "suite.h"
@@ -9,14 +9,14 @@
 
 #define QUERY_COUNT (16 * MEBI) /* 256 MiB of keys, so that no cache can learn the stream */
 #define SECONDS_AFTER_FILL 6 /* kept back, under --quick, to measure the last table */
-#define MILLION_FLOWS 1000000U
+#define MIDDLE_FLOWS 940000U
 #define IPV6_BYTES 340U /* for a flow in both tables, with some to spare */
 #define ZIPF_HIT_PERCENT_MIN 50U /* only the hits are skewed */
 #define ZIPF_CELL_COUNT (ARRAY_SIZE(flow_counts) * 2)
 #define CELL_COUNT (ARRAY_SIZE(flow_counts) * HIT_RATE_COUNT)
 
-/* Each lies just under a power of two, where rte_hash wastes no buckets. */
-static const uint32_t flow_counts[] = {60000, 1000000, 4000000, 15000000};
+/* rte_hash has a power of two of slots. Each of these fills 89 to 90% of them, as it does ours. */
+static const uint32_t flow_counts[] = {58000, MIDDLE_FLOWS, 3770000, 15000000};
 
 static const struct schedule full_schedule = {7, MEBI / 2, MEBI};
 static const struct schedule quick_schedule = {5, MEBI / 4, MEBI / 4};
@@ -25,6 +25,7 @@ enum part {
 	IPV4,
 	BURST32,
 	AUTO,
+	PREFILTER,
 	UPDATES,
 	CHURN,
 	LINES,
@@ -39,7 +40,7 @@ enum part {
 static const char *const part_names[PART_COUNT] = {
 	[IPV4] = "ipv4",   [BURST32] = "burst32", [AUTO] = "auto",       [UPDATES] = "updates",
 	[CHURN] = "churn", [LINES] = "lines",     [READERS] = "readers", [LIBCUCKOO] = "libcuckoo",
-	[IPV6] = "ipv6",   [ZIPF] = "zipf",       [SCALE] = "scale",
+	[IPV6] = "ipv6",   [ZIPF] = "zipf",       [SCALE] = "scale",     [PREFILTER] = "prefilter",
 };
 
 #define PART(part) (1U << (part))
@@ -74,9 +75,9 @@ static unsigned parts_at(const struct lookup_suite *suite, uint32_t flows)
 {
 	unsigned parts = suite->parts;
 
-	if (flows != MILLION_FLOWS)
+	if (flows != MIDDLE_FLOWS)
 		parts &= ~PART(CHURN);
-	if (suite->bench.quick && flows > MILLION_FLOWS)
+	if (suite->bench.quick && flows > MIDDLE_FLOWS)
 		parts &= PART(IPV4);
 	return parts;
 }
@@ -119,12 +120,13 @@ static bool measure_ipv4_tables(struct lookup_suite *suite, unsigned parts, uint
 {
 	struct lookup_bench *bench = &suite->bench;
 	double start = clock_seconds();
-	bool done = bench_fill(bench, TRAFFIC_IPV4, flows, true);
+	bool done = bench_fill(bench, TRAFFIC_IPV4, scaled(flows), true);
 
 	suite->fill_seconds_per_flow = (clock_seconds() - start) / flows;
 	for (unsigned i = 0; done && parts & CELL_PARTS && i < HIT_RATE_COUNT; i++)
 		done = measure_ipv4_cell(suite, parts, hit_percents[i]);
-	if (done && parts & PART(AUTO))
+	if (done && parts & PART(AUTO) &&
+	    flow_table_has_prefilter(bench->tables[OURS].table, FAMILY_IPV4))
 		done = measure_flips(bench);
 	if (done && parts & PART(CHURN))
 		done = measure_churn(bench);
@@ -142,7 +144,7 @@ static bool measure_other_tables(struct lookup_suite *suite, enum part part, uin
 
 	if (!(parts_at(suite, flows) & PART(part)) || !bench_has_memory(flows, IPV6_BYTES))
 		return true;
-	done = bench_fill(bench, part == ZIPF ? TRAFFIC_ZIPF : TRAFFIC_IPV6, flows, true);
+	done = bench_fill(bench, part == ZIPF ? TRAFFIC_ZIPF : TRAFFIC_IPV6, scaled(flows), true);
 	for (unsigned i = 0; done && i < HIT_RATE_COUNT; i++) {
 		if (part == ZIPF && hit_percents[i] < ZIPF_HIT_PERCENT_MIN)
 			continue;
@@ -155,9 +157,9 @@ static bool measure_other_tables(struct lookup_suite *suite, enum part part, uin
 static bool has_time_for(const struct lookup_suite *suite, uint32_t flows)
 {
 	/* Only the larger tables take long enough to fill for their pace to say something. */
-	double seconds = flows > MILLION_FLOWS ? suite->fill_seconds_per_flow * flows : 0;
+	double seconds = flows > MIDDLE_FLOWS ? suite->fill_seconds_per_flow * flows : 0;
 
-	if (!suite->bench.quick || clock_seconds() + seconds < suite->fill_deadline)
+	if (!suite->bench.quick || is_tiny || clock_seconds() + seconds < suite->fill_deadline)
 		return true;
 	report("no time for %u flows or more; run without --quick to get every cell", flows);
 	return false;
@@ -203,14 +205,16 @@ bool suite_lookup(struct results *results, bool quick)
 		.fill_deadline = clock_seconds() + QUICK_SECONDS - SECONDS_AFTER_FILL,
 	};
 	struct lookup_bench *bench = &suite.bench;
-	bool done = queries_init(&bench->queries, quick ? QUERY_COUNT / 2 : QUERY_COUNT);
+	bool done = queries_init(&bench->queries, scaled(quick ? QUERY_COUNT / 2 : QUERY_COUNT));
 
 	if (!suite.parts)
-		suite.parts = quick ? PART(IPV4) : ALL_PARTS;
+		suite.parts = quick && !is_tiny ? PART(IPV4) : ALL_PARTS;
 	done = done && measure_sizes(&suite);
 	if (done)
 		print_means(&suite);
-	if (done && suite.parts & PART(SCALE) && has_time_for(&suite, MILLION_FLOWS))
+	if (done && suite.parts & PART(PREFILTER))
+		done = measure_prefilter(bench);
+	if (done && suite.parts & PART(SCALE) && has_time_for(&suite, MIDDLE_FLOWS))
 		done = measure_scale(bench);
 	queries_free(&bench->queries);
 	return done && (!(suite.parts & PART(IPV4)) || measure_memory(bench));

@@ -20,5 +20,8 @@ bool pipeline_replay(const struct pipeline *pipeline);
 /* These run in this process. */
 bool pipeline_parse(const struct pipeline *pipeline);
 bool pipeline_latency(const struct pipeline *pipeline);
+bool pipeline_growth(const struct pipeline *pipeline);
+/* It starts an EAL, so it comes last. */
+bool pipeline_learn(const struct pipeline *pipeline);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Forwarding from a capture that net_pcap repeats for ever. We look up and count every packet;
- * testpmd's io mode does not touch it. Both get the same options, and report their own rate.
+ * testpmd's io mode does not touch it. All get the same port options, and report their own rate.
  */
 #include <ctype.h>
 #include <sched.h>
@@ -14,15 +14,35 @@
 #include "pipeline.h"
 #include "traffic.h"
 
-#define FLOWS 200000U
+#define FLOWS ((uint32_t)scaled(200000))
 #define MBUFS (FLOWS + 10000) /* net_pcap keeps one for each packet of the file */
 #define HUGE_MEGABYTES 768U
-#define CAPTURE "forward.pcap"
 #define FLOWS_FILE "flows.csv"
-#define ROUNDS 3U
-#define WARM_UP_PERIODS 1U /* of a second */
+#define OUR_OPTIONS "--socket control --summary - "
+#define ROUNDS 5U
+#define WARM_UP_PERIODS (is_tiny ? 0U : 1U) /* of a second */
 
-static const unsigned bursts[] = {32, 64};
+enum runner {
+	PLAIN,
+	TESTPMD,
+	RTE_HASH,
+	LEARNING,
+	TAGGED,
+	PLAIN_64,
+	TESTPMD_64,
+	RUNNERS
+};
+
+static const struct {
+	const char *name;
+	enum runner ours;
+	enum runner theirs;
+	const char *peer;
+} comparisons[] = {{"burst=32", PLAIN, TESTPMD, "testpmd"},
+                   {"burst=32", PLAIN, RTE_HASH, "rte_hash"},
+                   {"learn two-way", LEARNING, PLAIN, "plain"},
+                   {"vlan", TAGGED, PLAIN, "plain"},
+                   {"burst=64", PLAIN_64, TESTPMD_64, "testpmd"}};
 
 /* What a program has printed so far. */
 struct progress {
@@ -30,10 +50,13 @@ struct progress {
 	uint64_t received;
 	uint64_t handled;
 	uint64_t lost;
+	uint64_t flows; /* these two are ours alone */
+	uint64_t hits;
 };
 
 struct forwarder {
-	const char *program;
+	const char *program; /* NULL if it does not run */
+	const char *capture;
 	const char *options;
 	/* Returns whether the latest line ends a period. */
 	bool (*read)(const struct child *child, struct progress *progress);
@@ -41,8 +64,6 @@ struct forwarder {
 
 struct forward_trial {
 	const struct pipeline *pipeline;
-	struct forwarder forwarders[PAIR];
-	unsigned sides;
 	bool on_hugepages;
 	char lcores[32];
 };
@@ -50,7 +71,9 @@ struct forward_trial {
 static bool read_cuckooflow(const struct child *child, struct progress *progress)
 {
 	child_number_after(child, "\"packets\":", &progress->received);
-	child_number_after(child, "\"hits\":", &progress->handled);
+	child_number_after(child, "\"passed\":", &progress->handled);
+	child_number_after(child, "\"flows\":", &progress->flows);
+	child_number_after(child, "\"hits\":", &progress->hits);
 	child_number_after(child, "\"tx_failed\":", &progress->lost);
 	if (!strstr(child->line, " pps,"))
 		return false;
@@ -71,7 +94,7 @@ static bool read_testpmd(const struct child *child, struct progress *progress)
 }
 
 static bool run_once(const struct forward_trial *trial, const struct forwarder *forwarder,
-                     unsigned burst, double *mpps)
+                     double *mpps)
 {
 	struct progress progress = {0};
 	unsigned periods = 0;
@@ -79,11 +102,11 @@ static bool run_once(const struct forward_trial *trial, const struct forwarder *
 
 	if (!child_start(&child, trial->pipeline->scratch.path, forwarder->program,
 	                 "%s --no-pci --no-telemetry --log-level=error --lcores %s "
-	                 "--vdev net_pcap0,rx_pcap=" CAPTURE ",infinite_rx=1 -- "
+	                 "--vdev net_pcap0,rx_pcap=%s,infinite_rx=1 -- "
 	                 "--forward-mode=io --no-flush-rx --stats-period=1 --total-num-mbufs=%u "
-	                 "--burst=%u %s",
+	                 "%s",
 	                 trial->on_hugepages ? "--in-memory" : "--no-huge --no-shconf -m 1280",
-	                 trial->lcores, MBUFS, burst, forwarder->options))
+	                 trial->lcores, forwarder->capture, MBUFS, forwarder->options))
 		return false;
 	*mpps = 0;
 	while (child_read_line(&child)) {
@@ -96,34 +119,42 @@ static bool run_once(const struct forward_trial *trial, const struct forwarder *
 	if (!child_finish(&child))
 		return false;
 	if (*mpps > 0 && progress.received >= FLOWS && progress.handled == progress.received &&
-	    progress.lost == 0)
+	    progress.lost == 0 &&
+	    (forwarder->read != read_cuckooflow ||
+	     (progress.flows == FLOWS && progress.hits > progress.received / 2)))
 		return true;
 	report("%s did not handle and send every packet that it received", forwarder->program);
 	return false;
 }
 
-static bool measure_burst(const struct forward_trial *trial, unsigned burst)
+static bool compare(const struct forward_trial *trial, const struct forwarder forwarders[RUNNERS])
 {
-	struct result result = {.unit = "Mpps", .more_is_better = true};
 	unsigned rounds = trial->pipeline->quick ? 1 : ROUNDS;
-	double samples[PAIR][ROUNDS];
+	double samples[RUNNERS][ROUNDS];
 
 	for (unsigned round = 0; round < rounds; round++) {
-		for (unsigned turn = 0; turn < trial->sides; turn++) {
-			unsigned i = (round + turn) % trial->sides;
+		for (unsigned turn = 0; turn < RUNNERS; turn++) {
+			unsigned i = round % 2 ? RUNNERS - 1 - turn : turn;
 
-			if (!run_once(trial, &trial->forwarders[i], burst, &samples[i][round]))
+			if (forwarders[i].program &&
+			    !run_once(trial, &forwarders[i], &samples[i][round]))
 				return false;
 		}
 	}
-	snprintf(result.name, sizeof(result.name), "forward flows=%u burst=%u%s", FLOWS, burst,
-	         trial->on_hugepages ? "" : " no-huge");
-	result.ours = summarize(samples[OURS], rounds);
-	if (trial->sides > PEER) {
-		result.peer = "testpmd";
-		result.theirs = summarize(samples[PEER], rounds);
+	for (size_t i = 0; i < ARRAY_SIZE(comparisons) && forwarders[comparisons[i].ours].program;
+	     i++) {
+		struct result result = {.unit = "Mpps",
+		                        .more_is_better = true,
+		                        .ours = summarize(samples[comparisons[i].ours], rounds)};
+
+		snprintf(result.name, sizeof(result.name), "forward flows=%u %s%s", FLOWS,
+		         comparisons[i].name, trial->on_hugepages ? "" : " no-huge");
+		if (forwarders[comparisons[i].theirs].program) {
+			result.peer = comparisons[i].peer;
+			result.theirs = summarize(samples[comparisons[i].theirs], rounds);
+		}
+		results_print(trial->pipeline->results, &result);
 	}
-	results_print(trial->pipeline->results, &result);
 	return true;
 }
 
@@ -144,26 +175,34 @@ static void choose_lcores(struct forward_trial *trial)
 
 bool pipeline_forward(const struct pipeline *pipeline)
 {
-	char testpmd[PATH_MAX];
-	struct forward_trial trial = {
-		.pipeline = pipeline,
-		.forwarders[OURS] = {pipeline->cuckooflow,
-	                             "--flows " FLOWS_FILE " --socket control --summary -",
-	                             read_cuckooflow},
-		.forwarders[PEER] = {testpmd, "--auto-start", read_testpmd},
-		.sides = find_on_path("dpdk-testpmd", testpmd) ? PAIR : 1,
-		.on_hugepages = hugepage_memory_available() >= (double)(HUGE_MEGABYTES << 20)};
-	bool done = traffic_write_capture(&pipeline->scratch, CAPTURE, FLOWS, FLOWS) &&
-	            traffic_write_flows(&pipeline->scratch, FLOWS_FILE, FLOWS);
+	char path[PATH_MAX];
+	const char *ours = pipeline->cuckooflow;
+	const char *testpmd = find_on_path("dpdk-testpmd", path) ? path : NULL;
+	const struct forwarder forwarders[RUNNERS] = {
+		[PLAIN] = {ours, "plain.pcap", OUR_OPTIONS "--flows " FLOWS_FILE, read_cuckooflow},
+		[TESTPMD] = {testpmd, "plain.pcap", "--auto-start", read_testpmd},
+		[RTE_HASH] = {ours, "plain.pcap",
+	                      OUR_OPTIONS "--table rte_hash --flows " FLOWS_FILE, read_cuckooflow},
+		[LEARNING] = {ours, "plain.pcap", OUR_OPTIONS "--learn --bidirectional",
+	                      read_cuckooflow},
+		[TAGGED] = {ours, "tagged.pcap", OUR_OPTIONS "--flows " FLOWS_FILE,
+	                    read_cuckooflow},
+		[PLAIN_64] = {pipeline->quick ? NULL : ours, "plain.pcap",
+	                      OUR_OPTIONS "--burst 64 --flows " FLOWS_FILE, read_cuckooflow},
+		[TESTPMD_64] = {pipeline->quick ? NULL : testpmd, "plain.pcap",
+	                        "--burst 64 --auto-start", read_testpmd}};
+	struct forward_trial trial = {pipeline, !is_tiny && hugepage_memory_available() >=
+	                                                            (double)(HUGE_MEGABYTES << 20)};
 
-	if (trial.sides < PAIR)
+	if (!testpmd)
 		report("dpdk-testpmd is not on PATH; install it to compare with it");
-	if (!trial.on_hugepages)
+	if (!trial.on_hugepages && !is_tiny)
 		report("forwarding runs under --no-huge, which slows the driver and so flatters "
 		       "the ratio; reserve %u MB of hugepages for the true one",
 		       HUGE_MEGABYTES);
 	choose_lcores(&trial);
-	for (size_t i = 0; done && i < ARRAY_SIZE(bursts); i++)
-		done = measure_burst(&trial, bursts[i]);
-	return done;
+	return traffic_write_capture(&pipeline->scratch, "plain.pcap", FLOWS, FLOWS, FRAME_IPV4) &&
+	       traffic_write_capture(&pipeline->scratch, "tagged.pcap", FLOWS, FLOWS, FRAME_VLAN) &&
+	       traffic_write_flows(&pipeline->scratch, FLOWS_FILE, 0, FLOWS) &&
+	       compare(&trial, forwarders);
 }

@@ -1,46 +1,27 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The tail of a reader's burst time while the control thread changes the table, beside the same
+ * The tail of a worker's burst time while the control thread changes the table, beside the same
  * table just before, when nothing changed.
  */
-#include <stdlib.h>
+#include <errno.h>
 #include <unistd.h>
 
-#include "flow/changeover.h"
-#include "formats/flow_list.h"
-#include "keys.h"
+#include "live_worker.h"
 #include "pipeline.h"
 #include "text/text.h"
-#include "timed_reader.h"
 
-#define STAYING 500000U /* the flows that the reader asks for, and the first capacity */
-#define GROWN 1500000U
+#define STAYING ((uint32_t)scaled(500000)) /* the flows that the worker meets */
+#define CHANGING (2 * STAYING)
 #define PERCENTILE 0.999
-#define QUIET_MICROS 250000U
+#define QUIET_MICROS scaled(250000)
 #define ROUNDS 5U
 
-static const struct action pass = {.kind = ACTION_PASS};
-
 struct latency_trial {
-	struct timed_reader reader;
-	struct flow_table *table;
-	struct flow_list successors;
+	struct live_worker worker;
+	const struct scratch *scratch;
+	struct cuckooflow *engine;
+	struct cuckooflow_policy *policy; /* for the next change */
 };
-
-static int add_flows(struct flow_table *table, uint32_t end)
-{
-	const struct flow_settings settings = {.action = &pass};
-	int error = 0;
-
-	for (size_t number = flow_table_count(table); number < end && !error; number++) {
-		struct flow_key key = numbered_ipv4_key(number);
-
-		error = flow_table_set(table, &key, &settings);
-		if (number % RETIRED_FLOWS_MAX == 0)
-			flow_table_tidy(table);
-	}
-	return error;
-}
 
 static bool stay_quiet(struct latency_trial *trial)
 {
@@ -49,23 +30,25 @@ static bool stay_quiet(struct latency_trial *trial)
 	return true;
 }
 
+static bool apply(struct latency_trial *trial, enum cuckooflow_change_kind kind, size_t removed)
+{
+	struct cuckooflow_change change = {sizeof(change), kind, trial->policy};
+	int error;
+
+	while ((error = cuckooflow_apply(trial->engine, &change, NULL)) == -EINPROGRESS)
+		cuckooflow_control(trial->engine);
+	return !error && change.added == CHANGING && change.removed == removed;
+}
+
 static bool grow(struct latency_trial *trial)
 {
-	return add_flows(trial->table, GROWN) == 0 && flow_table_stats(trial->table).growths > 0;
+	return apply(trial, CUCKOOFLOW_LOAD, 0) &&
+	       cuckooflow_stats(trial->engine, NULL)->growths > 0;
 }
 
 static bool replace(struct latency_trial *trial)
 {
-	struct ageing ageing = {.table = trial->table};
-	struct changeover change = {
-		.kind = CHANGE_REPLACE,
-		.list = &trial->successors,
-		.ageing = &ageing,
-		.hooks = {.publish = timed_reader_publish, .context = &trial->reader}};
-
-	while (changeover_step(&change))
-		flow_table_tidy(trial->table);
-	return !change.error && change.added == GROWN - STAYING && change.removed == change.added;
+	return apply(trial, CUCKOOFLOW_REPLACE, CHANGING);
 }
 
 /* In this order, on one table. */
@@ -80,56 +63,34 @@ static bool time_during(struct latency_trial *trial, const struct change *change
 {
 	bool made;
 
-	if (!timed_reader_start(&trial->reader, trial->table, STAYING))
+	if (!live_worker_start(&trial->worker, trial->engine, STAYING))
 		return false;
 	made = change->make(trial);
+	live_worker_stop(&trial->worker);
+	*micros = live_worker_percentile(&trial->worker, PERCENTILE);
 	if (!made)
 		report("the %s did not come out as planned; check for free memory", change->name);
-	if (!timed_reader_stop(&trial->reader))
-		return false;
-	*micros = timed_reader_percentile(&trial->reader, PERCENTILE);
-	return made;
+	else if (cuckooflow_stats(trial->engine, NULL)->misses > 0)
+		report("a worker missed a flow that was there throughout; this is a bug");
+	return made && cuckooflow_stats(trial->engine, NULL)->misses == 0;
 }
 
 static bool play_round(struct latency_trial *trial, unsigned round, double quiet[][ROUNDS],
                        double busy[][ROUNDS])
 {
-	struct flow_table_config config = {.kind = &store_cuckoo,
-	                                   .capacity = STAYING,
-	                                   .max_flows = GROWN,
-	                                   .expected = {[FAMILY_IPV4] = STAYING},
-	                                   .readers = 1};
 	bool done;
 
-	trial->table = NULL;
-	done = flow_table_create(&config, &trial->table) == 0 &&
-	       add_flows(trial->table, STAYING) == 0;
-	if (!done)
-		report("out of memory; this suite needs about 1 GB");
-	for (size_t i = 0; done && i < CHANGE_COUNT; i++)
-		done = time_during(trial, &no_change, &quiet[i][round]) &&
+	trial->engine = live_engine_start((struct cuckooflow_config){.capacity = STAYING},
+	                                  trial->scratch, "staying");
+	done = trial->engine != NULL;
+	for (size_t i = 0; done && i < CHANGE_COUNT; i++) {
+		trial->policy = live_policy_read(trial->scratch, changes[i].name);
+		done = trial->policy && time_during(trial, &no_change, &quiet[i][round]) &&
 		       time_during(trial, &changes[i], &busy[i][round]);
-	flow_table_destroy(trial->table);
-	return done;
-}
-
-/* As many flows as the grown table has, and all new but for those that stay. */
-static bool list_successors(struct flow_list *list)
-{
-	static char no_labels[1];
-
-	*list = (struct flow_list){.rows = calloc(GROWN, sizeof(*list->rows)),
-	                           .count = GROWN,
-	                           .family_counts = {[FAMILY_IPV4] = GROWN},
-	                           .labels = no_labels};
-	if (!list->rows) {
-		report("out of memory; this suite needs about 1 GB");
-		return false;
+		cuckooflow_policy_free(trial->policy);
 	}
-	for (uint32_t i = 0; i < GROWN; i++)
-		list->rows[i] =
-			(struct flow_row){numbered_ipv4_key(i < STAYING ? i : GROWN + i), pass};
-	return true;
+	cuckooflow_destroy(trial->engine);
+	return done;
 }
 
 bool pipeline_latency(const struct pipeline *pipeline)
@@ -138,11 +99,16 @@ bool pipeline_latency(const struct pipeline *pipeline)
 	unsigned rounds = pipeline->quick ? 1 : ROUNDS;
 	double quiet[CHANGE_COUNT][ROUNDS];
 	double busy[CHANGE_COUNT][ROUNDS];
-	bool done = list_successors(&trial.successors);
+	/* Flow numbers wrap, so the last file has those that stay, and others from just below 2^32.
+	 */
+	bool done =
+		traffic_write_flows(&pipeline->scratch, "staying", 0, STAYING) &&
+		traffic_write_flows(&pipeline->scratch, "growth", STAYING, CHANGING) &&
+		traffic_write_flows(&pipeline->scratch, "replace", -CHANGING, CHANGING + STAYING);
 
+	trial.scratch = &pipeline->scratch;
 	for (unsigned round = 0; done && round < rounds; round++)
 		done = play_round(&trial, round, quiet, busy);
-	free(trial.successors.rows);
 	for (size_t i = 0; done && i < CHANGE_COUNT; i++) {
 		struct result result = {.unit = "us/burst",
 		                        .ours = summarize(busy[i], rounds),
@@ -150,7 +116,7 @@ bool pipeline_latency(const struct pipeline *pipeline)
 		                        .theirs = summarize(quiet[i], rounds)};
 
 		snprintf(result.name, sizeof(result.name), "p99.9 %s burst=%u", changes[i].name,
-		         CUCKOO_BURST_MAX);
+		         CUCKOOFLOW_BURST_MAX);
 		results_print(pipeline->results, &result);
 	}
 	return done;

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The parser alone, on frames that are in the cache: fetching them is the driver's cost. */
-#include "packet/parse.h"
+#include "packet/burst.h"
 #include "pipeline.h"
 #include "text/text.h"
 #include "traffic.h"
 
-#define FRAMES 256U
+#define FRAMES CUCKOOFLOW_BURST_MAX
 
 static const char *const shape_names[FRAME_SHAPES] = {"ipv4", "ipv6", "vlan"};
 static const struct schedule full_schedule = {11, FRAMES, 4000000};
@@ -13,28 +13,28 @@ static const struct schedule quick_schedule = {5, FRAMES, 1000000};
 
 struct parser {
 	_Alignas(64) uint8_t bytes[FRAMES][TRAFFIC_FRAME_MAX];
-	struct frame frames[FRAMES];
-	struct packet packets[FRAMES];
-	struct fragment_cache *fragments;
+	struct cuckooflow_frame frames[FRAMES];
+	struct parsed_burst parsed;
+	struct burst_parser state;
 };
 
 static void parse(void *context, size_t count)
 {
 	struct parser *parser = context;
+	const struct cuckooflow_burst burst = {sizeof(burst), parser->frames, .count = FRAMES};
 
-	for (size_t i = 0; i < count; i++)
-		packet_parse(&parser->packets[i % FRAMES], &parser->frames[i % FRAMES],
-		             LINK_ETHERNET, parser->fragments, 0);
+	for (size_t done = 0; done < count; done += FRAMES)
+		burst_parse(&parser->parsed, &parser->state, &burst);
 }
 
 static void parser_init(struct parser *parser, enum frame_shape shape,
                         struct fragment_cache *fragments)
 {
-	parser->fragments = fragments;
+	parser->state.fragments = fragments;
 	for (uint32_t i = 0; i < FRAMES; i++) {
 		uint32_t size = traffic_frame(parser->bytes[i], i, shape);
 
-		parser->frames[i] = (struct frame){parser->bytes[i], size, size};
+		parser->frames[i] = (struct cuckooflow_frame){parser->bytes[i], size, size};
 	}
 }
 
@@ -42,9 +42,10 @@ static bool parser_check(const struct parser *parser, enum frame_shape shape)
 {
 	for (uint32_t i = 0; i < FRAMES; i++) {
 		struct flow_key key = generated_key(i, shape);
+		struct flow_key found = burst_key(&parser->parsed, i);
 
-		if (parser->packets[i].kind != PACKET_IP ||
-		    memcmp(&parser->packets[i].key, &key, flow_key_size(key.family)) != 0) {
+		if (!(parser->parsed.of_family[key.family] >> i & 1) ||
+		    memcmp(&found, &key, sizeof(key)) != 0) {
 			report("the parser misread a frame (%s); this is a bug",
 			       shape_names[shape]);
 			return false;

@@ -8,21 +8,22 @@
 #include "pipeline.h"
 #include "traffic.h"
 
-#define FLOWS 1000000U
-#define PACKETS 4000000U
+#define FLOWS ((uint32_t)scaled(1000000))
+#define PACKETS (4 * FLOWS)
 #define NODE_CACHE (FLOWS + FLOWS / 8) /* so that nfpcapd never has to extend it */
 #define CAPTURE "replay.pcap"
 #define RECORDS "records.csv"
 #define NFDUMP_FILES "nfdump"
 #define PACKETS_COLUMN 5U
-#define ROUNDS 2U /* nfpcapd takes over ten seconds for each */
+#define ROUNDS 3U
 
-static bool totals_are_right(const char *program, uint64_t flows, uint64_t packets)
+static bool totals_are_right(const char *program, uint64_t flows, uint64_t packets,
+                             uint32_t all_flows)
 {
-	if (flows == FLOWS && packets == PACKETS)
+	if (flows == all_flows && packets == PACKETS)
 		return true;
 	report("%s recorded %" PRIu64 " packets in %" PRIu64 " flows, and not %u in %u", program,
-	       packets, flows, PACKETS, FLOWS);
+	       packets, flows, PACKETS, all_flows);
 	return false;
 }
 
@@ -33,7 +34,7 @@ static uint64_t packets_of(char *row)
 	return row ? strtoull(row, NULL, 10) : 0;
 }
 
-static bool check_records(const struct scratch *scratch)
+static bool check_records(const struct scratch *scratch, uint32_t all_flows)
 {
 	FILE *file = scratch_open(scratch, RECORDS, "r");
 	uint64_t flows = 0;
@@ -48,19 +49,21 @@ static bool check_records(const struct scratch *scratch)
 		flows += count > 0; /* which leaves out the header */
 		packets += count;
 	}
-	return scratch_close(scratch, file) && totals_are_right("cuckooflow", flows, packets);
+	return scratch_close(scratch, file) &&
+	       totals_are_right("cuckooflow", flows, packets, all_flows);
 }
 
-static bool run_cuckooflow(const struct pipeline *pipeline, double *seconds)
+static bool run_cuckooflow(const struct pipeline *pipeline, const char *options, uint32_t flows,
+                           double *seconds)
 {
 	double start = clock_seconds();
 	struct child child;
 	bool done = child_start(&child, pipeline->scratch.path, pipeline->cuckooflow,
-	                        "replay " CAPTURE " --learn --records " RECORDS) &&
+	                        "replay " CAPTURE " --learn --records " RECORDS "%s", options) &&
 	            child_finish(&child);
 
 	*seconds = clock_seconds() - start;
-	done = done && check_records(&pipeline->scratch);
+	done = done && check_records(&pipeline->scratch, flows);
 	scratch_remove(&pipeline->scratch, RECORDS);
 	return done;
 }
@@ -77,7 +80,7 @@ static bool check_nfdump_files(const char *directory, const char *nfdump)
 		child_number_after(&child, "Flows:", &flows);
 		child_number_after(&child, "Packets:", &packets);
 	}
-	return child_finish(&child) && totals_are_right("nfpcapd", flows, packets);
+	return child_finish(&child) && totals_are_right("nfpcapd", flows, packets, FLOWS);
 }
 
 static bool run_nfpcapd(const struct scratch *scratch, const char *nfpcapd, const char *nfdump,
@@ -99,7 +102,7 @@ static bool run_nfpcapd(const struct scratch *scratch, const char *nfpcapd, cons
 	return done;
 }
 
-bool pipeline_replay(const struct pipeline *pipeline)
+static bool replay_lasting_flows(const struct pipeline *pipeline)
 {
 	struct result result = {.unit = "s"};
 	unsigned rounds = pipeline->quick ? 1 : ROUNDS;
@@ -110,12 +113,12 @@ bool pipeline_replay(const struct pipeline *pipeline)
 
 	if (find_on_path("nfpcapd", nfpcapd) && find_on_path("nfdump", nfdump))
 		result.peer = "nfpcapd";
-	else
+	else if (!is_tiny)
 		report("nfpcapd or nfdump is not on PATH; install nfdump to compare with it");
-	if (!traffic_write_capture(&pipeline->scratch, CAPTURE, FLOWS, PACKETS))
+	if (!traffic_write_capture(&pipeline->scratch, CAPTURE, FLOWS, PACKETS, FRAME_IPV4))
 		return false;
 	for (unsigned round = 0; round < rounds; round++) {
-		if (!run_cuckooflow(pipeline, &ours[round]) ||
+		if (!run_cuckooflow(pipeline, "", FLOWS, &ours[round]) ||
 		    (result.peer &&
 		     !run_nfpcapd(&pipeline->scratch, nfpcapd, nfdump, &theirs[round])))
 			return false;
@@ -126,4 +129,32 @@ bool pipeline_replay(const struct pipeline *pipeline)
 		result.theirs = summarize(theirs, rounds);
 	results_print(pipeline->results, &result);
 	return true;
+}
+
+/* Each packet is a flow, and from the second second on, one expires as each begins. */
+static bool replay_expiring_flows(const struct pipeline *pipeline)
+{
+	struct result result = {.unit = "s", .peer = "rte_hash"};
+	unsigned rounds = pipeline->quick ? 1 : ROUNDS;
+	double ours[ROUNDS];
+	double theirs[ROUNDS];
+
+	if (!traffic_write_capture(&pipeline->scratch, CAPTURE, PACKETS, PACKETS, FRAME_IPV4))
+		return false;
+	for (unsigned round = 0; round < rounds; round++) {
+		if (!run_cuckooflow(pipeline, " --idle-timeout 1", PACKETS, &ours[round]) ||
+		    !run_cuckooflow(pipeline, " --idle-timeout 1 --table rte_hash --capacity 1.04M",
+		                    PACKETS, &theirs[round]))
+			return false;
+	}
+	snprintf(result.name, sizeof(result.name), "replay expiring flows=%u", PACKETS);
+	result.ours = summarize(ours, rounds);
+	result.theirs = summarize(theirs, rounds);
+	results_print(pipeline->results, &result);
+	return true;
+}
+
+bool pipeline_replay(const struct pipeline *pipeline)
+{
+	return replay_lasting_flows(pipeline) && replay_expiring_flows(pipeline);
 }

@@ -15,7 +15,9 @@ bool suite_pipeline(struct results *results, bool quick)
 	}
 	if (!scratch_create(&pipeline.scratch))
 		return false;
-	done = pipeline_forward(&pipeline) && pipeline_replay(&pipeline);
+	done = pipeline_forward(&pipeline) && pipeline_replay(&pipeline) &&
+	       pipeline_latency(&pipeline);
 	scratch_destroy(&pipeline.scratch);
-	return done && pipeline_parse(&pipeline) && pipeline_latency(&pipeline);
+	return done && pipeline_parse(&pipeline) && pipeline_growth(&pipeline) &&
+	       pipeline_learn(&pipeline);
 }

@@ -94,6 +94,24 @@ uint32_t traffic_frame(uint8_t frame[TRAFFIC_FRAME_MAX], uint32_t number, enum f
 	return (uint32_t)RTE_MAX(at - frame, FRAME_MIN);
 }
 
+void traffic_burst_init(struct traffic_burst *self)
+{
+	self->burst = (struct cuckooflow_burst){sizeof(self->burst), self->frames,
+	                                        .count = CUCKOOFLOW_BURST_MAX};
+	for (unsigned i = 0; i < CUCKOOFLOW_BURST_MAX; i++) {
+		uint32_t size = traffic_frame(self->bytes[i], i, FRAME_IPV4);
+
+		self->frames[i] = (struct cuckooflow_frame){self->bytes[i], size, size};
+	}
+}
+
+void traffic_burst_renew(struct traffic_burst *self, uint64_t *next)
+{
+	for (unsigned i = 0; i < CUCKOOFLOW_BURST_MAX; i++, ++*next)
+		memcpy(&self->bytes[i][RTE_ETHER_HDR_LEN + offsetof(struct rte_ipv4_hdr, src_addr)],
+		       next, sizeof(*next));
+}
+
 static uint32_t *shuffle_flows(uint32_t flows, uint32_t packets)
 {
 	uint32_t *order = calloc(packets, sizeof(*order));
@@ -111,7 +129,7 @@ static uint32_t *shuffle_flows(uint32_t flows, uint32_t packets)
 }
 
 bool traffic_write_capture(const struct scratch *scratch, const char *name, uint32_t flows,
-                           uint32_t packets)
+                           uint32_t packets, enum frame_shape shape)
 {
 	uint32_t *order = shuffle_flows(flows, packets);
 	FILE *file = order ? scratch_open(scratch, name, "w") : NULL;
@@ -122,21 +140,22 @@ bool traffic_write_capture(const struct scratch *scratch, const char *name, uint
 		struct pcap_record record = {START_SECOND + i / MICROS_PER_SECOND,
 		                             i % MICROS_PER_SECOND};
 
-		record.size = record.wire_size = traffic_frame(record.frame, order[i], FRAME_IPV4);
+		record.size = record.wire_size = traffic_frame(record.frame, order[i], shape);
 		fwrite(&record, offsetof(struct pcap_record, frame) + record.size, 1, file);
 	}
 	free(order);
 	return file && scratch_close(scratch, file);
 }
 
-bool traffic_write_flows(const struct scratch *scratch, const char *name, uint32_t flows)
+bool traffic_write_flows(const struct scratch *scratch, const char *name, uint32_t first,
+                         uint32_t flows)
 {
 	FILE *file = scratch_open(scratch, name, "w");
 
 	if (!file)
 		return false;
 	fputs("proto,src,sport,dst,dport\n", file);
-	for (uint32_t number = 0; number < flows; number++) {
+	for (uint32_t number = first; number != first + flows; number++) {
 		struct flow_key key = generated_key(number, FRAME_IPV4);
 		char src[ADDRESS_TEXT_SIZE];
 		char dst[ADDRESS_TEXT_SIZE];

@@ -20,11 +20,23 @@ struct flow_key generated_key(uint32_t number, enum frame_shape shape);
 /* Returns the frame's size. */
 uint32_t traffic_frame(uint8_t frame[TRAFFIC_FRAME_MAX], uint32_t number, enum frame_shape shape);
 
-/* These two write the IPv4 flows numbered below `flows`, and say why if they fail. */
+/* A full burst of IPv4 frames. */
+struct traffic_burst {
+	_Alignas(64) uint8_t bytes[CUCKOOFLOW_BURST_MAX][TRAFFIC_FRAME_MAX];
+	struct cuckooflow_frame frames[CUCKOOFLOW_BURST_MAX];
+	struct cuckooflow_burst burst;
+};
 
-/* The packets are shared evenly between the flows, shuffled, and a microsecond apart. */
+void traffic_burst_init(struct traffic_burst *self);
+/* Makes them packets of new flows, quickly: only the addresses change, and not the checksums. */
+void traffic_burst_renew(struct traffic_burst *self, uint64_t *next);
+
+/* These two write IPv4 flows, and say why if they fail. */
+
+/* The packets are shared evenly between flows from 0 on, shuffled, and a microsecond apart. */
 bool traffic_write_capture(const struct scratch *scratch, const char *name, uint32_t flows,
-                           uint32_t packets);
-bool traffic_write_flows(const struct scratch *scratch, const char *name, uint32_t flows);
+                           uint32_t packets, enum frame_shape shape);
+bool traffic_write_flows(const struct scratch *scratch, const char *name, uint32_t first,
+                         uint32_t flows);
 
 #endif

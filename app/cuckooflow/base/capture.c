@@ -18,18 +18,6 @@
 	"while read n _ t; do tshark -r \"$f\" -Y frame.encap_type==$n -w - | " \
 	"editcap -F nsecpcap -T $t - \"$f.$t.pcap\"; done"
 
-static const struct {
-	int number;
-	enum link_type link;
-} link_types[] = {{DLT_EN10MB, LINK_ETHERNET},
-                  {DLT_LINUX_SLL, LINK_LINUX_SLL},
-                  {DLT_LINUX_SLL2, LINK_LINUX_SLL2},
-                  {DLT_RAW, LINK_RAW},
-                  {DLT_IPV4, LINK_IPV4},
-                  {DLT_IPV6, LINK_IPV6},
-                  {DLT_NULL, LINK_LOOPBACK},
-                  {DLT_LOOP, LINK_LOOPBACK}};
-
 /* Whether another command would find the same bytes there. */
 static bool has_path(const struct capture *capture, FILE *file)
 {
@@ -83,12 +71,8 @@ static bool find_link_type(struct capture *capture)
 	int number = pcap_datalink(capture->pcap);
 	const char *name = pcap_datalink_val_to_name(number);
 
-	for (size_t i = 0; i < ARRAY_SIZE(link_types); i++) {
-		if (link_types[i].number == number) {
-			capture->link = link_types[i].link;
-			return true;
-		}
-	}
+	if (cuckooflow_link_of(number, &capture->link))
+		return true;
 	report("%s: link type %s (%s) is not supported; capture on an interface that gives "
 	       "Ethernet, Linux cooked (tcpdump -i any), raw IP or loopback",
 	       capture->path, name ? name : "unknown",

@@ -10,7 +10,7 @@
 struct capture {
 	const char *path;
 	pcap_t *pcap;
-	enum link_type link;
+	enum cuckooflow_link link;
 	bool in_nanoseconds; /* what the tv_usec of its packets holds */
 	uint64_t packets; /* read so far */
 };

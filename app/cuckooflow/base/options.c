@@ -98,7 +98,7 @@ static bool is_overruled(const struct option *option, const bool given[])
 /* `check` takes the settings of every mode, so that it vouches for them together. */
 static bool take_config(struct options *options, const bool given[])
 {
-	struct problems problems = {.out = stderr};
+	struct problems problems = {0};
 	uint32_t set_on_line[OPTION_ROWS_MAX] = {0};
 	struct options unused = {0};
 	const char *path = options->config;

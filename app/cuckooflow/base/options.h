@@ -17,10 +17,6 @@ enum mode {
 	MODE_CHECK = 4,
 };
 
-enum table_choice {
-	TABLE_CUCKOO,
-	TABLE_RTE_HASH
-};
 enum port_topology {
 	TOPOLOGY_PAIRED,
 	TOPOLOGY_CHAINED,

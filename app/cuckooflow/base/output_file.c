@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "state/writer.h"
+#include "formats/state_writer.h"
 #include "text/text.h"
 
 /* A file that does not exist yet is known by its directory and its name there. */

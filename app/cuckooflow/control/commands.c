@@ -4,12 +4,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "engine/change_job.h"
-#include "engine/save_job.h"
 #include "flow_commands.h"
+#include "instance/change_job.h"
+#include "instance/save_job.h"
 
 #define FLOWS_A_TURN 512U
 #define TOP_DEFAULT 10U
@@ -31,7 +32,7 @@ void command_refuse(FILE *reply, const char *why)
 static json_t *run_list(struct request *request)
 {
 	request->session->listing = true;
-	request->session->cursor = (struct flow_cursor){0};
+	request->session->cursor = 0;
 	request->session->listed = 0;
 	return NULL;
 }
@@ -40,22 +41,16 @@ static json_t *run_top(struct request *request)
 {
 	const char *count = request_text(request, "count");
 	uint64_t wanted = TOP_DEFAULT;
-	json_t *flows;
-	json_t *flow;
-	size_t i;
 
 	if (count && (!parse_number(count, TOP_MAX, &wanted) || wanted == 0))
 		return failure("'%s' is not a count; give 1 to %u, or use list", count, TOP_MAX);
-	flows = query_top(request->engine, wanted);
-	json_array_foreach(flows, i, flow)
-		send_line(request->reply, json_pack("{sO}", "flow", flow));
-	json_decref(flows);
-	return success("count", json_integer((json_int_t)i));
+	request->session->top = top_flows_create(wanted);
+	return request->session->top ? run_list(request) : failure(OUT_OF_MEMORY);
 }
 
 static json_t *run_stats(struct request *request)
 {
-	struct stats stats = engine_stats(request->engine);
+	struct stats stats = instance_stats(request->instance);
 
 	return success("stats", stats_to_json(&stats, STAT_COUNT));
 }
@@ -66,11 +61,11 @@ static json_t *start_job(struct request *request, struct job *job)
 		return failure(OUT_OF_MEMORY);
 	job->reply = &request->session->job_reply;
 	request->session->has_job = true;
-	jobs_submit(&request->engine->jobs, job);
+	jobs_submit(&request->instance->jobs, job);
 	return NULL;
 }
 
-static json_t *start_change(struct request *request, enum change_kind kind)
+static json_t *start_change(struct request *request, enum cuckooflow_change_kind kind)
 {
 	const char *path = request_text(request, "path");
 	int file = request->session->file;
@@ -93,17 +88,17 @@ static json_t *start_change(struct request *request, enum change_kind kind)
 
 static json_t *run_load(struct request *request)
 {
-	return start_change(request, CHANGE_LOAD);
+	return start_change(request, CUCKOOFLOW_LOAD);
 }
 
 static json_t *run_unload(struct request *request)
 {
-	return start_change(request, CHANGE_UNLOAD);
+	return start_change(request, CUCKOOFLOW_UNLOAD);
 }
 
 static json_t *run_replace(struct request *request)
 {
-	return start_change(request, CHANGE_REPLACE);
+	return start_change(request, CUCKOOFLOW_REPLACE);
 }
 
 static json_t *run_reload(struct request *request)
@@ -113,7 +108,7 @@ static json_t *run_reload(struct request *request)
 
 static json_t *run_save(struct request *request)
 {
-	if (!request->engine->options->state)
+	if (!request->instance->options->state)
 		return failure("there is nowhere to save to; start cuckooflow with --state FILE");
 	return start_job(request, save_job_create());
 }
@@ -185,11 +180,11 @@ static json_t *dispatch(struct request *request)
 	return failure("'%s' is not a command; see cuckooflow-ctl --help", name);
 }
 
-void command_run(struct engine *engine, struct session *session, const char *line, size_t length,
-                 FILE *reply)
+void command_run(struct instance *instance, struct session *session, const char *line,
+                 size_t length, FILE *reply)
 {
 	json_error_t error;
-	struct request request = {engine, session, reply,
+	struct request request = {instance, session, reply,
 	                          json_loadb(line, length, JSON_REJECT_DUPLICATES, &error)};
 	json_t *answer = request.members
 	                         ? dispatch(&request)
@@ -201,30 +196,62 @@ void command_run(struct engine *engine, struct session *session, const char *lin
 	json_decref(request.members);
 }
 
+void session_stop_listing(struct session *session)
+{
+	free(session->top);
+	session->top = NULL;
+	session->listing = false;
+}
+
 void session_end(struct session *session)
 {
+	session_stop_listing(session);
 	if (session->file >= 0)
 		close(session->file);
 	json_decref(session->job_reply);
 }
 
-void command_continue(struct engine *engine, struct session *session, FILE *reply)
+static void list_flow(void *context, const struct cuckooflow_flow *flow)
 {
+	struct request *request = context;
+
+	send_line(request->reply, json_pack("{so}", "flow", flow_as_json(request->instance, flow)));
+	request->session->listed++;
+}
+
+/* These two return whether more is to come. */
+
+static bool continue_list(struct request *request)
+{
+	struct cuckooflow_walk walk = {sizeof(walk), list_flow, request,
+	                               .cursor = request->session->cursor};
+	bool more = cuckooflow_walk(request->instance->engine, &walk, FLOWS_A_TURN);
+
+	request->session->cursor = walk.cursor;
+	return more;
+}
+
+static bool continue_top(struct request *request)
+{
+	struct top_flows *top = request->session->top;
+
+	if (top_flows_scan(top, request->instance->engine))
+		return true;
+	for (size_t i = 0; i < top->count; i++)
+		list_flow(request, &top->ranks[i]->flow);
+	return false;
+}
+
+void command_continue(struct instance *instance, struct session *session, FILE *reply)
+{
+	struct request request = {instance, session, reply};
+
 	if (session->has_job) {
 		send_line(reply, session->job_reply);
 		session->job_reply = NULL;
 		session->has_job = false;
-		return;
-	}
-	for (unsigned i = 0; i < FLOWS_A_TURN; i++, session->listed++) {
-		const struct flow *flow = flow_table_next(engine->table, &session->cursor);
-
-		if (!flow) {
-			send_line(reply,
-			          success("count", json_integer((json_int_t)session->listed)));
-			session->listing = false;
-			return;
-		}
-		send_line(reply, json_pack("{so}", "flow", describe_flow(engine, flow)));
+	} else if (!(session->top ? continue_top(&request) : continue_list(&request))) {
+		send_line(reply, success("count", json_integer((json_int_t)session->listed)));
+		session_stop_listing(session);
 	}
 }

@@ -142,7 +142,7 @@ static bool has_work(const struct control_client *client)
 	       request_length(client) > 0;
 }
 
-static bool make_reply(struct control_client *client, struct engine *engine)
+static bool make_reply(struct control_client *client, struct instance *instance)
 {
 	FILE *reply = open_memstream(&client->reply, &client->reply_size);
 	size_t length = request_length(client);
@@ -151,7 +151,7 @@ static bool make_reply(struct control_client *client, struct engine *engine)
 		return false;
 	client->reply_sent = 0;
 	if (client->session.listing || client->session.has_job) {
-		command_continue(engine, &client->session, reply);
+		command_continue(instance, &client->session, reply);
 		return fclose(reply) == 0;
 	}
 	if (length == REQUEST_BYTES_MAX && client->input[length - 1] != '\n') {
@@ -159,7 +159,7 @@ static bool make_reply(struct control_client *client, struct engine *engine)
 		               "the request is longer than 16,384 bytes; send one object a line");
 		client->input_ended = true;
 	} else {
-		command_run(engine, &client->session, client->input, length, reply);
+		command_run(instance, &client->session, client->input, length, reply);
 	}
 	client->input_size -= length;
 	memmove(client->input, client->input + length, client->input_size);
@@ -188,7 +188,7 @@ static ssize_t receive(struct control_client *client)
 }
 
 /* Returns false when the client is finished or gone. */
-static bool take_turn(struct control_client *client, struct engine *engine)
+static bool take_turn(struct control_client *client, struct instance *instance)
 {
 	ssize_t size;
 
@@ -199,7 +199,7 @@ static bool take_turn(struct control_client *client, struct engine *engine)
 		client->input_size += (size_t)size;
 		client->input_ended = size == 0;
 	}
-	if (!client->reply && has_work(client) && !make_reply(client, engine))
+	if (!client->reply && has_work(client) && !make_reply(client, instance))
 		return false;
 	if (client->reply) {
 		size = send(client->fd, client->reply + client->reply_sent,
@@ -209,7 +209,7 @@ static bool take_turn(struct control_client *client, struct engine *engine)
 		} else if (errno != EAGAIN && errno != EINTR) {
 			/* A script that left without reading still meant the commands it sent. */
 			client->reply_sent = client->reply_size;
-			client->session.listing = false;
+			session_stop_listing(&client->session);
 		}
 		if (client->reply_sent == client->reply_size) {
 			free(client->reply);
@@ -219,9 +219,8 @@ static bool take_turn(struct control_client *client, struct engine *engine)
 	return has_work(client) || !client->input_ended;
 }
 
-void control_socket_wait(struct control_socket *control, int doorbell, int milliseconds)
+void control_socket_wait(struct control_socket *control, int milliseconds)
 {
-	control->polls[LISTENER + 1] = (struct pollfd){.fd = doorbell, .events = POLLIN};
 	for (unsigned i = 0; i < CONTROL_CLIENTS_MAX; i++) {
 		const struct control_client *client = control->clients[i];
 
@@ -233,21 +232,21 @@ void control_socket_wait(struct control_socket *control, int doorbell, int milli
 	poll(control->polls, ARRAY_SIZE(control->polls), milliseconds);
 }
 
-void control_socket_serve(struct control_socket *control, struct engine *engine)
+void control_socket_serve(struct control_socket *control, struct instance *instance)
 {
 	for (unsigned i = 0; i < CONTROL_CLIENTS_MAX; i++) {
 		if (control->clients[i] && control->polls[i].revents &&
-		    !take_turn(control->clients[i], engine))
+		    !take_turn(control->clients[i], instance))
 			drop_client(control, i);
 	}
 	if (control->polls[LISTENER].revents)
 		accept_client(control);
 }
 
-void control_socket_answer(struct control_socket *control, struct engine *engine)
+void control_socket_answer(struct control_socket *control, struct instance *instance)
 {
 	for (unsigned i = 0; i < CONTROL_CLIENTS_MAX; i++) {
 		if (control->clients[i] && control->clients[i]->session.job_reply)
-			take_turn(control->clients[i], engine);
+			take_turn(control->clients[i], instance);
 	}
 }

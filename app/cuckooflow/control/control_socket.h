@@ -16,17 +16,17 @@
 struct control_socket {
 	struct sockaddr_un address; /* empty unless the socket is ours to remove */
 	struct control_client *clients[CONTROL_CLIENTS_MAX];
-	struct pollfd polls[CONTROL_CLIENTS_MAX + 2]; /* the clients, the listener, the doorbell */
+	struct pollfd polls[CONTROL_CLIENTS_MAX + 1]; /* the clients, and then the listener */
 };
 
 /* `path` may be NULL for the default. Reports why, if it fails. Close the socket either way. */
 bool control_socket_open(struct control_socket *control, const char *path);
 void control_socket_close(struct control_socket *control);
 
-/* Sleeps until a client needs a turn, `doorbell` is readable, or the time is up. */
-void control_socket_wait(struct control_socket *control, int doorbell, int milliseconds);
-void control_socket_serve(struct control_socket *control, struct engine *engine);
+/* Sleeps until a client needs a turn, or the time is up. */
+void control_socket_wait(struct control_socket *control, int milliseconds);
+void control_socket_serve(struct control_socket *control, struct instance *instance);
 /* For the end of a run: sends the replies of finished jobs, and takes no more requests. */
-void control_socket_answer(struct control_socket *control, struct engine *engine);
+void control_socket_answer(struct control_socket *control, struct instance *instance);
 
 #endif

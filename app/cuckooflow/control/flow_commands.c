@@ -2,72 +2,57 @@
 #include "flow_commands.h"
 
 #include <errno.h>
-
-#include "engine/policy_files.h"
-#include "flow/ledger.h"
+#include <stdlib.h>
 
 /* Returns a failure, or NULL. */
-static json_t *read_settings(const struct request *request, struct flow_settings *settings,
-                             struct action *action, uint32_t *ttl)
+static json_t *read_settings(const struct request *request, struct cuckooflow_settings *settings)
 {
-	const char *action_text = request_text(request, "action");
 	const char *ttl_text = request_text(request, "ttl");
-	const char *problem;
+	uint32_t seconds = 0;
+	const char *problem = ttl_text ? parse_ttl(ttl_text, &seconds) : NULL;
 
-	settings->label = request_text(request, "label");
-	problem = settings->label ? label_problem(settings->label) : NULL;
-	if (problem)
-		return failure("the label %s", problem);
-	problem = ttl_text ? parse_ttl(ttl_text, ttl) : NULL;
-	if (problem)
-		return failure("ttl '%s' %s", ttl_text, problem);
-	if (!action_text)
-		return NULL;
-	problem = action_parse(action_text, request->engine->input.ports, action);
-	settings->action = action;
-	return problem ? failure("action '%s' %s", action_text, problem) : NULL;
+	*settings = (struct cuckooflow_settings){sizeof(*settings), request_text(request, "action"),
+	                                         request_text(request, "label"), ttl_text != NULL,
+	                                         (uint64_t)seconds * MICROS_PER_SECOND};
+	return problem ? failure("ttl '%s' %s", ttl_text, problem) : NULL;
 }
 
 /* Whoever adds a flow only to label or count it does not mean to let it past a rule or list. */
-static bool lifts_verdict(const struct engine *engine, const struct flow_key *key,
-                          const struct action *action)
+static bool lifts_verdict(const struct instance *instance, const struct cuckooflow_key *key)
 {
-	const struct miss_policy *policy = &keeper_regime(&engine->keeper)->policy;
-	const struct rule *rule = miss_policy_judge_key(policy, key);
+	const struct cuckooflow_explanation *before;
 
-	return engine->options->flow_action.kind == ACTION_NONE && rule != &policy->fallback &&
-	       !action_equal(&rule->action, action);
+	if (instance->options->flow_action.kind != ACTION_NONE ||
+	    cuckooflow_get(instance->engine, key))
+		return false;
+	before = cuckooflow_explain(instance->engine, key);
+	return before->source != CUCKOOFLOW_BY_DEFAULT && strcmp(before->action, "pass") != 0;
 }
 
 json_t *run_add(struct request *request)
 {
-	struct engine *engine = request->engine;
-	struct action action = default_flow_action(engine->options);
-	struct flow_settings settings = {.commanded = true};
-	struct flow_key key;
-	json_t *failed = read_key(request->fields, &key);
-	struct flow *flow;
-	bool by_default;
-	uint32_t ttl = 0;
-	json_t *reply;
+	struct instance *instance = request->instance;
+	struct cuckooflow_settings settings;
+	struct cuckooflow_key key;
+	json_t *reply = read_key(request->fields, &key);
+	char *message;
+	bool warns;
 	int error;
 
-	if (!failed)
-		failed = read_settings(request, &settings, &action, &ttl);
-	if (failed)
-		return failed;
-	by_default = !settings.action && !flow_table_find(engine->table, &key);
-	if (by_default)
-		settings.action = &action;
-	error = flow_table_set(engine->table, &key, &settings);
-	flow = flow_table_find(engine->table, &key);
-	if (!error && request_text(request, "ttl") && !keeper_set_ttl(&engine->keeper, flow, ttl))
-		error = -ENOMEM;
-	flow_table_settle(engine->table);
+	reply = reply ? reply : read_settings(request, &settings);
+	if (reply)
+		return reply;
+	warns = !settings.action && lifts_verdict(instance, &key);
+	error = cuckooflow_add(instance->engine, &key, &settings, &message);
 	if (error)
-		return failure("%s", engine_explain(engine, error));
-	reply = success("flow", describe_flow(engine, flow));
-	if (by_default && lifts_verdict(engine, &key, &action))
+		reply = failure("%s", error == -EINVAL && message
+		                              ? message
+		                              : instance_explain(instance, error));
+	else
+		reply = success("flow",
+		                flow_as_json(instance, cuckooflow_get(instance->engine, &key)));
+	free(message);
+	if (!error && warns)
 		json_object_set_new(reply, "messages",
 		                    json_pack("[s]",
 		                              "warning: with no action, the flow passes, and "
@@ -77,64 +62,55 @@ json_t *run_add(struct request *request)
 
 json_t *run_del(struct request *request)
 {
-	struct flow *flow;
-	json_t *failed = find_flow(request->engine, request->fields, &flow);
+	const struct cuckooflow_flow *flow;
+	json_t *failed = find_flow(request->instance, request->fields, &flow);
 
 	if (failed)
 		return failed;
-	flow_table_remove(request->engine->table, flow, REASON_DELETED);
-	flow_table_settle(request->engine->table);
+	cuckooflow_delete(request->instance->engine, (struct cuckooflow_key[]){flow->key}, NULL);
 	return json_pack("{sb}", "ok", true);
 }
 
 json_t *run_get(struct request *request)
 {
-	struct flow *flow;
-	json_t *failed = find_flow(request->engine, request->fields, &flow);
+	const struct cuckooflow_flow *flow;
+	json_t *failed = find_flow(request->instance, request->fields, &flow);
 
-	return failed ? failed : success("flow", describe_flow(request->engine, flow));
+	return failed ? failed : success("flow", flow_as_json(request->instance, flow));
 }
 
-static json_t *explanation(const char *decided_by, const struct rule *rule, const char *path)
+static json_t *explanation(const char *decided_by, const char *action, const char *label)
 {
-	char action[ACTION_TEXT_SIZE];
-	json_t *object = json_pack("{ss ss ss}", "decided_by", decided_by, "action",
-	                           action_format(action, &rule->action), "label", rule->label);
+	return json_pack("{ss ss ss}", "decided_by", decided_by, "action", action, "label", label);
+}
 
-	if (path) {
-		json_object_set_new(object, "file", json_string(path));
-		json_object_set_new(object, "line", json_integer(rule->line));
+static json_t *explain_miss(const struct cuckooflow_explanation *miss)
+{
+	static const char *const names[] = {[CUCKOOFLOW_BY_RULE] = "rule",
+	                                    [CUCKOOFLOW_BY_BLOCKLIST] = "blocklist",
+	                                    [CUCKOOFLOW_BY_DEFAULT] = "default"};
+	json_t *object = explanation(names[miss->source], miss->action, miss->label);
+
+	if (miss->path) {
+		json_object_set_new(object, "file", json_string(miss->path));
+		json_object_set_new(object, "line", json_integer(miss->line));
 	}
 	return object;
 }
 
-static json_t *explain_miss(const struct engine *engine, const struct flow_key *key)
-{
-	const struct miss_policy *policy = &keeper_regime(&engine->keeper)->policy;
-	const struct rule *rule = miss_policy_judge_key(policy, key);
-	struct blocklist_source source = {0};
-
-	if (rule == &policy->fallback)
-		return explanation("default", rule, NULL);
-	if (rule != &blocklist_rule)
-		return explanation("rule", rule, engine->options->rules);
-	blocklist_find(policy->blocklist, key, &source);
-	return explanation("blocklist", &(struct rule){rule->action, "", source.line}, source.path);
-}
-
 json_t *run_explain(struct request *request)
 {
-	const struct engine *engine = request->engine;
-	struct flow_key key;
-	json_t *failed = read_key(request->fields, &key);
-	const struct flow *flow = failed ? NULL : flow_table_find(engine->table, &key);
-	struct flow_record record;
-	json_t *object;
+	struct cuckooflow *engine = request->instance->engine;
+	const struct cuckooflow_flow *flow;
+	struct cuckooflow_key key;
+	json_t *object = read_key(request->fields, &key);
 
+	if (object)
+		return object;
+	flow = cuckooflow_get(engine, &key);
 	if (!flow)
-		return failed ? failed : success("explanation", explain_miss(engine, &key));
-	record = ledger_totals(engine->table, flow);
-	object = explanation("flow", &(struct rule){record.action, record.label}, NULL);
+		return success("explanation", explain_miss(cuckooflow_explain(engine, &key)));
+	object = explanation("flow", flow->action, flow->label);
 	json_object_set_new(object, "origin", json_string(flow_origin(flow)));
 	return success("explanation", object);
 }

@@ -6,7 +6,7 @@
 #include "queries.h"
 
 struct request {
-	struct engine *engine;
+	struct instance *instance;
 	struct session *session;
 	FILE *reply;
 	json_t *members; /* by the time a command runs, numbers have become strings */

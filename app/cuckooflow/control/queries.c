@@ -1,58 +1,43 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "queries.h"
 
-#include <stdlib.h>
-
 #include "export/record_text.h"
-#include "flow/ledger.h"
 
-json_t *read_key(const char *const fields[KEY_FIELDS], struct flow_key *key)
+json_t *read_key(const char *const fields[KEY_FIELDS], struct cuckooflow_key *key)
 {
 	struct key_notes notes;
-	const char *problem = flow_key_parse(fields, key, &notes);
+	struct flow_key parsed;
+	const char *problem = flow_key_parse(fields, &parsed, &notes);
 
-	return problem ? failure("%s '%s' %s", key_field_names[notes.bad_field],
-	                         fields[notes.bad_field], problem)
-	               : NULL;
+	if (problem)
+		return failure("%s '%s' %s", key_field_names[notes.bad_field],
+		               fields[notes.bad_field], problem);
+	*key = flow_key_public(&parsed);
+	return NULL;
 }
 
-json_t *find_flow(const struct engine *engine, const char *const fields[KEY_FIELDS],
-                  struct flow **flow)
+json_t *find_flow(const struct instance *instance, const char *const fields[KEY_FIELDS],
+                  const struct cuckooflow_flow **flow)
 {
-	struct flow_key key;
+	struct cuckooflow_key key;
 	json_t *failed = read_key(fields, &key);
 
-	*flow = failed ? NULL : flow_table_find(engine->table, &key);
+	*flow = failed ? NULL : cuckooflow_get(instance->engine, &key);
 	return failed || *flow ? failed : failure("no such flow; list shows those there are");
 }
 
-const char *flow_origin(const struct flow *flow)
+const char *flow_origin(const struct cuckooflow_flow *flow)
 {
-	return flow->learned ? "learned" : "configured";
+	return flow->origin == CUCKOOFLOW_LEARNED ? "learned" : "configured";
 }
 
-json_t *describe_flow(const struct engine *engine, const struct flow *flow)
+json_t *flow_as_json(const struct instance *instance, const struct cuckooflow_flow *flow)
 {
-	struct flow_record record = engine_dated(engine, ledger_totals(engine->table, flow));
-	json_t *object = flow_to_json(&record, engine->options->bidirectional);
+	struct flow_record record = instance_record_of(instance, flow, &flow->total);
+	json_t *object = flow_to_json(&record, instance->options->bidirectional);
+	uint64_t seconds = flow->ttl / MICROS_PER_SECOND + (flow->ttl % MICROS_PER_SECOND != 0);
 
-	json_object_set_new(object, "ttl",
-	                    json_integer(ageing_ttl_left(&engine->keeper.ageing, flow)));
+	json_object_set_new(object, "ttl", json_integer((json_int_t)seconds));
 	json_object_set_new(object, "origin", json_string(flow_origin(flow)));
 	return object;
-}
-
-json_t *query_top(const struct engine *engine, size_t wanted)
-{
-	struct top_flows top = {calloc(wanted, sizeof(*top.places)), wanted};
-	json_t *flows = json_array();
-
-	if (top.places)
-		top_flows_scan(&top, engine->table);
-	for (size_t i = 0; i < top.count; i++)
-		json_array_append_new(
-			flows, describe_flow(engine, flow_table_find(engine->table,
-		                                                     &top.places[i].record.key)));
-	free(top.places);
-	return flows;
 }

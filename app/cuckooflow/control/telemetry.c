@@ -1,25 +1,26 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "telemetry.h"
 
+#include <stdlib.h>
 #include <unistr.h>
 
 #include <rte_telemetry.h>
 
 #include "base/dpdk_compat.h"
+#include "instance/control_lock.h"
 #include "queries.h"
 
+#define STOPPING "cuckooflow is stopping"
 #define TOP_DEFAULT 10U
 #define TOP_MAX 24U /* so many of the longest flows fit DPDK's 16 KiB reply */
 
-/* Held by whoever may touch the engine. A waiting query holds `queue` too, and so goes next. */
-static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-static pthread_mutex_t queue = PTHREAD_MUTEX_INITIALIZER;
-static const struct engine *engine; /* NULL unless running */
-static const struct crew *crew;
+/* Guarded by the control lock. */
+static const struct instance *instance; /* NULL unless running */
+static const struct workers *workers;
 
 static json_t *ask_stats(char *parameter)
 {
-	struct stats stats = engine_stats(engine);
+	struct stats stats = instance_stats(instance);
 
 	(void)parameter;
 	return stats_to_json(&stats, STAT_COUNT);
@@ -28,29 +29,28 @@ static json_t *ask_stats(char *parameter)
 static json_t *ask_table(char *parameter)
 {
 	static const char *const modes[] = {"auto", "on", "off"};
-	struct cuckoo_table_stats table = flow_table_stats(engine->table);
-	int filtering = 0;
+	static const char *const tables[] = {"cuckoo", "rte_hash"};
+	const struct cuckooflow_stats *table = cuckooflow_stats(instance->engine, NULL);
+	const struct options *options = instance->options;
 
 	(void)parameter;
-	for (unsigned i = 0; i < crew->count; i++)
-		filtering += flow_reader_uses_prefilter(&engine->classifiers[i].reader);
 	/* clang-format off */
 	return json_pack("{ss sI sI sI sI sI sI sI sI sI sI sI ss si ss}",
-	                 "table", engine->table->config.kind->name,
-	                 "flows", (json_int_t)table.count,
-	                 "capacity", (json_int_t)table.capacity,
-	                 "slots", (json_int_t)table.slots,
-	                 "load_percent", (json_int_t)(100 * table.count / table.slots),
-	                 "displaced", (json_int_t)table.displaced,
-	                 "inserts", (json_int_t)table.inserts,
-	                 "moves", (json_int_t)table.moves,
-	                 "stash", (json_int_t)table.stash_used,
-	                 "growths", (json_int_t)table.growths,
-	                 "rehashes", (json_int_t)table.rehashes,
-	                 "memory_bytes", (json_int_t)table.memory_bytes,
-	                 "prefilter", modes[engine->table->config.prefilter],
-	                 "prefilter_workers", filtering,
-	                 "cpu_path", table.cpu_path);
+	                 "table", tables[options->table],
+	                 "flows", (json_int_t)table->flows,
+	                 "capacity", (json_int_t)table->capacity,
+	                 "slots", (json_int_t)table->slots,
+	                 "load_percent", (json_int_t)(100 * table->flows / table->slots),
+	                 "displaced", (json_int_t)table->displaced,
+	                 "inserts", (json_int_t)table->inserts,
+	                 "moves", (json_int_t)table->moves,
+	                 "stash", (json_int_t)table->stash,
+	                 "growths", (json_int_t)table->growths,
+	                 "rehashes", (json_int_t)table->rehashes,
+	                 "memory_bytes", (json_int_t)(table->memory_bytes - table->policy_bytes),
+	                 "prefilter", modes[options->prefilter],
+	                 "prefilter_workers", (int)table->prefilter_workers,
+	                 "cpu_path", table->cpu_path);
 	/* clang-format on */
 }
 
@@ -59,20 +59,22 @@ static json_t *ask_workers(char *parameter)
 	json_t *lcores = json_array();
 
 	(void)parameter;
-	for (unsigned i = 0; i < crew->count; i++)
-		json_array_append_new(lcores, json_integer(crew->workers[i].lcore));
+	for (unsigned i = 0; i < workers->count; i++)
+		json_array_append_new(lcores, json_integer(workers->list[i].lcore));
 	return lcores;
 }
 
 static json_t *ask_worker(char *parameter)
 {
-	struct stats stats = {0};
 	uint64_t lcore;
 
-	for (unsigned i = 0; i < crew->count; i++) {
+	for (unsigned i = 0; i < workers->count; i++) {
 		if (parse_number(parameter, RTE_MAX_LCORE, &lcore) &&
-		    lcore == crew->workers[i].lcore) {
-			classifier_add_stats(crew->workers[i].classifier, &stats);
+		    lcore == workers->list[i].lcore) {
+			struct stats stats =
+				stats_of_engine(instance->engine, workers->list[i].classifier);
+
+			worker_add_stats(&workers->list[i], &stats);
 			return stats_to_json(&stats, WORKER_STATS);
 		}
 	}
@@ -82,15 +84,15 @@ static json_t *ask_worker(char *parameter)
 static json_t *ask_flow(char *parameter)
 {
 	const char *fields[KEY_FIELDS];
-	struct flow *flow;
+	const struct cuckooflow_flow *flow;
 	json_t *failed;
 
 	for (unsigned i = 0; i < KEY_FIELDS; i++)
 		fields[i] = strsep(&parameter, ",");
 	if (!fields[KEY_FIELDS - 1] || parameter)
 		return failure("give five values: /cuckooflow/flow,PROTO,SRC,SPORT,DST,DPORT");
-	failed = find_flow(engine, fields, &flow);
-	return failed ? failed : describe_flow(engine, flow);
+	failed = find_flow(instance, fields, &flow);
+	return failed ? failed : flow_as_json(instance, flow);
 }
 
 /* Keyed by rank, because telemetry has no arrays of objects. */
@@ -98,18 +100,24 @@ static json_t *ask_top(char *parameter)
 {
 	uint64_t wanted = TOP_DEFAULT;
 	char rank[COUNT_TEXT_SIZE];
+	struct top_flows *top;
 	json_t *ranks;
-	json_t *flows;
-	json_t *flow;
-	size_t i;
 
 	if (*parameter && (!parse_number(parameter, TOP_MAX, &wanted) || wanted == 0))
 		return failure("give a number from 1 to %u: /cuckooflow/top,N", TOP_MAX);
-	ranks = json_object();
-	flows = query_top(engine, wanted);
-	json_array_foreach(flows, i, flow)
-		json_object_set(ranks, format_count(rank, i + 1), flow);
-	json_decref(flows);
+	top = top_flows_create(wanted);
+	if (!top)
+		return failure(OUT_OF_MEMORY);
+	while (instance && top_flows_scan(top, instance->engine)) {
+		/* The main thread gets a turn between slices. */
+		control_unlock();
+		control_lock();
+	}
+	ranks = instance ? json_object() : failure(STOPPING);
+	for (size_t i = 0; instance && i < top->count; i++)
+		json_object_set_new(ranks, format_count(rank, i + 1),
+		                    flow_as_json(instance, &top->ranks[i]->flow));
+	free(top);
 	return ranks;
 }
 
@@ -195,9 +203,9 @@ static int answer(const char *name, const char *parameter, struct rte_tel_data *
 	snprintf(copy, sizeof(copy), "%s", parameter ? parameter : "");
 	copy[strcspn(copy, "\r\n")] = '\0';
 
-	telemetry_exclude();
-	reply = engine ? queries[i].ask(copy) : failure("cuckooflow is stopping");
-	telemetry_admit();
+	control_lock();
+	reply = instance ? queries[i].ask(copy) : failure(STOPPING);
+	control_unlock();
 	convert(data, reply);
 	json_decref(reply);
 	return 0;
@@ -207,37 +215,23 @@ bool telemetry_read_stats(struct stats *stats)
 {
 	bool is_running;
 
-	telemetry_exclude();
-	is_running = engine != NULL;
+	control_lock();
+	is_running = instance != NULL;
 	if (is_running)
-		*stats = engine_stats(engine);
-	telemetry_admit();
+		*stats = instance_stats(instance);
+	control_unlock();
 	return is_running;
 }
 
-void telemetry_admit(void)
+void telemetry_start(const struct instance *started, const struct workers *its_workers)
 {
-	pthread_mutex_unlock(&turn);
-}
-
-void telemetry_exclude(void)
-{
-	pthread_mutex_lock(&queue);
-	pthread_mutex_lock(&turn);
-	pthread_mutex_unlock(&queue);
-}
-
-void telemetry_start(const struct engine *started_engine, const struct crew *started_crew)
-{
-	telemetry_exclude();
-	engine = started_engine;
-	crew = started_crew;
+	instance = started;
+	workers = its_workers;
 	for (size_t i = 0; i < ARRAY_SIZE(queries); i++)
 		rte_telemetry_register_cmd(queries[i].name, answer, queries[i].help);
 }
 
 void telemetry_stop(void)
 {
-	engine = NULL;
-	telemetry_admit();
+	instance = NULL;
 }

@@ -2,7 +2,7 @@
 /*
  * A place that records go to, and the account of what became of them.
  *
- * Contract: the control thread opens and starts a destination. From then on only its outlet's
+ * Contract: the control thread opens and starts a destination. From then on only its export
  * thread calls it, and each call must return in bounded time. Every record that it is given ends
  * up, by the end of finish(), in one of the two counts.
  */
@@ -11,7 +11,7 @@
 
 #include <stdatomic.h>
 
-#include "flow/record.h"
+#include "formats/record.h"
 #include "stopwatch.h"
 
 /* A destination that takes nothing for this long is given up on, until it takes something. */
@@ -39,7 +39,7 @@ struct destination {
 	const struct destination_kind *kind;
 	const char *name;
 
-	/* Written by the outlet's thread. */
+	/* Written by the export thread. */
 	_Atomic uint64_t delivered;
 	_Atomic uint64_t lost;
 	_Atomic uint64_t faults;

@@ -4,44 +4,44 @@
 #include <stdlib.h>
 
 #include "collector.h"
-#include "outlet.h"
+#include "export_thread.h"
 #include "records_file.h"
 #include "text/text.h"
 
 struct exporter {
-	struct outlet *outlets[2];
+	struct export_thread *threads[2];
 	size_t count;
-	const struct outlet *file; /* one of them, or NULL */
+	const struct export_thread *file; /* one of them, or NULL */
 	bool loss_is_failure;
 };
 
-static void for_each_outlet(struct exporter *exporter, void (*act)(struct outlet *outlet))
+static void for_each_thread(struct exporter *exporter, void (*act)(struct export_thread *thread))
 {
 	for (size_t i = 0; i < exporter->count; i++)
-		act(exporter->outlets[i]);
+		act(exporter->threads[i]);
 }
 
 /* NULL if the destination is, or on failure. */
-static struct outlet *add_outlet(struct exporter *exporter, struct destination *destination)
+static struct export_thread *add_thread(struct exporter *exporter, struct destination *destination)
 {
-	struct outlet *outlet = destination ? outlet_create(destination) : NULL;
+	struct export_thread *thread = destination ? export_thread_create(destination) : NULL;
 
-	if (outlet)
-		exporter->outlets[exporter->count++] = outlet;
-	return outlet;
+	if (thread)
+		exporter->threads[exporter->count++] = thread;
+	return thread;
 }
 
 /* The collector comes first, so that an unknown host leaves no new file behind. */
-static bool open_outlets(struct exporter *exporter, const struct options *options)
+static bool open_threads(struct exporter *exporter, const struct options *options)
 {
-	if (options->ipfix && !add_outlet(exporter, collector_open(options->ipfix)))
+	if (options->ipfix && !add_thread(exporter, collector_open(options->ipfix)))
 		return false;
 	if (options->records)
-		exporter->file = add_outlet(exporter, records_file_open(options));
+		exporter->file = add_thread(exporter, records_file_open(options));
 	return !options->records || exporter->file;
 }
 
-struct exporter *exporter_open(const struct options *options, bool patient)
+struct exporter *exporter_open(const struct options *options, bool blocking)
 {
 	struct exporter *exporter = calloc(1, sizeof(*exporter));
 
@@ -49,42 +49,42 @@ struct exporter *exporter_open(const struct options *options, bool patient)
 		report(OUT_OF_MEMORY);
 		return NULL;
 	}
-	if (!open_outlets(exporter, options)) {
+	if (!open_threads(exporter, options)) {
 		exporter_free(exporter);
 		return NULL;
 	}
-	exporter->loss_is_failure = patient;
-	if (patient)
-		exporter_be_patient(exporter);
+	exporter->loss_is_failure = blocking;
+	if (blocking)
+		exporter_set_blocking(exporter);
 	return exporter;
 }
 
 void exporter_start(struct exporter *exporter)
 {
-	for_each_outlet(exporter, outlet_start);
+	for_each_thread(exporter, export_thread_start);
 }
 
 void exporter_take(struct exporter *exporter, const struct flow_record *record)
 {
 	for (size_t i = 0; i < exporter->count; i++)
-		outlet_take(exporter->outlets[i], record);
+		export_thread_take(exporter->threads[i], record);
 }
 
-void exporter_tend(struct exporter *exporter)
+void exporter_poll(struct exporter *exporter)
 {
-	for_each_outlet(exporter, outlet_tend);
+	for_each_thread(exporter, export_thread_poll);
 }
 
-void exporter_be_patient(struct exporter *exporter)
+void exporter_set_blocking(struct exporter *exporter)
 {
-	for_each_outlet(exporter, outlet_be_patient);
+	for_each_thread(exporter, export_thread_set_blocking);
 }
 
 bool exporter_finish(struct exporter *exporter)
 {
-	for_each_outlet(exporter, outlet_close);
-	for_each_outlet(exporter, outlet_drain);
-	if (exporter->file && outlet_failed(exporter->file))
+	for_each_thread(exporter, export_thread_close);
+	for_each_thread(exporter, export_thread_drain);
+	if (exporter->file && export_thread_failed(exporter->file))
 		return false;
 	return !exporter->loss_is_failure || exporter_lost(exporter) == 0;
 }
@@ -94,13 +94,13 @@ uint64_t exporter_lost(const struct exporter *exporter)
 	uint64_t lost = 0;
 
 	for (size_t i = 0; i < exporter->count; i++)
-		lost += outlet_lost(exporter->outlets[i]);
+		lost += export_thread_lost(exporter->threads[i]);
 	return lost;
 }
 
 void exporter_free(struct exporter *exporter)
 {
 	if (exporter)
-		for_each_outlet(exporter, outlet_free);
+		for_each_thread(exporter, export_thread_free);
 	free(exporter);
 }

@@ -8,24 +8,24 @@
 #define APP_EXPORTER_H
 
 #include "base/options.h"
-#include "flow/record.h"
+#include "formats/record.h"
 
 struct exporter;
 
 /*
- * Leaves files as they are. A `patient` exporter waits for a slow output, as input from files
+ * Leaves files as they are. A `blocking` exporter waits for a slow output, as input from files
  * can afford to; any other drops records instead. NULL, having reported why, on failure.
  */
-struct exporter *exporter_open(const struct options *options, bool patient);
+struct exporter *exporter_open(const struct options *options, bool blocking);
 /* From here on, outputs are written. */
 void exporter_start(struct exporter *exporter);
 
 /* Copies what it needs of the record, whose times are calendar times. */
 void exporter_take(struct exporter *exporter, const struct flow_record *record);
 /* Called every few milliseconds, so that no record lingers in a buffer. */
-void exporter_tend(struct exporter *exporter);
+void exporter_poll(struct exporter *exporter);
 /* From here on, exporter_take() waits for an output that is slow but alive. */
-void exporter_be_patient(struct exporter *exporter);
+void exporter_set_blocking(struct exporter *exporter);
 /* Gets the last records out. Returns false if that should fail the run. */
 bool exporter_finish(struct exporter *exporter);
 

@@ -143,25 +143,26 @@ struct ipfix_message ipfix_encode_templates(struct ipfix_encoder *encoder)
 		encoder, succeeded(fbSessionExportTemplates(encoder->session, &error), &error), 0);
 }
 
-static enum end_reason end_reason_of(enum record_reason reason)
+static enum end_reason end_reason_of(enum cuckooflow_reason reason)
 {
-	if (reason == REASON_IDLE)
+	if (reason == CUCKOOFLOW_REASON_IDLE)
 		return END_IDLE_TIMEOUT;
-	return reason == REASON_ACTIVE ? END_ACTIVE_TIMEOUT : END_FORCED;
+	return reason == CUCKOOFLOW_REASON_ACTIVE ? END_ACTIVE_TIMEOUT : END_FORCED;
 }
 
 static bool append_direction(fBuf_t *buffer, const struct flow_record *record, bool reverse)
 {
 	struct flow_key key = reverse ? flow_key_reversed(&record->key) : record->key;
-	struct data_record data = {.start = record->first / MICROS_PER_MILLI,
-	                           .end = record->last / MICROS_PER_MILLI,
-	                           .packets = reverse ? record->rev_packets : record->packets,
-	                           .bytes = reverse ? record->rev_bytes : record->bytes,
-	                           .sport = key.sport,
-	                           .dport = key.dport,
-	                           .tcp_flags = record->tcp_flags,
-	                           .proto = key.proto,
-	                           .end_reason = end_reason_of(record->reason)};
+	struct data_record data = {
+		.start = record->traffic.first / MICROS_PER_MILLI,
+		.end = record->traffic.last / MICROS_PER_MILLI,
+		.packets = reverse ? record->traffic.rev_packets : record->traffic.packets,
+		.bytes = reverse ? record->traffic.rev_bytes : record->traffic.bytes,
+		.sport = key.sport,
+		.dport = key.dport,
+		.tcp_flags = record->traffic.tcp_flags,
+		.proto = key.proto,
+		.end_reason = end_reason_of(record->reason)};
 	GError *error = NULL;
 
 	if (data.packets == 0)
@@ -195,7 +196,8 @@ struct ipfix_message ipfix_encode_records(struct ipfix_encoder *encoder,
 		const struct flow_record *record = &records[taken];
 		enum ip_family family = record->key.family;
 		bool new_set = taken == 0 || family != records[taken - 1].key.family;
-		unsigned directions = (record->packets > 0) + (record->rev_packets > 0);
+		unsigned directions =
+			(record->traffic.packets > 0) + (record->traffic.rev_packets > 0);
 
 		/*
 		 * The message ends here, before libfixbuf would end it and overwrite it with the

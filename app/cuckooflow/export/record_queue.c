@@ -12,20 +12,24 @@ struct record_batch *record_batch_create(void)
 	struct record_batch *batch = malloc(sizeof(*batch));
 
 	if (batch)
-		batch->count = batch->label_bytes = 0;
+		batch->count = batch->text_bytes = 0;
 	return batch;
 }
 
 bool record_batch_add(struct record_batch *batch, const struct flow_record *record)
 {
-	size_t size = strlen(record->label) + 1;
+	size_t action_size = strlen(record->action) + 1;
+	size_t label_size = strlen(record->label) + 1;
 	struct flow_record *copy = &batch->records[batch->count];
+	char *text = batch->text + batch->text_bytes;
 
-	if (batch->count == RECORDS_A_BATCH || size > BATCH_LABEL_BYTES - batch->label_bytes)
+	if (batch->count == RECORDS_A_BATCH ||
+	    action_size + label_size > BATCH_TEXT_BYTES - batch->text_bytes)
 		return false;
 	*copy = *record;
-	copy->label = memcpy(batch->labels + batch->label_bytes, record->label, size);
-	batch->label_bytes += size;
+	copy->action = memcpy(text, record->action, action_size);
+	copy->label = memcpy(text + action_size, record->label, label_size);
+	batch->text_bytes += action_size + label_size;
 	batch->count++;
 	return true;
 }

@@ -13,14 +13,14 @@
 
 #include "destination.h"
 
-#define BATCH_LABEL_BYTES 8192U
+#define BATCH_TEXT_BYTES 16384U
 
 struct record_batch {
 	STAILQ_ENTRY(record_batch) link;
 	size_t count;
-	size_t label_bytes;
+	size_t text_bytes;
 	struct flow_record records[RECORDS_A_BATCH];
-	char labels[BATCH_LABEL_BYTES];
+	char text[BATCH_TEXT_BYTES]; /* their actions and labels */
 };
 
 /* Both threads write it, under the lock. */
@@ -34,7 +34,7 @@ struct record_queue {
 
 /* NULL if out of memory. */
 struct record_batch *record_batch_create(void);
-/* Copies the record and its label. Returns false if there is no room. */
+/* Copies the record and its texts. Returns false if there is no room. */
 bool record_batch_add(struct record_batch *batch, const struct flow_record *record);
 
 void record_queue_init(struct record_queue *queue);

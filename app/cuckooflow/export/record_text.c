@@ -11,11 +11,11 @@
 /* Enough for a label whose every byte needs an escape. */
 #define JSON_LINE_MAX 4096
 
-static const char *const reason_names[] = {[REASON_IDLE] = "idle",
-                                           [REASON_ACTIVE] = "active",
-                                           [REASON_TTL] = "ttl",
-                                           [REASON_DELETED] = "deleted",
-                                           [REASON_EXIT] = "exit"};
+static const char *const reason_names[] = {[CUCKOOFLOW_REASON_IDLE] = "idle",
+                                           [CUCKOOFLOW_REASON_ACTIVE] = "active",
+                                           [CUCKOOFLOW_REASON_TTL] = "ttl",
+                                           [CUCKOOFLOW_REASON_DELETED] = "deleted",
+                                           [CUCKOOFLOW_REASON_EXIT] = "exit"};
 
 static char *number_field(char *at, uint64_t number)
 {
@@ -31,7 +31,7 @@ static char *text_field(char *at, const char *text)
 static void write_csv(FILE *out, const struct flow_record *record, bool bidirectional)
 {
 	const struct flow_key *key = &record->key;
-	char text[ACTION_TEXT_SIZE];
+	char text[ADDRESS_TEXT_SIZE];
 	char line[512];
 	char *at = line;
 
@@ -40,19 +40,20 @@ static void write_csv(FILE *out, const struct flow_record *record, bool bidirect
 	at = number_field(at, key->sport);
 	at = text_field(at, format_address(text, key->family, flow_key_dst(key)));
 	at = number_field(at, key->dport);
-	at = number_field(at, record->packets);
-	at = number_field(at, record->bytes);
-	at = text_field(at, format_time(text, record->first));
-	at = text_field(at, format_time(text, record->last));
-	at = number_field(at, record->tcp_flags);
-	at = text_field(at, action_format(text, &record->action));
+	at = number_field(at, record->traffic.packets);
+	at = number_field(at, record->traffic.bytes);
+	at = text_field(at, format_time(text, record->traffic.first));
+	at = text_field(at, format_time(text, record->traffic.last));
+	at = number_field(at, record->traffic.tcp_flags);
+	at = text_field(at, record->action);
 	fwrite(line, 1, (size_t)(at - line), out);
 	if (*record->label)
 		write_for_csv(out, record->label);
 	at = text_field(stpcpy(line, ","), reason_names[record->reason]);
 	at = text_field(at, format_community_id(text, key));
 	if (bidirectional)
-		at = number_field(number_field(at, record->rev_packets), record->rev_bytes);
+		at = number_field(number_field(at, record->traffic.rev_packets),
+		                  record->traffic.rev_bytes);
 	at[-1] = '\n';
 	fwrite(line, 1, (size_t)(at - line), out);
 }
@@ -64,8 +65,7 @@ static json_t *common_members(const struct flow_record *record)
 	char dst[ADDRESS_TEXT_SIZE];
 	char first[TIME_TEXT_SIZE];
 	char last[TIME_TEXT_SIZE];
-	char action[ACTION_TEXT_SIZE];
-	bool seen = record->packets > 0 || record->rev_packets > 0;
+	bool seen = record->traffic.packets > 0 || record->traffic.rev_packets > 0;
 
 	/* clang-format off */
 	return json_pack("{si ss si ss si sI sI ss? ss? si ss ss}",
@@ -74,12 +74,12 @@ static json_t *common_members(const struct flow_record *record)
 	                 "sport", key->sport,
 	                 "dst", format_address(dst, key->family, flow_key_dst(key)),
 	                 "dport", key->dport,
-	                 "packets", (json_int_t)record->packets,
-	                 "bytes", (json_int_t)record->bytes,
-	                 "first", seen ? format_time(first, record->first) : NULL,
-	                 "last", seen ? format_time(last, record->last) : NULL,
-	                 "tcp_flags", record->tcp_flags,
-	                 "action", action_format(action, &record->action),
+	                 "packets", (json_int_t)record->traffic.packets,
+	                 "bytes", (json_int_t)record->traffic.bytes,
+	                 "first", seen ? format_time(first, record->traffic.first) : NULL,
+	                 "last", seen ? format_time(last, record->traffic.last) : NULL,
+	                 "tcp_flags", record->traffic.tcp_flags,
+	                 "action", record->action,
 	                 "label", record->label);
 	/* clang-format on */
 }
@@ -96,8 +96,8 @@ static bool add_text(json_t *object, const char *name, const char *text)
 
 static bool add_reverse_counts(json_t *object, const struct flow_record *record)
 {
-	return add_count(object, "rev_packets", record->rev_packets) &&
-	       add_count(object, "rev_bytes", record->rev_bytes);
+	return add_count(object, "rev_packets", record->traffic.rev_packets) &&
+	       add_count(object, "rev_bytes", record->traffic.rev_bytes);
 }
 
 json_t *flow_to_json(const struct flow_record *record, bool bidirectional)

@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "flow/record.h"
+#include "formats/record.h"
 
 struct record_format {
 	bool json_lines; /* or else CSV */

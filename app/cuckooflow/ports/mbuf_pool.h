@@ -3,7 +3,7 @@
 #ifndef APP_MBUF_POOL_H
 #define APP_MBUF_POOL_H
 
-#include "ports.h"
+#include "port.h"
 
 /* The most mbufs that one lcore's cache may hold. */
 static inline uint64_t mbufs_a_cache(const struct options *options)

@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 core_sources += files(
-    'crew.c',
-    'mbuf_parse.c',
+    'mbuf_frames.c',
     'mbuf_pool.c',
     'pcap_files.c',
     'port_choice.c',
@@ -11,4 +10,5 @@ core_sources += files(
     'streams.c',
     'transmit.c',
     'worker.c',
+    'workers.c',
 )

@@ -19,7 +19,7 @@
 
 struct pcap_input {
 	const char *path;
-	enum link_type link;
+	enum cuckooflow_link link;
 	bool is_regular; /* a pipe can be read only once, and blocks */
 };
 

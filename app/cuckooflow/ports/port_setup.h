@@ -3,7 +3,7 @@
 #ifndef APP_PORT_SETUP_H
 #define APP_PORT_SETUP_H
 
-#include "ports.h"
+#include "port.h"
 
 /* Configures and starts a port that has its pool. Reports why, if it fails. */
 bool port_set_up(const struct port *port, const struct options *options);

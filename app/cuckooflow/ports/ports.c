@@ -70,7 +70,7 @@ void ports_close(struct ports *ports)
 	}
 }
 
-void ports_tend(struct ports *ports)
+void ports_poll(struct ports *ports)
 {
 	if (live_clock() - ports->checked_at < CHECK_PERIOD)
 		return;
@@ -87,10 +87,8 @@ void ports_tend(struct ports *ports)
 	}
 }
 
-void ports_add_stats(const void *context, struct stats *stats)
+void ports_add_stats(const struct ports *ports, struct stats *stats)
 {
-	const struct ports *ports = context;
-
 	for (const struct port *port = ports->list; port < ports->list + ports->count; port++) {
 		struct rte_eth_stats counters = port->final_stats;
 

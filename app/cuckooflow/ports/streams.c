@@ -37,7 +37,7 @@ static bool plan_routes(struct streams *streams, struct stream *stream, const st
 		struct route *route = &stream->routes[port->id];
 
 		route->port = port->id;
-		route->patient = stream->is_file;
+		route->lossless = stream->is_file;
 		route->queue = stream->queue % port->tx_queues;
 		route->owner = owner_of(streams, port, route->queue);
 		if (route->owner == stream->worker)
@@ -67,12 +67,13 @@ bool streams_plan(struct streams *streams, const struct ports *ports, unsigned w
 		bool has_files = port->pcap && port->pcap->input_count > 0;
 
 		for (uint16_t queue = 0; queue < port->rx_queues; queue++, streams->count++) {
-			streams->list[streams->count] = (struct stream){
-				.port = port,
-				.queue = queue,
-				.worker = streams->count % workers,
-				.link = has_files ? port->pcap->inputs[queue].link : LINK_ETHERNET,
-				.is_file = port_reads_files(port)};
+			streams->list[streams->count] =
+				(struct stream){.port = port,
+			                        .queue = queue,
+			                        .worker = streams->count % workers,
+			                        .link = has_files ? port->pcap->inputs[queue].link
+			                                          : CUCKOOFLOW_LINK_ETHERNET,
+			                        .is_file = port_reads_files(port)};
 			streams->files += port_reads_files(port);
 		}
 		any_live |= !port_reads_files(port) && !(port->pcap && port->pcap->only_writes);

@@ -9,7 +9,7 @@
 #ifndef APP_STREAMS_H
 #define APP_STREAMS_H
 
-#include "ports.h"
+#include "port.h"
 
 #define HANDOFF_RING_SIZE 256U
 
@@ -17,7 +17,7 @@ struct route {
 	uint16_t port;
 	uint16_t queue;
 	unsigned owner; /* the worker that sends on that queue */
-	bool patient; /* its packets come from a file, and would rather wait than be lost */
+	bool lossless; /* its packets come from a file, and would rather wait than be lost */
 	struct rte_ring *handoff; /* NULL if that is the stream's own worker */
 };
 
@@ -25,7 +25,7 @@ struct stream {
 	const struct port *port;
 	uint16_t queue;
 	unsigned worker;
-	enum link_type link;
+	enum cuckooflow_link link;
 	bool is_file; /* so it comes to an end */
 	struct route routes[ACTION_PORTS_MAX]; /* by port number */
 };

@@ -1,14 +1,34 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The last step of the packet path. Every mbuf given here is sent or freed, and a loss counted. */
+/*
+ * The last step of the packet path. Every mbuf given here is sent or freed, and a loss counted.
+ *
+ * Contract: a transmitter belongs to one worker. Any thread may read its counters.
+ */
 #ifndef APP_TRANSMIT_H
 #define APP_TRANSMIT_H
 
-#include "worker.h"
+#include <stdatomic.h>
 
-/* Acts on the fates in the worker's batch. Frames in the mask `incomplete` cannot be sent. */
-void transmit_batch(struct worker *worker, const struct stream *stream, struct rte_mbuf *mbufs[],
-                    uint64_t incomplete);
+#include "streams.h"
+
+struct transmitter {
+	const struct route **handoffs; /* other workers' routes to this one's queues */
+	unsigned handoff_count;
+	uint32_t stalled_ports; /* not worth waiting for, until they take a packet again */
+
+	/* Written by the worker, relaxed. */
+	_Atomic uint64_t failed;
+	_Atomic uint64_t oversize;
+};
+
+/* Sends all the mbufs by one route. */
+void transmit(struct transmitter *self, const struct route *route, struct rte_mbuf *mbufs[],
+              unsigned count);
+/* Sends each mbuf as its verdict says. Frames in the mask `incomplete` cannot be sent. */
+void transmit_by_verdict(struct transmitter *self, const struct stream *stream,
+                         struct rte_mbuf *mbufs[], uint8_t verdicts[], unsigned count,
+                         uint64_t incomplete);
 /* Sends all that other workers have handed over. */
-void transmit_handoffs(struct worker *worker);
+void transmit_handoffs(struct transmitter *self);
 
 #endif

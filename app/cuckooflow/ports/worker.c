@@ -1,51 +1,55 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "worker.h"
 
-#include "base/clock.h"
-#include "mbuf_parse.h"
+#include "instance/control_lock.h"
 #include "mbuf_pool.h"
-#include "transmit.h"
 
-#define PREFETCH_AHEAD 4U
-
-/* Fills the batch, and returns the mask of the frames that arrived incomplete. */
-static uint64_t parse_batch(struct worker *worker, const struct stream *stream,
-                            struct rte_mbuf *mbufs[], unsigned count)
+static uint64_t classify_from_files(struct worker *worker, struct cuckooflow_burst burst,
+                                    uint8_t verdicts[])
 {
-	uint64_t incomplete = 0;
+	uint64_t times[CUCKOOFLOW_BURST_MAX];
+	uint64_t diverted;
 
-	worker->batch.count = count;
-	worker->batch.came_from = 1U << stream->port->id;
-	for (unsigned i = 0; i < count; i++) {
-		const struct rte_mbuf *mbuf = mbufs[i];
-		struct packet *packet = &worker->batch.packets[i];
-
-		if (i + PREFETCH_AHEAD < count)
-			rte_prefetch0(rte_pktmbuf_mtod(mbufs[i + PREFETCH_AHEAD], void *));
-		packet->time = worker->clock;
-		if (worker->timestamp_offset >= 0) {
-			packet->time = pcap_mbuf_time(mbuf, worker->timestamp_offset);
-			worker->clock = RTE_MAX(worker->clock, packet->time);
-		}
-		if (!mbuf_parse(packet, mbuf, stream->link, worker->classifier->fragments,
-		                worker->clock, worker->joined_headers))
-			incomplete |= (uint64_t)1 << i;
-	}
-	return incomplete;
+	for (unsigned i = 0; i < burst.count; i++)
+		times[i] = pcap_mbuf_time(worker->frames.mbufs[i], worker->timestamp_offset);
+	burst.times = times;
+	control_lock();
+	diverted = cuckooflow_classify(worker->classifier, &burst, verdicts);
+	control_unlock();
+	return diverted;
 }
 
+/* For up to CUCKOOFLOW_BURST_MAX packets. */
 static void process(struct worker *worker, const struct stream *stream, struct rte_mbuf *mbufs[],
                     unsigned count)
 {
-	if (count > 0 && worker->timestamp_offset < 0)
-		worker->clock = live_clock();
-	for (unsigned done = 0; done < count; done += BATCH_MAX) {
-		uint64_t incomplete =
-			parse_batch(worker, stream, mbufs + done, RTE_MIN(count - done, BATCH_MAX));
+	bool only_receives = worker->options->forward_mode == FORWARD_RXONLY;
+	const struct cuckooflow_burst burst = {.size = sizeof(burst),
+	                                       .frames = worker->frames.frames,
+	                                       .count = count,
+	                                       .link = stream->link,
+	                                       .has_port = true,
+	                                       .port = (uint8_t)stream->port->id,
+	                                       .may_be_sliced = only_receives || stream->is_file,
+	                                       .join = mbuf_frames_join,
+	                                       .context = &worker->frames};
+	uint64_t incomplete = mbuf_frames_set(&worker->frames, mbufs, count);
+	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
+	uint64_t diverted = worker->is_offline
+	                            ? classify_from_files(worker, burst, verdicts)
+	                            : cuckooflow_classify(worker->classifier, &burst, verdicts);
 
-		classifier_judge(worker->classifier, &worker->batch);
-		transmit_batch(worker, stream, mbufs + done, incomplete);
+	if (worker->options->dry_run) {
+		memset(verdicts, CUCKOOFLOW_PASS, sizeof(verdicts));
+		diverted = 0;
 	}
+	if (only_receives)
+		rte_pktmbuf_free_bulk(mbufs, count);
+	else if (diverted | incomplete)
+		transmit_by_verdict(&worker->transmitter, stream, mbufs, verdicts, count,
+		                    incomplete);
+	else
+		transmit(&worker->transmitter, &stream->routes[stream->port->paired], mbufs, count);
 }
 
 /*
@@ -66,21 +70,15 @@ static uint16_t affordable_burst(const struct worker *worker, struct rte_mempool
 static bool poll_stream(struct worker *worker, const struct stream *stream)
 {
 	struct rte_mbuf *mbufs[POLL_BURST_MAX];
-	uint16_t wanted = (uint16_t)worker->options->burst;
-	uint16_t count;
+	uint16_t wanted = stream->is_file ? affordable_burst(worker, stream->port->pool)
+	                                  : (uint16_t)worker->options->burst;
+	uint16_t count = rte_eth_rx_burst(stream->port->id, stream->queue, mbufs, wanted);
 
-	if (stream->is_file) {
-		wanted = affordable_burst(worker, stream->port->pool);
-		/* The read may block, and the control thread must not wait for that. */
-		rte_rcu_qsbr_thread_offline(worker->grace, worker->number);
-	}
-	count = rte_eth_rx_burst(stream->port->id, stream->queue, mbufs, wanted);
-	if (stream->is_file)
-		rte_rcu_qsbr_thread_online(worker->grace, worker->number);
-	/* A full burst means that more is waiting, and a larger batch hides more cache misses. */
-	else if (count == wanted && 2 * wanted <= BATCH_MAX)
+	/* A full burst means that more is waiting, and a larger one hides more cache misses. */
+	if (!stream->is_file && count == wanted && 2 * wanted <= CUCKOOFLOW_BURST_MAX)
 		count += rte_eth_rx_burst(stream->port->id, stream->queue, mbufs + count, wanted);
-	process(worker, stream, mbufs, count);
+	for (unsigned done = 0; done < count; done += CUCKOOFLOW_BURST_MAX)
+		process(worker, stream, mbufs + done, RTE_MIN(count - done, CUCKOOFLOW_BURST_MAX));
 
 	/* With mbufs assured, a short burst is the end, or damage past which all is guesswork. */
 	return !stream->is_file || count == wanted;
@@ -89,11 +87,10 @@ static bool poll_stream(struct worker *worker, const struct stream *stream)
 int worker_run(void *argument)
 {
 	struct worker *worker = argument;
-	struct crew_signals *signals = worker->signals;
+	struct worker_signals *signals = worker->signals;
 
 	worker->thread = pthread_self();
 	worker->started = true;
-	rte_rcu_qsbr_thread_online(worker->grace, worker->number);
 	while (!signals->stop) {
 		for (unsigned i = 0; i < worker->stream_count; i++) {
 			if (!poll_stream(worker, worker->streams[i])) {
@@ -101,16 +98,20 @@ int worker_run(void *argument)
 				signals->files_left--;
 			}
 		}
-		transmit_handoffs(worker);
-		rte_rcu_qsbr_quiescent(worker->grace, worker->number);
+		transmit_handoffs(&worker->transmitter);
 	}
-	rte_rcu_qsbr_thread_offline(worker->grace, worker->number);
 
 	/* Stay until nobody can hand over any more, and then send the rest. */
 	signals->receiving--;
-	while (worker->handoff_count > 0 && signals->receiving > 0)
-		transmit_handoffs(worker);
-	transmit_handoffs(worker);
+	while (worker->transmitter.handoff_count > 0 && signals->receiving > 0)
+		transmit_handoffs(&worker->transmitter);
+	transmit_handoffs(&worker->transmitter);
 	signals->running--;
 	return 0;
+}
+
+void worker_add_stats(const struct worker *worker, struct stats *stats)
+{
+	stats->values[STAT_TX_FAILED] += worker->transmitter.failed;
+	stats->values[STAT_TX_OVERSIZE] += worker->transmitter.oversize;
 }

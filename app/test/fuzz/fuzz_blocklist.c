@@ -10,7 +10,7 @@ struct entries {
 
 static bool read_entries(struct entries *entries, const char *path)
 {
-	struct problems problems = {stderr};
+	struct problems problems = {0};
 	struct blocklist_file file = {0};
 	struct prefix prefix;
 
@@ -66,7 +66,7 @@ static void check_match(const struct blocklist *list, const struct entries *entr
 
 static void check_matcher(const char *path, const struct entries *entries)
 {
-	struct blocklist *list = blocklist_load(&path, 1, NUMA_NODE_ANY, stderr);
+	struct blocklist *list = blocklist_load(&path, 1, NUMA_NODE_ANY, NULL);
 	uint8_t address[16];
 
 	require(list);

@@ -24,7 +24,7 @@ static void print_setting(FILE *out, const struct setting *setting)
 static void check_writes_back(const struct config_file *config)
 {
 	struct memory_file file = memory_file_of("", 0);
-	struct problems problems = {stderr};
+	struct problems problems = {0};
 	struct config_file again;
 	const struct setting *copy;
 

@@ -25,7 +25,7 @@ void fuzz(const uint8_t *data, size_t size)
 		next = memchr(line, '\n', end - line);
 		next = next ? next + 1 : end;
 		sandbox_try_request(&sandbox, line, next - line, &file);
-		engine_tend(&sandbox.engine);
+		instance_poll(&sandbox.instance);
 	}
 	sandbox_check_flows(&sandbox);
 	sandbox_close(&sandbox);

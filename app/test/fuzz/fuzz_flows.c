@@ -25,7 +25,7 @@ static bool read_list(struct flow_list *list, const char *path, bool bidirection
 	                                          .max_flows = 16,
 	                                          .bidirectional = bidirectional};
 
-	return flow_list_read(list, &path, 1, &options, stderr);
+	return flow_list_read(list, &path, 1, &options, NULL);
 }
 
 static void check_writes_back(const struct flow_list *list, bool bidirectional)
@@ -44,7 +44,7 @@ static void check_writes_back(const struct flow_list *list, bool bidirectional)
 		const char *label = flow_list_label(list, row);
 
 		require(memcmp(&row->key, &copy->key, sizeof(row->key)) == 0);
-		require(row->turned == copy->turned && row->ttl == copy->ttl);
+		require(row->reversed == copy->reversed && row->ttl == copy->ttl);
 		require(action_equal(&row->action, &copy->action));
 		require(strcmp(label, flow_list_label(&again, copy)) == 0);
 		require(is_utf8(label, strlen(label)));

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Packets. The input is a byte of enum link_type, and frames. Each follows two bytes of its size,
- * and one of how many more it had on the wire.
+ * Packets. The input is a byte of enum cuckooflow_link, and frames. Each follows two bytes of its
+ * size, and one of how many more it had on the wire.
  */
-#include "ports/mbuf_parse.h"
+#include "packet/burst.h"
+#include "ports/mbuf_frames.h"
 #include "support.h"
 
 #define FRAME_HEADER 3U
@@ -32,27 +33,46 @@ static struct rte_mbuf segment_of(const uint8_t *data, uint16_t size, struct rte
 }
 
 /* Frees the segments' bytes. */
-static struct packet parse_chain(struct rte_mbuf *first, const struct frame *frame,
-                                 enum link_type link, const struct cache *cache)
+static struct packet parse_chain(struct rte_mbuf *first, const struct cuckooflow_frame *frame,
+                                 enum cuckooflow_link link, const struct cache *cache)
 {
-	static uint8_t scratch[HEADER_BYTES_MAX];
+	static struct mbuf_frames frames;
+	const struct cuckooflow_burst burst = {.frames = frames.frames,
+	                                       .count = 1,
+	                                       .link = link,
+	                                       .may_be_sliced = true,
+	                                       .join = mbuf_frames_join,
+	                                       .context = &frames};
+	struct burst_parser parser = {cache->fragments, .clock = cache->now};
+	struct parsed_burst parsed;
 	struct packet packet;
-	bool is_whole;
 
 	first->pkt_len = frame->wire_size;
-	is_whole = mbuf_parse(&packet, first, link, cache->fragments, cache->now, scratch);
-	require(is_whole == (frame->size == frame->wire_size));
+	require(mbuf_frames_set(&frames, &first, 1) == (frame->size != frame->wire_size));
+	burst_parse(&parsed, &parser, &burst);
+	packet = (struct packet){.kind = parsed.non_ip ? PACKET_NON_IP : PACKET_MALFORMED};
+	if (!parsed.non_ip && !parsed.malformed)
+		packet = (struct packet){burst_key(&parsed, 0), parsed.bytes[0],
+		                         .tcp_flags = parsed.tcp_flags[0], .kind = PACKET_IP,
+		                         .unmatched_fragment = parsed.unmatched_fragments};
 	for (; first; first = first->next)
 		free(first->buf_addr);
 	return packet;
 }
 
-static struct packet parse_whole(const struct frame *frame, enum link_type link,
+static struct packet parse_whole(const struct cuckooflow_frame *frame, enum cuckooflow_link link,
                                  const struct cache *cache)
 {
 	struct rte_mbuf only = segment_of(frame->data, frame->size, NULL);
+	struct packet packet;
 
-	return parse_chain(&only, frame, link, cache);
+	/* The general parser, against which check_splits() holds a burst's shortcuts. */
+	packet_parse(&packet,
+	             &(struct cuckooflow_frame){rte_pktmbuf_mtod(&only, uint8_t *), frame->size,
+	                                        frame->wire_size},
+	             link, cache->fragments, cache->now);
+	free(only.buf_addr);
+	return packet;
 }
 
 static bool same_key(const struct packet *a, const struct packet *b)
@@ -69,7 +89,8 @@ static bool same_result(struct packet a, const struct packet *b)
 	       a.unmatched_fragment == b->unmatched_fragment;
 }
 
-static void check_splits(const struct frame *frame, enum link_type link, const struct packet *whole)
+static void check_splits(const struct cuckooflow_frame *frame, enum cuckooflow_link link,
+                         const struct packet *whole)
 {
 	for (uint32_t cut = 0; cut <= frame->size; cut++) {
 		uint32_t middle =
@@ -84,7 +105,7 @@ static void check_splits(const struct frame *frame, enum link_type link, const s
 }
 
 /* Earlier frames matter only to a later fragment, which can only get the key of one of them. */
-static void check_history(const struct frame *frame, enum link_type link,
+static void check_history(const struct cuckooflow_frame *frame, enum cuckooflow_link link,
                           const struct packet seen[], unsigned latest)
 {
 	const struct packet *packet = &seen[latest];
@@ -109,10 +130,11 @@ void fuzz(const uint8_t *data, size_t size)
 	forget(&contiguous);
 	forget(&chained);
 	for (unsigned i = 0; i < FRAMES_MAX && at + FRAME_HEADER <= size; i++) {
-		enum link_type link = data[0] % (LINK_LOOPBACK + 1);
+		enum cuckooflow_link link = data[0] % (CUCKOOFLOW_LINK_LOOPBACK + 1);
 		size_t wanted = data[at] << 8 | data[at + 1];
 		uint32_t held = RTE_MIN(wanted, size - at - FRAME_HEADER);
-		const struct frame frame = {data + at + FRAME_HEADER, held, held + data[at + 2]};
+		const struct cuckooflow_frame frame = {data + at + FRAME_HEADER, held,
+		                                       held + data[at + 2]};
 
 		seen[i] = parse_whole(&frame, link, &contiguous);
 		check_splits(&frame, link, &seen[i]);

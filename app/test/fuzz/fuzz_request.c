@@ -16,5 +16,5 @@ void fuzz(const uint8_t *data, size_t size)
 		require(sandbox_open(&sandbox, 0));
 	}
 	sandbox_try_request(&sandbox, data, size, &file);
-	engine_tend(&sandbox.engine);
+	instance_poll(&sandbox.instance);
 }

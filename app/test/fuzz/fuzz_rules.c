@@ -63,7 +63,7 @@ static void check_match(const struct rules *rules, const struct rule_list *file,
 
 static void check_matcher(const char *path, const struct rule_list *file)
 {
-	struct rules *rules = rules_load(path, FUZZ_PORTS, NUMA_NODE_ANY, stderr);
+	struct rules *rules = rules_load(path, FUZZ_PORTS, NUMA_NODE_ANY, NULL);
 
 	require(rules);
 	for (size_t i = 0; i < file->count; i++) {
@@ -84,7 +84,7 @@ void fuzz(const uint8_t *data, size_t size)
 	struct rule_list file = {0};
 
 	need_eal();
-	if (rule_list_read(&file, input.path, FUZZ_PORTS, &(struct problems){stderr}))
+	if (rule_list_read(&file, input.path, FUZZ_PORTS, &(struct problems){0}))
 		check_matcher(input.path, &file);
 	else
 		require(has_reported());

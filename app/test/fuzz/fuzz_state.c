@@ -2,8 +2,8 @@
 /* State files. The input is a byte of enum sandbox_variant, and a file without its checksum. */
 #include <nettle/sha2.h>
 
+#include "formats/state_reader.h"
 #include "sandbox.h"
-#include "state/reader.h"
 
 static uint8_t *with_checksum(const uint8_t *data, size_t size)
 {

@@ -39,33 +39,33 @@ int rte_tel_data_add_dict_container(struct rte_tel_data *data, const char *name,
 	return 0;
 }
 
-static struct flow_table *running_table(void)
+static struct cuckooflow *running_engine(void)
 {
 	static struct sandbox sandbox;
 	static struct worker worker = {.lcore = 1};
-	static const struct crew crew = {.workers = &worker, .count = 1};
+	static const struct workers workers = {.list = &worker, .count = 1};
 
 	if (!answer) {
 		require(sandbox_open(&sandbox, 0));
-		worker.classifier = sandbox.engine.classifiers;
-		telemetry_start(&sandbox.engine, &crew);
-		telemetry_admit();
+		worker.classifier = cuckooflow_worker(sandbox.instance.engine, 0);
+		telemetry_start(&sandbox.instance, &workers);
 	}
-	return sandbox.engine.table;
+	return sandbox.instance.engine;
 }
 
 void fuzz(const uint8_t *data, size_t size)
 {
-	struct flow_table *table = running_table();
+	const struct cuckooflow_key key = {4,   IPPROTO_TCP,    40000,
+	                                   443, {192, 0, 2, 1}, {198, 51, 100, 7}};
+	struct cuckooflow *engine = running_engine();
 	struct rte_tel_data *reply = rte_tel_data_alloc();
 	char *text = strndup((const char *)data, size);
 	char *label = text;
 	char *parameter = strsep(&label, "\n");
 	const char *name = strsep(&parameter, ",");
-	bool is_label = label && !label_problem(label) && is_utf8(label, strlen(label));
+	const struct cuckooflow_settings settings = {sizeof(settings), .label = label ? label : ""};
 
-	flow_table_relabel(table, flow_table_next(table, &(struct flow_cursor){0}),
-	                   is_label ? label : "");
+	cuckooflow_add(engine, &key, &settings, NULL); /* which refuses a label that is no text */
 	require(answer(name, parameter, reply) == 0);
 	rte_tel_data_free(reply);
 	free(text);

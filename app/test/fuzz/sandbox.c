@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "control/commands.h"
+#include "formats/state_reader.h"
 #include "packet/key_text.h"
-#include "state/reader.h"
 
 static const char flows[] = "proto,src,sport,dst,dport,action,label,ttl\n"
 			    "tcp,192.0.2.1,40000,198.51.100.7,443,drop,from a file,\n";
@@ -58,7 +58,7 @@ const char *sandbox_state_path(void)
 
 bool sandbox_open(struct sandbox *sandbox, unsigned variant)
 {
-	const struct engine_input input = {1, FUZZ_PORTS, .is_live = variant & SANDBOX_LIVE};
+	const struct instance_input input = {1, FUZZ_PORTS, .is_live = variant & SANDBOX_LIVE};
 	struct options *options = &sandbox->options;
 
 	need_eal();
@@ -66,21 +66,22 @@ bool sandbox_open(struct sandbox *sandbox, unsigned variant)
 	options->state = sandbox_state_path();
 	options->flows = (struct path_list){{files.flows.path}, 1};
 	options->bidirectional = variant & SANDBOX_BIDIRECTIONAL;
-	options->table = variant & SANDBOX_RTE_HASH ? TABLE_RTE_HASH : TABLE_CUCKOO;
+	options->table =
+		variant & SANDBOX_RTE_HASH ? CUCKOOFLOW_TABLE_RTE_HASH : CUCKOOFLOW_TABLE_CUCKOO;
 	options->capacity = options->max_flows = 8; /* so that a short input can fill it */
 	if (variant & SANDBOX_POLICY) {
 		options->rules = files.rules.path;
 		options->blocklists = (struct path_list){{files.blocklist.path}, 1};
 	}
-	if (!engine_open(&sandbox->engine, options, &input))
+	if (!instance_open(&sandbox->instance, options, &input))
 		return false;
-	engine_start(&sandbox->engine);
+	instance_start(&sandbox->instance);
 	return true;
 }
 
 void sandbox_close(struct sandbox *sandbox)
 {
-	engine_close(&sandbox->engine);
+	instance_close(&sandbox->instance);
 	options_free(&sandbox->options);
 }
 
@@ -118,7 +119,7 @@ static json_t *read_reply(char *text)
 json_t *sandbox_ask(struct sandbox *sandbox, const char *request, size_t length,
                     const struct memory_file *file)
 {
-	struct engine *engine = &sandbox->engine;
+	struct instance *instance = &sandbox->instance;
 	struct session session = {.file = open(file->path, O_RDONLY | O_CLOEXEC)};
 	char *text;
 	size_t size;
@@ -126,13 +127,13 @@ json_t *sandbox_ask(struct sandbox *sandbox, const char *request, size_t length,
 	json_t *lines;
 
 	require(reply && session.file >= 0);
-	command_run(engine, &session, request, length, reply);
+	command_run(instance, &session, request, length, reply);
 	if (session.has_job) {
-		engine->jobs.first->started = true; /* or jobs_finish() would drop it */
-		jobs_finish(&engine->jobs, engine);
+		instance->jobs.first->started = true; /* or jobs_finish() would drop it */
+		jobs_finish(&instance->jobs, instance);
 	}
 	while (session.has_job || session.listing)
-		command_continue(engine, &session, reply);
+		command_continue(instance, &session, reply);
 	session_end(&session);
 	fclose(reply);
 	require(strlen(text) == size);
@@ -141,16 +142,21 @@ json_t *sandbox_ask(struct sandbox *sandbox, const char *request, size_t length,
 	return lines;
 }
 
+static size_t count_flows(struct sandbox *sandbox)
+{
+	return cuckooflow_stats(sandbox->instance.engine, NULL)->flows;
+}
+
 void sandbox_try_request(struct sandbox *sandbox, const uint8_t *line, size_t length,
                          const struct memory_file *file)
 {
 	/* Of just this size, so that a read past its end shows. */
 	char *request = memcpy(malloc(length), line, length);
-	size_t flows_before = flow_table_count(sandbox->engine.table);
+	size_t flows_before = count_flows(sandbox);
 	json_t *lines = sandbox_ask(sandbox, request, length, file);
 
 	if (json_object_get(json_array_get(lines, 0), "error"))
-		require(flow_table_count(sandbox->engine.table) == flows_before);
+		require(count_flows(sandbox) == flows_before);
 	json_decref(lines);
 	free(request);
 }
@@ -188,7 +194,7 @@ void sandbox_check_flows(struct sandbox *sandbox)
 	struct state_reader reader;
 	struct saved_flow saved;
 
-	require(count == flow_table_count(sandbox->engine.table));
+	require(count == count_flows(sandbox));
 	require(count <= sandbox->options.max_flows);
 	for (size_t i = 0; i < count; i++)
 		check_can_get(sandbox, json_object_get(json_array_get(lines, i), "flow"));
@@ -197,7 +203,7 @@ void sandbox_check_flows(struct sandbox *sandbox)
 	json_decref(demand(sandbox, json_pack("{ss}", "command", "save")));
 	require(state_reader_open(&reader, files.state) == 0 && reader.count == count);
 	while (state_reader_next(&reader, &saved))
-		require(flow_table_find(sandbox->engine.table, &saved.account.totals.key));
+		require(cuckooflow_get(sandbox->instance.engine, &saved.flow.key));
 	require(reader.flaw == STATE_SOUND);
 	state_reader_close(&reader);
 }

@@ -3,7 +3,7 @@
 #ifndef FUZZ_SANDBOX_H
 #define FUZZ_SANDBOX_H
 
-#include "engine/engine.h"
+#include "instance/lifecycle.h"
 #include "support.h"
 
 /* A target takes these from its input. */
@@ -15,7 +15,7 @@ enum sandbox_variant {
 };
 
 struct sandbox {
-	struct engine engine;
+	struct instance instance;
 	struct options options;
 };
 

@@ -77,7 +77,8 @@ void need_eal(void)
 {
 	static bool running;
 
-	running = running || eal_start_if_needed(&(struct options){.table = TABLE_RTE_HASH});
+	running = running ||
+	          eal_start_if_needed(&(struct options){.table = CUCKOOFLOW_TABLE_RTE_HASH});
 	require(running);
 }
 

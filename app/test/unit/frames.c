@@ -17,7 +17,7 @@ static size_t decode_hex(uint8_t *bytes, size_t room, const char *hex)
 	return size;
 }
 
-void frame_init(struct test_frame *frame, enum link_type link, const char *hex)
+void frame_init(struct test_frame *frame, enum cuckooflow_link link, const char *hex)
 {
 	frame->link = link;
 	frame->size = 0;
@@ -44,7 +44,8 @@ struct packet parse_cut(const struct test_frame *frame, uint32_t size,
 		abort();
 	memcpy(block, frame->bytes, size);
 	memset(&packet, 0x01, sizeof(packet)); /* whatever the parser leaves unset will show */
-	packet_parse(&packet, &(struct frame){block + block_size - size, size, frame->wire_size},
+	packet_parse(&packet,
+	             &(struct cuckooflow_frame){block + block_size - size, size, frame->wire_size},
 	             frame->link, fragments, now);
 	free(block);
 	return packet;
@@ -61,7 +62,7 @@ struct packet parse_frame(const struct test_frame *frame)
 	return packet;
 }
 
-struct packet parse_hex(enum link_type link, const char *hex)
+struct packet parse_hex(enum cuckooflow_link link, const char *hex)
 {
 	struct test_frame frame;
 

@@ -37,13 +37,13 @@
 #define UDP6 IPV6("0008", "11") UDP
 
 struct test_frame {
-	enum link_type link;
+	enum cuckooflow_link link;
 	uint32_t size;
 	uint32_t wire_size;
 	uint8_t bytes[HEADER_BYTES_MAX];
 };
 
-void frame_init(struct test_frame *frame, enum link_type link, const char *hex);
+void frame_init(struct test_frame *frame, enum cuckooflow_link link, const char *hex);
 void frame_append(struct test_frame *frame, const char *hex, unsigned times);
 
 /* Parses the first `size` bytes from a heap block of just that size, so ASan sees an overread. */
@@ -51,7 +51,7 @@ struct packet parse_cut(const struct test_frame *frame, uint32_t size,
                         struct fragment_cache *fragments, uint64_t now);
 /* These two start with an empty fragment cache. */
 struct packet parse_frame(const struct test_frame *frame);
-struct packet parse_hex(enum link_type link, const char *hex);
+struct packet parse_hex(enum cuckooflow_link link, const char *hex);
 
 /* Compares the whole key, so also that its padding is zero. */
 bool has_flow(struct packet packet, enum ip_family family, uint8_t proto, uint16_t sport,

@@ -41,7 +41,7 @@ endforeach
 
 test(
     'state_file',
-    executable('test_state_file', 'test_state_file.c', dependencies: [cmocka, state]),
+    executable('test_state_file', 'test_state_file.c', dependencies: [cmocka, formats]),
     args: files('../data/version-1.state'),
     suite: 'unit',
 )

@@ -12,7 +12,7 @@ static struct packet see_at(void **state, uint64_t now, const char *hex)
 {
 	struct test_frame frame;
 
-	frame_init(&frame, LINK_RAW, hex);
+	frame_init(&frame, CUCKOOFLOW_LINK_RAW, hex);
 	return parse_cut(&frame, frame.size, *state, now);
 }
 

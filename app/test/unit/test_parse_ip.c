@@ -4,14 +4,14 @@
 
 static struct packet ip(const char *hex)
 {
-	return parse_hex(LINK_RAW, hex);
+	return parse_hex(CUCKOOFLOW_LINK_RAW, hex);
 }
 
 static struct packet cut_from(uint32_t wire_size, const char *ethernet_frame)
 {
 	struct test_frame frame;
 
-	frame_init(&frame, LINK_ETHERNET, ethernet_frame);
+	frame_init(&frame, CUCKOOFLOW_LINK_ETHERNET, ethernet_frame);
 	frame.wire_size = wire_size;
 	return parse_frame(&frame);
 }
@@ -20,7 +20,7 @@ TEST(five_protocols_have_ports_and_no_others)
 {
 	struct test_frame frame;
 
-	frame_init(&frame, LINK_RAW, IPV4("0028", "00") TCP("00"));
+	frame_init(&frame, CUCKOOFLOW_LINK_RAW, IPV4("0028", "00") TCP("00"));
 	for (unsigned proto = 0; proto <= UINT8_MAX; proto++) {
 		frame.bytes[9] = (uint8_t)proto;
 		if (proto == 6 || proto == 17 || proto == 33 || proto == 132 || proto == 136)
@@ -53,7 +53,7 @@ TEST(ipv4_options_are_skipped)
 	struct test_frame frame;
 
 	assert_udp4(ip(IPV4_FIELDS("46", "0020", "0001", "4000", "11") "94040000" UDP));
-	frame_init(&frame, LINK_RAW, IPV4_FIELDS("4f", "0044", "0001", "0000", "11"));
+	frame_init(&frame, CUCKOOFLOW_LINK_RAW, IPV4_FIELDS("4f", "0044", "0001", "0000", "11"));
 	frame_append(&frame, "01", 40);
 	frame_append(&frame, UDP, 1);
 	assert_udp4(parse_frame(&frame));
@@ -79,7 +79,7 @@ static struct packet with_largest_extension_headers(unsigned count)
 {
 	struct test_frame frame;
 
-	frame_init(&frame, LINK_RAW, IPV6("ffff", "3c"));
+	frame_init(&frame, CUCKOOFLOW_LINK_RAW, IPV6("ffff", "3c"));
 	for (unsigned i = 1; i <= count; i++) {
 		frame_append(&frame, i < count ? "3cff" : "11ff", 1);
 		frame_append(&frame, "00", 2046);
@@ -134,9 +134,11 @@ TEST(padding_is_not_read_as_headers)
 
 TEST(invalid_ip_headers_are_malformed)
 {
-	assert_malformed(parse_hex(LINK_IPV4, IPV4_FIELDS("55", "001c", "0001", "0000", "11") UDP));
-	assert_malformed(parse_hex(LINK_ETHERNET, ETHERNET("0800") UDP6));
-	assert_malformed(parse_hex(LINK_ETHERNET, ETHERNET("86dd") IPV4("0028", "06") TCP("02")));
+	assert_malformed(parse_hex(CUCKOOFLOW_LINK_IPV4,
+	                           IPV4_FIELDS("55", "001c", "0001", "0000", "11") UDP));
+	assert_malformed(parse_hex(CUCKOOFLOW_LINK_ETHERNET, ETHERNET("0800") UDP6));
+	assert_malformed(
+		parse_hex(CUCKOOFLOW_LINK_ETHERNET, ETHERNET("86dd") IPV4("0028", "06") TCP("02")));
 	assert_malformed(ip(IPV4_FIELDS("44", "001c", "0001", "0000", "01") UDP));
 	assert_malformed(ip(IPV4_FIELDS("4f", "0044", "0001", "0000", "01") UDP));
 	assert_malformed(ip(IPV4_FIELDS("46", "0014", "0001", "0000", "01") UDP));

@@ -8,7 +8,7 @@ static struct packet ethernet(const char *after_addresses)
 {
 	struct test_frame frame;
 
-	frame_init(&frame, LINK_ETHERNET, ETHERNET(""));
+	frame_init(&frame, CUCKOOFLOW_LINK_ETHERNET, ETHERNET(""));
 	frame_append(&frame, after_addresses, 1);
 	return parse_frame(&frame);
 }
@@ -17,37 +17,37 @@ TEST(ethernet_and_cooked_captures_lead_to_ip)
 {
 	assert_udp4(ethernet("0800" UDP4));
 	assert_udp6(ethernet("86dd" UDP6));
-	assert_udp4(parse_hex(LINK_LINUX_SLL, SLL("0800") UDP4));
-	assert_udp6(parse_hex(LINK_LINUX_SLL, SLL("8100") VLAN("86dd") UDP6));
-	assert_udp4(parse_hex(LINK_LINUX_SLL2, SLL2("0800") UDP4));
-	assert_udp6(parse_hex(LINK_LINUX_SLL2, SLL2("86dd") UDP6));
+	assert_udp4(parse_hex(CUCKOOFLOW_LINK_LINUX_SLL, SLL("0800") UDP4));
+	assert_udp6(parse_hex(CUCKOOFLOW_LINK_LINUX_SLL, SLL("8100") VLAN("86dd") UDP6));
+	assert_udp4(parse_hex(CUCKOOFLOW_LINK_LINUX_SLL2, SLL2("0800") UDP4));
+	assert_udp6(parse_hex(CUCKOOFLOW_LINK_LINUX_SLL2, SLL2("86dd") UDP6));
 }
 
 TEST(small_cooked_protocols_are_not_lengths)
 {
-	assert_udp4(parse_hex(LINK_LINUX_SLL, SLL("0004") SNAP("0800") UDP4));
-	assert_non_ip(parse_hex(LINK_LINUX_SLL, SLL("0001") SNAP("0800") UDP4));
-	assert_non_ip(parse_hex(LINK_LINUX_SLL2, SLL2("000c") SNAP("0800") UDP4));
+	assert_udp4(parse_hex(CUCKOOFLOW_LINK_LINUX_SLL, SLL("0004") SNAP("0800") UDP4));
+	assert_non_ip(parse_hex(CUCKOOFLOW_LINK_LINUX_SLL, SLL("0001") SNAP("0800") UDP4));
+	assert_non_ip(parse_hex(CUCKOOFLOW_LINK_LINUX_SLL2, SLL2("000c") SNAP("0800") UDP4));
 }
 
 TEST(raw_ip_has_no_link_header)
 {
-	assert_udp4(parse_hex(LINK_RAW, UDP4));
-	assert_udp6(parse_hex(LINK_RAW, UDP6));
-	assert_udp4(parse_hex(LINK_IPV4, UDP4));
-	assert_udp6(parse_hex(LINK_IPV6, UDP6));
-	assert_malformed(parse_hex(LINK_RAW, "50" UDP4));
+	assert_udp4(parse_hex(CUCKOOFLOW_LINK_RAW, UDP4));
+	assert_udp6(parse_hex(CUCKOOFLOW_LINK_RAW, UDP6));
+	assert_udp4(parse_hex(CUCKOOFLOW_LINK_IPV4, UDP4));
+	assert_udp6(parse_hex(CUCKOOFLOW_LINK_IPV6, UDP6));
+	assert_malformed(parse_hex(CUCKOOFLOW_LINK_RAW, "50" UDP4));
 }
 
 /* NULL has the capturing host's byte order, and LOOP the network's. */
 TEST(loopback_takes_both_byte_orders_and_every_bsd)
 {
-	assert_udp4(parse_hex(LINK_LOOPBACK, "02000000" UDP4));
-	assert_udp4(parse_hex(LINK_LOOPBACK, "00000002" UDP4));
-	assert_udp6(parse_hex(LINK_LOOPBACK, "00000018" UDP6));
-	assert_udp6(parse_hex(LINK_LOOPBACK, "1c000000" UDP6));
-	assert_udp6(parse_hex(LINK_LOOPBACK, "1e000000" UDP6));
-	assert_non_ip(parse_hex(LINK_LOOPBACK, "10000000" UDP4));
+	assert_udp4(parse_hex(CUCKOOFLOW_LINK_LOOPBACK, "02000000" UDP4));
+	assert_udp4(parse_hex(CUCKOOFLOW_LINK_LOOPBACK, "00000002" UDP4));
+	assert_udp6(parse_hex(CUCKOOFLOW_LINK_LOOPBACK, "00000018" UDP6));
+	assert_udp6(parse_hex(CUCKOOFLOW_LINK_LOOPBACK, "1c000000" UDP6));
+	assert_udp6(parse_hex(CUCKOOFLOW_LINK_LOOPBACK, "1e000000" UDP6));
+	assert_non_ip(parse_hex(CUCKOOFLOW_LINK_LOOPBACK, "10000000" UDP4));
 }
 
 TEST(vlan_tags_are_skipped)
@@ -100,7 +100,7 @@ static struct packet stacked(const char *start, const char *header, unsigned cou
 {
 	struct test_frame frame;
 
-	frame_init(&frame, LINK_ETHERNET, start);
+	frame_init(&frame, CUCKOOFLOW_LINK_ETHERNET, start);
 	frame_append(&frame, header, count - 1);
 	frame_append(&frame, last, 1);
 	frame_append(&frame, UDP4, 1);

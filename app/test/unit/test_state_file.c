@@ -5,7 +5,7 @@
 #include <nettle/sha2.h>
 #include <stdlib.h>
 
-#include "state/reader.h"
+#include "formats/state_reader.h"
 
 static uint8_t sample[1024];
 static size_t sample_size;
@@ -78,51 +78,55 @@ TEST(a_right_checksum_does_not_excuse_a_missing_byte)
 
 TEST(the_largest_flow_fits_its_bound)
 {
-	const struct flow_record record = {
-		.key.family = FAMILY_IPV6,
-		.packets = 1,
-		.action = {ACTION_ANY_PORT, ACTION_BALANCE, .has_cutoff = true,
-	                   .cutoff = 100000000},
-		.label = memset((char[LABEL_BYTES_MAX + 1]){0}, 'x', LABEL_BYTES_MAX)};
-	const struct saved_flow flow = {{record, record}, .expires_at = 1};
+	const struct action longest = {ACTION_ANY_PORT, ACTION_BALANCE, .has_cutoff = true,
+	                               .cutoff = 100000000};
+	const struct saved_flow saved = {
+		{.key.ip_version = 6,
+	         .action = action_format((char[ACTION_TEXT_SIZE]){0}, &longest),
+	         .label = memset((char[LABEL_BYTES_MAX + 1]){0}, 'x', LABEL_BYTES_MAX),
+	         .total.packets = 1,
+	         .record.packets = 1},
+		.expires_at = 1};
 	uint8_t bytes[2 * STATE_FLOW_SIZE_MAX];
 
-	assert_in_range(state_encode_flow(bytes, &flow) - bytes, 1, STATE_FLOW_SIZE_MAX);
+	assert_in_range(state_encode_flow(bytes, &saved) - bytes, 1, STATE_FLOW_SIZE_MAX);
 }
 
-static bool decodes(struct flow_record totals, bool bidirectional)
+static bool decodes(struct cuckooflow_flow flow, bool bidirectional)
 {
 	uint8_t bytes[STATE_HEADER_SIZE + STATE_FLOW_SIZE_MAX];
 	struct state_header header = {bidirectional};
 	struct state_decoder decoder = {bytes};
-	struct saved_flow flow = {.account.totals = totals};
+	struct saved_flow saved = {flow};
 
-	flow.account.totals.action.kind = ACTION_PASS;
-	flow.account.totals.label = totals.label ? totals.label : "";
-	decoder.left = state_encode_flow(state_encode_header(bytes, &header), &flow) - bytes;
+	saved.flow.key.ip_version = 4;
+	saved.flow.action = "pass";
+	saved.flow.label = flow.label ? flow.label : "";
+	decoder.left = state_encode_flow(state_encode_header(bytes, &header), &saved) - bytes;
 	assert_int_equal(state_decode_header(&decoder, &header), STATE_SOUND);
-	return state_decode_flow(&decoder, &flow);
+	return state_decode_flow(&decoder, &saved);
 }
 
 TEST(a_label_must_be_utf8)
 {
-	assert_true(decodes((struct flow_record){.label = "Z\xc3\xbcrich"}, false));
-	assert_false(decodes((struct flow_record){.label = "Z\xfcrich"}, false));
+	assert_true(decodes((struct cuckooflow_flow){.label = "Z\xc3\xbcrich"}, false));
+	assert_false(decodes((struct cuckooflow_flow){.label = "Z\xfcrich"}, false));
 }
 
 TEST(ports_need_a_protocol_that_has_them)
 {
-	assert_true(decodes((struct flow_record){.key = {1, 1, IPPROTO_UDP}}, false));
-	assert_true(decodes((struct flow_record){.key = {0, 0, IPPROTO_ICMP}}, false));
-	assert_false(decodes((struct flow_record){.key = {1, 0, IPPROTO_ICMP}}, false));
-	assert_false(decodes((struct flow_record){.key = {0, 1, IPPROTO_ICMP}}, false));
+	assert_true(decodes((struct cuckooflow_flow){.key = {4, IPPROTO_UDP, 1, 1}}, false));
+	assert_true(decodes((struct cuckooflow_flow){.key = {4, IPPROTO_ICMP, 0, 0}}, false));
+	assert_false(decodes((struct cuckooflow_flow){.key = {4, IPPROTO_ICMP, 1, 0}}, false));
+	assert_false(decodes((struct cuckooflow_flow){.key = {4, IPPROTO_ICMP, 0, 1}}, false));
 }
 
 TEST(reverse_counts_need_a_bidirectional_file)
 {
-	assert_true(decodes((struct flow_record){.rev_packets = 1, .rev_bytes = 1}, true));
-	assert_false(decodes((struct flow_record){.rev_packets = 1}, false));
-	assert_false(decodes((struct flow_record){.rev_bytes = 1}, false));
+	assert_true(decodes((struct cuckooflow_flow){.total.rev_packets = 1, .total.rev_bytes = 1},
+	                    true));
+	assert_false(decodes((struct cuckooflow_flow){.total.rev_packets = 1}, false));
+	assert_false(decodes((struct cuckooflow_flow){.total.rev_bytes = 1}, false));
 }
 
 TEST(counts_must_fit_a_signed_number)
@@ -130,10 +134,14 @@ TEST(counts_must_fit_a_signed_number)
 	for (uint64_t count = INT64_MAX; count <= INT64_MAX + (uint64_t)1; count++) {
 		bool fits = count == INT64_MAX;
 
-		assert_int_equal(decodes((struct flow_record){.packets = count}, true), fits);
-		assert_int_equal(decodes((struct flow_record){.bytes = count}, true), fits);
-		assert_int_equal(decodes((struct flow_record){.rev_packets = count}, true), fits);
-		assert_int_equal(decodes((struct flow_record){.rev_bytes = count}, true), fits);
+		assert_int_equal(decodes((struct cuckooflow_flow){.total.packets = count}, true),
+		                 fits);
+		assert_int_equal(decodes((struct cuckooflow_flow){.total.bytes = count}, true),
+		                 fits);
+		assert_int_equal(
+			decodes((struct cuckooflow_flow){.total.rev_packets = count}, true), fits);
+		assert_int_equal(decodes((struct cuckooflow_flow){.total.rev_bytes = count}, true),
+		                 fits);
 	}
 }
 

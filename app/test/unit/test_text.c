@@ -146,7 +146,11 @@ TEST(terminals_get_no_control_characters)
 
 static void report_file(FILE *out, const char *name)
 {
-	report_to(out, "cannot read %s", name);
+	FILE *terminal = stderr;
+
+	stderr = out;
+	report("cannot read %s", name);
+	stderr = terminal;
 }
 
 TEST(a_report_is_one_line_with_the_programs_name)

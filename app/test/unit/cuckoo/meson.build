@@ -5,6 +5,7 @@ cuckoo_private_includes = include_directories('../../../../lib/cuckoo')
 cuckoo_test_support = static_library(
     'cuckoo_test_support',
     'support.c',
+    include_directories: cuckoo_private_includes,
     dependencies: [cmocka, cuckoo.partial_dependency(includes: true)],
 )
 

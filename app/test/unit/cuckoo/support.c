@@ -4,8 +4,11 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "table_internal.h"
+
 #define CPU_PATH_LIMIT 16 /* past any value that the enum is likely to gain */
 #define ALIGNMENT 64U
+#define ARRAY_KEY_SIZE_MAX 80U
 
 const struct cuckoo_hash_config test_hashes[] = {
 	{CUCKOO_HASH_AES, NULL, TEST_SEED},
@@ -207,6 +210,15 @@ uint64_t lookup_by(enum lookup_kind kind, const struct cuckoo_table *table,
 		return cuckoo_table_lookup_burst(table, keys, count, values);
 	if (kind == LOOKUP_FILTERED)
 		return cuckoo_table_lookup_filtered(table, keys, count, values, &rejected);
+	if (kind == LOOKUP_ARRAY) {
+		uint8_t array[CUCKOO_BURST_MAX * ARRAY_KEY_SIZE_MAX];
+		size_t size = table->config.key_size;
+
+		for (unsigned i = 0; i < count; i++)
+			memcpy(&array[i * size], keys[i], size);
+		return cuckoo_table_lookup_array(table, array, burst_mask(count), values,
+		                                 &rejected);
+	}
 	for (unsigned i = 0; i < count; i++) {
 		values[i] = cuckoo_table_lookup(table, keys[i]);
 		hits |= (uint64_t)(values[i] != NULL) << i;

@@ -88,9 +88,10 @@ enum lookup_kind {
 	LOOKUP_SINGLE,
 	LOOKUP_BURST,
 	LOOKUP_FILTERED,
+	LOOKUP_ARRAY,
 	LOOKUP_KINDS,
 };
-/* Any of the three lookups, in the shape of a burst. Safe in any thread: it asserts nothing. */
+/* Any of the lookups, in the shape of a burst. Safe in any thread: it asserts nothing. */
 uint64_t lookup_by(enum lookup_kind kind, const struct cuckoo_table *table,
                    const void *const keys[], unsigned count, void *values[]);
 

@@ -234,8 +234,8 @@ static void entry_offsets_pass_four_gib(void **state)
 	assert_int_equal(entries_init(&entries, 1 << 20, 1 << 25, &memory), 0);
 	if (entries_take(&entries, &memory, &ref) == -ENOMEM)
 		skip();
-	assert_true(entries.chunk_mask >= 4096);
-	assert_int_equal(entries_at(&entries, 4096) - entries_at(&entries, 0), FOUR_GIB);
+	assert_true(entries.map.chunk_mask >= 4096);
+	assert_int_equal(entry_at(&entries.map, 4096) - entry_at(&entries.map, 0), FOUR_GIB);
 	entries_free(&entries, &memory);
 }
 

@@ -13,9 +13,11 @@ struct model {
 	struct cuckoo_table_config config;
 	struct ledger ledger;
 	uint64_t random;
+	size_t first_slice; /* before this step, only inserts cause growth */
 	uint8_t keys[UNIVERSE][KEY_SIZE_MAX];
 	uint64_t values[UNIVERSE];
 	void *stored[UNIVERSE]; /* NULL while the key is absent */
+	uint32_t numbers[UNIVERSE];
 	size_t count;
 	uint64_t inserts;
 	uint64_t refusals;
@@ -39,7 +41,8 @@ static struct picks pick(struct model *model, size_t most)
 	return picks;
 }
 
-static void expect_insert(struct model *model, size_t id, uint64_t value, int result, void *stored)
+static void expect_insert(struct model *model, size_t id, uint64_t value, int result, void *stored,
+                          uint32_t number)
 {
 	bool may_stick = model->config.hash.kind == CUCKOO_HASH_CUSTOM ||
 	                 model->config.when_stuck == CUCKOO_REFUSE;
@@ -47,6 +50,7 @@ static void expect_insert(struct model *model, size_t id, uint64_t value, int re
 	if (model->stored[id]) {
 		assert_int_equal(result, -EEXIST);
 		assert_ptr_equal(stored, model->stored[id]);
+		assert_int_equal(number, model->numbers[id]);
 	} else if (model->count == MAX_CAPACITY || (may_stick && result != 0)) {
 		assert_int_equal(result, -ENOSPC);
 		model->refusals++;
@@ -54,6 +58,7 @@ static void expect_insert(struct model *model, size_t id, uint64_t value, int re
 		assert_int_equal(result, 0);
 		assert_int_equal((uintptr_t)stored % 8, 0);
 		model->stored[id] = stored;
+		model->numbers[id] = number;
 		model->values[id] = value;
 		model->count++;
 		model->inserts++;
@@ -66,6 +71,7 @@ static void insert_some(struct model *model)
 	uint64_t values[WRITE_BURST_MAX] = {0};
 	const void *pointers[WRITE_BURST_MAX];
 	void *stored[WRITE_BURST_MAX];
+	uint32_t numbers[WRITE_BURST_MAX];
 	int results[WRITE_BURST_MAX];
 	size_t expected_count = model->count;
 
@@ -73,10 +79,10 @@ static void insert_some(struct model *model)
 		values[i] = scramble(++model->random);
 		pointers[i] = &values[i];
 	}
-	expected_count += cuckoo_table_insert_burst(model->table, picks.keys, pointers, picks.count,
-	                                            stored, results);
+	expected_count += cuckoo_table_insert_numbered(model->table, picks.keys, pointers,
+	                                               picks.count, stored, numbers, results);
 	for (size_t i = 0; i < picks.count; i++)
-		expect_insert(model, picks.ids[i], values[i], results[i], stored[i]);
+		expect_insert(model, picks.ids[i], values[i], results[i], stored[i], numbers[i]);
 	assert_int_equal(model->count, expected_count);
 }
 
@@ -94,6 +100,40 @@ static void delete_some(struct model *model)
 	}
 	assert_int_equal(deleted, 0);
 	reclaim_all(model->table);
+}
+
+static void delete_some_by_number(struct model *model)
+{
+	struct picks picks = pick(model, WRITE_BURST_MAX);
+	uint32_t numbers[WRITE_BURST_MAX];
+	size_t count = 0;
+
+	for (size_t i = 0; i < picks.count; i++) {
+		if (model->stored[picks.ids[i]])
+			numbers[count++] = model->numbers[picks.ids[i]];
+		model->stored[picks.ids[i]] = NULL;
+	}
+	cuckoo_table_delete_numbered(model->table, numbers, count);
+	model->count -= count;
+	reclaim_all(model->table);
+}
+
+/* Slices are short, so that several inserts and deletes fall within most growths. */
+static void grow_a_little(struct model *model)
+{
+	size_t capacity;
+
+	if (cuckoo_table_continue_growth(model->table, random_below(&model->random, 40)) &&
+	    random_below(&model->random, 32))
+		return;
+	if (random_below(&model->random, 4))
+		return;
+	capacity = cuckoo_table_stats(model->table).capacity;
+	capacity += random_below(&model->random, MAX_CAPACITY - capacity + 1);
+	assert_int_equal(
+		cuckoo_table_begin_growth(model->table, capacity, random_below(&model->random, 2)),
+		0);
+	assert_int_equal(cuckoo_table_stats(model->table).capacity, capacity);
 }
 
 static void look_up_some(struct model *model, enum lookup_kind kind)
@@ -117,10 +157,17 @@ static void compare_contents(const struct model *model)
 
 	for (size_t id = 0; id < UNIVERSE; id++) {
 		void *value = model->stored[id];
+		void *numbered;
+		uint32_t number;
 
+		assert_ptr_equal(cuckoo_table_find(model->table, model->keys[id], &number), value);
 		assert_ptr_equal(cuckoo_table_lookup(model->table, model->keys[id]), value);
 		if (!value)
 			continue;
+		assert_int_equal(number, model->numbers[id]);
+		assert_true(number < cuckoo_table_numbers_used(model->table));
+		assert_int_equal(cuckoo_table_values(model->table, number, 1, &numbered), 1);
+		assert_ptr_equal(numbered, value);
 		assert_memory_equal(value, &model->values[id], model->config.value_size);
 		assert_memory_equal(cuckoo_table_key(model->table, value), model->keys[id],
 		                    model->config.key_size);
@@ -143,6 +190,7 @@ static void start(struct model *model, struct geometry geometry, uint64_t seed)
 	uint64_t *random = &model->random;
 
 	*model = (struct model){.config = geometry_config(geometry, 0), .random = scramble(seed)};
+	model->first_slice = random_below(random, 2) ? 0 : STEPS / 2;
 	config->value_size = random_below(random, sizeof(uint64_t) + 1);
 	config->capacity = random_below(random, MAX_CAPACITY + 1);
 	config->max_capacity = MAX_CAPACITY;
@@ -169,8 +217,12 @@ static void run(struct model *model)
 		/* Tides of mostly inserts and mostly deletes. */
 		if (random_below(&model->random, 8) < (step / 50 % 2 ? 2U : 6U))
 			insert_some(model);
-		else
+		else if (random_below(&model->random, 2))
 			delete_some(model);
+		else
+			delete_some_by_number(model);
+		if (step > model->first_slice)
+			grow_a_little(model);
 		look_up_some(model, step % LOOKUP_KINDS);
 		if (step % 25 == 0)
 			compare_contents(model);

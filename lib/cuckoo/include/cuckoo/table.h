@@ -13,6 +13,8 @@
  *   and outgrown buckets are only retired. To reuse them the writer takes a mark with
  *   cuckoo_table_retired(), waits until every reader has dropped all that it looked up before
  *   (a grace period, by any RCU or epoch scheme), and calls cuckoo_table_reclaim().
+ * - An entry's number is its position in the table's store. Numbers are dense from 0, constant
+ *   while the entry lives, and reused when its value is.
  * - A call that fails leaves the keys and values as they were.
  */
 #ifndef CUCKOO_TABLE_H
@@ -94,6 +96,21 @@ CUCKOO_API uint64_t cuckoo_table_lookup_filtered(const struct cuckoo_table *tabl
                                                  void *values[], uint64_t *rejected);
 
 /*
+ * The same for keys that lie side by side, in an array with room for CUCKOO_BURST_MAX of them.
+ * Only those in the mask `wanted` are looked up. The others may be uninitialised and may be read,
+ * and their values[i] are left alone. The prefilter is asked first unless `rejected` is NULL.
+ */
+CUCKOO_API uint64_t cuckoo_table_lookup_array(const struct cuckoo_table *table, const void *keys,
+                                              uint64_t wanted, void *values[], uint64_t *rejected);
+
+/* Whether the table has a prefilter just now. Any thread may ask, with no grace period. */
+CUCKOO_API bool cuckoo_table_has_prefilter(const struct cuckoo_table *table);
+
+/* For the writer: the key's value and its entry's number, or NULL. */
+CUCKOO_API void *cuckoo_table_find(const struct cuckoo_table *table, const void *key,
+                                   uint32_t *number);
+
+/*
  * Copies in the key and the value (zeros if NULL). `stored`, unless NULL, receives the table's
  * copy of the value, or on -EEXIST the one already there. Other failures: -ENOSPC, -ENOMEM, and
  * -EAGAIN when as many entries as the table can hold wait for cuckoo_table_reclaim().
@@ -109,6 +126,11 @@ CUCKOO_API size_t cuckoo_table_insert_burst(struct cuckoo_table *table, const vo
                                             const void *const values[], size_t count,
                                             void *stored[], int results[]);
 
+/* The same. numbers[i] receives the number of the new entry, or on -EEXIST of the old one. */
+CUCKOO_API size_t cuckoo_table_insert_numbered(struct cuckoo_table *table, const void *const keys[],
+                                               const void *const values[], size_t count,
+                                               void *stored[], uint32_t numbers[], int results[]);
+
 /* Fails with -ENOENT. It never allocates. */
 CUCKOO_API int cuckoo_table_delete(struct cuckoo_table *table, const void *key);
 
@@ -116,8 +138,28 @@ CUCKOO_API int cuckoo_table_delete(struct cuckoo_table *table, const void *key);
 CUCKOO_API size_t cuckoo_table_delete_burst(struct cuckoo_table *table, const void *const keys[],
                                             size_t count, int results[]);
 
+/* Deletes any number of entries, which must be live and distinct, without comparing keys. */
+CUCKOO_API void cuckoo_table_delete_numbered(struct cuckoo_table *table, const uint32_t numbers[],
+                                             size_t count);
+
 /* Grows at once to hold `capacity` keys. Fails with -ENOMEM, or -ENOSPC past `max_capacity`. */
 CUCKOO_API int cuckoo_table_reserve(struct cuckoo_table *table, size_t capacity);
+
+/*
+ * Starts to grow in slices: allocates buckets for `capacity` keys, with or without a prefilter,
+ * and makes that the table's capacity. It may equal the present one, to add or drop the prefilter.
+ * A growth under way starts over. Until the end every call works, and inserts may take the old
+ * buckets past their capacity; if those refuse a key, the growth is finished at once.
+ * Fails with -ENOMEM, -EINVAL below the present capacity, or -ENOSPC past `max_capacity`.
+ */
+CUCKOO_API int cuckoo_table_begin_growth(struct cuckoo_table *table, size_t capacity,
+                                         bool prefilter);
+/*
+ * Does the work of indexing up to `entries` more entries, and returns whether any is left. The
+ * last slice swaps the new buckets in and retires the old. If the keys fit the new buckets under
+ * no hash key, the growth is given up and the capacity goes back.
+ */
+CUCKOO_API bool cuckoo_table_continue_growth(struct cuckoo_table *table, size_t entries);
 
 /* A mark that stands for everything retired so far. */
 CUCKOO_API uint64_t cuckoo_table_retired(const struct cuckoo_table *table);
@@ -130,6 +172,15 @@ CUCKOO_API void cuckoo_table_reclaim(struct cuckoo_table *table, uint64_t mark);
  * entry added or deleted meanwhile at most once. The order does not depend on the hash.
  */
 CUCKOO_API void *cuckoo_table_next(const struct cuckoo_table *table, size_t *cursor);
+
+/*
+ * Returns the mask of the live entries among the `count` (at most CUCKOO_BURST_MAX) numbered from
+ * `first`, which may lie past the end. Sets their values[i], and starts loading them.
+ */
+CUCKOO_API uint64_t cuckoo_table_values(const struct cuckoo_table *table, uint32_t first,
+                                        unsigned count, void *values[]);
+/* Every entry's number is below this. */
+CUCKOO_API uint32_t cuckoo_table_numbers_used(const struct cuckoo_table *table);
 
 /* The key of a value that the table returned. Readers may call this too. */
 CUCKOO_API const void *cuckoo_table_key(const struct cuckoo_table *table, const void *value);

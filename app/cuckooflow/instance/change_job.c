@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "change_job.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "reply.h"
+
+struct change_job {
+	struct job job;
+	const struct instance *instance; /* NULL until the first step */
+	struct cuckooflow_change change; /* it has a policy once the files have been read well */
+	struct filled_files filled;
+	char *messages;
+	json_t *reply; /* once there is only the policy left to free */
+
+	int file;
+	char *name;
+};
+
+static void read_files(struct job *job)
+{
+	struct change_job *self = (struct change_job *)job;
+	const struct instance *instance = self->instance;
+	struct cuckooflow_config config = instance->engine_options.config;
+	struct cuckooflow_files files = policy_files_of(instance->options);
+	const char *path = self->name;
+
+	if (self->change.kind == CUCKOOFLOW_RELOAD) {
+		const char *problem = policy_files_reread_problem(instance->options,
+		                                                  &instance->filled_files, &path);
+		size_t size;
+		FILE *messages = problem ? open_memstream(&self->messages, &size) : NULL;
+
+		if (messages) {
+			write_line(messages, "%s: %s", path, problem);
+			fclose(messages);
+		}
+		if (problem)
+			return;
+		self->filled = policy_files_filled(instance->options);
+	} else {
+		bool only_keys = self->change.kind == CUCKOOFLOW_UNLOAD;
+
+		files = (struct cuckooflow_files){sizeof(files), &path, 1, fdopen(self->file, "r"),
+		                                  files.needs_actions && !only_keys};
+		if (!files.flows_stream)
+			return;
+		self->file = -1;
+		config.ports = only_keys ? ACTION_ANY_PORT : config.ports;
+	}
+	cuckooflow_policy_read(&config, &files, &self->change.policy, &self->messages);
+}
+
+/* With millions of rows or hosts, this too would hold the control thread up. */
+static void free_policy(struct job *job)
+{
+	struct change_job *self = (struct change_job *)job;
+
+	cuckooflow_policy_free(self->change.policy);
+	self->change.policy = NULL;
+}
+
+static json_t *outcome(const struct change_job *self, int error)
+{
+	const struct cuckooflow_change *change = &self->change;
+
+	if (error)
+		return failure("%s: %s",
+		               change->in_force ? "not all was done" : "nothing was changed",
+		               instance_explain(self->instance, error));
+	return success(
+		"changes",
+		json_pack("{sI sI sI}", "added", (json_int_t)change->added, "removed",
+	                  (json_int_t)change->removed, "flows",
+	                  (json_int_t)cuckooflow_stats(self->instance->engine, NULL)->flows));
+}
+
+static json_t *step(struct job *job, struct instance *instance)
+{
+	struct change_job *self = (struct change_job *)job;
+	int error;
+
+	if (!self->instance) {
+		self->instance = instance;
+		job_run_aside(job, read_files);
+		return NULL;
+	}
+	if (!self->change.policy)
+		return with_messages(
+			self->reply ? self->reply
+				    : failure("nothing was changed; mend the file and try again"),
+			self->messages);
+	error = cuckooflow_apply(instance->engine, &self->change, NULL);
+	if (error == -EINPROGRESS)
+		return NULL;
+	if (self->change.in_force && self->change.kind == CUCKOOFLOW_RELOAD)
+		instance->filled_files = self->filled;
+	self->reply = outcome(self, error);
+	job_run_aside(job, free_policy);
+	return NULL;
+}
+
+static void release(struct job *job)
+{
+	struct change_job *self = (struct change_job *)job;
+
+	if (self->file >= 0)
+		close(self->file);
+	free(self->name);
+	free(self->messages);
+}
+
+struct job *change_job_create(enum cuckooflow_change_kind kind, int file, const char *name)
+{
+	struct change_job *self = calloc(1, sizeof(*self));
+	char *copy = strdup(name);
+
+	if (!self || !copy) {
+		close(file);
+		free(self);
+		free(copy);
+		return NULL;
+	}
+	self->job = (struct job){.step = step, .release = release};
+	self->change = (struct cuckooflow_change){sizeof(self->change), kind};
+	self->file = file;
+	self->name = copy;
+	return &self->job;
+}
+
+struct job *reload_job_create(void)
+{
+	return change_job_create(CUCKOOFLOW_RELOAD, -1, "");
+}

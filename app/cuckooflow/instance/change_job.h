@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* load, unload, replace and reload: files are read aside, and then take effect in one step. */
+#ifndef APP_CHANGE_JOB_H
+#define APP_CHANGE_JOB_H
+
+#include "instance.h"
+
+/* For all but a reload. The job takes over `file`, a regular one. NULL when out of memory. */
+struct job *change_job_create(enum cuckooflow_change_kind kind, int file, const char *name);
+struct job *reload_job_create(void);
+
+#endif

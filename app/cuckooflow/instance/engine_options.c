@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "engine_options.h"
+
+#include <sys/stat.h>
+
+#include "text/text.h"
+
+bool engine_options_init(struct engine_options *engine, const struct options *options,
+                         uint32_t ports)
+{
+	struct cuckooflow_config *config = &engine->config;
+	const struct {
+		const char *name;
+		const struct action *action;
+		const char **text;
+	} actions[] = {{"flow", &options->flow_action, &config->flow_action},
+	               {"default", &options->default_action, &config->default_action},
+	               {"non-ip", &options->non_ip_action, &config->non_ip_action},
+	               {"malformed", &options->malformed_action, &config->malformed_action}};
+
+	*config = (struct cuckooflow_config){
+		.size = sizeof(*config),
+		.ports = ports,
+		.learn = options->learn,
+		.bidirectional = options->bidirectional,
+		.idle_timeout = options->idle_timeout * MICROS_PER_SECOND,
+		.active_timeout = options->active_timeout * MICROS_PER_SECOND,
+		.table = options->table,
+		.prefilter = options->prefilter,
+		.capacity = options->capacity == OPTION_UNSET ? 0 : options->capacity,
+		.max_flows = options->max_flows};
+	for (size_t i = 0; i < ARRAY_SIZE(actions); i++) {
+		const char *problem = action_check_ports(actions[i].action, ports);
+
+		if (actions[i].action->kind != ACTION_NONE)
+			*actions[i].text = action_format(engine->actions[i], actions[i].action);
+		if (problem) {
+			report("--%s-action '%s' %s", actions[i].name, engine->actions[i], problem);
+			return false;
+		}
+	}
+	return true;
+}
+
+struct cuckooflow_files policy_files_of(const struct options *options)
+{
+	return (struct cuckooflow_files){.size = sizeof(struct cuckooflow_files),
+	                                 .flows = options->flows.paths,
+	                                 .flows_count = options->flows.count,
+	                                 /* A pass that nobody asked for could undo a drop. */
+	                                 .needs_actions =
+	                                         options->flow_action.kind == ACTION_NONE &&
+	                                         (options->rules || options->blocklists.count > 0),
+	                                 .rules = options->rules,
+	                                 .blocklists = options->blocklists.paths,
+	                                 .blocklists_count = options->blocklists.count};
+}
+
+/* In the order of struct filled_files. NULL past the last. */
+static const char *path_at(const struct options *options, size_t i)
+{
+	if (i < options->flows.count)
+		return options->flows.paths[i];
+	i -= options->flows.count;
+	if (i < options->blocklists.count)
+		return options->blocklists.paths[i];
+	return i == options->blocklists.count ? options->rules : NULL;
+}
+
+struct filled_files policy_files_filled(const struct options *options)
+{
+	struct filled_files found = {0};
+	struct stat status;
+	const char *path;
+
+	for (size_t i = 0; (path = path_at(options, i)); i++)
+		found.filled[i] = stat(path, &status) != 0 || status.st_size > 0;
+	return found;
+}
+
+const char *policy_files_reread_problem(const struct options *options,
+                                        const struct filled_files *before, const char **path)
+{
+	for (size_t i = 0; (*path = path_at(options, i)); i++) {
+		struct stat status;
+
+		if (stat(*path, &status) != 0)
+			continue; /* reading it will say why */
+		if (!S_ISREG(status.st_mode))
+			return "only a regular file can be read again; start with one";
+		if (before->filled[i] && status.st_size == 0)
+			return "the file is now empty; if that is meant, put a header in it, or in "
+			       "a blocklist a comment";
+	}
+	return NULL;
+}

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "instance.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+
+#define CALENDAR_DRIFT_MAX 1000 /* microseconds */
+
+struct stats stats_of_engine(struct cuckooflow *engine, const struct cuckooflow_worker *worker)
+{
+	const struct cuckooflow_stats *from = cuckooflow_stats(engine, worker);
+
+	return (struct stats){{
+		[STAT_PACKETS] = from->packets,
+		[STAT_BYTES] = from->bytes,
+		[STAT_HITS] = from->hits,
+		[STAT_MISSES] = from->misses,
+		[STAT_NON_IP] = from->non_ip,
+		[STAT_MALFORMED] = from->malformed,
+		[STAT_PASSED] = from->passed,
+		[STAT_FORWARDED] = from->forwarded,
+		[STAT_DROPPED] = from->dropped,
+		[STAT_FRAGMENTS_UNMATCHED] = from->fragments_unmatched,
+		[STAT_PREFILTER_REJECTED] = from->prefilter_rejected,
+		[STAT_PREFILTER_FALSE_POSITIVES] = from->prefilter_false_positives,
+		[STAT_FLOWS] = from->flows,
+		[STAT_CAPACITY] = from->capacity,
+		[STAT_MEMORY_BYTES] = from->memory_bytes,
+		[STAT_LEARNED] = from->learned,
+		[STAT_EXPIRED] = from->expired,
+		[STAT_LEARN_REFUSED] = from->learn_refused,
+	}};
+}
+
+struct stats instance_stats(const struct instance *instance)
+{
+	struct stats stats = stats_of_engine(instance->engine, NULL);
+
+	stats.values[STAT_EXPIRED] += instance->expired_while_down;
+	stats.values[STAT_RECORDS] = instance->record_count;
+	stats.values[STAT_RECORDS_LOST] = exporter_lost(instance->exporter);
+	if (instance->input.add_stats)
+		instance->input.add_stats(instance->input.context, &stats);
+	return stats;
+}
+
+void instance_follow_calendar(struct instance *instance)
+{
+	uint64_t offset;
+	uint64_t before;
+
+	if (!instance->input.is_live)
+		return;
+	/* Being descheduled between the two readings would look like a step of the calendar. */
+	do {
+		before = live_clock();
+		offset = system_clock(CLOCK_REALTIME) - before;
+	} while (live_clock() - before > CALENDAR_DRIFT_MAX / 4);
+	/* Following every wobble would show one packet at different times. */
+	if (llabs((int64_t)(offset - instance->calendar_offset)) > CALENDAR_DRIFT_MAX)
+		instance->calendar_offset = offset;
+}
+
+struct cuckooflow_traffic instance_dated(const struct instance *instance,
+                                         struct cuckooflow_traffic traffic)
+{
+	traffic.first += instance->calendar_offset;
+	traffic.last += instance->calendar_offset;
+	return traffic;
+}
+
+struct flow_record instance_record_of(const struct instance *instance,
+                                      const struct cuckooflow_flow *flow,
+                                      const struct cuckooflow_traffic *traffic)
+{
+	struct flow_record record = {.traffic = instance_dated(instance, *traffic),
+	                             .action = flow->action,
+	                             .label = flow->label};
+
+	flow_key_from_public(&record.key, &flow->key);
+	return record;
+}
+
+void instance_take_record(void *context, const struct cuckooflow_flow *flow,
+                          enum cuckooflow_reason reason)
+{
+	struct instance *instance = context;
+	struct flow_record record = instance_record_of(instance, flow, &flow->record);
+
+	record.reason = reason;
+	instance->record_count++;
+	if (instance->started)
+		exporter_take(instance->exporter, &record);
+	else
+		held_records_add(&instance->held_records, &record);
+}
+
+void instance_note_end(void *context, const struct cuckooflow_flow *flow)
+{
+	struct instance *instance = context;
+
+	instance->ended++;
+	top_flows_offer(instance->largest_ended, flow);
+}
+
+const char *instance_explain(const struct instance *instance, int error)
+{
+	if (error == -ENOSPC)
+		return instance->options->table == CUCKOOFLOW_TABLE_RTE_HASH
+		               ? "the table is full, and rte_hash does not grow; raise --capacity"
+		               : "the table is full; raise --max-flows";
+	if (instance->options->mode == MODE_REPLAY)
+		return "out of memory; free some, or lower --capacity";
+	return "out of memory; provide more (hugepages, or a larger -m under --no-huge), "
+	       "or lower --capacity";
+}

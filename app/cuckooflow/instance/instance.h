@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * What replay and a run on ports have in common: the engine, and the outputs and long commands
+ * round it. It belongs to the control thread; see control_lock.h.
+ */
+#ifndef APP_INSTANCE_H
+#define APP_INSTANCE_H
+
+#include "base/output_file.h"
+#include "engine_options.h"
+#include "export/exporter.h"
+#include "held_records.h"
+#include "jobs.h"
+#include "stats/stats.h"
+#include "top_flows.h"
+
+/* Where the packets come from. */
+struct instance_input {
+	unsigned workers;
+	uint32_t ports; /* the mask of those that actions may name */
+	bool is_live; /* packets are stamped by live_clock(), and not by a capture */
+	bool has_node;
+	unsigned node; /* the workers' NUMA node */
+	/* Adds the counters that the ports and workers keep. May be NULL. */
+	void (*add_stats)(const void *context, struct stats *stats);
+	const void *context;
+};
+
+struct instance {
+	const struct options *options;
+	struct instance_input input;
+	struct engine_options engine_options;
+	struct cuckooflow *engine;
+	struct filled_files filled_files;
+	struct jobs jobs;
+	struct exporter *exporter;
+	struct held_records held_records; /* until `started` */
+	bool started;
+	struct output_file summary;
+	struct top_flows *largest_ended;
+	uint64_t ended; /* flows that had packets */
+	uint64_t expired_while_down;
+	uint64_t record_count;
+	uint64_t calendar_offset; /* from the engine's clock to microseconds since 1970 */
+};
+
+struct stats instance_stats(const struct instance *instance);
+/* The engine's part of that, for one worker or for all. */
+struct stats stats_of_engine(struct cuckooflow *engine, const struct cuckooflow_worker *worker);
+
+void instance_follow_calendar(struct instance *instance);
+/* Turns the times into calendar times. */
+struct cuckooflow_traffic instance_dated(const struct instance *instance,
+                                         struct cuckooflow_traffic traffic);
+/* With that traffic, and calendar times. */
+struct flow_record instance_record_of(const struct instance *instance,
+                                      const struct cuckooflow_flow *flow,
+                                      const struct cuckooflow_traffic *traffic);
+
+/* The engine's `on_record` and `on_end`. The context is the instance. */
+void instance_take_record(void *context, const struct cuckooflow_flow *flow,
+                          enum cuckooflow_reason reason);
+void instance_note_end(void *context, const struct cuckooflow_flow *flow);
+
+/* The cause and remedy, in terms of the options, for the engine's -ENOSPC or -ENOMEM. */
+const char *instance_explain(const struct instance *instance, int error);
+
+#endif

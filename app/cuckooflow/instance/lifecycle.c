@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "lifecycle.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "restore.h"
+#include "save_job.h"
+
+#define LARGEST_FLOWS 10U
+
+static bool configure(struct instance *instance)
+{
+	const struct options *options = instance->options;
+	struct cuckooflow_config *config = &instance->engine_options.config;
+
+	if (!engine_options_init(&instance->engine_options, options, instance->input.ports))
+		return false;
+	config->clock = instance->input.is_live ? live_clock : NULL;
+	config->workers = instance->input.workers;
+	config->has_numa_node = instance->input.has_node;
+	config->numa_node = instance->input.node;
+	config->on_record = options->records || options->ipfix ? instance_take_record : NULL;
+	config->on_end = instance_note_end;
+	config->context = instance;
+	return true;
+}
+
+static bool went_well(const struct instance *instance, int error)
+{
+	if (error)
+		report("cannot set up the flow table: %s", instance_explain(instance, error));
+	return !error;
+}
+
+static bool create_engine(struct instance *instance, uint64_t saved_flows)
+{
+	struct cuckooflow_config *config = &instance->engine_options.config;
+	struct cuckooflow_files files = policy_files_of(instance->options);
+	struct cuckooflow_policy *policy;
+	char *messages;
+	int error;
+
+	instance->filled_files = policy_files_filled(instance->options);
+	config->saved_flows = saved_flows;
+	error = cuckooflow_policy_read(config, &files, &policy, &messages);
+	report_lines(messages);
+	return !error &&
+	       went_well(instance, cuckooflow_create(config, policy, &instance->engine, NULL));
+}
+
+static bool load(struct instance *instance)
+{
+	struct state_reader state;
+	bool good = restore_open(&state, instance->options) && configure(instance) &&
+	            create_engine(instance, state.count) && restore_flows(instance, &state) &&
+	            went_well(instance, cuckooflow_start(instance->engine, NULL)) &&
+	            went_well(instance, instance->held_records.out_of_memory ? -ENOMEM : 0);
+
+	state_reader_close(&state);
+	return good;
+}
+
+bool instance_open(struct instance *instance, const struct options *options,
+                   const struct instance_input *input)
+{
+	*instance = (struct instance){.options = options,
+	                              .input = *input,
+	                              .largest_ended = top_flows_create(LARGEST_FLOWS)};
+	instance_follow_calendar(instance);
+	if (!went_well(instance, instance->largest_ended ? 0 : -ENOMEM) || !load(instance))
+		return false;
+	instance->exporter = exporter_open(options, !input->is_live);
+	return instance->exporter && output_open(&instance->summary, options->summary);
+}
+
+void instance_start(struct instance *instance)
+{
+	exporter_start(instance->exporter);
+	instance->started = true;
+	held_records_release(&instance->held_records, instance->exporter);
+	output_empty(&instance->summary);
+	instance_poll(instance);
+}
+
+bool instance_poll(struct instance *instance)
+{
+	bool more;
+
+	instance_follow_calendar(instance);
+	more = cuckooflow_control(instance->engine);
+	more |= jobs_poll(&instance->jobs, instance);
+	exporter_poll(instance->exporter);
+	return more;
+}
+
+/* From files nothing need be lost, so a loss is a failure. */
+static bool learned_all(const struct instance *instance)
+{
+	const struct cuckooflow_stats *stats = cuckooflow_stats(instance->engine, NULL);
+	char count[COUNT_TEXT_SIZE];
+
+	if (stats->learn_refused == 0 || instance->input.is_live)
+		return true;
+	report("%s packet%s got no flow entry, and no record: %s",
+	       format_count(count, stats->learn_refused), plural(stats->learn_refused),
+	       instance_explain(instance, stats->learn_refused_full ? -ENOSPC : -ENOMEM));
+	return false;
+}
+
+bool instance_finish(struct instance *instance)
+{
+	bool good;
+
+	exporter_set_blocking(instance->exporter);
+	cuckooflow_finish(instance->engine);
+	good = exporter_finish(instance->exporter);
+	if (instance->options->state)
+		good = save_at_exit(instance) && good;
+	good = learned_all(instance) && good;
+	if (instance->summary.stream) {
+		struct stats stats = instance_stats(instance);
+		json_t *summary = stats_to_json(&stats, STAT_COUNT);
+
+		json_dumpf(summary, instance->summary.stream, 0);
+		fputc('\n', instance->summary.stream);
+		json_decref(summary);
+	}
+	return output_close(&instance->summary) && good;
+}
+
+void instance_close(struct instance *instance)
+{
+	output_close(&instance->summary);
+	held_records_release(&instance->held_records, NULL);
+	exporter_free(instance->exporter);
+	cuckooflow_destroy(instance->engine);
+	free(instance->largest_ended);
+}

@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+core_sources += files(
+    'change_job.c',
+    'control_lock.c',
+    'engine_options.c',
+    'held_records.c',
+    'instance.c',
+    'jobs.c',
+    'lifecycle.c',
+    'reply.c',
+    'restore.c',
+    'save_job.c',
+    'top_flows.c',
+)

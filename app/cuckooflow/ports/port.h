@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* An ethdev port that takes part, and the set of them. Control thread only. */
+#ifndef APP_PORT_H
+#define APP_PORT_H
+
+#include "pcap_files.h"
+
+struct port {
+	uint16_t id;
+	uint16_t paired; /* where pass sends this port's packets */
+	uint16_t rx_queues;
+	uint16_t tx_queues;
+	uint16_t rx_descriptors;
+	uint16_t tx_descriptors;
+	bool is_virtual; /* a --vdev */
+	bool started;
+	bool link_is_down;
+	int socket;
+	struct rte_mempool *pool;
+	const struct pcap_vdev *pcap; /* NULL unless it has files */
+	uint64_t read_errors; /* as of ports_check_inputs() */
+	bool input_failed; /* and that has been reported */
+	struct rte_eth_stats final_stats;
+};
+
+struct ports {
+	struct port list[ACTION_PORTS_MAX]; /* in the order of pairing */
+	unsigned count;
+	uint32_t mask;
+	struct rte_mempool *pools[RTE_MAX_NUMA_NODES];
+	uint64_t checked_at;
+	bool has_run; /* and was stopped in good order */
+};
+
+/* Whether the port reads files that come to an end. */
+static inline bool port_reads_files(const struct port *port)
+{
+	return port->pcap && port->pcap->input_count > 0 && !port->pcap->loops;
+}
+
+#endif

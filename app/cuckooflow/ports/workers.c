@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "workers.h"
+
+#include <unistd.h>
+
+#include <rte_mbuf_dyn.h>
+
+#include "base/stop_signal.h"
+#include "text/text.h"
+
+bool workers_fits(const struct options *options, const struct streams *streams)
+{
+	unsigned wanted = (unsigned)options->nb_cores;
+
+	if (wanted > RTE_MAX(rte_lcore_count() - 1, 1U)) {
+		report("--nb-cores %u needs %u lcores, one of them for control, but the EAL has "
+		       "%u; give -l 0-%u, or share CPUs with --lcores '(0-%u)@(0,1)'",
+		       wanted, wanted + 1, rte_lcore_count(), wanted, wanted);
+		return false;
+	}
+	if (wanted > CUCKOOFLOW_WORKERS_MAX) {
+		report("--nb-cores %u is too many; give at most %u", wanted,
+		       CUCKOOFLOW_WORKERS_MAX);
+		return false;
+	}
+	if (wanted > streams->count)
+		report("warning: %u workers have only %u receive queue%s to poll; raise --rxq",
+		       wanted, streams->count, plural(streams->count));
+	return true;
+}
+
+static bool assign_queues(struct worker *worker, const struct streams *streams)
+{
+	worker->streams = calloc(streams->count, sizeof(void *));
+	worker->transmitter.handoffs = calloc(streams->handoffs + 1, sizeof(void *));
+	if (!worker->streams || !worker->transmitter.handoffs)
+		return false;
+	for (unsigned i = 0; i < streams->count; i++) {
+		const struct stream *stream = &streams->list[i];
+
+		if (stream->worker == worker->number)
+			worker->streams[worker->stream_count++] = stream;
+		for (unsigned port = 0; port < ACTION_PORTS_MAX; port++) {
+			const struct route *route = &stream->routes[port];
+
+			if (route->handoff && route->owner == worker->number)
+				worker->transmitter.handoffs[worker->transmitter.handoff_count++] =
+					route;
+		}
+	}
+	return true;
+}
+
+static void warn_of_remote_ports(const struct worker *worker)
+{
+	int socket = (int)rte_lcore_to_socket_id(worker->lcore);
+
+	for (unsigned i = 0; i < worker->stream_count; i++) {
+		const struct port *port = worker->streams[i]->port;
+
+		if (!port->is_virtual && port->socket != socket) {
+			report("warning: lcore %u polls port %u from another NUMA node, which is "
+			       "slower; give -l CPUs of node %d",
+			       worker->lcore, port->id, port->socket);
+			return;
+		}
+	}
+}
+
+unsigned workers_node(void)
+{
+	return rte_lcore_to_socket_id(rte_lcore_count() == 1 ? rte_get_main_lcore()
+	                                                     : rte_get_next_lcore(-1U, 1, 0));
+}
+
+bool workers_create(struct workers *workers, const struct instance *instance,
+                    const struct streams *streams)
+{
+	unsigned lcore = -1U;
+	bool good;
+
+	*workers = (struct workers){.signals.files_left = streams->files,
+	                            .shares_cpu = rte_lcore_count() == 1};
+	workers->list = aligned_alloc(RTE_CACHE_LINE_SIZE,
+	                              instance->input.workers * sizeof(*workers->list));
+	for (good = workers->list; good && workers->count < instance->input.workers;
+	     workers->count++) {
+		struct worker *worker = &workers->list[workers->count];
+
+		lcore = workers->shares_cpu ? rte_get_main_lcore()
+		                            : rte_get_next_lcore(lcore, 1, 0);
+		*worker = (struct worker){
+			.number = workers->count,
+			.lcore = lcore,
+			.options = instance->options,
+			.classifier = cuckooflow_worker(instance->engine, workers->count),
+			.signals = &workers->signals,
+			.is_offline = streams->all_files};
+		if (streams->all_files)
+			worker->timestamp_offset =
+				rte_mbuf_dynfield_lookup(RTE_MBUF_DYNFIELD_TIMESTAMP_NAME, NULL);
+		good = assign_queues(worker, streams);
+		if (good)
+			warn_of_remote_ports(worker);
+	}
+	if (!good)
+		report(OUT_OF_MEMORY);
+	return good;
+}
+
+static void *run_as_own_thread(void *worker)
+{
+	/* An lcore number gives the thread an mbuf cache. */
+	rte_thread_register();
+	worker_run(worker);
+	rte_thread_unregister();
+	return NULL;
+}
+
+bool workers_start(struct workers *workers)
+{
+	workers->signals.receiving = workers->count;
+	workers->signals.running = workers->count;
+	if (workers->shares_cpu) {
+		int error = pthread_create(&workers->own_thread, NULL, run_as_own_thread,
+		                           workers->list);
+
+		if (error)
+			report("cannot start a worker: %s; raise the limit on threads",
+			       strerror(error));
+		return !error;
+	}
+	for (unsigned i = 0; i < workers->count; i++)
+		rte_eal_remote_launch(worker_run, &workers->list[i], workers->list[i].lcore);
+	return true;
+}
+
+void workers_stop(struct workers *workers)
+{
+	workers->signals.stop = true;
+	for (unsigned waits = 1; workers->signals.running > 0; waits++) {
+		usleep(1000);
+		/* A worker that takes this long is waiting for a pipe. */
+		for (unsigned i = 0; waits % 500 == 0 && i < workers->count; i++) {
+			if (workers->list[i].started)
+				interrupt_thread(workers->list[i].thread);
+		}
+	}
+	if (workers->shares_cpu)
+		pthread_join(workers->own_thread, NULL);
+	else
+		rte_eal_mp_wait_lcore();
+}
+
+void workers_free(struct workers *workers)
+{
+	for (unsigned i = 0; i < workers->count; i++) {
+		free(workers->list[i].streams);
+		free(workers->list[i].transmitter.handoffs);
+	}
+	free(workers->list);
+}
+
+void workers_describe(FILE *out, const struct workers *workers, const struct streams *streams)
+{
+	for (unsigned i = 0; i < streams->count; i++) {
+		const struct stream *stream = &streams->list[i];
+		char name[RTE_ETH_NAME_MAX_LEN] = "";
+
+		rte_eth_dev_get_name_by_port(stream->port->id, name);
+		fprintf(out, "lcore %u polls port %u (", workers->list[stream->worker].lcore,
+		        stream->port->id);
+		write_for_terminal(out, name);
+		fprintf(out, ") queue %u, and passes to port %u\n", stream->queue,
+		        stream->port->paired);
+	}
+	fflush(out);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* All the workers: giving them their queues and lcores, starting and stopping them. */
+#ifndef APP_WORKERS_H
+#define APP_WORKERS_H
+
+#include "instance/instance.h"
+#include "worker.h"
+
+struct workers {
+	struct worker_signals signals;
+	struct worker *list;
+	unsigned count;
+	bool shares_cpu; /* the EAL has no worker lcore, so the one worker is a thread of ours */
+	pthread_t own_thread;
+};
+
+/* Whether --nb-cores fits the EAL's lcores and the receive queues. Reports why not. */
+bool workers_fits(const struct options *options, const struct streams *streams);
+
+/* The NUMA node of the first worker's lcore. */
+unsigned workers_node(void);
+
+/* These two report why, if they fail. Free them either way. */
+bool workers_create(struct workers *workers, const struct instance *instance,
+                    const struct streams *streams);
+bool workers_start(struct workers *workers);
+/* Returns once every worker has sent or freed all that it held. */
+void workers_stop(struct workers *workers);
+void workers_free(struct workers *workers);
+
+/* Which lcore polls which queue. */
+void workers_describe(FILE *out, const struct workers *workers, const struct streams *streams);
+
+#endif

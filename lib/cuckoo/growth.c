@@ -1,0 +1,202 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Replacing a table's index, to grow or to rehash, at once or in slices.
+ *
+ * The new index is built aside, in the order of the entries, and readers see it only when it is
+ * complete. Between slices, an insert or delete of an entry that has been passed goes to both
+ * indexes. The others need nothing, since their turn is still to come.
+ */
+#include <errno.h>
+
+#include "table_internal.h"
+
+#define REHASH_TRIES 4U /* a sound hash almost never needs two; a broken one never succeeds */
+#define FAULT_BYTES_AN_ENTRY 256U /* clearing these takes about as long as indexing an entry */
+
+static int create_index(struct cuckoo_table *table, size_t capacity, bool prefilter,
+                        struct cuckoo_index **index)
+{
+	return index_create(&table->config, capacity, prefilter, table->generation++,
+	                    &table->memory, index);
+}
+
+/* Adds the live entries from `first` up to, but not including, `end`. */
+static int add_entries(const struct cuckoo_table *table, struct cuckoo_index *index, size_t first,
+                       size_t end)
+{
+	for (; first < end; first += CUCKOO_BURST_MAX) {
+		const void *keys[CUCKOO_BURST_MAX];
+		uint64_t hashes[CUCKOO_BURST_MAX];
+		uint32_t refs[CUCKOO_BURST_MAX];
+		unsigned count = 0;
+
+		CUCKOO_FOR_EACH_BIT(i, entries_live(&table->entries, (uint32_t)first,
+		                                    (unsigned)(end - first))) {
+			refs[count] = (uint32_t)(first + i);
+			keys[count] = entry_at(&table->entries.map, refs[count]);
+			count++;
+		}
+		table->path->hash(&index->hasher, keys, count, hashes);
+		index_prefetch(index, hashes, count, grid_prefetch_for_add);
+		for (unsigned i = 0; i < count; i++) {
+			if (index_add(index, hashes[i], refs[i]) != 0)
+				return -ENOSPC;
+		}
+	}
+	return 0;
+}
+
+static void discard_growth(struct cuckoo_table *table)
+{
+	index_destroy(table->growth.index, &table->memory);
+	table->growth = (struct growth){0};
+}
+
+static void swap_in(struct cuckoo_table *table, struct cuckoo_index *index)
+{
+	struct cuckoo_index *old = table_index(table);
+
+	index->grid.search.moves = old->grid.search.moves;
+	atomic_store_explicit(&table->index, index, memory_order_release);
+	atomic_store_explicit(&table->has_prefilter, index_has_filter(index), memory_order_release);
+	if (index->capacity > old->capacity)
+		table->stats.growths++;
+	table->stats.capacity = index->capacity;
+	table->futile_capacity = 0;
+
+	if (table->config.concurrent) {
+		old->retired_at = table->retired++;
+		old->next_retired = table->retired_indexes;
+		table->retired_indexes = old;
+	} else {
+		index_destroy(old, &table->memory);
+	}
+}
+
+/* Replaces the index at once. If that succeeds, it has overtaken any growth under way. */
+static int rebuild(struct cuckoo_table *table, size_t capacity)
+{
+	bool prefilter =
+		index_has_filter(table->growth.index ? table->growth.index : table_index(table));
+
+	for (unsigned tries = 0; tries < REHASH_TRIES; tries++) {
+		struct cuckoo_index *index;
+		int error = create_index(table, capacity, prefilter, &index);
+
+		if (error)
+			return error;
+		if (add_entries(table, index, 0, table->entries.touched) == 0) {
+			discard_growth(table);
+			swap_in(table, index);
+			return 0;
+		}
+		index_destroy(index, &table->memory);
+	}
+	return -ENOSPC;
+}
+
+int cuckoo_table_reserve(struct cuckoo_table *table, size_t capacity)
+{
+	if (capacity > table->config.max_capacity)
+		return -ENOSPC;
+	return capacity > table->stats.capacity ? rebuild(table, capacity) : 0;
+}
+
+/* For inserts, which must not pay for the same hopeless rebuild over and over. */
+static int rebuild_unless_futile(struct cuckoo_table *table, size_t capacity)
+{
+	int error = capacity == table->futile_capacity ? -ENOSPC : rebuild(table, capacity);
+
+	if (error == -ENOSPC)
+		table->futile_capacity = capacity;
+	return error;
+}
+
+int table_grow(struct cuckoo_table *table)
+{
+	size_t doubled = table->stats.capacity ? 2 * table->stats.capacity : 1;
+
+	if (table->stats.capacity == table->config.max_capacity)
+		return -ENOSPC;
+	return rebuild_unless_futile(table, cuckoo_min(doubled, table->config.max_capacity));
+}
+
+int table_rehash(struct cuckoo_table *table)
+{
+	int error = rebuild_unless_futile(table, table->stats.capacity);
+
+	table->stats.rehashes += !error;
+	return error;
+}
+
+int cuckoo_table_begin_growth(struct cuckoo_table *table, size_t capacity, bool prefilter)
+{
+	struct cuckoo_index *index;
+	int error;
+
+	if (capacity < table->stats.capacity)
+		return -EINVAL;
+	if (capacity > table->config.max_capacity)
+		return -ENOSPC;
+	error = create_index(table, capacity, prefilter, &index);
+	if (error)
+		return error;
+	discard_growth(table);
+	table->growth.index = index;
+	table->stats.capacity = capacity;
+	return 0;
+}
+
+/* The new index refused a key, so other hash keys get their turn. The old one has every key. */
+static void rescue_growth(struct cuckoo_table *table)
+{
+	size_t old_capacity = table_index(table)->capacity;
+
+	if (rebuild(table, table->stats.capacity) == 0)
+		return;
+	discard_growth(table);
+	table->stats.capacity =
+		old_capacity > table->stats.count ? old_capacity : table->stats.count;
+}
+
+bool cuckoo_table_continue_growth(struct cuckoo_table *table, size_t entries)
+{
+	struct growth *growth = &table->growth;
+	struct cuckoo_index *index = growth->index;
+	size_t bytes = cuckoo_min(entries, SIZE_MAX / FAULT_BYTES_AN_ENTRY) * FAULT_BYTES_AN_ENTRY;
+	uint32_t first = growth->cursor;
+
+	if (!index)
+		return false;
+	entries = (bytes - index_fault_in(index, &growth->faulted, bytes)) / FAULT_BYTES_AN_ENTRY;
+	growth->cursor += (uint32_t)cuckoo_min(entries, table->entries.touched - first);
+	if (add_entries(table, index, first, growth->cursor) != 0) {
+		rescue_growth(table);
+	} else if (entries > 0 && growth->cursor == table->entries.touched) {
+		*growth = (struct growth){0};
+		table->stats.growths += index->capacity == table_index(table)->capacity;
+		swap_in(table, index);
+	}
+	return growth->index != NULL;
+}
+
+void growth_add(struct cuckoo_table *table, uint32_t ref)
+{
+	if (add_entries(table, table->growth.index, ref, (size_t)ref + 1) != 0)
+		rescue_growth(table);
+}
+
+void growth_remove(struct cuckoo_table *table, const uint32_t refs[], unsigned count)
+{
+	struct cuckoo_index *index = table->growth.index;
+
+	for (unsigned i = 0; i < count; i++) {
+		const void *key = entry_at(&table->entries.map, refs[i]);
+		uint64_t hash;
+
+		if (refs[i] >= table->growth.cursor)
+			continue;
+		table->path->hash(&index->hasher, &key, 1, &hash);
+		index_remove(index, hash, refs[i]);
+	}
+}

@@ -1,0 +1,387 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A changeover prepares the next generation a slice at a time. Each flow that is to change gets a
+ * transition, which holds its decision in both. One store then puts the generation in force, and
+ * further slices clear away what is left of the old.
+ *
+ * A flow that stays is never unlinked, so it never misses and keeps its counts. Until the switch
+ * nothing shows, so a changeover that fails changes nothing. Between slices the table may change in
+ * any way, and a flow that a command sets meanwhile stays as the command left it.
+ */
+#include "engine/changeover.h"
+
+#include <errno.h>
+
+#include "engine/message.h"
+#include "engine/policy_files.h"
+
+#define BURSTS_A_SLICE 16U
+
+static enum cuckooflow_change_kind kind_of(const struct cuckooflow *engine)
+{
+	return engine->changeover.change->kind;
+}
+
+static struct flow_list *list_of(const struct cuckooflow *engine)
+{
+	return &engine->changeover.change->policy->flows;
+}
+
+static void note_error(struct cuckooflow *engine, int error)
+{
+	if (error)
+		engine->changeover.error = error;
+}
+
+static void stage(struct cuckooflow *engine, struct flow *flow, uint32_t next)
+{
+	note_error(engine, flow_table_decide(&engine->table, flow,
+	                                     flow_table_decision(&engine->table, flow, 0), next));
+}
+
+static bool outranks_list(const struct cuckooflow *engine, const struct flow *flow)
+{
+	return flow->pinned ||
+	       (kind_of(engine) == CUCKOOFLOW_RELOAD && flow->origin == CUCKOOFLOW_FROM_COMMAND);
+}
+
+/* A load is many adds, so a flow that is there keeps what its row does not give. */
+static struct flow_settings settings_of(const struct cuckooflow *engine, const struct flow_row *row,
+                                        const struct flow *flow)
+{
+	bool keeps = kind_of(engine) == CUCKOOFLOW_LOAD && flow;
+
+	return (struct flow_settings){
+		keeps && !row->gives_action ? NULL : &row->action,
+		keeps && row->label == 0 ? NULL : flow_list_label(list_of(engine), row),
+		kind_of(engine) == CUCKOOFLOW_RELOAD ? CUCKOOFLOW_FROM_FILE
+						     : CUCKOOFLOW_FROM_COMMAND};
+}
+
+/* A table that cannot grow takes such a row just after the switch. */
+static int defer(struct cuckooflow *engine, const struct flow_row *row)
+{
+	struct changeover *self = &engine->changeover;
+
+	if (!self->deferred)
+		self->deferred = calloc(list_of(engine)->count, sizeof(*self->deferred));
+	if (!self->deferred)
+		return -ENOMEM;
+	self->deferred[row - list_of(engine)->rows] = true;
+	return 0;
+}
+
+static void stage_row(struct cuckooflow *engine, const struct flow_row *row)
+{
+	struct flow_table *table = &engine->table;
+	struct flow_key key = flow_row_key(row);
+	struct flow_ref ref = flow_table_find(table, &key);
+	struct flow_settings settings = settings_of(engine, row, ref.flow);
+	uint32_t next = DECISION_ABSENT;
+	int error = 0;
+
+	if (ref.flow ? outranks_list(engine, ref.flow) : kind_of(engine) == CUCKOOFLOW_UNLOAD)
+		return;
+	if (kind_of(engine) != CUCKOOFLOW_UNLOAD) {
+		engine->changeover.configured++;
+		engine->changeover.change->added += !ref.flow;
+		error = flow_table_amend(table,
+		                         ref.flow ? flow_table_decision(table, ref.flow, 0) : next,
+		                         &settings, &next);
+	}
+	if (error) {
+		note_error(engine, error);
+		return;
+	}
+	if (ref.flow)
+		stage(engine, ref.flow, next);
+	else
+		error = flow_table_stage(table, &key, next, &ref);
+	decision_release(&table->decisions, next);
+	if (!error)
+		ref.flow->listed = true;
+	note_error(engine, error == -ENOSPC ? defer(engine, row) : error);
+}
+
+void changeover_adopt(struct cuckooflow *engine, struct flow *flow)
+{
+	struct generation *next = engine_generation(engine, 1);
+	struct flow_key key;
+	uint32_t decision;
+
+	if (!engine->table.is_staging || kind_of(engine) != CUCKOOFLOW_RELOAD || flow->listed)
+		return;
+	key = flow_key_shown(flow);
+	decision = generation_decision(next, &engine->table.decisions,
+	                               policy_match_key(&next->policy, &key, flow->portless));
+	if (decision == DECISION_ABSENT)
+		note_error(engine, -ENOMEM);
+	else
+		stage(engine, flow, decision);
+}
+
+static void stage_unlisted(struct cuckooflow *engine, struct flow_ref ref)
+{
+	bool replaces =
+		kind_of(engine) == CUCKOOFLOW_REPLACE || kind_of(engine) == CUCKOOFLOW_RELOAD;
+
+	if (ref.flow->listed)
+		return;
+	if (ref.flow->origin == CUCKOOFLOW_LEARNED)
+		changeover_adopt(engine, ref.flow);
+	else if (replaces && !outranks_list(engine, ref.flow))
+		stage(engine, ref.flow, DECISION_ABSENT);
+	else
+		engine->changeover.configured++;
+}
+
+/* Leaves a flow only its decision in force. So this also undoes a staging that failed. */
+static void end_transition(struct cuckooflow *engine, struct flow_ref ref)
+{
+	struct cuckooflow_change *change = engine->changeover.change;
+	uint32_t decision = flow_table_decision(&engine->table, ref.flow, 0);
+
+	if (decision == DECISION_ABSENT) {
+		change->removed += change->in_force;
+		flow_table_remove(&engine->table, &ref, 1, CUCKOOFLOW_REASON_DELETED);
+	} else if (decision != relaxed_load(&ref.flow->decision)) {
+		flow_table_decide(&engine->table, ref.flow, decision, decision);
+	}
+}
+
+static uint64_t ttl_of(const struct flow_row *row)
+{
+	return (uint64_t)row->ttl * MICROS_PER_SECOND;
+}
+
+/* What workers do not see can follow the switch: origin and ttl. */
+static void complete_row(struct cuckooflow *engine, const struct flow_row *row)
+{
+	const bool *deferred = engine->changeover.deferred;
+	struct flow_key key = flow_row_key(row);
+	struct flow_ref ref = flow_table_find(&engine->table, &key);
+	struct flow_settings settings = settings_of(engine, row, ref.flow);
+	bool keeps_ttl =
+		ref.flow && (kind_of(engine) == CUCKOOFLOW_RELOAD
+	                             ? ageing_ttl_left(&engine->ageing, ref.flow) > 0
+	                             : kind_of(engine) == CUCKOOFLOW_LOAD && !row->gives_ttl);
+	int error;
+
+	/* Unless there was no room to stage it, a flow that is not there has been deleted since. */
+	if (ref.flow ? outranks_list(engine, ref.flow)
+	             : !deferred || !deferred[row - list_of(engine)->rows])
+		return;
+	if (ref.flow && ref.flow->listed)
+		settings = (struct flow_settings){.origin = settings.origin};
+	error = flow_table_set(&engine->table, &key, &settings, &ref);
+	if (!error) {
+		ref.flow->listed = false;
+		if (!(keeps_ttl ? ageing_watch(&engine->ageing, ref)
+		                : ageing_set_ttl(&engine->ageing, ref, ttl_of(row))))
+			error = -ENOMEM;
+	}
+	note_error(engine, error);
+}
+
+static void clear_marks(struct cuckooflow *engine, struct flow_ref ref)
+{
+	(void)engine;
+	if (ref.flow->listed || ref.flow->pinned)
+		ref.flow->listed = ref.flow->pinned = false;
+}
+
+/* These two, and the phases after them, return true once they have been through everything. */
+
+static bool for_rows(struct cuckooflow *engine,
+                     void (*visit)(struct cuckooflow *engine, const struct flow_row *row))
+{
+	struct changeover *self = &engine->changeover;
+	const struct flow_list *list = list_of(engine);
+
+	for (unsigned burst = 0; burst < BURSTS_A_SLICE && self->cursor < list->count; burst++) {
+		const struct flow_row *rows = &list->rows[self->cursor];
+		unsigned count = (unsigned)RTE_MIN(list->count - self->cursor, CUCKOO_BURST_MAX);
+		const struct flow_key *keys[CUCKOO_BURST_MAX];
+
+		for (unsigned i = 0; i < count; i++)
+			keys[i] = &rows[i].key;
+		flow_table_prefetch(&engine->table, keys, count);
+		for (unsigned i = 0; i < count && !self->error; i++)
+			visit(engine, &rows[i]);
+		self->cursor += count;
+	}
+	return self->cursor == list->count || self->error;
+}
+
+static bool for_flows(struct cuckooflow *engine,
+                      void (*visit)(struct cuckooflow *engine, struct flow_ref ref))
+{
+	struct flow_ref refs[CUCKOO_BURST_MAX];
+	int count = 0;
+
+	for (unsigned burst = 0; burst < BURSTS_A_SLICE && count >= 0; burst++) {
+		count = flow_table_next(&engine->table, &engine->changeover.cursor,
+		                        CUCKOO_BURST_MAX, refs);
+		for (int i = 0; i < count; i++)
+			visit(engine, refs[i]);
+	}
+	return count < 0;
+}
+
+static bool begin(struct cuckooflow *engine)
+{
+	struct policy *read = &engine->changeover.change->policy->misses;
+
+	read->fallback = (struct rule){engine->config.default_action, ""};
+	if (!generation_init(engine_generation(engine, 1), engine->table.generation + 1,
+	                     kind_of(engine) == CUCKOOFLOW_RELOAD
+	                             ? read
+	                             : &engine_generation(engine, 0)->policy))
+		note_error(engine, -ENOMEM);
+	engine->table.is_staging = !engine->changeover.error;
+	engine->table.pins_commands = true;
+	return true;
+}
+
+static bool stage_the_list(struct cuckooflow *engine)
+{
+	return for_rows(engine, stage_row);
+}
+
+static bool stage_the_rest(struct cuckooflow *engine)
+{
+	return engine->changeover.error || for_flows(engine, stage_unlisted);
+}
+
+static bool switch_generations(struct cuckooflow *engine)
+{
+	struct changeover *self = &engine->changeover;
+
+	engine->table.is_staging = false;
+	if (!self->error && self->configured > flow_table_limit(&engine->table))
+		self->error = -ENOSPC;
+	if (!self->error) {
+		/* The caller is left with the old rules and lists, and frees them afterwards. */
+		if (kind_of(engine) == CUCKOOFLOW_RELOAD)
+			self->change->policy->misses = engine_generation(engine, 0)->policy;
+		engine->table.generation++;
+		atomic_store_explicit(&engine->generation, engine_generation(engine, 0),
+		                      memory_order_release);
+		self->change->in_force = true;
+		flow_table_synchronize(&engine->table);
+	}
+	generation_release(engine_generation(engine, 1), &engine->table.decisions);
+	return true;
+}
+
+static bool clear_away(struct cuckooflow *engine)
+{
+	return for_flows(engine, end_transition);
+}
+
+static bool keep_to_the_limit(struct cuckooflow *engine)
+{
+	for (unsigned i = 0; i < BURSTS_A_SLICE * CUCKOO_BURST_MAX; i++) {
+		if (!flow_table_shed(&engine->table))
+			return true;
+	}
+	return false;
+}
+
+static bool complete_the_list(struct cuckooflow *engine)
+{
+	return !engine->changeover.change->in_force || kind_of(engine) == CUCKOOFLOW_UNLOAD ||
+	       for_rows(engine, complete_row);
+}
+
+static bool finish(struct cuckooflow *engine)
+{
+	engine->table.pins_commands = false;
+	if (!for_flows(engine, clear_marks))
+		return false;
+	flow_table_synchronize(&engine->table);
+	free(engine->changeover.deferred);
+	return true;
+}
+
+static int step(struct cuckooflow *engine, struct cuckooflow_change *change)
+{
+	static bool (*const phases[])(struct cuckooflow * engine) = {
+		begin,      stage_the_list,    stage_the_rest,    switch_generations,
+		clear_away, keep_to_the_limit, complete_the_list, finish};
+	struct changeover *self = &engine->changeover;
+
+	if (!self->change) {
+		*self = (struct changeover){change};
+		*change = (struct cuckooflow_change){change->size, change->kind, change->policy};
+	}
+	engine_read_clock(engine);
+	if (phases[self->phase](engine)) {
+		self->phase++;
+		self->cursor = 0;
+	}
+	if (self->phase < ARRAY_SIZE(phases))
+		return -EINPROGRESS;
+	self->change = NULL;
+	return self->error;
+}
+
+int cuckooflow_apply(struct cuckooflow *engine, struct cuckooflow_change *change, char **message)
+{
+	if (!IS_SIZED(change))
+		return fail(message, -EINVAL, UNSIZED_PROBLEM);
+	if (!change->policy || (unsigned)change->kind > CUCKOOFLOW_REPLACE)
+		return fail(message, -EINVAL, "the change lacks a policy or a kind; give it both");
+	if (engine->changeover.change && engine->changeover.change != change)
+		return fail(message, -EBUSY, "another change is under way; see that through first");
+	return conclude(message, step(engine, change));
+}
+
+static int install_row(struct cuckooflow *engine, const struct flow_list *list,
+                       const struct flow_row *row)
+{
+	const struct flow_settings settings = {&row->action, flow_list_label(list, row),
+	                                       CUCKOOFLOW_FROM_FILE};
+	struct flow_key key = flow_row_key(row);
+	struct flow_ref ref;
+	int error = flow_table_set(&engine->table, &key, &settings, &ref);
+
+	if (!error && !ageing_set_ttl(&engine->ageing, ref, ttl_of(row)))
+		return -ENOMEM;
+	return error;
+}
+
+/* It frees the rows as it goes, so that they and the table never add up. */
+static int fill_empty_table(struct cuckooflow *engine, struct flow_list *list)
+{
+	struct flow_row rows[CUCKOO_BURST_MAX];
+	const struct flow_key *keys[CUCKOO_BURST_MAX];
+	int error = 0;
+
+	while (!error && list->count > 0) {
+		unsigned count = 0;
+
+		for (; count < CUCKOO_BURST_MAX && flow_list_pop(list, &rows[count]); count++)
+			keys[count] = &rows[count].key;
+		flow_table_prefetch(&engine->table, keys, count);
+		for (unsigned i = 0; !error && i < count; i++)
+			error = install_row(engine, list, &rows[i]);
+	}
+	return error;
+}
+
+int changeover_at_start(struct cuckooflow *engine, struct cuckooflow_policy *policy)
+{
+	struct cuckooflow_change change = {sizeof(change), CUCKOOFLOW_RELOAD, policy};
+	struct flow_list list = {0};
+	int error;
+
+	if (engine->table.entries == 0)
+		RTE_SWAP(list, policy->flows);
+	do
+		error = step(engine, &change);
+	while (error == -EINPROGRESS);
+	error = error ? error : fill_empty_table(engine, &list);
+	flow_list_free(&list);
+	return error;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Applying a policy in one step: cuckooflow_apply(). Control thread only. */
+#ifndef ENGINE_CHANGEOVER_H
+#define ENGINE_CHANGEOVER_H
+
+#include "engine/internal.h"
+
+/* For a flow that was learned between two slices of a changeover. */
+void changeover_adopt(struct cuckooflow *engine, struct flow *flow);
+
+/* A whole reload at once, before workers run. Fails with -ENOSPC or -ENOMEM. */
+int changeover_at_start(struct cuckooflow *engine, struct cuckooflow_policy *policy);
+
+#endif

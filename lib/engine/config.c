@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "engine/config.h"
+
+#include <errno.h>
+
+#include "engine/message.h"
+#include "memory/huge_pages.h"
+
+#define MAX_FLOWS_DEFAULT 16000000U
+#define MAX_FLOWS_LIMIT 1000000000U
+
+static int read_actions(struct engine_config *config, char **message)
+{
+	const struct cuckooflow_config *given = &config->given;
+	const struct {
+		const char *name;
+		const char *text;
+		const char *otherwise;
+		struct action *action;
+	} actions[] = {
+		{"flow_action", given->flow_action, "pass", &config->flow_action},
+		{"default_action", given->default_action, "pass", &config->default_action},
+		{"non_ip_action", given->non_ip_action, "pass", &config->non_ip_action},
+		{"malformed_action", given->malformed_action, "drop", &config->malformed_action}};
+
+	for (size_t i = 0; i < ARRAY_SIZE(actions); i++) {
+		const char *text = actions[i].text ? actions[i].text : actions[i].otherwise;
+		const char *problem = action_parse(text, given->ports, actions[i].action);
+
+		if (problem)
+			return fail(message, -EINVAL, "%s '%s' %s", actions[i].name, text, problem);
+	}
+	if (config->default_action.has_cutoff && !given->learn)
+		return fail(
+			message, -EINVAL,
+			"a cutoff as the default_action needs an entry for each flow; set learn");
+	if (config->non_ip_action.has_cutoff || config->non_ip_action.kind == ACTION_BALANCE ||
+	    config->malformed_action.has_cutoff || config->malformed_action.kind == ACTION_BALANCE)
+		return fail(message, -EINVAL,
+		            "non-IP and malformed packets have no flow; give them pass, drop or "
+		            "forward");
+	return conclude(message, 0);
+}
+
+int engine_config_read(struct engine_config *config, const struct cuckooflow_config *given,
+                       char **message)
+{
+	struct cuckooflow_config *kept = &config->given;
+
+	if (!IS_SIZED(given))
+		return fail(message, -EINVAL, UNSIZED_PROBLEM);
+	*config = (struct engine_config){
+		*given, .node = given->has_numa_node ? (int)given->numa_node : NUMA_NODE_ANY};
+	kept->workers += kept->workers == 0;
+	kept->ports = kept->ports ? kept->ports : ACTION_ANY_PORT;
+	if (kept->max_flows == 0)
+		kept->max_flows =
+			kept->capacity > MAX_FLOWS_DEFAULT ? kept->capacity : MAX_FLOWS_DEFAULT;
+	if (kept->workers > CUCKOOFLOW_WORKERS_MAX)
+		return fail(message, -EINVAL, "there are too many workers; use at most %u",
+		            CUCKOOFLOW_WORKERS_MAX);
+	if (kept->max_flows > MAX_FLOWS_LIMIT || kept->capacity > kept->max_flows)
+		return fail(message, -EINVAL,
+		            "capacity is over max_flows, or that is over 1,000 million; lower it");
+	if ((unsigned)kept->table > CUCKOOFLOW_TABLE_RTE_HASH ||
+	    (unsigned)kept->prefilter > CUCKOOFLOW_PREFILTER_OFF)
+		return fail(
+			message, -EINVAL,
+			"the table or the prefilter is unknown; use a value of its enumeration");
+	return read_actions(config, message);
+}

@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * What lies behind the engine's handles.
+ *
+ * Contract: that of <cuckooflow.h>. A worker reads the parts marked constant, the generation in
+ * force and the flow table, and writes only to itself, to its ring and to the flows' counts.
+ */
+#ifndef ENGINE_INTERNAL_H
+#define ENGINE_INTERNAL_H
+
+#include <rte_ring.h>
+
+#include "engine/config.h"
+#include "engine/generation.h"
+#include "flow/ageing.h"
+#include "packet/burst.h"
+
+enum outcome {
+	OUTCOME_HIT,
+	OUTCOME_MISS,
+	OUTCOME_NON_IP,
+	OUTCOME_MALFORMED,
+	OUTCOMES
+};
+
+enum verdict {
+	VERDICT_PASSED,
+	VERDICT_FORWARDED,
+	VERDICT_DROPPED,
+	VERDICTS
+};
+
+/* A packet that missed, on its way to be learned. */
+struct miss {
+	struct flow_key key; /* as the packet has it */
+	uint64_t time;
+	uint32_t bytes;
+	uint32_t answer; /* of the policy */
+	uint32_t generation; /* that gave the answer */
+	uint8_t tcp_flags;
+	bool portless;
+};
+
+/* Decides when the prefilter is worth asking. */
+struct prefilter_gate {
+	atomic_bool open; /* written by the worker, relaxed */
+	bool is_automatic;
+	uint32_t lookups;
+	uint32_t hits;
+};
+
+struct cuckooflow_worker {
+	/* Constant. */
+	_Alignas(RTE_CACHE_LINE_SIZE) struct cuckooflow *engine;
+	uint64_t (*classify)(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
+	                     uint8_t verdicts[]);
+	struct rte_ring *misses; /* to the control thread; NULL unless it learns live */
+	struct flow_counter counter;
+	unsigned number;
+
+	/* The worker's own. */
+	_Alignas(RTE_CACHE_LINE_SIZE) struct burst_parser parser;
+	struct prefilter_gate gates[FAMILY_COUNT];
+
+	/*
+	 * Written by the worker, relaxed. Each packet is in one cell of the matrix, so the sums by
+	 * outcome and by verdict agree in every snapshot, with no lock.
+	 */
+	_Atomic uint64_t packets[OUTCOMES][VERDICTS];
+	_Atomic uint64_t bytes;
+	_Atomic uint64_t fragments_unmatched;
+	_Atomic uint64_t prefilter_rejected;
+	_Atomic uint64_t prefilter_false_positives;
+	_Atomic uint64_t learn_refused;
+};
+
+/* See changeover.c. */
+struct changeover {
+	struct cuckooflow_change *change; /* NULL unless one is under way */
+	int error;
+	unsigned phase;
+	uint64_t cursor; /* over the rows, or over the table */
+	bool *deferred; /* for each row, whether it found no room before the switch; or NULL */
+	size_t configured; /* flows that are not learned, after the switch */
+};
+
+struct cuckooflow {
+	/* Constant. */
+	struct engine_config config;
+	struct cuckooflow_worker *workers;
+
+	/* Released by the control thread in changeover.c; pairs with classify_begin(). */
+	const struct generation *_Atomic generation;
+	struct generation generations[2]; /* by the parity of their number */
+
+	struct flow_table table;
+
+	/* Control thread only. */
+	struct ageing ageing;
+	struct changeover changeover;
+	struct cuckooflow_policy *first_policy; /* until the start */
+	bool finished;
+	uint64_t learned;
+	uint64_t refused;
+	uint64_t refused_full;
+
+	/* What the calls return. */
+	struct cuckooflow_flow flow;
+	struct cuckooflow_explanation explanation;
+	struct cuckooflow_stats stats;
+	char action_text[ACTION_TEXT_SIZE];
+};
+
+/* The control thread's view: the one in force, or `ahead` by 1, the other. */
+static inline struct generation *engine_generation(struct cuckooflow *engine, unsigned ahead)
+{
+	return &engine->generations[(engine->table.generation + ahead) % 2];
+}
+
+/* An offline engine's clock moves only with its packets. */
+static inline void engine_read_clock(struct cuckooflow *engine)
+{
+	if (engine->config.given.clock)
+		ageing_set_clock(&engine->ageing, engine->config.given.clock());
+}
+
+/* For a statistic that has one writer. */
+static inline void statistic_add(_Atomic uint64_t *statistic, uint64_t amount)
+{
+	relaxed_store(statistic, relaxed_load(statistic) + amount);
+}
+
+#endif

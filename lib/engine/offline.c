@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Timeouts must apply before each packet. But only a packet of a flow that is due, or one that
+ * finds the table full, could tell whether they have. So they are applied for those, and otherwise
+ * once for the whole burst, whose lookups then need not be cut apart.
+ */
+#include "engine/offline.h"
+
+#include <errno.h>
+
+#include "engine/classify.h"
+#include "engine/learn.h"
+
+struct offline_burst {
+	struct classification work;
+	struct cuckooflow *engine;
+	uint64_t clock; /* the greatest time so far */
+	uint64_t found; /* the packets whose lookup hit */
+	bool outdated; /* flows have ended since the lookup */
+};
+
+static void apply_timeouts(struct offline_burst *self)
+{
+	struct ageing *ageing = &self->engine->ageing;
+
+	ageing_set_clock(ageing, self->clock);
+	if (ageing_next_deadline(ageing) <= self->clock) {
+		ageing_run(ageing, SIZE_MAX);
+		flow_table_synchronize(ageing->table);
+		self->outdated = true;
+	}
+}
+
+static struct flow_ref find_again(const struct offline_burst *self, unsigned place)
+{
+	struct flow_key key = burst_key(&self->work.parsed, place);
+
+	return flow_table_find(&self->engine->table, &key);
+}
+
+/* Returns the flow, or NULL if it has ended by now. */
+static struct flow *check_timeouts(struct offline_burst *self, unsigned place, struct flow *flow)
+{
+	const struct ageing *ageing = &self->engine->ageing;
+
+	if (!flow || ageing_next_deadline(ageing) > self->clock ||
+	    ageing_flow_deadline(ageing, flow) > self->clock)
+		return flow;
+	apply_timeouts(self);
+	return find_again(self, place).flow;
+}
+
+static void count(struct offline_burst *self, unsigned place, struct flow *flow, bool is_new)
+{
+	struct cuckooflow *engine = self->engine;
+	uint64_t time = self->work.burst->times[place];
+	bool opens_record = relaxed_load(&flow->first) == FLOW_NEVER;
+
+	/* Without the memory for these, the flow goes by its packets' own times. */
+	if (time < self->clock) {
+		if (is_new)
+			relaxed_store(&flow->first, FLOW_NEVER);
+		ageing_note_late(&engine->ageing, flow, self->clock);
+	}
+	if (opens_record && time < relaxed_load(&flow->last))
+		counters_rewind(&engine->table.counters, flow);
+	classify_hit(&self->work, place, flow, flow_table_decision(&engine->table, flow, 0), time);
+	if (opens_record && engine->ageing.active_timeout)
+		ageing_watch(&engine->ageing, find_again(self, place));
+}
+
+/* Returns the flow, and sets `is_new` unless an earlier packet of the burst has brought it. */
+static struct flow *learn(struct offline_burst *self, unsigned place, bool *is_new)
+{
+	struct miss miss = classify_miss_of(&self->work, place, self->work.burst->times[place]);
+	struct flow_ref ref = {0};
+	int result;
+
+	if (flow_table_is_full(&self->engine->table))
+		apply_timeouts(self);
+	result = learn_flow(self->engine, &miss, &ref);
+	if (result == -EEXIST && !check_timeouts(self, place, ref.flow))
+		result = learn_flow(self->engine, &miss, &ref);
+	*is_new = result == 0;
+	return result == 0 || result == -EEXIST ? ref.flow : NULL;
+}
+
+static void classify_packet(struct offline_burst *self, unsigned place)
+{
+	struct classification *work = &self->work;
+	uint64_t bit = (uint64_t)1 << place;
+	struct flow *flow = NULL;
+	bool is_new = false;
+
+	if (self->found & bit) {
+		flow = check_timeouts(self, place,
+		                      self->outdated ? find_again(self, place).flow
+		                                     : work->flows[place]);
+		if (!flow)
+			work->answers[place] = policy_match_key(
+				&work->generation->policy,
+				(struct flow_key[]){burst_packet_key(&work->parsed, place)},
+				work->parsed.unmatched_fragments & bit);
+	}
+	if (!flow && self->engine->config.given.learn)
+		flow = learn(self, place, &is_new);
+	if (flow)
+		count(self, place, flow, is_new);
+	else
+		classify_misses(work, bit);
+	work->hits |= flow && !is_new ? bit : 0;
+}
+
+uint64_t classify_offline(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
+                          uint8_t verdicts[])
+{
+	struct cuckooflow *engine = worker->engine;
+	struct offline_burst self;
+	struct classification *work = &self.work;
+
+	if (burst->count == 0)
+		return 0;
+	self.engine = engine;
+	self.clock = RTE_MAX(engine->ageing.now, burst->times[0]);
+	apply_timeouts(&self);
+
+	burst_parse(&work->parsed, &worker->parser, burst);
+	classify_begin(work, worker, burst, verdicts);
+	classify_look_up(work);
+	self.found = work->hits;
+	self.outdated = false;
+	work->hits = 0;
+	CUCKOO_FOR_EACH_BIT(i, engine->changeover.change ? self.found : 0) {
+		if (flow_table_decision(&engine->table, work->flows[i], 0) == DECISION_ABSENT)
+			self.found &= ~((uint64_t)1 << i);
+	}
+	classify_match(work, classify_ip_packets(work) & ~self.found);
+
+	for (unsigned i = 0; i < burst->count; i++) {
+		self.clock = RTE_MAX(self.clock, burst->times[i]);
+		if (classify_ip_packets(work) >> i & 1)
+			classify_packet(&self, i);
+	}
+	apply_timeouts(&self);
+	flow_table_maintain(&engine->table);
+	return classify_end(work);
+}

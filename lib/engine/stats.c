@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "engine/internal.h"
+
+static void add_worker(struct cuckooflow_stats *stats, const struct cuckooflow_worker *worker)
+{
+	uint64_t *const by_outcome[OUTCOMES] = {&stats->hits, &stats->misses, &stats->non_ip,
+	                                        &stats->malformed};
+	uint64_t *const by_verdict[VERDICTS] = {&stats->passed, &stats->forwarded, &stats->dropped};
+
+	for (unsigned outcome = 0; outcome < OUTCOMES; outcome++) {
+		for (unsigned verdict = 0; verdict < VERDICTS; verdict++) {
+			uint64_t packets = relaxed_load(&worker->packets[outcome][verdict]);
+
+			stats->packets += packets;
+			*by_outcome[outcome] += packets;
+			*by_verdict[verdict] += packets;
+		}
+	}
+	stats->bytes += relaxed_load(&worker->bytes);
+	stats->fragments_unmatched += relaxed_load(&worker->fragments_unmatched);
+	stats->prefilter_rejected += relaxed_load(&worker->prefilter_rejected);
+	stats->prefilter_false_positives += relaxed_load(&worker->prefilter_false_positives);
+	stats->prefilter_workers += relaxed_load(&worker->gates[FAMILY_IPV4].open) ||
+	                            relaxed_load(&worker->gates[FAMILY_IPV6].open);
+	stats->learn_refused += relaxed_load(&worker->learn_refused);
+}
+
+const struct cuckooflow_stats *cuckooflow_stats(struct cuckooflow *engine,
+                                                const struct cuckooflow_worker *worker)
+{
+	struct cuckoo_table_stats table = flow_table_stats(&engine->table);
+	size_t policy = policy_bytes(&engine_generation(engine, 0)->policy);
+
+	engine->stats = (struct cuckooflow_stats){
+		.learn_refused = worker ? 0 : engine->refused,
+		.learned = engine->learned,
+		.expired = engine->ageing.expired,
+		.learn_refused_full = engine->refused_full,
+		.flows = table.count,
+		.capacity = table.capacity,
+		.memory_bytes = table.memory_bytes + ageing_bytes(&engine->ageing) + policy,
+		.policy_bytes = policy,
+		.slots = table.slots,
+		.displaced = table.displaced,
+		.inserts = table.inserts,
+		.moves = table.moves,
+		.stash = table.stash_used,
+		.growths = table.growths,
+		.rehashes = table.rehashes,
+		.cpu_path = table.cpu_path};
+	for (unsigned i = 0; i < engine->config.given.workers; i++) {
+		if (!worker || worker == &engine->workers[i])
+			add_worker(&engine->stats, &engine->workers[i]);
+	}
+	return &engine->stats;
+}

@@ -1,0 +1,245 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "flow/counters.h"
+
+#include <rte_common.h>
+
+#define HISTORY_TIME_MAX (((uint64_t)1 << 56) - 1) /* in the year 4253 */
+
+_Static_assert(sizeof(struct flow_history) == sizeof(uint64_t), "it is a cell of the array");
+
+/* By the direction of the stored key. */
+struct reading {
+	struct traffic total[DIRECTIONS];
+	struct traffic reported[DIRECTIONS];
+	uint64_t reported_last;
+};
+
+bool counters_init(struct flow_counters *counters, bool bidirectional, size_t limit)
+{
+	counters->bidirectional = bidirectional;
+	return extensions_init(&counters->extensions) == 0 &&
+	       sparse_array_init(&counters->histories[FAMILY_IPV4], limit) &&
+	       sparse_array_init(&counters->histories[FAMILY_IPV6], limit);
+}
+
+void counters_free(struct flow_counters *counters)
+{
+	cuckoo_table_destroy(counters->extensions.table);
+	for (unsigned family = 0; family < FAMILY_COUNT; family++)
+		sparse_array_free(&counters->histories[family]);
+}
+
+size_t counters_bytes(const struct flow_counters *counters)
+{
+	return cuckoo_table_stats(counters->extensions.table).memory_bytes +
+	       counters->histories[FAMILY_IPV4].bytes + counters->histories[FAMILY_IPV6].bytes;
+}
+
+static void add_word(struct traffic *traffic, uint64_t word)
+{
+	traffic->packets += count_packets(word);
+	traffic->bytes += count_bytes(word);
+}
+
+void counters_collect(struct flow_counters *counters)
+{
+	while (!spill_queue_is_empty(&counters->spills)) {
+		struct spill taken = spill_queue_take(&counters->spills);
+		struct flow_extension *extension =
+			extension_write(&counters->extensions, taken.flow);
+
+		if (extension)
+			add_word(&extension->spilled[taken.reverse], taken.amount);
+	}
+}
+
+static uint32_t *reported_bytes(struct flow *flow, bool reverse)
+{
+	return reverse ? &((struct two_way_flow *)flow)->reported_bytes : &flow->reported_bytes;
+}
+
+static inline struct reading take_reading(struct flow_counters *counters, struct flow *flow)
+{
+	for (;; counters_collect(counters)) {
+		const struct flow_extension *extension =
+			extension_read(&counters->extensions, flow);
+		struct reading reading = {.reported_last = extension->reported_last};
+
+		for (unsigned i = 0; i <= counters->bidirectional; i++) {
+			reading.total[i] = extension->spilled[i];
+			add_word(&reading.total[i], flow_counts_of(flow, i)->own);
+			add_word(&reading.total[i], flow_counts_of(flow, i)->shared);
+			reading.reported[i] = extension->reported[i];
+			reading.reported[i].packets += flow->reported_packets[i];
+			reading.reported[i].bytes += *reported_bytes(flow, i);
+		}
+		if (spill_queue_is_empty(&counters->spills))
+			return reading;
+	}
+}
+
+static bool has_any(const struct traffic traffic[DIRECTIONS])
+{
+	return traffic[0].packets | traffic[0].bytes | traffic[1].packets | traffic[1].bytes;
+}
+
+uint64_t counters_flow_bytes(struct flow_counters *counters, struct flow *flow)
+{
+	struct reading reading = take_reading(counters, flow);
+
+	return reading.total[0].bytes + reading.total[1].bytes;
+}
+
+bool counters_have_unreported(struct flow_counters *counters, struct flow *flow)
+{
+	struct reading reading = take_reading(counters, flow);
+
+	return memcmp(reading.total, reading.reported, sizeof(reading.total)) != 0;
+}
+
+/* NULL when out of memory, which a flow that has had a record cannot be. */
+static struct flow_history *history_of(struct flow_counters *counters, struct flow_ref ref)
+{
+	if (counters->bidirectional)
+		return &((struct two_way_flow *)ref.flow)->history;
+	return sparse_array_make(&counters->histories[ref.flow->family], ref.number);
+}
+
+static void describe(struct flow_counters *counters, struct flow_ref ref,
+                     const struct reading *reading, uint64_t first, uint8_t tcp_flags,
+                     struct cuckooflow_flow *out)
+{
+	const struct traffic *forth = &reading->total[ref.flow->reversed];
+	const struct traffic *back = &reading->total[!ref.flow->reversed];
+	uint64_t last = relaxed_load(&ref.flow->last);
+
+	/* A worker may have set the times just before they were reset, and counted just after. */
+	first = first == FLOW_NEVER ? last : first;
+	out->total = (struct cuckooflow_traffic){forth->packets, forth->bytes, back->packets,
+	                                         back->bytes,    first,        RTE_MAX(first, last),
+	                                         tcp_flags};
+	out->record = out->total;
+	if (has_any(reading->reported)) {
+		const struct flow_history *history = history_of(counters, ref);
+
+		out->record.packets -= reading->reported[ref.flow->reversed].packets;
+		out->record.bytes -= reading->reported[ref.flow->reversed].bytes;
+		out->record.rev_packets -= reading->reported[!ref.flow->reversed].packets;
+		out->record.rev_bytes -= reading->reported[!ref.flow->reversed].bytes;
+		out->total.first = RTE_MIN(first, (uint64_t)history->first);
+		out->total.last = RTE_MAX(out->total.last, reading->reported_last);
+		out->total.tcp_flags |= history->tcp_flags;
+	}
+}
+
+void counters_read(struct flow_counters *counters, struct flow_ref ref, struct cuckooflow_flow *out)
+{
+	struct reading reading = take_reading(counters, ref.flow);
+
+	describe(counters, ref, &reading, relaxed_load(&ref.flow->first),
+	         relaxed_load(&ref.flow->tcp_flags), out);
+}
+
+static bool set_reported(struct flow_counters *counters, struct flow *flow,
+                         const struct traffic reported[DIRECTIONS])
+{
+	bool fits = (reported[0].packets | reported[1].packets) <= UINT16_MAX &&
+	            (reported[0].bytes | reported[1].bytes) <= UINT32_MAX;
+	struct flow_extension *extension =
+		fits ? NULL : extension_write(&counters->extensions, flow);
+
+	if (!fits && !extension)
+		return false;
+	for (unsigned i = 0; i <= counters->bidirectional; i++) {
+		flow->reported_packets[i] = fits ? reported[i].packets : 0;
+		*reported_bytes(flow, i) = fits ? reported[i].bytes : 0;
+		if (extension)
+			extension->reported[i] = reported[i];
+	}
+	return true;
+}
+
+static struct flow_history history_with(const struct cuckooflow_traffic *total)
+{
+	return (struct flow_history){RTE_MIN(total->first, HISTORY_TIME_MAX), total->tcp_flags};
+}
+
+bool counters_take_record(struct flow_counters *counters, struct flow_ref ref,
+                          struct cuckooflow_flow *out)
+{
+	struct flow_history *history = history_of(counters, ref);
+	struct reading reading = take_reading(counters, ref.flow);
+	uint64_t first;
+
+	if (!history || !set_reported(counters, ref.flow, reading.total))
+		return false;
+	first = atomic_exchange(&ref.flow->first, FLOW_NEVER);
+	describe(counters, ref, &reading, first, atomic_exchange(&ref.flow->tcp_flags, 0), out);
+	*history = history_with(&out->total);
+	return true;
+}
+
+bool counters_rewind(struct flow_counters *counters, struct flow *flow)
+{
+	struct flow_extension *extension = extension_write(&counters->extensions, flow);
+
+	if (!extension)
+		return false;
+	extension->reported_last = RTE_MAX(extension->reported_last, relaxed_load(&flow->last));
+	relaxed_store(&flow->last, 0);
+	return true;
+}
+
+static bool set_total(struct flow_counters *counters, struct flow *flow, bool reverse,
+                      struct traffic total)
+{
+	struct traffic kept = {RTE_MIN(total.packets, COUNT_KEPT_PACKETS),
+	                       RTE_MIN(total.bytes, COUNT_KEPT_BYTES)};
+	struct traffic rest = {total.packets - kept.packets, total.bytes - kept.bytes};
+
+	if (rest.packets | rest.bytes) {
+		struct flow_extension *extension = extension_write(&counters->extensions, flow);
+
+		if (!extension)
+			return false;
+		extension->spilled[reverse] = rest;
+	}
+	relaxed_store(&flow_counts_of(flow, reverse)->own,
+	              kept.packets * COUNT_PACKET + kept.bytes);
+	return true;
+}
+
+bool counters_restore(struct flow_counters *counters, struct flow_ref ref,
+                      const struct cuckooflow_flow *saved)
+{
+	const struct cuckooflow_traffic *all = &saved->total;
+	const struct cuckooflow_traffic *open = &saved->record;
+	struct flow *flow = ref.flow;
+	struct traffic total[DIRECTIONS];
+	struct traffic reported[DIRECTIONS];
+	bool good = true;
+
+	total[flow->reversed] = (struct traffic){all->packets, all->bytes};
+	total[!flow->reversed] = (struct traffic){all->rev_packets, all->rev_bytes};
+	reported[flow->reversed] =
+		(struct traffic){all->packets - open->packets, all->bytes - open->bytes};
+	reported[!flow->reversed] = (struct traffic){all->rev_packets - open->rev_packets,
+	                                             all->rev_bytes - open->rev_bytes};
+	for (unsigned i = 0; good && i <= counters->bidirectional; i++)
+		good = set_total(counters, flow, i, total[i]);
+	relaxed_store(&flow->last, traffic_is_empty(all) ? 0 : all->last);
+	if (good && has_any(reported)) {
+		struct flow_history *history = history_of(counters, ref);
+
+		if (history)
+			*history = history_with(all);
+		good = history && set_reported(counters, flow, reported);
+	}
+	if (good && !traffic_is_empty(open)) {
+		good = open->last >= all->last || counters_rewind(counters, flow);
+		relaxed_store(&flow->first, open->first);
+		relaxed_store(&flow->last, open->last);
+		relaxed_store(&flow->tcp_flags, open->tcp_flags);
+	}
+	return good;
+}

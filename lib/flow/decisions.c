@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "flow/decisions.h"
+
+#include <errno.h>
+#include <nettle/sha2.h>
+
+#include "memory/huge_pages.h"
+
+#define MALLOC_OVERHEAD 16U
+
+/* The table's keys have one size, so a label goes by a digest that nobody can make collide. */
+struct decision_key {
+	union decision_content content;
+	uint8_t kind;
+	uint8_t label_digest[23];
+};
+
+/* A word's number is one more than that of its entry in the table. */
+struct decision {
+	char *label; /* NULL if it has none */
+	size_t holders;
+};
+
+_Static_assert(sizeof(union decision_content) == sizeof(uint64_t), "it is a cell of the array");
+
+bool decisions_init(struct decisions *decisions)
+{
+	struct cuckoo_table_config config =
+		cuckoo_table_defaults(sizeof(struct decision_key), sizeof(struct decision), 1024);
+
+	*decisions = (struct decisions){0};
+	config.max_capacity = DECISIONS_MAX;
+	config.concurrent = true;
+	config.allocator = transparent_page_allocator;
+	return sparse_array_init(&decisions->contents, 2 * DECISIONS_MAX + 1) &&
+	       growing_table_init(&decisions->table, config, DECISIONS_MAX, SIZE_MAX) == 0;
+}
+
+void decisions_free(struct decisions *decisions)
+{
+	struct cuckoo_table *table = decisions->table.table;
+	struct decision *decision;
+	size_t cursor = 0;
+
+	while (table && (decision = cuckoo_table_next(table, &cursor)))
+		free(decision->label);
+	cuckoo_table_destroy(table);
+	sparse_array_free(&decisions->contents);
+}
+
+/* NULL for a word that needs no storage. */
+static struct decision *stored(const struct decisions *decisions, uint32_t word)
+{
+	void *decision = NULL;
+
+	if (word >= DECISION_KINDS)
+		cuckoo_table_values(decisions->table.table, word / DECISION_KINDS - 1, 1,
+		                    &decision);
+	return decision;
+}
+
+static size_t bytes_for(const char *label)
+{
+	return label ? strlen(label) + 1 + MALLOC_OVERHEAD : 0;
+}
+
+static int intern(struct decisions *decisions, const struct decision_key *key, const char *label,
+                  uint32_t *word)
+{
+	const void *key_pointer = key;
+	const void *blank = &(struct decision){0};
+	union decision_content *content;
+	struct decision *decision;
+	uint32_t number;
+	void *value;
+	int error;
+
+	growing_table_insert(&decisions->table, &key_pointer, &blank, 1, &value, &number, &error);
+	if (error && error != -EEXIST)
+		return -ENOMEM;
+	decision = value;
+	if (!error) {
+		content = sparse_array_make(&decisions->contents, number + 1);
+		decision->label = content && *label ? strdup(label) : NULL;
+		if (!content || (*label && !decision->label)) {
+			cuckoo_table_delete_numbered(decisions->table.table, &number, 1);
+			return -ENOMEM;
+		}
+		*content = key->content;
+		decisions->label_bytes += bytes_for(decision->label);
+		for (unsigned i = 0; key->kind == DECISION_TRANSITION && i < 2; i++)
+			decision_hold(decisions, content->by_generation[i]);
+	}
+	decision->holders++;
+	*word = (number + 1) * DECISION_KINDS + key->kind;
+	return 0;
+}
+
+int decision_make(struct decisions *decisions, struct action action, const char *label,
+                  uint32_t *word)
+{
+	struct decision_key key = {.content.action = action, .kind = DECISION_OTHER};
+	struct sha256_ctx hash;
+
+	if (!action.has_cutoff && (action.kind == ACTION_PASS || action.kind == ACTION_DROP))
+		key.kind = action.kind == ACTION_PASS ? DECISION_PASS : DECISION_DROP;
+	if (*label) {
+		sha256_init(&hash);
+		sha256_update(&hash, strlen(label), (const uint8_t *)label);
+		sha256_digest(&hash, sizeof(key.label_digest), key.label_digest);
+	} else if (key.kind != DECISION_OTHER) {
+		*word = key.kind;
+		return 0;
+	}
+	return intern(decisions, &key, label, word);
+}
+
+int decision_make_transition(struct decisions *decisions, const uint32_t by_generation[2],
+                             uint32_t *word)
+{
+	const struct decision_key key = {
+		.content.by_generation = {by_generation[0], by_generation[1]},
+		.kind = DECISION_TRANSITION};
+
+	if (by_generation[0] != by_generation[1])
+		return intern(decisions, &key, "", word);
+	*word = by_generation[0];
+	decision_hold(decisions, *word);
+	return 0;
+}
+
+void decision_hold(struct decisions *decisions, uint32_t word)
+{
+	struct decision *decision = stored(decisions, word);
+
+	if (decision)
+		decision->holders++;
+}
+
+/* Returns whether that was the last holder. */
+static bool release_one(struct decisions *decisions, uint32_t word)
+{
+	struct decision *decision = stored(decisions, word);
+	uint32_t number = word / DECISION_KINDS - 1;
+
+	if (!decision || --decision->holders > 0)
+		return false;
+	decisions->label_bytes -= bytes_for(decision->label);
+	free(decision->label);
+	cuckoo_table_delete_numbered(decisions->table.table, &number, 1);
+	return true;
+}
+
+void decision_release(struct decisions *decisions, uint32_t word)
+{
+	if (release_one(decisions, word) && word % DECISION_KINDS == DECISION_TRANSITION) {
+		release_one(decisions, decision_in(decisions, word, 0));
+		release_one(decisions, decision_in(decisions, word, 1));
+	}
+}
+
+const char *decision_label(const struct decisions *decisions, uint32_t word)
+{
+	const struct decision *decision = stored(decisions, word);
+
+	return decision && decision->label ? decision->label : "";
+}
+
+bool decisions_await_reclaim(const struct decisions *decisions)
+{
+	return cuckoo_table_retired(decisions->table.table) != decisions->reclaimed;
+}
+
+void decisions_reclaim(struct decisions *decisions)
+{
+	decisions->reclaimed = cuckoo_table_retired(decisions->table.table);
+	cuckoo_table_reclaim(decisions->table.table, decisions->reclaimed);
+}
+
+size_t decisions_bytes(const struct decisions *decisions)
+{
+	return cuckoo_table_stats(decisions->table.table).memory_bytes + decisions->contents.bytes +
+	       decisions->label_bytes;
+}

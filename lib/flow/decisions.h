@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A decision is an action with a label. Flows that have the same one share it, and it is freed when
+ * the last of them goes. An entry names its decision by a word: a number, above two bits that give
+ * the verdict itself where that is simply pass or drop.
+ *
+ * During a changeover, an entry may instead name a transition, which holds one decision for the
+ * generation in force and one for the other. DECISION_ABSENT there means that the flow is not in
+ * the table in that generation.
+ *
+ * Contract: a worker may call the inline functions on a word that flow_decision() gave it, until it
+ * goes offline. The others are the control thread's. A number is reused only after
+ * decisions_reclaim(), which must follow a grace period.
+ */
+#ifndef FLOW_DECISIONS_H
+#define FLOW_DECISIONS_H
+
+#include "flow/growing_table.h"
+#include "flow/sparse_array.h"
+#include "policy/action.h"
+
+/* The two low bits. As whole words, the first two need no storage, and have no label. */
+enum {
+	DECISION_PASS,
+	DECISION_DROP,
+	DECISION_OTHER,
+	DECISION_TRANSITION,
+	DECISION_KINDS,
+};
+
+#define DECISION_ABSENT ((uint32_t)DECISION_OTHER)
+#define DECISIONS_MAX 125000000U
+
+/* All that workers read of a decision. */
+union decision_content {
+	struct action action;
+	uint32_t by_generation[2]; /* even and odd */
+};
+
+struct decisions {
+	struct sparse_array contents; /* by number; written before the word is released */
+
+	/* Control thread only. */
+	struct growing_table table;
+	size_t label_bytes;
+	uint64_t reclaimed;
+};
+
+/* Free them either way; all zero is allowed. */
+bool decisions_init(struct decisions *decisions);
+void decisions_free(struct decisions *decisions);
+
+/* These two give a word that the caller holds, or fail with -ENOMEM and leave `*word` alone. */
+int decision_make(struct decisions *decisions, struct action action, const char *label,
+                  uint32_t *word);
+/* If the two are the same, there is no need of a transition. */
+int decision_make_transition(struct decisions *decisions, const uint32_t by_generation[2],
+                             uint32_t *word);
+
+void decision_hold(struct decisions *decisions, uint32_t word);
+void decision_release(struct decisions *decisions, uint32_t word);
+/* Valid while the decision is held. */
+const char *decision_label(const struct decisions *decisions, uint32_t word);
+
+bool decisions_await_reclaim(const struct decisions *decisions);
+void decisions_reclaim(struct decisions *decisions);
+size_t decisions_bytes(const struct decisions *decisions);
+
+static inline const union decision_content *decision_content(const struct decisions *decisions,
+                                                             uint32_t word)
+{
+	return sparse_array_at(&decisions->contents, word / DECISION_KINDS);
+}
+
+/* The result is no transition, but may be DECISION_ABSENT. */
+static inline uint32_t decision_in(const struct decisions *decisions, uint32_t word,
+                                   uint32_t generation)
+{
+	if (word % DECISION_KINDS != DECISION_TRANSITION)
+		return word;
+	return decision_content(decisions, word)->by_generation[generation % 2];
+}
+
+/* For what decision_in() gave, unless that is DECISION_ABSENT. */
+static inline struct action decision_action(const struct decisions *decisions, uint32_t word)
+{
+	if (word % DECISION_KINDS == DECISION_OTHER)
+		return decision_content(decisions, word)->action;
+	return (struct action){.kind = word % DECISION_KINDS == DECISION_DROP ? ACTION_DROP
+	                                                                      : ACTION_PASS};
+}
+
+#endif

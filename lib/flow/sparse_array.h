@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * An array of 8-byte cells that takes memory only for the chunks in use. A cell never moves.
+ *
+ * Contract: one writer. Another thread may call sparse_array_at() for a cell that the writer has
+ * named to it with release order.
+ */
+#ifndef FLOW_SPARSE_ARRAY_H
+#define FLOW_SPARSE_ARRAY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#define SPARSE_CHUNK_CELLS 16384U
+
+struct sparse_array {
+	uint64_t **chunks;
+	size_t chunk_count;
+	size_t bytes;
+};
+
+/* For indexes below `limit`. Free it either way; all zero is allowed. */
+static inline bool sparse_array_init(struct sparse_array *array, size_t limit)
+{
+	*array = (struct sparse_array){.chunk_count = limit / SPARSE_CHUNK_CELLS + 1};
+	array->chunks = calloc(array->chunk_count, sizeof(*array->chunks));
+	return array->chunks != NULL;
+}
+
+static inline void sparse_array_free(struct sparse_array *array)
+{
+	for (size_t i = 0; array->chunks && i < array->chunk_count; i++)
+		free(array->chunks[i]);
+	free(array->chunks);
+}
+
+static inline void *sparse_array_at(const struct sparse_array *array, size_t index)
+{
+	return &array->chunks[index / SPARSE_CHUNK_CELLS][index % SPARSE_CHUNK_CELLS];
+}
+
+/* The same for a cell that may not have been used yet. NULL when out of memory. */
+static inline void *sparse_array_make(struct sparse_array *array, size_t index)
+{
+	uint64_t **chunk = &array->chunks[index / SPARSE_CHUNK_CELLS];
+
+	if (!*chunk) {
+		*chunk = calloc(SPARSE_CHUNK_CELLS, sizeof(**chunk));
+		array->bytes += *chunk ? SPARSE_CHUNK_CELLS * sizeof(**chunk) : 0;
+	}
+	return *chunk ? sparse_array_at(array, index) : NULL;
+}
+
+#endif

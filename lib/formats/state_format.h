@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The bytes of a state file, as docs/state.md describes them: a header, the flows, their number,
+ * and a checksum. Files outlive releases, so any change here needs a new version.
+ */
+#ifndef FORMATS_STATE_FORMAT_H
+#define FORMATS_STATE_FORMAT_H
+
+#include "formats/flow_list.h"
+
+#define STATE_VERSION 1U
+#define STATE_HEADER_SIZE 24U
+#define STATE_COUNT_SIZE 8U
+#define STATE_FLOW_SIZE_MAX 530U
+
+/* All times here are microseconds since 1970. */
+struct state_header {
+	bool bidirectional;
+	uint64_t saved_at;
+};
+
+struct saved_flow {
+	struct cuckooflow_flow flow; /* but for its ttl */
+	uint64_t expires_at; /* 0 without a ttl */
+};
+
+enum state_flaw {
+	STATE_SOUND,
+	STATE_FOREIGN, /* no state file at all */
+	STATE_NEWER,
+	STATE_DAMAGED,
+};
+
+/* These return the end of what they wrote. */
+uint8_t *state_encode_header(uint8_t *at, const struct state_header *header);
+uint8_t *state_encode_flow(uint8_t *at, const struct saved_flow *flow);
+uint8_t *state_encode_count(uint8_t *at, uint64_t count);
+
+struct state_decoder {
+	const uint8_t *at;
+	size_t left;
+	bool overrun;
+	bool bidirectional; /* as the header says */
+	/* Of the latest flow, which borrows them. */
+	char action[UINT8_MAX + 1];
+	char label[LABEL_BYTES_MAX + 1];
+};
+
+/* These are safe on any bytes, and refuse a flow that no table could have held. */
+enum state_flaw state_decode_header(struct state_decoder *decoder, struct state_header *header);
+bool state_decode_flow(struct state_decoder *decoder, struct saved_flow *flow);
+uint64_t state_decode_count(struct state_decoder *decoder);
+
+#endif

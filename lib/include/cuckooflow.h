@@ -1,0 +1,373 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * libcuckooflow: frames go in, and verdicts and flow records come out.
+ *
+ * Contract
+ * - One thread at a time is the control thread. It makes every call that takes the engine, and all
+ *   callbacks but `clock` run inside those calls. A callback must not call the engine.
+ * - Each worker belongs to one thread at a time. On a live engine, workers classify beside each
+ *   other and beside the control thread, and never lock, wait or allocate. A worker that is not
+ *   inside cuckooflow_classify() holds nothing up.
+ * - On an offline engine, cuckooflow_classify() does the control thread's work too, so no other
+ *   call may overlap it. In return the result is exact, and the same in every run.
+ * - What the engine returns by pointer is valid until the next call that takes the engine.
+ *
+ * A call that can fail returns 0 or a negative errno value, and prints nothing. Unless its
+ * `message` is NULL, it sets `*message` to NULL or to lines of text, which the caller frees.
+ *
+ * A structure that starts with `size` may gain members at its end. Set `size` to its sizeof, and
+ * leave the members that you do not need at zero, which is always the default. Structures that the
+ * engine returns, and enumerations, may grow too. Times are in microseconds.
+ */
+#ifndef CUCKOOFLOW_H
+#define CUCKOOFLOW_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CUCKOOFLOW_API __attribute__((visibility("default")))
+
+#define CUCKOOFLOW_BURST_MAX 64U
+#define CUCKOOFLOW_WORKERS_MAX 254U
+
+struct cuckooflow;
+struct cuckooflow_policy;
+struct cuckooflow_worker;
+
+/* Flows */
+
+struct cuckooflow_key {
+	uint8_t ip_version; /* 4 or 6 */
+	uint8_t proto;
+	uint16_t sport; /* in host byte order; 0 if the protocol has no ports */
+	uint16_t dport;
+	uint8_t src[16]; /* an IPv4 address takes the first four bytes */
+	uint8_t dst[16];
+	uint32_t reserved; /* must be 0 */
+};
+
+struct cuckooflow_traffic {
+	uint64_t packets;
+	uint64_t bytes; /* IP bytes */
+	uint64_t rev_packets; /* against the key's direction, if the engine is bidirectional */
+	uint64_t rev_bytes;
+	uint64_t first; /* the times mean nothing without packets */
+	uint64_t last;
+	uint8_t tcp_flags;
+};
+
+enum cuckooflow_origin {
+	CUCKOOFLOW_FROM_FILE, /* of the first policy, or of a reload */
+	CUCKOOFLOW_FROM_COMMAND, /* added in any other way; it outranks those, and survives a reload
+	                          */
+	CUCKOOFLOW_LEARNED,
+};
+
+struct cuckooflow_flow {
+	size_t size;
+	struct cuckooflow_key key;
+	enum cuckooflow_origin origin;
+	const char *action; /* as in a flows file: "drop", "cutoff:20/forward:1" */
+	const char *label; /* "" if it has none */
+	uint64_t ttl; /* the time that it has left, or 0 for no limit */
+	struct cuckooflow_traffic total;
+	struct cuckooflow_traffic record; /* the part of the total that no earlier record holds */
+};
+
+/* Why a record was made. */
+enum cuckooflow_reason {
+	CUCKOOFLOW_REASON_IDLE,
+	CUCKOOFLOW_REASON_ACTIVE, /* the flow goes on */
+	CUCKOOFLOW_REASON_TTL,
+	CUCKOOFLOW_REASON_DELETED,
+	CUCKOOFLOW_REASON_EXIT, /* cuckooflow_finish() */
+};
+
+/* The engine */
+
+enum cuckooflow_table {
+	CUCKOOFLOW_TABLE_CUCKOO,
+	CUCKOOFLOW_TABLE_RTE_HASH, /* it needs DPDK, and does not grow */
+};
+
+enum cuckooflow_prefilter {
+	CUCKOOFLOW_PREFILTER_AUTO, /* kept and asked only where it pays */
+	CUCKOOFLOW_PREFILTER_ON,
+	CUCKOOFLOW_PREFILTER_OFF,
+};
+
+struct cuckooflow_config {
+	size_t size;
+
+	/* Any thread may call it, and it never goes back. With none, the engine is offline. */
+	uint64_t (*clock)(void);
+	unsigned workers; /* 0 means 1 */
+	bool has_numa_node;
+	unsigned numa_node; /* the workers', where the tables go */
+	uint32_t ports; /* the mask of those that actions may name; 0 means all 32 */
+
+	bool learn; /* give every flow that misses an entry */
+	bool bidirectional; /* one entry serves both directions */
+	uint64_t idle_timeout; /* ends a learned flow; 0 means never */
+	uint64_t active_timeout; /* ends a record; 0 means never */
+
+	const char *flow_action; /* for a flow that names none; "pass" */
+	const char *default_action; /* "pass" */
+	const char *non_ip_action; /* "pass" */
+	const char *malformed_action; /* "drop" */
+
+	enum cuckooflow_table table;
+	enum cuckooflow_prefilter prefilter;
+	size_t capacity; /* room at the start; by default, for the policy's flows and 64,000 more */
+	size_t max_flows; /* 16 million */
+	size_t saved_flows; /* to be restored, which the default capacity of rte_hash must hold */
+
+	/* `flow->record` is the record, and always has packets. */
+	void (*on_record)(void *context, const struct cuckooflow_flow *flow,
+	                  enum cuckooflow_reason reason);
+	/* A flow that had packets has left the table. */
+	void (*on_end)(void *context, const struct cuckooflow_flow *flow);
+	void *context;
+};
+
+/*
+ * Rules, blocklists and rte_hash need DPDK's EAL. A program that has none of its own calls this
+ * once, first. It needs no root or hugepages.
+ */
+CUCKOOFLOW_API int cuckooflow_start_dpdk(const struct cuckooflow_config *config, char **message);
+
+/* Takes over `policy`, which may be NULL, also on failure. Fails with -EINVAL, -ENOSPC, -ENOMEM. */
+CUCKOOFLOW_API int cuckooflow_create(const struct cuckooflow_config *config,
+                                     struct cuckooflow_policy *policy, struct cuckooflow **engine,
+                                     char **message);
+/*
+ * Before the start only: puts back a flow as an earlier engine described it. If the table is full,
+ * a learned flow fails with -ENOSPC, and any other displaces one.
+ */
+CUCKOOFLOW_API int cuckooflow_restore(struct cuckooflow *engine, const struct cuckooflow_flow *flow,
+                                      char **message);
+/* Puts the policy in force, as a reload would. It comes before every call below. */
+CUCKOOFLOW_API int cuckooflow_start(struct cuckooflow *engine, char **message);
+
+/*
+ * Does a bounded share of the learning, ageing and growth, and returns whether more is waiting. On
+ * a live engine, call it again at once if so, and otherwise within a millisecond or so.
+ */
+CUCKOOFLOW_API bool cuckooflow_control(struct cuckooflow *engine);
+
+/* Once the workers have stopped: takes in their last misses, and gives each flow a record. */
+CUCKOOFLOW_API void cuckooflow_finish(struct cuckooflow *engine);
+/* No worker may be classifying. NULL is allowed. */
+CUCKOOFLOW_API void cuckooflow_destroy(struct cuckooflow *engine);
+
+/* Packets */
+
+enum cuckooflow_link {
+	CUCKOOFLOW_LINK_ETHERNET,
+	CUCKOOFLOW_LINK_LINUX_SLL,
+	CUCKOOFLOW_LINK_LINUX_SLL2,
+	CUCKOOFLOW_LINK_RAW,
+	CUCKOOFLOW_LINK_IPV4,
+	CUCKOOFLOW_LINK_IPV6,
+	CUCKOOFLOW_LINK_LOOPBACK,
+};
+
+/* For what libpcap's pcap_datalink() returns. False if such frames cannot be parsed. */
+CUCKOOFLOW_API bool cuckooflow_link_of(int datalink, enum cuckooflow_link *link);
+
+struct cuckooflow_frame {
+	const uint8_t *data;
+	uint32_t size; /* the bytes at `data` */
+	uint32_t wire_size;
+};
+
+struct cuckooflow_burst {
+	size_t size;
+	const struct cuckooflow_frame *frames;
+	const uint64_t *times; /* one for each frame; for an offline engine only */
+	unsigned count; /* at most CUCKOOFLOW_BURST_MAX */
+	enum cuckooflow_link link;
+	bool has_port;
+	uint8_t port; /* that they came in on, from 0 to 31 */
+	/* Count the length in the IP header even if fewer bytes came, as from a mirror. */
+	bool may_be_sliced;
+	/*
+	 * For frames that go on in other buffers. If the headers of frame `index` run past its
+	 * size, this may replace `*frame` with one that holds more of them.
+	 */
+	void (*join)(void *context, unsigned index, struct cuckooflow_frame *frame);
+	void *context;
+};
+
+/* A verdict is the port to forward to, from 0 to 31, or one of these. */
+#define CUCKOOFLOW_PASS 32U
+#define CUCKOOFLOW_DROP 33U
+
+/* Workers are numbered from 0, and live as long as their engine. NULL past the last. */
+CUCKOOFLOW_API struct cuckooflow_worker *cuckooflow_worker(struct cuckooflow *engine,
+                                                           unsigned number);
+/* Counts the frames, and gives each a verdict. Returns the mask of those that do not just pass. */
+CUCKOOFLOW_API uint64_t cuckooflow_classify(struct cuckooflow_worker *worker,
+                                            const struct cuckooflow_burst *burst,
+                                            uint8_t verdicts[CUCKOOFLOW_BURST_MAX]);
+
+/* Single flows. When a change returns, every worker sees it. */
+
+struct cuckooflow_settings {
+	size_t size;
+	const char *action; /* NULL keeps it; a new flow then takes `flow_action` */
+	const char *label; /* NULL keeps it */
+	bool has_ttl; /* otherwise it is kept */
+	uint64_t ttl; /* from now; 0 means no limit */
+};
+
+/*
+ * Adds a flow, or updates it and keeps its counts. In a full table it displaces a learned flow.
+ * Fails with -EINVAL, -ENOSPC or -ENOMEM.
+ */
+CUCKOOFLOW_API int cuckooflow_add(struct cuckooflow *engine, const struct cuckooflow_key *key,
+                                  const struct cuckooflow_settings *settings, char **message);
+/* Fails with -ENOENT. */
+CUCKOOFLOW_API int cuckooflow_delete(struct cuckooflow *engine, const struct cuckooflow_key *key,
+                                     char **message);
+/* NULL if there is no such flow. */
+CUCKOOFLOW_API const struct cuckooflow_flow *cuckooflow_get(struct cuckooflow *engine,
+                                                            const struct cuckooflow_key *key);
+
+/* Begin with all but `size` and the members that you want at zero. */
+struct cuckooflow_walk {
+	size_t size;
+	void (*visit)(void *context, const struct cuckooflow_flow *flow);
+	void *context;
+	uint64_t min_bytes; /* pass quickly over flows with fewer; `visit` may change it */
+	uint64_t cursor;
+};
+
+/*
+ * Goes over the next `count` entries or fewer, and returns whether there are more. The table may
+ * change between calls: a flow that is there throughout is visited once, and others at most once.
+ */
+CUCKOOFLOW_API bool cuckooflow_walk(struct cuckooflow *engine, struct cuckooflow_walk *walk,
+                                    size_t count);
+
+/* Policies */
+
+/* cuckooflow-files(5) describes them. */
+struct cuckooflow_files {
+	size_t size;
+	const char *const *flows;
+	size_t flows_count;
+	FILE *flows_stream; /* if set, the one flows path only names this, which is read and closed
+	                     */
+	bool needs_actions; /* refuse flows files that have no action column */
+	const char *rules;
+	const char *const *blocklists;
+	size_t blocklists_count;
+};
+
+/*
+ * Reads and compiles files for an engine of this configuration. It takes long, and any thread may
+ * call it. `*message` gets the warnings, too. Fails with -EINVAL or -ENOMEM.
+ */
+CUCKOOFLOW_API int cuckooflow_policy_read(const struct cuckooflow_config *config,
+                                          const struct cuckooflow_files *files,
+                                          struct cuckooflow_policy **policy, char **message);
+/* Any thread may call it, unless the policy is being applied. NULL is allowed. */
+CUCKOOFLOW_API void cuckooflow_policy_free(struct cuckooflow_policy *policy);
+
+enum cuckooflow_change_kind {
+	CUCKOOFLOW_RELOAD, /* replace the rules, the blocklists, and the flows from files */
+	CUCKOOFLOW_LOAD, /* add or update the policy's flows */
+	CUCKOOFLOW_UNLOAD, /* delete them */
+	CUCKOOFLOW_REPLACE, /* make them the only flows that are not learned */
+};
+
+struct cuckooflow_change {
+	size_t size;
+	enum cuckooflow_change_kind kind;
+	struct cuckooflow_policy *policy;
+
+	/* The result. */
+	bool in_force; /* even after a failure, which then left only part of the flows undone */
+	size_t added;
+	size_t removed;
+};
+
+/*
+ * Applies a policy in one step: no packet sees a mixture of old and new. Each call does a bounded
+ * share, so repeat it while it returns -EINPROGRESS; other calls may come between. Afterwards the
+ * policy is only fit to be freed. Fails with -ENOSPC, -ENOMEM, or -EBUSY during another change.
+ */
+CUCKOOFLOW_API int cuckooflow_apply(struct cuckooflow *engine, struct cuckooflow_change *change,
+                                    char **message);
+
+enum cuckooflow_source {
+	CUCKOOFLOW_BY_RULE,
+	CUCKOOFLOW_BY_BLOCKLIST,
+	CUCKOOFLOW_BY_DEFAULT,
+};
+
+struct cuckooflow_explanation {
+	enum cuckooflow_source source;
+	const char *action;
+	const char *label;
+	const char *path; /* NULL for the default */
+	uint32_t line;
+};
+
+/* What decides a packet with this key if the table has no such flow. NULL for a bad key. */
+CUCKOOFLOW_API const struct cuckooflow_explanation *
+cuckooflow_explain(struct cuckooflow *engine, const struct cuckooflow_key *key);
+
+/* Statistics */
+
+struct cuckooflow_stats {
+	/* packets = hits + misses + non_ip + malformed = passed + forwarded + dropped, always. */
+	uint64_t packets;
+	uint64_t bytes;
+	uint64_t hits;
+	uint64_t misses;
+	uint64_t non_ip;
+	uint64_t malformed;
+	uint64_t passed;
+	uint64_t forwarded;
+	uint64_t dropped;
+	uint64_t fragments_unmatched;
+	uint64_t prefilter_rejected;
+	uint64_t prefilter_false_positives;
+	uint64_t prefilter_workers; /* those that ask it just now */
+	uint64_t learn_refused; /* packets whose flow got no entry */
+
+	/* Of the whole engine, whichever workers are asked for. */
+	uint64_t learned;
+	uint64_t expired;
+	uint64_t learn_refused_full; /* of the refused packets, those that met a full table */
+	uint64_t flows;
+	uint64_t capacity;
+	uint64_t memory_bytes;
+	uint64_t policy_bytes; /* the part of that which is rules and blocklists */
+	uint64_t slots;
+	uint64_t displaced; /* flows outside their first bucket */
+	uint64_t inserts;
+	uint64_t moves;
+	uint64_t stash;
+	uint64_t growths;
+	uint64_t rehashes;
+	const char *cpu_path;
+};
+
+/* With the packets of one worker, or of all if `worker` is NULL. */
+CUCKOOFLOW_API const struct cuckooflow_stats *
+cuckooflow_stats(struct cuckooflow *engine, const struct cuckooflow_worker *worker);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
