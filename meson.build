@@ -28,12 +28,12 @@ add_project_arguments(
 )
 
 threads = dependency('threads')
+examples_dir = get_option('datadir') / 'cuckooflow/examples'
 
 subdir('lib')
 subdir('app')
 if get_option('app')
     python = find_program('python3')
-    examples_dir = get_option('datadir') / 'cuckooflow/examples'
     docs_dir = get_option('datadir') / 'doc/cuckooflow'
     installed_paths = {
         'bindir': get_option('prefix') / get_option('bindir'),

@@ -4,6 +4,7 @@ if get_option('app')
     subdir('cuckooflow')
     subdir('ctl')
     subdir('bench')
+    subdir('example')
 
     # Links at the top of the build directory, which are easier to type.
     foreach program : ['cuckooflow/cuckooflow', 'ctl/cuckooflow-ctl', 'bench/cuckooflow-bench']

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "base/option_parser.h"
 #include "modes.h"
 #include "text/text.h"
 

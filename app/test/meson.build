@@ -13,4 +13,5 @@ if get_option('app')
 
     subdir('fuzz')
     subdir('unit')
+    subdir('unit/engine')
 endif

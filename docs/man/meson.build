@@ -28,6 +28,7 @@ lowdown = find_program('lowdown', native: true, required: false)
 manual_pages = [
     ['files.md', 'cuckooflow-files', '5', 'the flows, rules, blocklists and records of cuckooflow'],
     ['library.md', 'cuckoo', '3', 'cuckoo hash tables and cuckoo filters with lock-free readers'],
+    ['embedding.md', 'cuckooflow', '3', 'the packet classifier of cuckooflow, as a C library'],
 ]
 foreach page : lowdown.found() ? manual_pages : []
     custom_target(
@@ -40,4 +41,4 @@ foreach page : lowdown.found() ? manual_pages : []
     )
 endforeach
 
-summary({'programs': have_program_pages, 'files and library': lowdown.found()}, section: 'Man pages')
+summary({'programs': have_program_pages, 'files and libraries': lowdown.found()}, section: 'Man pages')

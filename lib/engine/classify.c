@@ -207,16 +207,19 @@ void classify_misses(struct classification *work, uint64_t misses)
 /* The control thread gives their flows entries, and counts these packets in them. */
 static void post_misses(const struct classification *work, uint64_t misses, uint64_t now)
 {
-	struct miss posted[CUCKOOFLOW_BURST_MAX];
-	unsigned count = 0;
+	struct rte_ring *ring = work->worker->misses;
+	struct rte_ring_zc_data room;
+	unsigned count = rte_ring_enqueue_zc_burst_elem_start(ring, sizeof(struct miss),
+	                                                      bit_count(misses), &room, NULL);
 
-	if (!rte_ring_full(work->worker->misses)) {
-		CUCKOO_FOR_EACH_BIT(i, misses)
-			posted[count++] = classify_miss_of(work, i, now);
-		count = rte_ring_sp_enqueue_burst_elem(work->worker->misses, posted,
-		                                       sizeof(*posted), count, NULL);
+	for (unsigned i = 0; i < count; i++, misses &= misses - 1) {
+		struct miss *slot = i < room.n1 ? (struct miss *)room.ptr1 + i
+		                                : (struct miss *)room.ptr2 + (i - room.n1);
+
+		*slot = classify_miss_of(work, (unsigned)__builtin_ctzll(misses), now);
 	}
-	statistic_add(&work->worker->learn_refused, bit_count(misses) - count);
+	rte_ring_enqueue_zc_elem_finish(ring, count);
+	statistic_add(&work->worker->learn_refused, bit_count(misses));
 }
 
 uint64_t classify_end(struct classification *work)

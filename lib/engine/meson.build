@@ -1,23 +1,57 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 engine_deps = [flow, formats]
-engine = declare_dependency(
-    link_with: static_library(
-        'engine',
-        'changeover.c',
-        'classify.c',
-        'config.c',
-        'dpdk.c',
-        'engine.c',
-        'flows.c',
-        'generation.c',
-        'learn.c',
-        'message.c',
-        'offline.c',
-        'policy_files.c',
-        'records.c',
-        'stats.c',
-        dependencies: engine_deps,
-    ),
+engine_static = static_library(
+    'engine',
+    'changeover.c',
+    'classify.c',
+    'config.c',
+    'dpdk.c',
+    'engine.c',
+    'flows.c',
+    'generation.c',
+    'learn.c',
+    'message.c',
+    'offline.c',
+    'policy_files.c',
+    'records.c',
+    'stats.c',
+    c_args: '-DRTE_USE_C11_MEM_MODEL=1', # an rte_ring whose ordering the thread sanitizer can see
     dependencies: engine_deps,
+    kwargs: internal,
+)
+engine = declare_dependency(link_with: engine_static, dependencies: engine_deps)
+
+# What is installed is one object, in which only the functions of <cuckooflow.h> are not local.
+engine_merged = custom_target(
+    input: [engine_static, engine_parts, cuckoo_static],
+    output: 'cuckooflow_merged.o',
+    command: merge_archives,
+)
+engine_sealed = custom_target(
+    input: engine_merged,
+    output: 'cuckooflow.o',
+    command: [objcopy, '--wildcard', '--keep-global-symbol=cuckooflow_*', '@INPUT@', '@OUTPUT@'],
+)
+
+# Not DPDK's own package, whose flags would set the CPU of every program that includes the header.
+engine_needs = ['-lcsv', '-lnettle', '-lunistring', '-pthread']
+foreach part : ['acl', 'eal', 'fib', 'hash', 'rcu', 'ring']
+    engine_needs += '-lrte_' + part
+endforeach
+
+shared_library(
+    'cuckooflow',
+    engine_sealed,
+    dependencies: [dpdk, nettle, text_deps, threads],
+    version: meson.project_version(),
+    install: true,
+)
+static_library('cuckooflow', engine_sealed, install: true)
+install_headers('../include/cuckooflow.h')
+import('pkgconfig').generate(
+    name: 'cuckooflow',
+    description: 'A packet classifier for millions of flows',
+    libraries: ['-L${libdir}', '-lcuckooflow'],
+    libraries_private: engine_needs,
 )

@@ -3,7 +3,7 @@
 #ifndef ENGINE_POLICY_FILES_H
 #define ENGINE_POLICY_FILES_H
 
-#include "formats/flow_list.h"
+#include "formats/flows_file.h"
 #include "policy/policy.h"
 
 struct cuckooflow_policy {

@@ -1,22 +1,21 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-flow_deps = [policy, memory, dependency('nettle')]
-flow = declare_dependency(
-    link_with: static_library(
-        'flow',
-        'ageing.c',
-        'counters.c',
-        'deadlines.c',
-        'decisions.c',
-        'extensions.c',
-        'flow.c',
-        'flow_table.c',
-        'grace.c',
-        'growing_table.c',
-        'spill.c',
-        'store_cuckoo.c',
-        'store_rte_hash.c',
-        dependencies: flow_deps,
-    ),
+flow_deps = [policy, memory, nettle]
+engine_parts += static_library(
+    'flow',
+    'ageing.c',
+    'counters.c',
+    'deadlines.c',
+    'decisions.c',
+    'extensions.c',
+    'flow.c',
+    'flow_table.c',
+    'grace.c',
+    'growing_table.c',
+    'spill.c',
+    'store_cuckoo.c',
+    'store_rte_hash.c',
     dependencies: flow_deps,
+    kwargs: internal,
 )
+flow = declare_dependency(link_with: engine_parts[-1], dependencies: flow_deps)

@@ -3,11 +3,11 @@
 #ifndef FORMATS_FLOW_LIST_H
 #define FORMATS_FLOW_LIST_H
 
-#include "formats/line_reader.h"
 #include "packet/key.h"
 #include "policy/action.h"
 
 #define LABEL_BYTES_MAX 255U
+#define FLOW_ROWS_STEP 32768U /* the least by which a list grows or shrinks */
 
 struct flow_row {
 	struct flow_key key; /* canonical, if the list is bidirectional; see flow_row_key() */
@@ -22,15 +22,6 @@ struct flow_row {
 	bool gives_ttl : 1;
 };
 
-struct flow_list_options {
-	struct action default_action;
-	uint32_t ports; /* the mask of those that actions may name */
-	size_t max_flows;
-	FILE *stream; /* if set, the one path only names this, which is read and closed */
-	bool bidirectional;
-	bool needs_action_column; /* `default_action` was not asked for, and could undo a drop */
-};
-
 struct flow_list {
 	struct flow_row *rows; /* one for each distinct flow, in falling order */
 	size_t count;
@@ -42,9 +33,8 @@ struct flow_list {
 	size_t labels_size;
 };
 
-/* Returns false, having reported to `messages`, if any file is bad. Free the list either way. */
-bool flow_list_read(struct flow_list *list, const char *const paths[], size_t path_count,
-                    const struct flow_list_options *options, FILE *messages);
+/* Returns false when out of memory. */
+bool flow_list_resize(struct flow_list *list, size_t allocated);
 void flow_list_free(struct flow_list *list);
 
 /* Takes the least row, giving back memory on the way so that a load never holds all twice. */
@@ -60,9 +50,5 @@ static inline const char *flow_list_label(const struct flow_list *list, const st
 {
 	return list->labels + row->label;
 }
-
-/* These return NULL, or what is wrong, in words that follow the value. */
-const char *parse_ttl(const char *text, uint32_t *seconds);
-const char *label_problem(const char *label);
 
 #endif

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "formats/flow_list.h"
+#include "formats/flows_file.h"
 #include "formats/pattern_text.h"
 #include "formats/table_file.h"
 

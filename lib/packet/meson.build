@@ -1,15 +1,14 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-packet_deps = [cuckoo, text, dependency('nettle')]
-packet = declare_dependency(
-    link_with: static_library(
-        'packet',
-        'burst.c',
-        'fragments.c',
-        'key_display.c',
-        'key_text.c',
-        'parse.c',
-        dependencies: packet_deps,
-    ),
+packet_deps = [cuckoo, text, nettle]
+engine_parts += static_library(
+    'packet',
+    'burst.c',
+    'fragments.c',
+    'key_display.c',
+    'key_text.c',
+    'parse.c',
     dependencies: packet_deps,
+    kwargs: internal,
 )
+packet = declare_dependency(link_with: engine_parts[-1], dependencies: packet_deps)

@@ -1,19 +1,18 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 policy_deps = [memory, packet]
-policy = declare_dependency(
-    link_with: static_library(
-        'policy',
-        'action.c',
-        'blocklist.c',
-        'policy.c',
-        'prefix.c',
-        'prefix_fib.c',
-        'prefix_set.c',
-        'rules.c',
-        'rules_acl.c',
-        'rules_split.c',
-        dependencies: policy_deps,
-    ),
+engine_parts += static_library(
+    'policy',
+    'action.c',
+    'blocklist.c',
+    'policy.c',
+    'prefix.c',
+    'prefix_fib.c',
+    'prefix_set.c',
+    'rules.c',
+    'rules_acl.c',
+    'rules_split.c',
     dependencies: policy_deps,
+    kwargs: internal,
 )
+policy = declare_dependency(link_with: engine_parts[-1], dependencies: policy_deps)

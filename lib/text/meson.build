@@ -4,17 +4,19 @@ text_deps = [
     cc.find_library('csv', has_headers: 'csv.h'),
     cc.find_library('unistring', has_headers: 'unistr.h'),
 ]
+engine_parts += static_library(
+    'text',
+    'compression.c',
+    'escape.c',
+    'numbers.c',
+    'report.c',
+    'times.c',
+    'unicode.c',
+    dependencies: text_deps,
+    kwargs: internal,
+)
 text = declare_dependency(
-    link_with: static_library(
-        'text',
-        'compression.c',
-        'escape.c',
-        'numbers.c',
-        'report.c',
-        'times.c',
-        'unicode.c',
-        dependencies: text_deps,
-    ),
+    link_with: engine_parts[-1],
     include_directories: lib_includes,
     dependencies: text_deps,
 )

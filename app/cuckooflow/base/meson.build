@@ -5,8 +5,8 @@ core_sources += files(
     'config_file.c',
     'eal.c',
     'endpoint.c',
+    'option_parser.c',
     'option_table.c',
-    'options.c',
     'output_file.c',
     'stop_signal.c',
 )

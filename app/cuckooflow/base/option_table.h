@@ -28,5 +28,7 @@ const struct option *option_named(const char *name);
 /* A number below OPTION_ROWS_MAX, which is the option's own. */
 size_t option_row(const struct option *option);
 bool option_may_repeat(const struct option *option);
+/* Lists the options of the given modes. */
+void options_describe(FILE *out, unsigned modes);
 
 #endif

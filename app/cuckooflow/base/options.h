@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The command line and --config. The table in option_table.c drives both parsing and --help. */
+/* What the options say. The table in option_table.c drives both parsing and --help. */
 #ifndef APP_OPTIONS_H
 #define APP_OPTIONS_H
 
@@ -86,12 +86,5 @@ struct options {
 	bool disable_rss;
 	bool accepted; /* set by the testpmd options that describe what we do anyway */
 };
-
-/* Reports why, if the words or the --config file are bad. Free the options either way. */
-enum exit_status options_parse(struct options *options, enum mode mode, int count, char *words[]);
-void options_free(struct options *options);
-bool is_application_option(const char *word);
-/* Lists the options of the given modes. */
-void options_describe(FILE *out, unsigned modes);
 
 #endif

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "formats/flows_file.h"
+
 /* Returns a failure, or NULL. */
 static json_t *read_settings(const struct request *request, struct cuckooflow_settings *settings)
 {

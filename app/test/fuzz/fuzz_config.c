@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* --config files, in each mode. Reading the options opens none of the files that they name. */
-#include "base/options.h"
+#include "base/option_parser.h"
 #include "support.h"
 
 static bool same_text(const char *a, const char *b)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Flows files. What is accepted must read the same after being written as `list` writes it. */
-#include "formats/flow_list.h"
+#include "formats/flows_file.h"
 #include "support.h"
 
 static void print_row(FILE *out, const struct flow_list *list, const struct flow_row *row)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/option_parser.h"
 #include "control/commands.h"
 #include "formats/state_reader.h"
 #include "packet/key_text.h"

@@ -122,6 +122,17 @@ def test_learned_flows_are_judged_again(sandbox, by_signal):
     assert pick(instance.wait_for_more("dropped"), "misses", "learned") == (misses, 2)
 
 
+def test_a_learned_flow_with_both_ports_zero_keeps_its_rule(sandbox):
+    flow = STRANGER._replace(sport=0, dport=0)
+    for _ in ("at first", "after a restart"):
+        instance = start(sandbox, "--learn", "--state=state", sandbox.rules("udp,,,,0,drop"),
+                         traffic=[flow])
+        instance.wait_for_more("hits")
+        instance.ctl("reload")
+        assert instance.wait_for_more("hits")["passed"] == 0
+        instance.stop()
+
+
 @pytest.mark.parametrize("feed, complaint", [("", "now empty"), ("300.1.1.1\n", "feed.txt:1")])
 def test_one_bad_file_holds_back_the_whole_reload(sandbox, feed, complaint):
     sandbox.write("feed.txt", STRANGER.src + "\n")

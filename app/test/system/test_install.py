@@ -8,16 +8,21 @@ from pathlib import Path
 import pytest
 
 from support.programs import BUILD, REPOSITORY
+from support.tables import column, parse_rows
 
 PROGRAMS = ["cuckooflow", "cuckooflow-ctl", "cuckooflow-bench"]
 ACTIONS = "pass drop forward: balance: cutoff:"
 TAB, INSERT_ALL, LINE_START = "\t", "\x1b*", "\x01"  # keys of readline
 
 
+def build_option(name):
+    options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
+    return next(option["value"] for option in options if option["name"] == name)
+
+
 @pytest.fixture(scope="module")
 def prefix():
-    options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
-    return next(Path(option["value"]) for option in options if option["name"] == "prefix")
+    return Path(build_option("prefix"))
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +75,34 @@ def test_the_installed_example_gives_the_output_in_the_readme(shell, tree):
     assert result.stdout in (tree / "share/doc/cuckooflow/README.md").read_text()
 
 
+@pytest.mark.parametrize("library, scope",
+                         [("libcuckooflow.so", "--dynamic"), ("libcuckooflow.a", "--extern-only")])
+def test_the_engine_exports_the_functions_of_its_header(shell, tree, library, scope):
+    declared = re.findall(r"^CUCKOOFLOW_API [^(]*\b(cuckooflow_\w+)\(",
+                          (tree / "include/cuckooflow.h").read_text(), re.MULTILINE)
+    symbols = shell("nm", scope, "--defined-only", *tree.rglob(library)).stdout
+    assert "cuckooflow_classify" in declared
+    assert set(re.findall(r"^[0-9a-f]+ \w (\S+)$", symbols, re.MULTILINE)) == set(declared)
+
+
+@pytest.mark.parametrize("static", [False, True])
+def test_the_example_program_builds_and_prints_what_replay_records(sandbox, shell, tree, static):
+    [package] = tree.rglob("cuckooflow.pc")
+    libraries, examples = package.parents[1], tree / "share/cuckooflow/examples"
+    flags = shell(f"PKG_CONFIG_PATH={package.parent}", "pkg-config", "--cflags", "--libs",
+                  f"--define-variable=prefix={tree}", *["--static"] * static, "cuckooflow").stdout
+    if static:
+        flags = flags.replace("-lcuckooflow", "-l:libcuckooflow.a")
+    sanitizers = build_option("b_sanitize")
+    shell("cc", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-o", "flows", examples / "flows.c",
+          *flags.split(), "-lpcap", *[f"-fsanitize={sanitizers}"] * (sanitizers != "none"))
+    printed = shell(*[f"LD_LIBRARY_PATH={libraries}"] * (not static), "./flows",
+                    examples / "demo.pcap").stdout
+    sandbox.replay(examples / "demo.pcap", "--learn")
+    for name in ("packets", "bytes"):
+        assert column(parse_rows(printed), name) == column(sandbox.records(), name) != {}
+
+
 def test_no_configuration_and_no_build_file_is_installed(root, tree):
     files = [path for path in root.rglob("*") if path.is_file()]
     assert {path.relative_to(tree).parts[0] for path in files} <= {
@@ -101,7 +134,8 @@ def test_each_entry_of_the_help_is_one_of_the_man_page(shell, program):
         assert re.search(rf"^ {{5,7}}{re.escape(entry)}( |$)", page.stdout, re.MULTILINE), entry
 
 
-@pytest.mark.parametrize("name, source", [("cuckooflow-files", "files"), ("cuckoo", "library")])
+@pytest.mark.parametrize("name, source", [("cuckooflow-files", "files"), ("cuckoo", "library"),
+                                          ("cuckooflow.3", "embedding")])
 def test_man_pages_have_what_the_tables_of_the_manual_have(shell, name, source):
     manual = (REPOSITORY / f"docs/{source}.md").read_text().partition("## How it is checked")[0]
     page = shell("man", "--warnings", name)

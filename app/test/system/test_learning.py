@@ -4,6 +4,7 @@ import pytest
 
 from support.captures import at, read_frames
 from support.collisions import colliding_flows, crc32c, key_of
+from support.file_ports import file_ports
 from support.packets import DNS, STRANGER, WEB, numbered_flows
 from support.programs import assert_one_message
 from support.tables import column, pick
@@ -94,3 +95,11 @@ def test_a_worker_whose_file_lags_behind_another_still_learns(sandbox):
         f"{port}.pcap") for port in range(2)]
     sandbox.run_ports(vdevs, "--learn", "--forward-mode=rxonly", workers=2)
     assert column(sandbox.records(), "packets") == dict.fromkeys(flows, 1)
+
+
+def test_a_worker_that_waits_to_hand_packets_over_holds_up_no_expiry(sandbox):
+    brief = [at(number / 100, flow.frame()) for number, flow in enumerate(numbered_flows(20_000))]
+    sandbox.run_ports(file_ports(sandbox, brief, [at(0, WEB.frame())] * 200_000), "--learn",
+                      "--idle-timeout=1", sandbox.flows({WEB: "forward:0"}),
+                      "--port-topology=loop", workers=2)
+    assert pick(sandbox.summary(), "forwarded", "learned", "tx_failed") == (200_000, 20_000, 0)

@@ -120,3 +120,13 @@ def test_top_goes_by_bytes(sandbox):
     text = instance.ctl("top").stdout
     assert text.index(str(WEB.sport)) < text.index(DNS.src)
     instance.stop()
+
+
+@pytest.mark.parametrize("mode, counted", [("io", 46), ("rxonly", 65535)])
+def test_only_a_mirror_counts_more_bytes_than_arrived(sandbox, mode, counted):
+    capture = sandbox.capture([STRANGER.frame(payload=65535 - 28)[:60]])
+    instance = Instance(sandbox, [f"net_pcap0,rx_pcap={capture},infinite_rx=1"],
+                        f"--forward-mode={mode}")
+    instance.wait_for_more("packets")
+    instance.stop()
+    assert sandbox.summary()["bytes"] == counted * sandbox.summary()["packets"]

@@ -6,6 +6,7 @@ foreach name : [
     'fragment_flood',
     'fragments',
     'key_text',
+    'parse_burst',
     'parse_ip',
     'parse_link',
     'parse_robustness',

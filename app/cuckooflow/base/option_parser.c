@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "options.h"
+#include "option_parser.h"
 
 #include <string.h>
 
-#include "option_table.h"
 #include "text/text.h"
 
 static const struct option *option_in(const char *word)

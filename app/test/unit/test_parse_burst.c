@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The burst parser's quick loop must give just what packet_parse() does. */
+#include <stdlib.h>
+
+#include "frames.h"
+#include "packet/burst.h"
+
+#define PADDING "000000000000 000000000000 000000000000 "
+
+static const char *const originals[] = {
+	ETHERNET("0800") UDP4 PADDING,
+	ETHERNET("0800") IPV4("0028", "06") TCP("12") PADDING,
+	ETHERNET("8100") VLAN("0800") IPV4("0028", "06") TCP("02"),
+	ETHERNET("86dd") UDP6 PADDING,
+	ETHERNET("8100") VLAN("86dd") IPV6("0014", "06") TCP("11"),
+};
+
+static void compare(const struct cuckooflow_frame *frame, bool bidirectional, bool may_be_sliced)
+{
+	const struct cuckooflow_burst burst = {
+		.frames = frame, .count = 1, .may_be_sliced = may_be_sliced};
+	struct burst_parser parser = {fragment_cache_create(), bidirectional};
+	struct parsed_burst parsed;
+	struct packet packet;
+	struct flow_key key;
+
+	burst_parse(&parsed, &parser, &burst);
+	packet_parse(&packet, frame, CUCKOOFLOW_LINK_ETHERNET, parser.fragments, 0);
+	fragment_cache_destroy(parser.fragments);
+	assert_int_equal(parsed.non_ip, packet.kind == PACKET_NON_IP);
+	assert_int_equal(parsed.malformed, packet.kind == PACKET_MALFORMED);
+	assert_int_equal(parsed.of_family[FAMILY_IPV4] + parsed.of_family[FAMILY_IPV6],
+	                 packet.kind == PACKET_IP);
+	if (packet.kind != PACKET_IP)
+		return;
+	key = burst_packet_key(&parsed, 0);
+	assert_memory_equal(&key, &packet.key, sizeof(key));
+	assert_int_equal(parsed.reversed, bidirectional && !flow_key_is_canonical(&key));
+	assert_int_equal(parsed.unmatched_fragments, packet.unmatched_fragment);
+	assert_int_equal(parsed.tcp_flags[0], packet.tcp_flags);
+	assert_int_equal(parsed.bytes[0], may_be_sliced || packet.bytes < packet.wire_bytes
+	                                          ? packet.bytes
+	                                          : packet.wire_bytes);
+	assert_int_equal(parsed.total_bytes, parsed.bytes[0]);
+}
+
+/* From a heap block of just that size, so that ASan sees an overread. */
+static void compare_cut(const struct test_frame *frame, uint32_t size, uint32_t wire_size)
+{
+	uint8_t *copy = memcpy(malloc(size), frame->bytes, size);
+	const struct cuckooflow_frame given = {copy, size, wire_size};
+
+	compare(&given, false, true);
+	compare(&given, true, false);
+	free(copy);
+}
+
+TEST(at_every_length)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(originals); i++) {
+		struct test_frame frame;
+
+		frame_init(&frame, CUCKOOFLOW_LINK_ETHERNET, originals[i]);
+		for (uint32_t size = 1; size <= frame.size; size++) {
+			compare_cut(&frame, size, size);
+			compare_cut(&frame, size, frame.size);
+		}
+	}
+}
+
+TEST(with_any_one_byte_changed)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(originals); i++) {
+		struct test_frame frame;
+
+		frame_init(&frame, CUCKOOFLOW_LINK_ETHERNET, originals[i]);
+		for (uint32_t at = 12; at < frame.size; at++) {
+			for (unsigned turn = 0; turn <= UINT8_MAX; turn++) {
+				frame.bytes[at]++;
+				compare_cut(&frame, frame.size, frame.size);
+			}
+		}
+	}
+}
+
+TEST(when_only_the_ports_say_which_way_is_canonical)
+{
+	static const char *const frames[] = {
+		ETHERNET("0800") "4500001c 00010000 40110000 c0000201 c0000201" UDP PADDING,
+		ETHERNET("0800") "4500001c 00010000 40110000 c0000201 c0000201 01bb 9c40" PADDING
+				 "00000000"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(frames); i++) {
+		struct test_frame frame;
+
+		frame_init(&frame, CUCKOOFLOW_LINK_ETHERNET, frames[i]);
+		compare_cut(&frame, frame.size, frame.size);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(at_every_length),
+		cmocka_unit_test(with_any_one_byte_changed),
+		cmocka_unit_test(when_only_the_ports_say_which_way_is_canonical),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "formats/flows_file.h"
+
+#include <cuckoo/table.h>
+#include <errno.h>
+#include <stdlib.h>
+
+#include "formats/flow_merge.h"
+#include "formats/table_file.h"
+
+#define ACTIONS_MAX 65535U
+#define ALL_LABELS_BYTES_MAX UINT32_MAX
+
+/* Each is given once a file. */
+struct warnings {
+	bool of_ports;
+	bool of_mapped;
+	bool of_action;
+	bool of_zeek;
+};
+
+struct reading {
+	struct flow_list *list;
+	const struct flow_list_options *options;
+	const char *const *paths;
+	struct problems problems;
+	size_t labels_allocated;
+	uint32_t last_label;
+	uint16_t file;
+	struct warnings warned;
+	bool gave_up;
+};
+
+const char *label_problem(const char *label)
+{
+	return strlen(label) > LABEL_BYTES_MAX ? "is longer than 255 bytes; shorten it" : NULL;
+}
+
+const char *parse_ttl(const char *text, uint32_t *seconds)
+{
+	uint64_t number = 0;
+
+	if (*text && !parse_number(text, UINT32_MAX, &number))
+		return "is not a ttl; give whole seconds, or 0 for never";
+	*seconds = (uint32_t)number;
+	return NULL;
+}
+
+static bool out_of_memory(struct reading *reading)
+{
+	reading->gave_up = true;
+	return problem_no_memory(&reading->problems, reading->paths[reading->file]);
+}
+
+/* Only distinct flows count against a limit. */
+static bool merge_down_to(struct reading *reading, size_t allowed, bool across_files)
+{
+	char limit[COUNT_TEXT_SIZE];
+
+	flow_list_merge(reading->list, across_files, reading->paths, &reading->problems);
+	reading->gave_up = reading->list->count > allowed;
+	if (reading->gave_up)
+		problem_at(&reading->problems, reading->paths[reading->file], 0,
+		           "there are more than %s flows; raise --max-flows",
+		           format_count(limit, reading->options->max_flows));
+	return !reading->gave_up;
+}
+
+static bool make_room(struct reading *reading)
+{
+	struct flow_list *list = reading->list;
+	/* A later file may repeat all the flows before it. */
+	size_t allowed = reading->options->max_flows * (reading->file > 0 ? 2 : 1);
+
+	if (list->count > allowed && !merge_down_to(reading, allowed, false))
+		return false;
+	return flow_list_resize(list, list->count + list->count / 2 + FLOW_ROWS_STEP) ||
+	       out_of_memory(reading);
+}
+
+/* Leaves its offset in `last_label`. A run of rows with one label shares a copy. */
+static bool store_label(struct reading *reading, const char *label)
+{
+	struct flow_list *list = reading->list;
+	size_t size = strlen(label) + 1;
+	size_t needed = list->labels_size + size;
+
+	if (list->labels && strcmp(list->labels + reading->last_label, label) == 0)
+		return true;
+	if (needed > ALL_LABELS_BYTES_MAX) {
+		problem_at(&reading->problems, reading->paths[reading->file], 0,
+		           "the labels add up to more than 4 GiB; shorten them");
+		reading->gave_up = true;
+		return false;
+	}
+	if (!list->labels || needed > reading->labels_allocated) {
+		char *labels = realloc(list->labels, needed + needed / 2);
+
+		if (!labels)
+			return out_of_memory(reading);
+		list->labels = labels;
+		reading->labels_allocated = needed + needed / 2;
+	}
+	memcpy(list->labels + list->labels_size, label, size);
+	reading->last_label = (uint32_t)list->labels_size;
+	list->labels_size = needed;
+	return true;
+}
+
+static bool append(struct reading *reading, struct flow_row *flow, const char *label)
+{
+	struct flow_list *list = reading->list;
+
+	if (*label && !store_label(reading, label))
+		return false;
+	flow->label = *label ? reading->last_label : 0;
+	if (list->count == list->allocated && !make_room(reading))
+		return false;
+	list->rows[list->count++] = *flow;
+	return true;
+}
+
+static const char *parse_settings(const struct reading *reading, const struct table_row *row,
+                                  struct flow_row *flow, unsigned *column)
+{
+	const char *problem = NULL;
+
+	*column = COLUMN_ACTION;
+	if (*row->values[COLUMN_ACTION])
+		problem = action_parse(row->values[COLUMN_ACTION], reading->options->ports,
+		                       &flow->action);
+	if (problem)
+		return problem;
+	*column = COLUMN_TTL;
+	problem = parse_ttl(row->values[COLUMN_TTL], &flow->ttl);
+	if (problem)
+		return problem;
+	*column = COLUMN_LABEL;
+	return label_problem(row->values[COLUMN_LABEL]);
+}
+
+static void warn_of_doubts(struct reading *reading, const struct table_row *row,
+                           const struct flow_key *key, const struct key_notes *notes)
+{
+	if (notes->ports_ignored)
+		warn_once_at(&reading->problems, &reading->warned.of_ports, row->path, row->line,
+		             PORTS_IGNORED_WARNING);
+	if (key->family == FAMILY_IPV6 &&
+	    IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)(const void *)key->addresses))
+		warn_once_at(&reading->problems, &reading->warned.of_mapped, row->path, row->line,
+		             "an IPv4-mapped address matches IPv6 packets only; "
+		             "for IPv4 traffic, remove the ::ffff:");
+	if (reading->options->needs_action_column && !*row->values[COLUMN_ACTION])
+		warn_once_at(&reading->problems, &reading->warned.of_action, row->path, row->line,
+		             "the action is empty, which means pass, and a flow outranks the rules "
+		             "and blocklists; fill it in here and in rows like it, or give "
+		             "--flow-action");
+	if (row->values[KEY_PROTO] == row->values[COLUMN_IP_PROTO] && proto_has_ports(key->proto))
+		warn_once_at(&reading->problems, &reading->warned.of_zeek, row->path, row->line,
+		             "Zeek does not log this protocol's ports, so rows like this one match "
+		             "no packet; use a rule for them");
+}
+
+static bool on_row(void *context, const struct table_row *row)
+{
+	struct reading *reading = context;
+	struct flow_row flow = {.action = reading->options->default_action,
+	                        .line = row->line,
+	                        .file = reading->file,
+	                        .from_records = row->has_column[COLUMN_REASON],
+	                        .gives_action = *row->values[COLUMN_ACTION],
+	                        .gives_ttl = row->has_column[COLUMN_TTL]};
+	struct key_notes notes;
+	const char *problem = flow_key_parse(row->values, &flow.key, &notes);
+	unsigned column = notes.bad_field;
+
+	if (!problem)
+		problem = parse_settings(reading, row, &flow, &column);
+	if (problem) {
+		table_row_problem(&reading->problems, row, column, problem);
+		return true;
+	}
+	warn_of_doubts(reading, row, &flow.key, &notes);
+	flow.reversed = reading->options->bidirectional && !flow_key_is_canonical(&flow.key);
+	flow.key = flow_row_key(&flow);
+	return append(reading, &flow, row->values[COLUMN_LABEL]);
+}
+
+static bool on_header(void *context, const struct table_row *header)
+{
+	struct reading *reading = context;
+
+	if (reading->options->needs_action_column && !header->has_column[COLUMN_ACTION]) {
+		problem_at(&reading->problems, header->path, header->line,
+		           "there is no action column, and these flows outrank the rules and "
+		           "blocklists; say what to do with them, as in --flow-action drop");
+		return false;
+	}
+	return true;
+}
+
+static void count_actions(struct reading *reading, const char *path)
+{
+	struct cuckoo_table_config config =
+		cuckoo_table_defaults(sizeof(struct action), 0, ACTIONS_MAX);
+	const struct flow_list *list = reading->list;
+	struct cuckoo_table *actions = NULL;
+	int error = list->count > ACTIONS_MAX ? cuckoo_table_create(&config, &actions) : 0;
+
+	for (size_t i = 0; actions && i < list->count && (!error || error == -EEXIST); i++) {
+		if (i == 0 || !action_equal(&list->rows[i].action, &list->rows[i - 1].action))
+			error = cuckoo_table_insert(actions, &list->rows[i].action, NULL, NULL);
+	}
+	cuckoo_table_destroy(actions);
+	if (error == -ENOSPC)
+		problem_at(&reading->problems, path, 0,
+		           "the flows have more than 65,535 different actions; use fewer");
+	else if (error == -ENOMEM)
+		out_of_memory(reading);
+}
+
+bool flow_list_read(struct flow_list *list, const char *const paths[], size_t path_count,
+                    const struct flow_list_options *options, FILE *messages)
+{
+	struct reading reading = {list, options, paths, .problems = {messages}};
+	const struct table_handler handler = {on_header, on_row, &reading, options->stream};
+
+	*list = (struct flow_list){0};
+	if (path_count == 0)
+		return true;
+	store_label(&reading, ""); /* so that offset 0 is no label */
+	for (size_t i = 0; i < path_count && !reading.gave_up; i++) {
+		reading.file = (uint16_t)i;
+		reading.warned = (struct warnings){0};
+		table_file_read(paths[i], &handler, &reading.problems);
+		if (!reading.gave_up && (i + 1 == path_count || list->count > options->max_flows))
+			merge_down_to(&reading, options->max_flows, true);
+	}
+	if (reading.gave_up)
+		return false;
+	for (size_t i = 0; i < list->count; i++)
+		list->family_counts[list->rows[i].key.family]++;
+	if (reading.problems.count == 0)
+		count_actions(&reading, paths[path_count - 1]);
+	return reading.problems.count == 0;
+}
