@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * One socket to a collector, and the fate of the records sent through it. They count as delivered
- * once TCP has acknowledged them, or once a datagram has drawn no refusal.
+ * One socket to a collector, and what becomes of the records sent through it. They count as
+ * delivered once TCP has acknowledged them, or once a datagram has drawn no refusal.
  *
  * Contract: one thread uses it. Functions return 0 or an errno. EAGAIN means that the collector
  * has stalled and may yet recover; after any other, close the connection.
