@@ -7,7 +7,12 @@
 
 #define CUCKOO_LINE 64
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define NOINLINE static __attribute__((noinline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* The writer's own loads and stores of a field that readers load with acquire order. */
+#define peek(field) atomic_load_explicit(field, memory_order_relaxed)
+#define publish(field, value) atomic_store_explicit(field, value, memory_order_release)
 
 /*
  * Into the second-level cache. The first level tracks only a couple of dozen misses, and some
@@ -16,6 +21,12 @@
 ALWAYS_INLINE void cuckoo_prefetch(const void *address)
 {
 	__builtin_prefetch(address, 0, 2);
+}
+
+/* Into the first level, for lines that are few, or that a cache is likely to hold already. */
+ALWAYS_INLINE void cuckoo_prefetch_near(const void *address)
+{
+	__builtin_prefetch(address, 0, 3);
 }
 
 /* Maps 32 random bits onto 0..range-1 without a division, for any range. */
@@ -35,6 +46,15 @@ ALWAYS_INLINE uint64_t cuckoo_mix(uint64_t bits)
 ALWAYS_INLINE size_t cuckoo_min(size_t a, size_t b)
 {
 	return a < b ? a : b;
+}
+
+/* Sets the top bit of the first byte of `word` that is `byte`, if any, and maybe of later ones. */
+ALWAYS_INLINE uint64_t bytes_equal_to(uint64_t word, uint32_t byte)
+{
+	const uint64_t each = 0x0101010101010101U;
+	uint64_t differ = word ^ byte * each;
+
+	return (differ - each) & ~differ & each << 7;
 }
 
 /* The caller's allocator, and how much is taken from it. Writer only. */

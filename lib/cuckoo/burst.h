@@ -1,222 +1,281 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The burst kernels, written once and compiled for each CPU path.
+ * The table's burst lookup, written once and compiled for each CPU path.
  *
  * A lookup costs what its cache misses cost, so each stage starts the loads of the whole burst
  * before the next stage waits for any. Stages pass on bit masks and do not branch on a key's
- * fate, which is unpredictable. They settle the common cases, a hit on the first matching tag
+ * outcome, which is unpredictable. They settle the common cases, a hit on the first matching tag
  * and a miss that the home bucket proves. Everything else goes to grid_find().
  *
- * The including file defines, with acquire order for every load from a bucket:
+ * The including file defines the following. Each `count` is of whole groups, and the bits that a
+ * mask has beyond it mean nothing.
  *
- *	struct hash_state, hash_state_load(hasher), hash_key(state, key, size)
- *	line_probe(bucket, tag, slots)   see probe.h
- *	sort_probes(probes, count)       probe_matches() and probe_is_open() for a whole burst
+ *	BURST_GROUP                              how many keys it takes at once
+ *	struct hash_state, hash_state_load(hasher), hash_group(state, keys, size, hashes)
+ *	locate_group(lines, hashes, homes)       home_line() for a group
+ *	line_probe(bucket, tag, slots)           see probe.h
+ *	probe_homes(burst, count, matches)       probe_home() for a burst
+ *	struct burst_matches, matching_slot(matches, i)
+ *	sort_views(views, hashes, count)         prefilter_passes() for a burst
  *	keys_equal(a, b, size)
  */
 #ifndef CUCKOO_BURST_H
 #define CUCKOO_BURST_H
 
 #include "probe.h"
-#include "table_internal.h"
 
-/* A copy of a grid's address and size that can stay in registers across acquire loads. */
-struct lines {
-	const unsigned char *first;
-	uint32_t count;
+/* An array of up to this many lines, 8 MiB, is taken to be in some cache. */
+#define CACHED_LINES 131072U
+/* Up to this many keys that pass the prefilter have both their buckets loaded at once. */
+#define FEW_PASSED 12
+
+/* What turns a reference into an answer. Each stage makes a copy, which can stay in registers. */
+struct fetcher {
+	struct entry_map entries;
+	size_t value_offset;
+	void **values;
 };
 
-ALWAYS_INLINE struct lines lines_of(const struct cuckoo_grid *grid)
+ALWAYS_INLINE void prefetch_group(struct burst *burst, size_t first, bool near)
 {
-	return (struct lines){grid->buckets, grid->shape.buckets};
+	/* Reading the addresses back beats taking them out of a vector register. */
+	__asm__("" : "+m"(burst->lines));
+#pragma GCC unroll 8
+	for (size_t i = 0; i < BURST_GROUP; i++) {
+		if (near)
+			cuckoo_prefetch_near(burst->lines[first + i]);
+		else
+			cuckoo_prefetch(burst->lines[first + i]);
+	}
 }
 
-ALWAYS_INLINE const struct grid_bucket *home_line(struct lines lines, uint64_t hash)
-{
-	size_t home = cuckoo_scale((uint32_t)(hash >> 32), lines.count);
-
-	return (const void *)(lines.first + home * CUCKOO_LINE);
-}
-
-ALWAYS_INLINE uint32_t line_ref(const struct grid_bucket *bucket, uint32_t probe)
-{
-	const _Atomic uint32_t *refs = (const void *)((const char *)bucket + LINE_REFS_OFFSET);
-
-	return atomic_load_explicit(&refs[__builtin_ctz(probe_matches(probe)) / 2],
-	                            memory_order_acquire);
-}
-
-/* Probes a home bucket. A change of version meanwhile reads as "may be away". */
-ALWAYS_INLINE uint32_t probe_home(const struct grid_bucket *home, uint64_t tag, unsigned slots)
-{
-	uint32_t version = atomic_load_explicit(&home->version, memory_order_acquire);
-	uint32_t probe = line_probe(home, (uint16_t)(tag & LINE_TAG_MASK), slots);
-
-	if (UNLIKELY(atomic_load_explicit(&home->version, memory_order_acquire) != version))
-		probe |= PROBE_MARKED;
-	return probe;
-}
-
-static void path_hash(const struct cuckoo_hasher *hasher, const void *const keys[], unsigned count,
-                      uint64_t hashes[])
-{
-	struct hash_state state = hash_state_load(hasher);
-
-	for (unsigned i = 0; i < count; i++)
-		hashes[i] = hasher->kind == CUCKOO_HASH_AES
-		                    ? hash_key(&state, keys[i], hasher->key_size)
-		                    : cuckoo_hash_portable(hasher, keys[i]);
-}
-
-static uint64_t path_filter(const struct cuckoo_grid *filter, const uint64_t hashes[],
-                            unsigned count)
-{
-	struct lines lines = lines_of(filter);
-	uint32_t probes[PROBES_ROOM];
-	struct probe_masks found;
-	uint64_t present;
-	uint64_t unsure;
-
-	for (unsigned i = 0; i < count; i++)
-		cuckoo_prefetch(home_line(lines, hashes[i]));
-	for (unsigned i = 0; i < count; i++)
-		probes[i] = probe_home(home_line(lines, hashes[i]), hashes[i] >> FILTER_TAG_SHIFT,
-		                       LINE_FILTER_SLOTS);
-	found = sort_probes(probes, count);
-	present = found.matched;
-	unsure = found.open & ~present;
-	CUCKOO_FOR_EACH_BIT(i, unsure)
-		cuckoo_prefetch(grid_bucket(
-			filter, grid_position(filter, grid_item_of(filter, hashes[i]), 1)));
-	CUCKOO_FOR_EACH_BIT(i, unsure)
-		present |= (uint64_t)grid_find(filter, hashes[i], NULL, NULL) << i;
-	return present;
-}
-
-/* What the stages know of each key. */
-struct burst {
-	uint64_t hashes[CUCKOO_BURST_MAX];
-	const struct grid_bucket *buckets[CUCKOO_BURST_MAX];
-	uint32_t probes[PROBES_ROOM];
-};
-
-ALWAYS_INLINE void stage_hash(struct burst *burst, const struct cuckoo_hasher *hasher,
-                              struct lines lines, const void *const keys[], unsigned count,
+/* Keys that are not wanted all get the same hash, so that they cost no cache miss. */
+ALWAYS_INLINE void stage_hash(struct burst *burst, struct lines lines, struct burst_keys keys,
                               size_t key_size)
 {
+	const struct cuckoo_hasher *hasher = &burst->index->hasher;
 	struct hash_state state = hash_state_load(hasher);
 	bool aes = hasher->kind == CUCKOO_HASH_AES;
+	uint64_t wanted = burst->wanted;
+	size_t count = burst->count;
 
-	if (!aes)
-		path_hash(hasher, keys, count, burst->hashes);
-	for (unsigned i = 0; i < count; i++) {
-		uint64_t hash = aes ? hash_key(&state, keys[i], key_size) : burst->hashes[i];
-
-		burst->hashes[i] = hash;
-		burst->buckets[i] = home_line(lines, hash);
-		cuckoo_prefetch(burst->buckets[i]);
+	if (UNLIKELY(!aes)) {
+		CUCKOO_FOR_EACH_BIT(i, wanted)
+			burst->hashes[i] =
+				cuckoo_hash_portable(hasher, burst_key(keys, i, key_size));
 	}
+	for (size_t first = 0; first < count; first += BURST_GROUP) {
+		uint64_t unwanted = ~wanted >> first & burst_mask(BURST_GROUP);
+		const void *group[BURST_GROUP];
+
+#pragma GCC unroll 8
+		for (size_t i = 0; i < BURST_GROUP; i++)
+			group[i] = burst_key(keys, first + i, key_size);
+		if (aes)
+			hash_group(&state, group, key_size, &burst->hashes[first]);
+		if (UNLIKELY(unwanted)) {
+			CUCKOO_FOR_EACH_BIT(i, unwanted)
+				burst->hashes[first + i] = 0;
+		}
+		locate_group(lines, &burst->hashes[first], &burst->lines[first]);
+		if (lines.count > CACHED_LINES)
+			prefetch_group(burst, first, false);
+	}
+	/* Loads from memory cannot start too soon, but these would only hold up the hashing. */
+	for (size_t first = 0; lines.count <= CACHED_LINES && first < count; first += BURST_GROUP)
+		prefetch_group(burst, first, true);
 }
 
-/* Reads only the filter's home line: the table's costs no more than the filter's second. */
-ALWAYS_INLINE uint64_t stage_prefilter(struct burst *burst, struct lines table, unsigned count)
+/* Returns the keys that may be present. */
+NOINLINE uint64_t stage_prefilter(const struct burst *burst)
 {
-	uint64_t passed;
+	uint32_t lefts[CUCKOO_BURST_MAX];
+	uint32_t rights[CUCKOO_BURST_MAX];
+	struct prefilter_views views;
+	size_t count = burst->count;
 
-	for (unsigned i = 0; i < count; i++)
-		burst->probes[i] = probe_home(
-			burst->buckets[i], burst->hashes[i] >> FILTER_TAG_SHIFT, LINE_FILTER_SLOTS);
-	passed = sort_probes(burst->probes, count).open;
-	CUCKOO_FOR_EACH_BIT(i, passed) {
-		burst->buckets[i] = home_line(table, burst->hashes[i]);
-		cuckoo_prefetch(burst->buckets[i]);
-	}
-	return passed;
-}
+	/* With a fixed length, compilers vectorise the inner loop even at -O2. */
+	for (size_t first = 0; first < count; first += BURST_GROUP) {
+		for (size_t i = 0; i < BURST_GROUP; i++) {
+			uint32_t hash = (uint32_t)burst->hashes[first + i];
 
-ALWAYS_INLINE uint64_t lookup_sized(const struct cuckoo_table *table, const void *const keys[],
-                                    unsigned count, void *values[], uint64_t *rejected,
-                                    size_t key_size)
-{
-	const struct cuckoo_index *index = table_index(table);
-	const struct cuckoo_grid *grid = &index->grid;
-	const struct entry_map entries = table->entries.map;
-	size_t value_offset = table->value_offset;
-	struct probe_masks found;
-	uint64_t tagged; /* a tag matched, and values[i] is its entry */
-	uint64_t hits = 0;
-	uint64_t away;
-	struct burst burst;
-	uint32_t ref;
-
-	if (!index->filter.buckets)
-		rejected = NULL;
-	stage_hash(&burst, &index->hasher, lines_of(rejected ? &index->filter : grid), keys, count,
-	           key_size);
-	if (rejected) {
-		uint64_t passed = stage_prefilter(&burst, lines_of(grid), count);
-
-		*rejected = burst_mask(count) & ~passed;
-		if (passed == 0)
-			return 0;
-		CUCKOO_FOR_EACH_BIT(i, passed)
-			burst.probes[i] =
-				probe_home(burst.buckets[i], burst.hashes[i], LINE_TABLE_SLOTS);
-	} else {
-		for (unsigned i = 0; i < count; i++)
-			burst.probes[i] =
-				probe_home(burst.buckets[i], burst.hashes[i], LINE_TABLE_SLOTS);
-	}
-	found = sort_probes(burst.probes, count);
-	tagged = found.matched;
-
-	/* Second buckets go first, so that they arrive while the entries are being asked for. */
-	away = found.open & ~tagged;
-	CUCKOO_FOR_EACH_BIT(i, away) {
-		burst.buckets[i] = grid_bucket(
-			grid, grid_position(grid, grid_item_of(grid, burst.hashes[i]), 1));
-		cuckoo_prefetch(burst.buckets[i]);
-	}
-	CUCKOO_FOR_EACH_BIT(i, tagged)
-		values[i] = entry_fetch(&entries, line_ref(burst.buckets[i], burst.probes[i]));
-	CUCKOO_FOR_EACH_BIT(i, away) {
-		uint32_t probe =
-			line_probe(burst.buckets[i], (uint16_t)(burst.hashes[i] | LINE_AWAY_BIT),
-		                   LINE_TABLE_SLOTS);
-
-		if (probe_matches(probe)) {
-			values[i] = entry_fetch(&entries, line_ref(burst.buckets[i], probe));
-			tagged |= (uint64_t)1 << i;
+			lefts[first + i] = prefilter_left(hash);
+			rights[first + i] =
+				prefilter_right(lefts[first + i], prefilter_fingerprint(hash));
 		}
 	}
+	for (size_t first = 0; first < count; first += BURST_GROUP) {
+#pragma GCC unroll 8
+		for (size_t i = first; i < first + BURST_GROUP; i++)
+			prefilter_load(burst->lines[i], lefts[i], rights[i], views.buckets[i],
+			               &views.stashes[i]);
+	}
+	return sort_views(&views, burst->hashes, (unsigned)count) & burst->wanted;
+}
 
-	CUCKOO_FOR_EACH_BIT(i, tagged) {
-		hits |= (uint64_t)keys_equal(values[i], keys[i], key_size) << i;
-		values[i] = (unsigned char *)values[i] + value_offset;
+ALWAYS_INLINE const void *away_line(const struct cuckoo_grid *grid, uint64_t hash)
+{
+	return grid_bucket(grid, grid_position(grid, grid_item_of(grid, hash), 1));
+}
+
+/* Starts loading the entry that a slot names, and takes its value as key i's for the time being. */
+ALWAYS_INLINE void fetch_slot(const struct fetcher *fetcher, size_t i, const void *bucket,
+                              size_t slot)
+{
+	const _Atomic uint32_t *refs = (const void *)((const char *)bucket + LINE_REFS_OFFSET);
+	uint32_t ref = atomic_load_explicit(&refs[slot], memory_order_acquire);
+
+	fetcher->values[i] = entry_fetch(&fetcher->entries, ref) + fetcher->value_offset;
+}
+
+/* Does so for the first tag that a probe matched, and returns bit i if there is one. */
+ALWAYS_INLINE uint64_t fetch_match(const struct fetcher *fetcher, size_t i, const void *bucket,
+                                   uint32_t probe)
+{
+	if (!probe_matches(probe))
+		return 0;
+	fetch_slot(fetcher, i, bucket, (size_t)__builtin_ctz(probe_matches(probe)) / 2);
+	return (uint64_t)1 << i;
+}
+
+ALWAYS_INLINE void fetch_away_lines(struct burst *burst, struct probe_masks found)
+{
+	const struct cuckoo_grid *grid = &burst->index->grid;
+
+	CUCKOO_FOR_EACH_BIT(i, found.open & ~found.matched) {
+		burst->lines[i] = away_line(grid, burst->hashes[i]);
+		cuckoo_prefetch(burst->lines[i]);
+	}
+}
+
+ALWAYS_INLINE struct probe_masks
+probe_away_lines(const struct burst *burst, const struct fetcher *fetcher, struct probe_masks found)
+{
+	CUCKOO_FOR_EACH_BIT(i, found.open & ~found.matched) {
+		uint32_t probe = line_probe(burst->lines[i], (uint16_t)burst->hashes[i],
+		                            LINE_AWAY_BIT, LINE_TABLE_SLOTS);
+
+		found.matched |= fetch_match(fetcher, i, burst->lines[i], probe);
+	}
+	return found;
+}
+
+/* Probes the buckets, and starts loading the entry of each key whose tag is there. */
+NOINLINE struct probe_masks stage_buckets(const struct cuckoo_table *table, struct burst *burst,
+                                          void *values[])
+{
+	struct burst_matches matches;
+	struct probe_masks found = probe_homes(burst, burst->count, &matches);
+	const struct fetcher fetcher = {table->entries.map, table->value_offset, values};
+
+	found.matched &= burst->wanted;
+	found.open &= burst->wanted;
+	/* Second buckets go first, so that they arrive while the entries are being asked for. */
+	fetch_away_lines(burst, found);
+	CUCKOO_FOR_EACH_BIT(i, found.matched)
+		fetch_slot(&fetcher, i, burst->lines[i], matching_slot(&matches, i));
+	return probe_away_lines(burst, &fetcher, found);
+}
+
+/* The same for the keys that passed the prefilter, which are few wherever it is worth asking. */
+NOINLINE struct probe_masks stage_passed_buckets(const struct cuckoo_table *table,
+                                                 struct burst *burst, uint64_t passed,
+                                                 void *values[])
+{
+	const struct fetcher fetcher = {table->entries.map, table->value_offset, values};
+	const struct cuckoo_grid *grid = &burst->index->grid;
+	bool few = __builtin_popcountll(passed) <= FEW_PASSED;
+	struct probe_masks found = {0};
+
+	CUCKOO_FOR_EACH_BIT(i, passed) {
+		burst->lines[i] = home_line(lines_of(grid), burst->hashes[i]);
+		cuckoo_prefetch_near(burst->lines[i]);
+		if (few)
+			cuckoo_prefetch(away_line(grid, burst->hashes[i]));
+	}
+	CUCKOO_FOR_EACH_BIT(i, passed) {
+		uint32_t probe = probe_home(burst->lines[i], burst->hashes[i], LINE_TABLE_SLOTS);
+
+		found.matched |= fetch_match(&fetcher, i, burst->lines[i], probe);
+		found.open |= (uint64_t)probe_is_open(probe) << i;
+	}
+	fetch_away_lines(burst, found);
+	return probe_away_lines(burst, &fetcher, found);
+}
+
+/* Compares the keys, looks again for those still in doubt, and returns the hits. */
+ALWAYS_INLINE uint64_t stage_keys(const struct cuckoo_table *table, const struct burst *burst,
+                                  struct probe_masks found, struct burst_keys keys, size_t key_size,
+                                  void *values[])
+{
+	size_t value_offset = table_value_offset(key_size);
+	uint64_t hits = found.matched;
+	uint32_t ref;
+
+	CUCKOO_FOR_EACH_BIT(i, found.matched) {
+		if (UNLIKELY(!keys_equal((char *)values[i] - value_offset,
+		                         burst_key(keys, i, key_size), key_size)))
+			hits ^= (uint64_t)1 << i;
 	}
 	CUCKOO_FOR_EACH_BIT(i, found.open & ~hits) {
-		values[i] = table_find(table, index, keys[i], burst.hashes[i], &ref);
+		values[i] = table_find(table, burst->index, burst_key(keys, i, key_size),
+		                       burst->hashes[i], &ref);
 		hits |= (uint64_t)(values[i] != NULL) << i;
 	}
 	return hits;
 }
 
+ALWAYS_INLINE uint64_t lookup_sized(const struct cuckoo_table *table, struct burst_keys keys,
+                                    uint64_t wanted, void *values[], uint64_t *rejected,
+                                    size_t key_size)
+{
+	const struct cuckoo_index *index = table_index(table);
+	struct lines filter = {(const void *)index->filter.lines, index->filter.line_count};
+	bool filtered = rejected && index_has_filter(index);
+	struct probe_masks found;
+	struct burst burst;
+
+	burst.index = index;
+	burst.wanted = wanted;
+	burst.count = (63 - (unsigned)__builtin_clzll(wanted) + BURST_GROUP) & -BURST_GROUP;
+	stage_hash(&burst, filtered ? filter : lines_of(&index->grid), keys, key_size);
+	if (filtered) {
+		uint64_t passed = stage_prefilter(&burst);
+
+		*rejected = wanted & ~passed;
+		found = stage_passed_buckets(table, &burst, passed, values);
+	} else {
+		found = stage_buckets(table, &burst, values);
+	}
+	return stage_keys(table, &burst, found, keys, key_size, values);
+}
+
 /* Common sizes, five-tuples among them, get the hash and the comparison unrolled. */
-static uint64_t path_lookup(const struct cuckoo_table *table, const void *const keys[],
-                            unsigned count, void *values[], uint64_t *rejected)
+ALWAYS_INLINE uint64_t lookup_by_size(const struct cuckoo_table *table, struct burst_keys keys,
+                                      uint64_t wanted, void *values[], uint64_t *rejected)
 {
 	switch (table->config.key_size) {
 	case 4:
-		return lookup_sized(table, keys, count, values, rejected, 4);
+		return lookup_sized(table, keys, wanted, values, rejected, 4);
 	case 8:
-		return lookup_sized(table, keys, count, values, rejected, 8);
+		return lookup_sized(table, keys, wanted, values, rejected, 8);
 	case 16:
-		return lookup_sized(table, keys, count, values, rejected, 16);
+		return lookup_sized(table, keys, wanted, values, rejected, 16);
 	case 40:
-		return lookup_sized(table, keys, count, values, rejected, 40);
+		return lookup_sized(table, keys, wanted, values, rejected, 40);
 	default:
-		return lookup_sized(table, keys, count, values, rejected, table->config.key_size);
+		return lookup_sized(table, keys, wanted, values, rejected, table->config.key_size);
 	}
+}
+
+/* Each kind of keys gets its own copy, in which burst_key() has no branch. */
+static uint64_t path_lookup(const struct cuckoo_table *table, struct burst_keys keys,
+                            uint64_t wanted, void *values[], uint64_t *rejected)
+{
+	if (keys.pointers)
+		return lookup_by_size(table, keys, wanted, values, rejected);
+	return lookup_by_size(table, (struct burst_keys){.array = keys.array}, wanted, values,
+	                      rejected);
 }
 
 #endif

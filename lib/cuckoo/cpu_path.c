@@ -3,12 +3,42 @@
 
 #include <sys/auxv.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#include <pthread.h>
+
+static bool has_avx2(void)
+{
+	return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("aes") &&
+	       __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+}
+
+/* Written once. Not every compiler's builtin knows VAES, and CPUID is slow in a virtual machine. */
+static bool has_vaes;
+static pthread_once_t has_vaes_once = PTHREAD_ONCE_INIT;
+
+static void detect_vaes(void)
+{
+	unsigned eax, ebx, ecx, edx;
+
+	has_vaes = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ecx & bit_VAES;
+}
+
+/* Asking for VAES also rules out the early CPUs that slow their clock for wide vectors. */
+static bool has_avx512(void)
+{
+	pthread_once(&has_vaes_once, detect_vaes);
+	return has_avx2() && has_vaes && __builtin_cpu_supports("avx512f") &&
+	       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+}
+#endif
+
 const struct cpu_path *cpu_path_find(enum cuckoo_cpu_path wanted)
 {
 #ifdef __x86_64__
-	if ((wanted == CUCKOO_CPU_BEST || wanted == CUCKOO_CPU_AVX2) &&
-	    __builtin_cpu_supports("avx2") && __builtin_cpu_supports("aes") &&
-	    __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2"))
+	if ((wanted == CUCKOO_CPU_BEST || wanted == CUCKOO_CPU_AVX512) && has_avx512())
+		return &cuckoo_path_avx512;
+	if ((wanted == CUCKOO_CPU_BEST || wanted == CUCKOO_CPU_AVX2) && has_avx2())
 		return &cuckoo_path_avx2;
 #elif defined(__AARCH64EL__)
 	if ((wanted == CUCKOO_CPU_BEST || wanted == CUCKOO_CPU_NEON) &&

@@ -5,9 +5,20 @@
 
 #include "base.h"
 
+#include "grid_writer.h"
+
 struct cuckoo_grid;
 struct cuckoo_hasher;
 struct cuckoo_table;
+
+/* Each path takes keys in whole groups of its own BURST_GROUP, which divides this. */
+#define BURST_GROUP_MAX 8U
+
+/* The keys of a lookup. All are readable, up to the end of the last wanted one's group. */
+struct burst_keys {
+	const void *const *pointers; /* NULL if they lie side by side in `array` */
+	const unsigned char *array;
+};
 
 /* `count` is at most CUCKOO_BURST_MAX. */
 struct cpu_path {
@@ -17,17 +28,26 @@ struct cpu_path {
 	/* The mask of the hashes that a grid of grid_filter_shape() may hold. */
 	uint64_t (*filter)(const struct cuckoo_grid *filter, const uint64_t hashes[],
 	                   unsigned count);
-	/* For 2 choices of 8 slots. The prefilter is used unless `rejected` is NULL. */
-	uint64_t (*lookup)(const struct cuckoo_table *table, const void *const keys[],
-	                   unsigned count, void *values[], uint64_t *rejected);
+	/*
+	 * For 2 choices of 8 slots, and a `wanted` that is not 0. Any prefilter is used unless
+	 * `rejected` is NULL.
+	 */
+	uint64_t (*lookup)(const struct cuckoo_table *table, struct burst_keys keys,
+	                   uint64_t wanted, void *values[], uint64_t *rejected);
 };
 
 extern const struct cpu_path cuckoo_path_portable;
 extern const struct cpu_path cuckoo_path_avx2;
+extern const struct cpu_path cuckoo_path_avx512;
 extern const struct cpu_path cuckoo_path_neon;
 
 /* NULL if this CPU or this build lacks the path. */
 const struct cpu_path *cpu_path_find(enum cuckoo_cpu_path wanted);
+
+ALWAYS_INLINE const void *burst_key(struct burst_keys keys, size_t i, size_t size)
+{
+	return keys.pointers ? keys.pointers[i] : keys.array + i * size;
+}
 
 ALWAYS_INLINE uint64_t burst_mask(unsigned count)
 {

@@ -3,8 +3,10 @@
 
 #include <errno.h>
 
+#include "match.h"
+
 #define ENTRY_LIVE UINT32_MAX
-#define ENTRY_NONE (UINT32_MAX - 1)
+#define LIST_END 0U /* the counts say where a list ends, so any entry that exists will do */
 #define CHUNK_BYTES (2U << 20) /* one huge page */
 #define CHUNKS_MAX 8192U
 #define LINK_BLOCK 32768U /* few enough that no allocator spends a huge page on them */
@@ -65,10 +67,7 @@ int entries_init(struct cuckoo_entries *entries, size_t entry_size, uint32_t lim
 	/* It takes three huge pages to leave no part of one unused. */
 	size_t least = stride == LINE_AND_A_HALF ? 3 * CHUNK_BYTES : CHUNK_BYTES;
 
-	*entries = (struct cuckoo_entries){.map.stride = stride,
-	                                   .limit = limit,
-	                                   .first_free = ENTRY_NONE,
-	                                   .oldest_retired = ENTRY_NONE};
+	*entries = (struct cuckoo_entries){.map.stride = stride, .limit = limit};
 	while (chunk_entries(entries) < limit &&
 	       (chunk_bytes(entries) < least || limit >> map->chunk_shift >= CHUNKS_MAX))
 		map->chunk_shift++;
@@ -102,13 +101,13 @@ static int ensure_memory(struct cuckoo_entries *entries, struct cuckoo_memory *m
 
 int entries_take(struct cuckoo_entries *entries, struct cuckoo_memory *memory, uint32_t *ref)
 {
-	if (entries->first_free != ENTRY_NONE) {
-		*ref = entries->first_free;
-		entries->first_free = *link_of(entries, *ref);
-		if (entries->first_free != ENTRY_NONE) {
-			entries_prefetch_link(entries, entries->first_free);
-			entry_fetch(&entries->map, entries->first_free);
-		}
+	if (entries->free_count > 0) {
+		uint32_t *first = &entries->first_free[--entries->free_count % ENTRY_LISTS];
+
+		*ref = *first;
+		*first = *link_of(entries, *ref);
+		entries_prefetch_link(entries, *first);
+		entry_fetch(&entries->map, *first);
 	} else if (entries->touched == entries->limit) {
 		return -EAGAIN;
 	} else if (ensure_memory(entries, memory, entries->touched) != 0) {
@@ -122,25 +121,31 @@ int entries_take(struct cuckoo_entries *entries, struct cuckoo_memory *memory, u
 
 void entries_give_back(struct cuckoo_entries *entries, uint32_t ref)
 {
-	*link_of(entries, ref) = entries->first_free;
-	entries->first_free = ref;
+	uint32_t *first = &entries->first_free[entries->free_count++ % ENTRY_LISTS];
+
+	*link_of(entries, ref) = *first;
+	*first = ref;
 }
 
 void entries_retire(struct cuckoo_entries *entries, uint32_t ref)
 {
-	*link_of(entries, ref) = ENTRY_NONE;
-	if (entries->oldest_retired == ENTRY_NONE)
-		entries->oldest_retired = ref;
+	unsigned list = entries->retired_end % ENTRY_LISTS;
+
+	*link_of(entries, ref) = LIST_END;
+	if (entries->retired_end++ - entries->retired_first < ENTRY_LISTS)
+		entries->oldest_retired[list] = ref;
 	else
-		*link_of(entries, entries->newest_retired) = ref;
-	entries->newest_retired = ref;
+		*link_of(entries, entries->newest_retired[list]) = ref;
+	entries->newest_retired[list] = ref;
 }
 
 void entries_reuse_oldest(struct cuckoo_entries *entries)
 {
-	uint32_t ref = entries->oldest_retired;
+	uint32_t *oldest = &entries->oldest_retired[entries->retired_first++ % ENTRY_LISTS];
+	uint32_t ref = *oldest;
 
-	entries->oldest_retired = *link_of(entries, ref);
+	*oldest = *link_of(entries, ref);
+	entries_prefetch_link(entries, *oldest);
 	entries_give_back(entries, ref);
 }
 
@@ -149,7 +154,16 @@ uint64_t entries_live(const struct cuckoo_entries *entries, uint32_t first, unsi
 	size_t end = cuckoo_min(first + cuckoo_min(count, CUCKOO_BURST_MAX), entries->touched);
 	uint64_t live = 0;
 
-	while (end > first)
-		live = 2 * live + (*link_of(entries, (uint32_t)--end) == ENTRY_LIVE);
+	for (size_t ref = first; ref < end;) {
+		const uint32_t *link = link_of(entries, (uint32_t)ref);
+
+		/* An aligned four lie in one block. */
+		if (ref % 4 == 0 && ref + 4 <= end) {
+			live |= (uint64_t)match_words(link, ENTRY_LIVE) << (ref - first);
+			ref += 4;
+		} else {
+			live |= (uint64_t)(*link == ENTRY_LIVE) << (ref++ - first);
+		}
+	}
 	return live;
 }

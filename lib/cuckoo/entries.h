@@ -11,6 +11,12 @@
 
 #include "base.h"
 
+/*
+ * The free stack and the retired queue are each dealt out in turn over this many linked lists.
+ * Following a link thus names an entry well before its turn, in time to load it.
+ */
+#define ENTRY_LISTS 16U
+
 /* Constant, but for chunks[i], which is set before its first reference is published. */
 struct entry_map {
 	unsigned char **chunks;
@@ -22,13 +28,16 @@ struct entry_map {
 struct cuckoo_entries {
 	struct entry_map map;
 
-	/* Writer only. An entry's link is ENTRY_LIVE, or the next in the retired or free list. */
+	/* Writer only. An entry's link is ENTRY_LIVE, or the next in its retired or free list. */
 	_Alignas(CUCKOO_LINE) uint32_t **links;
 	uint32_t limit;
 	uint32_t touched; /* references below this have been handed out */
-	uint32_t first_free;
-	uint32_t oldest_retired;
-	uint32_t newest_retired;
+	uint32_t free_count;
+	uint32_t retired_first; /* these two count on, and may wrap */
+	uint32_t retired_end;
+	uint32_t first_free[ENTRY_LISTS];
+	uint32_t oldest_retired[ENTRY_LISTS];
+	uint32_t newest_retired[ENTRY_LISTS];
 };
 
 /* On failure, too, the store must be freed. */

@@ -12,7 +12,7 @@
 #include <errno.h>
 
 #include "cpu_path.h"
-#include "grid.h"
+#include "grid_writer.h"
 #include "hash.h"
 #include "packed.h"
 

@@ -3,9 +3,9 @@
  * The grid: buckets of 16-bit tags under partial-key cuckoo hashing. With a 32-bit reference
  * beside each tag it is a table's index. Without, it is a cuckoo filter.
  *
- * Contract: one writer calls the functions of grid.c. Any thread may call grid_find() at any
- * time, and finds every item that is present for the whole call. It looks again only when the
- * writer has made progress, so a descheduled writer holds nobody up.
+ * Contract: one writer makes the calls of grid_writer.h. Any thread may call grid_find()
+ * at any time, and finds every item that is present for the whole call. It looks again only when
+ * the writer has made progress, so a descheduled writer holds nobody up.
  *
  * A bucket is, in this order:
  *
@@ -16,13 +16,14 @@
  *	refs      tables only
  *
  * The writer is the only one to store to any of it, always with release order. Every acquire
- * load here pairs with that store in grid.c.
+ * load here pairs with that store in grid_writer.c.
  */
 #ifndef CUCKOO_GRID_H
 #define CUCKOO_GRID_H
 
 #include <stdatomic.h>
 
+#include "hash.h"
 #include "search.h"
 
 #define GRID_CHOICES_MAX 4U
@@ -35,7 +36,6 @@
 #define LINE_REFS_OFFSET 32U
 #define LINE_TAG_MASK 0x7fffU
 #define LINE_AWAY_BIT 0x8000U
-#define FILTER_TAG_SHIFT 16U
 
 _Static_assert(sizeof(uint32_t) + LINE_MARKS + 1 == LINE_TAGS_OFFSET, "the head precedes the tags");
 _Static_assert(LINE_TAGS_OFFSET + 2 * LINE_TABLE_SLOTS == LINE_REFS_OFFSET, "refs follow tags");
@@ -74,6 +74,7 @@ struct cuckoo_grid {
 	uint8_t tags_offset;
 	uint8_t refs_offset;
 	uint8_t stride;
+	bool is_line_table; /* 2x8 with refs, and a search budget for at least one move */
 
 	/* Writer only, and kept off the readers' line. */
 	_Alignas(CUCKOO_LINE) struct cuckoo_search search;
@@ -87,23 +88,6 @@ struct grid_item {
 	uint32_t home;
 	uint16_t tag;
 };
-
-/* On failure, too, the grid must be freed. */
-int grid_init(struct cuckoo_grid *grid, const struct grid_shape *shape,
-              struct cuckoo_memory *memory);
-void grid_free(struct cuckoo_grid *grid, struct cuckoo_memory *memory);
-
-/* The shape of a filter that holds `capacity` items and answers from one cache line. */
-struct grid_shape grid_filter_shape(size_t capacity);
-
-/* Fails with -ENOSPC, having changed nothing. A grid without refs ignores `ref`. */
-int grid_add(struct cuckoo_grid *grid, uint64_t hash, uint32_t ref);
-/* Removes one such item, or fails with -ENOENT. */
-int grid_remove(struct cuckoo_grid *grid, uint64_t hash, uint32_t ref);
-
-/* Once the home bucket is in the cache, these start loading the one that is needed next. */
-void grid_prefetch_for_add(const struct cuckoo_grid *grid, uint64_t hash);
-void grid_prefetch_for_remove(const struct cuckoo_grid *grid, uint64_t hash);
 
 ALWAYS_INLINE size_t grid_bytes(const struct cuckoo_grid *grid)
 {
@@ -127,7 +111,7 @@ ALWAYS_INLINE uint32_t grid_step(const struct cuckoo_grid *grid, uint16_t tag, u
 	uint32_t random = ((tag & grid->step_mask) | choice << 16) * 0x9e3779b1U;
 
 	random = (random ^ random >> 15) * 0x85ebca6bU;
-	return choice ? 1 + cuckoo_scale(random, grid->shape.buckets - 1) : 0;
+	return (1 + cuckoo_scale(random, grid->shape.buckets - 1)) & -(uint32_t)(choice != 0);
 }
 
 ALWAYS_INLINE uint32_t grid_position(const struct cuckoo_grid *grid, struct grid_item item,
@@ -135,8 +119,9 @@ ALWAYS_INLINE uint32_t grid_position(const struct cuckoo_grid *grid, struct grid
 {
 	uint64_t position = (uint64_t)item.home + grid_step(grid, item.tag, choice);
 
-	return (uint32_t)(position < grid->shape.buckets ? position
-	                                                 : position - grid->shape.buckets);
+	/* Whether it wraps is a toss-up, so there must be no branch. */
+	return (uint32_t)(position -
+	                  (grid->shape.buckets & -(uint32_t)(position >= grid->shape.buckets)));
 }
 
 ALWAYS_INLINE struct grid_bucket *grid_bucket(const struct cuckoo_grid *grid, uint32_t position)

@@ -8,6 +8,7 @@
  */
 #include <errno.h>
 
+#include "grid_writer.h"
 #include "table_internal.h"
 
 #define REHASH_TRIES 4U /* a sound hash almost never needs two; a broken one never succeeds */
@@ -37,7 +38,8 @@ static int add_entries(const struct cuckoo_table *table, struct cuckoo_index *in
 			count++;
 		}
 		table->path->hash(&index->hasher, keys, count, hashes);
-		index_prefetch(index, hashes, count, grid_prefetch_for_add);
+		index_prefetch(index, hashes, count);
+		grid_prepare_adds(&index->grid, hashes, count);
 		for (unsigned i = 0; i < count; i++) {
 			if (index_add(index, hashes[i], refs[i]) != 0)
 				return -ENOSPC;
@@ -63,6 +65,7 @@ static void swap_in(struct cuckoo_table *table, struct cuckoo_index *index)
 		table->stats.growths++;
 	table->stats.capacity = index->capacity;
 	table->futile_capacity = 0;
+	table->swaps++;
 
 	if (table->config.concurrent) {
 		old->retired_at = table->retired++;
@@ -186,17 +189,24 @@ void growth_add(struct cuckoo_table *table, uint32_t ref)
 		rescue_growth(table);
 }
 
-void growth_remove(struct cuckoo_table *table, const uint32_t refs[], unsigned count)
+void growth_remove(struct cuckoo_table *table, const uint32_t refs[], uint64_t removed)
 {
 	struct cuckoo_index *index = table->growth.index;
+	const void *keys[CUCKOO_BURST_MAX];
+	uint64_t hashes[CUCKOO_BURST_MAX];
+	uint32_t passed[CUCKOO_BURST_MAX];
+	unsigned count = 0;
 
-	for (unsigned i = 0; i < count; i++) {
-		const void *key = entry_at(&table->entries.map, refs[i]);
-		uint64_t hash;
-
-		if (refs[i] >= table->growth.cursor)
-			continue;
-		table->path->hash(&index->hasher, &key, 1, &hash);
-		index_remove(index, hash, refs[i]);
+	CUCKOO_FOR_EACH_BIT(i, removed) {
+		if (refs[i] < table->growth.cursor) {
+			passed[count] = refs[i];
+			keys[count++] = entry_at(&table->entries.map, refs[i]);
+		}
 	}
+	if (count == 0)
+		return;
+	table->path->hash(&index->hasher, keys, count, hashes);
+	index_prefetch(index, hashes, count);
+	for (unsigned i = 0; i < count; i++)
+		index_remove(index, hashes[i], passed[i]);
 }

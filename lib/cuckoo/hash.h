@@ -4,6 +4,7 @@
  *
  *	bits 63..32  first bucket      bits 31..16  filter tag      bits 15..0  table tag
  *
+ * A prefilter takes its line from the first field, and its buckets and fingerprint from the second.
  * The low byte of each tag is never zero, because zero means "empty" in a bucket.
  * A hasher is constant once made, so any thread may use it.
  */
@@ -15,6 +16,8 @@
 #include "base.h"
 
 #define AES_BLOCK 16U
+#define FILTER_TAG_SHIFT 16U
+#define TAGS_NOT_ZERO 0x00010001 /* the least that each byte of a hash may be */
 
 struct cuckoo_hasher {
 	_Alignas(AES_BLOCK) uint8_t round_keys[4][AES_BLOCK];

@@ -2,6 +2,8 @@
 /*
  * The AES hash, written once for every CPU path. The including file first defines the type
  * `block` and block_load(), block_xor() and block_round(), the last with x86's AESENC meaning.
+ * If a block holds several keys side by side, it also defines BLOCK_LANES and block_gather(), and
+ * its block_load() fills every lane.
  *
  * Two rounds between the blocks of a key keep a chosen difference in one block from being
  * cancelled by the next. Three at the end spread every key bit over the result. This resists
@@ -10,36 +12,49 @@
 #ifndef CUCKOO_HASH_AES_H
 #define CUCKOO_HASH_AES_H
 
-#include "hash.h"
+#include <string.h>
+
+#include "base.h"
+
+#ifndef BLOCK_LANES
+#define BLOCK_LANES 1U
+
+ALWAYS_INLINE block block_gather(const void *const lanes[BLOCK_LANES], size_t offset)
+{
+	return block_load((const uint8_t *)lanes[0] + offset);
+}
+#endif
 
 struct aes_keys {
 	block round[4];
 };
 
-ALWAYS_INLINE struct aes_keys aes_keys_load(const struct cuckoo_hasher *hasher)
+ALWAYS_INLINE struct aes_keys aes_keys_load(const uint8_t bytes[4][16])
 {
-	return (struct aes_keys){
-		{block_load(hasher->round_keys[0]), block_load(hasher->round_keys[1]),
-	         block_load(hasher->round_keys[2]), block_load(hasher->round_keys[3])}};
+	return (struct aes_keys){{block_load(bytes[0]), block_load(bytes[1]), block_load(bytes[2]),
+	                          block_load(bytes[3])}};
 }
 
-ALWAYS_INLINE block aes_digest(const struct aes_keys *keys, const uint8_t *key, size_t size)
+ALWAYS_INLINE block aes_digest(const struct aes_keys *keys, const void *const lanes[BLOCK_LANES],
+                               size_t size)
 {
 	block state;
 
 	if (size < AES_BLOCK) {
-		uint8_t padded[AES_BLOCK] = {0};
+		uint8_t padded[BLOCK_LANES][AES_BLOCK] = {0};
+		const void *copies[BLOCK_LANES];
 
 		/* The remainder only keeps GCC from warning about dead code at -O0. */
-		memcpy(padded, key, size % AES_BLOCK);
-		state = block_load(padded);
+		for (unsigned i = 0; i < BLOCK_LANES; i++)
+			copies[i] = memcpy(padded[i], lanes[i], size % AES_BLOCK);
+		state = block_gather(copies, 0);
 	} else {
-		state = block_load(key);
+		state = block_gather(lanes, 0);
 	}
 	state = block_xor(state, keys->round[0]);
 	for (size_t done = AES_BLOCK; done < size; done += AES_BLOCK) {
 		/* A last, short block overlaps the one before it. */
-		block next = block_load(key + cuckoo_min(done, size - AES_BLOCK));
+		block next = block_gather(lanes, cuckoo_min(done, size - AES_BLOCK));
 
 		state = block_round(block_round(state, keys->round[1]), keys->round[2]);
 		state = block_xor(state, next);

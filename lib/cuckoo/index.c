@@ -3,6 +3,8 @@
 
 #include <errno.h>
 
+#include "grid_writer.h"
+
 #define PAGE_BYTES ((size_t)4096)
 
 /* Well below where inserts first fail, so that they stay quick and most keys stay at home. */
@@ -47,10 +49,8 @@ int index_create(const struct cuckoo_table_config *config, size_t capacity, bool
 	                           memory);
 	if (!error)
 		error = grid_init(&made->grid, &shape, memory);
-	if (!error && prefilter) {
-		shape = grid_filter_shape(capacity);
-		error = grid_init(&made->filter, &shape, memory);
-	}
+	if (!error && prefilter)
+		error = prefilter_init(&made->filter, capacity, memory);
 	if (error)
 		index_destroy(made, memory);
 	else
@@ -62,7 +62,7 @@ void index_destroy(struct cuckoo_index *index, struct cuckoo_memory *memory)
 {
 	if (!index)
 		return;
-	grid_free(&index->filter, memory);
+	prefilter_free(&index->filter, memory);
 	grid_free(&index->grid, memory);
 	cuckoo_hasher_free(&index->hasher, memory);
 	cuckoo_release(memory, index, sizeof(*index));
@@ -71,13 +71,14 @@ void index_destroy(struct cuckoo_index *index, struct cuckoo_memory *memory)
 size_t index_fault_in(struct cuckoo_index *index, size_t *done, size_t bytes)
 {
 	size_t in_grid = grid_bytes(&index->grid);
-	size_t total = in_grid + grid_bytes(&index->filter);
+	size_t total = in_grid + prefilter_bytes(&index->filter);
 	size_t first = *done;
 
 	*done += cuckoo_min(bytes, total - first);
 	for (size_t at = (first + PAGE_BYTES - 1) & -PAGE_BYTES; at < *done; at += PAGE_BYTES) {
-		volatile unsigned char *byte = at < in_grid ? &index->grid.buckets[at]
-		                                            : &index->filter.buckets[at - in_grid];
+		volatile unsigned char *byte =
+			at < in_grid ? &index->grid.buckets[at]
+				     : (unsigned char *)index->filter.lines + (at - in_grid);
 
 		*byte = 0;
 	}
@@ -87,35 +88,30 @@ size_t index_fault_in(struct cuckoo_index *index, size_t *done, size_t bytes)
 /* The filter learns of a key first and forgets it last, so it never hides one. */
 int index_add(struct cuckoo_index *index, uint64_t hash, uint32_t ref)
 {
-	if (index->filter.buckets && grid_add(&index->filter, hash, 0) != 0)
-		return -ENOSPC;
-	if (grid_add(&index->grid, hash, ref) == 0)
-		return 0;
-	if (index->filter.buckets)
-		grid_remove(&index->filter, hash, 0);
-	return -ENOSPC;
+	int error;
+
+	if (index_has_filter(index))
+		prefilter_add(&index->filter, hash);
+	error = grid_add(&index->grid, hash, ref);
+	if (error && index_has_filter(index))
+		prefilter_remove(&index->filter, hash);
+	return error;
 }
 
 int index_remove(struct cuckoo_index *index, uint64_t hash, uint32_t ref)
 {
 	int error = grid_remove(&index->grid, hash, ref);
 
-	if (!error && index->filter.buckets)
-		grid_remove(&index->filter, hash, 0);
+	if (!error && index_has_filter(index))
+		prefilter_remove(&index->filter, hash);
 	return error;
 }
 
-void index_prefetch(const struct cuckoo_index *index, const uint64_t hashes[], size_t count,
-                    void (*next)(const struct cuckoo_grid *grid, uint64_t hash))
+void index_prefetch(const struct cuckoo_index *index, const uint64_t hashes[], unsigned count)
 {
-	for (size_t i = 0; i < count; i++) {
+	for (unsigned i = 0; i < count; i++) {
 		grid_prefetch_home(&index->grid, hashes[i]);
-		if (index->filter.buckets)
-			grid_prefetch_home(&index->filter, hashes[i]);
-	}
-	for (size_t i = 0; count > 1 && i < count; i++) {
-		next(&index->grid, hashes[i]);
-		if (index->filter.buckets)
-			next(&index->filter, hashes[i]);
+		if (index_has_filter(index))
+			cuckoo_prefetch(prefilter_line(&index->filter, hashes[i]));
 	}
 }

@@ -3,7 +3,7 @@
  * A table's index: one hash key, the grid of references and the prefilter that go with it.
  * Growth and rehashing build a whole new index aside, so readers always see a matching set.
  *
- * Contract: only the writer calls these functions. Readers use the grids as grid.h allows.
+ * Contract: only the writer calls these functions. Readers use its parts as their headers allow.
  */
 #ifndef CUCKOO_INDEX_H
 #define CUCKOO_INDEX_H
@@ -11,11 +11,11 @@
 #include <cuckoo/table.h>
 
 #include "grid.h"
-#include "hash.h"
+#include "prefilter.h"
 
 struct cuckoo_index {
 	struct cuckoo_grid grid;
-	struct cuckoo_grid filter; /* has no buckets unless the table keeps a prefilter */
+	struct prefilter filter;
 	struct cuckoo_hasher hasher;
 	size_t capacity;
 
@@ -42,11 +42,10 @@ int index_remove(struct cuckoo_index *index, uint64_t hash, uint32_t ref);
 
 ALWAYS_INLINE bool index_has_filter(const struct cuckoo_index *index)
 {
-	return index->filter.buckets != NULL;
+	return index->filter.lines != NULL;
 }
 
-/* Starts loading these keys' buckets. `next` is one of the grid_prefetch_for_*() functions. */
-void index_prefetch(const struct cuckoo_index *index, const uint64_t hashes[], size_t count,
-                    void (*next)(const struct cuckoo_grid *grid, uint64_t hash));
+/* Starts loading these keys' home buckets and lines of the prefilter. */
+void index_prefetch(const struct cuckoo_index *index, const uint64_t hashes[], unsigned count);
 
 #endif

@@ -44,20 +44,29 @@ void *cuckoo_table_lookup(const struct cuckoo_table *table, const void *key)
 	return cuckoo_table_find(table, key, &ref);
 }
 
-static uint64_t lookup_any_geometry(const struct cuckoo_table *table, const void *const keys[],
-                                    unsigned count, void *values[], uint64_t *rejected)
+static uint64_t lookup_any_geometry(const struct cuckoo_table *table, struct burst_keys keys,
+                                    uint64_t wanted, void *values[], uint64_t *rejected)
 {
 	const struct cuckoo_index *index = table_index(table);
 	const struct cuckoo_grid *grid = &index->grid;
+	bool filtered = rejected && index_has_filter(index);
+	const void *pointers[CUCKOO_BURST_MAX];
 	uint64_t hashes[CUCKOO_BURST_MAX];
-	uint64_t wanted = burst_mask(count);
+	unsigned count = 64 - (unsigned)__builtin_clzll(wanted);
 	uint64_t hits = 0;
 	uint32_t ref;
 
-	table->path->hash(&index->hasher, keys, count, hashes);
-	if (rejected && index->filter.buckets) {
-		wanted = table->path->filter(&index->filter, hashes, count);
-		*rejected = burst_mask(count) & ~wanted;
+	/* The last key stands in for those that are not wanted. */
+	for (unsigned i = 0; i < count; i++)
+		pointers[i] =
+			burst_key(keys, wanted >> i & 1 ? i : count - 1, table->config.key_size);
+	table->path->hash(&index->hasher, pointers, count, hashes);
+	if (filtered) {
+		CUCKOO_FOR_EACH_BIT(i, wanted)
+			cuckoo_prefetch(prefilter_line(&index->filter, hashes[i]));
+		CUCKOO_FOR_EACH_BIT(i, wanted)
+			*rejected |= (uint64_t)!prefilter_may_hold(&index->filter, hashes[i]) << i;
+		wanted &= ~*rejected;
 	}
 	CUCKOO_FOR_EACH_BIT(i, wanted) {
 		struct grid_item item = grid_item_of(grid, hashes[i]);
@@ -66,59 +75,55 @@ static uint64_t lookup_any_geometry(const struct cuckoo_table *table, const void
 			cuckoo_prefetch(grid_bucket(grid, grid_position(grid, item, choice)));
 	}
 	CUCKOO_FOR_EACH_BIT(i, wanted) {
-		values[i] = table_find(table, index, keys[i], hashes[i], &ref);
+		values[i] = table_find(table, index, pointers[i], hashes[i], &ref);
 		hits |= (uint64_t)(values[i] != NULL) << i;
 	}
 	return hits;
 }
 
-static uint64_t lookup_burst(const struct cuckoo_table *table, const void *const keys[],
-                             unsigned count, void *values[], uint64_t *rejected)
+static uint64_t lookup_wanted(const struct cuckoo_table *table, struct burst_keys keys,
+                              uint64_t wanted, void *values[], uint64_t *rejected)
 {
-	count = (unsigned)cuckoo_min(count, CUCKOO_BURST_MAX);
+	if (rejected)
+		*rejected = 0;
+	if (wanted == 0)
+		return 0;
 	if (table->config.choices == 2 && table->config.slots == LINE_TABLE_SLOTS)
-		return table->path->lookup(table, keys, count, values, rejected);
-	return lookup_any_geometry(table, keys, count, values, rejected);
+		return table->path->lookup(table, keys, wanted, values, rejected);
+	return lookup_any_geometry(table, keys, wanted, values, rejected);
+}
+
+static uint64_t lookup_pointers(const struct cuckoo_table *table, const void *const keys[],
+                                unsigned count, void *values[], uint64_t *rejected)
+{
+	const void *padded[CUCKOO_BURST_MAX + BURST_GROUP_MAX];
+
+	if (count < CUCKOO_BURST_MAX && count % BURST_GROUP_MAX) {
+		memcpy(padded, keys, count * sizeof(*keys));
+		for (unsigned i = 0; i < BURST_GROUP_MAX; i++)
+			padded[count + i] = keys[0];
+		keys = padded;
+	}
+	return lookup_wanted(table, (struct burst_keys){.pointers = keys}, burst_mask(count),
+	                     values, rejected);
 }
 
 uint64_t cuckoo_table_lookup_burst(const struct cuckoo_table *table, const void *const keys[],
                                    unsigned count, void *values[])
 {
-	return lookup_burst(table, keys, count, values, NULL);
+	return lookup_pointers(table, keys, count, values, NULL);
 }
 
 uint64_t cuckoo_table_lookup_filtered(const struct cuckoo_table *table, const void *const keys[],
                                       unsigned count, void *values[], uint64_t *rejected)
 {
-	*rejected = 0;
-	return lookup_burst(table, keys, count, values, rejected);
+	return lookup_pointers(table, keys, count, values, rejected);
 }
 
 uint64_t cuckoo_table_lookup_array(const struct cuckoo_table *table, const void *keys,
                                    uint64_t wanted, void *values[], uint64_t *rejected)
 {
-	const void *pointers[CUCKOO_BURST_MAX] = {0};
-	void *found[CUCKOO_BURST_MAX];
-	uint64_t settled = 0;
-	uint64_t hits = 0;
-	unsigned count = 0;
-	uint64_t packed;
-
-	CUCKOO_FOR_EACH_BIT(i, wanted)
-		pointers[count++] = (const char *)keys + i * table->config.key_size;
-	packed = lookup_burst(table, pointers, count, found, rejected ? &settled : NULL);
-	if (rejected)
-		*rejected = 0;
-	count = 0;
-	CUCKOO_FOR_EACH_BIT(i, wanted) {
-		if (packed >> count & 1)
-			values[i] = found[count];
-		hits |= (packed >> count & 1) << i;
-		if (rejected)
-			*rejected |= (settled >> count & 1) << i;
-		count++;
-	}
-	return hits;
+	return lookup_wanted(table, (struct burst_keys){.array = keys}, wanted, values, rejected);
 }
 
 bool cuckoo_table_has_prefilter(const struct cuckoo_table *table)

@@ -6,13 +6,15 @@ cuckoo_sources = files(
     'cpu_path.c',
     'entries.c',
     'filter.c',
-    'grid.c',
+    'grid_prefetch.c',
+    'grid_writer.c',
     'growth.c',
     'hash.c',
     'index.c',
     'lookup.c',
     'packed.c',
     'path_portable.c',
+    'prefilter.c',
     'search.c',
     'table.c',
     'update.c',
@@ -20,20 +22,24 @@ cuckoo_sources = files(
 
 # Each vector path is compiled with its own flags, and is only called on a CPU that has them.
 cuckoo_paths = []
-vector_path = {
-    'x86_64': ['avx2', ['-mavx2', '-maes', '-mbmi', '-mbmi2']],
-    'aarch64': ['neon', ['-march=armv8-a+crypto']],
-}.get(host_machine.cpu_family(), [])
-if vector_path != [] and host_machine.endian() == 'little'
+avx2_flags = ['-mavx2', '-maes', '-mbmi', '-mbmi2']
+vector_paths = {
+    'x86_64': {
+        'avx2': avx2_flags,
+        'avx512': avx2_flags + ['-mavx512f', '-mavx512bw', '-mavx512vl', '-mvaes'],
+    },
+    'aarch64': {'neon': ['-march=armv8-a+crypto']},
+}.get(host_machine.cpu_family(), {})
+foreach name, flags : host_machine.endian() == 'little' ? vector_paths : {}
     cuckoo_paths += static_library(
-        'cuckoo_' + vector_path[0],
-        'path_' + vector_path[0] + '.c',
-        c_args: vector_path[1],
+        'cuckoo_' + name,
+        'path_' + name + '.c',
+        c_args: flags,
         include_directories: cuckoo_includes,
         gnu_symbol_visibility: 'hidden',
         pic: true,
     ).extract_all_objects(recursive: false)
-endif
+endforeach
 
 cuckoo_static = static_library(
     'cuckoo_internal',
@@ -59,22 +65,11 @@ cuckoo_shared = shared_library(
     install: true,
 )
 
-# An archive ignores visibility, so its objects are merged and their hidden names made local.
-cuckoo_merged = custom_target(
-    input: cuckoo_static,
-    output: 'cuckoo_merged.o',
-    command: [
-        cc.cmd_array(),
-        cc.get_supported_link_arguments('-flinker-output=nolto-rel'),
-        get_option('b_lto') ? ['-flto'] : [],
-        ['-r', '-nostdlib', '-o', '@OUTPUT@'],
-        ['-Wl,--whole-archive', '@INPUT@', '-Wl,--no-whole-archive'],
-    ],
-)
+cuckoo_merged = custom_target(input: cuckoo_static, output: 'cuckoo_merged.o', command: merge_archives)
 cuckoo_sealed = custom_target(
     input: cuckoo_merged,
     output: 'cuckoo.o',
-    command: [find_program('objcopy'), '--localize-hidden', '@INPUT@', '@OUTPUT@'],
+    command: [objcopy, '--localize-hidden', '@INPUT@', '@OUTPUT@'],
 )
 static_library('cuckoo', cuckoo_sealed, install: true)
 

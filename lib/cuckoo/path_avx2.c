@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The burst kernels with AVX2, AES-NI and BMI2. Only this file is compiled with those flags. */
-#include <immintrin.h>
-
-#include "grid.h"
-#include "probe.h"
+/* The burst kernels with AVX2, AES-NI and BMI2. */
+#include "path_x86.h"
 
 typedef __m128i block;
 
@@ -24,43 +21,12 @@ ALWAYS_INLINE block block_round(block state, block key)
 
 ALWAYS_INLINE uint64_t block_to_hash(block digest)
 {
-	block tags_not_zero = _mm_cvtsi32_si128(0x00010001);
+	block tags_not_zero = _mm_cvtsi32_si128(TAGS_NOT_ZERO);
 
 	return (uint64_t)_mm_cvtsi128_si64(_mm_max_epu8(digest, tags_not_zero));
 }
 
 #include "hash_vector.h"
-
-/*
- * C11 has no atomic vector load, and a plain one would race with the writer. The instruction
- * itself is sound: x86 keeps loads in order and does not tear the aligned fields inside, which
- * is all that the protocol asks for.
- */
-ALWAYS_INLINE __m256i load_half_line(const struct grid_bucket *bucket, unsigned half)
-{
-	__m256i bytes;
-
-	__asm__ volatile("vmovdqa %1, %0" : "=x"(bytes) : "m"(((const __m256i *)bucket)[half]));
-	return bytes;
-}
-
-ALWAYS_INLINE uint32_t line_probe(const struct grid_bucket *bucket, uint16_t tag, unsigned slots)
-{
-	/* One comparison covers the marks (the tag's low byte), `unmarked` (0) and eight tags. */
-	const __m256i pattern = _mm256_setr_epi8(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1, 0,
-	                                         1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1);
-	__m256i wanted = _mm256_set1_epi16((short)tag);
-	uint32_t probe = (uint32_t)_mm256_movemask_epi8(
-		_mm256_cmpeq_epi8(load_half_line(bucket, 0), _mm256_shuffle_epi8(wanted, pattern)));
-
-	if (slots > LINE_TABLE_SLOTS) {
-		uint32_t more = (uint32_t)_mm256_movemask_epi8(
-			_mm256_cmpeq_epi16(load_half_line(bucket, 1), wanted));
-
-		probe |= more << 16 | (more & 0xffff0000);
-	}
-	return probe;
-}
 
 ALWAYS_INLINE uint64_t lanes_not_zero(__m256i lanes)
 {
@@ -69,36 +35,75 @@ ALWAYS_INLINE uint64_t lanes_not_zero(__m256i lanes)
 	return (uint64_t)_mm256_movemask_ps(_mm256_castsi256_ps(zero)) ^ 0xff;
 }
 
-ALWAYS_INLINE struct probe_masks sort_probes(uint32_t probes[PROBES_ROOM], unsigned count)
+ALWAYS_INLINE struct probe_masks sort_probes(uint32_t probes[], unsigned count)
 {
-	const __m256i nothing = _mm256_set1_epi32(PROBE_NOTHING);
 	struct probe_masks masks = {0};
 
-	_mm256_storeu_si256((void *)&probes[count], nothing);
-	for (unsigned i = 0; i < count; i += 8) {
+	for (unsigned i = 0; i < count; i += BURST_GROUP) {
 		__m256i eight = _mm256_loadu_si256((const void *)&probes[i]);
 		__m256i matches =
 			eight & _mm256_srli_epi32(eight, 1) & _mm256_set1_epi32(PROBE_TAGS);
-		__m256i away = (eight ^ nothing) & _mm256_set1_epi32(PROBE_HEAD);
+		__m256i away =
+			(eight ^ _mm256_set1_epi32(PROBE_NOTHING)) & _mm256_set1_epi32(PROBE_HEAD);
 
+		_mm256_storeu_si256((void *)&probes[i], _mm256_srli_epi32(matches, 16));
 		masks.matched |= lanes_not_zero(matches) << i;
 		masks.open |= lanes_not_zero(matches | away) << i;
 	}
 	return masks;
 }
 
-ALWAYS_INLINE bool keys_equal(const uint8_t *a, const uint8_t *b, size_t size)
+ALWAYS_INLINE void hash_group(const struct hash_state *state, const void *const keys[BURST_GROUP],
+                              size_t size, uint64_t hashes[BURST_GROUP])
 {
-	block difference;
+#pragma GCC unroll 2
+	for (unsigned i = 0; i < BURST_GROUP; i += 4) {
+		__m256i even = _mm256_setr_m128i(aes_digest(&state->keys, &keys[i], size),
+		                                 aes_digest(&state->keys, &keys[i + 2], size));
+		__m256i odd = _mm256_setr_m128i(aes_digest(&state->keys, &keys[i + 1], size),
+		                                aes_digest(&state->keys, &keys[i + 3], size));
 
-	if (size < AES_BLOCK)
-		return memcmp(a, b, size) == 0;
-	difference = block_xor(block_load(a + size - AES_BLOCK), block_load(b + size - AES_BLOCK));
-	for (size_t at = 0; at + AES_BLOCK < size; at += AES_BLOCK)
-		difference =
-			_mm_or_si128(difference, block_xor(block_load(a + at), block_load(b + at)));
-	return _mm_testz_si128(difference, difference);
+		_mm256_store_si256((void *)&hashes[i],
+		                   _mm256_max_epu8(_mm256_unpacklo_epi64(even, odd),
+		                                   _mm256_set1_epi64x(TAGS_NOT_ZERO)));
+	}
 }
+
+ALWAYS_INLINE void locate_group(struct lines lines, const uint64_t hashes[BURST_GROUP],
+                                const void *homes[BURST_GROUP])
+{
+	for (unsigned i = 0; i < BURST_GROUP; i += 4) {
+		__m256i high = _mm256_srli_epi64(_mm256_load_si256((const void *)&hashes[i]), 32);
+		__m256i positions = _mm256_srli_epi64(
+			_mm256_mul_epu32(high, _mm256_set1_epi64x(lines.count)), 32);
+
+		_mm256_store_si256((void *)&homes[i],
+		                   (positions << LINE_SHIFT) + (intptr_t)lines.first);
+	}
+}
+
+ALWAYS_INLINE uint64_t sort_views(const struct prefilter_views *views, const uint64_t hashes[],
+                                  unsigned count)
+{
+	const __m256i fingerprints = _mm256_broadcastsi128_si256(FINGERPRINT_BYTES);
+	uint64_t rejected = 0;
+
+	for (unsigned i = 0; i < count; i += 4) {
+		__m256i wanted = _mm256_shuffle_epi8(_mm256_load_si256((const void *)&hashes[i]),
+		                                     fingerprints);
+		__m256i buckets = _mm256_load_si256((const void *)&views->buckets[i]);
+		__m256i stashes = _mm256_load_si256((const void *)&views->stashes[i]);
+		__m256i found = _mm256_cmpeq_epi8(buckets, wanted) |
+		                _mm256_cmpeq_epi8(stashes, wanted) |
+		                _mm256_srli_epi64(stashes, PREFILTER_OVERFLOW_SHIFT);
+		__m256i none = _mm256_cmpeq_epi64(found, _mm256_setzero_si256());
+
+		rejected |= (uint64_t)_mm256_movemask_pd(_mm256_castsi256_pd(none)) << i;
+	}
+	return ~rejected;
+}
+
+#include "burst_narrow.h"
 
 #include "burst.h"
 

@@ -5,6 +5,8 @@
 #include "grid.h"
 #include "probe.h"
 
+#define BURST_GROUP 8U
+
 typedef uint8x16_t block;
 
 ALWAYS_INLINE block block_load(const uint8_t *bytes)
@@ -25,7 +27,8 @@ ALWAYS_INLINE block block_round(block state, block key)
 
 ALWAYS_INLINE uint64_t block_to_hash(block digest)
 {
-	block tags_not_zero = vreinterpretq_u8_u32(vsetq_lane_u32(0x00010001, vdupq_n_u32(0), 0));
+	block tags_not_zero =
+		vreinterpretq_u8_u32(vsetq_lane_u32(TAGS_NOT_ZERO, vdupq_n_u32(0), 0));
 
 	return vgetq_lane_u64(vreinterpretq_u64_u8(vmaxq_u8(digest, tags_not_zero)), 0);
 }
@@ -46,28 +49,32 @@ ALWAYS_INLINE uint16x8_t load_quarter_line(const struct grid_bucket *bucket, uns
 	return lanes;
 }
 
-ALWAYS_INLINE uint32_t line_probe(const struct grid_bucket *bucket, uint16_t tag, unsigned slots)
+ALWAYS_INLINE uint32_t line_probe(const struct grid_bucket *bucket, uint16_t bits, uint16_t away,
+                                  unsigned slots)
 {
 	const block bit_of_byte = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201U));
+	uint16_t tag = (bits & LINE_TAG_MASK) | away;
 	uint16x8_t wanted = vdupq_n_u16(tag);
 	/* The marks hold the tag's low byte, and `unmarked`, which comes last, should be 0. */
 	block head = vceqq_u8(vreinterpretq_u8_u16(load_quarter_line(bucket, 0)),
 	                      vsetq_lane_u8(0, vdupq_n_u8((uint8_t)tag), 15));
 	uint16x8_t tags = vceqq_u16(load_quarter_line(bucket, 1), wanted);
-	block bits;
+	block sums;
 
 	for (unsigned quarter = 2; quarter <= slots / LINE_TABLE_SLOTS; quarter++)
 		tags = vorrq_u16(tags, vceqq_u16(load_quarter_line(bucket, quarter), wanted));
 	atomic_thread_fence(memory_order_acquire);
 
 	/* NEON cannot gather a bit from each byte, but three pairwise sums do. */
-	bits = vpaddq_u8(vandq_u8(head, bit_of_byte),
+	sums = vpaddq_u8(vandq_u8(head, bit_of_byte),
 	                 vandq_u8(vreinterpretq_u8_u16(tags), bit_of_byte));
-	bits = vpaddq_u8(bits, bits);
-	return vgetq_lane_u32(vreinterpretq_u32_u8(vpaddq_u8(bits, bits)), 0);
+	sums = vpaddq_u8(sums, sums);
+	return vgetq_lane_u32(vreinterpretq_u32_u8(vpaddq_u8(sums, sums)), 0);
 }
 
 #include "burst_scalar.h"
+
+#include "burst_narrow.h"
 
 #include "burst.h"
 

@@ -4,6 +4,8 @@
 #include "hash.h"
 #include "probe.h"
 
+#define BURST_GROUP 1U
+
 struct hash_state {
 	const struct cuckoo_hasher *hasher;
 };
@@ -19,9 +21,11 @@ ALWAYS_INLINE uint64_t hash_key(const struct hash_state *state, const void *key,
 	return cuckoo_hash_portable(state->hasher, key);
 }
 
-ALWAYS_INLINE uint32_t line_probe(const struct grid_bucket *bucket, uint16_t tag, unsigned slots)
+ALWAYS_INLINE uint32_t line_probe(const struct grid_bucket *bucket, uint16_t bits, uint16_t away,
+                                  unsigned slots)
 {
 	const _Atomic uint16_t *tags = (const void *)((const char *)bucket + LINE_TAGS_OFFSET);
+	uint16_t tag = (bits & LINE_TAG_MASK) | away;
 	uint32_t probe = PROBE_NOTHING;
 
 	for (unsigned slot = 0; slot < slots; slot++) {
@@ -33,6 +37,8 @@ ALWAYS_INLINE uint32_t line_probe(const struct grid_bucket *bucket, uint16_t tag
 }
 
 #include "burst_scalar.h"
+
+#include "burst_narrow.h"
 
 #include "burst.h"
 

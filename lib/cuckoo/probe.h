@@ -12,19 +12,12 @@
 #ifndef CUCKOO_PROBE_H
 #define CUCKOO_PROBE_H
 
-#include "base.h"
+#include "line.h"
 
 #define PROBE_NOTHING 0x00008000U
 #define PROBE_MARKED 0x00000010U
 #define PROBE_HEAD 0x0000fff0U
 #define PROBE_TAGS 0x55550000U
-#define PROBES_ROOM (CUCKOO_BURST_MAX + 8) /* a vector's worth to spare */
-
-/* One bit for each key of a burst. */
-struct probe_masks {
-	uint64_t matched;
-	uint64_t open;
-};
 
 /* Bit 2 * slot is set for each matching tag. */
 ALWAYS_INLINE uint32_t probe_matches(uint32_t probe)
@@ -36,6 +29,24 @@ ALWAYS_INLINE uint32_t probe_matches(uint32_t probe)
 ALWAYS_INLINE bool probe_is_open(uint32_t probe)
 {
 	return probe_matches(probe) || (probe & PROBE_HEAD) != PROBE_NOTHING;
+}
+
+/*
+ * Looks for the tag in a hash's `bits`, with `away` 0 or LINE_AWAY_BIT. Each CPU path defines it,
+ * with acquire order for every load.
+ */
+ALWAYS_INLINE uint32_t line_probe(const struct grid_bucket *bucket, uint16_t bits, uint16_t away,
+                                  unsigned slots);
+
+/* Probes a home bucket. A change of version meanwhile reads as "may be away". */
+ALWAYS_INLINE uint32_t probe_home(const struct grid_bucket *home, uint64_t tag, unsigned slots)
+{
+	uint32_t version = atomic_load_explicit(&home->version, memory_order_acquire);
+	uint32_t probe = line_probe(home, (uint16_t)tag, 0, slots);
+
+	if (UNLIKELY(atomic_load_explicit(&home->version, memory_order_acquire) != version))
+		probe |= PROBE_MARKED;
+	return probe;
 }
 
 #endif

@@ -50,7 +50,7 @@ int cuckoo_table_create(const struct cuckoo_table_config *config, struct cuckoo_
 	if (config->max_capacity == 0)
 		made->config.max_capacity = config->capacity;
 	made->path = cpu_path_find(config->cpu_path);
-	made->value_offset = (config->key_size + 7) & ~(size_t)7;
+	made->value_offset = table_value_offset(config->key_size);
 	made->stats.capacity = config->capacity;
 
 	/* Retired entries must not count against the capacity. */

@@ -31,6 +31,7 @@ struct cuckoo_table {
 	struct cuckoo_table_stats stats;
 	struct growth growth;
 	uint64_t generation; /* indexes made so far */
+	uint64_t swaps; /* indexes swapped in so far */
 	size_t futile_capacity; /* a rebuild for it failed, with no delete since; or 0 */
 	struct cuckoo_index *retired_indexes; /* newest first */
 	uint64_t retired; /* entries and indexes, numbered in one sequence */
@@ -42,6 +43,11 @@ ALWAYS_INLINE struct cuckoo_index *table_index(const struct cuckoo_table *table)
 	return atomic_load_explicit(&table->index, memory_order_acquire);
 }
 
+ALWAYS_INLINE size_t table_value_offset(size_t key_size)
+{
+	return (key_size + 7) & ~(size_t)7;
+}
+
 ALWAYS_INLINE void *table_value(const struct cuckoo_table *table, uint32_t ref)
 {
 	return entry_at(&table->entries.map, ref) + table->value_offset;
@@ -51,9 +57,10 @@ ALWAYS_INLINE void *table_value(const struct cuckoo_table *table, uint32_t ref)
 int table_grow(struct cuckoo_table *table);
 /* Indexes every live entry afresh, under a new hash key. */
 int table_rehash(struct cuckoo_table *table);
-/* These keep the index of a growth in step with an entry below its cursor. */
+/* Keeps the index of a growth in step with a new entry below its cursor. */
 void growth_add(struct cuckoo_table *table, uint32_t ref);
-void growth_remove(struct cuckoo_table *table, const uint32_t refs[], unsigned count);
+/* The same for the deleted entries refs[i], for each i in the mask `removed`, wherever they lie. */
+void growth_remove(struct cuckoo_table *table, const uint32_t refs[], uint64_t removed);
 
 /* The complete lookup for one key, in any geometry. Returns its value and sets `ref`, or NULL. */
 void *table_find(const struct cuckoo_table *table, const struct cuckoo_index *index,

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A table's inserts and deletes. */
+/*
+ * A table's inserts and deletes. A burst is hashed once, and what it will need is loaded in
+ * stages, so that its cache misses overlap. The changes are then made one by one, in order.
+ */
 #include <errno.h>
 
+#include "grid_writer.h"
 #include "table_internal.h"
 
 static uint64_t hash_of(const struct cuckoo_table *table, const void *key)
@@ -55,7 +59,8 @@ static int insert_hashed(struct cuckoo_table *table, const void *key, const void
 {
 	int error;
 
-	if (table_find(table, table_index(table), key, hash, ref))
+	if (grid_may_hold(&table_index(table)->grid, hash) &&
+	    table_find(table, table_index(table), key, hash, ref))
 		return -EEXIST;
 	/*
 	 * Only the count causes growth, so colliding keys cannot. It comes before the new key has
@@ -81,14 +86,13 @@ static int insert_hashed(struct cuckoo_table *table, const void *key, const void
 
 /* Hashes the next few of `count` keys, starts loading their buckets, and returns how many. */
 static unsigned prepare(const struct cuckoo_table *table, const void *const keys[], size_t count,
-                        uint64_t hashes[CUCKOO_BURST_MAX],
-                        void (*next)(const struct cuckoo_grid *grid, uint64_t hash))
+                        uint64_t hashes[CUCKOO_BURST_MAX])
 {
 	const struct cuckoo_index *index = table_index(table);
 	unsigned part = (unsigned)cuckoo_min(count, CUCKOO_BURST_MAX);
 
 	table->path->hash(&index->hasher, keys, part, hashes);
-	index_prefetch(index, hashes, part, next);
+	index_prefetch(index, hashes, part);
 	return part;
 }
 
@@ -100,15 +104,13 @@ size_t cuckoo_table_insert_numbered(struct cuckoo_table *table, const void *cons
 
 	for (size_t done = 0; done < count;) {
 		uint64_t hashes[CUCKOO_BURST_MAX];
-		unsigned part =
-			prepare(table, &keys[done], count - done, hashes, grid_prefetch_for_add);
-		uint64_t swaps = table->stats.growths + table->stats.rehashes + table->generation;
+		unsigned part = prepare(table, &keys[done], count - done, hashes);
+		uint64_t swaps = table->swaps;
 
+		if (part > 1)
+			grid_prepare_adds(&table_index(table)->grid, hashes, part);
 		/* A new index has a new hash key, so the rest must then be hashed again. */
-		for (unsigned i = 0;
-		     i < part &&
-		     table->stats.growths + table->stats.rehashes + table->generation == swaps;
-		     i++, done++) {
+		for (unsigned i = 0; i < part && table->swaps == swaps; i++, done++) {
 			uint32_t ref = 0;
 			int result = insert_hashed(table, keys[done], values ? values[done] : NULL,
 			                           hashes[i], &ref);
@@ -143,40 +145,75 @@ int cuckoo_table_insert(struct cuckoo_table *table, const void *key, const void 
 	return result;
 }
 
-static int delete_entry(struct cuckoo_table *table, uint64_t hash, uint32_t ref)
+/* Deletes refs[i] for each i in `wanted`, and returns those that were not repeats. */
+static uint64_t delete_entries(struct cuckoo_table *table, const uint64_t hashes[],
+                               const uint32_t refs[], uint64_t wanted)
 {
-	/* A key may be in a burst twice. */
-	if (index_remove(table_index(table), hash, ref) != 0)
-		return -ENOENT;
-	if (ref < table->growth.cursor)
-		growth_remove(table, &ref, 1);
-	if (table->config.concurrent) {
-		entries_retire(&table->entries, ref);
-		table->retired++;
-	} else {
-		entries_give_back(&table->entries, ref);
+	struct cuckoo_index *index = table_index(table);
+	uint64_t removed = wanted;
+
+	CUCKOO_FOR_EACH_BIT(i, wanted) {
+		if (index_remove(index, hashes[i], refs[i]) != 0) {
+			removed ^= (uint64_t)1 << i;
+			continue;
+		}
+		if (table->config.concurrent) {
+			entries_retire(&table->entries, refs[i]);
+			table->retired++;
+		} else {
+			entries_give_back(&table->entries, refs[i]);
+		}
+		table->stats.count--;
+		table->futile_capacity = 0;
 	}
-	table->stats.count--;
-	table->futile_capacity = 0;
-	return 0;
+	if (table->growth.index)
+		growth_remove(table, refs, removed);
+	return removed;
+}
+
+static const void *fetch_for_delete(const struct cuckoo_table *table, uint32_t ref)
+{
+	entries_prefetch_link(&table->entries, ref);
+	return entry_fetch(&table->entries.map, ref);
 }
 
 void cuckoo_table_delete_numbered(struct cuckoo_table *table, const uint32_t numbers[],
                                   size_t count)
 {
-	for (size_t done = 0; done < count;) {
+	for (size_t done = 0; done < count; done += CUCKOO_BURST_MAX) {
 		const void *keys[CUCKOO_BURST_MAX];
 		uint64_t hashes[CUCKOO_BURST_MAX];
+		uint32_t likely[CUCKOO_BURST_MAX];
 		unsigned part = (unsigned)cuckoo_min(count - done, CUCKOO_BURST_MAX);
 
-		for (unsigned i = 0; i < part; i++) {
-			keys[i] = entry_fetch(&table->entries.map, numbers[done + i]);
-			entries_prefetch_link(&table->entries, numbers[done + i]);
-		}
-		prepare(table, keys, part, hashes, grid_prefetch_for_remove);
-		for (unsigned i = 0; i < part; i++, done++)
-			delete_entry(table, hashes[i], numbers[done]);
+		for (unsigned i = 0; i < part; i++)
+			keys[i] = fetch_for_delete(table, numbers[done + i]);
+		prepare(table, keys, part, hashes);
+		grid_prepare_removals(&table_index(table)->grid, hashes, part, likely);
+		delete_entries(table, hashes, &numbers[done], burst_mask(part));
 	}
+}
+
+/* Returns the mask of the keys that are present, and sets their refs[i]. */
+static uint64_t find_for_delete(const struct cuckoo_table *table, const void *const keys[],
+                                const uint64_t hashes[], unsigned count, uint32_t refs[])
+{
+	const struct cuckoo_index *index = table_index(table);
+	uint64_t likely = grid_prepare_removals(&index->grid, hashes, count, refs);
+	uint64_t present = 0;
+
+	CUCKOO_FOR_EACH_BIT(i, likely)
+		fetch_for_delete(table, refs[i]);
+	CUCKOO_FOR_EACH_BIT(i, likely)
+		present |= (uint64_t)!memcmp(entry_at(&table->entries.map, refs[i]), keys[i],
+		                             table->config.key_size)
+		           << i;
+	CUCKOO_FOR_EACH_BIT(i, burst_mask(count) & ~present) {
+		if (grid_may_hold(&index->grid, hashes[i]) &&
+		    table_find(table, index, keys[i], hashes[i], &refs[i]))
+			present |= (uint64_t)1 << i;
+	}
+	return present;
 }
 
 size_t cuckoo_table_delete_burst(struct cuckoo_table *table, const void *const keys[], size_t count,
@@ -184,28 +221,15 @@ size_t cuckoo_table_delete_burst(struct cuckoo_table *table, const void *const k
 {
 	size_t before = table->stats.count;
 
-	for (size_t done = 0; done < count;) {
+	for (size_t done = 0; done < count; done += CUCKOO_BURST_MAX) {
 		uint64_t hashes[CUCKOO_BURST_MAX];
-		void *values[CUCKOO_BURST_MAX];
 		uint32_t refs[CUCKOO_BURST_MAX];
-		unsigned part =
-			prepare(table, &keys[done], count - done, hashes, grid_prefetch_for_remove);
+		unsigned part = prepare(table, &keys[done], count - done, hashes);
+		uint64_t present = find_for_delete(table, &keys[done], hashes, part, refs);
+		uint64_t removed = delete_entries(table, hashes, refs, present);
 
-		/* The staged lookup brings all the entries into the cache at once. */
-		if (part > 1)
-			cuckoo_table_lookup_burst(table, &keys[done], part, values);
-		for (unsigned i = 0; i < part; i++) {
-			values[i] = table_find(table, table_index(table), keys[done + i], hashes[i],
-			                       &refs[i]);
-			if (values[i])
-				entries_prefetch_link(&table->entries, refs[i]);
-		}
-		for (unsigned i = 0; i < part; i++, done++) {
-			int result = values[i] ? delete_entry(table, hashes[i], refs[i]) : -ENOENT;
-
-			if (results)
-				results[done] = result;
-		}
+		for (unsigned i = 0; results && i < part; i++)
+			results[done + i] = removed >> i & 1 ? 0 : -ENOENT;
 	}
 	return before - table->stats.count;
 }

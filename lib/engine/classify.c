@@ -7,8 +7,6 @@
 #include "engine/classify.h"
 
 #define GATE_PERIOD 4096U /* lookups between decisions */
-#define GATE_OPEN_BELOW 60U /* hits in a thousand lookups */
-#define GATE_CLOSE_FROM 90U
 
 #define bit_count(mask) ((unsigned)__builtin_popcountll(mask))
 
@@ -30,14 +28,13 @@ void classify_set_prefilter(struct cuckooflow_worker *worker, enum cuckooflow_pr
 }
 
 /*
- * A hit costs one more cache miss with the prefilter than without, so it pays only while few
- * packets hit; the limits come from `cuckooflow-bench lookup`. Timing both ways here would mislead,
- * since a short trial never gets the other structure into the cache.
+ * The prefilter pays only while few packets hit. Timing both ways here would mislead, since a short
+ * trial never gets the other structure into the cache.
  */
 static void review_gate(struct prefilter_gate *gate, const struct flow_table *table,
                         enum ip_family family)
 {
-	unsigned limit = relaxed_load(&gate->open) ? GATE_CLOSE_FROM : GATE_OPEN_BELOW;
+	unsigned limit = relaxed_load(&gate->open) ? PREFILTER_LEFT_FROM : PREFILTER_ASKED_BELOW;
 
 	relaxed_store(&gate->open, gate->hits * 1000 < gate->lookups * limit &&
 	                                   flow_table_has_prefilter(table, family));

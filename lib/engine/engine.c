@@ -12,20 +12,16 @@
 
 #define SPARE_CAPACITY 64000U
 #define MISS_RING_SIZE 131072U
-/* Below this, the buckets themselves fit the cache that the prefilter would. */
-#define PREFILTER_PAYS_FROM 1000000U
 
 #define BURSTS_A_TURN 32U
 #define BLOCKS_A_TURN 1024U /* more flows than a turn can learn, so that expiry outruns a flood */
 
 /* With learning, a miss is followed by an insert, which needs its bucket anyway. */
-static size_t prefilter_from(const struct cuckooflow_config *config)
+static enum cuckooflow_prefilter prefilter_of(const struct cuckooflow_config *config)
 {
-	if (config->prefilter == CUCKOOFLOW_PREFILTER_ON)
-		return 0;
-	return config->prefilter == CUCKOOFLOW_PREFILTER_AUTO && !config->learn
-	               ? PREFILTER_PAYS_FROM
-	               : SIZE_MAX;
+	return config->prefilter == CUCKOOFLOW_PREFILTER_AUTO && config->learn
+	               ? CUCKOOFLOW_PREFILTER_OFF
+	               : config->prefilter;
 }
 
 static int create_table(struct cuckooflow *engine, const struct flow_list *flows)
@@ -36,7 +32,7 @@ static int create_table(struct cuckooflow *engine, const struct flow_list *flows
 		.capacity = given->capacity,
 		.max_flows = given->max_flows,
 		.expected = {flows->family_counts[FAMILY_IPV4], flows->family_counts[FAMILY_IPV6]},
-		.prefilter_from = prefilter_from(given),
+		.prefilter = prefilter_of(given),
 		.bidirectional = given->bidirectional,
 		.readers = given->workers,
 		.node = engine->config.node,
@@ -91,7 +87,7 @@ static bool init_worker(struct cuckooflow *engine, unsigned number)
 	                    .alone = !is_live || config->workers == 1},
 		.number = number,
 		.parser = {fragment_cache_create(), config->bidirectional}};
-	classify_set_prefilter(worker, config->prefilter);
+	classify_set_prefilter(worker, prefilter_of(config));
 	return worker->parser.fragments && (worker->misses || !is_live || !config->learn);
 }
 

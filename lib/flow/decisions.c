@@ -33,7 +33,8 @@ bool decisions_init(struct decisions *decisions)
 	config.concurrent = true;
 	config.allocator = transparent_page_allocator;
 	return sparse_array_init(&decisions->contents, 2 * DECISIONS_MAX + 1) &&
-	       growing_table_init(&decisions->table, config, DECISIONS_MAX, SIZE_MAX) == 0;
+	       growing_table_init(&decisions->table, config, DECISIONS_MAX,
+	                          CUCKOOFLOW_PREFILTER_OFF) == 0;
 }
 
 void decisions_free(struct decisions *decisions)

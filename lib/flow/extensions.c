@@ -12,7 +12,7 @@ int extensions_init(struct growing_table *extensions)
 
 	config.max_capacity = EXTENSIONS_MAX;
 	config.allocator = transparent_page_allocator;
-	return growing_table_init(extensions, config, EXTENSIONS_MAX, SIZE_MAX);
+	return growing_table_init(extensions, config, EXTENSIONS_MAX, CUCKOOFLOW_PREFILTER_OFF);
 }
 
 struct flow_extension *extension_write(struct growing_table *extensions, struct flow *flow)

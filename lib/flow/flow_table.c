@@ -16,7 +16,7 @@ static int create_store(struct flow_table *table, enum ip_family family)
 	                                                   : sizeof(struct flow),
 	                             .capacity = config->capacity,
 	                             .max_flows = config->max_flows,
-	                             .prefilter_from = config->prefilter_from,
+	                             .prefilter = config->prefilter,
 	                             .node = config->node};
 
 	/* A store that can grow need not keep room for what the other family is known to take. */

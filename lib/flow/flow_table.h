@@ -20,7 +20,7 @@ struct flow_table_config {
 	size_t capacity;
 	size_t max_flows;
 	size_t expected[FAMILY_COUNT]; /* the part of the capacity whose family is known */
-	size_t prefilter_from; /* the least capacity that gets a prefilter */
+	enum cuckooflow_prefilter prefilter;
 	bool bidirectional; /* one entry for both directions, under the canonical key */
 	unsigned readers;
 	int node;

@@ -11,10 +11,10 @@
 #define ENTRIES_AN_INSERT 32U
 
 int growing_table_init(struct growing_table *growing, struct cuckoo_table_config config,
-                       size_t usual_limit, size_t prefilter_from)
+                       size_t usual_limit, enum cuckooflow_prefilter prefilter)
 {
-	*growing = (struct growing_table){NULL, usual_limit, config.max_capacity, prefilter_from};
-	config.prefilter = config.capacity >= prefilter_from;
+	*growing = (struct growing_table){NULL, usual_limit, config.max_capacity, prefilter};
+	config.prefilter = prefilter_is_kept(prefilter, config.capacity);
 	return cuckoo_table_create(&config, &growing->table);
 }
 
@@ -28,7 +28,8 @@ static int grow(struct growing_table *growing, size_t capacity)
 		return -ENOSPC;
 	next = RTE_MIN(next, limit);
 	cuckoo_table_continue_growth(growing->table, SIZE_MAX);
-	return cuckoo_table_begin_growth(growing->table, next, next >= growing->prefilter_from);
+	return cuckoo_table_begin_growth(growing->table, next,
+	                                 prefilter_is_kept(growing->prefilter, next));
 }
 
 void growing_table_insert(struct growing_table *growing, const void *const keys[],

@@ -9,16 +9,18 @@
 
 #include <cuckoo/table.h>
 
+#include "flow/prefilter_choice.h"
+
 struct growing_table {
 	struct cuckoo_table *table;
 	size_t usual_limit; /* growth makes a stop here */
 	size_t limit;
-	size_t prefilter_from; /* the least capacity that gets a prefilter */
+	enum cuckooflow_prefilter prefilter;
 };
 
 /* `config->max_capacity` is the limit. Fails as cuckoo_table_create() does. */
 int growing_table_init(struct growing_table *growing, struct cuckoo_table_config config,
-                       size_t usual_limit, size_t prefilter_from);
+                       size_t usual_limit, enum cuckooflow_prefilter prefilter);
 
 /* As cuckoo_table_insert_numbered(), but no argument may be NULL. */
 void growing_table_insert(struct growing_table *growing, const void *const keys[],

@@ -11,12 +11,14 @@
 
 #include <cuckoo/table.h>
 
+#include "flow/prefilter_choice.h"
+
 struct store_config {
 	size_t key_size;
 	size_t value_size;
 	size_t capacity;
 	size_t max_flows; /* a kind that grows can take twice as many, for a changeover */
-	size_t prefilter_from; /* the least capacity that gets a prefilter */
+	enum cuckooflow_prefilter prefilter;
 	int node;
 };
 

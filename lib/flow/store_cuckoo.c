@@ -30,8 +30,7 @@ static int create(const struct store_config *wanted, void **store)
 	/* Workers read it, so it shares its cache line with nothing. */
 	*store = aligned_alloc(64, 64);
 	_Static_assert(sizeof(struct growing_table) <= 64, "it fits that line");
-	return *store ? growing_table_init(*store, config, wanted->max_flows,
-	                                   wanted->prefilter_from)
+	return *store ? growing_table_init(*store, config, wanted->max_flows, wanted->prefilter)
 	              : -ENOMEM;
 }
 

@@ -34,7 +34,6 @@ static int add_host(struct family_list *list, const struct listed_prefix *entry,
 			address_size(entry->prefix.family), sizeof(source), HOSTS_AT_FIRST);
 
 		config.max_capacity = BLOCKLIST_HOSTS_MAX;
-		config.prefilter = true;
 		config.allocator = huge_page_allocator(node);
 		error = cuckoo_table_create(&config, &list->hosts);
 	}
@@ -91,11 +90,9 @@ static uint64_t match_addresses(const struct family_list *list, const void *cons
 {
 	uint64_t listed = prefix_set_match(&list->prefixes, addresses, count);
 	void *sources[CUCKOO_BURST_MAX];
-	uint64_t rejected;
 
 	if (list->hosts)
-		listed |= cuckoo_table_lookup_filtered(list->hosts, addresses, count, sources,
-		                                       &rejected);
+		listed |= cuckoo_table_lookup_burst(list->hosts, addresses, count, sources);
 	return listed;
 }
 

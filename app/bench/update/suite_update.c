@@ -3,18 +3,25 @@
  * Inserts and deletes in a full table, ours and rte_hash. A step deletes a few flows, reclaims
  * them, and inserts as many new ones, so the load stays the same. Flows leave in random order, as
  * real ones do: in their order of arrival, the entries would be read like an array.
+ *
+ * The tables have the same number of slots and of keys, so the same load. rte_hash rounds its
+ * slots up to a power of two, so the number of keys is chosen to fill those to our default load.
  */
 #include <stdlib.h>
+#include <string.h>
 
-#include "flow/flow_table.h"
+#include <rte_common.h>
+
 #include "keys.h"
 #include "suite.h"
 #include "text/text.h"
 #include "updater.h"
 
-#define FLOWS 4000000U
-#define STEP RETIRED_FLOWS_MAX /* the classifier's deletes between two grace periods */
-#define STEPS_A_RUN 256U
+#define SLOTS ((uint32_t)scaled(1U << 22))
+#define LOAD_PERCENT 90U
+#define FLOWS (SLOTS * LOAD_PERCENT / 100 / CUCKOO_BURST_MAX * CUCKOO_BURST_MAX)
+#define STEP UPDATE_STEP
+#define STEPS_A_RUN ((unsigned)scaled(256))
 #define ROUNDS 15U
 #define ROUNDS_QUICK 3U
 
@@ -25,10 +32,15 @@ enum operation {
 	OPERATION_COUNT
 };
 
+enum {
+	PREFILTERED = PAIR,
+	SIDE_COUNT
+};
+
 static const char *const operation_names[] = {"insert", "delete", "insert+delete"};
 static const unsigned bursts[] = {64, 32};
 
-/* Both sides start from the same state, and so meet the same keys in the same order. */
+/* All sides start from the same state, and so meet the same keys in the same order. */
 struct side {
 	const struct updater *updater;
 	void *table;
@@ -43,7 +55,7 @@ struct batch {
 	struct flow_key keys[STEP];
 	const void *key_pointers[STEP];
 	const void *flow_pointers[STEP];
-	uint64_t flows[STEP][sizeof(struct flow) / sizeof(uint64_t)];
+	uint64_t flows[STEP][UPDATE_VALUE_SIZE / sizeof(uint64_t)];
 };
 
 static void batch_set(struct batch *batch, const uint32_t numbers[], size_t available)
@@ -102,10 +114,10 @@ static bool report_wrong(const struct side *side)
 
 static bool fill(struct side *side, struct batch *batch)
 {
-	side->table = side->updater->create(FLOWS);
+	side->table = side->updater->create(FLOWS, SLOTS);
 	side->numbers = calloc(FLOWS, sizeof(*side->numbers));
 	if (!side->table || !side->numbers) {
-		report("out of memory; this suite needs about 1 GB");
+		report("out of memory; this suite needs about 1.5 GB");
 		return false;
 	}
 	for (; side->next_number < FLOWS; side->next_number++)
@@ -188,24 +200,26 @@ static bool time_run(struct side *side, struct batch *batch, unsigned burst,
 static bool measure_burst(struct results *results, struct side sides[], struct batch *batch,
                           unsigned burst, unsigned rounds)
 {
-	double samples[PAIR][OPERATION_COUNT][ROUNDS];
+	double samples[SIDE_COUNT][OPERATION_COUNT][ROUNDS];
 
 	for (unsigned round = 0; round < rounds; round++) {
-		for (unsigned turn = 0; turn < PAIR; turn++) {
-			unsigned i = (round + turn) % PAIR;
+		for (unsigned turn = 0; turn < SIDE_COUNT; turn++) {
+			unsigned i = (round + turn) % SIDE_COUNT;
 
 			if (!time_run(&sides[i], batch, burst, samples[i], round))
 				return false;
 		}
 	}
-	for (unsigned i = 0; i < OPERATION_COUNT; i++) {
+	for (unsigned line = 0; line < 2 * OPERATION_COUNT; line++) {
+		unsigned side = line < OPERATION_COUNT ? OURS : PREFILTERED;
+		unsigned i = line % OPERATION_COUNT;
 		struct result result = {.unit = "ns/update",
-		                        .ours = summarize(samples[OURS][i], rounds),
+		                        .ours = summarize(samples[side][i], rounds),
 		                        .peer = sides[PEER].updater->name,
 		                        .theirs = summarize(samples[PEER][i], rounds)};
 
-		snprintf(result.name, sizeof(result.name), "%s flows=%u burst=%u",
-		         operation_names[i], FLOWS, burst);
+		snprintf(result.name, sizeof(result.name), "%s%s load=%u burst=%u",
+		         operation_names[i], side == OURS ? "" : " filter", LOAD_PERCENT, burst);
 		results_print(results, &result);
 	}
 	return true;
@@ -214,13 +228,17 @@ static bool measure_burst(struct results *results, struct side sides[], struct b
 bool suite_update(struct results *results, bool quick)
 {
 	static struct batch batch;
-	struct side sides[] = {[OURS] = {&updater_cuckoo}, [PEER] = {&updater_rte_hash}};
-	bool done = fill(&sides[OURS], &batch) && fill(&sides[PEER], &batch);
+	struct side sides[] = {[OURS] = {&updater_cuckoo},
+	                       [PEER] = {&updater_rte_hash},
+	                       [PREFILTERED] = {&updater_cuckoo_prefiltered}};
+	bool done = true;
 
+	for (unsigned i = 0; done && i < SIDE_COUNT; i++)
+		done = fill(&sides[i], &batch);
 	for (size_t i = 0; done && i < ARRAY_SIZE(bursts); i++)
 		done = measure_burst(results, sides, &batch, bursts[i],
 		                     quick ? ROUNDS_QUICK : ROUNDS);
-	for (unsigned i = 0; i < PAIR; i++) {
+	for (unsigned i = 0; i < SIDE_COUNT; i++) {
 		done = done && check(&sides[i], &batch);
 		if (sides[i].table)
 			sides[i].updater->destroy(sides[i].table);

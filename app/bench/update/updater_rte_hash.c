@@ -5,19 +5,19 @@
  * second copy of the key.
  */
 #include <stdlib.h>
+#include <string.h>
 
 #include <rte_hash.h>
 #include <rte_hash_crc.h>
 #include <rte_prefetch.h>
 
-#include "flow/flow_table.h"
 #include "memory/huge_pages.h"
 #include "updater.h"
 
 #define HEAP_BYTES_A_KEY 80U
 
 struct flow_line {
-	_Alignas(RTE_CACHE_LINE_SIZE) struct flow flow;
+	_Alignas(RTE_CACHE_LINE_SIZE) unsigned char value[UPDATE_VALUE_SIZE];
 };
 
 struct hash_table {
@@ -31,7 +31,7 @@ struct hash_table {
 	struct {
 		void *line;
 		int32_t position;
-	} retired[RETIRED_FLOWS_MAX];
+	} retired[UPDATE_STEP];
 };
 
 static void destroy(void *opaque)
@@ -47,26 +47,25 @@ static void destroy(void *opaque)
 	free(table);
 }
 
-static bool create_hash(struct hash_table *table)
+static bool create_hash(struct hash_table *table, size_t slots)
 {
 	struct rte_hash_parameters parameters = {
 		.name = "update",
-		.entries = (uint32_t)table->line_count,
+		.entries = (uint32_t)slots,
 		.key_len = UPDATE_KEY_SIZE,
 		/* Without the extension buckets, capacity N does not hold N. */
 		.extra_flag =
 			RTE_HASH_EXTRA_FLAGS_RW_CONCURRENCY_LF | RTE_HASH_EXTRA_FLAGS_EXT_TABLE,
 	};
 
-	if (dpdk_heap_create(&table->heap, table->line_count * HEAP_BYTES_A_KEY, NUMA_NODE_ANY) !=
-	    0)
+	if (dpdk_heap_create(&table->heap, slots * HEAP_BYTES_A_KEY, NUMA_NODE_ANY) != 0)
 		return false;
 	parameters.socket_id = table->heap.socket;
 	table->hash = rte_hash_create(&parameters);
 	return table->hash != NULL;
 }
 
-static void *create(size_t capacity)
+static void *create(size_t capacity, size_t slots)
 {
 	struct hash_table *table = calloc(1, sizeof(*table));
 
@@ -76,7 +75,7 @@ static void *create(size_t capacity)
 	table->lines =
 		huge_page_allocator(NUMA_NODE_ANY).allocate(NULL, capacity * sizeof(*table->lines));
 	table->free_lines = calloc(capacity, sizeof(*table->free_lines));
-	if (!table->lines || !table->free_lines || !create_hash(table)) {
+	if (!table->lines || !table->free_lines || !create_hash(table, slots)) {
 		destroy(table);
 		return NULL;
 	}
@@ -112,7 +111,7 @@ static size_t insert(void *opaque, const void *keys[], const void *flows[], unsi
 
 		if (present >> i & 1)
 			continue;
-		memcpy(line, flows[i], sizeof(struct flow));
+		memcpy(line, flows[i], UPDATE_VALUE_SIZE);
 		if (rte_hash_add_key_with_hash_data(table->hash, keys[i], signatures[i], line) == 0)
 			table->free_count--;
 	}

@@ -5,6 +5,7 @@
  */
 #include <cuckoo/filter.h>
 #include <cuckoo/table.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -46,6 +47,7 @@ static unsigned try_size(enum cuckoo_cpu_path path, size_t size, uint64_t *diges
 	for (uint32_t first = 0; first < 2 * KEYS; first += CUCKOO_BURST_MAX) {
 		const uint64_t odd = 0xaaaaaaaaaaaaaaaaU;
 		const void *burst[CUCKOO_BURST_MAX];
+		uint8_t array[CUCKOO_BURST_MAX * KEY_SIZE_MAX];
 		void *values[CUCKOO_BURST_MAX];
 		uint64_t rejected;
 		uint64_t maybe;
@@ -57,9 +59,17 @@ static unsigned try_size(enum cuckoo_cpu_path path, size_t size, uint64_t *diges
 		wrong += cuckoo_table_lookup_burst(table, burst, CUCKOO_BURST_MAX, values) != odd;
 		wrong += cuckoo_table_lookup_filtered(table, burst, CUCKOO_BURST_MAX, values,
 		                                      &rejected) != odd;
+		for (unsigned i = 0; i < CUCKOO_BURST_MAX; i++)
+			memcpy(&array[i * size], burst[i], size);
+		wrong += cuckoo_table_lookup_array(table, array, first, values, NULL) !=
+		         (first & odd);
 		*digest = fold(fold(*digest, maybe), rejected);
 	}
-	*digest = fold(*digest, cuckoo_table_stats(table).moves);
+	for (uint32_t i = 0; i < KEYS; i++)
+		wrong += cuckoo_table_delete(table, keys[i]) != (i % 2 ? 0 : -ENOENT);
+	wrong += cuckoo_table_values(table, KEYS / 2 - 8, 16, (void *[16]){0}) != 0xff00;
+	*digest = fold(fold(*digest, cuckoo_table_stats(table).moves),
+	               cuckoo_table_stats(table).displaced);
 	cuckoo_filter_destroy(filter);
 	cuckoo_table_destroy(table);
 	return wrong;

@@ -200,6 +200,14 @@ void reclaim_all(struct cuckoo_table *table)
 	cuckoo_table_reclaim(table, cuckoo_table_retired(table));
 }
 
+void assert_prefilter_empty(const struct prefilter *filter)
+{
+	static const struct prefilter_line empty;
+
+	for (uint32_t i = 0; i < filter->line_count; i++)
+		assert_memory_equal(&filter->lines[i], &empty, sizeof(empty));
+}
+
 uint64_t lookup_by(enum lookup_kind kind, const struct cuckoo_table *table,
                    const void *const keys[], unsigned count, void *values[])
 {

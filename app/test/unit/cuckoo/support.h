@@ -84,6 +84,9 @@ void delete_range(struct cuckoo_table *table, uint64_t first, uint64_t end);
 void assert_table_holds(const struct cuckoo_table *table, uint64_t first, uint64_t end);
 void reclaim_all(struct cuckoo_table *table);
 
+struct prefilter;
+void assert_prefilter_empty(const struct prefilter *filter);
+
 enum lookup_kind {
 	LOOKUP_SINGLE,
 	LOOKUP_BURST,

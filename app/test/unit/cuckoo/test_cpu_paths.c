@@ -129,6 +129,59 @@ static uint64_t answers_of(enum cuckoo_cpu_path path, struct filter_kind kind)
 	return digest;
 }
 
+/* The kernels hash for themselves, so a key that they find shows that they agree with the writer.
+ */
+static void keys_of_every_size_are_found(void **state)
+{
+	uint8_t keys[CUCKOO_BURST_MAX][KEY_SIZE_MAX];
+	const void *pointers[CUCKOO_BURST_MAX];
+	void *values[CUCKOO_BURST_MAX];
+
+	(void)state;
+	for (size_t size = 1; size <= KEY_SIZE_MAX; size++) {
+		for (EACH_CPU_PATH(path)) {
+			struct cuckoo_table_config config = cuckoo_table_defaults(size, 0, 1000);
+			struct cuckoo_table *table;
+
+			config.prefilter = true;
+			config.cpu_path = path;
+			config.hash.seed = size;
+			table = new_table(&config);
+			for (unsigned i = 0; i < CUCKOO_BURST_MAX; i++) {
+				make_key(keys[i], size, i);
+				pointers[i] = keys[i];
+			}
+			cuckoo_table_insert_burst(table, pointers, NULL, 45, NULL, NULL);
+			for (enum lookup_kind kind = 0; kind < LOOKUP_KINDS; kind++)
+				assert_int_equal(
+					lookup_by(kind, table, pointers, CUCKOO_BURST_MAX, values),
+					burst_mask(45));
+			cuckoo_table_destroy(table);
+		}
+	}
+}
+
+static void an_overflowed_prefilter_line_passes_every_key(void **state)
+{
+	(void)state;
+	for (EACH_CPU_PATH(path)) {
+		struct cuckoo_table_config config = table_config(10);
+		struct cuckoo_table *table;
+
+		config.max_load = 0.05;
+		config.max_capacity = 1000;
+		config.prefilter = true;
+		config.cpu_path = path;
+		table = new_table(&config);
+		/* Until the growth goes on, the one line has to stand for them all. */
+		assert_int_equal(cuckoo_table_begin_growth(table, config.max_capacity, true), 0);
+		insert_range(table, 0, 150);
+		assert_int_equal(table_index(table)->filter.line_count, 1);
+		assert_table_holds(table, 0, 150);
+		cuckoo_table_destroy(table);
+	}
+}
+
 static void answers_are_the_same(void **state)
 {
 	(void)state;
@@ -146,6 +199,8 @@ int main(void)
 		TESTS_FOR_EACH_HASH(hashes_are_the_same),
 		cmocka_unit_test(only_a_given_seed_repeats),
 		cmocka_unit_test(every_byte_of_a_key_is_compared),
+		cmocka_unit_test(keys_of_every_size_are_found),
+		cmocka_unit_test(an_overflowed_prefilter_line_passes_every_key),
 		cmocka_unit_test(answers_are_the_same),
 	};
 

@@ -285,6 +285,83 @@ static void the_table_grows(void **state)
 	conclude(&scene, NEEDS_NEITHER);
 }
 
+static void the_table_grows_in_slices(void **state)
+{
+	struct scene scene = three_buckets();
+
+	(void)state;
+	add_between(&scene, 0, 1, FULL - 1);
+	assert_int_equal(cuckoo_table_begin_growth(scene.table, 6 * FULL, true), 0);
+	record(&scene);
+	assert_true(cuckoo_table_continue_growth(scene.table, FULL / 2));
+	drop(&scene, 0);
+	assert_true(add(&scene, STRANGER));
+	assert_false(cuckoo_table_continue_growth(scene.table, 2 * FULL));
+	explore(&scene);
+	conclude(&scene, NEEDS_NEITHER);
+}
+
+struct prefilter_question {
+	const struct prefilter *filter;
+	uint64_t hash;
+};
+
+static bool prefilter_says_maybe(const void *context)
+{
+	const struct prefilter_question *question = context;
+
+	return prefilter_may_hold(question->filter, question->hash);
+}
+
+/*
+ * One crowded line, of so few fingerprints that twins abound. Each record has several changes, and
+ * the keys that outlast it are asked for. Their cover is seen to move to the right and to the
+ * stash.
+ */
+static void a_prefilter_line_churns(void **state)
+{
+	static struct prefilter_line line;
+	struct prefilter filter = {&line, 1};
+	struct verdict verdicts[3] = {0};
+	const char *const omitted[] = {NULL, "right", "stash"};
+	uint64_t random = TEST_SEED;
+	uint64_t hashes[64] = {0};
+	const size_t changes = 4;
+	uint64_t twin;
+
+	(void)state;
+	for (size_t first = 0; first < 100 * COUNT_OF(hashes); first += changes) {
+		stepper_record();
+		for (size_t i = first; i < first + changes; i++) {
+			uint64_t *hash = &hashes[i % COUNT_OF(hashes)];
+			uint64_t added = (random_below(&random, 256) << 8 |
+			                  (1 + 23 * random_below(&random, 12)))
+			                 << FILTER_TAG_SHIFT;
+
+			prefilter_add(&filter, added);
+			if (*hash)
+				prefilter_remove(&filter, *hash);
+			*hash = added;
+		}
+		twin = hashes[random_below(&random, COUNT_OF(hashes))];
+		if (twin) {
+			prefilter_add(&filter, twin);
+			prefilter_remove(&filter, twin);
+		}
+		for (size_t i = first + changes; i < first + COUNT_OF(hashes); i++) {
+			struct prefilter_question question = {&filter,
+			                                      hashes[i % COUNT_OF(hashes)]};
+
+			for (size_t v = 0; question.hash && v < COUNT_OF(verdicts); v++)
+				stepper_explore(prefilter_says_maybe, &question, omitted[v],
+				                &verdicts[v]);
+		}
+	}
+	print_message("%zu interleavings\n", verdicts[0].runs);
+	assert_int_equal(verdicts[0].faults, 0);
+	assert_true(verdicts[1].faults > 0 && verdicts[2].faults > 0);
+}
+
 /* Deletes a random key and tries to add a new one, for readers to meet. */
 static void explore_replacement(struct scene *scene, uint64_t *random)
 {
@@ -409,6 +486,8 @@ int main(void)
 		cmocka_unit_test(a_slot_and_an_entry_are_reused_under_the_same_tag),
 		cmocka_unit_test(the_table_is_rehashed),
 		cmocka_unit_test(the_table_grows),
+		cmocka_unit_test(the_table_grows_in_slices),
+		cmocka_unit_test(a_prefilter_line_churns),
 		cmocka_unit_test(crowded_tables_of_every_geometry_churn),
 		TESTS_FOR_EACH_FORM(fingerprints_move),
 		TESTS_FOR_EACH_FORM(a_twin_is_added_and_deleted),

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The life of an entry: listing, retirement and reuse. */
+/* The life of an entry: numbers, listing, retirement and reuse. */
 #include "support.h"
 
 static void iteration_lists_lasting_keys_once_amid_changes(void **state)
@@ -109,6 +109,59 @@ static void bursts_need_no_optional_array(void **state)
 	cuckoo_table_destroy(table);
 }
 
+static void values_lists_the_live_entries_of_any_range(void **state)
+{
+	const uint32_t end = 33000; /* past the first block of links */
+	const uint32_t firsts[] = {0, 1, 32768 - 7, end - 20, end, UINT32_MAX - 3};
+	struct cuckoo_table_config config = table_config(end);
+	struct cuckoo_table *table;
+
+	(void)state;
+	config.concurrent = true;
+	table = new_table(&config);
+	assert_int_equal(cuckoo_table_values(table, 0, 0, NULL), 0);
+	insert_range(table, 0, end);
+	for (uint32_t number = 0; number < end; number += 3) {
+		cuckoo_table_delete_numbered(table, &number, 1);
+		if (number % 2)
+			reclaim_all(table);
+	}
+	assert_int_equal(cuckoo_table_numbers_used(table), end);
+	for (size_t i = 0; i < COUNT_OF(firsts) * (CUCKOO_BURST_MAX + 1); i++) {
+		uint64_t first = firsts[i % COUNT_OF(firsts)];
+		unsigned count = i / COUNT_OF(firsts);
+		void *values[CUCKOO_BURST_MAX] = {0};
+		uint64_t live = cuckoo_table_values(table, first, count, values);
+
+		for (uint64_t key = first; key < first + CUCKOO_BURST_MAX; key++) {
+			bool expected = key < first + count && key < end && key % 3;
+
+			assert_int_equal(live >> (key - first) & 1, expected);
+			assert_ptr_equal(values[key - first],
+			                 expected ? cuckoo_table_lookup(table, &key) : NULL);
+		}
+	}
+	cuckoo_table_destroy(table);
+}
+
+static void entries_are_padded_no_more_than_cache_lines_demand(void **state)
+{
+	static const size_t strides[][2] = {{33, 64}, {64, 64}, {65, 96}, {96, 96}, {97, 128}};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(strides); i++) {
+		struct cuckoo_table_config config = cuckoo_table_defaults(
+			sizeof(uint64_t), strides[i][0] - sizeof(uint64_t), 2);
+		struct cuckoo_table *table = new_table(&config);
+		void *values[2];
+
+		for (uint64_t key = 0; key < 2; key++)
+			assert_int_equal(cuckoo_table_insert(table, &key, NULL, &values[key]), 0);
+		assert_int_equal((char *)values[1] - (char *)values[0], strides[i][1]);
+		cuckoo_table_destroy(table);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -116,6 +169,8 @@ int main(void)
 		cmocka_unit_test(iteration_order_does_not_depend_on_the_hash),
 		cmocka_unit_test(reclaim_frees_only_what_precedes_the_mark),
 		cmocka_unit_test(bursts_need_no_optional_array),
+		cmocka_unit_test(values_lists_the_live_entries_of_any_range),
+		cmocka_unit_test(entries_are_padded_no_more_than_cache_lines_demand),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

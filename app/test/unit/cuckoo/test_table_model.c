@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Random calls on a table and on a plain array must give the same answers. */
+#include <stdlib.h>
+
 #include "support.h"
 
 #define UNIVERSE 400U
@@ -150,6 +152,38 @@ static void look_up_some(struct model *model, enum lookup_kind kind)
 		assert_ptr_equal(values[i], model->stored[picks.ids[i]]);
 }
 
+/* Keys outside the mask are present as often as not, and must get no answer. */
+static void look_up_masked(struct model *model)
+{
+	size_t size = model->config.key_size;
+	/* Of the exact size, so that AddressSanitizer sees a read past the array. */
+	uint8_t *keys = malloc(CUCKOO_BURST_MAX * size);
+	uint64_t wanted = scramble(++model->random);
+	void *expected[CUCKOO_BURST_MAX];
+	void *values[CUCKOO_BURST_MAX];
+	uint64_t rejected = 0;
+	uint64_t hits;
+
+	assert_non_null(keys);
+	wanted >>= random_below(&model->random, 64);
+	for (size_t i = 0; i < CUCKOO_BURST_MAX; i++) {
+		size_t id = random_below(&model->random, UNIVERSE);
+
+		memcpy(&keys[i * size], model->keys[id], size);
+		expected[i] = wanted >> i & 1 ? model->stored[id] : NULL;
+		values[i] = model;
+	}
+	hits = cuckoo_table_lookup_array(model->table, keys, wanted, values,
+	                                 wanted & 2 ? &rejected : NULL);
+	free(keys);
+	assert_int_equal(rejected & (hits | ~wanted), 0);
+	for (size_t i = 0; i < CUCKOO_BURST_MAX; i++) {
+		assert_int_equal(hits >> i & 1, expected[i] != NULL);
+		if (expected[i] || !(wanted >> i & 1))
+			assert_ptr_equal(values[i], expected[i] ? expected[i] : model);
+	}
+}
+
 static void compare_contents(const struct model *model)
 {
 	struct cuckoo_table_stats stats = cuckoo_table_stats(model->table);
@@ -224,6 +258,8 @@ static void run(struct model *model)
 		if (step > model->first_slice)
 			grow_a_little(model);
 		look_up_some(model, step % LOOKUP_KINDS);
+		if (step % 3 == 0)
+			look_up_masked(model);
 		if (step % 25 == 0)
 			compare_contents(model);
 	}

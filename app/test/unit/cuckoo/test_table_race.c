@@ -78,13 +78,29 @@ static bool churn_and_swell(void *context, uint64_t step)
 	return replace_key(scene, count);
 }
 
+/* A growth is always under way, a few entries for each key replaced. Every other has a prefilter.
+ */
+static bool churn_and_grow_in_slices(void *context, uint64_t step)
+{
+	struct scene *scene = context;
+	size_t count = scene->lasting + 1 + (scene->count - scene->lasting) * step / scene->steps;
+	size_t capacity = cuckoo_table_stats(scene->table).capacity;
+
+	if (!cuckoo_table_continue_growth(scene->table,
+	                                  1 + cuckoo_table_numbers_used(scene->table) / 32) &&
+	    cuckoo_table_begin_growth(scene->table, capacity > count ? capacity : count + 8,
+	                              !cuckoo_table_has_prefilter(scene->table)) != 0)
+		return false;
+	return replace_key(scene, count);
+}
+
 static struct cuckoo_table_stats play(struct scene *scene, struct cuckoo_table_config config,
                                       bool (*write)(void *context, uint64_t step))
 {
 	struct cuckoo_table_stats stats;
 
 	config.max_capacity = ROOM_FOR_RETIRED;
-	config.prefilter = scene->kind == LOOKUP_FILTERED;
+	config.prefilter = scene->kind >= LOOKUP_FILTERED;
 	config.concurrent = true;
 	scene->table = new_table(&config);
 	scene->next = scene->oldest = STRANGER;
@@ -139,6 +155,48 @@ static void no_key_is_missed_amid_stashing_rehashing_and_growth(void **state)
 	}
 }
 
+static void no_key_is_missed_amid_growth_in_slices(void **state)
+{
+	(void)state;
+	for (EACH_CPU_PATH(path)) {
+		struct scene scene = {.kind = LOOKUP_ARRAY,
+		                      .lasting = 20,
+		                      .count = 150,
+		                      .steps = 2000 * RACE_EFFORT};
+		struct cuckoo_table_config config = table_config(32);
+
+		config.cpu_path = path;
+		assert_true(play(&scene, config, churn_and_grow_in_slices).growths >
+		            scene.steps / 100);
+	}
+}
+
+/* The old buckets of a growth that stands still have room, but their prefilter has one line. */
+static bool churn_past_capacity(void *context, uint64_t step)
+{
+	struct scene *scene = context;
+
+	if (step == 0 && cuckoo_table_begin_growth(scene->table, scene->count, true) != 0)
+		return false;
+	return replace_key(scene, scene->count);
+}
+
+static void no_key_is_hidden_by_a_crowded_prefilter(void **state)
+{
+	(void)state;
+	for (EACH_CPU_PATH(path)) {
+		struct scene scene = {.kind = LOOKUP_ARRAY,
+		                      .lasting = 16,
+		                      .count = 56,
+		                      .steps = 10000 * RACE_EFFORT};
+		struct cuckoo_table_config config = table_config(scene.lasting);
+
+		config.max_load = 0.1;
+		config.cpu_path = path;
+		assert_int_equal(play(&scene, config, churn_past_capacity).growths, 0);
+	}
+}
+
 #define TESTS_FOR_EACH_LOOKUP(test) \
 	TEST_WITH(test, "single", &kinds[0]), TEST_WITH(test, "burst", &kinds[1]), \
 		TEST_WITH(test, "filtered", &kinds[2])
@@ -149,6 +207,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TESTS_FOR_EACH_LOOKUP(no_key_is_missed_under_forced_moves_at_95_percent),
 		TESTS_FOR_EACH_LOOKUP(no_key_is_missed_amid_stashing_rehashing_and_growth),
+		cmocka_unit_test(no_key_is_missed_amid_growth_in_slices),
+		cmocka_unit_test(no_key_is_hidden_by_a_crowded_prefilter),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -272,13 +272,13 @@ static void overflow_marks_recover_after_churn(void **state)
 		}
 		index = table_index(table);
 		assert_int_equal(marked_items(&index->grid), cuckoo_table_stats(table).displaced);
-		assert_int_equal(marked_items(&index->filter), index->filter.displaced);
 		/* The default geometry brings keys home, so most lookups take one line. */
 		if (config.choices == 2 && config.slots == LINE_TABLE_SLOTS)
 			assert_in_range(marked_items(&index->grid), 1, 5 * fresh / 4);
 
 		delete_range(table, churned, churned + held);
-		assert_int_equal(marked_items(&index->grid) + marked_items(&index->filter), 0);
+		assert_int_equal(marked_items(&index->grid), 0);
+		assert_prefilter_empty(&index->filter);
 		cuckoo_table_destroy(table);
 	}
 }

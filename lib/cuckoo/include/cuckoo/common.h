@@ -57,6 +57,7 @@ enum cuckoo_cpu_path {
 	CUCKOO_CPU_PORTABLE,
 	CUCKOO_CPU_AVX2, /* with AES-NI and BMI2 */
 	CUCKOO_CPU_NEON, /* on 64-bit Arm, with the AES instructions */
+	CUCKOO_CPU_AVX512, /* F, BW and VL, with VAES */
 };
 
 /* The path's name, or NULL if this CPU or this build lacks it. */

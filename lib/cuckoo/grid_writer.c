@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The writer's side of the grid.
+ * How the writer changes a grid.
  *
  * Why a reader cannot miss a present item. Whenever an item leaves a place, the writer
  *
@@ -19,28 +19,18 @@
  * Marks let most misses stop at one cache line (the idea of Cuckoo++, Le Scouarnec, ANCS 2018).
  * They are exact, one for each item, so they do not silt up as items come and go.
  */
-#include "grid.h"
+#include "grid_writer.h"
 
 #include <errno.h>
-#include <string.h>
 
-#define STASH_CHOICE GRID_CHOICES_MAX
+#include "grid_slots.h"
+
 #define UNMARKED_STUCK UINT8_MAX /* a count that overflowed stays, which is slow but safe */
 #define FILTER_LOAD_PERCENT 85U /* where about one home in a thousand runs out of marks */
-
-#define peek(field) atomic_load_explicit(field, memory_order_relaxed)
-#define publish(field, value) atomic_store_explicit(field, value, memory_order_release)
 
 _Static_assert(LINE_FILTER_SLOTS <= SEARCH_EXITS_MAX &&
                        LINE_TABLE_SLOTS * (GRID_CHOICES_MAX - 1) <= SEARCH_EXITS_MAX,
                "the search queue has room for any bucket's exits");
-
-/* A slot in the bucket that is an item's choice `choice`, or in the stash. */
-struct place {
-	uint32_t bucket;
-	unsigned slot;
-	unsigned choice;
-};
 
 int grid_init(struct cuckoo_grid *grid, const struct grid_shape *shape,
               struct cuckoo_memory *memory)
@@ -48,6 +38,9 @@ int grid_init(struct cuckoo_grid *grid, const struct grid_shape *shape,
 	bool wide = shape->slots >= LINE_TABLE_SLOTS;
 
 	*grid = (struct cuckoo_grid){.shape = *shape};
+	grid->is_line_table = shape->has_refs && shape->choices == 2 &&
+	                      shape->slots == LINE_TABLE_SLOTS &&
+	                      shape->search_budget >= 2 + LINE_TABLE_SLOTS;
 	grid->choice_shift = shape->choices == 2 ? 15 : 14;
 	grid->tag_mask = (uint16_t)((1U << grid->choice_shift) - 1);
 	grid->tag_shift = shape->has_refs ? 0 : FILTER_TAG_SHIFT;
@@ -87,73 +80,22 @@ struct grid_shape grid_filter_shape(size_t capacity)
 	                           .search_budget = SEARCH_BUDGET_DEFAULT};
 }
 
-/* Which of four tags, under `mask`, are `tag`. Nobody else writes, so plain loads do not race. */
-ALWAYS_INLINE uint32_t four_with(const _Atomic uint16_t *tags, uint16_t tag, uint16_t mask)
-{
-	const uint64_t each = 0x0001000100010001U;
-	const uint64_t low = 0x7fff * each;
-	uint16_t lanes[4];
-	uint64_t differ;
-
-	memcpy(lanes, (const void *)tags, sizeof(lanes));
-	differ = lanes[0] | (uint64_t)lanes[1] << 16 | (uint64_t)lanes[2] << 32 |
-	         (uint64_t)lanes[3] << 48;
-	differ = (differ & mask * each) ^ tag * each;
-	/* The sum carries into the top bit of each nonzero lane. The product gathers those. */
-	return (uint32_t)((~(((differ & low) + low) | differ) >> 15 & each) * 0x1000200040008000U >>
-	                  60);
-}
-
-/* The slots of a bucket whose tag, under `mask`, is `tag`: one bit a slot. */
-ALWAYS_INLINE uint32_t slots_with(const struct cuckoo_grid *grid, uint32_t bucket, uint16_t tag,
-                                  uint16_t mask)
-{
-	const _Atomic uint16_t *tags = grid_tags(grid, bucket);
-	uint32_t slots = 0;
-	unsigned slot = 0;
-
-	for (; slot + 4 <= grid->shape.slots; slot += 4)
-		slots |= four_with(&tags[slot], tag, mask) << slot;
-	for (; slot < grid->shape.slots; slot++)
-		slots |= (uint32_t)((peek(&tags[slot]) & mask) == tag) << slot;
-	return slots;
-}
-
-static uint32_t empty_slots(const struct cuckoo_grid *grid, uint32_t bucket)
-{
-	return slots_with(grid, bucket, 0, UINT16_MAX);
-}
-
-/* 0 if there is none. Only for buckets with LINE_MARKS marks. */
-static uint8_t first_mark(const struct cuckoo_grid *grid, uint32_t home)
-{
-	const _Atomic uint8_t *marks = grid_bucket(grid, home)->marks;
-	uint64_t eight;
-
-	/* Marks fill from the front, so the last three alone are seldom worth a look. */
-	memcpy(&eight, (const void *)marks, sizeof(eight));
-	return eight ? (uint8_t)(eight >> (__builtin_ctzll(eight) & 56)) : 0;
-}
-
 /* Changes one mark from `from` to `to`. If there is none, `unmarked` takes the change. */
-static void swap_mark(struct cuckoo_grid *grid, uint32_t home, uint8_t from, uint8_t to)
+ALWAYS_INLINE void swap_mark(struct cuckoo_grid *grid, uint32_t home, uint8_t from, uint8_t to)
 {
-	_Atomic uint8_t *marks = grid_bucket(grid, home)->marks;
-	_Atomic uint8_t *unmarked = &marks[grid->mark_count];
+	struct grid_bucket *bucket = grid_bucket(grid, home);
+	_Atomic uint8_t *unmarked = &bucket->marks[grid->mark_count];
+	uint32_t marks = marks_with(grid, bucket, from);
 
-	for (unsigned i = 0; i < grid->mark_count; i++) {
-		if (peek(&marks[i]) == from) {
-			publish(&marks[i], to);
-			return;
-		}
-	}
-	if (peek(unmarked) != UNMARKED_STUCK)
+	if (marks)
+		publish(&bucket->marks[__builtin_ctz(marks)], to);
+	else if (peek(unmarked) != UNMARKED_STUCK)
 		publish(unmarked, (uint8_t)(peek(unmarked) + (to ? 1 : -1)));
 }
 
 /* Step 1. The reference goes first, so that whoever sees the tag finds it. */
-static void occupy(struct cuckoo_grid *grid, struct place place, struct grid_item item,
-                   uint32_t ref)
+ALWAYS_INLINE void occupy(struct cuckoo_grid *grid, struct place place, struct grid_item item,
+                          uint32_t ref)
 {
 	if (place.choice == STASH_CHOICE) {
 		publish(&grid->stash[place.slot].ref, ref);
@@ -172,7 +114,7 @@ static void occupy(struct cuckoo_grid *grid, struct place place, struct grid_ite
 }
 
 /* Steps 2 and 3. */
-static void vacate(struct cuckoo_grid *grid, struct place place, struct grid_item item)
+ALWAYS_INLINE void vacate(struct cuckoo_grid *grid, struct place place, struct grid_item item)
 {
 	_Atomic uint32_t *version = &grid_bucket(grid, item.home)->version;
 
@@ -189,29 +131,7 @@ static void vacate(struct cuckoo_grid *grid, struct place place, struct grid_ite
 	}
 }
 
-static uint32_t ref_at(const struct cuckoo_grid *grid, struct place place)
-{
-	if (!grid->shape.has_refs)
-		return 0;
-	if (place.choice == STASH_CHOICE)
-		return peek(&grid->stash[place.slot].ref);
-	return peek(&grid_refs(grid, place.bucket)[place.slot]);
-}
-
-/* Works out from a tag alone whose it is, and fills in `place->choice`. */
-static struct grid_item occupant(const struct cuckoo_grid *grid, struct place *place)
-{
-	uint16_t stored = peek(&grid_tags(grid, place->bucket)[place->slot]);
-	uint16_t tag = stored & grid->tag_mask;
-	uint32_t step;
-
-	place->choice = stored >> grid->choice_shift;
-	step = grid_step(grid, tag, place->choice);
-	return (struct grid_item){
-		place->bucket - step + (place->bucket < step ? grid->shape.buckets : 0), tag};
-}
-
-static struct place vacancy(const struct cuckoo_grid *grid, uint32_t bucket, unsigned choice)
+ALWAYS_INLINE struct place vacancy(const struct cuckoo_grid *grid, uint32_t bucket, unsigned choice)
 {
 	return (struct place){bucket, (unsigned)__builtin_ctz(empty_slots(grid, bucket)), choice};
 }
@@ -243,14 +163,19 @@ static unsigned list_exits(const void *owner, uint32_t bucket, struct cuckoo_hop
 	return count;
 }
 
-static void move(void *owner, uint32_t bucket, const struct cuckoo_hop *hop)
+ALWAYS_INLINE void move_item(struct cuckoo_grid *grid, uint32_t bucket,
+                             const struct cuckoo_hop *hop)
 {
-	struct cuckoo_grid *grid = owner;
 	struct place from = {bucket, hop->slot, 0};
 	struct grid_item item = occupant(grid, &from);
 
 	occupy(grid, vacancy(grid, hop->bucket, hop->choice), item, ref_at(grid, from));
 	vacate(grid, from, item);
+}
+
+static void move(void *grid, uint32_t bucket, const struct cuckoo_hop *hop)
+{
+	move_item(grid, bucket, hop);
 }
 
 static int add_to_buckets(struct cuckoo_grid *grid, struct grid_item item, uint32_t ref)
@@ -274,7 +199,33 @@ static int add_to_buckets(struct cuckoo_grid *grid, struct grid_item item, uint3
 	return 0;
 }
 
-int grid_add(struct cuckoo_grid *grid, uint64_t hash, uint32_t ref)
+/* The first steps of that search, which settle nearly every add, for two choices and no queue. */
+ALWAYS_INLINE bool add_nearby(struct cuckoo_grid *grid, struct grid_item item, uint32_t ref)
+{
+	if (!empty_slots(grid, item.home)) {
+		uint32_t away = grid_position(grid, item, 1);
+		struct cuckoo_hop hop;
+		unsigned slot = 0;
+
+		if (empty_slots(grid, away)) {
+			occupy(grid, vacancy(grid, away, 1), item, ref);
+			return true;
+		}
+		do {
+			if (slot == grid->shape.slots)
+				return false;
+			hop = first_exit(grid, item.home, slot++);
+		} while (!empty_slots(grid, hop.bucket));
+		move_item(grid, item.home, &hop);
+		grid->search.moves++;
+		occupy(grid, (struct place){item.home, hop.slot, 0}, item, ref);
+		return true;
+	}
+	occupy(grid, vacancy(grid, item.home, 0), item, ref);
+	return true;
+}
+
+NOINLINE int add_anywhere(struct cuckoo_grid *grid, uint64_t hash, uint32_t ref)
 {
 	struct grid_item item = grid_item_of(grid, hash);
 
@@ -287,6 +238,17 @@ int grid_add(struct cuckoo_grid *grid, uint64_t hash, uint32_t ref)
 		}
 	}
 	return -ENOSPC;
+}
+
+int grid_add(struct cuckoo_grid *grid, uint64_t hash, uint32_t ref)
+{
+	struct cuckoo_grid line = LINE_TABLE(grid);
+
+	if (!grid->is_line_table || !add_nearby(&line, grid_item_of(&line, hash), ref))
+		return add_anywhere(grid, hash, ref);
+	grid->displaced += line.displaced;
+	grid->search.moves += line.search.moves;
+	return 0;
 }
 
 static struct grid_item stashed_item(const struct cuckoo_grid *grid, unsigned slot)
@@ -327,28 +289,32 @@ static bool drain_stash(struct cuckoo_grid *grid, uint32_t freed_bucket)
 }
 
 /*
- * Gives the free slot in `home` to an item that had to live elsewhere. Without this, churn
- * leaves ever more items away from home, and each costs its readers a second cache line.
+ * Gives a freed slot to an item whose home it is, and that had to live elsewhere. Without this,
+ * churn leaves ever more items away from home, and each costs its readers a second cache line.
  */
-static void bring_one_home(struct cuckoo_grid *grid, uint32_t home)
+ALWAYS_INLINE void bring_one_home(struct cuckoo_grid *grid, struct place freed)
 {
-	struct grid_item item = {home, first_mark(grid, home)};
-	uint32_t away;
+	struct grid_item item = {freed.bucket, first_mark(grid, freed.bucket)};
+	struct place from = {.choice = 1};
 	uint32_t slots;
 
 	if (item.tag == 0)
 		return;
-	away = grid_position(grid, item, 1);
-	slots = slots_with(grid, away, grid_stored_tag(grid, item, 1),
+	from.bucket = grid_position(grid, item, 1);
+	slots = slots_with(grid, from.bucket, grid_stored_tag(grid, item, 1),
 	                   (uint16_t)(grid->step_mask | ~grid->tag_mask));
-	if (slots)
-		move(grid, away,
-		     &(struct cuckoo_hop){.bucket = home, .slot = (uint8_t)__builtin_ctz(slots)});
+	if (!slots)
+		return;
+	from.slot = (unsigned)__builtin_ctz(slots);
+	item.tag = peek(&grid_tags(grid, from.bucket)[from.slot]) & grid->tag_mask;
+	occupy(grid, (struct place){freed.bucket, freed.slot, 0}, item, ref_at(grid, from));
+	vacate(grid, from, item);
 }
 
-static bool locate(const struct cuckoo_grid *grid, struct grid_item item, uint32_t ref,
-                   struct place *place)
+ALWAYS_INLINE bool locate(const struct cuckoo_grid *grid, struct grid_item item, uint32_t ref,
+                          struct place *place)
 {
+#pragma GCC unroll 2
 	for (unsigned choice = 0; choice < grid->shape.choices; choice++) {
 		uint32_t bucket = grid_position(grid, item, choice);
 		uint16_t tag = grid_stored_tag(grid, item, choice);
@@ -368,7 +334,7 @@ static bool locate(const struct cuckoo_grid *grid, struct grid_item item, uint32
 	return false;
 }
 
-int grid_remove(struct cuckoo_grid *grid, uint64_t hash, uint32_t ref)
+NOINLINE int remove_anywhere(struct cuckoo_grid *grid, uint64_t hash, uint32_t ref)
 {
 	struct grid_item item = grid_item_of(grid, hash);
 	struct place place;
@@ -378,25 +344,30 @@ int grid_remove(struct cuckoo_grid *grid, uint64_t hash, uint32_t ref)
 	vacate(grid, place, item);
 	if (grid->stash_used && drain_stash(grid, place.bucket))
 		return 0;
-	if (place.choice != STASH_CHOICE && grid->step_mask == 0xff)
-		bring_one_home(grid, place.bucket);
+	if (place.choice != STASH_CHOICE)
+		bring_one_home(grid, place);
 	return 0;
 }
 
-void grid_prefetch_for_add(const struct cuckoo_grid *grid, uint64_t hash)
+int grid_remove(struct cuckoo_grid *grid, uint64_t hash, uint32_t ref)
 {
-	struct grid_item item = grid_item_of(grid, hash);
+	struct cuckoo_grid line = LINE_TABLE(grid);
+	struct grid_item item = grid_item_of(&line, hash);
+	struct place place;
 
-	cuckoo_prefetch(grid_bucket(grid, grid_position(grid, item, !has_room(grid, item.home))));
+	if (!grid->is_line_table || grid->stash_used)
+		return remove_anywhere(grid, hash, ref);
+	if (!locate(&line, item, ref, &place))
+		return -ENOENT;
+	vacate(&line, place, item);
+	bring_one_home(&line, place);
+	grid->displaced += line.displaced; /* which may have wrapped below 0 */
+	return 0;
 }
 
-void grid_prefetch_for_remove(const struct cuckoo_grid *grid, uint64_t hash)
+bool grid_may_hold(const struct cuckoo_grid *grid, uint64_t hash)
 {
 	struct grid_item item = grid_item_of(grid, hash);
-	bool at_home = slots_with(grid, item.home, item.tag, UINT16_MAX) != 0;
 
-	/* Either the item is away, or one that is may come home in its place. */
-	if (at_home)
-		item.tag = grid->step_mask == 0xff ? first_mark(grid, item.home) : 0;
-	cuckoo_prefetch(grid_bucket(grid, grid_position(grid, item, item.tag != 0)));
+	return grid->is_line_table ? may_hold(&LINE_TABLE(grid), item) : may_hold(grid, item);
 }
