@@ -28,7 +28,7 @@ static void print_record(void *out, const struct cuckooflow_flow *flow,
 	        flow->record.bytes);
 }
 
-/* libpcap has one frame at a time. A program that has more passes up to 64, which is faster. */
+/* libpcap has one frame at a time. A program that has more passes up to 256, which is faster. */
 static bool classify_capture(struct cuckooflow_worker *worker, pcap_t *capture,
                              enum cuckooflow_link link)
 {

@@ -50,9 +50,12 @@ ALWAYS_INLINE void prefetch_group(struct burst *burst, size_t first, bool near)
 }
 
 /* Keys that are not wanted all get the same hash, so that they cost no cache miss. */
-ALWAYS_INLINE void stage_hash(struct burst *burst, struct lines lines, struct burst_keys keys,
-                              size_t key_size)
+ALWAYS_INLINE void stage_hash(struct burst *burst, struct burst_keys keys, size_t key_size)
 {
+	const struct prefilter *filter = &burst->index->filter;
+	const struct lines lines =
+		burst->filtered ? (struct lines){(const void *)filter->lines, filter->line_count}
+				: lines_of(&burst->index->grid);
 	const struct cuckoo_hasher *hasher = &burst->index->hasher;
 	struct hash_state state = hash_state_load(hasher);
 	bool aes = hasher->kind == CUCKOO_HASH_AES;
@@ -177,23 +180,28 @@ NOINLINE struct probe_masks stage_buckets(const struct cuckoo_table *table, stru
 	return probe_away_lines(burst, &fetcher, found);
 }
 
-/* The same for the keys that passed the prefilter, which are few wherever it is worth asking. */
-NOINLINE struct probe_masks stage_passed_buckets(const struct cuckoo_table *table,
-                                                 struct burst *burst, uint64_t passed,
-                                                 void *values[])
+/* For the keys that passed the prefilter, which are few wherever it is worth asking. */
+ALWAYS_INLINE void fetch_passed_buckets(struct burst *burst)
 {
-	const struct fetcher fetcher = {table->entries.map, table->value_offset, values};
 	const struct cuckoo_grid *grid = &burst->index->grid;
-	bool few = __builtin_popcountll(passed) <= FEW_PASSED;
-	struct probe_masks found = {0};
+	bool few = __builtin_popcountll(burst->passed) <= FEW_PASSED;
 
-	CUCKOO_FOR_EACH_BIT(i, passed) {
+	CUCKOO_FOR_EACH_BIT(i, burst->passed) {
 		burst->lines[i] = home_line(lines_of(grid), burst->hashes[i]);
 		cuckoo_prefetch_near(burst->lines[i]);
 		if (few)
 			cuckoo_prefetch(away_line(grid, burst->hashes[i]));
 	}
-	CUCKOO_FOR_EACH_BIT(i, passed) {
+}
+
+/* As stage_buckets(), for those keys. */
+NOINLINE struct probe_masks stage_passed_buckets(const struct cuckoo_table *table,
+                                                 struct burst *burst, void *values[])
+{
+	const struct fetcher fetcher = {table->entries.map, table->value_offset, values};
+	struct probe_masks found = {0};
+
+	CUCKOO_FOR_EACH_BIT(i, burst->passed) {
 		uint32_t probe = probe_home(burst->lines[i], burst->hashes[i], LINE_TABLE_SLOTS);
 
 		found.matched |= fetch_match(&fetcher, i, burst->lines[i], probe);
@@ -204,10 +212,12 @@ NOINLINE struct probe_masks stage_passed_buckets(const struct cuckoo_table *tabl
 }
 
 /* Compares the keys, looks again for those still in doubt, and returns the hits. */
-ALWAYS_INLINE uint64_t stage_keys(const struct cuckoo_table *table, const struct burst *burst,
-                                  struct probe_masks found, struct burst_keys keys, size_t key_size,
-                                  void *values[])
+ALWAYS_INLINE uint64_t stage_keys(const struct burst *burst, struct burst_keys keys,
+                                  size_t key_size)
 {
+	const struct cuckoo_table *table = burst->table;
+	const struct probe_masks found = burst->found;
+	void **values = burst->values;
 	size_t value_offset = table_value_offset(key_size);
 	uint64_t hits = found.matched;
 	uint32_t ref;
@@ -225,57 +235,48 @@ ALWAYS_INLINE uint64_t stage_keys(const struct cuckoo_table *table, const struct
 	return hits;
 }
 
-ALWAYS_INLINE uint64_t lookup_sized(const struct cuckoo_table *table, struct burst_keys keys,
-                                    uint64_t wanted, void *values[], uint64_t *rejected,
-                                    size_t key_size)
+/*
+ * Common sizes, five-tuples among them, get the hash and the comparison unrolled. Each kind of keys
+ * gets its own copy too, in which burst_key() has no branch.
+ */
+#define WITH_SIZE(stage, burst, keys) \
+	((burst)->table->config.key_size == 16   ? stage(burst, keys, 16) \
+	 : (burst)->table->config.key_size == 40 ? stage(burst, keys, 40) \
+	 : (burst)->table->config.key_size == 4  ? stage(burst, keys, 4) \
+	 : (burst)->table->config.key_size == 8 \
+	         ? stage(burst, keys, 8) \
+	         : stage(burst, keys, (burst)->table->config.key_size))
+#define WITH_KEYS(stage, burst) \
+	((burst)->keys.pointers \
+	         ? WITH_SIZE(stage, burst, (burst)->keys) \
+	         : WITH_SIZE(stage, burst, (struct burst_keys){.array = (burst)->keys.array}))
+
+static void lookup_hash(struct burst *burst)
 {
-	const struct cuckoo_index *index = table_index(table);
-	struct lines filter = {(const void *)index->filter.lines, index->filter.line_count};
-	bool filtered = rejected && index_has_filter(index);
-	struct probe_masks found;
-	struct burst burst;
+	burst->count = (63 - (unsigned)__builtin_clzll(burst->wanted) + BURST_GROUP) & -BURST_GROUP;
+	WITH_KEYS(stage_hash, burst);
+}
 
-	burst.index = index;
-	burst.wanted = wanted;
-	burst.count = (63 - (unsigned)__builtin_clzll(wanted) + BURST_GROUP) & -BURST_GROUP;
-	stage_hash(&burst, filtered ? filter : lines_of(&index->grid), keys, key_size);
-	if (filtered) {
-		uint64_t passed = stage_prefilter(&burst);
+static void lookup_filter(struct burst *burst)
+{
+	burst->passed = stage_prefilter(burst);
+	fetch_passed_buckets(burst);
+}
 
-		*rejected = wanted & ~passed;
-		found = stage_passed_buckets(table, &burst, passed, values);
-	} else {
-		found = stage_buckets(table, &burst, values);
+static void lookup_probe(struct burst *burst)
+{
+	burst->found = burst->filtered ? stage_passed_buckets(burst->table, burst, burst->values)
+	                               : stage_buckets(burst->table, burst, burst->values);
+}
+
+static uint64_t lookup_compare(struct burst *burst)
+{
+	return WITH_KEYS(stage_keys, burst);
+}
+
+#define PATH_LOOKUP \
+	{ \
+		lookup_hash, lookup_filter, lookup_probe, lookup_compare \
 	}
-	return stage_keys(table, &burst, found, keys, key_size, values);
-}
-
-/* Common sizes, five-tuples among them, get the hash and the comparison unrolled. */
-ALWAYS_INLINE uint64_t lookup_by_size(const struct cuckoo_table *table, struct burst_keys keys,
-                                      uint64_t wanted, void *values[], uint64_t *rejected)
-{
-	switch (table->config.key_size) {
-	case 4:
-		return lookup_sized(table, keys, wanted, values, rejected, 4);
-	case 8:
-		return lookup_sized(table, keys, wanted, values, rejected, 8);
-	case 16:
-		return lookup_sized(table, keys, wanted, values, rejected, 16);
-	case 40:
-		return lookup_sized(table, keys, wanted, values, rejected, 40);
-	default:
-		return lookup_sized(table, keys, wanted, values, rejected, table->config.key_size);
-	}
-}
-
-/* Each kind of keys gets its own copy, in which burst_key() has no branch. */
-static uint64_t path_lookup(const struct cuckoo_table *table, struct burst_keys keys,
-                            uint64_t wanted, void *values[], uint64_t *rejected)
-{
-	if (keys.pointers)
-		return lookup_by_size(table, keys, wanted, values, rejected);
-	return lookup_by_size(table, (struct burst_keys){.array = keys.array}, wanted, values,
-	                      rejected);
-}
 
 #endif

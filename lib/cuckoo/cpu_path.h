@@ -5,11 +5,9 @@
 
 #include "base.h"
 
-#include "grid_writer.h"
-
+struct burst;
 struct cuckoo_grid;
 struct cuckoo_hasher;
-struct cuckoo_table;
 
 /* Each path takes keys in whole groups of its own BURST_GROUP, which divides this. */
 #define BURST_GROUP_MAX 8U
@@ -20,6 +18,14 @@ struct burst_keys {
 	const unsigned char *array;
 };
 
+/* The steps of a lookup, in order, for a burst that wants at least one key. */
+struct lookup_steps {
+	void (*hash)(struct burst *burst);
+	void (*filter)(struct burst *burst); /* only if it is `filtered` */
+	void (*probe)(struct burst *burst);
+	uint64_t (*compare)(struct burst *burst); /* returns the hits */
+};
+
 /* `count` is at most CUCKOO_BURST_MAX. */
 struct cpu_path {
 	const char *name;
@@ -28,12 +34,7 @@ struct cpu_path {
 	/* The mask of the hashes that a grid of grid_filter_shape() may hold. */
 	uint64_t (*filter)(const struct cuckoo_grid *filter, const uint64_t hashes[],
 	                   unsigned count);
-	/*
-	 * For 2 choices of 8 slots, and a `wanted` that is not 0. Any prefilter is used unless
-	 * `rejected` is NULL.
-	 */
-	uint64_t (*lookup)(const struct cuckoo_table *table, struct burst_keys keys,
-	                   uint64_t wanted, void *values[], uint64_t *rejected);
+	struct lookup_steps lookup; /* for 2 choices of 8 slots */
 };
 
 extern const struct cpu_path cuckoo_path_portable;

@@ -17,14 +17,24 @@ struct probe_masks {
 	uint64_t open; /* the bucket does not prove the key absent */
 };
 
-/* What the stages know of each key. */
+/* A lookup under way, with what its stages know of each key. */
 struct burst {
 	_Alignas(CUCKOO_LINE) uint64_t hashes[CUCKOO_BURST_MAX];
 	const void *lines[CUCKOO_BURST_MAX]; /* the one to read next */
+	const struct lookup_steps *steps;
+	const struct cuckoo_table *table;
 	const struct cuckoo_index *index;
+	struct burst_keys keys;
+	void **values;
 	uint64_t wanted;
+	uint64_t passed; /* those of them that no prefilter has rejected */
+	struct probe_masks found;
 	unsigned count; /* in whole groups, up to the last wanted key */
-};
+	unsigned steps_left; /* of `filter` and `probe` */
+	bool filtered;
+} __attribute__((may_alias));
+
+_Static_assert(sizeof(struct burst) <= sizeof(struct cuckoo_lookup), "callers hold it as that");
 
 /* What a prefilter's lines hold for each key. */
 struct prefilter_views {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The table's reading side, apart from the kernels for the default geometry (burst.h). */
-#include "table_internal.h"
+#include "line.h"
 
 struct key_search {
 	const struct cuckoo_table *table;
@@ -44,53 +44,108 @@ void *cuckoo_table_lookup(const struct cuckoo_table *table, const void *key)
 	return cuckoo_table_find(table, key, &ref);
 }
 
-static uint64_t lookup_any_geometry(const struct cuckoo_table *table, struct burst_keys keys,
-                                    uint64_t wanted, void *values[], uint64_t *rejected)
+static void any_geometry_hash(struct burst *burst)
 {
-	const struct cuckoo_index *index = table_index(table);
-	const struct cuckoo_grid *grid = &index->grid;
-	bool filtered = rejected && index_has_filter(index);
 	const void *pointers[CUCKOO_BURST_MAX];
-	uint64_t hashes[CUCKOO_BURST_MAX];
-	unsigned count = 64 - (unsigned)__builtin_clzll(wanted);
-	uint64_t hits = 0;
-	uint32_t ref;
+	unsigned count = burst->wanted ? 64 - (unsigned)__builtin_clzll(burst->wanted) : 0;
 
 	/* The last key stands in for those that are not wanted. */
 	for (unsigned i = 0; i < count; i++)
-		pointers[i] =
-			burst_key(keys, wanted >> i & 1 ? i : count - 1, table->config.key_size);
-	table->path->hash(&index->hasher, pointers, count, hashes);
-	if (filtered) {
-		CUCKOO_FOR_EACH_BIT(i, wanted)
-			cuckoo_prefetch(prefilter_line(&index->filter, hashes[i]));
-		CUCKOO_FOR_EACH_BIT(i, wanted)
-			*rejected |= (uint64_t)!prefilter_may_hold(&index->filter, hashes[i]) << i;
-		wanted &= ~*rejected;
-	}
-	CUCKOO_FOR_EACH_BIT(i, wanted) {
-		struct grid_item item = grid_item_of(grid, hashes[i]);
+		pointers[i] = burst_key(burst->keys, burst->wanted >> i & 1 ? i : count - 1,
+		                        burst->table->config.key_size);
+	if (count > 0)
+		burst->table->path->hash(&burst->index->hasher, pointers, count, burst->hashes);
+	CUCKOO_FOR_EACH_BIT(i, burst->filtered ? burst->wanted : 0)
+		cuckoo_prefetch(prefilter_line(&burst->index->filter, burst->hashes[i]));
+}
+
+static void any_geometry_filter(struct burst *burst)
+{
+	CUCKOO_FOR_EACH_BIT(i, burst->wanted)
+		burst->passed ^=
+			(uint64_t)!prefilter_may_hold(&burst->index->filter, burst->hashes[i]) << i;
+}
+
+static void any_geometry_probe(struct burst *burst)
+{
+	const struct cuckoo_grid *grid = &burst->index->grid;
+
+	CUCKOO_FOR_EACH_BIT(i, burst->passed) {
+		struct grid_item item = grid_item_of(grid, burst->hashes[i]);
 
 		for (unsigned choice = 0; choice < grid->shape.choices; choice++)
 			cuckoo_prefetch(grid_bucket(grid, grid_position(grid, item, choice)));
 	}
-	CUCKOO_FOR_EACH_BIT(i, wanted) {
-		values[i] = table_find(table, index, pointers[i], hashes[i], &ref);
-		hits |= (uint64_t)(values[i] != NULL) << i;
+}
+
+static uint64_t any_geometry_compare(struct burst *burst)
+{
+	const struct cuckoo_table *table = burst->table;
+	uint64_t hits = 0;
+	uint32_t ref;
+
+	CUCKOO_FOR_EACH_BIT(i, burst->passed) {
+		burst->values[i] = table_find(table, burst->index,
+		                              burst_key(burst->keys, i, table->config.key_size),
+		                              burst->hashes[i], &ref);
+		hits |= (uint64_t)(burst->values[i] != NULL) << i;
 	}
 	return hits;
+}
+
+static void start(const struct cuckoo_table *table, struct burst *burst, struct burst_keys keys,
+                  uint64_t wanted, void *values[], bool filtered)
+{
+	static const struct lookup_steps any_geometry = {any_geometry_hash, any_geometry_filter,
+	                                                 any_geometry_probe, any_geometry_compare};
+	bool fills_lines = table->config.choices == 2 && table->config.slots == LINE_TABLE_SLOTS;
+
+	burst->steps = fills_lines && wanted ? &table->path->lookup : &any_geometry;
+	burst->table = table;
+	burst->index = table_index(table);
+	burst->keys = keys;
+	burst->values = values;
+	burst->wanted = burst->passed = wanted;
+	burst->filtered = filtered && index_has_filter(burst->index);
+	burst->steps_left = 1 + burst->filtered;
+	burst->steps->hash(burst);
+}
+
+void cuckoo_table_lookup_start(const struct cuckoo_table *table, struct cuckoo_lookup *lookup,
+                               const void *keys, uint64_t wanted, void *values[], bool filtered)
+{
+	start(table, (struct burst *)lookup, (struct burst_keys){.array = keys}, wanted, values,
+	      filtered);
+}
+
+void cuckoo_table_lookup_advance(struct cuckoo_lookup *lookup)
+{
+	struct burst *burst = (struct burst *)lookup;
+
+	if (burst->steps_left > 0)
+		(--burst->steps_left > 0 ? burst->steps->filter : burst->steps->probe)(burst);
+}
+
+uint64_t cuckoo_table_lookup_finish(struct cuckoo_lookup *lookup, uint64_t *rejected)
+{
+	struct burst *burst = (struct burst *)lookup;
+
+	if (burst->steps_left > 1)
+		burst->steps->filter(burst);
+	if (burst->steps_left > 0)
+		burst->steps->probe(burst);
+	if (rejected)
+		*rejected = burst->wanted & ~burst->passed;
+	return burst->steps->compare(burst);
 }
 
 static uint64_t lookup_wanted(const struct cuckoo_table *table, struct burst_keys keys,
                               uint64_t wanted, void *values[], uint64_t *rejected)
 {
-	if (rejected)
-		*rejected = 0;
-	if (wanted == 0)
-		return 0;
-	if (table->config.choices == 2 && table->config.slots == LINE_TABLE_SLOTS)
-		return table->path->lookup(table, keys, wanted, values, rejected);
-	return lookup_any_geometry(table, keys, wanted, values, rejected);
+	struct cuckoo_lookup lookup;
+
+	start(table, (struct burst *)&lookup, keys, wanted, values, rejected != NULL);
+	return cuckoo_table_lookup_finish(&lookup, rejected);
 }
 
 static uint64_t lookup_pointers(const struct cuckoo_table *table, const void *const keys[],

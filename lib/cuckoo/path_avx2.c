@@ -107,4 +107,4 @@ ALWAYS_INLINE uint64_t sort_views(const struct prefilter_views *views, const uin
 
 #include "burst.h"
 
-const struct cpu_path cuckoo_path_avx2 = {"avx2", path_hash, path_filter, path_lookup};
+const struct cpu_path cuckoo_path_avx2 = {"avx2", path_hash, path_filter, PATH_LOOKUP};

@@ -192,4 +192,4 @@ static uint64_t path_filter(const struct cuckoo_grid *filter, const uint64_t has
 	return cuckoo_path_avx2.filter(filter, hashes, count);
 }
 
-const struct cpu_path cuckoo_path_avx512 = {"avx512", path_hash, path_filter, path_lookup};
+const struct cpu_path cuckoo_path_avx512 = {"avx512", path_hash, path_filter, PATH_LOOKUP};

@@ -78,4 +78,4 @@ ALWAYS_INLINE uint32_t line_probe(const struct grid_bucket *bucket, uint16_t bit
 
 #include "burst.h"
 
-const struct cpu_path cuckoo_path_neon = {"neon", path_hash, path_filter, path_lookup};
+const struct cpu_path cuckoo_path_neon = {"neon", path_hash, path_filter, PATH_LOOKUP};

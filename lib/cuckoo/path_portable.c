@@ -42,4 +42,4 @@ ALWAYS_INLINE uint32_t line_probe(const struct grid_bucket *bucket, uint16_t bit
 
 #include "burst.h"
 
-const struct cpu_path cuckoo_path_portable = {"portable", path_hash, path_filter, path_lookup};
+const struct cpu_path cuckoo_path_portable = {"portable", path_hash, path_filter, PATH_LOOKUP};

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A burst is parsed, looked up, and then counted and decided in one pass. Whatever is not a hit on
+ * A batch is parsed, looked up, and then counted and decided in one pass. Whatever is not a hit on
  * a flow that simply passes or drops leaves that pass by a mask. classify_live(), at the end, is
  * the whole path.
  */
@@ -9,16 +9,6 @@
 #define GATE_PERIOD 4096U /* lookups between decisions */
 
 #define bit_count(mask) ((unsigned)__builtin_popcountll(mask))
-
-void classify_begin(struct classification *work, struct cuckooflow_worker *worker,
-                    const struct cuckooflow_burst *burst, uint8_t verdicts[])
-{
-	work->worker = worker;
-	work->burst = burst;
-	work->generation = atomic_load_explicit(&worker->engine->generation, memory_order_acquire);
-	work->verdicts = memset(verdicts, CUCKOOFLOW_PASS, CUCKOOFLOW_BURST_MAX);
-	work->hits = work->dropped = work->forwarded = 0;
-}
 
 void classify_set_prefilter(struct cuckooflow_worker *worker, enum cuckooflow_prefilter mode)
 {
@@ -41,24 +31,55 @@ static void review_gate(struct prefilter_gate *gate, const struct flow_table *ta
 	gate->lookups = gate->hits = 0;
 }
 
+void classify_begin(struct classification *work, struct cuckooflow_worker *worker,
+                    const struct generation *generation, const struct cuckooflow_burst *burst,
+                    uint8_t verdicts[])
+{
+	const struct flow_table *table = &worker->engine->table;
+
+	work->worker = worker;
+	work->burst = burst;
+	work->generation = generation;
+	work->verdicts = memset(verdicts, CUCKOOFLOW_PASS, BATCH_MAX);
+	work->hits = work->dropped = work->forwarded = work->filtered = 0;
+	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
+		uint64_t wanted = work->parsed.of_family[family];
+		bool filtered = relaxed_load(&worker->gates[family].open);
+
+		work->filtered |= filtered ? wanted : 0;
+		if (wanted)
+			table->config.kind->lookup_start(
+				table->stores[family], &work->lookups[family],
+				burst_keys(&work->parsed, family), wanted, work->flows, filtered);
+	}
+}
+
+void classify_advance(struct classification *work)
+{
+	const struct store_kind *kind = work->worker->engine->table.config.kind;
+
+	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
+		if (work->parsed.of_family[family])
+			kind->lookup_advance(&work->lookups[family]);
+	}
+}
+
 void classify_look_up(struct classification *work)
 {
 	struct cuckooflow_worker *worker = work->worker;
-	const struct cuckooflow *engine = worker->engine;
+	const struct flow_table *table = &worker->engine->table;
 
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
 		struct prefilter_gate *gate = &worker->gates[family];
 		uint64_t wanted = work->parsed.of_family[family];
-		bool filtered = relaxed_load(&gate->open);
 		uint64_t rejected;
 		uint64_t hits;
 
 		if (!wanted)
 			continue;
-		hits = flow_table_lookup(&engine->table, family, burst_keys(&work->parsed, family),
-		                         wanted, work->flows, filtered ? &rejected : NULL);
+		hits = table->config.kind->lookup_finish(&work->lookups[family], &rejected);
 		work->hits |= hits;
-		if (filtered) {
+		if (work->filtered & wanted) {
 			statistic_add(&worker->prefilter_rejected, bit_count(rejected));
 			statistic_add(&worker->prefilter_false_positives,
 			              bit_count(wanted & ~(hits | rejected)));
@@ -67,7 +88,7 @@ void classify_look_up(struct classification *work)
 			gate->hits += bit_count(hits);
 			gate->lookups += bit_count(wanted);
 			if (gate->lookups >= GATE_PERIOD)
-				review_gate(gate, &engine->table, family);
+				review_gate(gate, table, family);
 		}
 	}
 }
@@ -103,7 +124,7 @@ static void set_verdicts(struct classification *work, uint64_t places, struct ac
 		set_verdict(work, i, action);
 }
 
-static inline struct flow_packet packet_at(const struct parsed_burst *parsed, unsigned place,
+static inline struct flow_packet packet_at(const struct parsed_batch *parsed, unsigned place,
                                            uint64_t time)
 {
 	return (struct flow_packet){time, parsed->bytes[place], parsed->tcp_flags[place],
@@ -125,28 +146,40 @@ void classify_hit(struct classification *work, unsigned place, struct flow *flow
 	set_verdict(work, place, action);
 }
 
-void classify_hits(struct classification *work, uint64_t now)
+/* Takes the hits that change only counts, and simply pass or drop. Returns the others. */
+static __rte_always_inline uint64_t count_common(struct classification *work, uint64_t now,
+                                                 uint64_t reversed)
 {
-	const struct decisions *decisions = &work->worker->engine->table.decisions;
-	const struct flow_counter *counter = &work->worker->counter;
-	uint8_t *verdicts = work->verdicts;
+	const uint8_t id = work->worker->counter.id;
 	uint64_t dropped = 0;
 	uint64_t others = 0;
 
-	_Static_assert(CUCKOOFLOW_PASS + DECISION_DROP == CUCKOOFLOW_DROP,
-	               "a decision gives the verdict");
-	CUCKOO_FOR_EACH_BIT(i, work->hits) {
-		uint32_t kind = flow_decision(work->flows[i]) % DECISION_KINDS;
+	for (uint64_t left = work->hits; left; left &= left - 1) {
+		const uint64_t bit = left & -left;
+		/* Not ctz, whose x86 instruction waits for whatever its register held before. */
+		const size_t i = bit_count(bit - 1);
+		struct flow *flow = work->flows[i];
+		const uint64_t kind = flow_decision(flow) % DECISION_KINDS;
+		const struct flow_packet packet = {now, work->parsed.bytes[i],
+		                                   work->parsed.tcp_flags[i], reversed & bit};
 
-		if (unlikely(kind > DECISION_DROP)) {
-			others |= (uint64_t)1 << i;
-			continue;
-		}
-		flow_count(work->flows[i], counter, packet_at(&work->parsed, i, now));
-		verdicts[i] = (uint8_t)(CUCKOOFLOW_PASS + kind);
-		dropped |= (uint64_t)kind << i;
+		if (likely(kind <= DECISION_DROP && flow_count_quickly(flow, id, packet)))
+			dropped |= bit & -kind;
+		else
+			others |= bit;
 	}
+	CUCKOO_FOR_EACH_BIT(i, dropped)
+		work->verdicts[i] = CUCKOOFLOW_DROP;
 	work->dropped |= dropped;
+	return others;
+}
+
+void classify_hits(struct classification *work, uint64_t now)
+{
+	const struct decisions *decisions = &work->worker->engine->table.decisions;
+	uint64_t others = work->parsed.reversed ? count_common(work, now, work->parsed.reversed)
+	                                        : count_common(work, now, 0);
+
 	CUCKOO_FOR_EACH_BIT(i, others) {
 		uint32_t decision = decision_in(decisions, flow_decision(work->flows[i]),
 		                                work->generation->number);
@@ -161,7 +194,7 @@ void classify_hits(struct classification *work, uint64_t now)
 void classify_match(struct classification *work, uint64_t misses)
 {
 	const struct policy *policy = &work->generation->policy;
-	const struct parsed_burst *parsed = &work->parsed;
+	const struct parsed_batch *parsed = &work->parsed;
 
 	if (policy_is_only_default(policy)) {
 		_Static_assert(POLICY_DEFAULT == 0, "zeroes are that answer");
@@ -169,9 +202,9 @@ void classify_match(struct classification *work, uint64_t misses)
 		return;
 	}
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
-		struct packet packets[CUCKOOFLOW_BURST_MAX];
-		const struct packet *pointers[CUCKOOFLOW_BURST_MAX];
-		uint32_t answers[CUCKOOFLOW_BURST_MAX];
+		struct packet packets[BATCH_MAX];
+		const struct packet *pointers[BATCH_MAX];
+		uint32_t answers[BATCH_MAX];
 		unsigned count = 0;
 
 		CUCKOO_FOR_EACH_BIT(i, misses & parsed->of_family[family]) {
@@ -219,11 +252,11 @@ static void post_misses(const struct classification *work, uint64_t misses, uint
 	statistic_add(&work->worker->learn_refused, bit_count(misses));
 }
 
-uint64_t classify_end(struct classification *work)
+unsigned classify_end(struct classification *work)
 {
 	const struct engine_config *config = &work->worker->engine->config;
 	struct cuckooflow_worker *worker = work->worker;
-	const struct parsed_burst *parsed = &work->parsed;
+	const struct parsed_batch *parsed = &work->parsed;
 	const uint64_t outcomes[OUTCOMES] = {work->hits, classify_ip_packets(work) & ~work->hits,
 	                                     parsed->non_ip, parsed->malformed};
 
@@ -241,36 +274,58 @@ uint64_t classify_end(struct classification *work)
 	}
 	statistic_add(&worker->bytes, parsed->total_bytes);
 	statistic_add(&worker->fragments_unmatched, bit_count(parsed->unmatched_fragments));
-	return work->forwarded | work->dropped;
+	return bit_count(work->forwarded | work->dropped);
 }
 
-uint64_t classify_live(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
+static unsigned complete_batch(struct classification *work, uint64_t now)
+{
+	uint64_t misses;
+
+	classify_look_up(work);
+	classify_hits(work, now);
+	misses = classify_ip_packets(work) & ~work->hits;
+	if (misses) {
+		classify_match(work, misses);
+		classify_misses(work, misses);
+		if (work->worker->misses)
+			post_misses(work, misses, now);
+	}
+	return classify_end(work);
+}
+
+/* Each batch is a step behind the one before, so its loads arrive during work on the others. */
+unsigned classify_live(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
                        uint8_t verdicts[])
 {
 	const struct cuckooflow *engine = worker->engine;
 	uint64_t now = engine->config.given.clock();
-	struct classification work;
-	uint64_t misses;
+	const unsigned count = (burst->count + BATCH_MAX - 1) / BATCH_MAX;
+	const unsigned steps = classify_steps(worker);
+	struct classification batches[BURST_BATCHES];
+	const struct generation *generation;
+	unsigned diverted = 0;
 
 	worker->parser.clock = now;
-	burst_parse(&work.parsed, &worker->parser, burst);
-
 	rte_rcu_qsbr_thread_online(engine->table.grace, worker->number);
-	classify_begin(&work, worker, burst, verdicts);
-	classify_look_up(&work);
-	classify_hits(&work, now);
-	misses = classify_ip_packets(&work) & ~work.hits;
-	if (misses) {
-		classify_match(&work, misses);
-		classify_misses(&work, misses);
-		if (worker->misses)
-			post_misses(&work, misses, now);
+	generation = atomic_load_explicit(&engine->generation, memory_order_acquire);
+	for (unsigned i = 0; i <= count + steps; i++) {
+		if (i < count) {
+			burst_parse(&batches[i].parsed, &worker->parser, burst, i * BATCH_MAX);
+			classify_begin(&batches[i], worker, generation, burst,
+			               verdicts + (size_t)i * BATCH_MAX);
+		}
+		for (unsigned behind = 1; behind <= steps; behind++) {
+			if (i >= behind && i - behind < count)
+				classify_advance(&batches[i - behind]);
+		}
+		if (i > steps)
+			diverted += complete_batch(&batches[i - steps - 1], now);
 	}
 	rte_rcu_qsbr_thread_offline(engine->table.grace, worker->number);
-	return classify_end(&work);
+	return diverted;
 }
 
-uint64_t cuckooflow_classify(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
+unsigned cuckooflow_classify(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
                              uint8_t verdicts[CUCKOOFLOW_BURST_MAX])
 {
 	return worker->classify(worker, burst, verdicts);

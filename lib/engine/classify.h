@@ -10,11 +10,14 @@
 
 #include "engine/internal.h"
 
-/* A burst on its way through. Masks and arrays go by place in the burst. */
+#define BURST_BATCHES (CUCKOOFLOW_BURST_MAX / BATCH_MAX)
+
+/* A batch on its way through. Masks and arrays go by place in it. */
 struct classification {
-	struct parsed_burst parsed;
-	void *flows[CUCKOOFLOW_BURST_MAX]; /* of the hits */
-	uint32_t answers[CUCKOOFLOW_BURST_MAX]; /* the policy's, for the misses */
+	struct parsed_batch parsed;
+	union store_lookup lookups[FAMILY_COUNT];
+	void *flows[BATCH_MAX]; /* of the hits */
+	uint32_t answers[BATCH_MAX]; /* the policy's, for the misses */
 
 	struct cuckooflow_worker *worker;
 	const struct cuckooflow_burst *burst;
@@ -23,10 +26,11 @@ struct classification {
 	uint64_t hits;
 	uint64_t dropped;
 	uint64_t forwarded;
+	uint64_t filtered; /* the packets for which the prefilter was asked */
 };
 
 /* A live worker's `classify`. */
-uint64_t classify_live(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
+unsigned classify_live(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
                        uint8_t verdicts[]);
 
 /* For a table that keeps a prefilter, unless `mode` is OFF or AUTO. */
@@ -34,9 +38,13 @@ void classify_set_prefilter(struct cuckooflow_worker *worker, enum cuckooflow_pr
 
 /* The stages, in order. Every packet passes until a stage says otherwise. */
 
+/* For a parsed batch, and its part of the verdicts. It starts the lookups. */
 void classify_begin(struct classification *work, struct cuckooflow_worker *worker,
-                    const struct cuckooflow_burst *burst, uint8_t verdicts[]);
-/* Sets `hits` and `flows`. */
+                    const struct generation *generation, const struct cuckooflow_burst *burst,
+                    uint8_t verdicts[]);
+/* Takes them a step further. That is optional, and worth doing classify_steps() times. */
+void classify_advance(struct classification *work);
+/* Finishes them, and sets `hits` and `flows`. */
 void classify_look_up(struct classification *work);
 /* Counts the hits, which came at `now`, and gives them their verdicts. */
 void classify_hits(struct classification *work, uint64_t now);
@@ -48,7 +56,13 @@ void classify_match(struct classification *work, uint64_t misses);
 /* Gives misses the verdicts of their answers. */
 void classify_misses(struct classification *work, uint64_t misses);
 /* Decides what is not IP, and counts the verdicts. Returns as cuckooflow_classify() does. */
-uint64_t classify_end(struct classification *work);
+unsigned classify_end(struct classification *work);
+
+static inline unsigned classify_steps(const struct cuckooflow_worker *worker)
+{
+	return 1 + (relaxed_load(&worker->gates[FAMILY_IPV4].open) ||
+	            relaxed_load(&worker->gates[FAMILY_IPV6].open));
+}
 
 static inline uint64_t classify_ip_packets(const struct classification *work)
 {
@@ -59,7 +73,7 @@ static inline uint64_t classify_ip_packets(const struct classification *work)
 static inline struct miss classify_miss_of(const struct classification *work, unsigned place,
                                            uint64_t time)
 {
-	const struct parsed_burst *parsed = &work->parsed;
+	const struct parsed_batch *parsed = &work->parsed;
 
 	return (struct miss){.key = burst_packet_key(parsed, place),
 	                     .time = time,

@@ -52,7 +52,7 @@ struct prefilter_gate {
 struct cuckooflow_worker {
 	/* Constant. */
 	_Alignas(RTE_CACHE_LINE_SIZE) struct cuckooflow *engine;
-	uint64_t (*classify)(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
+	unsigned (*classify)(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
 	                     uint8_t verdicts[]);
 	struct rte_ring *misses; /* to the control thread; NULL unless it learns live */
 	struct flow_counter counter;
@@ -89,7 +89,7 @@ struct cuckooflow {
 	struct engine_config config;
 	struct cuckooflow_worker *workers;
 
-	/* Released by the control thread in changeover.c; pairs with classify_begin(). */
+	/* Released by the control thread in changeover.c; pairs with classify_live(). */
 	const struct generation *_Atomic generation;
 	struct generation generations[2]; /* by the parity of their number */
 

@@ -52,10 +52,10 @@ static void learn_family(struct cuckooflow *engine, const struct cuckooflow_work
                          const struct miss misses[], unsigned count, enum ip_family family)
 {
 	const struct flow_counter counter = {&engine->table.counters.spills, OWNER_NEVER};
-	struct new_flow flows[CUCKOOFLOW_BURST_MAX];
-	struct new_flow *fresh[CUCKOOFLOW_BURST_MAX];
-	struct flow_ref refs[CUCKOOFLOW_BURST_MAX];
-	int results[CUCKOOFLOW_BURST_MAX];
+	struct new_flow flows[CUCKOO_BURST_MAX];
+	struct new_flow *fresh[CUCKOO_BURST_MAX];
+	struct flow_ref refs[CUCKOO_BURST_MAX];
+	int results[CUCKOO_BURST_MAX];
 	bool has_room = ageing_reserve(&engine->ageing, family, count);
 	unsigned taken = 0;
 
@@ -90,12 +90,12 @@ static void learn_family(struct cuckooflow *engine, const struct cuckooflow_work
 bool learn_from_ring(struct cuckooflow *engine, const struct cuckooflow_worker *worker,
                      size_t bursts)
 {
-	struct miss misses[CUCKOOFLOW_BURST_MAX];
+	struct miss misses[CUCKOO_BURST_MAX];
 	unsigned left = worker->misses != NULL;
 
 	for (; left > 0 && bursts > 0; bursts--) {
 		unsigned count = rte_ring_sc_dequeue_burst_elem(
-			worker->misses, misses, sizeof(*misses), CUCKOOFLOW_BURST_MAX, &left);
+			worker->misses, misses, sizeof(*misses), CUCKOO_BURST_MAX, &left);
 		unsigned families = 0;
 
 		for (unsigned i = 0; i < count; i++)

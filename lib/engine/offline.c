@@ -2,7 +2,7 @@
 /*
  * Timeouts must apply before each packet. But only a packet of a flow that is due, or one that
  * finds the table full, could tell whether they have. So they are applied for those, and otherwise
- * once for the whole burst, whose lookups then need not be cut apart.
+ * once for the whole batch, whose lookups then need not be cut apart.
  */
 #include "engine/offline.h"
 
@@ -11,15 +11,16 @@
 #include "engine/classify.h"
 #include "engine/learn.h"
 
-struct offline_burst {
+struct offline_batch {
 	struct classification work;
 	struct cuckooflow *engine;
+	const uint64_t *times;
 	uint64_t clock; /* the greatest time so far */
 	uint64_t found; /* the packets whose lookup hit */
 	bool outdated; /* flows have ended since the lookup */
 };
 
-static void apply_timeouts(struct offline_burst *self)
+static void apply_timeouts(struct offline_batch *self)
 {
 	struct ageing *ageing = &self->engine->ageing;
 
@@ -31,7 +32,7 @@ static void apply_timeouts(struct offline_burst *self)
 	}
 }
 
-static struct flow_ref find_again(const struct offline_burst *self, unsigned place)
+static struct flow_ref find_again(const struct offline_batch *self, unsigned place)
 {
 	struct flow_key key = burst_key(&self->work.parsed, place);
 
@@ -39,7 +40,7 @@ static struct flow_ref find_again(const struct offline_burst *self, unsigned pla
 }
 
 /* Returns the flow, or NULL if it has ended by now. */
-static struct flow *check_timeouts(struct offline_burst *self, unsigned place, struct flow *flow)
+static struct flow *check_timeouts(struct offline_batch *self, unsigned place, struct flow *flow)
 {
 	const struct ageing *ageing = &self->engine->ageing;
 
@@ -50,10 +51,10 @@ static struct flow *check_timeouts(struct offline_burst *self, unsigned place, s
 	return find_again(self, place).flow;
 }
 
-static void count(struct offline_burst *self, unsigned place, struct flow *flow, bool is_new)
+static void count(struct offline_batch *self, unsigned place, struct flow *flow, bool is_new)
 {
 	struct cuckooflow *engine = self->engine;
-	uint64_t time = self->work.burst->times[place];
+	uint64_t time = self->times[place];
 	bool opens_record = relaxed_load(&flow->first) == FLOW_NEVER;
 
 	/* Without the memory for these, the flow goes by its packets' own times. */
@@ -69,10 +70,10 @@ static void count(struct offline_burst *self, unsigned place, struct flow *flow,
 		ageing_watch(&engine->ageing, find_again(self, place));
 }
 
-/* Returns the flow, and sets `is_new` unless an earlier packet of the burst has brought it. */
-static struct flow *learn(struct offline_burst *self, unsigned place, bool *is_new)
+/* Returns the flow, and sets `is_new` unless an earlier packet of the batch has brought it. */
+static struct flow *learn(struct offline_batch *self, unsigned place, bool *is_new)
 {
-	struct miss miss = classify_miss_of(&self->work, place, self->work.burst->times[place]);
+	struct miss miss = classify_miss_of(&self->work, place, self->times[place]);
 	struct flow_ref ref = {0};
 	int result;
 
@@ -85,7 +86,7 @@ static struct flow *learn(struct offline_burst *self, unsigned place, bool *is_n
 	return result == 0 || result == -EEXIST ? ref.flow : NULL;
 }
 
-static void classify_packet(struct offline_burst *self, unsigned place)
+static void classify_packet(struct offline_batch *self, unsigned place)
 {
 	struct classification *work = &self->work;
 	uint64_t bit = (uint64_t)1 << place;
@@ -111,21 +112,21 @@ static void classify_packet(struct offline_burst *self, unsigned place)
 	work->hits |= flow && !is_new ? bit : 0;
 }
 
-uint64_t classify_offline(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
-                          uint8_t verdicts[])
+static unsigned classify_batch(struct cuckooflow_worker *worker,
+                               const struct cuckooflow_burst *burst, unsigned first,
+                               uint8_t verdicts[])
 {
 	struct cuckooflow *engine = worker->engine;
-	struct offline_burst self;
+	struct offline_batch self;
 	struct classification *work = &self.work;
 
-	if (burst->count == 0)
-		return 0;
 	self.engine = engine;
-	self.clock = RTE_MAX(engine->ageing.now, burst->times[0]);
+	self.times = burst->times + first;
+	self.clock = RTE_MAX(engine->ageing.now, self.times[0]);
 	apply_timeouts(&self);
 
-	burst_parse(&work->parsed, &worker->parser, burst);
-	classify_begin(work, worker, burst, verdicts);
+	burst_parse(&work->parsed, &worker->parser, burst, first);
+	classify_begin(work, worker, engine_generation(engine, 0), burst, verdicts);
 	classify_look_up(work);
 	self.found = work->hits;
 	self.outdated = false;
@@ -136,12 +137,22 @@ uint64_t classify_offline(struct cuckooflow_worker *worker, const struct cuckoof
 	}
 	classify_match(work, classify_ip_packets(work) & ~self.found);
 
-	for (unsigned i = 0; i < burst->count; i++) {
-		self.clock = RTE_MAX(self.clock, burst->times[i]);
+	for (unsigned i = 0; i < work->parsed.count; i++) {
+		self.clock = RTE_MAX(self.clock, self.times[i]);
 		if (classify_ip_packets(work) >> i & 1)
 			classify_packet(&self, i);
 	}
 	apply_timeouts(&self);
 	flow_table_maintain(&engine->table);
 	return classify_end(work);
+}
+
+unsigned classify_offline(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
+                          uint8_t verdicts[])
+{
+	unsigned diverted = 0;
+
+	for (unsigned first = 0; first < burst->count; first += BATCH_MAX)
+		diverted += classify_batch(worker, burst, first, verdicts + first);
+	return diverted;
 }

@@ -9,7 +9,7 @@
 #include "engine/internal.h"
 
 /* An offline worker's `classify`. */
-uint64_t classify_offline(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
+unsigned classify_offline(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
                           uint8_t verdicts[]);
 
 #endif

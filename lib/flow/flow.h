@@ -125,23 +125,28 @@ static inline struct flow_counts *flow_counts_of(struct flow *flow, bool reverse
 void flow_count_any(struct flow *flow, const struct flow_counter *counter,
                     struct flow_packet packet);
 
-/* The same, but quick for a packet of the counter's own flow that changes only the counts. */
-static inline void flow_count(struct flow *flow, const struct flow_counter *counter,
-                              struct flow_packet packet)
+/* Counts a packet if its flow is this owner's and it changes only the counts. Says if it did. */
+static inline bool flow_count_quickly(struct flow *flow, uint8_t owner, struct flow_packet packet)
 {
 	_Atomic uint64_t *own = &flow_counts_of(flow, packet.reverse)->own;
 	uint64_t sum = relaxed_load(own) + COUNT_PACKET + packet.bytes;
 	uint64_t last = relaxed_load(&flow->last);
 
-	if (__builtin_expect(relaxed_load(&flow->owner) != counter->id || sum & COUNT_HIGH ||
+	if (__builtin_expect(relaxed_load(&flow->owner) != owner || sum & COUNT_HIGH ||
 	                             packet.time < relaxed_load(&flow->first) ||
 	                             packet.tcp_flags & ~relaxed_load(&flow->tcp_flags),
-	                     0)) {
-		flow_count_any(flow, counter, packet);
-		return;
-	}
+	                     0))
+		return false;
 	relaxed_store(&flow->last, packet.time > last ? packet.time : last);
 	atomic_store_explicit(own, sum, memory_order_release); /* for spill_queue_is_empty() */
+	return true;
+}
+
+static inline void flow_count(struct flow *flow, const struct flow_counter *counter,
+                              struct flow_packet packet)
+{
+	if (!flow_count_quickly(flow, counter->id, packet))
+		flow_count_any(flow, counter, packet);
 }
 
 /*

@@ -77,8 +77,13 @@ void flow_table_prefetch(const struct flow_table *table, const struct flow_key *
 		memcpy((char *)arrays[family] + i * flow_key_size(family), keys[i], sizeof(**keys));
 		wanted[family] |= (uint64_t)1 << i;
 	}
-	for (unsigned family = 0; family < FAMILY_COUNT; family++)
-		flow_table_lookup(table, family, arrays[family], wanted[family], flows, NULL);
+	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
+		union store_lookup lookup;
+
+		table->config.kind->lookup_start(table->stores[family], &lookup, arrays[family],
+		                                 wanted[family], flows, false);
+		table->config.kind->lookup_advance(&lookup);
+	}
 }
 
 int flow_table_next(const struct flow_table *table, uint64_t *cursor, unsigned count,

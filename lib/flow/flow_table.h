@@ -2,8 +2,9 @@
 /*
  * The flows of both families, with their decisions and counts.
  *
- * Contract: workers call the two inline lookup functions while they are online in `grace`. All
- * else is the control thread's, for which a flow_ref stays valid until that flow is removed.
+ * Contract: workers look flows up in `stores` while they are online in `grace`, and a hit may be
+ * absent in their generation. All else is the control thread's, for which a flow_ref stays valid
+ * until that flow is removed.
  */
 #ifndef FLOW_FLOW_TABLE_H
 #define FLOW_FLOW_TABLE_H
@@ -71,14 +72,6 @@ struct new_flow {
 /* The table starts as zero. Returns false when out of memory. Free it either way. */
 bool flow_table_init(struct flow_table *table, const struct flow_table_config *config);
 void flow_table_free(struct flow_table *table);
-
-/* As cuckoo_table_lookup_array(). A hit may be absent in the reader's generation. */
-static inline uint64_t flow_table_lookup(const struct flow_table *table, enum ip_family family,
-                                         const void *keys, uint64_t wanted, void *flows[],
-                                         uint64_t *rejected)
-{
-	return table->config.kind->lookup(table->stores[family], keys, wanted, flows, rejected);
-}
 
 static inline bool flow_table_has_prefilter(const struct flow_table *table, enum ip_family family)
 {

@@ -3,8 +3,8 @@
  * A store holds the flows of one IP family. There are two kinds, ours and DPDK's, and the rest of
  * the engine cannot tell them apart.
  *
- * Contract: that of <cuckoo/table.h> with `concurrent` set, whose calls these mirror. Only `lookup`
- * and `has_prefilter` are for readers. Each value has its key directly before it.
+ * Contract: that of <cuckoo/table.h> with `concurrent` set, whose calls these mirror. Only the
+ * lookup and `has_prefilter` are for readers. Each value has its key directly before it.
  */
 #ifndef FLOW_STORE_H
 #define FLOW_STORE_H
@@ -22,6 +22,14 @@ struct store_config {
 	int node;
 };
 
+union store_lookup {
+	struct cuckoo_lookup cuckoo;
+	struct {
+		uint64_t rejected;
+		uint64_t hits;
+	} done; /* rte_hash has no steps */
+};
+
 struct store_kind {
 	const char *name;
 	bool grows;
@@ -29,8 +37,10 @@ struct store_kind {
 	int (*create)(const struct store_config *config, void **store);
 	void (*destroy)(void *store);
 
-	uint64_t (*lookup)(const void *store, const void *keys, uint64_t wanted, void *values[],
-	                   uint64_t *rejected);
+	void (*lookup_start)(const void *store, union store_lookup *lookup, const void *keys,
+	                     uint64_t wanted, void *values[], bool filtered);
+	void (*lookup_advance)(union store_lookup *lookup);
+	uint64_t (*lookup_finish)(union store_lookup *lookup, uint64_t *rejected);
 	bool (*has_prefilter)(const void *store);
 
 	void (*insert)(void *store, const void *const keys[], const void *const values[],

@@ -34,10 +34,20 @@ static int create(const struct store_config *wanted, void **store)
 	              : -ENOMEM;
 }
 
-static uint64_t lookup(const void *store, const void *keys, uint64_t wanted, void *values[],
-                       uint64_t *rejected)
+static void lookup_start(const void *store, union store_lookup *lookup, const void *keys,
+                         uint64_t wanted, void *values[], bool filtered)
 {
-	return cuckoo_table_lookup_array(table_of(store), keys, wanted, values, rejected);
+	cuckoo_table_lookup_start(table_of(store), &lookup->cuckoo, keys, wanted, values, filtered);
+}
+
+static void lookup_advance(union store_lookup *lookup)
+{
+	cuckoo_table_lookup_advance(&lookup->cuckoo);
+}
+
+static uint64_t lookup_finish(union store_lookup *lookup, uint64_t *rejected)
+{
+	return cuckoo_table_lookup_finish(&lookup->cuckoo, rejected);
 }
 
 static bool has_prefilter(const void *store)
@@ -96,7 +106,9 @@ const struct store_kind store_cuckoo = {
 	.grows = true,
 	.create = create,
 	.destroy = destroy,
-	.lookup = lookup,
+	.lookup_start = lookup_start,
+	.lookup_advance = lookup_advance,
+	.lookup_finish = lookup_finish,
 	.has_prefilter = has_prefilter,
 	.insert = insert,
 	.find = find,

@@ -179,8 +179,8 @@ static uint64_t spread(uint64_t bits, uint64_t wanted)
 	return result;
 }
 
-static uint64_t lookup(const void *opaque, const void *keys, uint64_t wanted, void *values[],
-                       uint64_t *rejected)
+static uint64_t look_up(const void *opaque, const void *keys, uint64_t wanted, void *values[],
+                        uint64_t *rejected)
 {
 	const struct hash_store *store = opaque;
 	size_t key_size = store->config.key_size;
@@ -213,6 +213,25 @@ static uint64_t lookup(const void *opaque, const void *keys, uint64_t wanted, vo
 		rte_prefetch1(values[i]);
 	}
 	return places;
+}
+
+static void lookup_start(const void *store, union store_lookup *lookup, const void *keys,
+                         uint64_t wanted, void *values[], bool filtered)
+{
+	lookup->done.rejected = 0;
+	lookup->done.hits =
+		look_up(store, keys, wanted, values, filtered ? &lookup->done.rejected : NULL);
+}
+
+static void lookup_advance(union store_lookup *lookup)
+{
+	(void)lookup;
+}
+
+static uint64_t lookup_finish(union store_lookup *lookup, uint64_t *rejected)
+{
+	*rejected = lookup->done.rejected;
+	return lookup->done.hits;
 }
 
 static unsigned char *value_of(const struct hash_store *store, size_t entry)
@@ -359,7 +378,9 @@ const struct store_kind store_rte_hash = {
 	.name = "rte_hash",
 	.create = create,
 	.destroy = destroy,
-	.lookup = lookup,
+	.lookup_start = lookup_start,
+	.lookup_advance = lookup_advance,
+	.lookup_finish = lookup_finish,
 	.has_prefilter = has_prefilter,
 	.insert = insert,
 	.find = find,

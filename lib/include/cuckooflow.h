@@ -33,7 +33,7 @@ extern "C" {
 
 #define CUCKOOFLOW_API __attribute__((visibility("default")))
 
-#define CUCKOOFLOW_BURST_MAX 64U
+#define CUCKOOFLOW_BURST_MAX 256U
 #define CUCKOOFLOW_WORKERS_MAX 254U
 
 struct cuckooflow;
@@ -212,8 +212,11 @@ struct cuckooflow_burst {
 /* Workers are numbered from 0, and live as long as their engine. NULL past the last. */
 CUCKOOFLOW_API struct cuckooflow_worker *cuckooflow_worker(struct cuckooflow *engine,
                                                            unsigned number);
-/* Counts the frames, and gives each a verdict. Returns the mask of those that do not just pass. */
-CUCKOOFLOW_API uint64_t cuckooflow_classify(struct cuckooflow_worker *worker,
+/*
+ * Counts the frames, and gives each a verdict. Returns how many do not just pass. Larger bursts
+ * are faster, since the engine works on one part while it waits for memory on another.
+ */
+CUCKOOFLOW_API unsigned cuckooflow_classify(struct cuckooflow_worker *worker,
                                             const struct cuckooflow_burst *burst,
                                             uint8_t verdicts[CUCKOOFLOW_BURST_MAX]);
 

@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Nearly every packet is whole TCP or UDP, directly over IP, on Ethernet with one tag or none. One
- * tight loop recognises those by a few loads. The others leave it by a mask, for packet_parse(),
- * which defines what the result must be.
+ * Nearly every packet is whole TCP or UDP, directly over IP, on Ethernet with one tag or none. A
+ * tight loop for each family recognises those by a few loads. The others leave it by a mask, for
+ * packet_parse(), which defines what the result must be.
  */
 #include "packet/burst.h"
 
 #include <cuckoo/common.h>
+#include <limits.h>
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #define ETHERTYPE_AT 12U
 #define TAG_SIZE 4U
@@ -39,31 +41,39 @@ ALWAYS_INLINE uint64_t load(const uint8_t *at, size_t size)
 	return value;
 }
 
-ALWAYS_INLINE uint64_t swap_halves(uint64_t value)
+/* By protocol. A table needs no branch, and TCP and UDP come in no order. */
+static const struct {
+	uint8_t bytes_read; /* 0 for a protocol that the loops leave */
+	uint8_t flags_mask;
+} transports[UINT8_MAX + 1] = {[IPPROTO_TCP] = {TCP_FLAGS_AT + 1, UINT8_MAX}, [IPPROTO_UDP] = {4}};
+
+ALWAYS_INLINE bool holds_transport(uint8_t proto, uint64_t header_size, uint32_t bytes)
 {
-	return value << 32 | value >> 32;
+	return header_size + (uint32_t)(transports[proto].bytes_read - 1) < bytes;
 }
 
-ALWAYS_INLINE bool holds_ports_and_flags(uint8_t proto, uint32_t payload)
+/* Where the IP header would start. */
+ALWAYS_INLINE const uint8_t *skip_link(const uint8_t *frame)
 {
-	return (proto == IPPROTO_TCP || proto == IPPROTO_UDP) &&
-	       payload > (proto == IPPROTO_TCP ? TCP_FLAGS_AT : 3);
+	if (UNLIKELY(load(frame + ETHERTYPE_AT, 2) == LOADED_VLAN))
+		frame += TAG_SIZE;
+	return frame + ETHERTYPE_AT + 2;
 }
+
+#define ROTATED(value, by) ((value) << (by) | (value) >> (-(by) & (sizeof(value) * CHAR_BIT - 1)))
 
 /* Returns whether it reversed the key, which it does without a branch: direction is random. */
 ALWAYS_INLINE bool set_ipv4_key(struct ipv4_key *key, const uint8_t *ip, bool bidirectional)
 {
 	uint64_t addresses = load(ip + 12, 8);
-	uint32_t ports = __builtin_bswap32((uint32_t)load(ip + 20, 4)); /* the source is on top */
-	uint64_t ordered = __builtin_bswap64(addresses);
-	uint64_t source = ordered >> 32 << 16 | ports >> 16;
-	uint64_t destination = (ordered & UINT32_MAX) << 16 | (ports & UINT16_MAX);
-	bool reversed = bidirectional && source > destination;
-	uint64_t keep = (uint64_t)reversed - 1;
+	uint64_t ends = __builtin_bswap64(addresses); /* here and in `ports` the source is on top */
+	uint32_t ports = __builtin_bswap32((uint32_t)load(ip + 20, 4));
+	/* Unequal addresses differ by far more than 1 here, so the ports only break a tie. */
+	unsigned reversed =
+		bidirectional && ends / 2 + (ports > ROTATED(ports, 16U)) > ROTATED(ends, 32U) / 2;
 
-	key->words[0] = (ports ^ ((ports ^ (ports << 16 | ports >> 16)) & keep)) | (uint64_t)ip[9]
-	                                                                                   << 32;
-	key->words[1] = addresses ^ ((addresses ^ swap_halves(addresses)) & ~keep);
+	key->words[0] = ROTATED(ports, 16 - 16 * reversed) | (uint64_t)ip[9] << 32;
+	key->words[1] = ROTATED(addresses, 32 * reversed);
 	return reversed;
 }
 
@@ -79,76 +89,83 @@ ALWAYS_INLINE bool set_ipv6_key(struct flow_key *key, const uint8_t *ip, bool bi
 	return reversed;
 }
 
-/* Returns the mask of the frames that it left. */
-ALWAYS_INLINE uint64_t parse_common(struct parsed_burst *parsed,
-                                    const struct cuckooflow_burst *burst, bool bidirectional)
+/* These two take the frames that they can, and return the mask of the rest. */
+
+ALWAYS_INLINE uint64_t parse_ipv4(struct parsed_batch *restrict parsed,
+                                  const struct cuckooflow_frame frames[], uint32_t sliced,
+                                  bool bidirectional)
 {
-	const struct cuckooflow_frame *frames = burst->frames;
-	const uint32_t sliced = burst->may_be_sliced ? UINT32_MAX : 0;
-	const unsigned count = burst->count;
+	const size_t count = parsed->count;
 	uint64_t total_bytes = 0;
 	uint64_t reversed = 0;
-	uint64_t ipv6 = 0;
 	uint64_t left = 0;
 
-	for (uint64_t i = 0, bit = 1; i < count; i++, bit <<= 1) {
-		const uint8_t *ip = frames[i].data + ETHERTYPE_AT + 2;
-		uint32_t arrived = frames[i].wire_size | sliced;
+	for (size_t i = 0; i < count; i++) {
+		const struct cuckooflow_frame frame = frames[i];
+		const uint8_t *ip;
 		uint32_t bytes;
-		uint64_t head;
 
-		if (__builtin_expect(frames[i].size < IPV4_FRAME_MIN, 0)) {
-			left |= bit;
+		if (UNLIKELY(frame.size < IPV4_FRAME_MIN)) {
+			left |= (uint64_t)1 << i;
 			continue;
 		}
-		if (load(ip - 2, 2) == LOADED_VLAN)
-			ip += TAG_SIZE;
-		head = load(ip - 2, 8);
-		bytes = __builtin_bswap16((uint16_t)(head >> 32));
-		if (__builtin_expect((head & LOADED_IPV4_MASK) == LOADED_IPV4 &&
-		                             !(load(ip + 6, 2) & LOADED_FRAGMENT_MASK) &&
-		                             bytes > 20 &&
-		                             holds_ports_and_flags(ip[9], bytes - 20) &&
-		                             ip - frames[i].data + bytes <= arrived,
-		                     1)) {
-			reversed |=
-				bit & -(uint64_t)set_ipv4_key(&parsed->ipv4[i], ip, bidirectional);
-			parsed->tcp_flags[i] = ip[9] == IPPROTO_TCP ? ip[20 + TCP_FLAGS_AT] : 0;
-		} else {
-			bytes = 40 + __builtin_bswap16((uint16_t)(head >> 48));
-			if ((head & LOADED_IPV6_MASK) != LOADED_IPV6 ||
-			    frames[i].size < IPV6_FRAME_MIN ||
-			    !holds_ports_and_flags(ip[6], bytes - 40) ||
-			    ip - frames[i].data + bytes > arrived) {
-				left |= bit;
-				continue;
-			}
-			reversed |=
-				bit & -(uint64_t)set_ipv6_key(&parsed->ipv6[i], ip, bidirectional);
-			parsed->tcp_flags[i] = ip[6] == IPPROTO_TCP ? ip[40 + TCP_FLAGS_AT] : 0;
-			ipv6 |= bit;
+		ip = skip_link(frame.data);
+		bytes = ntohs((uint16_t)load(ip + 2, 2));
+		if (UNLIKELY((load(ip - 2, 4) & LOADED_IPV4_MASK) != LOADED_IPV4 ||
+		             load(ip + 6, 2) & LOADED_FRAGMENT_MASK ||
+		             !holds_transport(ip[9], 20, bytes) ||
+		             ip - frame.data + bytes > (frame.wire_size | sliced))) {
+			left |= (uint64_t)1 << i;
+			continue;
 		}
+		reversed |= (uint64_t)set_ipv4_key(&parsed->ipv4[i], ip, bidirectional) << i;
+		parsed->tcp_flags[i] = ip[20 + TCP_FLAGS_AT] & transports[ip[9]].flags_mask;
 		parsed->bytes[i] = bytes;
 		total_bytes += bytes;
 	}
-	parsed->of_family[FAMILY_IPV4] &= ~(left | ipv6);
-	parsed->of_family[FAMILY_IPV6] = ipv6;
+	parsed->of_family[FAMILY_IPV4] &= ~left;
 	parsed->reversed = reversed;
 	parsed->total_bytes = total_bytes;
 	return left;
 }
 
-static void parse_other(struct parsed_burst *parsed, const struct burst_parser *parser,
-                        const struct cuckooflow_burst *burst, unsigned place)
+static uint64_t parse_ipv6(struct parsed_batch *parsed, const struct cuckooflow_frame frames[],
+                           uint64_t left, uint32_t sliced, bool bidirectional)
 {
-	struct cuckooflow_frame frame = burst->frames[place];
+	CUCKOO_FOR_EACH_BIT(i, left) {
+		const struct cuckooflow_frame frame = frames[i];
+		const uint8_t *ip;
+		uint32_t bytes;
+
+		if (frame.size < IPV6_FRAME_MIN)
+			continue;
+		ip = skip_link(frame.data);
+		bytes = 40 + ntohs((uint16_t)load(ip + 4, 2));
+		if ((load(ip - 2, 4) & LOADED_IPV6_MASK) != LOADED_IPV6 ||
+		    !holds_transport(ip[6], 40, bytes) ||
+		    ip - frame.data + bytes > (frame.wire_size | sliced))
+			continue;
+		parsed->tcp_flags[i] = ip[40 + TCP_FLAGS_AT] & transports[ip[6]].flags_mask;
+		parsed->reversed |= (uint64_t)set_ipv6_key(&parsed->ipv6[i], ip, bidirectional)
+		                    << i;
+		parsed->of_family[FAMILY_IPV6] |= (uint64_t)1 << i;
+		parsed->bytes[i] = bytes;
+		parsed->total_bytes += bytes;
+	}
+	return left & ~parsed->of_family[FAMILY_IPV6];
+}
+
+static void parse_other(struct parsed_batch *parsed, const struct burst_parser *parser,
+                        const struct cuckooflow_burst *burst, unsigned first, unsigned place)
+{
+	struct cuckooflow_frame frame = burst->frames[first + place];
 	uint64_t bit = (uint64_t)1 << place;
 	struct packet packet;
 
 	packet_parse(&packet, &frame, burst->link, parser->fragments, parser->clock);
 	if (packet.ran_out && burst->join) {
-		burst->join(burst->context, place, &frame);
-		if (frame.size > burst->frames[place].size)
+		burst->join(burst->context, first + place, &frame);
+		if (frame.size > burst->frames[first + place].size)
 			packet_parse(&packet, &frame, burst->link, parser->fragments,
 			             parser->clock);
 	}
@@ -180,24 +197,29 @@ static void follow_times(struct burst_parser *parser, const uint64_t *times, uns
 		parser->clock = times[*next] > parser->clock ? times[*next] : parser->clock;
 }
 
-void burst_parse(struct parsed_burst *parsed, struct burst_parser *parser,
-                 const struct cuckooflow_burst *burst)
+void burst_parse(struct parsed_batch *parsed, struct burst_parser *parser,
+                 const struct cuckooflow_burst *burst, unsigned first)
 {
-	uint64_t left = burst->count ? UINT64_MAX >> (64 - burst->count) : 0;
-	unsigned timed = 0;
+	unsigned count = burst->count - first < BATCH_MAX ? burst->count - first : BATCH_MAX;
+	uint64_t left = count ? UINT64_MAX >> (BATCH_MAX - count) : 0;
+	unsigned timed = first;
 
+	parsed->count = count;
+	parsed->of_family[FAMILY_IPV4] = parsed->of_family[FAMILY_IPV6] = 0;
 	parsed->non_ip = parsed->malformed = parsed->unmatched_fragments = 0;
+	parsed->reversed = parsed->total_bytes = 0;
 	if (burst->link == CUCKOOFLOW_LINK_ETHERNET) {
+		const struct cuckooflow_frame *frames = burst->frames + first;
+		const uint32_t sliced = burst->may_be_sliced ? UINT32_MAX : 0;
+
 		parsed->of_family[FAMILY_IPV4] = left;
-		left = parser->bidirectional ? parse_common(parsed, burst, true)
-		                             : parse_common(parsed, burst, false);
-	} else {
-		parsed->of_family[FAMILY_IPV4] = parsed->of_family[FAMILY_IPV6] = 0;
-		parsed->reversed = parsed->total_bytes = 0;
+		left = parser->bidirectional ? parse_ipv4(parsed, frames, sliced, true)
+		                             : parse_ipv4(parsed, frames, sliced, false);
+		left = parse_ipv6(parsed, frames, left, sliced, parser->bidirectional);
 	}
 	CUCKOO_FOR_EACH_BIT(i, left) {
-		follow_times(parser, burst->times, &timed, i + 1);
-		parse_other(parsed, parser, burst, i);
+		follow_times(parser, burst->times, &timed, first + i + 1);
+		parse_other(parsed, parser, burst, first, i);
 	}
-	follow_times(parser, burst->times, &timed, burst->count);
+	follow_times(parser, burst->times, &timed, first + count);
 }

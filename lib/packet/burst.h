@@ -1,9 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A burst of frames, parsed into keys that a table reads in place. Masks go by place in it. */
+/*
+ * A burst is taken in batches of up to 64 frames, each parsed into keys that a table reads in
+ * place. Masks and arrays go by place in the batch.
+ */
 #ifndef PACKET_BURST_H
 #define PACKET_BURST_H
 
 #include "packet/parse.h"
+
+#define BATCH_MAX 64U
 
 /* The first flow_key_size() bytes of an IPv4 flow_key. */
 struct ipv4_key {
@@ -11,11 +16,11 @@ struct ipv4_key {
 };
 
 /* The arrays mean something only at the places of IP packets. */
-struct parsed_burst {
-	_Alignas(64) struct ipv4_key ipv4[CUCKOOFLOW_BURST_MAX];
-	struct flow_key ipv6[CUCKOOFLOW_BURST_MAX];
-	uint32_t bytes[CUCKOOFLOW_BURST_MAX];
-	uint8_t tcp_flags[CUCKOOFLOW_BURST_MAX];
+struct parsed_batch {
+	_Alignas(64) struct ipv4_key ipv4[BATCH_MAX];
+	struct flow_key ipv6[BATCH_MAX];
+	uint32_t bytes[BATCH_MAX];
+	uint8_t tcp_flags[BATCH_MAX];
 
 	uint64_t of_family[FAMILY_COUNT];
 	uint64_t non_ip;
@@ -23,6 +28,7 @@ struct parsed_burst {
 	uint64_t reversed; /* the key here is the canonical one, and the packet goes against it */
 	uint64_t unmatched_fragments;
 	uint64_t total_bytes;
+	unsigned count;
 };
 
 struct burst_parser {
@@ -31,16 +37,17 @@ struct burst_parser {
 	uint64_t clock; /* ages the fragments. A burst that has times moves it on */
 };
 
-void burst_parse(struct parsed_burst *parsed, struct burst_parser *parser,
-                 const struct cuckooflow_burst *burst);
+/* Parses the batch that starts at frame `first`. */
+void burst_parse(struct parsed_batch *parsed, struct burst_parser *parser,
+                 const struct cuckooflow_burst *burst, unsigned first);
 
-static inline const void *burst_keys(const struct parsed_burst *parsed, enum ip_family family)
+static inline const void *burst_keys(const struct parsed_batch *parsed, enum ip_family family)
 {
 	return family == FAMILY_IPV4 ? (const void *)parsed->ipv4 : parsed->ipv6;
 }
 
 /* As the table has it. */
-static inline struct flow_key burst_key(const struct parsed_burst *parsed, unsigned place)
+static inline struct flow_key burst_key(const struct parsed_batch *parsed, unsigned place)
 {
 	struct flow_key key = {0};
 
@@ -51,7 +58,7 @@ static inline struct flow_key burst_key(const struct parsed_burst *parsed, unsig
 }
 
 /* As the packet has it. */
-static inline struct flow_key burst_packet_key(const struct parsed_burst *parsed, unsigned place)
+static inline struct flow_key burst_packet_key(const struct parsed_batch *parsed, unsigned place)
 {
 	struct flow_key key = burst_key(parsed, place);
 

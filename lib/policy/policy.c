@@ -8,7 +8,7 @@ void policy_match(const struct policy *policy, enum ip_family family,
 {
 	uint64_t listed =
 		policy->blocklist ? blocklist_match(policy->blocklist, family, packets, count) : 0;
-	const struct rule *matches[CUCKOOFLOW_BURST_MAX];
+	const struct rule *matches[CUCKOO_BURST_MAX];
 	const struct rule *first;
 	size_t rule_count;
 

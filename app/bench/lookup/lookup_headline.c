@@ -99,6 +99,11 @@ bool measure_prefilter(struct lookup_bench *bench)
 		done = bench_race(bench, workers, times);
 		if (done)
 			bench_print(bench, "prefilter", "table alone", times);
+		workers[OURS].burst_size = workers[PEER].burst_size = CUCKOOFLOW_BURST_MAX;
+		workers[OURS].hits = workers[PEER].hits = 0;
+		done = done && bench_race(bench, workers, times);
+		if (done)
+			bench_print(bench, "prefilter burst256", "table alone", times);
 	}
 	return bench_release(bench, done);
 }

@@ -17,7 +17,7 @@ void lookup_worker_init(struct lookup_worker *worker, struct filled_table *fille
 }
 
 /* Leaves the keys where the parser would. */
-static void place_keys(struct parsed_burst *parsed, const struct queries *queries,
+static void place_keys(struct parsed_batch *parsed, const struct queries *queries,
                        const uint8_t *keys, unsigned count, uint64_t ipv6)
 {
 	parsed->of_family[FAMILY_IPV4] = UINT64_MAX >> (CUCKOO_BURST_MAX - count) & ~ipv6;
@@ -31,43 +31,68 @@ static void place_keys(struct parsed_burst *parsed, const struct queries *querie
 		memcpy(&parsed->ipv4[i], &parsed->ipv6[i], sizeof(*parsed->ipv4));
 }
 
-static void take_burst(struct lookup_worker *self, struct classification *work, const uint8_t *keys,
-                       const struct query_answer *answer)
+struct batch {
+	struct classification work;
+	struct query_answer answer;
+	uint8_t verdicts[BATCH_MAX];
+};
+
+static void begin_batch(struct lookup_worker *self, struct batch *batch, unsigned size)
 {
 	static const struct cuckooflow_burst burst;
-	uint64_t mask = UINT64_MAX >> (CUCKOO_BURST_MAX - self->burst_size);
-	uint8_t verdicts[CUCKOO_BURST_MAX];
+	const struct queries *queries = self->queries;
+	const struct query_answer *answer = &queries->answers[self->next_burst];
+	const uint64_t mask = UINT64_MAX >> (BATCH_MAX - size);
+	const unsigned first = self->next_key;
 
-	for (unsigned first = 0; first < CUCKOO_BURST_MAX; first += self->burst_size) {
-		place_keys(&work->parsed, self->queries, keys + first * self->queries->key_stride,
-		           self->burst_size, answer->ipv6 >> first & mask);
-		classify_begin(work, &self->worker, &burst, verdicts);
-		classify_look_up(work);
-		classify_hits(work, self->now);
-		self->wrong_bursts += classify_end(work) != (answer->odd_hits >> first & mask) ||
-		                      work->hits != (answer->hits >> first & mask);
-	}
+	batch->answer.hits = answer->hits >> first & mask;
+	batch->answer.odd_hits = answer->odd_hits >> first & mask;
+	place_keys(&batch->work.parsed, queries,
+	           queries_burst(queries, self->next_burst) + first * queries->key_stride, size,
+	           answer->ipv6 >> first & mask);
+	classify_begin(&batch->work, &self->worker, self->worker.engine->generation, &burst,
+	               batch->verdicts);
+	self->next_key = (first + size) % BATCH_MAX;
+	if (self->next_key == 0 && ++self->next_burst == queries->burst_count)
+		self->next_burst = 0;
 }
 
+static void complete_batch(struct lookup_worker *self, struct batch *batch)
+{
+	classify_look_up(&batch->work);
+	classify_hits(&batch->work, self->now);
+	classify_end(&batch->work);
+	self->hits += (uint64_t)__builtin_popcountll(batch->answer.hits);
+	self->wrong_bursts += batch->work.dropped != batch->answer.odd_hits ||
+	                      batch->work.hits != batch->answer.hits;
+}
+
+/* In the order of classify_live(). */
 void lookup_worker_run(void *context, size_t packets)
 {
 	struct lookup_worker *self = context;
-	const struct queries *queries = self->queries;
 	struct rte_rcu_qsbr *grace = self->filled->table->grace;
-	struct classification work = {0};
+	const unsigned size = RTE_MIN(self->burst_size, BATCH_MAX);
+	const unsigned count = self->burst_size / size;
+	struct batch batches[BURST_BATCHES] = {0};
 
-	for (unsigned i = 0; i < CUCKOO_BURST_MAX; i++)
-		work.parsed.bytes[i] = PACKET_BYTES;
-	for (size_t done = 0; done < packets; done += CUCKOO_BURST_MAX) {
-		const struct query_answer *answer = &queries->answers[self->next_burst];
+	for (unsigned i = 0; i < CUCKOOFLOW_BURST_MAX; i++)
+		batches[i / BATCH_MAX].work.parsed.bytes[i % BATCH_MAX] = PACKET_BYTES;
+	for (size_t done = 0; done < packets; done += self->burst_size, self->now++) {
+		const unsigned steps = classify_steps(&self->worker);
 
 		rte_rcu_qsbr_thread_online(grace, self->worker.number);
-		take_burst(self, &work, queries_burst(queries, self->next_burst), answer);
+		for (unsigned i = 0; i <= count + steps; i++) {
+			if (i < count)
+				begin_batch(self, &batches[i], size);
+			for (unsigned behind = 1; behind <= steps; behind++) {
+				if (i >= behind && i - behind < count)
+					classify_advance(&batches[i - behind].work);
+			}
+			if (i > steps)
+				complete_batch(self, &batches[i - steps - 1]);
+		}
 		rte_rcu_qsbr_thread_offline(grace, self->worker.number);
-		self->hits += (uint64_t)__builtin_popcountll(answer->hits);
-		self->now++;
-		if (++self->next_burst == queries->burst_count)
-			self->next_burst = 0;
 	}
 }
 

@@ -10,10 +10,11 @@ struct lookup_worker {
 	struct filled_table *filled;
 	const struct queries *queries;
 	size_t next_burst;
+	unsigned next_key;
 	uint64_t now;
 	uint64_t hits;
 	uint64_t wrong_bursts;
-	unsigned burst_size; /* may be changed before a run; divides CUCKOO_BURST_MAX */
+	unsigned burst_size; /* may be changed before a run; a power of two */
 };
 
 /* It stands in for worker 0. */

@@ -11,7 +11,7 @@
 
 #define FLOWS scaled(10000000)
 #define FLOWS_QUICK scaled(2000000)
-#define BURSTS_A_TURN 32U
+#define BURSTS_A_TURN 8U
 #define ENTRIES_A_SLICE 16384U /* as `top` takes them */
 
 struct growth_trial {

@@ -5,7 +5,7 @@
 #include "text/text.h"
 #include "traffic.h"
 
-#define FRAMES CUCKOOFLOW_BURST_MAX
+#define FRAMES BATCH_MAX
 
 static const char *const shape_names[FRAME_SHAPES] = {"ipv4", "ipv6", "vlan"};
 static const struct schedule full_schedule = {11, FRAMES, 4000000};
@@ -14,7 +14,7 @@ static const struct schedule quick_schedule = {5, FRAMES, 1000000};
 struct parser {
 	_Alignas(64) uint8_t bytes[FRAMES][TRAFFIC_FRAME_MAX];
 	struct cuckooflow_frame frames[FRAMES];
-	struct parsed_burst parsed;
+	struct parsed_batch parsed;
 	struct burst_parser state;
 };
 
@@ -24,7 +24,7 @@ static void parse(void *context, size_t count)
 	const struct cuckooflow_burst burst = {sizeof(burst), parser->frames, .count = FRAMES};
 
 	for (size_t done = 0; done < count; done += FRAMES)
-		burst_parse(&parser->parsed, &parser->state, &burst);
+		burst_parse(&parser->parsed, &parser->state, &burst, 0);
 }
 
 static void parser_init(struct parser *parser, enum frame_shape shape,

@@ -17,11 +17,11 @@ bool mbuf_is_whole(const struct rte_mbuf *mbuf);
 /* A burst's `join`. The context is the struct mbuf_frames. */
 void mbuf_frames_join(void *context, unsigned index, struct cuckooflow_frame *frame);
 
-/* Returns the mask of the frames of which the driver has delivered only part. */
-static inline uint64_t mbuf_frames_set(struct mbuf_frames *self, struct rte_mbuf *const mbufs[],
-                                       unsigned count)
+/* Returns whether any of the frames goes on past its first segment. */
+static inline bool mbuf_frames_set(struct mbuf_frames *self, struct rte_mbuf *const mbufs[],
+                                   unsigned count)
 {
-	uint64_t incomplete = 0;
+	uint32_t chained = 0;
 
 	self->mbufs = mbufs;
 	for (unsigned i = 0; i < count; i++) {
@@ -30,10 +30,9 @@ static inline uint64_t mbuf_frames_set(struct mbuf_frames *self, struct rte_mbuf
 
 		__builtin_prefetch(data);
 		self->frames[i] = (struct cuckooflow_frame){data, mbuf->data_len, mbuf->pkt_len};
-		if (unlikely(mbuf->data_len != mbuf->pkt_len) && !mbuf_is_whole(mbuf))
-			incomplete |= (uint64_t)1 << i;
+		chained |= mbuf->data_len ^ mbuf->pkt_len;
 	}
-	return incomplete;
+	return chained;
 }
 
 #endif

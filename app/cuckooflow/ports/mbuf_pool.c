@@ -20,7 +20,7 @@ struct rte_mempool *mbuf_pool_create(const struct ports *ports, const struct opt
                                      int socket, unsigned parked)
 {
 	uint64_t needed = options->nb_cores * (mbufs_a_cache(options) + options->burst);
-	uint64_t spare = parked;
+	uint64_t spare = parked + options->nb_cores * CUCKOOFLOW_BURST_MAX;
 	char name[RTE_MEMPOOL_NAMESIZE];
 	struct rte_mempool *pool;
 	uint64_t count;

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#define BURST_MAX_LEAST (HANDOFF_RING_SIZE / 4)
+
 /* The worker that passes the most on this queue should own it, so that `pass` needs no ring. */
 static unsigned owner_of(const struct streams *streams, const struct port *port, uint16_t queue)
 {
@@ -31,6 +33,12 @@ static struct rte_ring *create_handoff(void)
 	return ring;
 }
 
+/* A burst must leave room, in each ring that it may go to, for those that are still being sent. */
+static unsigned burst_for_ring(unsigned ring_size)
+{
+	return RTE_MAX(ring_size / 2, BURST_MAX_LEAST);
+}
+
 static bool plan_routes(struct streams *streams, struct stream *stream, const struct ports *ports)
 {
 	for (const struct port *port = ports->list; port < ports->list + ports->count; port++) {
@@ -40,8 +48,11 @@ static bool plan_routes(struct streams *streams, struct stream *stream, const st
 		route->lossless = stream->is_file;
 		route->queue = stream->queue % port->tx_queues;
 		route->owner = owner_of(streams, port, route->queue);
+		stream->burst_max =
+			RTE_MIN(stream->burst_max, burst_for_ring(port->tx_descriptors));
 		if (route->owner == stream->worker)
 			continue;
+		stream->burst_max = BURST_MAX_LEAST;
 		route->handoff = create_handoff();
 		if (!route->handoff)
 			return false;
@@ -73,7 +84,8 @@ bool streams_plan(struct streams *streams, const struct ports *ports, unsigned w
 			                        .worker = streams->count % workers,
 			                        .link = has_files ? port->pcap->inputs[queue].link
 			                                          : CUCKOOFLOW_LINK_ETHERNET,
-			                        .is_file = port_reads_files(port)};
+			                        .is_file = port_reads_files(port),
+			                        .burst_max = CUCKOOFLOW_BURST_MAX};
 			streams->files += port_reads_files(port);
 		}
 		any_live |= !port_reads_files(port) && !(port->pcap && port->pcap->only_writes);

@@ -27,6 +27,7 @@ struct stream {
 	unsigned worker;
 	enum cuckooflow_link link;
 	bool is_file; /* so it comes to an end */
+	unsigned burst_max; /* the most packets to classify and send together */
 	struct route routes[ACTION_PORTS_MAX]; /* by port number */
 };
 

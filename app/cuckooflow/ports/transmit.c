@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "transmit.h"
 
-#include <cuckoo/common.h>
-
 #include "base/clock.h"
+#include "mbuf_frames.h"
 
 /* How long packets from a file wait for a port that takes nothing. */
 #define STALL_LIMIT (2 * MICROS_PER_SECOND)
@@ -88,18 +87,19 @@ void transmit(struct transmitter *self, const struct route *route, struct rte_mb
 }
 
 void transmit_by_verdict(struct transmitter *self, const struct stream *stream,
-                         struct rte_mbuf *mbufs[], uint8_t verdicts[], unsigned count,
-                         uint64_t incomplete)
+                         struct rte_mbuf *mbufs[], uint8_t verdicts[], unsigned count)
 {
-	CUCKOO_FOR_EACH_BIT(i, incomplete) {
-		count_losses(&self->failed, verdicts[i] != CUCKOOFLOW_DROP);
-		count_losses(&self->oversize, verdicts[i] != CUCKOOFLOW_DROP);
-		verdicts[i] = CUCKOOFLOW_DROP;
-	}
-	/* A port gets its packets in the order of arrival, whether passed or forwarded to it. */
-	for (unsigned i = 0; i < count; i++)
+	for (unsigned i = 0; i < count; i++) {
+		if (unlikely(mbufs[i]->data_len != mbufs[i]->pkt_len) &&
+		    verdicts[i] != CUCKOOFLOW_DROP && !mbuf_is_whole(mbufs[i])) {
+			count_losses(&self->failed, 1);
+			count_losses(&self->oversize, 1);
+			verdicts[i] = CUCKOOFLOW_DROP;
+		}
+		/* A port gets its packets in the order of arrival, whether passed or forwarded. */
 		verdicts[i] = verdicts[i] == CUCKOOFLOW_PASS ? (uint8_t)stream->port->paired
 		                                             : verdicts[i];
+	}
 	while (count > 0) {
 		struct rte_mbuf *chosen[CUCKOOFLOW_BURST_MAX];
 		uint8_t verdict = verdicts[0];

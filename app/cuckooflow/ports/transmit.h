@@ -24,10 +24,9 @@ struct transmitter {
 /* Sends all the mbufs by one route. */
 void transmit(struct transmitter *self, const struct route *route, struct rte_mbuf *mbufs[],
               unsigned count);
-/* Sends each mbuf as its verdict says. Frames in the mask `incomplete` cannot be sent. */
+/* Sends each mbuf as its verdict says. */
 void transmit_by_verdict(struct transmitter *self, const struct stream *stream,
-                         struct rte_mbuf *mbufs[], uint8_t verdicts[], unsigned count,
-                         uint64_t incomplete);
+                         struct rte_mbuf *mbufs[], uint8_t verdicts[], unsigned count);
 /* Sends all that other workers have handed over. */
 void transmit_handoffs(struct transmitter *self);
 

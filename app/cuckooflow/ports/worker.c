@@ -4,11 +4,11 @@
 #include "instance/control_lock.h"
 #include "mbuf_pool.h"
 
-static uint64_t classify_from_files(struct worker *worker, struct cuckooflow_burst burst,
+static unsigned classify_from_files(struct worker *worker, struct cuckooflow_burst burst,
                                     uint8_t verdicts[])
 {
 	uint64_t times[CUCKOOFLOW_BURST_MAX];
-	uint64_t diverted;
+	unsigned diverted;
 
 	for (unsigned i = 0; i < burst.count; i++)
 		times[i] = pcap_mbuf_time(worker->frames.mbufs[i], worker->timestamp_offset);
@@ -33,9 +33,9 @@ static void process(struct worker *worker, const struct stream *stream, struct r
 	                                       .may_be_sliced = only_receives || stream->is_file,
 	                                       .join = mbuf_frames_join,
 	                                       .context = &worker->frames};
-	uint64_t incomplete = mbuf_frames_set(&worker->frames, mbufs, count);
+	bool chained = mbuf_frames_set(&worker->frames, mbufs, count);
 	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
-	uint64_t diverted = worker->is_offline
+	unsigned diverted = worker->is_offline
 	                            ? classify_from_files(worker, burst, verdicts)
 	                            : cuckooflow_classify(worker->classifier, &burst, verdicts);
 
@@ -45,9 +45,8 @@ static void process(struct worker *worker, const struct stream *stream, struct r
 	}
 	if (only_receives)
 		rte_pktmbuf_free_bulk(mbufs, count);
-	else if (diverted | incomplete)
-		transmit_by_verdict(&worker->transmitter, stream, mbufs, verdicts, count,
-		                    incomplete);
+	else if (diverted || chained)
+		transmit_by_verdict(&worker->transmitter, stream, mbufs, verdicts, count);
 	else
 		transmit(&worker->transmitter, &stream->routes[stream->port->paired], mbufs, count);
 }
@@ -75,10 +74,12 @@ static bool poll_stream(struct worker *worker, const struct stream *stream)
 	uint16_t count = rte_eth_rx_burst(stream->port->id, stream->queue, mbufs, wanted);
 
 	/* A full burst means that more is waiting, and a larger one hides more cache misses. */
-	if (!stream->is_file && count == wanted && 2 * wanted <= CUCKOOFLOW_BURST_MAX)
-		count += rte_eth_rx_burst(stream->port->id, stream->queue, mbufs + count, wanted);
-	for (unsigned done = 0; done < count; done += CUCKOOFLOW_BURST_MAX)
-		process(worker, stream, mbufs + done, RTE_MIN(count - done, CUCKOOFLOW_BURST_MAX));
+	for (uint16_t last = count;
+	     !stream->is_file && last == wanted && count + wanted <= stream->burst_max;
+	     count += last)
+		last = rte_eth_rx_burst(stream->port->id, stream->queue, mbufs + count, wanted);
+	for (unsigned done = 0; done < count; done += stream->burst_max)
+		process(worker, stream, mbufs + done, RTE_MIN(count - done, stream->burst_max));
 
 	/* With mbufs assured, a short burst is the end, or damage past which all is guesswork. */
 	return !stream->is_file || count == wanted;

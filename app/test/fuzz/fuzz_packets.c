@@ -44,12 +44,12 @@ static struct packet parse_chain(struct rte_mbuf *first, const struct cuckooflow
 	                                       .join = mbuf_frames_join,
 	                                       .context = &frames};
 	struct burst_parser parser = {cache->fragments, .clock = cache->now};
-	struct parsed_burst parsed;
+	struct parsed_batch parsed;
 	struct packet packet;
 
 	first->pkt_len = frame->wire_size;
 	require(mbuf_frames_set(&frames, &first, 1) == (frame->size != frame->wire_size));
-	burst_parse(&parsed, &parser, &burst);
+	burst_parse(&parsed, &parser, &burst, 0);
 	packet = (struct packet){.kind = parsed.non_ip ? PACKET_NON_IP : PACKET_MALFORMED};
 	if (!parsed.non_ip && !parsed.malformed)
 		packet = (struct packet){burst_key(&parsed, 0), parsed.bytes[0],

@@ -110,7 +110,7 @@ def test_ports_that_cannot_be_set_up(sandbox, vdevs, options, named):
 
 def test_too_little_memory_for_replay(sandbox, table):
     skip_under_asan()
-    result = sandbox.replay(sandbox.capture(FRAMES), "--capacity=100M", table, status=1,
+    result = sandbox.replay(sandbox.capture(FRAMES), "--capacity=200M", table, status=1,
                             preexec_fn=limit(resource.RLIMIT_AS, 1 << 30))
     assert_one_message(result, "out of memory; free some")
 

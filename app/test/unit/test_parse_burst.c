@@ -20,11 +20,11 @@ static void compare(const struct cuckooflow_frame *frame, bool bidirectional, bo
 	const struct cuckooflow_burst burst = {
 		.frames = frame, .count = 1, .may_be_sliced = may_be_sliced};
 	struct burst_parser parser = {fragment_cache_create(), bidirectional};
-	struct parsed_burst parsed;
+	struct parsed_batch parsed;
 	struct packet packet;
 	struct flow_key key;
 
-	burst_parse(&parsed, &parser, &burst);
+	burst_parse(&parsed, &parser, &burst, 0);
 	packet_parse(&packet, frame, CUCKOOFLOW_LINK_ETHERNET, parser.fragments, 0);
 	fragment_cache_destroy(parser.fragments);
 	assert_int_equal(parsed.non_ip, packet.kind == PACKET_NON_IP);

@@ -76,7 +76,7 @@ void burst_add(struct test_burst *burst, struct test_packet packet)
 	burst->times[burst->count++] = packet.time;
 }
 
-uint64_t burst_classify(struct test_burst *burst, struct cuckooflow_worker *worker)
+unsigned burst_classify(struct test_burst *burst, struct cuckooflow_worker *worker)
 {
 	const struct cuckooflow_burst given = {sizeof(given), burst->frames, burst->times,
 	                                       burst->count};

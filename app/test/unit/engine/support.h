@@ -46,7 +46,7 @@ struct test_burst {
 };
 
 void burst_add(struct test_burst *burst, struct test_packet packet);
-uint64_t burst_classify(struct test_burst *burst, struct cuckooflow_worker *worker);
+unsigned burst_classify(struct test_burst *burst, struct cuckooflow_worker *worker);
 /* Gives worker 0 one packet at test_time, and returns its verdict. */
 unsigned send_one(struct cuckooflow *engine, unsigned flow);
 

@@ -104,7 +104,7 @@ static void count_past_a_word(unsigned bursts, uint16_t bytes, unsigned workers)
 		burst_add(&burst, (struct test_packet){.bytes = bytes});
 	for (unsigned i = 0; i < bursts; i++) {
 		burst_classify(&burst, cuckooflow_worker(engine, i % workers));
-		if (i % 30000 == 0) {
+		if (i % 7500 == 0) {
 			test_time += SECOND;
 			settle(engine);
 		}
@@ -119,8 +119,8 @@ static void count_past_a_word(unsigned bursts, uint16_t bytes, unsigned workers)
 
 TEST(counts_go_on_past_the_width_of_an_entry)
 {
-	count_past_a_word(300000, 60, 1);
-	count_past_a_word(70000, UINT16_MAX, 2);
+	count_past_a_word(75000, 60, 1);
+	count_past_a_word(17500, UINT16_MAX, 2);
 }
 
 TEST(a_flow_that_wakes_after_a_silence_gets_its_interim_record_on_time)

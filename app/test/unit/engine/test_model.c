@@ -149,11 +149,11 @@ static unsigned count(struct test_packet packet)
 static void send_burst(void)
 {
 	const bool is_live = model.config.clock != NULL;
-	const unsigned size = 1 + below(CUCKOOFLOW_BURST_MAX);
+	const unsigned size = 1 + below(below(4) ? 64 : CUCKOOFLOW_BURST_MAX);
 	unsigned verdicts[CUCKOOFLOW_BURST_MAX];
 	bool is_new[FLOWS] = {0};
 	struct test_burst burst = {0};
-	uint64_t diverted;
+	unsigned diverted;
 
 	while (burst.count < size) {
 		struct test_packet packet = {below(1 + below(FLOWS)),
@@ -175,8 +175,9 @@ static void send_burst(void)
 	settle(model.engine);
 	for (unsigned i = 0; i < size; i++) {
 		assert_int_equal(burst.verdicts[i], verdicts[i]);
-		assert_int_equal(diverted >> i & 1, verdicts[i] != CUCKOOFLOW_PASS);
+		diverted -= verdicts[i] != CUCKOOFLOW_PASS;
 	}
+	assert_int_equal(diverted, 0);
 }
 
 static void set(unsigned number, const struct action *action, enum cuckooflow_origin origin,

@@ -117,7 +117,7 @@ static void control_one_turn(struct cuckooflow *engine, const struct cuckooflow_
 {
 	struct cuckooflow_change change = {.policy = forwarding(config, turn % 32)};
 	struct cuckooflow_walk walk = {sizeof(walk), ignore};
-	uint64_t until = bursts_so_far() + 20;
+	uint64_t until = bursts_so_far() + 5;
 
 	atomic_fetch_add_explicit(&test_time, SECOND, memory_order_relaxed);
 	do {

@@ -103,6 +103,23 @@ CUCKOO_API uint64_t cuckoo_table_lookup_filtered(const struct cuckoo_table *tabl
 CUCKOO_API uint64_t cuckoo_table_lookup_array(const struct cuckoo_table *table, const void *keys,
                                               uint64_t wanted, void *values[], uint64_t *rejected);
 
+/* A lookup under way. It needs no initialising, and may be abandoned. */
+struct cuckoo_lookup {
+	unsigned char opaque[1280];
+} __attribute__((aligned(64)));
+
+/*
+ * cuckoo_table_lookup_array() in steps, each of which ends by starting loads from memory. Other
+ * work between them, such as steps of another lookup, hides the wait. There is one step to advance
+ * by, or two if a prefilter is asked, and the finish takes any that are left. The keys must stay
+ * where they are throughout, and for the reader it is all one lookup. `rejected` may be NULL.
+ */
+CUCKOO_API void cuckoo_table_lookup_start(const struct cuckoo_table *table,
+                                          struct cuckoo_lookup *lookup, const void *keys,
+                                          uint64_t wanted, void *values[], bool filtered);
+CUCKOO_API void cuckoo_table_lookup_advance(struct cuckoo_lookup *lookup);
+CUCKOO_API uint64_t cuckoo_table_lookup_finish(struct cuckoo_lookup *lookup, uint64_t *rejected);
+
 /* Whether the table has a prefilter just now. Any thread may ask, with no grace period. */
 CUCKOO_API bool cuckoo_table_has_prefilter(const struct cuckoo_table *table);
 
