@@ -161,7 +161,8 @@ static __rte_always_inline uint64_t count_common(struct classification *work, ui
 		struct flow *flow = work->flows[i];
 		const uint64_t kind = flow_decision(flow) % DECISION_KINDS;
 		const struct flow_packet packet = {now, work->parsed.bytes[i],
-		                                   work->parsed.tcp_flags[i], reversed & bit};
+		                                   work->parsed.tcp_flags[i],
+		                                   (reversed & bit) != 0};
 
 		if (likely(kind <= DECISION_DROP && flow_count_quickly(flow, id, packet)))
 			dropped |= bit & -kind;
@@ -246,7 +247,7 @@ static void post_misses(const struct classification *work, uint64_t misses, uint
 		struct miss *slot = i < room.n1 ? (struct miss *)room.ptr1 + i
 		                                : (struct miss *)room.ptr2 + (i - room.n1);
 
-		*slot = classify_miss_of(work, (unsigned)__builtin_ctzll(misses), now);
+		classify_write_miss(work, (unsigned)__builtin_ctzll(misses), now, slot);
 	}
 	rte_ring_enqueue_zc_elem_finish(ring, count);
 	statistic_add(&work->worker->learn_refused, bit_count(misses));

@@ -70,18 +70,19 @@ static inline uint64_t classify_ip_packets(const struct classification *work)
 }
 
 /* For a miss that has its answer. */
-static inline struct miss classify_miss_of(const struct classification *work, unsigned place,
-                                           uint64_t time)
+static inline void classify_write_miss(const struct classification *work, unsigned place,
+                                       uint64_t time, struct miss *miss)
 {
 	const struct parsed_batch *parsed = &work->parsed;
 
-	return (struct miss){.key = burst_packet_key(parsed, place),
-	                     .time = time,
-	                     .bytes = parsed->bytes[place],
-	                     .answer = work->answers[place],
-	                     .generation = work->generation->number,
-	                     .tcp_flags = parsed->tcp_flags[place],
-	                     .portless = parsed->unmatched_fragments >> place & 1};
+	burst_copy_key(parsed, place, &miss->key);
+	miss->time = time;
+	miss->bytes = parsed->bytes[place];
+	miss->answer = work->answers[place];
+	miss->generation = work->generation->number;
+	miss->tcp_flags = parsed->tcp_flags[place];
+	miss->reversed = parsed->reversed >> place & 1;
+	miss->portless = parsed->unmatched_fragments >> place & 1;
 }
 
 #endif

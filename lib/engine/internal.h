@@ -32,12 +32,13 @@ enum verdict {
 
 /* A packet that missed, on its way to be learned. */
 struct miss {
-	struct flow_key key; /* as the packet has it */
+	struct flow_key key; /* as the table has it */
 	uint64_t time;
 	uint32_t bytes;
 	uint32_t answer; /* of the policy */
 	uint32_t generation; /* that gave the answer */
 	uint8_t tcp_flags;
+	bool reversed; /* the packet goes against the key */
 	bool portless;
 };
 

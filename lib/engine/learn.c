@@ -9,13 +9,16 @@
 static bool prepare(struct cuckooflow *engine, const struct miss *miss, struct new_flow *fresh)
 {
 	struct generation *generation = engine_generation(engine, 0);
-	uint32_t answer =
-		miss->generation == generation->number
-			? miss->answer
-			: policy_match_key(&generation->policy, &miss->key, miss->portless);
-	uint32_t decision = generation_decision(generation, &engine->table.decisions, answer);
+	uint32_t answer = miss->answer;
+	uint32_t decision;
 
-	new_flow_init(fresh, &engine->table, &miss->key, CUCKOOFLOW_LEARNED, decision);
+	if (miss->generation != generation->number) {
+		struct flow_key key = miss->reversed ? flow_key_reversed(&miss->key) : miss->key;
+
+		answer = policy_match_key(&generation->policy, &key, miss->portless);
+	}
+	decision = generation_decision(generation, &engine->table.decisions, answer);
+	new_flow_init(fresh, &miss->key, miss->reversed, CUCKOOFLOW_LEARNED, decision);
 	fresh->entry.flow.portless = miss->portless;
 	atomic_init(&fresh->entry.flow.first, miss->time);
 	atomic_init(&fresh->entry.flow.last, miss->time);

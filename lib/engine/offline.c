@@ -73,10 +73,11 @@ static void count(struct offline_batch *self, unsigned place, struct flow *flow,
 /* Returns the flow, and sets `is_new` unless an earlier packet of the batch has brought it. */
 static struct flow *learn(struct offline_batch *self, unsigned place, bool *is_new)
 {
-	struct miss miss = classify_miss_of(&self->work, place, self->times[place]);
 	struct flow_ref ref = {0};
+	struct miss miss;
 	int result;
 
+	classify_write_miss(&self->work, place, self->times[place], &miss);
 	if (flow_table_is_full(&self->engine->table))
 		apply_timeouts(self);
 	result = learn_flow(self->engine, &miss, &ref);

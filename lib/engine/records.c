@@ -7,7 +7,6 @@ static void describe_settings(struct cuckooflow *engine, const struct flow *flow
 	const struct decisions *decisions = &engine->table.decisions;
 	struct cuckooflow_flow *out = &engine->flow;
 	uint32_t decision = flow_table_decision(&engine->table, flow, 0);
-	struct flow_key key = flow_key_shown(flow);
 	struct action action;
 
 	/* A flow that a changeover removes ends with the decision that it had before. */
@@ -15,7 +14,7 @@ static void describe_settings(struct cuckooflow *engine, const struct flow *flow
 		decision = flow_table_decision(&engine->table, flow, 1);
 	action = decision_action(decisions, decision);
 	out->size = sizeof(*out);
-	out->key = flow_key_public(&key);
+	flow_key_to_public(&out->key, flow_stored_key(flow), flow->reversed);
 	out->origin = flow->origin;
 	out->action = decision % DECISION_KINDS == DECISION_OTHER
 	                      ? action_format(engine->action_text, &action)

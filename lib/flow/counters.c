@@ -58,20 +58,38 @@ static uint32_t *reported_bytes(struct flow *flow, bool reverse)
 	return reverse ? &((struct two_way_flow *)flow)->reported_bytes : &flow->reported_bytes;
 }
 
-static inline struct reading take_reading(struct flow_counters *counters, struct flow *flow)
+/* Always inline, since a reading that goes through memory stalls whoever takes it up. */
+static __rte_always_inline struct traffic total_of(const struct flow_extension *extension,
+                                                   struct flow *flow, bool reverse)
+{
+	struct traffic total = extension->spilled[reverse];
+
+	add_word(&total, flow_counts_of(flow, reverse)->own);
+	add_word(&total, flow_counts_of(flow, reverse)->shared);
+	return total;
+}
+
+static __rte_always_inline struct traffic reported_of(const struct flow_extension *extension,
+                                                      struct flow *flow, bool reverse)
+{
+	return (struct traffic){
+		extension->reported[reverse].packets + flow->reported_packets[reverse],
+		extension->reported[reverse].bytes + *reported_bytes(flow, reverse)};
+}
+
+static __rte_always_inline struct reading take_reading(struct flow_counters *counters,
+                                                       struct flow *flow)
 {
 	for (;; counters_collect(counters)) {
 		const struct flow_extension *extension =
 			extension_read(&counters->extensions, flow);
-		struct reading reading = {.reported_last = extension->reported_last};
+		struct reading reading = {{total_of(extension, flow, false)},
+		                          {reported_of(extension, flow, false)},
+		                          extension->reported_last};
 
-		for (unsigned i = 0; i <= counters->bidirectional; i++) {
-			reading.total[i] = extension->spilled[i];
-			add_word(&reading.total[i], flow_counts_of(flow, i)->own);
-			add_word(&reading.total[i], flow_counts_of(flow, i)->shared);
-			reading.reported[i] = extension->reported[i];
-			reading.reported[i].packets += flow->reported_packets[i];
-			reading.reported[i].bytes += *reported_bytes(flow, i);
+		if (counters->bidirectional) {
+			reading.total[1] = total_of(extension, flow, true);
+			reading.reported[1] = reported_of(extension, flow, true);
 		}
 		if (spill_queue_is_empty(&counters->spills))
 			return reading;
@@ -105,29 +123,37 @@ static struct flow_history *history_of(struct flow_counters *counters, struct fl
 	return sparse_array_make(&counters->histories[ref.flow->family], ref.number);
 }
 
-static void describe(struct flow_counters *counters, struct flow_ref ref,
-                     const struct reading *reading, uint64_t first, uint8_t tcp_flags,
-                     struct cuckooflow_flow *out)
+static __rte_always_inline void describe(struct flow_counters *counters, struct flow_ref ref,
+                                         const struct reading *reading, uint64_t first,
+                                         uint8_t tcp_flags, struct cuckooflow_flow *out)
 {
-	const struct traffic *forth = &reading->total[ref.flow->reversed];
-	const struct traffic *back = &reading->total[!ref.flow->reversed];
+	struct traffic forth = reading->total[0];
+	struct traffic back = reading->total[1];
+	struct traffic forth_before = reading->reported[0];
+	struct traffic back_before = reading->reported[1];
 	uint64_t last = relaxed_load(&ref.flow->last);
 
+	if (ref.flow->reversed) {
+		RTE_SWAP(forth, back);
+		RTE_SWAP(forth_before, back_before);
+	}
 	/* A worker may have set the times just before they were reset, and counted just after. */
 	first = first == FLOW_NEVER ? last : first;
-	out->total = (struct cuckooflow_traffic){forth->packets, forth->bytes, back->packets,
-	                                         back->bytes,    first,        RTE_MAX(first, last),
-	                                         tcp_flags};
-	out->record = out->total;
+	last = RTE_MAX(first, last);
+	out->total = (struct cuckooflow_traffic){
+		forth.packets, forth.bytes, back.packets, back.bytes, first, last, tcp_flags};
+	out->record = (struct cuckooflow_traffic){forth.packets - forth_before.packets,
+	                                          forth.bytes - forth_before.bytes,
+	                                          back.packets - back_before.packets,
+	                                          back.bytes - back_before.bytes,
+	                                          first,
+	                                          last,
+	                                          tcp_flags};
 	if (has_any(reading->reported)) {
 		const struct flow_history *history = history_of(counters, ref);
 
-		out->record.packets -= reading->reported[ref.flow->reversed].packets;
-		out->record.bytes -= reading->reported[ref.flow->reversed].bytes;
-		out->record.rev_packets -= reading->reported[!ref.flow->reversed].packets;
-		out->record.rev_bytes -= reading->reported[!ref.flow->reversed].bytes;
 		out->total.first = RTE_MIN(first, (uint64_t)history->first);
-		out->total.last = RTE_MAX(out->total.last, reading->reported_last);
+		out->total.last = RTE_MAX(last, reading->reported_last);
 		out->total.tcp_flags |= history->tcp_flags;
 	}
 }

@@ -27,10 +27,11 @@ static bool widen(struct deadlines *tree, unsigned level, size_t cells)
 
 bool deadlines_reserve(struct deadlines *tree, size_t count)
 {
-	size_t cells[DEADLINE_LEVELS_MAX] = {count / DEADLINE_BLOCK + 1};
 	uint64_t soonest = deadlines_soonest(tree);
+	size_t cells[DEADLINE_LEVELS_MAX];
 	unsigned height = 1;
 
+	cells[0] = count / DEADLINE_BLOCK + 1;
 	if (cells[0] <= tree->sizes[0])
 		return true;
 	cells[0] = RTE_ALIGN_CEIL(cells[0] + cells[0] / 8 + BLOCKS_MIN, FANOUT);

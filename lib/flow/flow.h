@@ -85,8 +85,8 @@ struct flow_counter {
 struct flow_packet {
 	uint64_t time;
 	uint32_t bytes;
-	uint8_t tcp_flags;
-	bool reverse; /* it goes against the stored key */
+	uint16_t tcp_flags; /* these two are wide so that it is passed with no padding to keep */
+	uint16_t reverse; /* it goes against the stored key */
 };
 
 #define relaxed_load(field) atomic_load_explicit(field, memory_order_relaxed)

@@ -147,17 +147,15 @@ int flow_table_decide(struct flow_table *table, struct flow *flow, uint32_t in_f
 	return 0;
 }
 
-void new_flow_init(struct new_flow *fresh, const struct flow_table *table,
-                   const struct flow_key *key, enum cuckooflow_origin origin, uint32_t decision)
+/* For the key that it is to be shown with. */
+static void new_flow_of(struct new_flow *fresh, const struct flow_table *table,
+                        const struct flow_key *key, enum cuckooflow_origin origin,
+                        uint32_t decision)
 {
 	bool reversed = table->config.bidirectional && !flow_key_is_canonical(key);
+	struct flow_key stored = reversed ? flow_key_reversed(key) : *key;
 
-	fresh->key = reversed ? flow_key_reversed(key) : *key;
-	fresh->entry = (struct two_way_flow){{.first = FLOW_NEVER,
-	                                      .family = key->family,
-	                                      .origin = origin,
-	                                      .reversed = reversed,
-	                                      .decision = decision}};
+	new_flow_init(fresh, &stored, reversed, origin, decision);
 }
 
 static void admit(struct flow_table *table, const struct new_flow *fresh)
@@ -271,7 +269,7 @@ int flow_table_stage(struct flow_table *table, const struct flow_key *key, uint3
 
 	if (error)
 		return error;
-	new_flow_init(&fresh, table, key, CUCKOOFLOW_FROM_FILE, word);
+	new_flow_of(&fresh, table, key, CUCKOOFLOW_FROM_FILE, word);
 	error = store_flow(table, &fresh, ref);
 	decision_release(&table->decisions, word);
 	return error;
@@ -354,7 +352,7 @@ static int add(struct flow_table *table, const struct flow_key *key,
 		return error;
 	if (flow_table_is_full(table))
 		displace_learned_flow(table);
-	new_flow_init(&fresh, table, key, settings->origin, word);
+	new_flow_of(&fresh, table, key, settings->origin, word);
 	error = flow_table_is_full(table) ? -ENOSPC : insert_one(table, &fresh, ref);
 	decision_release(&table->decisions, word);
 	return error;

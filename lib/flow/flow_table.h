@@ -92,9 +92,18 @@ struct flow_ref flow_table_find(const struct flow_table *table, const struct flo
 void flow_table_prefetch(const struct flow_table *table, const struct flow_key *const keys[],
                          unsigned count);
 
-/* A flow with no packets, under the key that it is to be shown with. */
-void new_flow_init(struct new_flow *fresh, const struct flow_table *table,
-                   const struct flow_key *key, enum cuckooflow_origin origin, uint32_t decision);
+/* A flow with no packets. If `reversed`, it is shown the other way round from its stored key. */
+static inline void new_flow_init(struct new_flow *fresh, const struct flow_key *stored,
+                                 bool reversed, enum cuckooflow_origin origin, uint32_t decision)
+{
+	fresh->key = *stored;
+	fresh->entry = (struct two_way_flow){{.first = FLOW_NEVER,
+	                                      .family = stored->family,
+	                                      .origin = origin,
+	                                      .reversed = reversed,
+	                                      .decision = decision}};
+}
+
 /*
  * Inserts up to CUCKOO_BURST_MAX flows of one family, which then hold their decisions. A result is
  * 0, -EEXIST with the flow that is there, -ENOSPC past the limit, or -ENOMEM.

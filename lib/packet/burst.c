@@ -79,13 +79,13 @@ ALWAYS_INLINE bool set_ipv4_key(struct ipv4_key *key, const uint8_t *ip, bool bi
 
 ALWAYS_INLINE bool set_ipv6_key(struct flow_key *key, const uint8_t *ip, bool bidirectional)
 {
-	bool reversed;
+	const uint8_t *ports = ip + 40;
+	int order = bidirectional ? memcmp(ip + 8, ip + 24, 16) : -1;
+	size_t reversed = (order ? order : memcmp(ports, ports + 2, 2)) > 0;
 
-	flow_key_set(key, FAMILY_IPV6, ip[6], ip + 8, ntohs((uint16_t)load(ip + 40, 2)), ip + 24,
-	             ntohs((uint16_t)load(ip + 42, 2)));
-	reversed = bidirectional && !flow_key_is_canonical(key);
-	if (reversed)
-		*key = flow_key_reversed(key);
+	flow_key_set(key, FAMILY_IPV6, ip[6], ip + 8 + 16 * reversed,
+	             ntohs((uint16_t)load(ports + 2 * reversed, 2)), ip + 24 - 16 * reversed,
+	             ntohs((uint16_t)load(ports + 2 - 2 * reversed, 2)));
 	return reversed;
 }
 

@@ -47,13 +47,22 @@ static inline const void *burst_keys(const struct parsed_batch *parsed, enum ip_
 }
 
 /* As the table has it. */
+static inline void burst_copy_key(const struct parsed_batch *parsed, unsigned place,
+                                  struct flow_key *key)
+{
+	if (parsed->of_family[FAMILY_IPV6] >> place & 1) {
+		*key = parsed->ipv6[place];
+		return;
+	}
+	memset(key, 0, sizeof(*key));
+	memcpy(key, &parsed->ipv4[place], sizeof(*parsed->ipv4));
+}
+
 static inline struct flow_key burst_key(const struct parsed_batch *parsed, unsigned place)
 {
-	struct flow_key key = {0};
+	struct flow_key key;
 
-	if (parsed->of_family[FAMILY_IPV6] >> place & 1)
-		return parsed->ipv6[place];
-	memcpy(&key, &parsed->ipv4[place], sizeof(*parsed->ipv4));
+	burst_copy_key(parsed, place, &key);
 	return key;
 }
 

@@ -33,6 +33,14 @@ static inline size_t address_size(enum ip_family family)
 	return family == FAMILY_IPV4 ? 4 : 16;
 }
 
+static inline void address_copy(void *to, const void *from, enum ip_family family)
+{
+	if (family == FAMILY_IPV4)
+		memcpy(to, from, 4);
+	else
+		memcpy(to, from, 16);
+}
+
 static inline size_t flow_key_size(enum ip_family family)
 {
 	return offsetof(struct flow_key, addresses) + 2 * address_size(family);
@@ -59,8 +67,8 @@ static inline void flow_key_set(struct flow_key *key, enum ip_family family, uin
 {
 	*key = (struct flow_key){
 		.sport = sport, .dport = dport, .proto = proto, .family = (uint8_t)family};
-	memcpy(key->addresses, src, address_size(family));
-	memcpy(key->addresses + address_size(family), dst, address_size(family));
+	address_copy(key->addresses, src, family);
+	address_copy(key->addresses + address_size(family), dst, family);
 }
 
 /* Returns false if no packet could have it. */
@@ -72,26 +80,23 @@ static inline bool flow_key_from_public(struct flow_key *key, const struct cucko
 	       (proto_has_ports(given->proto) || (given->sport == 0 && given->dport == 0));
 }
 
-static inline struct cuckooflow_key flow_key_public(const struct flow_key *key)
+/* It reads only the first flow_key_size() bytes. */
+static inline void flow_key_to_public(struct cuckooflow_key *made, const struct flow_key *key,
+                                      bool reversed)
 {
-	struct cuckooflow_key made = {key->family == FAMILY_IPV4 ? 4 : 6, key->proto, key->sport,
-	                              key->dport};
-
-	memcpy(made.src, flow_key_src(key), address_size(key->family));
-	memcpy(made.dst, flow_key_dst(key), address_size(key->family));
-	return made;
+	*made = (struct cuckooflow_key){key->family == FAMILY_IPV4 ? 4 : 6, key->proto,
+	                                reversed ? key->dport : key->sport,
+	                                reversed ? key->sport : key->dport};
+	address_copy(reversed ? made->dst : made->src, flow_key_src(key), key->family);
+	address_copy(reversed ? made->src : made->dst, flow_key_dst(key), key->family);
 }
 
 static inline struct flow_key flow_key_reversed(const struct flow_key *key)
 {
 	struct flow_key reversed;
 
-	if (key->family == FAMILY_IPV4)
-		flow_key_set(&reversed, FAMILY_IPV4, key->proto, flow_key_dst(key), key->dport,
-		             flow_key_src(key), key->sport);
-	else
-		flow_key_set(&reversed, FAMILY_IPV6, key->proto, flow_key_dst(key), key->dport,
-		             flow_key_src(key), key->sport);
+	flow_key_set(&reversed, key->family, key->proto, flow_key_dst(key), key->dport,
+	             flow_key_src(key), key->sport);
 	return reversed;
 }
 

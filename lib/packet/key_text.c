@@ -197,26 +197,29 @@ const char *flow_key_parse(const char *const fields[KEY_FIELDS], struct flow_key
 	return NULL;
 }
 
-const char *format_address(char text[ADDRESS_TEXT_SIZE], enum ip_family family,
-                           const uint8_t *bytes)
+char *append_address(char *at, enum ip_family family, const uint8_t *bytes)
 {
 	static const uint8_t zeros[12];
 
 	if (family == FAMILY_IPV4) {
 		/* inet_ntop() goes through sprintf(), which would dominate an export. */
-		char *at = text;
-
 		for (unsigned i = 0; i < 4; i++) {
 			at = append_number(at, bytes[i]);
-			*at++ = i < 3 ? '.' : '\0';
+			*at++ = '.';
 		}
-	} else if (memcmp(bytes, zeros, sizeof(zeros)) == 0 && (bytes[12] || bytes[13])) {
-		/* inet_ntop() gives these a dotted form that has been deprecated. */
-		snprintf(text, ADDRESS_TEXT_SIZE, "::%x:%x", bytes[12] << 8 | bytes[13],
-		         bytes[14] << 8 | bytes[15]);
-	} else {
-		inet_ntop(AF_INET6, bytes, text, ADDRESS_TEXT_SIZE);
+		return at - 1;
 	}
+	/* inet_ntop() gives these a dotted form that has been deprecated. */
+	if (memcmp(bytes, zeros, sizeof(zeros)) == 0 && (bytes[12] || bytes[13]))
+		return at + snprintf(at, ADDRESS_TEXT_SIZE, "::%x:%x", bytes[12] << 8 | bytes[13],
+		                     bytes[14] << 8 | bytes[15]);
+	return at + strlen(inet_ntop(AF_INET6, bytes, at, ADDRESS_TEXT_SIZE));
+}
+
+const char *format_address(char text[ADDRESS_TEXT_SIZE], enum ip_family family,
+                           const uint8_t *bytes)
+{
+	*append_address(text, family, bytes) = '\0';
 	return text;
 }
 

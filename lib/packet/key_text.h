@@ -46,7 +46,9 @@ const char *flow_key_parse(const char *const fields[KEY_FIELDS], struct flow_key
 
 /* NULL for a protocol that is known only by its number. */
 const char *proto_name(uint8_t proto);
-/* In RFC 5952 form. Returns `text`. */
+/* In RFC 5952 form, with no terminator. Returns the end. */
+char *append_address(char *at, enum ip_family family, const uint8_t *bytes);
+/* The same as a string. Returns `text`. */
 const char *format_address(char text[ADDRESS_TEXT_SIZE], enum ip_family family,
                            const uint8_t *bytes);
 /* Community ID version 1 with seed 0. Empty for ICMP, whose type and code it would need. */

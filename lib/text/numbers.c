@@ -51,7 +51,7 @@ char *append_number(char *at, uint64_t number)
 {
 	char *end = at + 1;
 
-	for (uint64_t rest = number; rest >= 10; rest /= 10)
+	for (uint64_t rest = number / 10, power = 1; power <= rest; power *= 10)
 		end++;
 	for (char *digit = end; digit > at; number /= 10)
 		*--digit = (char)('0' + number % 10);

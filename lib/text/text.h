@@ -34,7 +34,9 @@ bool parse_count(const char *text, uint64_t max, uint64_t *count);
 const char *format_count(char text[COUNT_TEXT_SIZE], uint64_t count);
 /* Writes the digits without a terminator, and returns their end. */
 char *append_number(char *at, uint64_t number);
-/* Microseconds since 1970 in RFC 3339 form. Returns `text`. */
+/* The same for microseconds since 1970, in RFC 3339 form. */
+char *append_time(char *at, uint64_t micros);
+/* Returns `text`. */
 const char *format_time(char text[TIME_TEXT_SIZE], uint64_t micros);
 
 static inline const char *plural(uint64_t count)

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #define LAST_MICROSECOND_OF_9999 253402300799999999U
+#define SECONDS_SIZE (sizeof("1970-01-01T00:00:00") - 1)
 #define RECENT_SECONDS 128U
 
 /* strftime() would take a third of an export's time, and records share a few recent seconds. */
@@ -12,7 +13,7 @@ static const char *format_seconds(time_t seconds)
 {
 	static _Thread_local struct {
 		time_t seconds;
-		char text[sizeof("1970-01-01T00:00:00")];
+		char text[SECONDS_SIZE + 1];
 	} recent[RECENT_SECONDS];
 	size_t i = (size_t)seconds % RECENT_SECONDS;
 	struct tm utc;
@@ -24,13 +25,21 @@ static const char *format_seconds(time_t seconds)
 	return recent[i].text;
 }
 
-const char *format_time(char text[TIME_TEXT_SIZE], uint64_t micros)
+char *append_time(char *at, uint64_t micros)
 {
 	uint64_t shown = micros < LAST_MICROSECOND_OF_9999 ? micros : LAST_MICROSECOND_OF_9999;
-	char *point = stpcpy(text, format_seconds((time_t)(shown / MICROS_PER_SECOND)));
+	char *point =
+		mempcpy(at, format_seconds((time_t)(shown / MICROS_PER_SECOND)), SECONDS_SIZE);
 
 	/* The leading 1 keeps the zeros, and then gives way to the point. */
-	memcpy(append_number(point, MICROS_PER_SECOND + shown % MICROS_PER_SECOND), "Z", 2);
+	at = append_number(point, MICROS_PER_SECOND + shown % MICROS_PER_SECOND);
 	*point = '.';
+	*at = 'Z';
+	return at + 1;
+}
+
+const char *format_time(char text[TIME_TEXT_SIZE], uint64_t micros)
+{
+	*append_time(text, micros) = '\0';
 	return text;
 }

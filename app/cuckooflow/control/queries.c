@@ -12,7 +12,7 @@ json_t *read_key(const char *const fields[KEY_FIELDS], struct cuckooflow_key *ke
 	if (problem)
 		return failure("%s '%s' %s", key_field_names[notes.bad_field],
 		               fields[notes.bad_field], problem);
-	*key = flow_key_public(&parsed);
+	flow_key_to_public(key, &parsed, false);
 	return NULL;
 }
 
@@ -33,10 +33,12 @@ const char *flow_origin(const struct cuckooflow_flow *flow)
 
 json_t *flow_as_json(const struct instance *instance, const struct cuckooflow_flow *flow)
 {
-	struct flow_record record = instance_record_of(instance, flow, &flow->total);
-	json_t *object = flow_to_json(&record, instance->options->bidirectional);
+	struct flow_record record;
+	json_t *object;
 	uint64_t seconds = flow->ttl / MICROS_PER_SECOND + (flow->ttl % MICROS_PER_SECOND != 0);
 
+	instance_fill_record(instance, flow, &flow->total, &record);
+	object = flow_to_json(&record, instance->options->bidirectional);
 	json_object_set_new(object, "ttl", json_integer((json_int_t)seconds));
 	json_object_set_new(object, "origin", json_string(flow_origin(flow)));
 	return object;

@@ -8,54 +8,83 @@
 	"proto,src,sport,dst,dport,packets,bytes,first,last,tcp_flags,action,label,reason," \
 	"community_id"
 
-/* Enough for a label whose every byte needs an escape. */
-#define JSON_LINE_MAX 4096
-
 static const char *const reason_names[] = {[CUCKOOFLOW_REASON_IDLE] = "idle",
                                            [CUCKOOFLOW_REASON_ACTIVE] = "active",
                                            [CUCKOOFLOW_REASON_TTL] = "ttl",
                                            [CUCKOOFLOW_REASON_DELETED] = "deleted",
                                            [CUCKOOFLOW_REASON_EXIT] = "exit"};
 
-static char *number_field(char *at, uint64_t number)
-{
-	return stpcpy(append_number(at, number), ",");
-}
+/*
+ * Lines are put together by hand: fprintf() or a JSON tree would take most of the time of a run
+ * that writes many records. Only a label can need escaping.
+ */
 
-static char *text_field(char *at, const char *text)
-{
-	return stpcpy(stpcpy(at, text), ",");
-}
+#define APPEND(at, literal) ((char *)mempcpy(at, literal, sizeof(literal) - 1))
+/* What leads from one value to the next. The last two are the quotes that end and begin them. */
+#define NEXT(at, name, close, open) \
+	(format.json_lines ? APPEND(at, close ",\"" name "\":" open) : APPEND(at, ","))
+#define QUOTE "\""
 
-/* Not with fprintf(), which would take most of the time of a run that writes many records. */
-static void write_csv(FILE *out, const struct flow_record *record, bool bidirectional)
+static char *append_before_label(char *at, const struct flow_record *record,
+                                 struct record_format format)
 {
+	const struct cuckooflow_traffic *traffic = &record->traffic;
 	const struct flow_key *key = &record->key;
-	char text[ADDRESS_TEXT_SIZE];
-	char line[512];
-	char *at = line;
 
-	at = number_field(at, key->proto);
-	at = text_field(at, format_address(text, key->family, flow_key_src(key)));
-	at = number_field(at, key->sport);
-	at = text_field(at, format_address(text, key->family, flow_key_dst(key)));
-	at = number_field(at, key->dport);
-	at = number_field(at, record->traffic.packets);
-	at = number_field(at, record->traffic.bytes);
-	at = text_field(at, format_time(text, record->traffic.first));
-	at = text_field(at, format_time(text, record->traffic.last));
-	at = number_field(at, record->traffic.tcp_flags);
-	at = text_field(at, record->action);
-	fwrite(line, 1, (size_t)(at - line), out);
-	if (*record->label)
-		write_for_csv(out, record->label);
-	at = text_field(stpcpy(line, ","), reason_names[record->reason]);
-	at = text_field(at, format_community_id(text, key));
-	if (bidirectional)
-		at = number_field(number_field(at, record->traffic.rev_packets),
-		                  record->traffic.rev_bytes);
-	at[-1] = '\n';
-	fwrite(line, 1, (size_t)(at - line), out);
+	at = append_number(format.json_lines ? APPEND(at, "{\"proto\":") : at, key->proto);
+	at = append_address(NEXT(at, "src", "", QUOTE), key->family, flow_key_src(key));
+	at = append_number(NEXT(at, "sport", QUOTE, ""), key->sport);
+	at = append_address(NEXT(at, "dst", "", QUOTE), key->family, flow_key_dst(key));
+	at = append_number(NEXT(at, "dport", QUOTE, ""), key->dport);
+	at = append_number(NEXT(at, "packets", "", ""), traffic->packets);
+	at = append_number(NEXT(at, "bytes", "", ""), traffic->bytes);
+	at = append_time(NEXT(at, "first", "", QUOTE), traffic->first);
+	at = append_time(NEXT(at, "last", QUOTE, QUOTE), traffic->last);
+	at = append_number(NEXT(at, "tcp_flags", QUOTE, ""), traffic->tcp_flags);
+	at = stpcpy(NEXT(at, "action", "", QUOTE), record->action);
+	return NEXT(at, "label", QUOTE, "");
+}
+
+static char *append_after_label(char *at, const struct flow_record *record,
+                                struct record_format format)
+{
+	at = stpcpy(NEXT(at, "reason", "", QUOTE), reason_names[record->reason]);
+	at = NEXT(at, "community_id", QUOTE, QUOTE);
+	at += *format_community_id(at, &record->key) ? COMMUNITY_ID_SIZE - 1 : 0;
+	at = format.json_lines ? APPEND(at, QUOTE) : at;
+	if (format.bidirectional) {
+		at = append_number(NEXT(at, "rev_packets", "", ""), record->traffic.rev_packets);
+		at = append_number(NEXT(at, "rev_bytes", "", ""), record->traffic.rev_bytes);
+	}
+	return format.json_lines ? APPEND(at, "}\n") : APPEND(at, "\n");
+}
+
+static bool write_label(FILE *out, const char *label, struct record_format format)
+{
+	json_t *string = format.json_lines ? json_string(label) : NULL;
+	bool written = !format.json_lines || json_dumpf(string, out, JSON_ENCODE_ANY) == 0;
+
+	if (!format.json_lines)
+		write_for_csv(out, label);
+	json_decref(string);
+	return written;
+}
+
+bool record_write(FILE *out, const struct flow_record *record, struct record_format format)
+{
+	char line[1024];
+	char *at = append_before_label(line, record, format);
+
+	if (*record->label) {
+		fwrite(line, 1, (size_t)(at - line), out);
+		if (!write_label(out, record->label, format))
+			return false;
+		at = line;
+	} else if (format.json_lines) {
+		at = APPEND(at, QUOTE QUOTE);
+	}
+	fwrite(line, 1, (size_t)(append_after_label(at, record, format) - line), out);
+	return !ferror(out);
 }
 
 static json_t *common_members(const struct flow_record *record)
@@ -84,55 +113,16 @@ static json_t *common_members(const struct flow_record *record)
 	/* clang-format on */
 }
 
-static bool add_count(json_t *object, const char *name, uint64_t count)
-{
-	return json_object_set_new_nocheck(object, name, json_integer((json_int_t)count)) == 0;
-}
-
-static bool add_text(json_t *object, const char *name, const char *text)
-{
-	return json_object_set_new_nocheck(object, name, json_string_nocheck(text)) == 0;
-}
-
-static bool add_reverse_counts(json_t *object, const struct flow_record *record)
-{
-	return add_count(object, "rev_packets", record->traffic.rev_packets) &&
-	       add_count(object, "rev_bytes", record->traffic.rev_bytes);
-}
-
 json_t *flow_to_json(const struct flow_record *record, bool bidirectional)
 {
 	json_t *flow = common_members(record);
 
 	if (bidirectional)
-		add_reverse_counts(flow, record);
+		json_object_update_new(flow, json_pack("{sI sI}", "rev_packets",
+		                                       (json_int_t)record->traffic.rev_packets,
+		                                       "rev_bytes",
+		                                       (json_int_t)record->traffic.rev_bytes));
 	return flow;
-}
-
-static bool write_json(FILE *out, const struct flow_record *record, bool bidirectional)
-{
-	json_t *object = common_members(record);
-	char id[COMMUNITY_ID_SIZE];
-	char line[JSON_LINE_MAX];
-	size_t size = 0;
-
-	if (add_text(object, "reason", reason_names[record->reason]) &&
-	    add_text(object, "community_id", format_community_id(id, &record->key)) &&
-	    (!bidirectional || add_reverse_counts(object, record)))
-		size = json_dumpb(object, line, sizeof(line), JSON_COMPACT);
-	json_decref(object);
-	if (size == 0 || size >= sizeof(line))
-		return false;
-	line[size++] = '\n';
-	return fwrite(line, 1, size, out) == size;
-}
-
-bool record_write(FILE *out, const struct flow_record *record, struct record_format format)
-{
-	if (format.json_lines)
-		return write_json(out, record, format.bidirectional);
-	write_csv(out, record, format.bidirectional);
-	return !ferror(out);
 }
 
 struct record_format record_format_for(const char *path, bool bidirectional)

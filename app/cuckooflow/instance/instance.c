@@ -71,24 +71,24 @@ struct cuckooflow_traffic instance_dated(const struct instance *instance,
 	return traffic;
 }
 
-struct flow_record instance_record_of(const struct instance *instance,
-                                      const struct cuckooflow_flow *flow,
-                                      const struct cuckooflow_traffic *traffic)
+void instance_fill_record(const struct instance *instance, const struct cuckooflow_flow *flow,
+                          const struct cuckooflow_traffic *traffic, struct flow_record *record)
 {
-	struct flow_record record = {.traffic = instance_dated(instance, *traffic),
-	                             .action = flow->action,
-	                             .label = flow->label};
-
-	flow_key_from_public(&record.key, &flow->key);
-	return record;
+	flow_key_from_public(&record->key, &flow->key);
+	record->traffic = *traffic;
+	record->traffic.first += instance->calendar_offset;
+	record->traffic.last += instance->calendar_offset;
+	record->action = flow->action;
+	record->label = flow->label;
 }
 
 void instance_take_record(void *context, const struct cuckooflow_flow *flow,
                           enum cuckooflow_reason reason)
 {
 	struct instance *instance = context;
-	struct flow_record record = instance_record_of(instance, flow, &flow->record);
+	struct flow_record record;
 
+	instance_fill_record(instance, flow, &flow->record, &record);
 	record.reason = reason;
 	instance->record_count++;
 	if (instance->started)

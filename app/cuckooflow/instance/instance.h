@@ -53,9 +53,8 @@ void instance_follow_calendar(struct instance *instance);
 struct cuckooflow_traffic instance_dated(const struct instance *instance,
                                          struct cuckooflow_traffic traffic);
 /* With that traffic, and calendar times. */
-struct flow_record instance_record_of(const struct instance *instance,
-                                      const struct cuckooflow_flow *flow,
-                                      const struct cuckooflow_traffic *traffic);
+void instance_fill_record(const struct instance *instance, const struct cuckooflow_flow *flow,
+                          const struct cuckooflow_traffic *traffic, struct flow_record *record);
 
 /* The engine's `on_record` and `on_end`. The context is the instance. */
 void instance_take_record(void *context, const struct cuckooflow_flow *flow,
