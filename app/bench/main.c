@@ -41,7 +41,8 @@ static void print_help(void)
 		printf("  %-11s %s\n", suites[i].name, suites[i].summary);
 	puts("\n"
 	     "Parts of lookup (by default all of them, or with --quick the first):\n"
-	     "  ipv4 burst32 auto prefilter updates churn lines readers libcuckoo ipv6 zipf scale\n"
+	     "  ipv4 burst32 burst256 auto prefilter updates churn lines readers libcuckoo ipv6\n"
+	     "  zipf scale\n"
 	     "\n"
 	     "Options:\n"
 	     "  --json      print each result as one line of JSON\n"

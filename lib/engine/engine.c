@@ -13,8 +13,8 @@
 #define SPARE_CAPACITY 64000U
 #define MISS_RING_SIZE 131072U
 
-#define BURSTS_A_TURN 32U
-#define BLOCKS_A_TURN 1024U /* more flows than a turn can learn, so that expiry outruns a flood */
+#define BURSTS_A_TURN 8U
+#define BLOCKS_A_TURN 512U /* more flows than a turn can learn, so that expiry outruns a flood */
 
 /* With learning, a miss is followed by an insert, which needs its bucket anyway. */
 static enum cuckooflow_prefilter prefilter_of(const struct cuckooflow_config *config)

@@ -24,6 +24,7 @@ static const struct schedule quick_schedule = {5, MEBI / 4, MEBI / 4};
 enum part {
 	IPV4,
 	BURST32,
+	BURST256,
 	AUTO,
 	PREFILTER,
 	UPDATES,
@@ -38,15 +39,17 @@ enum part {
 };
 
 static const char *const part_names[PART_COUNT] = {
-	[IPV4] = "ipv4",   [BURST32] = "burst32", [AUTO] = "auto",       [UPDATES] = "updates",
-	[CHURN] = "churn", [LINES] = "lines",     [READERS] = "readers", [LIBCUCKOO] = "libcuckoo",
-	[IPV6] = "ipv6",   [ZIPF] = "zipf",       [SCALE] = "scale",     [PREFILTER] = "prefilter",
+	[IPV4] = "ipv4",           [BURST32] = "burst32", [BURST256] = "burst256",
+	[AUTO] = "auto",           [UPDATES] = "updates", [CHURN] = "churn",
+	[LINES] = "lines",         [READERS] = "readers", [LIBCUCKOO] = "libcuckoo",
+	[IPV6] = "ipv6",           [ZIPF] = "zipf",       [SCALE] = "scale",
+	[PREFILTER] = "prefilter",
 };
 
 #define PART(part) (1U << (part))
 #define ALL_PARTS (PART(PART_COUNT) - 1)
 #define HEADLINE_PARTS (PART(IPV4) | PART(AUTO))
-#define CELL_PARTS (HEADLINE_PARTS | PART(BURST32) | PART(LINES) | PART(READERS))
+#define CELL_PARTS (HEADLINE_PARTS | PART(BURST32) | PART(BURST256) | PART(LINES) | PART(READERS))
 #define IPV4_TABLE_PARTS (CELL_PARTS | PART(UPDATES) | PART(CHURN) | PART(LIBCUCKOO))
 
 static unsigned chosen_parts;
@@ -88,12 +91,12 @@ static bool race_rte_hash(struct lookup_suite *suite, enum part part)
 	struct figure times[PAIR];
 
 	bench_workers(&suite->bench, workers);
-	if (part == BURST32)
-		workers[OURS].burst_size = workers[PEER].burst_size = 32;
+	if (part == BURST32 || part == BURST256)
+		workers[OURS].burst_size = workers[PEER].burst_size = part == BURST32 ? 32 : 256;
 	if (!bench_race(&suite->bench, workers, times))
 		return false;
 	mean_add(&suite->means[part], times);
-	if (part != BURST32)
+	if (part == IPV6 || part == ZIPF)
 		mean_add(&suite->ipv6_and_zipf, times);
 	bench_print(&suite->bench, part_names[part], store_rte_hash.name, times);
 	return true;
@@ -109,6 +112,8 @@ static bool measure_ipv4_cell(struct lookup_suite *suite, unsigned parts, unsign
 		done = measure_headline(bench, &suite->means[IPV4]);
 	if (done && parts & PART(BURST32))
 		done = race_rte_hash(suite, BURST32);
+	if (done && parts & PART(BURST256))
+		done = race_rte_hash(suite, BURST256);
 	if (done && parts & PART(LINES))
 		done = measure_cache_lines(bench);
 	if (done && parts & PART(READERS))
@@ -189,6 +194,7 @@ static void print_means(const struct lookup_suite *suite)
 
 	mean_print(bench, &suite->means[IPV4], "", CELL_COUNT);
 	mean_print(bench, &suite->means[BURST32], " burst32", CELL_COUNT);
+	mean_print(bench, &suite->means[BURST256], " burst256", CELL_COUNT);
 	mean_print(bench, &suite->means[UPDATES], " updating", CELL_COUNT);
 	mean_print(bench, &suite->means[IPV6], " ipv6", CELL_COUNT);
 	mean_print(bench, &suite->means[ZIPF], " zipf", ZIPF_CELL_COUNT);
