@@ -16,9 +16,9 @@
 #define TAG_SIZE 4U
 #define TCP_FLAGS_AT 13U
 
-/* The bytes that the loop reads, with a tag, up to the TCP flags. */
+/* With a tag. The IPv4 loop reads as far as TCP's flags, which any padded frame holds. */
 #define IPV4_FRAME_MIN (ETHERTYPE_AT + TAG_SIZE + 2 + 20 + TCP_FLAGS_AT + 1)
-#define IPV6_FRAME_MIN (IPV4_FRAME_MIN + 20)
+#define IPV6_FRAME_MIN (ETHERTYPE_AT + TAG_SIZE + 2 + 40)
 
 /* As they read from the EtherType on: the type, the IP version and, for IPv4, no options. */
 #define LOADED_VLAN 0x0081U
@@ -143,9 +143,11 @@ static uint64_t parse_ipv6(struct parsed_batch *parsed, const struct cuckooflow_
 		bytes = 40 + ntohs((uint16_t)load(ip + 4, 2));
 		if ((load(ip - 2, 4) & LOADED_IPV6_MASK) != LOADED_IPV6 ||
 		    !holds_transport(ip[6], 40, bytes) ||
+		    !holds_transport(ip[6], (uint64_t)(ip - frame.data) + 40, frame.size) ||
 		    ip - frame.data + bytes > (frame.wire_size | sliced))
 			continue;
-		parsed->tcp_flags[i] = ip[40 + TCP_FLAGS_AT] & transports[ip[6]].flags_mask;
+		parsed->tcp_flags[i] =
+			ip[39 + transports[ip[6]].bytes_read] & transports[ip[6]].flags_mask;
 		parsed->reversed |= (uint64_t)set_ipv6_key(&parsed->ipv6[i], ip, bidirectional)
 		                    << i;
 		parsed->of_family[FAMILY_IPV6] |= (uint64_t)1 << i;
