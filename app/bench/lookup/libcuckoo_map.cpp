@@ -52,7 +52,8 @@ template <class T> struct huge_pages {
 
 	T *allocate(size_t count)
 	{
-		void *block = huge_page_allocator(NUMA_NODE_ANY).allocate(nullptr, count * sizeof(T));
+		void *block =
+			huge_page_allocator(NUMA_NODE_ANY).allocate(nullptr, count * sizeof(T));
 
 		if (!block)
 			throw std::bad_alloc();
