@@ -118,9 +118,9 @@ static bool plan(struct run *run)
 	return workers_fits(run->options, &run->streams);
 }
 
-static void add_stats(const void *context, struct stats *stats)
+static void add_stats(void *context, struct stats *stats)
 {
-	const struct run *run = context;
+	struct run *run = context;
 
 	ports_add_stats(&run->ports, stats);
 	for (unsigned i = 0; i < run->workers.count; i++)

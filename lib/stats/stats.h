@@ -39,6 +39,17 @@ enum stat_id {
 	STAT_COUNT,
 };
 
+/* Kept for each port. */
+enum port_stat_id {
+	PORT_STAT_RX_PACKETS,
+	PORT_STAT_RX_MISSED,
+	PORT_STAT_RX_ERRORS,
+	PORT_STAT_RX_NO_MBUF,
+	PORT_STAT_TX_PACKETS,
+	PORT_STAT_TX_ERRORS,
+	PORT_STAT_COUNT,
+};
+
 enum stat_type {
 	STAT_COUNTER, /* only rises, so it has a rate */
 	STAT_GAUGE,

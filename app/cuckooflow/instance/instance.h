@@ -22,8 +22,8 @@ struct instance_input {
 	bool has_node;
 	unsigned node; /* the workers' NUMA node */
 	/* Adds the counters that the ports and workers keep. May be NULL. */
-	void (*add_stats)(const void *context, struct stats *stats);
-	const void *context;
+	void (*add_stats)(void *context, struct stats *stats);
+	void *context;
 };
 
 struct instance {

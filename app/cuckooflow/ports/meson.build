@@ -5,6 +5,7 @@ core_sources += files(
     'mbuf_pool.c',
     'pcap_files.c',
     'port_choice.c',
+    'port_counters.c',
     'port_setup.c',
     'ports.c',
     'streams.c',

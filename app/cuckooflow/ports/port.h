@@ -4,6 +4,7 @@
 #define APP_PORT_H
 
 #include "pcap_files.h"
+#include "port_counters.h"
 
 struct port {
 	uint16_t id;
@@ -20,7 +21,7 @@ struct port {
 	const struct pcap_vdev *pcap; /* NULL unless it has files */
 	uint64_t read_errors; /* as of ports_check_inputs() */
 	bool input_failed; /* and that has been reported */
-	struct rte_eth_stats final_stats;
+	struct port_counters counters;
 };
 
 struct ports {

@@ -41,14 +41,17 @@ bool ports_stop(struct ports *ports)
 	bool good = true;
 
 	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
+		struct rte_eth_stats driver = {0};
+
 		if (!port->started)
 			continue;
-		rte_eth_stats_get(port->id, &port->final_stats);
+		rte_eth_stats_get(port->id, &driver);
+		port_counters_update(&port->counters, port->id);
 		if (port_reads_files(port))
-			port->final_stats.ierrors = port->read_errors;
+			port->counters.totals[PORT_STAT_RX_ERRORS] = port->read_errors;
 		rte_eth_dev_stop(port->id);
 		port->started = false;
-		if (port->pcap && !pcap_vdev_verify_outputs(port->pcap, &port->final_stats))
+		if (port->pcap && !pcap_vdev_verify_outputs(port->pcap, &driver))
 			good = false;
 		good = good && !port->input_failed;
 	}
@@ -87,15 +90,15 @@ void ports_poll(struct ports *ports)
 	}
 }
 
-void ports_add_stats(const struct ports *ports, struct stats *stats)
+void ports_add_stats(struct ports *ports, struct stats *stats)
 {
-	for (const struct port *port = ports->list; port < ports->list + ports->count; port++) {
-		struct rte_eth_stats counters = port->final_stats;
+	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
+		const uint64_t *totals = port->counters.totals;
 
 		if (port->started)
-			rte_eth_stats_get(port->id, &counters);
-		stats->values[STAT_RX_MISSED] += counters.imissed;
-		stats->values[STAT_RX_ERRORS] += counters.ierrors;
-		stats->values[STAT_RX_NO_MBUF] += counters.rx_nombuf;
+			port_counters_update(&port->counters, port->id);
+		stats->values[STAT_RX_MISSED] += totals[PORT_STAT_RX_MISSED];
+		stats->values[STAT_RX_ERRORS] += totals[PORT_STAT_RX_ERRORS];
+		stats->values[STAT_RX_NO_MBUF] += totals[PORT_STAT_RX_NO_MBUF];
 	}
 }

@@ -24,7 +24,7 @@ void ports_check_inputs(struct ports *ports);
 /* For every turn of the control thread. Now and then, it checks the inputs and the links. */
 void ports_poll(struct ports *ports);
 
-/* Adds what the ports count. */
-void ports_add_stats(const struct ports *ports, struct stats *stats);
+/* Brings each port's `counters` up to date, and adds them. */
+void ports_add_stats(struct ports *ports, struct stats *stats);
 
 #endif

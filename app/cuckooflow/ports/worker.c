@@ -81,14 +81,31 @@ static bool poll_stream(struct worker *worker, const struct stream *stream)
 	for (unsigned done = 0; done < count; done += stream->burst_max)
 		process(worker, stream, mbufs + done, RTE_MIN(count - done, stream->burst_max));
 
+	worker->found_packets |= count > 0;
+
 	/* With mbufs assured, a short burst is the end, or damage past which all is guesswork. */
 	return !stream->is_file || count == wanted;
+}
+
+/* `*since` is the end of the round before. */
+static void end_round(struct worker *worker, uint64_t *since)
+{
+	_Atomic uint64_t *cycles =
+		worker->found_packets ? &worker->busy_cycles : &worker->idle_cycles;
+	uint64_t now = rte_get_tsc_cycles();
+
+	atomic_store_explicit(cycles,
+	                      atomic_load_explicit(cycles, memory_order_relaxed) + now - *since,
+	                      memory_order_relaxed);
+	worker->found_packets = false;
+	*since = now;
 }
 
 int worker_run(void *argument)
 {
 	struct worker *worker = argument;
 	struct worker_signals *signals = worker->signals;
+	uint64_t since = rte_get_tsc_cycles();
 
 	worker->thread = pthread_self();
 	worker->started = true;
@@ -100,6 +117,7 @@ int worker_run(void *argument)
 			}
 		}
 		transmit_handoffs(&worker->transmitter);
+		end_round(worker, &since);
 	}
 
 	/* Stay until nobody can hand over any more, and then send the rest. */

@@ -39,7 +39,13 @@ struct worker {
 	pthread_t thread;
 	atomic_bool started;
 
+	/* Written by the worker, relaxed: TSC cycles in rounds that found packets, and in the rest.
+	 */
+	_Atomic uint64_t busy_cycles;
+	_Atomic uint64_t idle_cycles;
+
 	/* The worker's own. */
+	bool found_packets; /* in this round */
 	const struct stream **streams; /* those that have not ended */
 	unsigned stream_count;
 	struct transmitter transmitter;
