@@ -11,9 +11,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "memory/headroom.h"
 #include "text/text.h"
 
 #define PIPED_BYTES_MAX ((off_t)4 << 30)
+#define PIPED_BYTES_STEP (16 << 20) /* between checks for memory */
 
 /* The EAL's own rule. */
 static const char *runtime_base(void)
@@ -66,6 +68,10 @@ static int copy_to_memory(int pipe)
 		copied += size;
 		if (copied > PIPED_BYTES_MAX) {
 			errno = EFBIG;
+			break;
+		}
+		if (copied % PIPED_BYTES_STEP < size && !memory_has_room(PIPED_BYTES_STEP)) {
+			errno = ENOMEM;
 			break;
 		}
 	}

@@ -41,6 +41,7 @@ static const struct command commands[] = {
          NULL,
          true},
 	{"list", "", "print every flow, as a flows file with counters", {NULL}, 0, NULL, true},
+	{"ports", "", "print the statistics of each port and each worker", {NULL}, 0, "stats"},
 	{"save", "", "write the --state file", {NULL}, 0},
 	{"stats",
          "[--watch]",

@@ -9,6 +9,6 @@ cuckooflow_ctl = executable(
     'screen.c',
     'views.c',
     'watch.c',
-    dependencies: [jansson, packet, stats],
+    dependencies: [headroom, jansson, packet, stats],
     install: true,
 )

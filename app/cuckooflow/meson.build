@@ -12,6 +12,7 @@ core_deps = [
     dependency('libfixbuf', include_type: 'system'),
     dependency('libmicrohttpd', version: '>= 0.9.71', include_type: 'system'),
     dependency('libpcap', include_type: 'system'),
+    dependency('libsystemd', include_type: 'system'),
     engine,
     jansson,
     stats,

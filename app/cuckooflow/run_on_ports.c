@@ -1,15 +1,21 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* cuckooflow [EAL options] -- [options]: sets up ports and workers, then is the control thread. */
+#include <sys/resource.h>
+
 #include "base/clock.h"
+#include "base/console.h"
 #include "base/eal.h"
 #include "base/stop_signal.h"
 #include "control/control_socket.h"
 #include "control/metrics.h"
+#include "control/port_stats.h"
+#include "control/service.h"
 #include "control/telemetry.h"
 #include "control/telemetry_drain.h"
 #include "instance/change_job.h"
 #include "instance/control_lock.h"
 #include "instance/lifecycle.h"
+#include "instance/state_lock.h"
 #include "modes.h"
 #include "overview.h"
 #include "ports/ports.h"
@@ -26,6 +32,7 @@ struct run {
 	struct instance instance;
 	struct control_socket control;
 	struct metrics metrics;
+	struct service service;
 
 	/* For --stats-period. */
 	struct stats printed;
@@ -62,7 +69,9 @@ static void control_loop(struct run *run)
 
 	run->printed_at = system_clock(CLOCK_MONOTONIC);
 	control_lock();
+	port_stats_start(&run->ports, &run->workers);
 	telemetry_start(&run->instance, &run->workers);
+	service_ready(&run->service);
 	while (!stop_requested() &&
 	       !(run->options->exit_on_eof && run->workers.signals.files_left == 0)) {
 		control_unlock();
@@ -73,7 +82,9 @@ static void control_loop(struct run *run)
 		busy = instance_poll(&run->instance);
 		ports_poll(&run->ports);
 		print_periodic_stats(run);
+		service_poll(&run->service, &run->workers);
 	}
+	service_stopping();
 	telemetry_stop();
 	jobs_finish(&run->instance.jobs, &run->instance);
 	control_socket_answer(&run->control, &run->instance);
@@ -150,25 +161,44 @@ static bool run_planned(struct run *run)
 	return good;
 }
 
+/* Hugepages and clients take a file each, and nothing here uses select(). */
+static void allow_more_open_files(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+static bool run_with_eal(struct run *run)
+{
+	struct state_lock lock;
+	bool good = state_lock_take(&lock, run->options->state) && console_start() && plan(run) &&
+	            run_planned(run);
+
+	state_lock_release(&lock);
+	streams_free(&run->streams);
+	/* Leaving these to the kernel is better than freeing them under a query. */
+	if (telemetry_drain()) {
+		ports_close(&run->ports);
+		eal_stop();
+	}
+	return console_stop(is_standard_stream(run->options->summary)) && good;
+}
+
 int run_on_ports(const struct options *options, int eal_count, char *eal_words[])
 {
 	struct run run = {.options = options};
 	int status = EXIT_FAILED;
 
+	allow_more_open_files();
 	if (pcap_files_inspect(&run.files, options, eal_count, eal_words)) {
 		stop_signal_install();
 		reload_signal_install();
 		status = eal_start(eal_count, eal_words);
 	}
-	if (status == EXIT_DONE) {
-		status = plan(&run) && run_planned(&run) ? EXIT_DONE : EXIT_FAILED;
-		streams_free(&run.streams);
-		/* Leaving these to the kernel is better than freeing them under a query. */
-		if (telemetry_drain()) {
-			ports_close(&run.ports);
-			eal_stop();
-		}
-	}
+	if (status == EXIT_DONE && !run_with_eal(&run))
+		status = EXIT_FAILED;
 	pcap_files_free(&run.files);
 	return status;
 }

@@ -100,7 +100,10 @@ static void stage_row(struct cuckooflow *engine, const struct flow_row *row)
 	decision_release(&table->decisions, next);
 	if (!error)
 		ref.flow->listed = true;
-	note_error(engine, error == -ENOSPC ? defer(engine, row) : error);
+	/* Where learned flows have used up the memory, they can give way after the switch. */
+	if (error == -ENOSPC || (error == -ENOMEM && table->learned >= list_of(engine)->count))
+		error = defer(engine, row);
+	note_error(engine, error);
 }
 
 void changeover_adopt(struct cuckooflow *engine, struct flow *flow)
@@ -316,10 +319,12 @@ static int step(struct cuckooflow *engine, struct cuckooflow_change *change)
 		*change = (struct cuckooflow_change){change->size, change->kind, change->policy};
 	}
 	engine_read_clock(engine);
+	memory_open_reserve(true);
 	if (phases[self->phase](engine)) {
 		self->phase++;
 		self->cursor = 0;
 	}
+	memory_open_reserve(false);
 	if (self->phase < ARRAY_SIZE(phases))
 		return -EINPROGRESS;
 	self->change = NULL;

@@ -48,10 +48,12 @@ int cuckooflow_add(struct cuckooflow *engine, const struct cuckooflow_key *given
 	if (!settings.action && !flow_table_find(&engine->table, &key).flow)
 		settings.action = &engine->config.flow_action;
 	engine_read_clock(engine);
+	memory_open_reserve(true);
 	error = flow_table_set(&engine->table, &key, &settings, &ref);
 	if (!error && !(given->has_ttl ? ageing_set_ttl(&engine->ageing, ref, given->ttl)
 	                               : ageing_watch(&engine->ageing, ref)))
 		error = -ENOMEM;
+	memory_open_reserve(false);
 	flow_table_synchronize(&engine->table);
 	return conclude(message, error);
 }

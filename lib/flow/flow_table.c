@@ -277,15 +277,20 @@ int flow_table_stage(struct flow_table *table, const struct flow_key *key, uint3
 
 /*
  * Takes the learned flows in turn, so that searches do not go over the same ground. It spares
- * those that a changeover is about to make configured ones. Returns whether it found one.
+ * those that a changeover is about to make configured ones. `family` may be FAMILY_COUNT for any.
+ * Returns whether it found one.
  */
-static bool displace_learned_flow(struct flow_table *table)
+static bool displace_learned_flow(struct flow_table *table, unsigned family)
 {
 	for (unsigned laps = 0; table->learned > 0 && laps < 2;) {
 		struct flow_ref ref;
-		int found = flow_table_next(table, &table->displacing, 1, &ref);
+		int found;
 
-		if (found < 0) {
+		if (family < FAMILY_COUNT && table->displacing >> CURSOR_FAMILY_SHIFT != family)
+			table->displacing = (uint64_t)family << CURSOR_FAMILY_SHIFT;
+		found = flow_table_next(table, &table->displacing, 1, &ref);
+		if (found < 0 ||
+		    (family < FAMILY_COUNT && table->displacing >> CURSOR_FAMILY_SHIFT != family)) {
 			table->displacing = 0;
 			laps++;
 		} else if (found && ref.flow->origin == CUCKOOFLOW_LEARNED && !ref.flow->listed) {
@@ -298,7 +303,8 @@ static bool displace_learned_flow(struct flow_table *table)
 
 bool flow_table_shed(struct flow_table *table)
 {
-	return flow_table_count(table) > flow_table_limit(table) && displace_learned_flow(table);
+	return flow_table_count(table) > flow_table_limit(table) &&
+	       displace_learned_flow(table, FAMILY_COUNT);
 }
 
 int flow_table_amend(struct flow_table *table, uint32_t old, const struct flow_settings *settings,
@@ -351,9 +357,15 @@ static int add(struct flow_table *table, const struct flow_key *key,
 	if (error)
 		return error;
 	if (flow_table_is_full(table))
-		displace_learned_flow(table);
+		displace_learned_flow(table, FAMILY_COUNT);
 	new_flow_of(&fresh, table, key, settings->origin, word);
 	error = flow_table_is_full(table) ? -ENOSPC : insert_one(table, &fresh, ref);
+	/* With no memory to grow in, the table is full too. The entry is free after a grace period.
+	 */
+	if (error == -ENOMEM && displace_learned_flow(table, key->family)) {
+		flow_table_synchronize(table);
+		error = insert_one(table, &fresh, ref);
+	}
 	decision_release(&table->decisions, word);
 	return error;
 }

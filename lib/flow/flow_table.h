@@ -111,8 +111,8 @@ static inline void new_flow_init(struct new_flow *fresh, const struct flow_key *
 void flow_table_insert(struct flow_table *table, struct new_flow *const fresh[], unsigned count,
                        struct flow_ref refs[], int results[]);
 /*
- * Adds a flow, or updates it and keeps its counts. At the limit it displaces a learned flow, and
- * fails with -ENOSPC if there is none. It also fails with -ENOMEM.
+ * Adds a flow, or updates it and keeps its counts. At the limit, or out of memory, it displaces a
+ * learned flow, and fails with -ENOSPC or -ENOMEM if there is none.
  */
 int flow_table_set(struct flow_table *table, const struct flow_key *key,
                    const struct flow_settings *settings, struct flow_ref *ref);

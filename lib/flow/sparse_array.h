@@ -12,6 +12,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "memory/headroom.h"
+
 #define SPARSE_CHUNK_CELLS 16384U
 
 struct sparse_array {
@@ -45,7 +47,7 @@ static inline void *sparse_array_make(struct sparse_array *array, size_t index)
 {
 	uint64_t **chunk = &array->chunks[index / SPARSE_CHUNK_CELLS];
 
-	if (!*chunk) {
+	if (!*chunk && memory_has_room(SPARSE_CHUNK_CELLS * sizeof(**chunk))) {
 		*chunk = calloc(SPARSE_CHUNK_CELLS, sizeof(**chunk));
 		array->bytes += *chunk ? SPARSE_CHUNK_CELLS * sizeof(**chunk) : 0;
 	}

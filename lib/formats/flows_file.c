@@ -7,9 +7,11 @@
 
 #include "formats/flow_merge.h"
 #include "formats/table_file.h"
+#include "memory/headroom.h"
 
 #define ACTIONS_MAX 65535U
 #define ALL_LABELS_BYTES_MAX UINT32_MAX
+#define LABELS_MERGED_FROM (64U << 20)
 
 /* Each is given once a file. */
 struct warnings {
@@ -25,6 +27,7 @@ struct reading {
 	const char *const *paths;
 	struct problems problems;
 	size_t labels_allocated;
+	size_t labels_merged; /* their size after the last merge */
 	uint32_t last_label;
 	uint16_t file;
 	struct warnings warned;
@@ -52,12 +55,48 @@ static bool out_of_memory(struct reading *reading)
 	return problem_no_memory(&reading->problems, reading->paths[reading->file]);
 }
 
-/* Only distinct flows count against a limit. */
+/* For what grows with the input. A small file always gets its chance, even under a flood. */
+static bool may_grow_by(size_t bytes)
+{
+	return bytes <= FLOW_ROWS_STEP * sizeof(struct flow_row) || memory_has_room(bytes);
+}
+
+/* Rows that were merged away leave their labels behind. Without the memory, so does this. */
+static void drop_unused_labels(struct reading *reading)
+{
+	struct flow_list *list = reading->list;
+	size_t size = 1;
+	char *labels;
+
+	for (size_t i = 0; i < list->count; i++)
+		size += list->rows[i].label ? strlen(flow_list_label(list, &list->rows[i])) + 1 : 0;
+	labels = size < list->labels_size / 2 && may_grow_by(size) ? malloc(size) : NULL;
+	if (!labels)
+		return;
+	*labels = '\0';
+	for (size_t i = 0, at = 1; i < list->count; i++) {
+		struct flow_row *row = &list->rows[i];
+		const char *label = flow_list_label(list, row);
+
+		if (row->label) {
+			row->label = (uint32_t)at;
+			at = (size_t)(stpcpy(labels + at, label) + 1 - labels);
+		}
+	}
+	free(list->labels);
+	list->labels = labels;
+	list->labels_size = reading->labels_allocated = size;
+	reading->last_label = 0;
+}
+
+/* Only distinct flows, and their labels, count against a limit. */
 static bool merge_down_to(struct reading *reading, size_t allowed, bool across_files)
 {
 	char limit[COUNT_TEXT_SIZE];
 
 	flow_list_merge(reading->list, across_files, reading->paths, &reading->problems);
+	if (reading->list->repeats > 0)
+		drop_unused_labels(reading);
 	reading->gave_up = reading->list->count > allowed;
 	if (reading->gave_up)
 		problem_at(&reading->problems, reading->paths[reading->file], 0,
@@ -66,15 +105,24 @@ static bool merge_down_to(struct reading *reading, size_t allowed, bool across_f
 	return !reading->gave_up;
 }
 
+/* For one more row and its label. */
 static bool make_room(struct reading *reading)
 {
 	struct flow_list *list = reading->list;
 	/* A later file may repeat all the flows before it. */
 	size_t allowed = reading->options->max_flows * (reading->file > 0 ? 2 : 1);
+	size_t more = list->count / 2 + FLOW_ROWS_STEP;
+	bool labels_have_grown =
+		list->labels_size > LABELS_MERGED_FROM + 4 * reading->labels_merged;
 
-	if (list->count > allowed && !merge_down_to(reading, allowed, false))
-		return false;
-	return flow_list_resize(list, list->count + list->count / 2 + FLOW_ROWS_STEP) ||
+	if (labels_have_grown || (list->count == list->allocated && list->count > allowed)) {
+		if (!merge_down_to(reading, allowed, false))
+			return false;
+		reading->labels_merged = list->labels_size;
+	}
+	return list->count < list->allocated ||
+	       (may_grow_by(more * sizeof(*list->rows)) &&
+	        flow_list_resize(list, list->count + more)) ||
 	       out_of_memory(reading);
 }
 
@@ -94,7 +142,8 @@ static bool store_label(struct reading *reading, const char *label)
 		return false;
 	}
 	if (!list->labels || needed > reading->labels_allocated) {
-		char *labels = realloc(list->labels, needed + needed / 2);
+		char *labels =
+			may_grow_by(needed / 2) ? realloc(list->labels, needed + needed / 2) : NULL;
 
 		if (!labels)
 			return out_of_memory(reading);
@@ -111,11 +160,9 @@ static bool append(struct reading *reading, struct flow_row *flow, const char *l
 {
 	struct flow_list *list = reading->list;
 
-	if (*label && !store_label(reading, label))
+	if (!make_room(reading) || (*label && !store_label(reading, label)))
 		return false;
 	flow->label = *label ? reading->last_label : 0;
-	if (list->count == list->allocated && !make_room(reading))
-		return false;
 	list->rows[list->count++] = *flow;
 	return true;
 }

@@ -38,35 +38,37 @@ void state_writer_add(struct state_writer *writer, const struct saved_flow *flow
 	writer->count++;
 }
 
-/* The lock's last holder may have renamed the file since we opened it. */
-static int lock_draft(int draft, const char *path)
+int open_locked(const char *path)
 {
+	int file = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, OWNER_ONLY);
 	struct stat opened;
 	struct stat named;
+	int error = 0;
 
-	if (flock(draft, LOCK_EX | LOCK_NB) != 0 || fstat(draft, &opened) != 0)
+	if (file < 0)
 		return -errno;
-	return stat(path, &named) == 0 && named.st_ino == opened.st_ino ? 0 : -EWOULDBLOCK;
+	/* The lock's last holder may have renamed or removed the file since we opened it. */
+	if (flock(file, LOCK_EX | LOCK_NB) != 0 || fstat(file, &opened) != 0)
+		error = -errno;
+	else if (stat(path, &named) != 0 || named.st_ino != opened.st_ino)
+		error = -EWOULDBLOCK;
+	if (error)
+		close(file);
+	return error ? error : file;
 }
 
 static int open_draft(struct state_writer *writer)
 {
 	char target[PATH_MAX];
 	int draft;
-	int error;
 
 	/* Renaming would replace a symbolic link, and not the file that it stands for. */
 	if (realpath(writer->path, target))
 		memcpy(writer->path, target, strlen(target) + 1);
 	stpcpy(stpcpy(writer->draft_path, writer->path), STATE_DRAFT_SUFFIX);
-	draft = open(writer->draft_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, OWNER_ONLY);
+	draft = open_locked(writer->draft_path);
 	if (draft < 0)
-		return -errno;
-	error = lock_draft(draft, writer->draft_path);
-	if (error) {
-		close(draft);
-		return error;
-	}
+		return draft;
 	writer->draft = draft;
 	return fchmod(draft, OWNER_ONLY) == 0 && ftruncate(draft, 0) == 0 ? 0 : -errno;
 }

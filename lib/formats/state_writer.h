@@ -29,6 +29,9 @@ struct state_writer {
 	uint8_t buffer[STATE_BUFFER_SIZE];
 };
 
+/* Opens or makes a private file, and locks it. Returns it, or -EWOULDBLOCK or another errno. */
+int open_locked(const char *path);
+
 /* These never block. The first returns NULL when out of memory. */
 struct state_writer *state_writer_create(const char *path, const struct state_header *header);
 bool state_writer_has_room(const struct state_writer *writer, size_t flows);

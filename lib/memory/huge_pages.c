@@ -15,6 +15,8 @@
 #include <rte_lcore.h>
 #include <rte_malloc.h>
 
+#include "memory/headroom.h"
+
 #define HUGE_PAGE ((size_t)2 << 20)
 #define WORTH_A_HUGE_PAGE (HUGE_PAGE / 8)
 
@@ -34,10 +36,12 @@ static bool eal_has_huge_pages(void)
 static void *map_transparent(size_t size, int node)
 {
 	size_t whole = RTE_ALIGN_CEIL(size, HUGE_PAGE);
-	char *mapped = mmap(NULL, whole + HUGE_PAGE, PROT_READ | PROT_WRITE,
-	                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *mapped = MAP_FAILED;
 	size_t lead;
 
+	if (memory_has_room(whole))
+		mapped = mmap(NULL, whole + HUGE_PAGE, PROT_READ | PROT_WRITE,
+		              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (mapped == MAP_FAILED)
 		return NULL;
 	/* Only an aligned range can become a huge page. */

@@ -39,6 +39,17 @@ const struct statistic statistics[STAT_COUNT] = {
                                "Flow records that an output did not take."},
 };
 
+const struct statistic port_statistics[PORT_STAT_COUNT] = {
+	[PORT_STAT_RX_PACKETS] = {"rx_packets", STAT_COUNTER, "Packets that the port received."},
+	[PORT_STAT_RX_MISSED] = {"rx_missed", STAT_COUNTER,
+                                 "Packets that found no room in its queues."},
+	[PORT_STAT_RX_ERRORS] = {"rx_errors", STAT_COUNTER, "Bad frames that it received."},
+	[PORT_STAT_RX_NO_MBUF] = {"rx_no_mbuf", STAT_COUNTER,
+                                  "Times that it found its pool empty."},
+	[PORT_STAT_TX_PACKETS] = {"tx_packets", STAT_COUNTER, "Packets that the port sent."},
+	[PORT_STAT_TX_ERRORS] = {"tx_errors", STAT_COUNTER, "Packets that it failed to send."},
+};
+
 json_t *stats_to_json(const struct stats *stats, unsigned count)
 {
 	json_t *object = json_object();

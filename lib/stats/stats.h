@@ -62,6 +62,7 @@ struct statistic {
 };
 
 extern const struct statistic statistics[STAT_COUNT];
+extern const struct statistic port_statistics[PORT_STAT_COUNT];
 
 struct stats {
 	uint64_t values[STAT_COUNT];

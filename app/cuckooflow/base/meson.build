@@ -3,6 +3,7 @@
 core_sources += files(
     'capture.c',
     'config_file.c',
+    'console.c',
     'eal.c',
     'endpoint.c',
     'option_parser.c',

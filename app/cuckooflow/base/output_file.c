@@ -18,7 +18,7 @@ struct identity {
 	const char *name;
 };
 
-static bool is_standard_stream(const char *path)
+bool is_standard_stream(const char *path)
 {
 	return path && strcmp(path, "-") == 0;
 }
@@ -127,6 +127,25 @@ bool output_open(struct output_file *output, const char *path)
 	if (!output->stream)
 		report_failure(output, errno);
 	return output->stream != NULL;
+}
+
+int output_reopen(struct output_file *output)
+{
+	struct stat opened;
+	struct stat named;
+	FILE *fresh;
+
+	if (!output->stream || is_standard_stream(output->path) ||
+	    fstat(fileno(output->stream), &opened) != 0 || !S_ISREG(opened.st_mode) ||
+	    (stat(output->path, &named) == 0 && named.st_dev == opened.st_dev &&
+	     named.st_ino == opened.st_ino))
+		return 0;
+	fresh = fopen(output->path, "ae");
+	if (!fresh)
+		return errno;
+	fclose(output->stream);
+	output->stream = fresh;
+	return 0;
 }
 
 void output_empty(struct output_file *output)

@@ -22,11 +22,16 @@ struct file_use {
 bool outputs_are_distinct(const struct options *options, const struct file_use more[],
                           size_t count);
 
+/* Whether it is "-". NULL is not. */
+bool is_standard_stream(const char *path);
+
 /* Where text for people goes: stdout, unless an output has taken it. */
 FILE *stream_for_people(const struct options *options);
 
 /* "-" is stdout, and NULL is none. It keeps what the file holds. Reports why, if it cannot. */
 bool output_open(struct output_file *output, const char *path);
+/* If the file has been renamed or deleted, opens its path anew. Returns 0 or an errno. */
+int output_reopen(struct output_file *output);
 /* Empties the file. Do this once the run is sure to start, so that a refusal loses nothing. */
 void output_empty(struct output_file *output);
 /* Reports the first failure only. Returns whether all that was written since the last got out. */

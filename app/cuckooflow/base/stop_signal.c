@@ -51,6 +51,19 @@ bool stop_requested(void)
 	return atomic_load_explicit(&requested, memory_order_relaxed);
 }
 
+int start_quiet_thread(pthread_t *thread, void *(*run)(void *argument), void *argument)
+{
+	sigset_t all;
+	sigset_t before;
+	int error;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	error = pthread_create(thread, NULL, run, argument);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return error;
+}
+
 void interrupt_thread(pthread_t thread)
 {
 	pthread_kill(thread, SIGURG);

@@ -14,6 +14,9 @@ void reload_signal_install(void);
 /* Whether one has come since the last call. */
 bool reload_requested(void);
 
+/* As pthread_create(), for a thread that takes no signal, so that none breaks off its writes. */
+int start_quiet_thread(pthread_t *thread, void *(*run)(void *argument), void *argument);
+
 /* Breaks another thread out of a blocked read. */
 void interrupt_thread(pthread_t thread);
 

@@ -11,6 +11,7 @@
 #include "flow_commands.h"
 #include "instance/change_job.h"
 #include "instance/save_job.h"
+#include "port_stats.h"
 
 #define FLOWS_A_TURN 512U
 #define TOP_DEFAULT 10U
@@ -53,6 +54,12 @@ static json_t *run_stats(struct request *request)
 	struct stats stats = instance_stats(request->instance);
 
 	return success("stats", stats_to_json(&stats, STAT_COUNT));
+}
+
+static json_t *run_ports(struct request *request)
+{
+	(void)request;
+	return success("stats", port_stats_to_json());
 }
 
 static json_t *start_job(struct request *request, struct job *job)
@@ -130,6 +137,7 @@ static const struct command {
 	{"list", "", run_list},
 	{"top", "count ", run_top},
 	{"stats", "", run_stats},
+	{"ports", "", run_ports},
 };
 
 static bool takes_member(const struct command *command, const char *name)

@@ -3,17 +3,22 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <rte_common.h>
 #include <rte_eal.h>
 
 #define REQUEST_BYTES_MAX 16384U
-#define LISTENER CONTROL_CLIENTS_MAX
+#define LISTENER 0U
+#define FILES_A_CLIENT 4U /* its own, one that it may send, and as many again for all else */
 
 struct control_client {
 	int fd;
+	pid_t process;
+	bool has_spoken;
 	struct session session;
 	char *reply;
 	size_t reply_size;
@@ -36,6 +41,14 @@ static bool is_abandoned(const struct sockaddr_un *address)
 	return abandoned;
 }
 
+static unsigned client_limit(void)
+{
+	struct rlimit files = {0};
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	return (unsigned)RTE_MIN(files.rlim_cur / FILES_A_CLIENT, CONTROL_CLIENTS_MAX);
+}
+
 bool control_socket_open(struct control_socket *control, const char *path)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -44,9 +57,7 @@ bool control_socket_open(struct control_socket *control, const char *path)
 	                             "%s/cuckooflow.sock", rte_eal_get_runtime_dir());
 	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
-	*control = (struct control_socket){0};
-	for (unsigned i = 0; i < CONTROL_CLIENTS_MAX; i++)
-		control->polls[i].fd = -1;
+	*control = (struct control_socket){.limit = client_limit()};
 	control->polls[LISTENER] = (struct pollfd){.fd = listener, .events = POLLIN};
 	if ((size_t)length >= sizeof(address.sun_path)) {
 		report("the control socket's path is longer than 107 bytes; give a shorter "
@@ -80,44 +91,20 @@ static void drop_client(struct control_socket *control, unsigned i)
 {
 	close(control->clients[i]->fd);
 	session_end(&control->clients[i]->session);
-	control->polls[i] = (struct pollfd){.fd = -1};
 	free(control->clients[i]->reply);
 	free(control->clients[i]);
-	control->clients[i] = NULL;
+	for (control->count--; i < control->count; i++)
+		control->clients[i] = control->clients[i + 1];
 }
 
 void control_socket_close(struct control_socket *control)
 {
-	for (unsigned i = 0; i < CONTROL_CLIENTS_MAX; i++) {
-		if (control->clients[i])
-			drop_client(control, i);
-	}
+	while (control->count > 0)
+		drop_client(control, control->count - 1);
 	if (control->polls[LISTENER].fd >= 0)
 		close(control->polls[LISTENER].fd);
 	if (*control->address.sun_path)
 		unlink(control->address.sun_path);
-}
-
-static void accept_client(struct control_socket *control)
-{
-	static const char busy[] =
-		"{\"ok\":false,\"error\":\"64 clients are connected already; close one\"}\n";
-	int fd = accept4(control->polls[LISTENER].fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	unsigned i = 0;
-
-	if (fd < 0)
-		return;
-	while (i < CONTROL_CLIENTS_MAX && control->clients[i])
-		i++;
-	if (i < CONTROL_CLIENTS_MAX)
-		control->clients[i] = calloc(1, sizeof(*control->clients[i]));
-	if (i < CONTROL_CLIENTS_MAX && control->clients[i]) {
-		control->clients[i]->fd = fd;
-		control->clients[i]->session.file = -1;
-		return;
-	}
-	send(fd, busy, sizeof(busy) - 1, MSG_NOSIGNAL);
-	close(fd);
 }
 
 /* The length of the first request with its newline, or 0 if it has not all come. */
@@ -196,6 +183,7 @@ static bool take_turn(struct control_client *client, struct instance *instance)
 		size = receive(client);
 		if (size < 0)
 			return errno == EAGAIN || errno == EINTR;
+		client->has_spoken = true;
 		client->input_size += (size_t)size;
 		client->input_ended = size == 0;
 	}
@@ -219,25 +207,85 @@ static bool take_turn(struct control_client *client, struct instance *instance)
 	return has_work(client) || !client->input_ended;
 }
 
+static void turn_away(int fd, const char *why)
+{
+	dprintf(fd, "{\"ok\":false,\"error\":\"%s\"}\n", why);
+}
+
+/*
+ * Closes an idle connection of the process that has the most, or else one that has never been used,
+ * so that a quiet program with one connection keeps it. Returns whether there was such a one.
+ */
+static bool make_room(struct control_socket *control)
+{
+	unsigned worst = 0;
+	unsigned chosen = 0;
+
+	for (unsigned i = 0; i < control->count; i++) {
+		const struct control_client *client = control->clients[i];
+		unsigned others = 0;
+
+		if (has_work(client))
+			continue;
+		for (unsigned j = 0; j < control->count; j++)
+			others += j != i && control->clients[j]->process == client->process;
+		if (2 * others + !client->has_spoken > worst) {
+			worst = 2 * others + !client->has_spoken;
+			chosen = i;
+		}
+	}
+	if (worst == 0)
+		return false;
+	turn_away(control->clients[chosen]->fd,
+	          "this connection was idle, and another needed its place; connect again");
+	drop_client(control, chosen);
+	return true;
+}
+
+static void accept_client(struct control_socket *control)
+{
+	int fd = accept4(control->polls[LISTENER].fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	struct control_client *client = NULL;
+	struct ucred peer = {0};
+
+	if (fd < 0) {
+		if (errno == EMFILE)
+			make_room(control);
+		return;
+	}
+	if (control->count < control->limit || make_room(control))
+		client = calloc(1, sizeof(*client));
+	if (!client) {
+		turn_away(fd, "too many clients are connected already; close one");
+		close(fd);
+		return;
+	}
+	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
+	client->fd = fd;
+	client->process = peer.pid;
+	client->session.file = -1;
+	control->clients[control->count++] = client;
+}
+
 void control_socket_wait(struct control_socket *control, int milliseconds)
 {
-	for (unsigned i = 0; i < CONTROL_CLIENTS_MAX; i++) {
+	for (unsigned i = 0; i < control->count; i++) {
 		const struct control_client *client = control->clients[i];
 
-		if (client)
-			control->polls[i] =
-				(struct pollfd){.fd = waits_for_job(client) ? -1 : client->fd,
-			                        .events = has_work(client) ? POLLOUT : POLLIN};
+		control->polls[1 + i] =
+			(struct pollfd){.fd = waits_for_job(client) ? -1 : client->fd,
+		                        .events = has_work(client) ? POLLOUT : POLLIN};
 	}
-	poll(control->polls, ARRAY_SIZE(control->polls), milliseconds);
+	poll(control->polls, 1 + control->count, milliseconds);
 }
 
 void control_socket_serve(struct control_socket *control, struct instance *instance)
 {
-	for (unsigned i = 0; i < CONTROL_CLIENTS_MAX; i++) {
-		if (control->clients[i] && control->polls[i].revents &&
-		    !take_turn(control->clients[i], instance))
+	for (unsigned i = 0, polled = 1; i < control->count; polled++) {
+		if (control->polls[polled].revents && !take_turn(control->clients[i], instance))
 			drop_client(control, i);
+		else
+			i++;
 	}
 	if (control->polls[LISTENER].revents)
 		accept_client(control);
@@ -245,8 +293,8 @@ void control_socket_serve(struct control_socket *control, struct instance *insta
 
 void control_socket_answer(struct control_socket *control, struct instance *instance)
 {
-	for (unsigned i = 0; i < CONTROL_CLIENTS_MAX; i++) {
-		if (control->clients[i] && control->clients[i]->session.job_reply)
+	for (unsigned i = 0; i < control->count; i++) {
+		if (control->clients[i]->session.job_reply)
 			take_turn(control->clients[i], instance);
 	}
 }

@@ -11,12 +11,14 @@
 
 #include "commands.h"
 
-#define CONTROL_CLIENTS_MAX 64U
+#define CONTROL_CLIENTS_MAX 1024U
 
 struct control_socket {
 	struct sockaddr_un address; /* empty unless the socket is ours to remove */
-	struct control_client *clients[CONTROL_CLIENTS_MAX];
-	struct pollfd polls[CONTROL_CLIENTS_MAX + 1]; /* the clients, and then the listener */
+	unsigned count;
+	unsigned limit; /* lower than the maximum where few files may be open */
+	struct control_client *clients[CONTROL_CLIENTS_MAX]; /* the oldest first */
+	struct pollfd polls[1 + CONTROL_CLIENTS_MAX]; /* the listener, and then the clients */
 };
 
 /* `path` may be NULL for the default. Reports why, if it fails. Close the socket either way. */

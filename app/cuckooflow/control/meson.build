@@ -5,7 +5,9 @@ core_sources += files(
     'control_socket.c',
     'flow_commands.c',
     'metrics.c',
+    'port_stats.c',
     'queries.c',
+    'service.c',
     'telemetry.c',
     'telemetry_drain.c',
 )

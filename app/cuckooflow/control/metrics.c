@@ -17,18 +17,64 @@
 #define CONNECTIONS_A_HOST_MAX 64U
 #define IDLE_SECONDS_MAX 10U
 
-static void write_metrics(FILE *out, const struct stats *stats)
-{
-	for (unsigned i = 0; i < STAT_COUNT; i++) {
-		bool is_counter = statistics[i].type == STAT_COUNTER;
-		char name[64];
+#define NAME_SIZE 64U
 
-		snprintf(name, sizeof(name), "cuckooflow_%s%s", statistics[i].name,
-		         is_counter ? "_total" : "");
-		fprintf(out, "# HELP %s %s\n", name, statistics[i].help);
-		fprintf(out, "# TYPE %s %s\n", name, is_counter ? "counter" : "gauge");
+static void write_family(FILE *out, char name[NAME_SIZE], const char *group,
+                         const struct statistic *statistic)
+{
+	bool is_counter = statistic->type == STAT_COUNTER;
+
+	snprintf(name, NAME_SIZE, "cuckooflow_%s%s%s", group, statistic->name,
+	         is_counter ? "_total" : "");
+	fprintf(out, "# HELP %s %s\n", name, statistic->help);
+	fprintf(out, "# TYPE %s %s\n", name, is_counter ? "counter" : "gauge");
+}
+
+static void write_by_port(FILE *out, json_t *ports, const struct statistic *statistic)
+{
+	char name[NAME_SIZE];
+	const char *number;
+	json_t *port;
+
+	write_family(out, name, "port_", statistic);
+	json_object_foreach(ports, number, port)
+		fprintf(out, "%s{port=\"%s\"} %" JSON_INTEGER_FORMAT "\n", name, number,
+		        json_integer_value(json_object_get(port, statistic->name)));
+}
+
+static void write_by_worker(FILE *out, json_t *workers, const char *micros,
+                            const struct statistic *statistic)
+{
+	char name[NAME_SIZE];
+	const char *lcore;
+	json_t *worker;
+
+	write_family(out, name, "worker_", statistic);
+	json_object_foreach(workers, lcore, worker)
+		fprintf(out, "%s{lcore=\"%s\"} %.6f\n", name, lcore,
+		        json_number_value(json_object_get(worker, micros)) / MICROS_PER_SECOND);
+}
+
+static void write_metrics(FILE *out, const struct stats *stats, json_t *port_stats)
+{
+	static const struct statistic link = {"link_up", STAT_GAUGE, "Whether the link is up."};
+	static const struct statistic busy = {"busy_seconds", STAT_COUNTER,
+	                                      "Time in rounds of polls that found packets."};
+	static const struct statistic idle = {"idle_seconds", STAT_COUNTER,
+	                                      "Time in rounds of polls that found none."};
+	json_t *ports = json_object_get(port_stats, "ports");
+	json_t *workers = json_object_get(port_stats, "workers");
+	char name[NAME_SIZE];
+
+	for (unsigned i = 0; i < STAT_COUNT; i++) {
+		write_family(out, name, "", &statistics[i]);
 		fprintf(out, "%s %" PRIu64 "\n", name, stats->values[i]);
 	}
+	write_by_port(out, ports, &link);
+	for (unsigned i = 0; i < PORT_STAT_COUNT; i++)
+		write_by_port(out, ports, &port_statistics[i]);
+	write_by_worker(out, workers, "busy_micros", &busy);
+	write_by_worker(out, workers, "idle_micros", &idle);
 }
 
 /* Returns the HTTP status. */
@@ -36,6 +82,7 @@ static unsigned write_page(FILE *out, const struct metrics *metrics, const char 
                            const char *path)
 {
 	struct stats stats;
+	json_t *port_stats;
 
 	if (strcmp(path, "/metrics") != 0) {
 		fputs("There is only /metrics.\n", out);
@@ -45,11 +92,12 @@ static unsigned write_page(FILE *out, const struct metrics *metrics, const char 
 		fputs("Use GET.\n", out);
 		return MHD_HTTP_METHOD_NOT_ALLOWED;
 	}
-	if (!metrics->read_stats(&stats)) {
+	if (!metrics->read_stats(&stats, &port_stats)) {
 		fputs("cuckooflow is starting or stopping.\n", out);
 		return MHD_HTTP_SERVICE_UNAVAILABLE;
 	}
-	write_metrics(out, &stats);
+	write_metrics(out, &stats, port_stats);
+	json_decref(port_stats);
 	return MHD_HTTP_OK;
 }
 

@@ -11,7 +11,7 @@
 #include "stats/stats.h"
 
 /* Called on the server's thread. Returns false while there are no statistics to give. */
-typedef bool stats_reader(struct stats *stats);
+typedef bool stats_reader(struct stats *stats, json_t **port_stats);
 
 struct metrics {
 	struct MHD_Daemon *daemon;

@@ -8,6 +8,7 @@
 
 #include "base/dpdk_compat.h"
 #include "instance/control_lock.h"
+#include "port_stats.h"
 #include "queries.h"
 
 #define STOPPING "cuckooflow is stopping"
@@ -62,6 +63,28 @@ static json_t *ask_workers(char *parameter)
 	for (unsigned i = 0; i < workers->count; i++)
 		json_array_append_new(lcores, json_integer(workers->list[i].lcore));
 	return lcores;
+}
+
+/* A member of port_stats_to_json(). */
+static json_t *port_stats_of(const char *member)
+{
+	json_t *all = port_stats_to_json();
+	json_t *part = json_incref(json_object_get(all, member));
+
+	json_decref(all);
+	return part;
+}
+
+static json_t *ask_ports(char *parameter)
+{
+	(void)parameter;
+	return port_stats_of("ports");
+}
+
+static json_t *ask_load(char *parameter)
+{
+	(void)parameter;
+	return port_stats_of("workers");
 }
 
 static json_t *ask_worker(char *parameter)
@@ -130,6 +153,8 @@ static const struct {
 	{"/cuckooflow/table", ask_table, "Returns the state of the flow table. No parameters"},
 	{"/cuckooflow/workers", ask_workers, "Returns the workers' lcores. No parameters"},
 	{"/cuckooflow/worker", ask_worker, "Returns one worker's statistics. Parameters: LCORE"},
+	{"/cuckooflow/ports", ask_ports, "Returns each port's statistics. No parameters"},
+	{"/cuckooflow/load", ask_load, "Returns each worker's busy time. No parameters"},
 	{"/cuckooflow/flow", ask_flow, "Returns one flow. Parameters: PROTO,SRC,SPORT,DST,DPORT"},
 	{"/cuckooflow/top", ask_top, "Returns the flows with the most bytes. Parameters: N (10)"},
 };
@@ -211,14 +236,16 @@ static int answer(const char *name, const char *parameter, struct rte_tel_data *
 	return 0;
 }
 
-bool telemetry_read_stats(struct stats *stats)
+bool telemetry_read_stats(struct stats *stats, json_t **port_stats)
 {
 	bool is_running;
 
 	control_lock();
 	is_running = instance != NULL;
-	if (is_running)
+	if (is_running) {
 		*stats = instance_stats(instance);
+		*port_stats = port_stats_to_json();
+	}
 	control_unlock();
 	return is_running;
 }

@@ -15,6 +15,6 @@ void telemetry_start(const struct instance *instance, const struct workers *work
 void telemetry_stop(void);
 
 /* The same query for other threads. False before the start and after the stop. */
-bool telemetry_read_stats(struct stats *stats);
+bool telemetry_read_stats(struct stats *stats, json_t **port_stats);
 
 #endif

@@ -48,6 +48,7 @@ struct destination {
 
 	/* Written by the control thread. */
 	atomic_bool abandoned;
+	atomic_bool should_reopen; /* the export thread clears it */
 };
 
 static inline void destination_note_progress(struct destination *destination)

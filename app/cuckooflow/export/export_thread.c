@@ -3,12 +3,12 @@
 
 #include <errno.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/stop_signal.h"
+#include "memory/headroom.h"
 #include "outage.h"
 #include "record_queue.h"
 
@@ -71,14 +71,8 @@ static void *run(void *argument)
 /* The thread inherits the control thread's CPUs, so it stays off those of the workers. */
 static int create_thread(struct export_thread *self)
 {
-	sigset_t all;
-	sigset_t before;
-	int error;
+	int error = start_quiet_thread(&self->thread, run, self);
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	error = pthread_create(&self->thread, NULL, run, self);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	self->running = !error;
 	if (self->running)
 		pthread_setname_np(self->thread, "export");
@@ -119,6 +113,11 @@ void export_thread_set_blocking(struct export_thread *self)
 	self->blocking = true;
 }
 
+void export_thread_reopen(struct export_thread *self)
+{
+	self->destination->should_reopen = true;
+}
+
 static bool is_worth_waiting_for(struct export_thread *self)
 {
 	uint64_t settled = self->destination->delivered + self->destination->lost;
@@ -138,7 +137,8 @@ static void hand_over(struct export_thread *self)
 	while (self->blocking && queue->length >= BATCHES_WHEN_BLOCKING &&
 	       is_worth_waiting_for(self))
 		record_queue_await_room(queue, BATCHES_WHEN_BLOCKING);
-	if (queue->length < BATCHES_MAX) {
+	if (queue->length < BATCHES_WHEN_BLOCKING ||
+	    (queue->length < BATCHES_MAX && memory_has_room(sizeof(*self->filling)))) {
 		record_queue_push(queue, self->filling);
 	} else {
 		self->dropped += self->filling->count;

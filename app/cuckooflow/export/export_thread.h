@@ -17,6 +17,7 @@ struct export_thread *export_thread_create(struct destination *destination);
 void export_thread_start(struct export_thread *self);
 
 /* From here on, export_thread_take() waits for room while the destination makes progress. */
+void export_thread_reopen(struct export_thread *self);
 void export_thread_set_blocking(struct export_thread *self);
 void export_thread_take(struct export_thread *self, const struct flow_record *record);
 /* Sends on a part-filled batch, and reports an outage that has begun. */

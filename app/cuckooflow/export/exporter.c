@@ -75,6 +75,11 @@ void exporter_poll(struct exporter *exporter)
 	for_each_thread(exporter, export_thread_poll);
 }
 
+void exporter_reopen(struct exporter *exporter)
+{
+	for_each_thread(exporter, export_thread_reopen);
+}
+
 void exporter_set_blocking(struct exporter *exporter)
 {
 	for_each_thread(exporter, export_thread_set_blocking);

@@ -24,6 +24,8 @@ void exporter_start(struct exporter *exporter);
 void exporter_take(struct exporter *exporter, const struct flow_record *record);
 /* Called every few milliseconds, so that no record lingers in a buffer. */
 void exporter_poll(struct exporter *exporter);
+/* For rotation: later records go to the file that then has the name. */
+void exporter_reopen(struct exporter *exporter);
 /* From here on, exporter_take() waits for an output that is slow but alive. */
 void exporter_set_blocking(struct exporter *exporter);
 /* Gets the last records out. Returns false if that should fail the run. */

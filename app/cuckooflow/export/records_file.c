@@ -19,6 +19,7 @@ struct records_file {
 	int fd;
 	bool is_regular;
 	bool overwrite;
+	bool may_be_rotated;
 	struct record_format format;
 	const char *preamble; /* owed before the next record: the header, or a cut line's end */
 
@@ -79,6 +80,13 @@ static int put_preamble(struct records_file *file)
 	return error;
 }
 
+/* Whether what was just written has landed at the start, in a file emptied a moment before. */
+static bool missed_header(struct records_file *file, size_t written)
+{
+	return file->may_be_rotated && *record_format_header(file->format) && written > 0 &&
+	       lseek(file->fd, 0, SEEK_CUR) == (off_t)written && ftruncate(file->fd, 0) == 0;
+}
+
 /* Writes lines from `*next` on, and moves it past those that got out whole. */
 static int put_lines(struct records_file *file, size_t *next, size_t count)
 {
@@ -93,6 +101,10 @@ static int put_lines(struct records_file *file, size_t *next, size_t count)
 	while (end < count && starts[end + 1] - starts[first] <= limit)
 		end++;
 	error = put(file, file->text + starts[first], starts[end] - starts[first], &written);
+	if (missed_header(file, written)) {
+		file->preamble = record_format_header(file->format);
+		return put_preamble(file);
+	}
 	while (starts[end] - starts[first] > written)
 		end--;
 	take_back(file, written - (starts[end] - starts[first]));
@@ -113,14 +125,37 @@ static int format_lines(struct records_file *file, const struct flow_record reco
 	return 0;
 }
 
+/* Follows a file that is renamed, deleted or emptied. Returns an errno if records would be lost. */
+static int follow_rotation(struct records_file *file)
+{
+	struct stat status;
+	bool is_deleted = fstat(file->fd, &status) == 0 && status.st_nlink == 0;
+	int error = 0;
+
+	if (atomic_exchange(&file->destination.should_reopen, false) || is_deleted) {
+		error = output_reopen(&file->output);
+		file->fd = fileno(file->output.stream);
+	}
+	if (error && !is_deleted)
+		report("cannot open %s anew: %s; until that is mended and you reload, records go "
+		       "to "
+		       "the old file",
+		       file->output.path, strerror(error));
+	if (fstat(file->fd, &status) == 0 && status.st_size == 0)
+		file->preamble = record_format_header(file->format);
+	return is_deleted ? error : 0;
+}
+
 static void write_records(struct destination *destination, const struct flow_record records[],
                           size_t count, bool hurry)
 {
 	struct records_file *file = file_of(destination);
-	int error = put_preamble(file);
+	int error = file->may_be_rotated ? follow_rotation(file) : 0;
 	size_t next = 0;
 
 	(void)hurry;
+	if (!error)
+		error = put_preamble(file);
 	if (!error)
 		error = format_lines(file, records, count);
 	while (!error && next < count)
@@ -213,7 +248,8 @@ static bool open_file(struct records_file *file, const struct options *options)
 
 	if (!output_open(&file->output, options->records))
 		return false;
-	file->fd = fileno(file->output.stream);
+	file->fd =
+		is_standard_stream(options->records) ? STDOUT_FILENO : fileno(file->output.stream);
 	file->is_regular = fstat(file->fd, &status) == 0 && S_ISREG(status.st_mode);
 	file->format = record_format_for(options->records, options->bidirectional);
 	file->preamble = record_format_header(file->format);
@@ -221,6 +257,7 @@ static bool open_file(struct records_file *file, const struct options *options)
 	if (file->output.stream == stdout || !file->is_regular)
 		return true;
 	file->overwrite = options->mode == MODE_REPLAY;
+	file->may_be_rotated = !file->overwrite;
 	return file->overwrite || status.st_size == 0 || prepare_to_append(file);
 }
 

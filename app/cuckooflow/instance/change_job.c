@@ -84,6 +84,8 @@ static json_t *step(struct job *job, struct instance *instance)
 
 	if (!self->instance) {
 		self->instance = instance;
+		if (self->change.kind == CUCKOOFLOW_RELOAD)
+			exporter_reopen(instance->exporter);
 		job_run_aside(job, read_files);
 		return NULL;
 	}

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "jobs.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
+#include "base/stop_signal.h"
 #include "reply.h"
 
 void jobs_submit(struct jobs *jobs, struct job *job)
@@ -18,11 +18,7 @@ void jobs_submit(struct jobs *jobs, struct job *job)
 static void *run_aside(void *argument)
 {
 	struct job *job = argument;
-	sigset_t all;
 
-	/* A stop signal must not break off this thread's reads and writes. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, NULL);
 	job->aside(job);
 	job->aside_done = true;
 	return NULL;
@@ -32,7 +28,7 @@ void job_run_aside(struct job *job, void (*work)(struct job *job))
 {
 	job->aside = work;
 	job->aside_done = false;
-	if (pthread_create(&job->thread, NULL, run_aside, job) != 0) {
+	if (start_quiet_thread(&job->thread, run_aside, job) != 0) {
 		job->aside = NULL;
 		work(job);
 	}

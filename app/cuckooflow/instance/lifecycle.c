@@ -119,6 +119,8 @@ bool instance_finish(struct instance *instance)
 	if (instance->options->state)
 		good = save_at_exit(instance) && good;
 	good = learned_all(instance) && good;
+	/* If that fails, the file that has been moved away is still better than none. */
+	output_reopen(&instance->summary);
 	if (instance->summary.stream) {
 		struct stats stats = instance_stats(instance);
 		json_t *summary = stats_to_json(&stats, STAT_COUNT);

@@ -11,5 +11,6 @@ core_sources += files(
     'reply.c',
     'restore.c',
     'save_job.c',
+    'state_lock.c',
     'top_flows.c',
 )

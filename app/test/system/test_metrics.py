@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """--metrics, as Prometheus sees it."""
+import json
+import re
 import shutil
 import socket
 from contextlib import ExitStack, closing
@@ -7,10 +9,13 @@ from http.client import HTTPConnection
 
 import pytest
 
-from support.instance import Instance
+from support.instance import Instance, endless_port
 from support.packets import DNS, WEB
-from support.programs import DEADLINE, OUTPUTS, assert_one_message, ports_command, wait_until
+from support.programs import (DEADLINE, OUTPUTS, REPOSITORY, assert_one_message, ports_command,
+                              wait_until)
 
+ALERTS = REPOSITORY / "config/prometheus-alerts.yml"
+DASHBOARD = REPOSITORY / "config/grafana-dashboard.json"
 GAUGES = {"flows", "capacity", "memory_bytes"}
 
 
@@ -61,6 +66,49 @@ def test_promtool_finds_no_fault(sandbox, port):
     status, page = fetch(port)
     assert status == 200
     sandbox.run("promtool", "check", "metrics", feed=page.encode())
+    instance.stop()
+
+
+@pytest.mark.skipif(not shutil.which("promtool"), reason="no promtool; scripts/test fetches it")
+def test_promtool_accepts_the_alerts_and_the_queries_of_the_dashboard(sandbox):
+    queries = [target["expr"].replace("$__rate_interval", "1m")
+               for panel in json.loads(DASHBOARD.read_text())["panels"]
+               for target in panel["targets"]]
+    rules = [{"record": f"query:{number}", "expr": query} for number, query in enumerate(queries)]
+    sandbox.write("queries.yml", json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
+    said = sandbox.run("promtool", "check", "rules", ALERTS, "queries.yml").stdout
+    assert re.findall(r"(\d+) rules found", said) == ["9", str(len(queries))]
+
+
+@pytest.mark.parametrize("example", [ALERTS, DASHBOARD], ids=["alerts", "dashboard"])
+def test_every_metric_that_an_example_names_is_served(sandbox, port, example):
+    instance = start(sandbox, port)
+    served = set(re.findall(r"^cuckooflow_\w+", fetch(port)[1], re.MULTILINE))
+    assert set() < set(re.findall(r"cuckooflow_\w+", example.read_text())) <= served
+    instance.stop()
+
+
+def test_each_port_has_its_own_statistics(sandbox, port):
+    capture = sandbox.capture([WEB.frame(), WEB.frame(), DNS.frame()])
+    instance = Instance(sandbox, [f"net_pcap0,rx_pcap={capture}", "net_pcap1,tx_pcap=out.pcap"],
+                        sandbox.flows({DNS: "drop"}), f"--metrics={port}")
+    wait_until(lambda: 'cuckooflow_port_tx_packets_total{port="1"} 2' in fetch(port)[1])
+    ports = json.loads(instance.ctl("--json", "ports").stdout)["ports"]
+    assert [(each["rx_packets"], each["tx_packets"], each["link_up"])
+            for each in ports.values()] == [(3, 0, 1), (0, 2, 1)]
+    assert instance.telemetry("/cuckooflow/ports") == ports
+    assert re.search(r"^ports.0.rx_packets +3$", instance.ctl("ports").stdout, re.MULTILINE)
+    instance.stop()
+
+
+def test_only_the_worker_that_finds_packets_is_busy(sandbox, port):
+    instance = Instance(sandbox, [endless_port(sandbox, [WEB]), "net_null0,no-rx=1"],
+                        f"--metrics={port}", workers=2)
+    wait_until(lambda: instance.telemetry("/cuckooflow/load")["2"]["idle_micros"] > 0)
+    instance.wait_for_more("packets")
+    workers = json.loads(instance.ctl("--json", "ports").stdout)["workers"]
+    assert workers["1"]["busy_percent"] > 90 and workers["2"]["busy_micros"] == 0
+    assert 'cuckooflow_worker_busy_seconds_total{lcore="2"} 0.000000' in fetch(port)[1]
     instance.stop()
 
 

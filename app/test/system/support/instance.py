@@ -11,7 +11,8 @@ from .tables import parse_stats
 
 
 class Instance:
-    def __init__(self, sandbox, vdevs, *options, workers=1, prefix="rte", socket_name=None):
+    def __init__(self, sandbox, vdevs, *options, workers=1, prefix="rte", socket_name=None,
+                 popen=None):
         self.sandbox = sandbox
         self.runtime = sandbox / "dpdk" / prefix
         self.socket_path = self.runtime / "cuckooflow.sock"
@@ -21,7 +22,7 @@ class Instance:
             self._ctl_options = ("--socket", socket_name)
             options += self._ctl_options
         self.process = sandbox.start(*ports_command(vdevs, *OUTPUTS, *options, workers=workers,
-                                                    eal=("--file-prefix", prefix)))
+                                                    eal=("--file-prefix", prefix)), **popen or {})
         wait_until(self._is_serving)
 
     def _is_serving(self):
