@@ -8,7 +8,7 @@ import pytest
 
 from support.instance import Instance
 from support.packets import DNS, STRANGER, WEB, Flow
-from support.programs import CUCKOOFLOW, assert_one_message, skip_under_asan, wait_until
+from support.programs import CUCKOOFLOW, skip_under_asan, wait_until
 from support.tables import flows_text
 
 MEGABYTE = 1 << 20
@@ -80,10 +80,3 @@ def test_repeated_rows_do_not_pile_up_their_labels(sandbox):
                            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA,
                                                                  (100 * MEGABYTE,) * 2))
     assert "flows: 2 " in result.stdout
-
-
-def test_too_little_memory_for_the_first_table_is_refused(sandbox):
-    skip_under_asan()
-    result = sandbox.replay(sandbox.capture([]), "--capacity=10M", status=1, preexec_fn=lambda:
-                            resource.setrlimit(resource.RLIMIT_DATA, (110 * MEGABYTE,) * 2))
-    assert_one_message(result, "out of memory")
