@@ -22,6 +22,10 @@
 #define rte_tel_data_add_dict_uint rte_tel_data_add_dict_u64
 #endif
 
+#if !DPDK_SINCE(23, 11)
+#define RTE_ETH_DEV_BONDING_MEMBER RTE_ETH_DEV_BONDED_SLAVE
+#endif
+
 /* A pattern for the names of the telemetry service's threads. */
 #if DPDK_SINCE(23, 11)
 #define TELEMETRY_THREAD_NAMES "dpdk-telemet-v[12]"

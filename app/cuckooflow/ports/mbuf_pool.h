@@ -5,6 +5,15 @@
 
 #include "port.h"
 
+/* Vector drivers round a burst down to a multiple of up to this, and so a smaller one to none. */
+#define VECTOR_BURST 8U
+
+/* How many packets to ask of a port that reads no file. */
+static inline uint16_t live_burst(const struct options *options)
+{
+	return (uint16_t)RTE_MAX(options->burst, VECTOR_BURST);
+}
+
 /* The most mbufs that one lcore's cache may hold. */
 static inline uint64_t mbufs_a_cache(const struct options *options)
 {

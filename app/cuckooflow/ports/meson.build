@@ -1,13 +1,18 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 core_sources += files(
+    'frame_size.c',
     'mbuf_frames.c',
     'mbuf_pool.c',
     'pcap_files.c',
     'port_choice.c',
     'port_counters.c',
+    'port_events.c',
+    'port_owners.c',
+    'port_plan.c',
     'port_setup.c',
     'ports.c',
+    'rss.c',
     'streams.c',
     'transmit.c',
     'worker.c',

@@ -1,10 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* An ethdev port that takes part, and the set of them. Control thread only. */
+/* An ethdev port that takes part, and the set of them. Only the control thread writes. */
 #ifndef APP_PORT_H
 #define APP_PORT_H
 
 #include "pcap_files.h"
 #include "port_counters.h"
+#include "port_gate.h"
+
+enum port_state {
+	PORT_IN_USE,
+	PORT_TO_RESET,
+	PORT_RESET_FAILED, /* and is tried again */
+	PORT_TO_REMOVE,
+	PORT_REMOVED,
+};
 
 struct port {
 	uint16_t id;
@@ -13,7 +22,13 @@ struct port {
 	uint16_t tx_queues;
 	uint16_t rx_descriptors;
 	uint16_t tx_descriptors;
+	uint16_t segments_max; /* of a frame that it sends */
+	uint16_t members; /* of a bond */
+	uint16_t a_member;
+	struct rte_eth_conf conf;
+	bool receives_chains;
 	bool is_virtual; /* a --vdev */
+	enum port_state state;
 	bool started;
 	bool link_is_down;
 	int socket;
@@ -25,6 +40,7 @@ struct port {
 };
 
 struct ports {
+	struct port_gate gate;
 	struct port list[ACTION_PORTS_MAX]; /* in the order of pairing */
 	unsigned count;
 	uint32_t mask;
@@ -32,6 +48,12 @@ struct ports {
 	uint64_t checked_at;
 	bool has_run; /* and was stopped in good order */
 };
+
+/* Whether hardware, or a hypervisor's model of it, may be behind the port. */
+static inline bool port_is_card(const struct port *port)
+{
+	return !port->is_virtual || port->members > 0;
+}
 
 /* Whether the port reads files that come to an end. */
 static inline bool port_reads_files(const struct port *port)

@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* ports_choose(): which ports take part, how they pair up, and with what queues. */
+/* ports_choose(): which ports take part, and how they pair up. */
 #include <unistd.h>
 
-#include <rte_bus.h>
 #include <rte_devargs.h>
 
+#include "port_owners.h"
+#include "port_plan.h"
 #include "ports.h"
 #include "text/text.h"
-
-#define DEFAULT_DESCRIPTORS 512U
 
 static bool add_port(struct ports *ports, unsigned long id)
 {
@@ -73,61 +72,11 @@ static unsigned partner(unsigned position, unsigned count, enum port_topology to
 	return topology == TOPOLOGY_PAIRED && (position ^ 1) < count ? position ^ 1 : position;
 }
 
-static void count_descriptors(struct port *port, const struct rte_eth_dev_info *info,
-                              const struct options *options)
+static int socket_of(uint16_t id)
 {
-	port->rx_descriptors = options->rxd ? options->rxd : info->default_rxportconf.ring_size;
-	port->tx_descriptors = options->txd ? options->txd : info->default_txportconf.ring_size;
-	if (port->rx_descriptors == 0)
-		port->rx_descriptors = DEFAULT_DESCRIPTORS;
-	if (port->tx_descriptors == 0)
-		port->tx_descriptors = DEFAULT_DESCRIPTORS;
-	rte_eth_dev_adjust_nb_rx_tx_desc(port->id, &port->rx_descriptors, &port->tx_descriptors);
-	if ((options->rxd && options->rxd != port->rx_descriptors) ||
-	    (options->txd && options->txd != port->tx_descriptors))
-		report("warning: port %u cannot have rings of that size; it uses --rxd %u --txd %u",
-		       port->id, port->rx_descriptors, port->tx_descriptors);
-}
+	int socket = rte_eth_dev_socket_id(id);
 
-static bool count_queues(struct port *port, const struct rte_eth_dev_info *info,
-                         const struct options *options)
-{
-	unsigned files = port->pcap ? port->pcap->input_count : 0;
-	uint64_t rx = options->rxq == OPTION_UNSET ? RTE_MAX(files, 1U) : options->rxq;
-	uint64_t tx = options->txq == OPTION_UNSET ? RTE_MIN(rx, (uint64_t)info->max_tx_queues)
-	                                           : options->txq;
-
-	if (rx > info->max_rx_queues || tx > info->max_tx_queues || tx == 0) {
-		report("port %u has at most %u receive and %u transmit queues; lower --rxq and "
-		       "--txq",
-		       port->id, info->max_rx_queues, info->max_tx_queues);
-		return false;
-	}
-	if (rx < files) {
-		report("port %u has %u rx_pcap files, and --rxq would leave some unread; give "
-		       "--rxq %u",
-		       port->id, files, files);
-		return false;
-	}
-	port->rx_queues = (uint16_t)rx;
-	port->tx_queues = (uint16_t)tx;
-	return true;
-}
-
-static bool fit_to_device(struct port *port, const struct options *options)
-{
-	struct rte_eth_dev_info info;
-
-	if (rte_eth_dev_info_get(port->id, &info) != 0) {
-		report("port %u does not answer; check the device, or leave it out", port->id);
-		return false;
-	}
-	port->is_virtual = strcmp(rte_bus_name(rte_dev_bus(info.device)), "vdev") == 0;
-	port->socket = rte_eth_dev_socket_id(port->id);
-	if (port->socket < 0 || port->socket >= RTE_MAX_NUMA_NODES)
-		port->socket = (int)rte_socket_id();
-	count_descriptors(port, &info, options);
-	return count_queues(port, &info, options);
+	return socket < 0 || socket >= RTE_MAX_NUMA_NODES ? (int)rte_socket_id() : socket;
 }
 
 static void report_no_port(void)
@@ -138,6 +87,37 @@ static void report_no_port(void)
 	report("DPDK found no port; bind a NIC with dpdk-devbind.py -b vfio-pci ADDRESS, or give a "
 	       "--vdev such as net_pcap0,rx_pcap=FILE%s",
 	       geteuid() == 0 ? "" : access);
+}
+
+/* A port that is in other use is left out of the default choice, and refused if asked for. */
+static bool drop_taken_ports(struct ports *ports, bool are_named)
+{
+	unsigned kept = 0;
+
+	for (unsigned i = 0; i < ports->count; i++) {
+		uint16_t id = ports->list[i].id;
+
+		if (!port_has_owner(id) && !port_serves_kernel(id)) {
+			ports->list[kept++] = ports->list[i];
+			continue;
+		}
+		ports->mask &= ~(1U << id);
+		if (port_serves_kernel(id))
+			report("%sport %u is left alone, as the kernel has an address on it; to "
+			       "use "
+			       "it all the same, name it with the EAL's -a",
+			       are_named ? "" : "warning: ", id);
+		else if (are_named)
+			report("port %u is part of another port, such as a bond; leave it out of "
+			       "--portmask or --portlist",
+			       id);
+		if (are_named)
+			return false;
+	}
+	ports->count = kept;
+	if (kept == 0)
+		report_no_port();
+	return kept > 0;
 }
 
 static bool became_port(const struct rte_devargs *devargs)
@@ -186,13 +166,20 @@ bool ports_choose(struct ports *ports, const struct options *options,
 	warn_of_absent_devices();
 	if (!add_chosen_ports(ports, options))
 		return false;
+	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
+		port->is_virtual = port_is_vdev(port->id);
+		port_claim_members(port);
+	}
+	if (!drop_taken_ports(ports, options->port_list || options->port_mask)) {
+		ports->count = 0; /* so that none of them is closed */
+		return false;
+	}
 	for (unsigned i = 0; i < ports->count; i++) {
 		struct port *port = &ports->list[i];
 
 		port->paired = ports->list[partner(i, ports->count, options->port_topology)].id;
 		port->pcap = pcap_files_of_port(files, port->id);
-		if (!fit_to_device(port, options))
-			return false;
+		port->socket = socket_of(port->id);
 	}
-	return true;
+	return ports_plan(ports, options);
 }

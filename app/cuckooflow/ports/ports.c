@@ -1,22 +1,38 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "ports.h"
 
+#include <rte_errno.h>
+#include <rte_timer.h>
+
 #include "base/clock.h"
 #include "mbuf_pool.h"
+#include "port_events.h"
 #include "port_setup.h"
+#include "text/text.h"
 
 #define CHECK_PERIOD (MICROS_PER_SECOND / 4)
 
 bool ports_start(struct ports *ports, const struct options *options, unsigned parked)
 {
 	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
+		int error;
+
 		if (!ports->pools[port->socket])
 			ports->pools[port->socket] =
 				mbuf_pool_create(ports, options, port->socket, parked);
 		port->pool = ports->pools[port->socket];
-		port->started = port->pool && port_set_up(port, options);
-		if (!port->started)
+		if (!port->pool)
 			return false;
+		port_events_watch(port);
+		error = port_set_up(port);
+		if (error) {
+			report("cannot start port %u: %s; check --rxq, --txq, --rxd, --txd, "
+			       "--max-pkt-len and --mbuf-size against what the device offers, or "
+			       "try "
+			       "--disable-rss",
+			       port->id, rte_strerror(abs(error)));
+			return false;
+		}
 	}
 	return true;
 }
@@ -78,11 +94,13 @@ void ports_poll(struct ports *ports)
 	if (live_clock() - ports->checked_at < CHECK_PERIOD)
 		return;
 	ports->checked_at = live_clock();
+	rte_timer_manage(); /* ENA's watchdog is a timer of the lcore that started the port */
+	port_events_handle(ports);
 	ports_check_inputs(ports);
 	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
 		struct rte_eth_link link;
 
-		if (rte_eth_link_get_nowait(port->id, &link) != 0 ||
+		if (port->state != PORT_IN_USE || rte_eth_link_get_nowait(port->id, &link) != 0 ||
 		    port->link_is_down == (link.link_status == RTE_ETH_LINK_DOWN))
 			continue;
 		port->link_is_down = !port->link_is_down;

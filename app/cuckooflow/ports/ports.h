@@ -21,7 +21,7 @@ void ports_close(struct ports *ports);
  * net_pcap counts an interrupted read of a pipe as an error.
  */
 void ports_check_inputs(struct ports *ports);
-/* For every turn of the control thread. Now and then, it checks the inputs and the links. */
+/* For every turn of the control thread. Now and then, it checks inputs, links and events. */
 void ports_poll(struct ports *ports);
 
 /* Brings each port's `counters` up to date, and adds them. */

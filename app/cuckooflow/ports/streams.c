@@ -45,6 +45,7 @@ static bool plan_routes(struct streams *streams, struct stream *stream, const st
 		struct route *route = &stream->routes[port->id];
 
 		route->port = port->id;
+		route->segments_max = port->segments_max;
 		route->lossless = stream->is_file;
 		route->queue = stream->queue % port->tx_queues;
 		route->owner = owner_of(streams, port, route->queue);
@@ -61,7 +62,7 @@ static bool plan_routes(struct streams *streams, struct stream *stream, const st
 	return true;
 }
 
-bool streams_plan(struct streams *streams, const struct ports *ports, unsigned workers)
+bool streams_plan(struct streams *streams, struct ports *ports, unsigned workers)
 {
 	const struct port *end = ports->list + ports->count;
 	unsigned total = 0;
@@ -69,7 +70,9 @@ bool streams_plan(struct streams *streams, const struct ports *ports, unsigned w
 
 	for (const struct port *port = ports->list; port < end; port++)
 		total += port->rx_queues;
-	*streams = (struct streams){.list = calloc(RTE_MAX(total, 1U), sizeof(*streams->list))};
+	*streams = (struct streams){.list = calloc(RTE_MAX(total, 1U), sizeof(*streams->list)),
+	                            .gate = &ports->gate};
+	ports->gate.workers = workers;
 	if (!streams->list)
 		return false;
 

@@ -16,6 +16,7 @@
 struct route {
 	uint16_t port;
 	uint16_t queue;
+	uint16_t segments_max;
 	unsigned owner; /* the worker that sends on that queue */
 	bool lossless; /* its packets come from a file, and would rather wait than be lost */
 	struct rte_ring *handoff; /* NULL if that is the stream's own worker */
@@ -32,6 +33,7 @@ struct stream {
 };
 
 struct streams {
+	struct port_gate *gate;
 	struct stream *list;
 	unsigned count;
 	unsigned handoffs;
@@ -40,7 +42,7 @@ struct streams {
 };
 
 /* Returns false when out of memory. Free the plan either way. */
-bool streams_plan(struct streams *streams, const struct ports *ports, unsigned workers);
+bool streams_plan(struct streams *streams, struct ports *ports, unsigned workers);
 void streams_free(struct streams *streams);
 
 #endif

@@ -29,24 +29,44 @@ static void give_up(struct transmitter *self, struct rte_mbuf *mbufs[], unsigned
 	rte_pktmbuf_free_bulk(mbufs, count);
 }
 
+/*
+ * A port stops at the first frame that it does not take, and does not say whether the queue is full
+ * or the frame is at fault. So each of the others still gets its chance.
+ */
+static __rte_noinline void send_rest(struct transmitter *self, const struct route *route,
+                                     struct rte_mbuf *mbufs[], unsigned count)
+{
+	uint32_t port = 1U << route->port;
+	bool waits = route->lossless && !(self->stalled_ports & port);
+	uint64_t deadline = waits ? live_clock() + STALL_LIMIT : 0;
+	unsigned refused = 0;
+
+	for (unsigned done = 0; done < count;) {
+		unsigned sent = offer_to_port(route, mbufs + done, count - done);
+
+		done += sent;
+		if (sent == 0 && (!waits || live_clock() >= deadline))
+			mbufs[refused++] = mbufs[done++];
+	}
+	self->stalled_ports = refused ? self->stalled_ports | port : self->stalled_ports & ~port;
+	give_up(self, mbufs, refused);
+}
+
 static void send_on_own_queue(struct transmitter *self, const struct route *route,
                               struct rte_mbuf *mbufs[], unsigned count)
 {
 	uint32_t port = 1U << route->port;
-	unsigned sent = offer_to_port(route, mbufs, count);
+	unsigned sent;
 
-	if (unlikely(sent < count) && route->lossless && !(self->stalled_ports & port)) {
-		uint64_t deadline = live_clock() + STALL_LIMIT;
-
-		while (sent < count && live_clock() < deadline)
-			sent += offer_to_port(route, mbufs + sent, count - sent);
-	}
-	if (likely(sent == count)) {
-		self->stalled_ports &= ~port;
+	if (unlikely(self->closed_ports & port)) {
+		give_up(self, mbufs, count);
 		return;
 	}
-	self->stalled_ports |= port;
-	give_up(self, mbufs + sent, count - sent);
+	sent = offer_to_port(route, mbufs, count);
+	if (likely(sent == count))
+		self->stalled_ports &= ~port;
+	else
+		send_rest(self, route, mbufs + sent, count - sent);
 }
 
 static void hand_over(struct transmitter *self, const struct route *route, struct rte_mbuf *mbufs[],
@@ -86,19 +106,27 @@ void transmit(struct transmitter *self, const struct route *route, struct rte_mb
 		send_on_own_queue(self, route, mbufs, count);
 }
 
+/* Joins a chain that is too long for the port. False if the frame cannot be sent. */
+static bool fit_chain(const struct route *route, struct rte_mbuf *mbuf)
+{
+	return mbuf_is_whole(mbuf) &&
+	       (mbuf->nb_segs <= route->segments_max || rte_pktmbuf_linearize(mbuf) == 0);
+}
+
 void transmit_by_verdict(struct transmitter *self, const struct stream *stream,
                          struct rte_mbuf *mbufs[], uint8_t verdicts[], unsigned count)
 {
 	for (unsigned i = 0; i < count; i++) {
+		/* A port gets its packets in the order of arrival, whether passed or forwarded. */
+		verdicts[i] = verdicts[i] == CUCKOOFLOW_PASS ? (uint8_t)stream->port->paired
+		                                             : verdicts[i];
 		if (unlikely(mbufs[i]->data_len != mbufs[i]->pkt_len) &&
-		    verdicts[i] != CUCKOOFLOW_DROP && !mbuf_is_whole(mbufs[i])) {
+		    verdicts[i] != CUCKOOFLOW_DROP &&
+		    !fit_chain(&stream->routes[verdicts[i]], mbufs[i])) {
 			count_losses(&self->failed, 1);
 			count_losses(&self->oversize, 1);
 			verdicts[i] = CUCKOOFLOW_DROP;
 		}
-		/* A port gets its packets in the order of arrival, whether passed or forwarded. */
-		verdicts[i] = verdicts[i] == CUCKOOFLOW_PASS ? (uint8_t)stream->port->paired
-		                                             : verdicts[i];
 	}
 	while (count > 0) {
 		struct rte_mbuf *chosen[CUCKOOFLOW_BURST_MAX];

@@ -14,6 +14,8 @@
 struct transmitter {
 	const struct route **handoffs; /* other workers' routes to this one's queues */
 	unsigned handoff_count;
+	uint32_t bonds; /* ports whose first queue is this worker's, and that have members */
+	uint32_t closed_ports; /* as the gate said at the start of this round */
 	uint32_t stalled_ports; /* not worth waiting for, until they take a packet again */
 
 	/* Written by the worker, relaxed. */
@@ -29,5 +31,14 @@ void transmit_by_verdict(struct transmitter *self, const struct stream *stream,
                          struct rte_mbuf *mbufs[], uint8_t verdicts[], unsigned count);
 /* Sends all that other workers have handed over. */
 void transmit_handoffs(struct transmitter *self);
+
+/* A bond sends its LACP frames only within a send call, which it needs every 100 ms. */
+static inline void transmit_for_bonds(const struct transmitter *self)
+{
+	struct rte_mbuf *none[1];
+
+	for (uint32_t left = self->bonds & ~self->closed_ports; unlikely(left); left &= left - 1)
+		rte_eth_tx_burst((uint16_t)rte_bsf32(left), 0, none, 0);
+}
 
 #endif

@@ -69,8 +69,8 @@ static uint16_t affordable_burst(const struct worker *worker, struct rte_mempool
 static bool poll_stream(struct worker *worker, const struct stream *stream)
 {
 	struct rte_mbuf *mbufs[POLL_BURST_MAX];
-	uint16_t wanted = stream->is_file ? affordable_burst(worker, stream->port->pool)
-	                                  : (uint16_t)worker->options->burst;
+	uint16_t wanted =
+		stream->is_file ? affordable_burst(worker, stream->port->pool) : worker->burst;
 	uint16_t count = rte_eth_rx_burst(stream->port->id, stream->queue, mbufs, wanted);
 
 	/* A full burst means that more is waiting, and a larger one hides more cache misses. */
@@ -110,13 +110,19 @@ int worker_run(void *argument)
 	worker->thread = pthread_self();
 	worker->started = true;
 	while (!signals->stop) {
+		uint32_t closed = port_gate_read(worker->gate, worker->number);
+
+		worker->transmitter.closed_ports = closed;
 		for (unsigned i = 0; i < worker->stream_count; i++) {
+			if (unlikely(closed) && closed >> worker->streams[i]->port->id & 1)
+				continue;
 			if (!poll_stream(worker, worker->streams[i])) {
 				worker->streams[i] = worker->streams[--worker->stream_count];
 				signals->files_left--;
 			}
 		}
 		transmit_handoffs(&worker->transmitter);
+		transmit_for_bonds(&worker->transmitter);
 		end_round(worker, &since);
 	}
 

@@ -32,6 +32,8 @@ struct worker {
 	const struct options *options;
 	struct cuckooflow_worker *classifier;
 	struct worker_signals *signals;
+	struct port_gate *gate;
+	uint16_t burst; /* on live ports */
 	bool is_offline;
 	int timestamp_offset; /* of net_pcap's field in the mbuf, if it is offline */
 

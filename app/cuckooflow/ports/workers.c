@@ -6,6 +6,8 @@
 #include <rte_mbuf_dyn.h>
 
 #include "base/stop_signal.h"
+#include "mbuf_pool.h"
+#include "rss.h"
 #include "text/text.h"
 
 bool workers_fits(const struct options *options, const struct streams *streams)
@@ -40,6 +42,9 @@ static bool assign_queues(struct worker *worker, const struct streams *streams)
 
 		if (stream->worker == worker->number)
 			worker->streams[worker->stream_count++] = stream;
+		if (stream->port->members > 0 && stream->queue == 0 &&
+		    stream->routes[stream->port->id].owner == worker->number)
+			worker->transmitter.bonds |= 1U << stream->port->id;
 		for (unsigned port = 0; port < ACTION_PORTS_MAX; port++) {
 			const struct route *route = &stream->routes[port];
 
@@ -95,6 +100,8 @@ bool workers_create(struct workers *workers, const struct instance *instance,
 			.options = instance->options,
 			.classifier = cuckooflow_worker(instance->engine, workers->count),
 			.signals = &workers->signals,
+			.gate = streams->gate,
+			.burst = live_burst(instance->options),
 			.is_offline = streams->all_files};
 		if (streams->all_files)
 			worker->timestamp_offset =
@@ -173,6 +180,9 @@ void workers_describe(FILE *out, const struct workers *workers, const struct str
 		write_for_terminal(out, name);
 		fprintf(out, ") queue %u, and passes to port %u\n", stream->queue,
 		        stream->port->paired);
+		if (stream->queue > 0 && stream->queue + 1 == stream->port->rx_queues &&
+		    !stream->port->pcap)
+			rss_describe(out, stream->port);
 	}
 	fflush(out);
 }

@@ -28,7 +28,7 @@ bool workers_start(struct workers *workers);
 void workers_stop(struct workers *workers);
 void workers_free(struct workers *workers);
 
-/* Which lcore polls which queue. */
+/* Which lcore polls which queue, and what spreads packets over a port's queues. */
 void workers_describe(FILE *out, const struct workers *workers, const struct streams *streams);
 
 #endif
