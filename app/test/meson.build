@@ -7,9 +7,11 @@ executable('compare_paths', 'system/compare_paths.c', dependencies: cuckoo)
 
 subdir('unit/cuckoo')
 if get_option('app')
-    # Likewise: the tests that preload it build their own.
-    shared_module('ethdev_spy', 'system/support/ethdev_spy.c', dependencies: dpdk,
-                  build_by_default: false)
+    # Likewise: the tests that preload these build their own.
+    foreach layer : ['ethdev_spy', 'fake_card']
+        shared_module(layer, 'system/support' / layer + '.c', dependencies: dpdk,
+                      build_by_default: false)
+    endforeach
 
     subdir('fuzz')
     subdir('unit')
