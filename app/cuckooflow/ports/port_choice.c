@@ -92,9 +92,10 @@ static void report_no_port(void)
 /* A port that is in other use is left out of the default choice, and refused if asked for. */
 static bool drop_taken_ports(struct ports *ports, bool are_named)
 {
+	unsigned chosen = ports->count;
 	unsigned kept = 0;
 
-	for (unsigned i = 0; i < ports->count; i++) {
+	for (unsigned i = 0; i < chosen; i++) {
 		uint16_t id = ports->list[i].id;
 
 		if (!port_has_owner(id) && !port_serves_kernel(id)) {
@@ -111,10 +112,10 @@ static bool drop_taken_ports(struct ports *ports, bool are_named)
 			report("port %u is part of another port, such as a bond; leave it out of "
 			       "--portmask or --portlist",
 			       id);
-		if (are_named)
-			return false;
 	}
 	ports->count = kept;
+	if (are_named)
+		return kept == chosen;
 	if (kept == 0)
 		report_no_port();
 	return kept > 0;
@@ -170,10 +171,8 @@ bool ports_choose(struct ports *ports, const struct options *options,
 		port->is_virtual = port_is_vdev(port->id);
 		port_claim_members(port);
 	}
-	if (!drop_taken_ports(ports, options->port_list || options->port_mask)) {
-		ports->count = 0; /* so that none of them is closed */
+	if (!drop_taken_ports(ports, options->port_list || options->port_mask))
 		return false;
-	}
 	for (unsigned i = 0; i < ports->count; i++) {
 		struct port *port = &ports->list[i];
 
