@@ -150,7 +150,7 @@ static void send_burst(void)
 {
 	const bool is_live = model.config.clock != NULL;
 	const unsigned size = 1 + below(below(4) ? 64 : CUCKOOFLOW_BURST_MAX);
-	unsigned verdicts[CUCKOOFLOW_BURST_MAX];
+	unsigned verdicts[CUCKOOFLOW_BURST_MAX] = {0};
 	bool is_new[FLOWS] = {0};
 	struct test_burst burst = {0};
 	unsigned diverted;
@@ -213,11 +213,9 @@ static void change_flow(unsigned number, enum cuckooflow_change_kind kind,
 		return;
 	if (listed && kind != CUCKOOFLOW_UNLOAD)
 		set(number, listed, is_reload ? CUCKOOFLOW_FROM_FILE : CUCKOOFLOW_FROM_COMMAND, 0);
-	else if (listed)
-		end(number, CUCKOOFLOW_REASON_DELETED);
-	else if (flow->origin == CUCKOOFLOW_LEARNED)
+	else if (!listed && flow->origin == CUCKOOFLOW_LEARNED)
 		flow->action = rule_for(number);
-	else if (is_reload || kind == CUCKOOFLOW_REPLACE)
+	else if (listed || is_reload || kind == CUCKOOFLOW_REPLACE)
 		end(number, CUCKOOFLOW_REASON_DELETED);
 }
 
