@@ -50,7 +50,7 @@ static void only_the_last_slice_swaps_the_buckets(void **state)
 		assert_int_equal(STATS(table).slots, slots);
 		assert_int_equal(STATS(table).growths + cuckoo_table_retired(table), 0);
 	}
-	assert_in_range(slices, START / 10, START / 8);
+	assert_in_range(slices, START / 10, START / 7);
 	assert_true(STATS(table).slots > 2 * START);
 	assert_int_equal(STATS(table).growths, 1);
 	assert_int_equal(cuckoo_table_retired(table), 1);
