@@ -15,18 +15,20 @@ static const char *const originals[] = {
 	ETHERNET("8100") VLAN("86dd") IPV6("0014", "06") TCP("11"),
 };
 
+/* Both parsers can use it, since a frame either reads it or writes it. */
+static struct fragment_cache *fragments;
+
 static void compare(const struct cuckooflow_frame *frame, bool bidirectional, bool may_be_sliced)
 {
 	const struct cuckooflow_burst burst = {
 		.frames = frame, .count = 1, .may_be_sliced = may_be_sliced};
-	struct burst_parser parser = {fragment_cache_create(), bidirectional};
+	struct burst_parser parser = {fragments, bidirectional};
 	struct parsed_batch parsed;
 	struct packet packet;
 	struct flow_key key;
 
 	burst_parse(&parsed, &parser, &burst, 0);
 	packet_parse(&packet, frame, CUCKOOFLOW_LINK_ETHERNET, parser.fragments, 0);
-	fragment_cache_destroy(parser.fragments);
 	assert_int_equal(parsed.non_ip, packet.kind == PACKET_NON_IP);
 	assert_int_equal(parsed.malformed, packet.kind == PACKET_MALFORMED);
 	assert_int_equal(parsed.of_family[FAMILY_IPV4] + parsed.of_family[FAMILY_IPV6],
@@ -105,6 +107,10 @@ int main(void)
 		cmocka_unit_test(with_any_one_byte_changed),
 		cmocka_unit_test(when_only_the_ports_say_which_way_is_canonical),
 	};
+	int failures;
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	fragments = fragment_cache_create();
+	failures = cmocka_run_group_tests(tests, NULL, NULL);
+	fragment_cache_destroy(fragments);
+	return failures;
 }
