@@ -138,6 +138,7 @@ void classify_hit(struct classification *work, unsigned place, struct flow *flow
 	struct action action = decision_action(&work->worker->engine->table.decisions, decision);
 	struct flow_packet packet = packet_at(&work->parsed, place, time);
 
+	relaxed_store(flow_ingress_of(flow, packet.reverse), classify_ingress(work));
 	if (!action.has_cutoff)
 		flow_count(flow, counter, packet);
 	else if (flow_count_in_order(flow, counter, packet, action.cutoff) > action.cutoff &&
@@ -146,10 +147,17 @@ void classify_hit(struct classification *work, unsigned place, struct flow *flow
 	set_verdict(work, place, action);
 }
 
-/* Takes the hits that change only counts, and simply pass or drop. Returns the others. */
+/*
+ * Takes the hits that change only counts, and simply pass or drop. Returns the others.
+ *
+ * A record's first packet is never one of these, so classify_hit() notes a one-way flow's port.
+ * The first reply in a two-way flow can be, so there the port is compared.
+ */
 static __rte_always_inline uint64_t count_common(struct classification *work, uint64_t now,
-                                                 uint64_t reversed)
+                                                 bool two_way)
 {
+	const uint64_t reversed = two_way ? work->parsed.reversed : 0;
+	const uint8_t ingress = classify_ingress(work);
 	const uint8_t id = work->worker->counter.id;
 	uint64_t dropped = 0;
 	uint64_t others = 0;
@@ -164,7 +172,10 @@ static __rte_always_inline uint64_t count_common(struct classification *work, ui
 		                                   work->parsed.tcp_flags[i],
 		                                   (reversed & bit) != 0};
 
-		if (likely(kind <= DECISION_DROP && flow_count_quickly(flow, id, packet)))
+		if (likely(kind <= DECISION_DROP &&
+		           (!two_way ||
+		            relaxed_load(flow_ingress_of(flow, packet.reverse)) == ingress) &&
+		           flow_count_quickly(flow, id, packet)))
 			dropped |= bit & -kind;
 		else
 			others |= bit;
@@ -178,8 +189,8 @@ static __rte_always_inline uint64_t count_common(struct classification *work, ui
 void classify_hits(struct classification *work, uint64_t now)
 {
 	const struct decisions *decisions = &work->worker->engine->table.decisions;
-	uint64_t others = work->parsed.reversed ? count_common(work, now, work->parsed.reversed)
-	                                        : count_common(work, now, 0);
+	uint64_t others = work->worker->counter.bidirectional ? count_common(work, now, true)
+	                                                      : count_common(work, now, false);
 
 	CUCKOO_FOR_EACH_BIT(i, others) {
 		uint32_t decision = decision_in(decisions, flow_decision(work->flows[i]),

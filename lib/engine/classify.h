@@ -69,6 +69,12 @@ static inline uint64_t classify_ip_packets(const struct classification *work)
 	return work->parsed.of_family[FAMILY_IPV4] | work->parsed.of_family[FAMILY_IPV6];
 }
 
+/* The batch's port, as a flow has it. */
+static inline uint8_t classify_ingress(const struct classification *work)
+{
+	return work->burst->has_port ? work->burst->port + 1 : 0;
+}
+
 /* For a miss that has its answer. */
 static inline void classify_write_miss(const struct classification *work, unsigned place,
                                        uint64_t time, struct miss *miss)
@@ -81,6 +87,7 @@ static inline void classify_write_miss(const struct classification *work, unsign
 	miss->answer = work->answers[place];
 	miss->generation = work->generation->number;
 	miss->tcp_flags = parsed->tcp_flags[place];
+	miss->ingress = classify_ingress(work);
 	miss->reversed = parsed->reversed >> place & 1;
 	miss->portless = parsed->unmatched_fragments >> place & 1;
 }

@@ -38,6 +38,7 @@ struct miss {
 	uint32_t answer; /* of the policy */
 	uint32_t generation; /* that gave the answer */
 	uint8_t tcp_flags;
+	uint8_t ingress; /* as a flow has it */
 	bool reversed; /* the packet goes against the key */
 	bool portless;
 };

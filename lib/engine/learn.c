@@ -23,6 +23,7 @@ static bool prepare(struct cuckooflow *engine, const struct miss *miss, struct n
 	atomic_init(&fresh->entry.flow.first, miss->time);
 	atomic_init(&fresh->entry.flow.last, miss->time);
 	atomic_init(&fresh->entry.flow.tcp_flags, miss->tcp_flags);
+	atomic_init(flow_ingress_of(&fresh->entry.flow, miss->reversed), miss->ingress);
 	return decision != DECISION_ABSENT;
 }
 
@@ -50,11 +51,21 @@ int learn_flow(struct cuckooflow *engine, const struct miss *miss, struct flow_r
 	return result;
 }
 
+/* For a packet that missed while its flow was on the way here. */
+static void count_late_miss(struct cuckooflow *engine, struct flow *flow, const struct miss *miss)
+{
+	const struct flow_counter counter = {&engine->table.counters.spills, OWNER_NEVER};
+
+	relaxed_store(flow_ingress_of(flow, miss->reversed), miss->ingress);
+	flow_count_any(
+		flow, &counter,
+		(struct flow_packet){miss->time, miss->bytes, miss->tcp_flags, miss->reversed});
+}
+
 /* A new flow starts with its first packet counted, and belongs to the worker that saw that. */
 static void learn_family(struct cuckooflow *engine, const struct cuckooflow_worker *worker,
                          const struct miss misses[], unsigned count, enum ip_family family)
 {
-	const struct flow_counter counter = {&engine->table.counters.spills, OWNER_NEVER};
 	struct new_flow flows[CUCKOO_BURST_MAX];
 	struct new_flow *fresh[CUCKOO_BURST_MAX];
 	struct flow_ref refs[CUCKOO_BURST_MAX];
@@ -81,12 +92,8 @@ static void learn_family(struct cuckooflow *engine, const struct cuckooflow_work
 		const struct miss *miss = &misses[fresh[i] - flows];
 
 		follow_up(engine, refs[i], results[i]);
-		/* It missed while its flow was on the way here. */
 		if (results[i] == -EEXIST)
-			flow_count_any(refs[i].flow, &counter,
-			               (struct flow_packet){miss->time, miss->bytes,
-			                                    miss->tcp_flags,
-			                                    fresh[i]->entry.flow.reversed});
+			count_late_miss(engine, refs[i].flow, miss);
 	}
 }
 

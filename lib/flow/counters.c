@@ -53,9 +53,17 @@ void counters_collect(struct flow_counters *counters)
 	}
 }
 
-static uint32_t *reported_bytes(struct flow *flow, bool reverse)
+static uint32_t reported_bytes(const struct flow *flow, bool reverse)
 {
-	return reverse ? &((struct two_way_flow *)flow)->reported_bytes : &flow->reported_bytes;
+	return reverse ? ((const struct two_way_flow *)flow)->reported_bytes : flow->reported_bytes;
+}
+
+static void set_reported_bytes(struct flow *flow, bool reverse, uint32_t bytes)
+{
+	if (reverse)
+		((struct two_way_flow *)flow)->reported_bytes = bytes;
+	else
+		flow->reported_bytes = bytes;
 }
 
 /* Always inline, since a reading that goes through memory stalls whoever takes it up. */
@@ -72,9 +80,9 @@ static __rte_always_inline struct traffic total_of(const struct flow_extension *
 static __rte_always_inline struct traffic reported_of(const struct flow_extension *extension,
                                                       struct flow *flow, bool reverse)
 {
-	return (struct traffic){
-		extension->reported[reverse].packets + flow->reported_packets[reverse],
-		extension->reported[reverse].bytes + *reported_bytes(flow, reverse)};
+	return (struct traffic){extension->reported[reverse].packets +
+	                                flow->reported_packets[reverse],
+	                        extension->reported[reverse].bytes + reported_bytes(flow, reverse)};
 }
 
 static __rte_always_inline struct reading take_reading(struct flow_counters *counters,
@@ -149,6 +157,11 @@ static __rte_always_inline void describe(struct flow_counters *counters, struct 
 	                                          first,
 	                                          last,
 	                                          tcp_flags};
+	/* After the counts, so that a direction which has packets has their port. */
+	out->ingress = relaxed_load(flow_ingress_of(ref.flow, ref.flow->reversed));
+	out->rev_ingress = counters->bidirectional
+	                           ? relaxed_load(flow_ingress_of(ref.flow, !ref.flow->reversed))
+	                           : 0;
 	if (has_any(reading->reported)) {
 		const struct flow_history *history = history_of(counters, ref);
 
@@ -170,7 +183,7 @@ static bool set_reported(struct flow_counters *counters, struct flow *flow,
                          const struct traffic reported[DIRECTIONS])
 {
 	bool fits = (reported[0].packets | reported[1].packets) <= UINT16_MAX &&
-	            (reported[0].bytes | reported[1].bytes) <= UINT32_MAX;
+	            reported[0].bytes <= UINT32_MAX && reported[1].bytes >> REVERSE_BYTES_BITS == 0;
 	struct flow_extension *extension =
 		fits ? NULL : extension_write(&counters->extensions, flow);
 
@@ -178,7 +191,7 @@ static bool set_reported(struct flow_counters *counters, struct flow *flow,
 		return false;
 	for (unsigned i = 0; i <= counters->bidirectional; i++) {
 		flow->reported_packets[i] = fits ? reported[i].packets : 0;
-		*reported_bytes(flow, i) = fits ? reported[i].bytes : 0;
+		set_reported_bytes(flow, i, fits ? reported[i].bytes : 0);
 		if (extension)
 			extension->reported[i] = reported[i];
 	}

@@ -21,6 +21,7 @@
 #define DIRECTIONS 2U
 #define OWNER_NONE 0U
 #define OWNER_NEVER UINT8_MAX /* for a thread that only lends a hand, and owns no flow */
+#define REVERSE_BYTES_BITS 24U
 
 struct flow_counts {
 	_Atomic uint64_t own; /* written by the flow's owner */
@@ -30,12 +31,14 @@ struct flow_counts {
 struct flow {
 	/*
 	 * Written by workers, with relaxed order: these publish nothing but themselves. When it
-	 * makes a record, the control thread resets `first` and `tcp_flags`.
+	 * makes a record, the control thread resets `first` and `tcp_flags`. It also sets
+	 * `ingress` when it counts a miss.
 	 */
 	_Atomic uint64_t first; /* of the open record, or FLOW_NEVER */
 	_Atomic uint64_t last;
 	_Atomic uint8_t tcp_flags;
 	_Atomic uint8_t owner; /* set once */
+	_Atomic uint8_t ingress; /* in the direction of the stored key: see flow_ingress_of() */
 
 	/* Control thread only. */
 	uint8_t family : 1;
@@ -66,7 +69,8 @@ struct two_way_flow {
 	struct flow flow;
 	struct flow_counts reverse;
 	_Atomic uint32_t numbered; /* written by workers: see flow_count_in_order() */
-	uint32_t reported_bytes; /* of the reverse direction; control thread only */
+	_Atomic uint8_t ingress; /* of the reverse direction; written by workers, relaxed */
+	uint32_t reported_bytes : REVERSE_BYTES_BITS; /* of that too; control thread only */
 	struct flow_history history; /* a one-way entry has no room for it: see counters.h */
 };
 
@@ -119,6 +123,15 @@ static inline struct flow_counts *flow_counts_of(struct flow *flow, bool reverse
 
 	return (struct flow_counts *)((char *)flow + offsetof(struct flow, forward) +
 	                              reverse * distance);
+}
+
+/* The port that a direction came in on, plus 1, or 0 if that is not known. */
+static inline _Atomic uint8_t *flow_ingress_of(struct flow *flow, bool reverse)
+{
+	size_t distance = offsetof(struct two_way_flow, ingress) - offsetof(struct flow, ingress);
+
+	return (_Atomic uint8_t *)((char *)flow + offsetof(struct flow, ingress) +
+	                           reverse * distance);
 }
 
 /* For any packet. */

@@ -78,6 +78,12 @@ struct cuckooflow_flow {
 	uint64_t ttl; /* the time that it has left, or 0 for no limit */
 	struct cuckooflow_traffic total;
 	struct cuckooflow_traffic record; /* the part of the total that no earlier record holds */
+	/*
+	 * The `port` of a burst that brought packets of the latest record, plus 1. It is 0 until
+	 * there is such a burst: cuckooflow_restore() does not put it back.
+	 */
+	uint8_t ingress;
+	uint8_t rev_ingress; /* the same for `rev_packets` */
 };
 
 /* Why a record was made. */

@@ -78,8 +78,12 @@ void burst_add(struct test_burst *burst, struct test_packet packet)
 
 unsigned burst_classify(struct test_burst *burst, struct cuckooflow_worker *worker)
 {
-	const struct cuckooflow_burst given = {sizeof(given), burst->frames, burst->times,
-	                                       burst->count};
+	const struct cuckooflow_burst given = {sizeof(given),
+	                                       burst->frames,
+	                                       burst->times,
+	                                       burst->count,
+	                                       .has_port = burst->has_port,
+	                                       .port = burst->port};
 
 	return cuckooflow_classify(worker, &given, burst->verdicts);
 }

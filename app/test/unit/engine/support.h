@@ -43,6 +43,8 @@ struct test_burst {
 	uint64_t times[CUCKOOFLOW_BURST_MAX];
 	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
 	unsigned count;
+	bool has_port;
+	uint8_t port;
 };
 
 void burst_add(struct test_burst *burst, struct test_packet packet);

@@ -165,6 +165,80 @@ TEST(a_cutoff_does_not_depend_on_the_number_of_workers)
 	}
 }
 
+static void send_on_port(struct cuckooflow *engine, bool reverse, uint8_t port)
+{
+	struct test_burst burst = {.has_port = true, .port = port};
+
+	burst_add(&burst, (struct test_packet){.reverse = reverse});
+	burst_classify(&burst, cuckooflow_worker(engine, 0));
+}
+
+/* Either direction may come first, and the reply may come before the flow is learned. */
+TEST(each_direction_has_the_port_that_it_came_in_on)
+{
+	for (unsigned variant = 0; variant < 4; variant++) {
+		struct cuckooflow_config config = {
+			.clock = test_clock, .learn = true, .bidirectional = true};
+		struct cuckooflow *engine = start_engine(&config, NULL);
+		bool reverse = variant & 1;
+
+		send_on_port(engine, reverse, 0);
+		if (variant & 2) {
+			settle(engine);
+			assert_int_equal(get_flow(engine, 0)->rev_ingress, 0);
+		}
+		send_on_port(engine, !reverse, 31);
+		settle(engine);
+		assert_int_equal(get_flow(engine, 0)->ingress, 1);
+		assert_int_equal(get_flow(engine, 0)->rev_ingress, 32);
+		cuckooflow_destroy(engine);
+	}
+}
+
+TEST(a_flow_that_moves_has_its_new_port_in_its_next_record)
+{
+	struct cuckooflow_config config = {
+		.clock = test_clock, .active_timeout = SECOND, .on_record = on_record};
+	struct cuckooflow *engine = start_engine(&config, NULL);
+
+	add_flow(engine, 0, "pass", 0);
+	assert_int_equal(get_flow(engine, 0)->ingress, 0);
+	for (uint8_t port = 0; port < 3; port++) {
+		send_on_port(engine, false, port);
+		assert_int_equal(get_flow(engine, 0)->ingress, port + 1);
+		test_time += 2 * SECOND;
+		settle(engine);
+	}
+	cuckooflow_destroy(engine);
+}
+
+/* An entry has fewer bits for the reported bytes of one direction than of the other. */
+TEST(the_records_of_both_directions_add_up_past_16_megabytes)
+{
+	for (unsigned reverse = 0; reverse < 2; reverse++) {
+		struct cuckooflow_config config = {.clock = test_clock,
+		                                   .bidirectional = true,
+		                                   .active_timeout = SECOND,
+		                                   .on_record = on_record};
+		struct cuckooflow *engine = start_engine(&config, NULL);
+		struct test_burst burst = {0};
+
+		add_flow(engine, 0, "pass", 0);
+		while (burst.count < 200)
+			burst_add(&burst, (struct test_packet){.reverse = reverse, .bytes = 60000});
+		for (unsigned i = 0; i < 3; i++) {
+			const struct cuckooflow_flow *flow;
+
+			burst_classify(&burst, cuckooflow_worker(engine, 0));
+			flow = get_flow(engine, 0);
+			assert_int_equal(flow->record.bytes + flow->record.rev_bytes, 200 * 60000);
+			test_time += 2 * SECOND;
+			settle(engine);
+		}
+		cuckooflow_destroy(engine);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -174,6 +248,9 @@ int main(void)
 		cmocka_unit_test(counts_go_on_past_the_width_of_an_entry),
 		cmocka_unit_test(a_flow_that_wakes_after_a_silence_gets_its_interim_record_on_time),
 		cmocka_unit_test(a_cutoff_does_not_depend_on_the_number_of_workers),
+		cmocka_unit_test(each_direction_has_the_port_that_it_came_in_on),
+		cmocka_unit_test(a_flow_that_moves_has_its_new_port_in_its_next_record),
+		cmocka_unit_test(the_records_of_both_directions_add_up_past_16_megabytes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
