@@ -129,15 +129,19 @@ static void add_stats(void *context, struct stats *stats)
 
 static bool run_planned(struct run *run)
 {
-	const struct instance_input input = {.workers = (unsigned)run->options->nb_cores,
-	                                     .ports = run->ports.mask,
-	                                     .is_live = !run->streams.all_files,
-	                                     .has_node = rte_socket_count() > 1,
-	                                     .node = workers_node(),
-	                                     .add_stats = add_stats,
-	                                     .context = run};
-	bool good = instance_open(&run->instance, run->options, &input);
+	struct instance_input input = {.workers = (unsigned)run->options->nb_cores,
+	                               .ports = run->ports.mask,
+	                               .is_live = !run->streams.all_files,
+	                               .has_node = rte_socket_count() > 1,
+	                               .node = workers_node(),
+	                               .add_stats = add_stats,
+	                               .context = run,
+	                               .transmits = run->options->forward_mode != FORWARD_RXONLY};
+	bool good;
 
+	for (unsigned i = 0; i < run->ports.count; i++)
+		input.paired[run->ports.list[i].id] = (uint8_t)run->ports.list[i].paired;
+	good = instance_open(&run->instance, run->options, &input);
 	if (good) {
 		good = control_socket_open(&run->control, run->options->socket) &&
 		       metrics_open(&run->metrics, run->options->metrics, telemetry_read_stats) &&

@@ -16,15 +16,25 @@ enum end_reason {
 	END_FORCED = 4,
 };
 
+/* The values of forwardingStatus (RFC 7270), with no reason given. */
+enum forwarding_status {
+	STATUS_FORWARDED = 64,
+	STATUS_DROPPED = 128,
+};
+
 /* A template, member for member. libfixbuf wants numbers in host order, and no gaps. */
 struct data_record {
 	uint64_t start;
 	uint64_t end;
 	uint64_t packets;
 	uint64_t bytes;
+	uint32_t ingress;
+	uint32_t egress;
+	uint32_t sampling_interval;
 	uint16_t sport;
 	uint16_t dport;
-	uint16_t tcp_flags;
+	uint8_t tcp_flags;
+	uint8_t forwarding_status;
 	uint8_t proto;
 	uint8_t end_reason;
 	union {
@@ -46,9 +56,15 @@ static fbInfoElementSpec_t elements[] = {
 	ELEMENT("flowEndMilliseconds", 8, EVERY_FAMILY),
 	ELEMENT("packetDeltaCount", 8, EVERY_FAMILY),
 	ELEMENT("octetDeltaCount", 8, EVERY_FAMILY),
+	ELEMENT("ingressInterface", 4, EVERY_FAMILY),
+	ELEMENT("egressInterface", 4, EVERY_FAMILY),
+	/* Akvorado reads its successor, samplingPacketInterval, only in options records. */
+	ELEMENT("samplingInterval", 4, EVERY_FAMILY),
 	ELEMENT("sourceTransportPort", 2, EVERY_FAMILY),
 	ELEMENT("destinationTransportPort", 2, EVERY_FAMILY),
-	ELEMENT("tcpControlBits", 2, EVERY_FAMILY),
+	/* A second octet would claim that its flags had been observed (RFC 9565). */
+	ELEMENT("tcpControlBits", 1, EVERY_FAMILY),
+	ELEMENT("forwardingStatus", 1, EVERY_FAMILY),
 	ELEMENT("protocolIdentifier", 1, EVERY_FAMILY),
 	ELEMENT("flowEndReason", 1, EVERY_FAMILY),
 	ELEMENT("sourceIPv4Address", 4, ONLY(FAMILY_IPV4)),
@@ -153,14 +169,19 @@ static enum end_reason end_reason_of(enum cuckooflow_reason reason)
 static bool append_direction(fBuf_t *buffer, const struct flow_record *record, bool reverse)
 {
 	struct flow_key key = reverse ? flow_key_reversed(&record->key) : record->key;
+	struct record_path path = record->paths[reverse];
 	struct data_record data = {
 		.start = record->traffic.first / MICROS_PER_MILLI,
 		.end = record->traffic.last / MICROS_PER_MILLI,
 		.packets = reverse ? record->traffic.rev_packets : record->traffic.packets,
 		.bytes = reverse ? record->traffic.rev_bytes : record->traffic.bytes,
+		.ingress = path.ingress,
+		.egress = path.egress,
+		.sampling_interval = 1,
 		.sport = key.sport,
 		.dport = key.dport,
 		.tcp_flags = record->traffic.tcp_flags,
+		.forwarding_status = path.dropped ? STATUS_DROPPED : STATUS_FORWARDED,
 		.proto = key.proto,
 		.end_reason = end_reason_of(record->reason)};
 	GError *error = NULL;

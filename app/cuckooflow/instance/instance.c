@@ -82,6 +82,52 @@ void instance_fill_record(const struct instance *instance, const struct cuckoofl
 	record->label = flow->label;
 }
 
+static uint64_t packets_of(const struct cuckooflow_traffic *traffic)
+{
+	return traffic->packets + traffic->rev_packets;
+}
+
+/* A record can hold packets from both sides of a cutoff, and then goes by the greater part. */
+static struct action action_taken(const struct instance *instance,
+                                  const struct cuckooflow_flow *flow)
+{
+	struct action action = {.kind = ACTION_PASS};
+	uint64_t middle = packets_of(&flow->total) - packets_of(&flow->record) / 2;
+
+	if (!instance->options->dry_run)
+		action_parse(flow->action, ACTION_ANY_PORT, &action);
+	if (action.has_cutoff && middle > action.cutoff)
+		action.kind = ACTION_DROP;
+	return action;
+}
+
+static struct record_path path_of(const struct instance *instance, const struct flow_key *key,
+                                  struct action action, uint8_t ingress)
+{
+	struct record_path path = {.ingress = ingress, .dropped = action.kind == ACTION_DROP};
+	unsigned named = action.ports ? balance_port(action.ports, key) + 1 : 0;
+	/* A two-way flow passes what comes from the port that it forwards to. */
+	bool is_return = action.kind == ACTION_FORWARD && instance->options->bidirectional &&
+	                 named == ingress;
+
+	if (path.dropped || !instance->input.transmits)
+		return path;
+	if (named && !is_return)
+		path.egress = named;
+	else if (ingress)
+		path.egress = instance->input.paired[ingress - 1] + 1;
+	return path;
+}
+
+static void fill_paths(const struct instance *instance, const struct cuckooflow_flow *flow,
+                       struct flow_record *record)
+{
+	struct action action = action_taken(instance, flow);
+
+	record->paths[0] = path_of(instance, &record->key, action, flow->ingress);
+	record->paths[1] = path_of(instance, &record->key, action, flow->rev_ingress);
+}
+
 void instance_take_record(void *context, const struct cuckooflow_flow *flow,
                           enum cuckooflow_reason reason)
 {
@@ -90,6 +136,8 @@ void instance_take_record(void *context, const struct cuckooflow_flow *flow,
 
 	instance_fill_record(instance, flow, &flow->record, &record);
 	record.reason = reason;
+	if (instance->options->ipfix)
+		fill_paths(instance, flow, &record);
 	instance->record_count++;
 	if (instance->started)
 		exporter_take(instance->exporter, &record);

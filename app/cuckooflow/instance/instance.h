@@ -24,6 +24,8 @@ struct instance_input {
 	/* Adds the counters that the ports and workers keep. May be NULL. */
 	void (*add_stats)(void *context, struct stats *stats);
 	void *context;
+	bool transmits; /* packets leave by ports */
+	uint8_t paired[ACTION_PORTS_MAX]; /* for each port, where pass sends its packets */
 };
 
 struct instance {

@@ -1,18 +1,21 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """What --ipfix sends, and what happens when the collector is away."""
 import json
+import struct
 from contextlib import closing
 
 import pytest
 
 from support.captures import START, at
 from support.collectors import Endpoint, Nfcapd, Session, Stream
+from support.file_ports import file_ports, sent
 from support.instance import Instance, endless_port
-from support.packets import ACK, DNS, PING, SYN, WEB, Flow, numbered_flows
+from support.packets import ACK, DNS, PING, STRANGER, SYN, UDP, WEB, Flow, numbered_flows
 from support.programs import CUCKOOFLOW, assert_one_message, wait_until
 from support.tables import flow_of, pick
 
 IDLE_TIMEOUT, ACTIVE_TIMEOUT, FORCED_END = 1, 2, 4
+FORWARDED, DROPPED = 64, 128
 RECORDS_EVERY_SECOND = ("--learn", "--active-timeout=1")
 
 
@@ -35,14 +38,14 @@ def directions(rows):
 def test_nfdump_agrees_with_the_records(sandbox, options):
     # Few enough for nfcapd's socket buffer, however late it is scheduled.
     flows = [WEB, DNS, PING, *numbered_flows(400)]
-    sent = [*flows, *flows[::2], *map(reverse, flows[::3])]
+    offered = [*flows, *flows[::2], *map(reverse, flows[::3])]
     nfcapd = Nfcapd(sandbox)
-    sandbox.replay(sandbox.capture([flow.frame(payload=flow.sport % 100) for flow in sent]),
+    sandbox.replay(sandbox.capture([flow.frame(payload=flow.sport % 100) for flow in offered]),
                    "--learn", "--ipfix", nfcapd.url, *options)
     received = nfcapd.stop()
     assert received == directions(sandbox.records())
-    assert [flow for flow, _, _ in received] == sorted(set(sent))
-    assert sum(packets for _, packets, _ in received) == len(sent)
+    assert [flow for flow, _, _ in received] == sorted(set(offered))
+    assert sum(packets for _, packets, _ in received) == len(offered)
     assert sum(size for _, _, size in received) == sandbox.summary()["bytes"]
 
 
@@ -59,6 +62,89 @@ def test_times_flags_and_end_reasons(sandbox):
     assert pick(web, "first", "last") == (start + 250, start + 1500)
     assert pick(web, "tcp_flags", "reason") == (SYN | ACK, IDLE_TIMEOUT)
     assert [row["reason"] for row in dns] == [ACTIVE_TIMEOUT, FORCED_END]
+
+
+def paths(sandbox, inputs, *options):
+    """For each IPFIX record of a run on file ports, (flow, ingress, egress, status)."""
+    with closing(Endpoint("tcp")) as endpoint:
+        listener = endpoint.listen()
+        sandbox.run_ports(file_ports(sandbox, *inputs), "--ipfix", endpoint.url, *options)
+        rows = Stream(listener).read_all()
+    return [(flow_of(row), *pick(row, "ingress", "egress", "status")) for row in rows]
+
+
+@pytest.mark.parametrize("options", [(), ("--bidirectional",), ("--dry-run",),
+                                     ("--port-topology=chained",)], ids=lambda words: str(*words))
+def test_interfaces_are_the_ports_that_packets_took(sandbox, options):
+    flows = numbered_flows(64)
+    actions = ["pass", "drop", "forward:2", "balance:1+2+3", "cutoff:9/forward:0"]
+    # Every action meets every pair of ports, and a reply may use the port of its request.
+    ports = {flow: i % 4 for i, flow in enumerate(flows)}
+    ports.update({reverse(flow): i // 4 % 4 for i, flow in enumerate(flows)})
+    inputs = [[flow.frame() for flow in ports if ports[flow] == port] * 2 for port in range(4)]
+    found = paths(sandbox, inputs, "--learn", *options,
+                  sandbox.flows({flow: actions[i % 5] for i, flow in enumerate(flows[:-4])}))
+    egress = {frame: port + 1 for port, frames in enumerate(sent(sandbox, 4)) for frame in frames}
+    assert sorted(found) == sorted(
+        (flow, port + 1, egress.get(flow.frame(), 0),
+         FORWARDED if flow.frame() in egress else DROPPED) for flow, port in ports.items())
+
+
+def test_a_record_with_a_cutoff_goes_by_most_of_its_packets(sandbox):
+    frames = [WEB.frame()] * 5 + [DNS.frame()] * 7
+    frames += [at(second, PING.frame()) for second in (0, 1, 2, 11)]
+    assert sorted(paths(sandbox, [frames, []], "--learn", "--default-action=cutoff:3",
+                        "--active-timeout=10")) == sorted(
+        [(WEB, 1, 2, FORWARDED), (DNS, 1, 0, DROPPED), (PING, 1, 2, FORWARDED),
+         (PING, 1, 0, DROPPED)])
+
+
+def test_a_run_that_only_receives_has_no_egress(sandbox):
+    assert paths(sandbox, [[], [WEB.frame()]], "--learn", "--forward-mode=rxonly") == [
+        (WEB, 2, 0, FORWARDED)]
+
+
+def test_a_replay_has_verdicts_but_no_interfaces(sandbox):
+    with closing(Endpoint("tcp")) as endpoint:
+        listener = endpoint.listen()
+        sandbox.replay(sandbox.capture([WEB.frame(), DNS.frame()]), "--ipfix", endpoint.url,
+                       sandbox.flows({WEB: "forward:1", DNS: "drop"}))
+        rows = Stream(listener).read_all()
+    assert {flow_of(row): pick(row, "ingress", "egress", "status") for row in rows} == {
+        WEB: (0, 0, FORWARDED), DNS: (0, 0, DROPPED)}
+
+
+def export_a_pass_and_a_drop(sandbox, url):
+    sandbox.run_ports(file_ports(sandbox, [WEB.frame(flags=SYN)], [STRANGER.frame()]),
+                      sandbox.flows({WEB: "pass", STRANGER: "drop"}), "--ipfix", url)
+
+
+def test_nfdump_reads_interfaces_and_flags(sandbox):
+    nfcapd = Nfcapd(sandbox)
+    export_a_pass_and_a_drop(sandbox, nfcapd.url)
+    assert nfcapd.stop("input_snmp", "output_snmp", "tcp_flags") == [
+        (WEB, 1, 40, 1, 2, "......S."), (STRANGER, 1, 28, 2, 0, "........")]
+
+
+def test_tshark_reads_interfaces_status_and_sampling(sandbox):
+    with closing(Endpoint("udp")) as endpoint:
+        listener = endpoint.listen()
+        export_a_pass_and_a_drop(sandbox, endpoint.url)
+        session, messages = Session(), []
+        while not session.rows:
+            messages.append(listener.recv(65536))
+            session.decode(messages[-1])
+    assert struct.pack("!HH", 6, 1) in messages[0], "tcpControlBits has one octet"
+    carrier = Flow(UDP, "192.0.2.1", 4739, "192.0.2.2", 4739)
+    capture = sandbox.capture([carrier.frame(payload=len(message))[:-len(message)] + message
+                               for message in messages])
+    expected = {"cflow.inputint": "1,2", "cflow.outputint": "2,0", "cflow.forwarding_status": "1,2",
+                "cflow.sampling_interval": "1,1", "cflow.tcpflags.syn": "1,0", "_ws.expert": ""}
+    output = sandbox.run("tshark", "-n", "-r", capture, "-Tfields",
+                         *(f"-e{field}" for field in expected)).stdout
+    # Some releases of tshark spell flags out.
+    values = output.replace("True", "1").replace("False", "0").splitlines()[-1].split("\t")
+    assert dict(zip(expected, values)) == expected
 
 
 def test_a_direction_without_packets_is_not_sent(sandbox):

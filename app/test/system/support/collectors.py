@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""IPFIX collectors on loopback: the real nfcapd, and small ones that show what is on the wire."""
+"""IPFIX collectors: the real nfcapd, and small ones that show what is on the wire."""
 import ipaddress
 import json
 import re
@@ -16,7 +16,8 @@ PAIR = struct.Struct("!HH")
 IPFIX_VERSION = 10
 TEMPLATE_SET = 2
 ELEMENTS = {1: "bytes", 2: "packets", 4: "proto", 6: "tcp_flags", 7: "sport", 8: "src",
-            11: "dport", 12: "dst", 27: "src", 28: "dst", 136: "reason", 152: "first", 153: "last"}
+            10: "ingress", 11: "dport", 12: "dst", 14: "egress", 27: "src", 28: "dst",
+            34: "sampling", 89: "status", 136: "reason", 152: "first", 153: "last"}
 
 
 class Message(NamedTuple):
@@ -134,14 +135,24 @@ def free_udp_port():
         return probe.getsockname()[1]
 
 
-def udp_backlog(port):
-    """The bytes waiting on the loopback socket of that port, or None if there is none."""
-    found = re.search(rf"0100007F:{port:04X} \S+ \S+ \w+:(\w+)", Path("/proc/net/udp").read_text())
+def udp_backlog(port, host="127.0.0.1"):
+    """The bytes waiting on the socket of that address, or None if there is none."""
+    (number,) = struct.unpack("=I", socket.inet_aton(host))
+    found = re.search(rf"{number:08X}:{port:04X} \S+ \S+ \w+:(\w+)",
+                      Path("/proc/thread-self/net/udp").read_text())
     return found and int(found[1], 16)
 
 
-def stop_nfcapd(process, port):
-    wait_until(lambda: udp_backlog(port) == 0)
+def await_nfcapd(process):
+    assert any(b"Startup" in line for line in process.stderr), "nfcapd did not start"
+
+
+def stop_nfcapd(process, port, host="127.0.0.1"):
+    # Once it has read this empty message, it has dealt with all before it.
+    with socket.socket(type=socket.SOCK_DGRAM) as sender:
+        sender.sendto(MESSAGE_HEADER.pack(IPFIX_VERSION, MESSAGE_HEADER.size, 0, 0, 0),
+                      (host, port))
+    wait_until(lambda: udp_backlog(port, host) == 0)
     # A signal that comes just before nfcapd blocks again goes unnoticed, so repeat it.
     wait_until(lambda: process.terminate() or process.poll() is not None)
 
@@ -149,21 +160,24 @@ def stop_nfcapd(process, port):
 class Nfcapd:
     def __init__(self, sandbox):
         self._sandbox = sandbox
-        self._address = host, port = "127.0.0.1", free_udp_port()
-        self.url = f"udp://{host}:{port}"
+        host, self._port = "127.0.0.1", free_udp_port()
+        self.url = f"udp://{host}:{self._port}"
         (sandbox / "nfcapd").mkdir()
-        self._process = sandbox.start("nfcapd", "-b", host, "-p", port, "-w", sandbox / "nfcapd")
-        assert any(b"Startup" in line for line in self._process.stderr), "nfcapd did not start"
+        self._process = sandbox.start("nfcapd", "-b", host, "-p", self._port,
+                                      "-w", sandbox / "nfcapd")
+        await_nfcapd(self._process)
 
-    def stop(self):
-        """Returns what nfdump reads in the files, as sorted (flow, packets, bytes)."""
-        # Once it has read this empty message, it has dealt with all before it.
-        with socket.socket(type=socket.SOCK_DGRAM) as sender:
-            sender.sendto(MESSAGE_HEADER.pack(IPFIX_VERSION, MESSAGE_HEADER.size, 0, 0, 0),
-                          self._address)
-        stop_nfcapd(self._process, self._address[1])
-        rows = json.loads(self._sandbox.run("nfdump", "-R", "nfcapd", "-o", "json").stdout)
-        return sorted((_flow_of_nfdump(row), row["in_packets"], row["in_bytes"]) for row in rows)
+    def stop(self, *fields):
+        """Returns as read_nfdump() does."""
+        stop_nfcapd(self._process, self._port)
+        return read_nfdump(self._sandbox, "nfcapd", *fields)
+
+
+def read_nfdump(sandbox, directory, *fields):
+    """What nfdump reads in the files, as sorted (flow, packets, bytes, *fields)."""
+    rows = json.loads(sandbox.run("nfdump", "-R", directory, "-o", "json").stdout)
+    return sorted((_flow_of_nfdump(row), *map(row.get, ("in_packets", "in_bytes", *fields)))
+                  for row in rows)
 
 
 def _flow_of_nfdump(row):
