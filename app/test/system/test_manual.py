@@ -1,15 +1,15 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Runs the examples of the README and the manual as written, and follows the links."""
 import json
+import random
 import re
 
 import pytest
 
 from support.captures import read_frames
-from support.manual import DEMO_PACKETS, section, shell_blocks
-from support.namespace import own_network
+from support.manual import DEMO_PACKETS, once_serving, section, shell_blocks, stats, stop
+from support.namespace import Lab, transfer
 from support.programs import REPOSITORY, wait_until
-from support.wires import ip
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 
@@ -18,22 +18,8 @@ def run(checkout, block):
     return checkout.run("sh", "-ec", block).stdout
 
 
-def stats(checkout):
-    """None until the instance answers."""
-    reply, _ = checkout.start("cuckooflow-ctl", "--json", "stats").communicate()
-    return reply and json.loads(reply)
-
-
 def start_on_ports(checkout, block):
-    process = checkout.start("sh", "-ec", f"exec {block}")
-    wait_until(lambda: process.poll() is not None or stats(checkout))
-    assert process.poll() is None, process.stderr.read().decode()
-    return process
-
-
-def stop(checkout, process):
-    process.terminate()
-    return checkout.finish(process).stdout
+    return once_serving(checkout, checkout.start("sh", "-ec", f"exec {block}"))
 
 
 def test_the_readme_shows_real_output(checkout):
@@ -63,12 +49,21 @@ def test_captures_as_ports(checkout):
     assert [len(read_frames(checkout / name)) for name in ("out.pcap", "voice.pcap")] == [103, 250]
 
 
-def test_kernel_interfaces_as_ports(checkout):
-    with own_network():
-        for number in range(2):
-            ip("link", "add", f"veth{number}", "up", "type", "veth", "peer", f"far{number}")
-        process = start_on_ports(checkout, *shell_blocks("docs/running.md", "Kernel interfaces"))
-        assert "(net_af_packet1) queue 0, and passes to port 0" in stop(checkout, process)
+def test_kernel_interfaces_carry_tcp(checkout):
+    set_up, launch, tear_down = shell_blocks("docs/kernel-interfaces.md", "Between two namespaces")
+    data = random.Random(0).randbytes(300_000)
+    lab = Lab(checkout)
+    lab.run(set_up)
+    process = once_serving(checkout, lab.start(launch))
+    with lab.socket("host0", "10.0.0.1") as client, lab.socket("host1", "10.0.0.2") as listener:
+        listener.listen()
+        client.connect(listener.getsockname())
+        with listener.accept()[0] as server:
+            assert transfer(client, server, data) == data
+            assert transfer(server, client, data) == data
+    assert stats(checkout)["bytes"] > 2 * len(data)
+    assert "(net_af_packet1) queue 0, and passes to port 0" in stop(checkout, process)
+    lab.run(tear_down)
 
 
 def test_state(checkout):

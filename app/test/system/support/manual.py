@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The commands in the manual, and a place where they run as written."""
+import json
 import re
 import sys
 
-from .programs import CTL, CUCKOOFLOW, REPOSITORY
+from .programs import CTL, CUCKOOFLOW, REPOSITORY, wait_until
 
 DEMO_PACKETS = 953
 DEMO_IP_BYTES = 691056
@@ -18,11 +19,30 @@ def shell_blocks(page, heading):
     return re.findall(r"```sh\n(.*?)```", section(page, heading), re.S)
 
 
+def stats(checkout, *ctl_options):
+    """None until the instance answers."""
+    reply, _ = checkout.start("cuckooflow-ctl", *ctl_options, "--json", "stats").communicate()
+    return reply and json.loads(reply)
+
+
+def once_serving(checkout, process, *ctl_options):
+    """Returns the process of an instance, when that answers."""
+    wait_until(lambda: process.poll() is not None or stats(checkout, *ctl_options))
+    assert process.poll() is None, process.stderr.read().decode()
+    return process
+
+
+def stop(checkout, process):
+    process.terminate()
+    return checkout.finish(process).stdout
+
+
 def furnish_as_checkout(sandbox):
     """As after scripts/demo, with build/ on PATH."""
     (sandbox / "build").mkdir()
     for program in (CUCKOOFLOW, CTL):
         (sandbox / "build" / program.name).symlink_to(program)
-    (sandbox / "config").symlink_to(REPOSITORY / "config")
+    for directory in ("config", "scripts"):
+        (sandbox / directory).symlink_to(REPOSITORY / directory)
     sandbox.environment["PATH"] = f"{sandbox / 'build'}:{sandbox.environment['PATH']}"
     sandbox.run(sys.executable, REPOSITORY / "scripts/make_demo_capture.py", "build/demo.pcap")

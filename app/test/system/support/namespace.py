@@ -1,16 +1,23 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Veth pairs in a network namespace that has no name and no way out, and ends with its test."""
+"""Network namespaces that have no way out, and end with their test."""
 import contextlib
 import ctypes
 import os
 import shutil
+import socket
 
 import pytest
 
+from .programs import DEADLINE
 from .wires import JUMBO_MTU, Wire, ip, wait_for_carrier
 
 CLONE_NEWNET = 0x40000000
+PIECE = 32768
 _libc = ctypes.CDLL(None, use_errno=True)
+
+
+def _enter(namespace):
+    assert _libc.setns(namespace.fileno(), CLONE_NEWNET) == 0
 
 
 @contextlib.contextmanager
@@ -25,7 +32,62 @@ def own_network():
         try:
             yield
         finally:
-            assert _libc.setns(home.fileno(), CLONE_NEWNET) == 0
+            _enter(home)
+
+
+class Lab:
+    """A shell whose network and `ip netns` names are its own, so that recipes run as written."""
+
+    def __init__(self, sandbox):
+        if not (shutil.which("ip") and shutil.which("ethtool")):
+            pytest.skip("needs the ip command, from iproute2, and ethtool")
+        self._sandbox = sandbox
+        self._holder = sandbox.start("unshare", "--net", "--mount", "sh", "-ec",
+                                     "mount -t tmpfs none /run; echo ready; exec cat")
+        if not self._holder.stdout.readline():
+            pytest.skip("making namespaces needs root, with CAP_SYS_ADMIN: "
+                        + self._holder.stderr.read().decode())
+
+    def _shell(self, commands):
+        return ("nsenter", f"--target={self._holder.pid}", "--net", "--mount", "--root", "--wd",
+                "sh", "-ec", commands)
+
+    def run(self, commands):
+        return self._sandbox.run(*self._shell(commands))
+
+    def start(self, command):
+        return self._sandbox.start(*self._shell(f"exec {command}"))
+
+    @contextlib.contextmanager
+    def inside(self, name):
+        """Moves this thread to a named namespace. A socket that is made there stays there."""
+        with open("/proc/thread-self/ns/net") as home, \
+                open(f"/proc/{self._holder.pid}/root/run/netns/{name}") as namespace:
+            _enter(namespace)
+            try:
+                yield
+            finally:
+                _enter(home)
+
+    def socket(self, name, address, kind=socket.SOCK_STREAM):
+        """A socket that is bound to a free port of that address."""
+        with self.inside(name):
+            bound = socket.socket(type=kind)
+        bound.settimeout(DEADLINE)
+        bound.bind((address, 0))
+        return bound
+
+
+def transfer(sender, receiver, data):
+    """Returns what arrives over a TCP connection. Each piece fits the sockets' buffers."""
+    arrived = b""
+    receiver.settimeout(DEADLINE)
+    with receiver.makefile("rb") as reader:
+        for start in range(0, len(data), PIECE):
+            piece = data[start:start + PIECE]
+            sender.sendall(piece)
+            arrived += reader.read(len(piece))
+    return arrived
 
 
 def veth_wire(port):
