@@ -369,6 +369,7 @@ struct cuckooflow_stats {
 	uint64_t growths;
 	uint64_t rehashes;
 	const char *cpu_path;
+	uint64_t learn_refused_memory; /* of the refused packets, those for which memory ran out */
 };
 
 /* With the packets of one worker, or of all if `worker` is NULL. */

@@ -28,7 +28,7 @@ bool eal_is_running(void)
 	return rte_lcore_count() > 0;
 }
 
-static bool eal_has_huge_pages(void)
+bool eal_has_huge_pages(void)
 {
 	return eal_is_running() && rte_eal_has_hugepages();
 }

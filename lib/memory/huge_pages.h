@@ -19,6 +19,7 @@ struct cuckoo_allocator huge_page_allocator(int node);
 extern const struct cuckoo_allocator transparent_page_allocator;
 
 bool eal_is_running(void);
+bool eal_has_huge_pages(void);
 
 #define DPDK_HEAP_REGIONS_MAX 16U
 

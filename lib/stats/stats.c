@@ -14,8 +14,9 @@ const struct statistic statistics[STAT_COUNT] = {
 	[STAT_DROPPED] = {"dropped", STAT_COUNTER, "Packets with the verdict drop."},
 	[STAT_TX_FAILED] = {"tx_failed", STAT_COUNTER,
                             "Packets passed or forwarded, but not sent."},
-	[STAT_TX_OVERSIZE] = {"tx_oversize", STAT_COUNTER,
-                              "Packets not sent because the driver delivered them incomplete."},
+	[STAT_TX_OVERSIZE] =
+		{"tx_oversize", STAT_COUNTER,
+                 "Packets not sent because they were incomplete, or in too many mbufs."},
 	[STAT_FRAGMENTS_UNMATCHED] = {"fragments_unmatched", STAT_COUNTER,
                                       "Later fragments whose first was not known."},
 	[STAT_PREFILTER_REJECTED] = {"prefilter_rejected", STAT_COUNTER,

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "memory/huge_pages.h"
 
 #define CALENDAR_DRIFT_MAX 1000 /* microseconds */
 
@@ -159,8 +160,9 @@ const char *instance_explain(const struct instance *instance, int error)
 		return instance->options->table == CUCKOOFLOW_TABLE_RTE_HASH
 		               ? "the table is full, and rte_hash does not grow; raise --capacity"
 		               : "the table is full; raise --max-flows";
-	if (instance->options->mode == MODE_REPLAY)
-		return "out of memory; free some, or lower --capacity";
-	return "out of memory; provide more (hugepages, or a larger -m under --no-huge), "
-	       "or lower --capacity";
+	/* Without hugepages the tables are in the process's own memory, and not in the EAL's -m. */
+	if (eal_has_huge_pages())
+		return "out of memory; reserve more hugepages, or lower --max-flows or --capacity";
+	return "out of memory; free some or raise this process's limit, or lower --max-flows or "
+	       "--capacity";
 }

@@ -43,6 +43,7 @@ struct instance {
 	uint64_t ended; /* flows that had packets */
 	uint64_t expired_while_down;
 	uint64_t record_count;
+	uint64_t next_memory_check; /* UINT64_MAX once it has warned */
 	uint64_t calendar_offset; /* from the engine's clock to microseconds since 1970 */
 };
 

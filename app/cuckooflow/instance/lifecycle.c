@@ -84,6 +84,24 @@ void instance_start(struct instance *instance)
 	instance_poll(instance);
 }
 
+/* On files, the end of the run says it. */
+static void warn_of_memory(struct instance *instance)
+{
+	const struct cuckooflow_stats *stats;
+	char count[COUNT_TEXT_SIZE];
+
+	if (!instance->input.is_live || !instance->options->learn ||
+	    live_clock() < instance->next_memory_check)
+		return;
+	stats = cuckooflow_stats(instance->engine, NULL);
+	instance->next_memory_check = live_clock() + MICROS_PER_SECOND;
+	if (stats->learn_refused_memory == 0)
+		return;
+	report("warning: new flows get no entry past %s: %s", format_count(count, stats->flows),
+	       instance_explain(instance, -ENOMEM));
+	instance->next_memory_check = UINT64_MAX;
+}
+
 bool instance_poll(struct instance *instance)
 {
 	bool more;
@@ -92,6 +110,7 @@ bool instance_poll(struct instance *instance)
 	more = cuckooflow_control(instance->engine);
 	more |= jobs_poll(&instance->jobs, instance);
 	exporter_poll(instance->exporter);
+	warn_of_memory(instance);
 	return more;
 }
 

@@ -19,6 +19,12 @@ def flood(count):
     return [frame[:26] + number.to_bytes(4, "big") + frame[30:] for number in range(count)]
 
 
+def limit_memory(instance, spare_megabytes):
+    pid = instance.process.pid
+    size = int(Path(f"/proc/{pid}/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.prlimit(pid, resource.RLIMIT_AS, (size + spare_megabytes * MEGABYTE,) * 2)
+
+
 @pytest.mark.parametrize("spare", [4, 40])
 def test_a_flood_that_uses_up_memory_stops_neither_a_block_nor_a_save(sandbox, spare):
     skip_under_asan()
@@ -28,12 +34,10 @@ def test_a_flood_that_uses_up_memory_stops_neither_a_block_nor_a_save(sandbox, s
         holder.write(capture[:24])
         instance = Instance(sandbox, ["net_pcap0,rx_pcap=pipe"], "--learn", "--idle-timeout=0",
                             "--active-timeout=0", "--state=state", "--forward-mode=rxonly")
-        pid = instance.process.pid
         rest = 24 + 1024 * (len(capture) - 24) // 300_000
         holder.write(capture[24:rest])
         wait_until(lambda: instance.stats()["flows"] == 1024)
-        size = int(Path(f"/proc/{pid}/statm").read_text().split()[0]) * resource.getpagesize()
-        resource.prlimit(pid, resource.RLIMIT_AS, (size + spare * MEGABYTE,) * 2)
+        limit_memory(instance, spare)
         (sandbox / "pipe").write_bytes(capture[rest:])
     wait_until(lambda: instance.stats()["packets"] == 300_000)
     learned = instance.stats()["flows"]
@@ -45,6 +49,19 @@ def test_a_flood_that_uses_up_memory_stops_neither_a_block_nor_a_save(sandbox, s
     assert instance.get(WEB)["action"] == instance.get(STRANGER)["action"] == "drop"
     assert instance.request(command="save")["saved"]["flows"] >= learned
     assert "--max-flows" in instance.stop(status=1).stderr
+
+
+def test_a_live_link_is_warned_of_when_memory_runs_out(sandbox):
+    skip_under_asan()
+    os.mkfifo(sandbox / "pipe")
+    capture = (sandbox / sandbox.capture(flood(1000))).read_bytes()
+    with open(sandbox / "pipe", "r+b", buffering=0) as pipe:
+        pipe.write(capture[:24])
+        instance = Instance(sandbox, ["net_pcap0,rx_pcap=pipe", "net_null0,no-rx=1"], "--learn")
+        limit_memory(instance, 8)
+        pipe.write(capture[24:])
+        instance.wait_for_message("out of memory; free some or raise this process's limit")
+    instance.stop()
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can make a mount namespace")
