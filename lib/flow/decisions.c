@@ -3,8 +3,7 @@
 
 #include <errno.h>
 #include <nettle/sha2.h>
-
-#include "memory/huge_pages.h"
+#include <string.h>
 
 #define MALLOC_OVERHEAD 16U
 
@@ -31,7 +30,6 @@ bool decisions_init(struct decisions *decisions)
 	*decisions = (struct decisions){0};
 	config.max_capacity = DECISIONS_MAX;
 	config.concurrent = true;
-	config.allocator = transparent_page_allocator;
 	return sparse_array_init(&decisions->contents, 2 * DECISIONS_MAX + 1) &&
 	       growing_table_init(&decisions->table, config, DECISIONS_MAX,
 	                          CUCKOOFLOW_PREFILTER_OFF) == 0;

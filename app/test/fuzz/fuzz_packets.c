@@ -48,7 +48,8 @@ static struct packet parse_chain(struct rte_mbuf *first, const struct cuckooflow
 	struct packet packet;
 
 	first->pkt_len = frame->wire_size;
-	require(mbuf_frames_set(&frames, &first, 1) == (frame->size != frame->wire_size));
+	require(mbuf_frames_set(&frames, &first, 1) == (first->data_len != frame->wire_size));
+	require(mbuf_is_whole(first) == (frame->size == frame->wire_size));
 	burst_parse(&parsed, &parser, &burst, 0);
 	packet = (struct packet){.kind = parsed.non_ip ? PACKET_NON_IP : PACKET_MALFORMED};
 	if (!parsed.non_ip && !parsed.malformed)
