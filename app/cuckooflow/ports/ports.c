@@ -28,8 +28,7 @@ bool ports_start(struct ports *ports, const struct options *options, unsigned pa
 		if (error) {
 			report("cannot start port %u: %s; check --rxq, --txq, --rxd, --txd, "
 			       "--max-pkt-len and --mbuf-size against what the device offers, or "
-			       "try "
-			       "--disable-rss",
+			       "try --disable-rss",
 			       port->id, rte_strerror(abs(error)));
 			return false;
 		}
