@@ -114,7 +114,7 @@ int run_replay(const struct options *options)
 	bool good = false;
 
 	if (!outputs_are_distinct(options, NULL, 0) ||
-	    !capture_open(&replay.capture, options->capture))
+	    !capture_open(&replay.capture, options->captures[0]))
 		return EXIT_FAILED;
 	if (eal_start_if_needed(options))
 		good = replay_capture(&replay, options);

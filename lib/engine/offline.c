@@ -15,6 +15,7 @@ struct offline_batch {
 	struct classification work;
 	struct cuckooflow *engine;
 	const uint64_t *times;
+	const uint64_t *clock_times;
 	uint64_t clock; /* the greatest time so far */
 	uint64_t found; /* the packets whose lookup hit */
 	bool outdated; /* flows have ended since the lookup */
@@ -58,15 +59,15 @@ static void count(struct offline_batch *self, unsigned place, struct flow *flow,
 	bool opens_record = relaxed_load(&flow->first) == FLOW_NEVER;
 
 	/* Without the memory for these, the flow goes by its packets' own times. */
-	if (time < self->clock) {
+	if (time != self->clock || flow->extended) {
 		if (is_new)
 			relaxed_store(&flow->first, FLOW_NEVER);
-		ageing_note_late(&engine->ageing, flow, self->clock);
+		ageing_note_clock(&engine->ageing, flow, time, self->clock);
 	}
 	if (opens_record && time < relaxed_load(&flow->last))
 		counters_rewind(&engine->table.counters, flow);
 	classify_hit(&self->work, place, flow, flow_table_decision(&engine->table, flow, 0), time);
-	if (opens_record && engine->ageing.active_timeout)
+	if ((opens_record && engine->ageing.active_timeout) || time > self->clock)
 		ageing_watch(&engine->ageing, find_again(self, place));
 }
 
@@ -123,7 +124,8 @@ static unsigned classify_batch(struct cuckooflow_worker *worker,
 
 	self.engine = engine;
 	self.times = burst->times + first;
-	self.clock = RTE_MAX(engine->ageing.now, self.times[0]);
+	self.clock_times = burst_clock_times(burst) + first;
+	self.clock = RTE_MAX(engine->ageing.now, self.clock_times[0]);
 	apply_timeouts(&self);
 
 	burst_parse(&work->parsed, &worker->parser, burst, first);
@@ -139,7 +141,7 @@ static unsigned classify_batch(struct cuckooflow_worker *worker,
 	classify_match(work, classify_ip_packets(work) & ~self.found);
 
 	for (unsigned i = 0; i < work->parsed.count; i++) {
-		self.clock = RTE_MAX(self.clock, self.times[i]);
+		self.clock = RTE_MAX(self.clock, self.clock_times[i]);
 		if (classify_ip_packets(work) >> i & 1)
 			classify_packet(&self, i);
 	}

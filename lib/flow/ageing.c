@@ -68,9 +68,9 @@ static inline struct due next_due(const struct ageing *ageing, struct flow_ref r
 	if (ageing->active_timeout)
 		due.at = record_deadline(ageing, ref.flow, extension->opened_at);
 	if (ageing->idle_timeout && ref.flow->origin == CUCKOOFLOW_LEARNED) {
-		uint64_t active_at =
-			RTE_MAX(relaxed_load(&ref.flow->last),
-		                RTE_MAX(extension->reported_last, extension->active_at));
+		uint64_t active_at = extension->active_at ? extension->active_at
+		                                          : RTE_MAX(relaxed_load(&ref.flow->last),
+		                                                    extension->reported_last);
 		uint64_t idle_at = later_by(active_at, ageing->idle_timeout);
 
 		if (idle_at <= due.at)
@@ -191,13 +191,15 @@ bool ageing_set_ttl(struct ageing *ageing, struct flow_ref ref, uint64_t ttl)
 	return ageing_watch(ageing, ref);
 }
 
-bool ageing_note_late(struct ageing *ageing, struct flow *flow, uint64_t clock)
+bool ageing_note_clock(struct ageing *ageing, struct flow *flow, uint64_t time, uint64_t clock)
 {
 	uint64_t first = relaxed_load(&flow->first);
 	struct flow_extension *extension;
 
 	if (!ageing->active_timeout &&
 	    !(ageing->idle_timeout && flow->origin == CUCKOOFLOW_LEARNED))
+		return true;
+	if (time == clock && !extension_read(extensions_of(ageing), flow)->active_at)
 		return true;
 	extension = extension_write(extensions_of(ageing), flow);
 	if (!extension)

@@ -58,8 +58,9 @@ bool ageing_reserve(struct ageing *ageing, enum ip_family family, unsigned count
 bool ageing_watch(struct ageing *ageing, struct flow_ref ref);
 /* The same, with a ttl from now. 0 is never. */
 bool ageing_set_ttl(struct ageing *ageing, struct flow_ref ref, uint64_t ttl);
-/* Before counting a packet whose own time lies behind `clock`: timeouts go by the clock. */
-bool ageing_note_late(struct ageing *ageing, struct flow *flow, uint64_t clock);
+/* Before counting a packet that may not be on the clock, or of an extended flow: timeouts go by the
+ * clock. */
+bool ageing_note_clock(struct ageing *ageing, struct flow *flow, uint64_t time, uint64_t clock);
 
 /* 0 only if the flow has no ttl. */
 uint64_t ageing_ttl_left(const struct ageing *ageing, const struct flow *flow);

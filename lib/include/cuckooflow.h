@@ -182,6 +182,10 @@ enum cuckooflow_link {
 	CUCKOOFLOW_LINK_IPV4,
 	CUCKOOFLOW_LINK_IPV6,
 	CUCKOOFLOW_LINK_LOOPBACK,
+	CUCKOOFLOW_LINK_NFLOG,
+	CUCKOOFLOW_LINK_PPP, /* with or without HDLC's framing, and Cisco's HDLC */
+	CUCKOOFLOW_LINK_IEEE802_11,
+	CUCKOOFLOW_LINK_RADIOTAP,
 };
 
 /* For what libpcap's pcap_datalink() returns. False if such frames cannot be parsed. */
@@ -209,6 +213,11 @@ struct cuckooflow_burst {
 	 */
 	void (*join)(void *context, unsigned index, struct cuckooflow_frame *frame);
 	void *context;
+	/*
+	 * The time to which each frame moves an offline engine's clock, which never goes back.
+	 * NULL means `times`. A caller can thus keep a stray timestamp from ending every flow.
+	 */
+	const uint64_t *clock_times;
 };
 
 /* A verdict is the port to forward to, from 0 to 31, or one of these. */

@@ -220,8 +220,8 @@ void burst_parse(struct parsed_batch *parsed, struct burst_parser *parser,
 		left = parse_ipv6(parsed, frames, left, sliced, parser->bidirectional);
 	}
 	CUCKOO_FOR_EACH_BIT(i, left) {
-		follow_times(parser, burst->times, &timed, first + i + 1);
+		follow_times(parser, burst_clock_times(burst), &timed, first + i + 1);
 		parse_other(parsed, parser, burst, first, i);
 	}
-	follow_times(parser, burst->times, &timed, first + count);
+	follow_times(parser, burst_clock_times(burst), &timed, first + count);
 }

@@ -41,6 +41,12 @@ struct burst_parser {
 void burst_parse(struct parsed_batch *parsed, struct burst_parser *parser,
                  const struct cuckooflow_burst *burst, unsigned first);
 
+/* NULL for a live burst. */
+static inline const uint64_t *burst_clock_times(const struct cuckooflow_burst *burst)
+{
+	return burst->clock_times ? burst->clock_times : burst->times;
+}
+
 static inline const void *burst_keys(const struct parsed_batch *parsed, enum ip_family family)
 {
 	return family == FAMILY_IPV4 ? (const void *)parsed->ipv4 : parsed->ipv6;

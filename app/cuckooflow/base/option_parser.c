@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "option_parser.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "text/text.h"
@@ -19,16 +20,11 @@ bool is_application_option(const char *word)
 
 static bool take_operand(struct options *options, const char *word)
 {
-	if (options->mode == MODE_REPLAY && !options->capture) {
-		options->capture = word;
-		return true;
-	}
 	if (options->mode == MODE_REPLAY)
-		report("'%s' is a second capture, but replay reads one; join them with mergecap",
-		       word);
+		options->captures[options->capture_count++] = word;
 	else
 		report("'%s' follows no option; name a file as in --flows FILE", word);
-	return false;
+	return options->mode == MODE_REPLAY;
 }
 
 /* Not getopt_long(): it accepts abbreviations, which every new option would break. */
@@ -141,7 +137,7 @@ static bool take_config(struct options *options, const bool given[])
 
 static bool check_together(struct options *options)
 {
-	if (options->mode == MODE_REPLAY && !options->capture) {
+	if (options->mode == MODE_REPLAY && options->capture_count == 0) {
 		report("replay needs a capture: cuckooflow replay FILE, or - for stdin");
 		return false;
 	}
@@ -171,6 +167,7 @@ enum exit_status options_parse(struct options *options, enum mode mode, int coun
 
 	*options = (struct options){
 		.mode = mode,
+		.captures = calloc((size_t)count + 1, sizeof(*options->captures)),
 		.default_action = {.kind = ACTION_PASS},
 		.non_ip_action = {.kind = ACTION_PASS},
 		.malformed_action = {.kind = ACTION_DROP},
@@ -187,6 +184,10 @@ enum exit_status options_parse(struct options *options, enum mode mode, int coun
 		.total_num_mbufs = OPTION_UNSET,
 		.max_pkt_len = OPTION_UNSET,
 	};
+	if (!options->captures) {
+		report(OUT_OF_MEMORY);
+		return EXIT_FAILED;
+	}
 	for (int at = 0; at < count; at++) {
 		bool is_option = words[at][0] == '-' && words[at][1] != '\0';
 
@@ -202,4 +203,5 @@ enum exit_status options_parse(struct options *options, enum mode mode, int coun
 void options_free(struct options *options)
 {
 	config_file_free(&options->settings);
+	free(options->captures);
 }

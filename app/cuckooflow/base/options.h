@@ -35,7 +35,8 @@ struct path_list {
 /* Numbers without a fixed default are OPTION_UNSET until given. Choices hold their enum. */
 struct options {
 	enum mode mode;
-	const char *capture;
+	const char **captures; /* files and folders; allocated */
+	size_t capture_count;
 	const char *config;
 	struct config_file settings; /* holds the texts that came from --config */
 

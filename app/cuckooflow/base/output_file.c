@@ -75,7 +75,7 @@ bool outputs_are_distinct(const struct options *options, const struct file_use m
 		{"--write", options->write, true},
 		{"--state", options->state, true},
 		{"the draft of --state", options->state ? draft : NULL, true},
-		{"the capture", options->capture, false},
+		{"the capture", options->captures[0], false},
 		{"--config", options->config, false},
 		{"--rules", options->rules, false}};
 	size_t own_count = 8;
