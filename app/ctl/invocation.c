@@ -12,7 +12,7 @@
 
 static const struct command commands[] = {
 	{"add",
-         KEY_OPERANDS " [ACTION] [--label TEXT] [--ttl SECONDS]",
+         KEY_OPERANDS " [ACTION] [--label TEXT] [--ttl TIME]",
          "add a flow, or change what is given and keep its counters",
          {KEY_MEMBERS, "action"},
          5},
@@ -70,10 +70,12 @@ static void print_usage(FILE *out)
 		fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", command->help);
 	}
 	fputs("\nA PROTO is tcp, udp, sctp, icmp, another common name or a number.\n"
-	      "An ACTION is pass, drop, forward:N, balance:N+M or cutoff:N[/ACTION].\n\n"
+	      "An ACTION is pass, drop, forward:N, balance:N+M or cutoff:N[/ACTION].\n"
+	      "A TIME is seconds, or as in 10m, 2h and 1d.\n\n"
 	      "Options:\n"
 	      "  -f, --file-prefix PREFIX   the EAL's --file-prefix of that instance (rte)\n"
 	      "  --socket PATH              its --socket\n"
+	      "  --zone N                   the zone of the flow that a command names (0)\n"
 	      "  --json                     print JSON, one object a line\n"
 	      "  --help                     print this text\n"
 	      "  --version                  print the version\n\n"
@@ -124,6 +126,7 @@ int invocation_read(struct invocation *invocation, int argc, char *argv[])
 		{"json", no_argument, NULL, 'j'},
 		{"watch", no_argument, NULL, 'w'},
 		{"label", required_argument, NULL, 'm'},
+		{"zone", required_argument, NULL, 'm'},
 		{"ttl", required_argument, NULL, 'm'},
 		{"help", no_argument, NULL, 'h'},
 		{"version", no_argument, NULL, 'v'},

@@ -6,14 +6,15 @@
 
 #include "text/text.h"
 
-static const char *const flow_columns[] = {"proto",   "src",    "sport",       "dst",
-                                           "dport",   "action", "label",       "ttl",
-                                           "packets", "bytes",  "rev_packets", "rev_bytes"};
+#define COLUMNS_OF_EVERY_FLOW 10U
 
-/* Only a bidirectional flow has the last two. */
-static size_t column_count(const json_t *flow)
+static const char *const flow_columns[] = {"proto",       "src",       "sport", "dst",     "dport",
+                                           "action",      "label",     "ttl",   "packets", "bytes",
+                                           "rev_packets", "rev_bytes", "zone"};
+
+static bool has_column(const json_t *flow, size_t column)
 {
-	return ARRAY_SIZE(flow_columns) - (json_object_get(flow, "rev_packets") ? 0 : 2);
+	return column < COLUMNS_OF_EVERY_FLOW || json_object_get(flow, flow_columns[column]);
 }
 
 static bool to_terminal(void)
@@ -61,8 +62,11 @@ void print_members(json_t *object)
 
 void print_flows_header(const json_t *flow)
 {
-	for (size_t i = 0; i < column_count(flow); i++)
-		printf("%s%c", flow_columns[i], i + 1 < column_count(flow) ? ',' : '\n');
+	for (size_t i = 0; i < ARRAY_SIZE(flow_columns); i++) {
+		if (has_column(flow, i))
+			printf("%s%s", i > 0 ? "," : "", flow_columns[i]);
+	}
+	putchar('\n');
 }
 
 /* A file gets the exact text, so that it loads again. A terminal gets no control characters. */
@@ -87,13 +91,15 @@ static void print_field(const char *text)
 
 void print_flows_row(const json_t *flow)
 {
-	for (size_t i = 0; i < column_count(flow); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(flow_columns); i++) {
 		const json_t *value = json_object_get(flow, flow_columns[i]);
 
+		if (i > 0 && has_column(flow, i))
+			putchar(',');
 		if (json_is_integer(value))
 			printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
 		else if (json_is_string(value))
 			print_field(json_string_value(value));
-		putchar(i + 1 < column_count(flow) ? ',' : '\n');
 	}
+	putchar('\n');
 }

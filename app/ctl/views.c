@@ -113,6 +113,9 @@ static const char *format_flow(char text[KEY_DISPLAY_SIZE], const json_t *flow)
 	flow_key_set(&key, src.family, (uint8_t)number_in(flow, "proto"), src.bytes,
 	             (uint16_t)number_in(flow, "sport"), dst.bytes,
 	             (uint16_t)number_in(flow, "dport"));
+	/* Without --icmp-types both are 0, as they are for an echo reply. */
+	flow_key_qualify(&key, (struct key_options){.icmp_types = key.sport || key.dport},
+	                 (uint32_t)number_in(flow, "zone"));
 	return flow_key_display(text, &key, json_object_get(flow, "rev_packets") != NULL);
 }
 
@@ -128,7 +131,8 @@ static const json_t *find_same_flow(const json_t *flows, const json_t *flow)
 		       json_equal(json_object_get(flow, identity[same]),
 		                  json_object_get(other, identity[same])))
 			same++;
-		if (same == ARRAY_SIZE(identity))
+		if (same == ARRAY_SIZE(identity) &&
+		    number_in(flow, "zone") == number_in(other, "zone"))
 			return other;
 	}
 	return NULL;

@@ -27,7 +27,7 @@ static void print_by_family(const char *name, const size_t counts[FAMILY_COUNT])
 
 static void tally_add(struct tally *tally, const struct action *action)
 {
-	tally->actions[action->has_cutoff ? TALLY_CUTOFF : action->kind]++;
+	tally->actions[action->bound == BOUND_CUTOFF ? TALLY_CUTOFF : action->kind]++;
 }
 
 static void print_tally(const struct tally *tally)

@@ -34,7 +34,7 @@ static const char *display_key(char text[KEY_DISPLAY_SIZE], const struct instanc
 {
 	struct flow_key key;
 
-	flow_key_from_public(&key, &flow->key);
+	flow_key_from_public(&key, &flow->key, instance->options->key_options);
 	return flow_key_display(text, &key, instance->options->bidirectional);
 }
 
@@ -80,6 +80,8 @@ void overview_print(FILE *out, const struct instance *instance)
 	                                      {STAT_MALFORMED, "malformed"}};
 	static const struct part verdicts[] = {
 		{STAT_PASSED, "passed"}, {STAT_FORWARDED, "forwarded"}, {STAT_DROPPED, "dropped"}};
+	static const struct part tunnels[] = {{STAT_TUNNELS_OPENED, "opened"},
+	                                      {STAT_TUNNELS_SHUT, "left shut"}};
 	static const struct part flows[] = {{STAT_FLOWS, "in the table"},
 	                                    {STAT_LEARNED, "learned"},
 	                                    {STAT_EXPIRED, "expired"},
@@ -94,6 +96,7 @@ void overview_print(FILE *out, const struct instance *instance)
 	print_parts(out, "traffic   ", &stats, traffic, ARRAY_SIZE(traffic), true);
 	print_parts(out, "lookups   ", &stats, lookups, ARRAY_SIZE(lookups), true);
 	print_parts(out, "verdicts  ", &stats, verdicts, ARRAY_SIZE(verdicts), true);
+	print_parts(out, "tunnels   ", &stats, tunnels, ARRAY_SIZE(tunnels), false);
 	print_parts(out, "flows     ", &stats, flows, ARRAY_SIZE(flows), false);
 	print_parts(out, "lost      ", &stats, losses, ARRAY_SIZE(losses), false);
 	print_top(out, instance);

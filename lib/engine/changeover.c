@@ -46,16 +46,18 @@ static bool outranks_list(const struct cuckooflow *engine, const struct flow *fl
 }
 
 /* A load is many adds, so a flow that is there keeps what its row does not give. */
-static struct flow_settings settings_of(const struct cuckooflow *engine, const struct flow_row *row,
+static struct flow_settings settings_of(struct cuckooflow *engine, const struct flow_row *row,
                                         const struct flow *flow)
 {
 	bool keeps = kind_of(engine) == CUCKOOFLOW_LOAD && flow;
-
-	return (struct flow_settings){
+	struct flow_settings settings = {
 		keeps && !row->gives_action ? NULL : &row->action,
 		keeps && row->label == 0 ? NULL : flow_list_label(list_of(engine), row),
 		kind_of(engine) == CUCKOOFLOW_RELOAD ? CUCKOOFLOW_FROM_FILE
 						     : CUCKOOFLOW_FROM_COMMAND};
+
+	engine_inherit(engine, flow, &settings);
+	return settings;
 }
 
 /* A table that cannot grow takes such a row just after the switch. */
@@ -110,17 +112,12 @@ void changeover_adopt(struct cuckooflow *engine, struct flow *flow)
 {
 	struct generation *next = engine_generation(engine, 1);
 	struct flow_key key;
-	uint32_t decision;
 
 	if (!engine->table.is_staging || kind_of(engine) != CUCKOOFLOW_RELOAD || flow->listed)
 		return;
-	key = flow_key_shown(flow);
-	decision = generation_decision(next, &engine->table.decisions,
-	                               policy_match_key(&next->policy, &key, flow->portless));
-	if (decision == DECISION_ABSENT)
-		note_error(engine, -ENOMEM);
-	else
-		stage(engine, flow, decision);
+	key = flow_key_shown(flow, engine->config.key_options);
+	stage(engine, flow,
+	      generation_decision(next, policy_match_key(&next->policy, &key, flow->portless)));
 }
 
 static void stage_unlisted(struct cuckooflow *engine, struct flow_ref ref)
@@ -236,12 +233,11 @@ static bool begin(struct cuckooflow *engine)
 	struct policy *read = &engine->changeover.change->policy->misses;
 
 	read->fallback = (struct rule){engine->config.default_action, ""};
-	if (!generation_init(engine_generation(engine, 1), engine->table.generation + 1,
-	                     kind_of(engine) == CUCKOOFLOW_RELOAD
-	                             ? read
-	                             : &engine_generation(engine, 0)->policy))
-		note_error(engine, -ENOMEM);
-	engine->table.is_staging = !engine->changeover.error;
+	generation_init(engine_generation(engine, 1), engine->table.generation + 1,
+	                kind_of(engine) == CUCKOOFLOW_RELOAD
+	                        ? read
+	                        : &engine_generation(engine, 0)->policy);
+	engine->table.is_staging = true;
 	engine->table.pins_commands = true;
 	return true;
 }
@@ -264,6 +260,8 @@ static bool switch_generations(struct cuckooflow *engine)
 	if (!self->error && self->configured > flow_table_limit(&engine->table))
 		self->error = -ENOSPC;
 	if (!self->error) {
+		/* Flows that were removed before their turn came know only the old policy. */
+		flow_table_synchronize(&engine->table);
 		/* The caller is left with the old rules and lists, and frees them afterwards. */
 		if (kind_of(engine) == CUCKOOFLOW_RELOAD)
 			self->change->policy->misses = engine_generation(engine, 0)->policy;
@@ -273,7 +271,6 @@ static bool switch_generations(struct cuckooflow *engine)
 		self->change->in_force = true;
 		flow_table_synchronize(&engine->table);
 	}
-	generation_release(engine_generation(engine, 1), &engine->table.decisions);
 	return true;
 }
 

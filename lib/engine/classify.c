@@ -6,6 +6,8 @@
  */
 #include "engine/classify.h"
 
+#include "engine/tunnels.h"
+
 #define GATE_PERIOD 4096U /* lookups between decisions */
 
 #define bit_count(mask) ((unsigned)__builtin_popcountll(mask))
@@ -31,17 +33,11 @@ static void review_gate(struct prefilter_gate *gate, const struct flow_table *ta
 	gate->lookups = gate->hits = 0;
 }
 
-void classify_begin(struct classification *work, struct cuckooflow_worker *worker,
-                    const struct generation *generation, const struct cuckooflow_burst *burst,
-                    uint8_t verdicts[])
+void classify_begin(struct classification *work)
 {
+	const struct cuckooflow_worker *worker = work->worker;
 	const struct flow_table *table = &worker->engine->table;
 
-	work->worker = worker;
-	work->burst = burst;
-	work->generation = generation;
-	work->verdicts = memset(verdicts, CUCKOOFLOW_PASS, BATCH_MAX);
-	work->hits = work->dropped = work->forwarded = work->filtered = 0;
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
 		uint64_t wanted = work->parsed.of_family[family];
 		bool filtered = relaxed_load(&worker->gates[family].open);
@@ -124,25 +120,22 @@ static void set_verdicts(struct classification *work, uint64_t places, struct ac
 		set_verdict(work, i, action);
 }
 
-static inline struct flow_packet packet_at(const struct parsed_batch *parsed, unsigned place,
-                                           uint64_t time)
-{
-	return (struct flow_packet){time, parsed->bytes[place], parsed->tcp_flags[place],
-	                            parsed->reversed >> place & 1};
-}
-
 void classify_hit(struct classification *work, unsigned place, struct flow *flow, uint32_t decision,
                   uint64_t time)
 {
 	const struct flow_counter *counter = &work->worker->counter;
-	struct action action = decision_action(&work->worker->engine->table.decisions, decision);
-	struct flow_packet packet = packet_at(&work->parsed, place, time);
+	struct action action = generation_action(work->generation,
+	                                         &work->worker->engine->table.decisions, decision);
+	struct flow_packet packet = classify_packet_at(work, place, time);
 
+	if (unlikely(tcp_opens(packet.tcp_flags)))
+		flow_reopen(flow, counter, packet, action.bound == BOUND_CUTOFF);
 	relaxed_store(flow_ingress_of(flow, packet.reverse), classify_ingress(work));
-	if (!action.has_cutoff)
+	if (action.bound != BOUND_CUTOFF)
 		flow_count(flow, counter, packet);
-	else if (flow_count_in_order(flow, counter, packet, action.cutoff) > action.cutoff &&
-	         !(packet.tcp_flags & (TCP_SYN | TCP_FIN | TCP_RST)))
+	else if (flow_count_in_order(flow, counter, packet, action.amount, action.in_bytes) >=
+	                 action.amount &&
+	         !(packet.tcp_flags & TCP_CONTROL_FLAGS))
 		action.kind = ACTION_DROP;
 	set_verdict(work, place, action);
 }
@@ -175,15 +168,34 @@ static __rte_always_inline uint64_t count_common(struct classification *work, ui
 		if (likely(kind <= DECISION_DROP &&
 		           (!two_way ||
 		            relaxed_load(flow_ingress_of(flow, packet.reverse)) == ingress) &&
-		           flow_count_quickly(flow, id, packet)))
+		           flow_count_quickly(flow, id, packet))) {
 			dropped |= bit & -kind;
-		else
+		} else if (likely(!tcp_opens(packet.tcp_flags))) {
 			others |= bit;
+		} else { /* it may begin a new connection, which the packets behind it must see */
+			others |= left;
+			break;
+		}
 	}
 	CUCKOO_FOR_EACH_BIT(i, dropped)
 		work->verdicts[i] = CUCKOOFLOW_DROP;
 	work->dropped |= dropped;
 	return others;
+}
+
+/* A learned flow's new connection gets an entry of its own, and misses until it has that. */
+static bool supersedes(struct classification *work, unsigned place, uint32_t decision)
+{
+	struct flow *flow = work->flows[place];
+	uint8_t state = relaxed_load(&flow->connection);
+
+	if (likely(!(state & CONNECTION_SUPERSEDED) &&
+	           !connection_is_reused(state, work->parsed.tcp_flags[place])) ||
+	    !(decision & DECISION_LEARNED) || !work->worker->misses)
+		return false;
+	flow_supersede(flow);
+	work->superseding |= (uint64_t)1 << place;
+	return true;
 }
 
 void classify_hits(struct classification *work, uint64_t now)
@@ -196,41 +208,10 @@ void classify_hits(struct classification *work, uint64_t now)
 		uint32_t decision = decision_in(decisions, flow_decision(work->flows[i]),
 		                                work->generation->number);
 
-		if (decision == DECISION_ABSENT)
+		if (decision == DECISION_ABSENT || supersedes(work, i, decision))
 			work->hits &= ~((uint64_t)1 << i);
 		else
 			classify_hit(work, i, work->flows[i], decision, now);
-	}
-}
-
-void classify_match(struct classification *work, uint64_t misses)
-{
-	const struct policy *policy = &work->generation->policy;
-	const struct parsed_batch *parsed = &work->parsed;
-
-	if (policy_is_only_default(policy)) {
-		_Static_assert(POLICY_DEFAULT == 0, "zeroes are that answer");
-		memset(work->answers, 0, sizeof(work->answers));
-		return;
-	}
-	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
-		struct packet packets[BATCH_MAX];
-		const struct packet *pointers[BATCH_MAX];
-		uint32_t answers[BATCH_MAX];
-		unsigned count = 0;
-
-		CUCKOO_FOR_EACH_BIT(i, misses & parsed->of_family[family]) {
-			packets[count].key = burst_packet_key(parsed, i);
-			packets[count].unmatched_fragment = parsed->unmatched_fragments >> i & 1;
-			pointers[count] = &packets[count];
-			count++;
-		}
-		if (count == 0)
-			continue;
-		policy_match(policy, family, pointers, count, answers);
-		count = 0;
-		CUCKOO_FOR_EACH_BIT(i, misses & parsed->of_family[family])
-			work->answers[i] = answers[count++];
 	}
 }
 
@@ -286,6 +267,10 @@ unsigned classify_end(struct classification *work)
 	}
 	statistic_add(&worker->bytes, parsed->total_bytes);
 	statistic_add(&worker->fragments_unmatched, bit_count(parsed->unmatched_fragments));
+	if (unlikely(parsed->opened | parsed->shut)) {
+		statistic_add(&worker->tunnels_opened, bit_count(parsed->opened));
+		statistic_add(&worker->tunnels_shut, bit_count(parsed->shut));
+	}
 	return bit_count(work->forwarded | work->dropped);
 }
 
@@ -322,9 +307,10 @@ unsigned classify_live(struct cuckooflow_worker *worker, const struct cuckooflow
 	generation = atomic_load_explicit(&engine->generation, memory_order_acquire);
 	for (unsigned i = 0; i <= count + steps; i++) {
 		if (i < count) {
-			burst_parse(&batches[i].parsed, &worker->parser, burst, i * BATCH_MAX);
-			classify_begin(&batches[i], worker, generation, burst,
-			               verdicts + (size_t)i * BATCH_MAX);
+			classify_init(&batches[i], worker, generation, burst,
+			              verdicts + (size_t)i * BATCH_MAX);
+			tunnels_parse(&batches[i], i * BATCH_MAX);
+			classify_begin(&batches[i]);
 		}
 		for (unsigned behind = 1; behind <= steps; behind++) {
 			if (i >= behind && i - behind < count)

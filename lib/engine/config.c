@@ -30,12 +30,12 @@ static int read_actions(struct engine_config *config, char **message)
 		if (problem)
 			return fail(message, -EINVAL, "%s '%s' %s", actions[i].name, text, problem);
 	}
-	if (config->default_action.has_cutoff && !given->learn)
+	if (config->default_action.bound == BOUND_CUTOFF && !given->learn)
 		return fail(
 			message, -EINVAL,
 			"a cutoff as the default_action needs an entry for each flow; set learn");
-	if (config->non_ip_action.has_cutoff || config->non_ip_action.kind == ACTION_BALANCE ||
-	    config->malformed_action.has_cutoff || config->malformed_action.kind == ACTION_BALANCE)
+	if (config->non_ip_action.bound || config->non_ip_action.kind == ACTION_BALANCE ||
+	    config->malformed_action.bound || config->malformed_action.kind == ACTION_BALANCE)
 		return fail(message, -EINVAL,
 		            "non-IP and malformed packets have no flow; give them pass, drop or "
 		            "forward");
@@ -46,6 +46,7 @@ int engine_config_read(struct engine_config *config, const struct cuckooflow_con
                        char **message)
 {
 	struct cuckooflow_config *kept = &config->given;
+	const char *problem;
 
 	if (!IS_SIZED(given))
 		return fail(message, -EINVAL, UNSIZED_PROBLEM);
@@ -63,9 +64,15 @@ int engine_config_read(struct engine_config *config, const struct cuckooflow_con
 		return fail(message, -EINVAL,
 		            "capacity is over max_flows, or that is over 1,000 million; lower it");
 	if ((unsigned)kept->table > CUCKOOFLOW_TABLE_RTE_HASH ||
-	    (unsigned)kept->prefilter > CUCKOOFLOW_PREFILTER_OFF)
+	    (unsigned)kept->prefilter > CUCKOOFLOW_PREFILTER_OFF ||
+	    (unsigned)kept->zone > CUCKOOFLOW_ZONE_VNI)
 		return fail(
 			message, -EINVAL,
-			"the table or the prefilter is unknown; use a value of its enumeration");
+			"the table, prefilter or zone is unknown; use a value of its enumeration");
+	config->key_options = (struct key_options){given->zone, given->icmp_types};
+	problem = given->decap && *given->decap ? decap_parse(given->decap, &config->decap) : NULL;
+	if (problem)
+		return fail(message, -EINVAL, "decap '%s' %s", given->decap, problem);
+	kept->established_timeout *= given->bidirectional;
 	return read_actions(config, message);
 }

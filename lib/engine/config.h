@@ -5,6 +5,7 @@
 
 #include <cuckooflow.h>
 
+#include "packet/decap.h"
 #include "policy/action.h"
 
 struct engine_config {
@@ -13,6 +14,8 @@ struct engine_config {
 	struct action default_action;
 	struct action non_ip_action;
 	struct action malformed_action;
+	struct key_options key_options;
+	struct decap decap;
 	int node;
 };
 

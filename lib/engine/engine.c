@@ -34,6 +34,8 @@ static int create_table(struct cuckooflow *engine, const struct flow_list *flows
 		.expected = {flows->family_counts[FAMILY_IPV4], flows->family_counts[FAMILY_IPV6]},
 		.prefilter = prefilter_of(given),
 		.bidirectional = given->bidirectional,
+		.key_options = engine->config.key_options,
+		.decap = &engine->config.decap,
 		.readers = given->workers,
 		.node = engine->config.node,
 		.on_end = records_end_flow,
@@ -53,6 +55,8 @@ static int create_table(struct cuckooflow *engine, const struct flow_list *flows
 		(struct ageing){.table = &engine->table,
 	                        .idle_timeout = given->idle_timeout,
 	                        .active_timeout = given->on_record ? given->active_timeout : 0,
+	                        .close_timeout = given->close_timeout,
+	                        .established_timeout = given->established_timeout,
 	                        .is_offline = !given->clock,
 	                        .on_interim = records_end_interim,
 	                        .context = engine};
@@ -84,9 +88,11 @@ static bool init_worker(struct cuckooflow *engine, unsigned number)
 		.counter = {.spills = &engine->table.counters.spills,
 	                    .id = (uint8_t)(is_live ? number + 1 : 1),
 	                    .bidirectional = config->bidirectional,
-	                    .alone = !is_live || config->workers == 1},
+	                    .alone = !is_live || config->workers == 1,
+	                    .follows_handshakes = config->established_timeout != 0},
 		.number = number,
-		.parser = {fragment_cache_create(), config->bidirectional}};
+		.parser = {fragment_cache_create(), config->bidirectional, 0,
+	                   engine->config.key_options, engine->config.decap}};
 	classify_set_prefilter(worker, prefilter_of(config));
 	return worker->parser.fragments && (worker->misses || !is_live || !config->learn);
 }
@@ -107,9 +113,11 @@ static int init_engine(struct cuckooflow *engine)
 	engine->workers = allocate_lines(workers * sizeof(*engine->workers));
 	if (!engine->first_policy)
 		engine->first_policy = calloc(1, sizeof(*engine->first_policy));
-	if (!engine->workers || !engine->first_policy ||
-	    !generation_init(engine->generations, 0, &no_policy))
+	if (!engine->workers || !engine->first_policy)
 		return -ENOMEM;
+	generation_init(engine->generations, 0, &no_policy);
+	engine->usual_tunnels = engine->fuller_decap = engine->config.decap;
+	decap_parse("all,vxlan:8472", &engine->usual_tunnels); /* the second is Linux's default */
 	atomic_init(&engine->generation, engine->generations);
 	error = create_table(engine, &engine->first_policy->flows);
 	for (unsigned i = 0; !error && i < workers; i++)
@@ -202,8 +210,6 @@ void cuckooflow_destroy(struct cuckooflow *engine)
 	if (engine->changeover.change)
 		free(engine->changeover.deferred);
 	policy_free(&engine_generation(engine, 0)->policy);
-	for (unsigned i = 0; i < ARRAY_SIZE(engine->generations); i++)
-		free(engine->generations[i].decisions);
 	cuckooflow_policy_free(engine->first_policy);
 	ageing_free(&engine->ageing);
 	flow_table_free(&engine->table);

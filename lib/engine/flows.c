@@ -7,8 +7,8 @@
 #include "engine/records.h"
 
 #define KEY_PROBLEM \
-	"no packet has this key; give ip_version 4 or 6, and ports only with a protocol that has " \
-	"them"
+	"no packet has this key; give ip_version 4 or 6, ports only with a protocol that has " \
+	"them, and a zone only if the engine has zones"
 
 /* `action` is the room for what `settings` then points to. */
 static int read_settings(const char *action_text, const char *label, uint32_t ports,
@@ -39,14 +39,16 @@ int cuckooflow_add(struct cuckooflow *engine, const struct cuckooflow_key *given
 
 	if (!IS_SIZED(given))
 		return fail(message, -EINVAL, UNSIZED_PROBLEM);
-	if (!flow_key_from_public(&key, given_key))
+	if (!flow_key_from_public(&key, given_key, engine->config.key_options))
 		return fail(message, -EINVAL, KEY_PROBLEM);
 	error = read_settings(given->action, given->label, engine->config.given.ports, &action,
 	                      &settings, message);
 	if (error)
 		return error;
-	if (!settings.action && !flow_table_find(&engine->table, &key).flow)
+	ref = flow_table_find(&engine->table, &key);
+	if (!settings.action && !ref.flow)
 		settings.action = &engine->config.flow_action;
+	engine_inherit(engine, ref.flow, &settings);
 	engine_read_clock(engine);
 	memory_open_reserve(true);
 	error = flow_table_set(&engine->table, &key, &settings, &ref);
@@ -62,8 +64,9 @@ static struct flow_ref find(const struct cuckooflow *engine, const struct cuckoo
 {
 	struct flow_key key;
 
-	return flow_key_from_public(&key, given) ? flow_table_find(&engine->table, &key)
-	                                         : (struct flow_ref){0};
+	return flow_key_from_public(&key, given, engine->config.key_options)
+	               ? flow_table_find(&engine->table, &key)
+	               : (struct flow_ref){0};
 }
 
 int cuckooflow_delete(struct cuckooflow *engine, const struct cuckooflow_key *key, char **message)
@@ -115,7 +118,7 @@ const struct cuckooflow_explanation *cuckooflow_explain(struct cuckooflow *engin
 	struct flow_key key;
 	uint32_t answer;
 
-	if (!flow_key_from_public(&key, given))
+	if (!flow_key_from_public(&key, given, engine->config.key_options))
 		return NULL;
 	answer = policy_match_key(policy, &key, false);
 	rule = policy_rule(policy, answer);
@@ -179,8 +182,8 @@ int cuckooflow_restore(struct cuckooflow *engine, const struct cuckooflow_flow *
 		return fail(message, -EINVAL, UNSIZED_PROBLEM);
 	if (!engine->first_policy)
 		return fail(message, -EINVAL, "the engine has started; restore flows before that");
-	if (!flow_key_from_public(&key, &saved->key) || !saved->action ||
-	    (unsigned)saved->origin > CUCKOOFLOW_LEARNED ||
+	if (!flow_key_from_public(&key, &saved->key, engine->config.key_options) ||
+	    !saved->action || (unsigned)saved->origin > CUCKOOFLOW_LEARNED ||
 	    !traffic_adds_up(saved, table->config.bidirectional))
 		return fail(
 			message, -EINVAL,

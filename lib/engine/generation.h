@@ -9,22 +9,39 @@
 #include "flow/decisions.h"
 #include "policy/policy.h"
 
+/* Constant while workers can reach it. */
 struct generation {
-	/* Constant while workers can reach it. */
 	uint32_t number;
-	struct policy policy;
-
-	/* Control thread only. For each answer of the policy, its decision, or DECISION_ABSENT. */
-	uint32_t *decisions;
+	struct policy policy; /* the engine owns that of the generation in force */
+	bool may_drop;
 };
 
-/* It borrows the policy. Returns false when out of memory. */
-bool generation_init(struct generation *generation, uint32_t number, const struct policy *policy);
-/* Leaves the policy alone. All zero is allowed. */
-void generation_release(struct generation *generation, struct decisions *decisions);
+static inline void generation_init(struct generation *generation, uint32_t number,
+                                   const struct policy *policy)
+{
+	*generation = (struct generation){number, *policy, policy_may_drop(policy)};
+}
 
-/* What a flow that is learned from this answer gets. DECISION_ABSENT when out of memory. */
-uint32_t generation_decision(struct generation *generation, struct decisions *decisions,
-                             uint32_t answer);
+/* What a flow that is learned from this answer gets. */
+static inline uint32_t generation_decision(const struct generation *generation, uint32_t answer)
+{
+	return answer << DECISION_NUMBER_SHIFT | DECISION_LEARNED |
+	       decision_kind_of(&policy_rule(&generation->policy, answer)->action);
+}
+
+/* The other way, for a learned decision. */
+static inline const struct rule *generation_rule(const struct generation *generation,
+                                                 uint32_t decision)
+{
+	return policy_rule(&generation->policy, decision_number(decision));
+}
+
+/* For any decision of this generation but DECISION_ABSENT. */
+static inline struct action generation_action(const struct generation *generation,
+                                              const struct decisions *decisions, uint32_t decision)
+{
+	return decision & DECISION_LEARNED ? generation_rule(generation, decision)->action
+	                                   : decision_action(decisions, decision);
+}
 
 #endif

@@ -41,6 +41,7 @@ struct miss {
 	uint8_t ingress; /* as a flow has it */
 	bool reversed; /* the packet goes against the key */
 	bool portless;
+	bool supersedes; /* its flow was there, but had been superseded */
 };
 
 /* Decides when the prefilter is worth asking. */
@@ -61,7 +62,7 @@ struct cuckooflow_worker {
 	unsigned number;
 
 	/* The worker's own. */
-	_Alignas(RTE_CACHE_LINE_SIZE) struct burst_parser parser;
+	_Alignas(RTE_CACHE_LINE_SIZE) struct packet_parser parser;
 	struct prefilter_gate gates[FAMILY_COUNT];
 
 	/*
@@ -74,6 +75,8 @@ struct cuckooflow_worker {
 	_Atomic uint64_t prefilter_rejected;
 	_Atomic uint64_t prefilter_false_positives;
 	_Atomic uint64_t learn_refused;
+	_Atomic uint64_t tunnels_opened;
+	_Atomic uint64_t tunnels_shut;
 };
 
 /* See changeover.c. */
@@ -105,18 +108,36 @@ struct cuckooflow {
 	uint64_t learned;
 	uint64_t refused;
 	uint64_t refused_full;
+	uint64_t tunnels_unasked;
+	struct decap usual_tunnels; /* those that are looked for, with any that were asked for */
+	struct decap fuller_decap;
 
 	/* What the calls return. */
 	struct cuckooflow_flow flow;
 	struct cuckooflow_explanation explanation;
 	struct cuckooflow_stats stats;
 	char action_text[ACTION_TEXT_SIZE];
+	char decap_text[DECAP_TEXT_SIZE];
 };
 
 /* The control thread's view: the one in force, or `ahead` by 1, the other. */
 static inline struct generation *engine_generation(struct cuckooflow *engine, unsigned ahead)
 {
 	return &engine->generations[(engine->table.generation + ahead) % 2];
+}
+
+/* A learned flow that becomes a configured one keeps what the settings do not give. */
+static inline void engine_inherit(struct cuckooflow *engine, const struct flow *flow,
+                                  struct flow_settings *settings)
+{
+	uint32_t decision = flow ? flow_table_decision(&engine->table, flow, 0) : DECISION_ABSENT;
+
+	if (decision & DECISION_LEARNED) {
+		const struct rule *rule = generation_rule(engine_generation(engine, 0), decision);
+
+		settings->action = settings->action ? settings->action : &rule->action;
+		settings->label = settings->label ? settings->label : rule->label;
+	}
 }
 
 /* An offline engine's clock moves only with its packets. */

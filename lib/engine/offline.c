@@ -10,6 +10,7 @@
 
 #include "engine/classify.h"
 #include "engine/learn.h"
+#include "engine/tunnels.h"
 
 struct offline_batch {
 	struct classification work;
@@ -40,7 +41,6 @@ static struct flow_ref find_again(const struct offline_batch *self, unsigned pla
 	return flow_table_find(&self->engine->table, &key);
 }
 
-/* Returns the flow, or NULL if it has ended by now. */
 static struct flow *check_timeouts(struct offline_batch *self, unsigned place, struct flow *flow)
 {
 	const struct ageing *ageing = &self->engine->ageing;
@@ -52,11 +52,27 @@ static struct flow *check_timeouts(struct offline_batch *self, unsigned place, s
 	return find_again(self, place).flow;
 }
 
+/* Returns the flow, or NULL if it has ended by now or this packet ends it. */
+static struct flow *check_end(struct offline_batch *self, unsigned place, struct flow *flow)
+{
+	uint8_t tcp_flags = self->work.parsed.tcp_flags[place];
+
+	flow = check_timeouts(self, place, flow);
+	if (!flow || !connection_is_reused(relaxed_load(&flow->connection), tcp_flags) ||
+	    !self->engine->config.given.learn ||
+	    !learn_end_connection(self->engine, find_again(self, place), tcp_flags, false))
+		return flow;
+	flow_table_synchronize(&self->engine->table);
+	self->outdated = true;
+	return NULL;
+}
+
 static void count(struct offline_batch *self, unsigned place, struct flow *flow, bool is_new)
 {
 	struct cuckooflow *engine = self->engine;
 	uint64_t time = self->times[place];
 	bool opens_record = relaxed_load(&flow->first) == FLOW_NEVER;
+	uint8_t state = relaxed_load(&flow->connection);
 
 	/* Without the memory for these, the flow goes by its packets' own times. */
 	if (time != self->clock || flow->extended) {
@@ -67,7 +83,9 @@ static void count(struct offline_batch *self, unsigned place, struct flow *flow,
 	if (opens_record && time < relaxed_load(&flow->last))
 		counters_rewind(&engine->table.counters, flow);
 	classify_hit(&self->work, place, flow, flow_table_decision(&engine->table, flow, 0), time);
-	if ((opens_record && engine->ageing.active_timeout) || time > self->clock)
+	if ((opens_record && engine->ageing.active_timeout) || time > self->clock ||
+	    (relaxed_load(&flow->connection) != state &&
+	     (engine->ageing.close_timeout | engine->ageing.established_timeout)))
 		ageing_watch(&engine->ageing, find_again(self, place));
 }
 
@@ -82,7 +100,7 @@ static struct flow *learn(struct offline_batch *self, unsigned place, bool *is_n
 	if (flow_table_is_full(&self->engine->table))
 		apply_timeouts(self);
 	result = learn_flow(self->engine, &miss, &ref);
-	if (result == -EEXIST && !check_timeouts(self, place, ref.flow))
+	if (result == -EEXIST && !check_end(self, place, ref.flow))
 		result = learn_flow(self->engine, &miss, &ref);
 	*is_new = result == 0;
 	return result == 0 || result == -EEXIST ? ref.flow : NULL;
@@ -96,9 +114,9 @@ static void classify_packet(struct offline_batch *self, unsigned place)
 	bool is_new = false;
 
 	if (self->found & bit) {
-		flow = check_timeouts(self, place,
-		                      self->outdated ? find_again(self, place).flow
-		                                     : work->flows[place]);
+		flow = check_end(self, place,
+		                 self->outdated ? find_again(self, place).flow
+		                                : work->flows[place]);
 		if (!flow)
 			work->answers[place] = policy_match_key(
 				&work->generation->policy,
@@ -121,6 +139,8 @@ static unsigned classify_batch(struct cuckooflow_worker *worker,
 	struct cuckooflow *engine = worker->engine;
 	struct offline_batch self;
 	struct classification *work = &self.work;
+	uint8_t own_verdicts[BATCH_MAX];
+	unsigned diverted;
 
 	self.engine = engine;
 	self.times = burst->times + first;
@@ -128,8 +148,10 @@ static unsigned classify_batch(struct cuckooflow_worker *worker,
 	self.clock = RTE_MAX(engine->ageing.now, self.clock_times[0]);
 	apply_timeouts(&self);
 
-	burst_parse(&work->parsed, &worker->parser, burst, first);
-	classify_begin(work, worker, engine_generation(engine, 0), burst, verdicts);
+	classify_init(work, worker, engine_generation(engine, 0), burst, own_verdicts);
+	tunnels_parse(work, first);
+	tunnels_note_unasked(work, first);
+	classify_begin(work);
 	classify_look_up(work);
 	self.found = work->hits;
 	self.outdated = false;
@@ -147,15 +169,30 @@ static unsigned classify_batch(struct cuckooflow_worker *worker,
 	}
 	apply_timeouts(&self);
 	flow_table_maintain(&engine->table);
-	return classify_end(work);
+	diverted = classify_end(work);
+	memcpy(verdicts, own_verdicts, work->parsed.count);
+	return diverted;
+}
+
+/* Whether one packet can change if the next one's tunnel is opened, which parsing decides. */
+static bool tunnels_depend_on_packets(struct cuckooflow *engine)
+{
+	return engine->config.decap.count > 0 &&
+	       tunnels_have_flows(engine, engine_generation(engine, 0)) &&
+	       (engine->config.given.bidirectional ||
+	        relaxed_load(&engine->table.configured_tunnels) > 0);
 }
 
 unsigned classify_offline(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
                           uint8_t verdicts[])
 {
+	const unsigned size = tunnels_depend_on_packets(worker->engine) ? 1 : BATCH_MAX;
+	struct cuckooflow_burst so_far = *burst;
 	unsigned diverted = 0;
 
-	for (unsigned first = 0; first < burst->count; first += BATCH_MAX)
-		diverted += classify_batch(worker, burst, first, verdicts + first);
+	for (unsigned first = 0; first < burst->count; first += size) {
+		so_far.count = RTE_MIN(first + size, burst->count);
+		diverted += classify_batch(worker, &so_far, first, verdicts + first);
+	}
 	return diverted;
 }

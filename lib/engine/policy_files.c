@@ -19,13 +19,15 @@ static bool read_files(struct cuckooflow_policy *policy, const struct engine_con
 	                                        .max_flows = given->max_flows,
 	                                        .stream = files->flows_stream,
 	                                        .bidirectional = given->bidirectional,
+	                                        .key_options = config->key_options,
 	                                        .needs_action_column = files->needs_actions};
+	const struct rule_list_options rules = {given->ports, config->key_options};
 	struct policy *misses = &policy->misses;
 	bool good =
 		flow_list_read(&policy->flows, files->flows, files->flows_count, &flows, messages);
 
 	if (files->rules) {
-		misses->rules = rules_load(files->rules, given->ports, config->node, messages);
+		misses->rules = rules_load(files->rules, &rules, config->node, messages);
 		good = misses->rules &&
 		       (given->learn ||
 		        rules_need_no_entries(misses->rules, files->rules, messages)) &&

@@ -7,19 +7,23 @@ static void describe_settings(struct cuckooflow *engine, const struct flow *flow
 	const struct decisions *decisions = &engine->table.decisions;
 	struct cuckooflow_flow *out = &engine->flow;
 	uint32_t decision = flow_table_decision(&engine->table, flow, 0);
+	const struct generation *generation = engine_generation(engine, 0);
+	struct flow_key key = flow_key_shown(flow, engine->config.key_options);
 	struct action action;
 
-	/* A flow that a changeover removes ends with the decision that it had before. */
+	/* A flow that a changeover removes ends with the decision that it had before. If that is
+	 * learned, the changeover was no reload, and has kept the policy. */
 	if (decision == DECISION_ABSENT)
 		decision = flow_table_decision(&engine->table, flow, 1);
-	action = decision_action(decisions, decision);
+	action = generation_action(generation, decisions, decision);
 	out->size = sizeof(*out);
-	flow_key_to_public(&out->key, flow_stored_key(flow), flow->reversed);
+	flow_key_to_public(&out->key, &key);
 	out->origin = flow->origin;
 	out->action = decision % DECISION_KINDS == DECISION_OTHER
 	                      ? action_format(engine->action_text, &action)
 	                      : action_kind_name(action.kind);
-	out->label = decision_label(decisions, decision);
+	out->label = decision & DECISION_LEARNED ? generation_rule(generation, decision)->label
+	                                         : decision_label(decisions, decision);
 	out->ttl = ageing_ttl_left(&engine->ageing, flow);
 }
 

@@ -23,6 +23,8 @@ static void add_worker(struct cuckooflow_stats *stats, const struct cuckooflow_w
 	stats->prefilter_workers += relaxed_load(&worker->gates[FAMILY_IPV4].open) ||
 	                            relaxed_load(&worker->gates[FAMILY_IPV6].open);
 	stats->learn_refused += relaxed_load(&worker->learn_refused);
+	stats->tunnels_opened += relaxed_load(&worker->tunnels_opened);
+	stats->tunnels_shut += relaxed_load(&worker->tunnels_shut);
 }
 
 const struct cuckooflow_stats *cuckooflow_stats(struct cuckooflow *engine,
@@ -48,7 +50,9 @@ const struct cuckooflow_stats *cuckooflow_stats(struct cuckooflow *engine,
 		.stash = table.stash_used,
 		.growths = table.growths,
 		.rehashes = table.rehashes,
-		.cpu_path = table.cpu_path};
+		.cpu_path = table.cpu_path,
+		.tunnels_unasked = engine->tunnels_unasked,
+		.fuller_decap = decap_format(engine->decap_text, &engine->fuller_decap)};
 	for (unsigned i = 0; i < engine->config.given.workers; i++) {
 		if (!worker || worker == &engine->workers[i])
 			add_worker(&engine->stats, &engine->workers[i]);

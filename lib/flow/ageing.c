@@ -59,6 +59,48 @@ static uint64_t record_deadline(const struct ageing *ageing, struct flow *flow, 
 	return later_by(first, ageing->active_timeout);
 }
 
+static bool ends_idle_flows(const struct ageing *ageing)
+{
+	return ageing->idle_timeout | ageing->close_timeout | ageing->established_timeout;
+}
+
+static uint64_t deadline_of(uint64_t since, uint64_t timeout)
+{
+	return timeout ? later_by(since, timeout) : FLOW_NEVER;
+}
+
+/* For a learned flow. */
+static inline struct due idle_due(const struct ageing *ageing, struct flow_ref ref,
+                                  uint64_t active_at)
+{
+	const uint64_t established =
+		ageing->established_timeout ? ageing->established_timeout : ageing->idle_timeout;
+	struct due due = {deadline_of(active_at, ageing->idle_timeout), CUCKOOFLOW_REASON_IDLE,
+	                  ref};
+	uint8_t state;
+
+	if (!(ageing->close_timeout | ageing->established_timeout) ||
+	    ((const struct flow_key *)flow_stored_key(ref.flow))->proto != IPPROTO_TCP)
+		return due;
+	state = relaxed_load(&ref.flow->connection);
+	if (connection_is_closed(state))
+		return ageing->close_timeout
+		               ? (struct due){deadline_of(active_at, ageing->close_timeout),
+		                              CUCKOOFLOW_REASON_CLOSED, ref}
+		               : due;
+	if (state & CUCKOOFLOW_ESTABLISHED)
+		due.at = deadline_of(active_at, established);
+	if (!ageing->is_offline) {
+		/* A later packet may change the state, but then the flow is active at least until
+		 * now. */
+		due.at = RTE_MIN(due.at, deadline_of(ageing->now, established));
+		due.at = RTE_MIN(due.at, deadline_of(ageing->now, ageing->close_timeout
+		                                                          ? ageing->close_timeout
+		                                                          : ageing->idle_timeout));
+	}
+	return due;
+}
+
 /* At a tie, the end of the flow goes before an interim record. */
 static inline struct due next_due(const struct ageing *ageing, struct flow_ref ref)
 {
@@ -67,14 +109,15 @@ static inline struct due next_due(const struct ageing *ageing, struct flow_ref r
 
 	if (ageing->active_timeout)
 		due.at = record_deadline(ageing, ref.flow, extension->opened_at);
-	if (ageing->idle_timeout && ref.flow->origin == CUCKOOFLOW_LEARNED) {
-		uint64_t active_at = extension->active_at ? extension->active_at
-		                                          : RTE_MAX(relaxed_load(&ref.flow->last),
-		                                                    extension->reported_last);
-		uint64_t idle_at = later_by(active_at, ageing->idle_timeout);
+	if (ends_idle_flows(ageing) && ref.flow->origin == CUCKOOFLOW_LEARNED) {
+		struct due idle =
+			idle_due(ageing, ref,
+		                 extension->active_at ? extension->active_at
+		                                      : RTE_MAX(relaxed_load(&ref.flow->last),
+		                                                extension->reported_last));
 
-		if (idle_at <= due.at)
-			due = (struct due){idle_at, CUCKOOFLOW_REASON_IDLE, ref};
+		if (idle.at <= due.at)
+			due = idle;
 	}
 	if (extension->expires_at && extension->expires_at <= due.at)
 		due = (struct due){extension->expires_at, CUCKOOFLOW_REASON_TTL, ref};
@@ -197,7 +240,7 @@ bool ageing_note_clock(struct ageing *ageing, struct flow *flow, uint64_t time, 
 	struct flow_extension *extension;
 
 	if (!ageing->active_timeout &&
-	    !(ageing->idle_timeout && flow->origin == CUCKOOFLOW_LEARNED))
+	    !(ends_idle_flows(ageing) && flow->origin == CUCKOOFLOW_LEARNED))
 		return true;
 	if (time == clock && !extension_read(extensions_of(ageing), flow)->active_at)
 		return true;

@@ -16,10 +16,12 @@ struct ageing {
 	struct flow_table *table;
 	uint64_t idle_timeout; /* 0 is never */
 	uint64_t active_timeout;
+	uint64_t close_timeout; /* these two stand in for the idle timeout, unless they are 0 */
+	uint64_t established_timeout;
 	/*
-	 * Offline, records come in the order of their deadlines, and whoever opens one calls
-	 * ageing_watch(). Live workers cannot, so a flow without a record is looked at now and
-	 * then.
+	 * Offline, records come in the order of their deadlines, and whoever opens one or changes a
+	 * connection's state calls ageing_watch(). Live workers cannot, so flows to which that may
+	 * happen are looked at now and then.
 	 */
 	bool is_offline;
 	/* Makes an interim record. Returns false when out of memory. */
@@ -46,6 +48,12 @@ static inline uint64_t ageing_next_deadline(const struct ageing *ageing)
 }
 
 uint64_t ageing_flow_deadline(const struct ageing *ageing, struct flow *flow);
+/* For a learned flow whose connection ends. */
+static inline enum cuckooflow_reason ageing_closed_reason(const struct ageing *ageing)
+{
+	return ageing->close_timeout ? CUCKOOFLOW_REASON_CLOSED : CUCKOOFLOW_REASON_IDLE;
+}
+
 /* Looks at up to `blocks` blocks of entries that are due. Returns whether more are. */
 bool ageing_run(struct ageing *ageing, size_t blocks);
 

@@ -5,8 +5,6 @@
 
 #define HISTORY_TIME_MAX (((uint64_t)1 << 56) - 1) /* in the year 4253 */
 
-_Static_assert(sizeof(struct flow_history) == sizeof(uint64_t), "it is a cell of the array");
-
 /* By the direction of the stored key. */
 struct reading {
 	struct traffic total[DIRECTIONS];
@@ -18,8 +16,10 @@ bool counters_init(struct flow_counters *counters, bool bidirectional, size_t li
 {
 	counters->bidirectional = bidirectional;
 	return extensions_init(&counters->extensions) == 0 &&
-	       sparse_array_init(&counters->histories[FAMILY_IPV4], limit) &&
-	       sparse_array_init(&counters->histories[FAMILY_IPV6], limit);
+	       sparse_array_init(&counters->histories[FAMILY_IPV4], sizeof(struct flow_history),
+	                         limit) &&
+	       sparse_array_init(&counters->histories[FAMILY_IPV6], sizeof(struct flow_history),
+	                         limit);
 }
 
 void counters_free(struct flow_counters *counters)
@@ -53,17 +53,24 @@ void counters_collect(struct flow_counters *counters)
 	}
 }
 
-static uint32_t reported_bytes(const struct flow *flow, bool reverse)
-{
-	return reverse ? ((const struct two_way_flow *)flow)->reported_bytes : flow->reported_bytes;
-}
-
-static void set_reported_bytes(struct flow *flow, bool reverse, uint32_t bytes)
+/* The part that the entry itself holds. */
+static struct traffic reported_in(const struct flow *flow, bool reverse)
 {
 	if (reverse)
-		((struct two_way_flow *)flow)->reported_bytes = bytes;
-	else
-		flow->reported_bytes = bytes;
+		return (struct traffic){flow->reported_reverse_packets,
+		                        ((const struct two_way_flow *)flow)->reported_bytes};
+	return (struct traffic){flow->reported_packets, flow->reported_bytes};
+}
+
+static void set_reported_in(struct flow *flow, bool reverse, struct traffic reported)
+{
+	if (reverse) {
+		flow->reported_reverse_packets = reported.packets;
+		((struct two_way_flow *)flow)->reported_bytes = reported.bytes;
+	} else {
+		flow->reported_packets = reported.packets;
+		flow->reported_bytes = reported.bytes;
+	}
 }
 
 /* Always inline, since a reading that goes through memory stalls whoever takes it up. */
@@ -80,9 +87,9 @@ static __rte_always_inline struct traffic total_of(const struct flow_extension *
 static __rte_always_inline struct traffic reported_of(const struct flow_extension *extension,
                                                       struct flow *flow, bool reverse)
 {
-	return (struct traffic){extension->reported[reverse].packets +
-	                                flow->reported_packets[reverse],
-	                        extension->reported[reverse].bytes + reported_bytes(flow, reverse)};
+	return (struct traffic){
+		extension->reported[reverse].packets + reported_in(flow, reverse).packets,
+		extension->reported[reverse].bytes + reported_in(flow, reverse).bytes};
 }
 
 static __rte_always_inline struct reading take_reading(struct flow_counters *counters,
@@ -131,6 +138,33 @@ static struct flow_history *history_of(struct flow_counters *counters, struct fl
 	return sparse_array_make(&counters->histories[ref.flow->family], ref.number);
 }
 
+/* Between the stored key's direction and the shown one's, either way. */
+static uint8_t turn_state(const struct flow *flow, uint8_t state)
+{
+	return state ^ (flow->reversed ? CUCKOOFLOW_OPENED_IN_REVERSE : 0);
+}
+
+static __rte_always_inline void describe_connection(const struct flow_counters *counters,
+                                                    struct flow *flow, struct cuckooflow_flow *out)
+{
+	const struct cuckooflow_traffic *total = &out->total;
+	uint8_t state = relaxed_load(&flow->connection);
+
+	out->connection = (struct cuckooflow_connection){
+		total->packets + total->rev_packets, total->bytes + total->rev_bytes,
+		turn_state(flow, state & CONNECTION_PUBLIC), flow->first_tcp_flags,
+		flow->first_ingress};
+	if (state & CONNECTION_RECOUNTED) {
+		/* Workers may have counted on since the total was read. */
+		out->connection.packets =
+			RTE_MIN(out->connection.packets,
+		                flow_connection_count(flow, counters->bidirectional, false));
+		out->connection.bytes =
+			RTE_MIN(out->connection.bytes,
+		                flow_connection_count(flow, counters->bidirectional, true));
+	}
+}
+
 static __rte_always_inline void describe(struct flow_counters *counters, struct flow_ref ref,
                                          const struct reading *reading, uint64_t first,
                                          uint8_t tcp_flags, struct cuckooflow_flow *out)
@@ -157,6 +191,7 @@ static __rte_always_inline void describe(struct flow_counters *counters, struct 
 	                                          first,
 	                                          last,
 	                                          tcp_flags};
+	describe_connection(counters, ref.flow, out);
 	/* After the counts, so that a direction which has packets has their port. */
 	out->ingress = relaxed_load(flow_ingress_of(ref.flow, ref.flow->reversed));
 	out->rev_ingress = counters->bidirectional
@@ -182,16 +217,15 @@ void counters_read(struct flow_counters *counters, struct flow_ref ref, struct c
 static bool set_reported(struct flow_counters *counters, struct flow *flow,
                          const struct traffic reported[DIRECTIONS])
 {
-	bool fits = (reported[0].packets | reported[1].packets) <= UINT16_MAX &&
-	            reported[0].bytes <= UINT32_MAX && reported[1].bytes >> REVERSE_BYTES_BITS == 0;
+	bool fits = (reported[0].packets | reported[1].packets) >> REPORTED_PACKETS_BITS == 0 &&
+	            (reported[0].bytes | reported[1].bytes) >> REPORTED_BYTES_BITS == 0;
 	struct flow_extension *extension =
 		fits ? NULL : extension_write(&counters->extensions, flow);
 
 	if (!fits && !extension)
 		return false;
 	for (unsigned i = 0; i <= counters->bidirectional; i++) {
-		flow->reported_packets[i] = fits ? reported[i].packets : 0;
-		set_reported_bytes(flow, i, fits ? reported[i].bytes : 0);
+		set_reported_in(flow, i, fits ? reported[i] : (struct traffic){0});
 		if (extension)
 			extension->reported[i] = reported[i];
 	}
@@ -229,23 +263,57 @@ bool counters_rewind(struct flow_counters *counters, struct flow *flow)
 	return true;
 }
 
-static bool set_total(struct flow_counters *counters, struct flow *flow, bool reverse,
-                      struct traffic total)
+/* Moves from `*from`, up to `most`, what a count word can hold. */
+static uint64_t take_word(struct traffic *from, struct traffic most)
 {
-	struct traffic kept = {RTE_MIN(total.packets, COUNT_KEPT_PACKETS),
-	                       RTE_MIN(total.bytes, COUNT_KEPT_BYTES)};
-	struct traffic rest = {total.packets - kept.packets, total.bytes - kept.bytes};
+	struct traffic taken = {RTE_MIN(from->packets, most.packets),
+	                        RTE_MIN(from->bytes, most.bytes)};
 
-	if (rest.packets | rest.bytes) {
+	taken = (struct traffic){RTE_MIN(taken.packets, COUNT_KEPT_PACKETS),
+	                         RTE_MIN(taken.bytes, COUNT_KEPT_BYTES)};
+	from->packets -= taken.packets;
+	from->bytes -= taken.bytes;
+	return taken.packets * COUNT_PACKET + taken.bytes;
+}
+
+/* The shared word gets what it can of `*recounted`. */
+static bool set_total(struct flow_counters *counters, struct flow *flow, bool reverse,
+                      struct traffic total, struct traffic *recounted)
+{
+	struct flow_counts *counts = flow_counts_of(flow, reverse);
+	uint64_t shared = take_word(recounted, total);
+
+	total.packets -= count_packets(shared);
+	total.bytes -= count_bytes(shared);
+	relaxed_store(&counts->shared, shared);
+	relaxed_store(&counts->own, take_word(&total, total));
+	if (total.packets | total.bytes) {
 		struct flow_extension *extension = extension_write(&counters->extensions, flow);
 
 		if (!extension)
 			return false;
-		extension->spilled[reverse] = rest;
+		extension->spilled[reverse] = total;
 	}
-	relaxed_store(&flow_counts_of(flow, reverse)->own,
-	              kept.packets * COUNT_PACKET + kept.bytes);
 	return true;
+}
+
+/* Returns the traffic of the connection if it is not the flow's only one, and otherwise none. */
+static struct traffic restore_connection(struct flow *flow, const struct cuckooflow_flow *saved)
+{
+	const struct cuckooflow_connection *connection = &saved->connection;
+	const struct cuckooflow_traffic *total = &saved->total;
+	bool is_later = connection->packets > 0 &&
+	                connection->packets < total->packets + total->rev_packets;
+	uint8_t state = turn_state(flow, connection->state) | (is_later ? CONNECTION_RECOUNTED : 0);
+
+	/* The engine that saved it may not have followed handshakes. */
+	if (!(state & CUCKOOFLOW_ANSWERED) && total->rev_packets > 0)
+		state |= CUCKOOFLOW_ANSWERED | (total->packets > 1 ? CUCKOOFLOW_ESTABLISHED : 0);
+	relaxed_store(&flow->connection, state);
+	flow->first_tcp_flags = connection->first_tcp_flags;
+	flow->first_ingress = connection->first_ingress;
+	return is_later ? (struct traffic){connection->packets, connection->bytes}
+	                : (struct traffic){0};
 }
 
 bool counters_restore(struct flow_counters *counters, struct flow_ref ref,
@@ -254,6 +322,7 @@ bool counters_restore(struct flow_counters *counters, struct flow_ref ref,
 	const struct cuckooflow_traffic *all = &saved->total;
 	const struct cuckooflow_traffic *open = &saved->record;
 	struct flow *flow = ref.flow;
+	struct traffic recounted = restore_connection(flow, saved);
 	struct traffic total[DIRECTIONS];
 	struct traffic reported[DIRECTIONS];
 	bool good = true;
@@ -265,7 +334,7 @@ bool counters_restore(struct flow_counters *counters, struct flow_ref ref,
 	reported[!flow->reversed] = (struct traffic){all->rev_packets - open->rev_packets,
 	                                             all->rev_bytes - open->rev_bytes};
 	for (unsigned i = 0; good && i <= counters->bidirectional; i++)
-		good = set_total(counters, flow, i, total[i]);
+		good = set_total(counters, flow, i, total[i], &recounted);
 	relaxed_store(&flow->last, traffic_is_empty(all) ? 0 : all->last);
 	if (good && has_any(reported)) {
 		struct flow_history *history = history_of(counters, ref);

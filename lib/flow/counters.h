@@ -38,7 +38,7 @@ void counters_collect(struct flow_counters *counters);
 /* The bytes of both directions. */
 uint64_t counters_flow_bytes(struct flow_counters *counters, struct flow *flow);
 bool counters_have_unreported(struct flow_counters *counters, struct flow *flow);
-/* Fills in `total`, `record` and the ingress ports. */
+/* Fills in `total`, `record`, `connection` and the ingress ports. */
 void counters_read(struct flow_counters *counters, struct flow_ref ref,
                    struct cuckooflow_flow *out);
 

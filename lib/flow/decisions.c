@@ -20,8 +20,6 @@ struct decision {
 	size_t holders;
 };
 
-_Static_assert(sizeof(union decision_content) == sizeof(uint64_t), "it is a cell of the array");
-
 bool decisions_init(struct decisions *decisions)
 {
 	struct cuckoo_table_config config =
@@ -30,7 +28,8 @@ bool decisions_init(struct decisions *decisions)
 	*decisions = (struct decisions){0};
 	config.max_capacity = DECISIONS_MAX;
 	config.concurrent = true;
-	return sparse_array_init(&decisions->contents, 2 * DECISIONS_MAX + 1) &&
+	return sparse_array_init(&decisions->contents, sizeof(union decision_content),
+	                         2 * DECISIONS_MAX + 1) &&
 	       growing_table_init(&decisions->table, config, DECISIONS_MAX,
 	                          CUCKOOFLOW_PREFILTER_OFF) == 0;
 }
@@ -52,8 +51,8 @@ static struct decision *stored(const struct decisions *decisions, uint32_t word)
 {
 	void *decision = NULL;
 
-	if (word >= DECISION_KINDS)
-		cuckoo_table_values(decisions->table.table, word / DECISION_KINDS - 1, 1,
+	if (decision_number(word) > 0 && !(word & DECISION_LEARNED))
+		cuckoo_table_values(decisions->table.table, decision_number(word) - 1, 1,
 		                    &decision);
 	return decision;
 }
@@ -91,18 +90,16 @@ static int intern(struct decisions *decisions, const struct decision_key *key, c
 			decision_hold(decisions, content->by_generation[i]);
 	}
 	decision->holders++;
-	*word = (number + 1) * DECISION_KINDS + key->kind;
+	*word = (number + 1) << DECISION_NUMBER_SHIFT | key->kind;
 	return 0;
 }
 
 int decision_make(struct decisions *decisions, struct action action, const char *label,
                   uint32_t *word)
 {
-	struct decision_key key = {.content.action = action, .kind = DECISION_OTHER};
+	struct decision_key key = {.content.action = action, .kind = decision_kind_of(&action)};
 	struct sha256_ctx hash;
 
-	if (!action.has_cutoff && (action.kind == ACTION_PASS || action.kind == ACTION_DROP))
-		key.kind = action.kind == ACTION_PASS ? DECISION_PASS : DECISION_DROP;
 	if (*label) {
 		sha256_init(&hash);
 		sha256_update(&hash, strlen(label), (const uint8_t *)label);
@@ -117,10 +114,9 @@ int decision_make(struct decisions *decisions, struct action action, const char 
 int decision_make_transition(struct decisions *decisions, const uint32_t by_generation[2],
                              uint32_t *word)
 {
-	const struct decision_key key = {
-		.content.by_generation = {by_generation[0], by_generation[1]},
-		.kind = DECISION_TRANSITION};
+	struct decision_key key = {.kind = DECISION_TRANSITION};
 
+	memcpy(key.content.by_generation, by_generation, sizeof(key.content.by_generation));
 	if (by_generation[0] != by_generation[1])
 		return intern(decisions, &key, "", word);
 	*word = by_generation[0];
@@ -140,7 +136,7 @@ void decision_hold(struct decisions *decisions, uint32_t word)
 static bool release_one(struct decisions *decisions, uint32_t word)
 {
 	struct decision *decision = stored(decisions, word);
-	uint32_t number = word / DECISION_KINDS - 1;
+	uint32_t number = decision_number(word) - 1;
 
 	if (!decision || --decision->holders > 0)
 		return false;

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A decision is an action with a label. Flows that have the same one share it, and it is freed when
- * the last of them goes. An entry names its decision by a word: a number, above two bits that give
- * the verdict itself where that is simply pass or drop.
+ * A decision is an action with a label. An entry names its decision by a word: a number, above a
+ * bit for learned flows and two that give the verdict itself where that is simply pass or drop.
+ *
+ * A learned flow's number is an answer of its generation's policy. Other decisions are stored here.
+ * Flows that have the same one share it, and it is freed when the last of them goes.
  *
  * During a changeover, an entry may instead name a transition, which holds one decision for the
  * generation in force and one for the other. DECISION_ABSENT there means that the flow is not in
@@ -28,6 +30,8 @@ enum {
 	DECISION_KINDS,
 };
 
+#define DECISION_LEARNED 4U
+#define DECISION_NUMBER_SHIFT 3U
 #define DECISION_ABSENT ((uint32_t)DECISION_OTHER)
 #define DECISIONS_MAX 125000000U
 
@@ -66,10 +70,22 @@ bool decisions_await_reclaim(const struct decisions *decisions);
 void decisions_reclaim(struct decisions *decisions);
 size_t decisions_bytes(const struct decisions *decisions);
 
+static inline uint32_t decision_number(uint32_t word)
+{
+	return word >> DECISION_NUMBER_SHIFT;
+}
+
+static inline unsigned decision_kind_of(const struct action *action)
+{
+	if (action->bound || action->ports)
+		return DECISION_OTHER;
+	return action->kind == ACTION_PASS ? DECISION_PASS : DECISION_DROP;
+}
+
 static inline const union decision_content *decision_content(const struct decisions *decisions,
                                                              uint32_t word)
 {
-	return sparse_array_at(&decisions->contents, word / DECISION_KINDS);
+	return sparse_array_at(&decisions->contents, decision_number(word));
 }
 
 /* The result is no transition, but may be DECISION_ABSENT. */
@@ -81,7 +97,7 @@ static inline uint32_t decision_in(const struct decisions *decisions, uint32_t w
 	return decision_content(decisions, word)->by_generation[generation % 2];
 }
 
-/* For what decision_in() gave, unless that is DECISION_ABSENT. */
+/* For what decision_in() gave, unless that is DECISION_ABSENT or learned. */
 static inline struct action decision_action(const struct decisions *decisions, uint32_t word)
 {
 	if (word % DECISION_KINDS == DECISION_OTHER)

@@ -14,14 +14,15 @@
 #ifndef FLOW_FLOW_H
 #define FLOW_FLOW_H
 
+#include "flow/connection.h"
 #include "flow/spill.h"
-#include "packet/key.h"
 
 #define FLOW_NEVER UINT64_MAX
 #define DIRECTIONS 2U
 #define OWNER_NONE 0U
 #define OWNER_NEVER UINT8_MAX /* for a thread that only lends a hand, and owns no flow */
-#define REVERSE_BYTES_BITS 24U
+#define REPORTED_BYTES_BITS 20U
+#define REPORTED_PACKETS_BITS 11U
 
 struct flow_counts {
 	_Atomic uint64_t own; /* written by the flow's owner */
@@ -37,7 +38,7 @@ struct flow {
 	_Atomic uint64_t first; /* of the open record, or FLOW_NEVER */
 	_Atomic uint64_t last;
 	_Atomic uint8_t tcp_flags;
-	_Atomic uint8_t owner; /* set once */
+	_Atomic uint8_t owner; /* set once, and after that only to OWNER_NEVER */
 	_Atomic uint8_t ingress; /* in the direction of the stored key: see flow_ingress_of() */
 
 	/* Control thread only. */
@@ -54,9 +55,15 @@ struct flow {
 
 	struct flow_counts forward; /* in the direction of the stored key */
 
-	/* Control thread only: what earlier records hold, for as long as it fits. */
-	uint32_t reported_bytes;
-	uint16_t reported_packets[DIRECTIONS];
+	_Atomic uint8_t connection; /* changed by any thread that counts: see connection.h */
+
+	/* Control thread only. Of the packet that a learned flow came from: */
+	uint8_t first_tcp_flags;
+	uint64_t first_ingress : 6;
+	/* And what earlier records hold, for as long as it fits. */
+	uint64_t reported_bytes : REPORTED_BYTES_BITS;
+	uint64_t reported_packets : REPORTED_PACKETS_BITS;
+	uint64_t reported_reverse_packets : REPORTED_PACKETS_BITS;
 };
 
 /* The rest of what earlier records hold. Control thread only. */
@@ -68,9 +75,9 @@ struct flow_history {
 struct two_way_flow {
 	struct flow flow;
 	struct flow_counts reverse;
-	_Atomic uint32_t numbered; /* written by workers: see flow_count_in_order() */
+	_Atomic uint32_t drawn; /* written by workers: see flow_count_in_order() */
 	_Atomic uint8_t ingress; /* of the reverse direction; written by workers, relaxed */
-	uint32_t reported_bytes : REVERSE_BYTES_BITS; /* of that too; control thread only */
+	uint32_t reported_bytes : REPORTED_BYTES_BITS; /* of that too; control thread only */
 	struct flow_history history; /* a one-way entry has no room for it: see counters.h */
 };
 
@@ -83,14 +90,7 @@ struct flow_counter {
 	uint8_t id; /* as a flow's owner */
 	bool bidirectional;
 	bool alone; /* no other worker counts at the same time */
-};
-
-/* A packet, as far as counting goes. */
-struct flow_packet {
-	uint64_t time;
-	uint32_t bytes;
-	uint16_t tcp_flags; /* these two are wide so that it is passed with no padding to keep */
-	uint16_t reverse; /* it goes against the stored key */
+	bool follows_handshakes;
 };
 
 #define relaxed_load(field) atomic_load_explicit(field, memory_order_relaxed)
@@ -101,14 +101,11 @@ static inline const void *flow_stored_key(const struct flow *flow)
 	return (const char *)flow - flow_key_size(flow->family);
 }
 
-static inline struct flow_key flow_key_shown(const struct flow *flow)
+static inline struct flow_key flow_key_shown(const struct flow *flow, struct key_options options)
 {
-	struct flow_key key = {0};
+	struct flow_key key;
 
-	if (flow->family == FAMILY_IPV4)
-		memcpy(&key, flow_stored_key(flow), flow_key_size(FAMILY_IPV4));
-	else
-		memcpy(&key, flow_stored_key(flow), flow_key_size(FAMILY_IPV6));
+	flow_key_load(&key, flow_stored_key(flow), flow->family, options);
 	return flow->reversed ? flow_key_reversed(&key) : key;
 }
 
@@ -147,7 +144,8 @@ static inline bool flow_count_quickly(struct flow *flow, uint8_t owner, struct f
 
 	if (__builtin_expect(relaxed_load(&flow->owner) != owner || sum & COUNT_HIGH ||
 	                             packet.time < relaxed_load(&flow->first) ||
-	                             packet.tcp_flags & ~relaxed_load(&flow->tcp_flags),
+	                             packet.tcp_flags &
+	                                     (~relaxed_load(&flow->tcp_flags) | TCP_CONTROL_FLAGS),
 	                     0))
 		return false;
 	relaxed_store(&flow->last, packet.time > last ? packet.time : last);
@@ -163,10 +161,26 @@ static inline void flow_count(struct flow *flow, const struct flow_counter *coun
 }
 
 /*
- * Counts a packet, and returns its number in the flow, from 1. Up to `cutoff`, no two packets get
- * the same one, however many workers race. Past it, the number is only known to be greater.
+ * Counts a packet, and returns how many packets or bytes of its connection came before it. Below
+ * `cutoff` that is exact, however many workers race. From there on it is only known not to be less.
  */
 uint64_t flow_count_in_order(struct flow *flow, const struct flow_counter *counter,
-                             struct flow_packet packet, uint32_t cutoff);
+                             struct flow_packet packet, uint64_t cutoff, bool in_bytes);
+
+/* The packets or bytes of its connection, up to at least any cutoff. */
+uint64_t flow_connection_count(struct flow *flow, bool bidirectional, bool in_bytes);
+
+/*
+ * These two come before a packet for which connection_is_reused() is counted. The first is for a
+ * flow that goes on, and starts its cutoff again if it has one. The second is for a learned flow.
+ */
+void flow_reopen(struct flow *flow, const struct flow_counter *counter, struct flow_packet packet,
+                 bool has_cutoff);
+
+static inline void flow_supersede(struct flow *flow)
+{
+	atomic_fetch_or(&flow->connection, CONNECTION_SUPERSEDED);
+	relaxed_store(&flow->owner, OWNER_NEVER); /* which flow_count_quickly() already looks at */
+}
 
 #endif

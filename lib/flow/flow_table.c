@@ -74,7 +74,8 @@ void flow_table_prefetch(const struct flow_table *table, const struct flow_key *
 	for (unsigned i = 0; i < count; i++) {
 		enum ip_family family = keys[i]->family;
 
-		memcpy((char *)arrays[family] + i * flow_key_size(family), keys[i], sizeof(**keys));
+		memcpy((char *)arrays[family] + i * flow_key_size(family), keys[i],
+		       flow_key_size(FAMILY_IPV6));
 		wanted[family] |= (uint64_t)1 << i;
 	}
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
@@ -105,9 +106,17 @@ int flow_table_next(const struct flow_table *table, uint64_t *cursor, unsigned c
 	return -1;
 }
 
-/* `step` is 1 for a word that an entry takes, and -1 for one that it gives up. */
-static void tally_absent(struct flow_table *table, uint32_t word, int step)
+/* `step` is 1 for a word that the entry with this key takes, and -1 for one that it gives up. */
+static void tally_word(struct flow_table *table, const struct flow_key *key, uint32_t word,
+                       int step)
 {
+	const struct decap *decap = table->config.decap;
+
+	if (decap->count > 0 && !(word & DECISION_LEARNED) &&
+	    (decap_covers(decap, key->proto, key->dport) ||
+	     (table->config.bidirectional && decap_covers(decap, key->proto, key->sport))))
+		relaxed_store(&table->configured_tunnels,
+		              relaxed_load(&table->configured_tunnels) + step);
 	for (unsigned generation = 0; generation < 2; generation++)
 		table->absent[generation] += step * (decision_in(&table->decisions, word,
 		                                                 generation) == DECISION_ABSENT);
@@ -117,7 +126,7 @@ static void tally(struct flow_table *table, const struct flow *flow, int step)
 {
 	table->entries += step;
 	table->learned += step * (flow->origin == CUCKOOFLOW_LEARNED);
-	tally_absent(table, relaxed_load(&flow->decision), step);
+	tally_word(table, flow_stored_key(flow), relaxed_load(&flow->decision), step);
 }
 
 static int make_word(struct flow_table *table, uint32_t in_force, uint32_t other, uint32_t *word)
@@ -139,8 +148,8 @@ int flow_table_decide(struct flow_table *table, struct flow *flow, uint32_t in_f
 	if (error)
 		return error;
 	if (word != old) {
-		tally_absent(table, old, -1);
-		tally_absent(table, word, 1);
+		tally_word(table, flow_stored_key(flow), word, 1);
+		tally_word(table, flow_stored_key(flow), old, -1);
 		atomic_store_explicit(&flow->decision, word, memory_order_release);
 	}
 	decision_release(&table->decisions, old);
@@ -158,10 +167,10 @@ static void new_flow_of(struct new_flow *fresh, const struct flow_table *table,
 	new_flow_init(fresh, &stored, reversed, origin, decision);
 }
 
-static void admit(struct flow_table *table, const struct new_flow *fresh)
+static void admit(struct flow_table *table, const struct flow *flow)
 {
-	decision_hold(&table->decisions, relaxed_load(&fresh->entry.flow.decision));
-	tally(table, &fresh->entry.flow, 1);
+	decision_hold(&table->decisions, relaxed_load(&flow->decision));
+	tally(table, flow, 1);
 }
 
 static int store_flow(struct flow_table *table, const struct new_flow *fresh, struct flow_ref *ref)
@@ -179,7 +188,7 @@ static int store_flow(struct flow_table *table, const struct new_flow *fresh, st
 	} while (result == -EAGAIN);
 	ref->flow = stored;
 	if (result == 0)
-		admit(table, fresh);
+		admit(table, stored);
 	return result;
 }
 
@@ -230,7 +239,7 @@ static void insert_together(struct flow_table *table, struct new_flow *const fre
 	for (unsigned i = 0; i < count; i++) {
 		refs[i] = (struct flow_ref){stored[i], numbers[i]};
 		if (results[i] == 0)
-			admit(table, fresh[i]);
+			admit(table, stored[i]);
 		else if (results[i] == -EAGAIN)
 			results[i] = insert_one(table, fresh[i], &refs[i]);
 	}
@@ -340,9 +349,9 @@ static int update(struct flow_table *table, struct flow *flow, const struct flow
 	while (made > 0)
 		decision_release(&table->decisions, words[--made]);
 	if (!error) {
-		tally(table, flow, -1);
+		table->learned += (settings->origin == CUCKOOFLOW_LEARNED) -
+		                  (flow->origin == CUCKOOFLOW_LEARNED);
 		flow->origin = settings->origin;
-		tally(table, flow, 1);
 	}
 	return error;
 }

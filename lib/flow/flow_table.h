@@ -23,6 +23,8 @@ struct flow_table_config {
 	size_t expected[FAMILY_COUNT]; /* the part of the capacity whose family is known */
 	enum cuckooflow_prefilter prefilter;
 	bool bidirectional; /* one entry for both directions, under the canonical key */
+	struct key_options key_options;
+	const struct decap *decap;
 	unsigned readers;
 	int node;
 	/* Gets a removed flow once its counts are final. May be NULL. */
@@ -37,6 +39,8 @@ struct flow_table {
 	struct rte_rcu_qsbr *grace;
 
 	/* Workers use parts of these, as their headers say. */
+	/* Entries that may be a configured tunnel's. Written by the control thread, relaxed. */
+	_Atomic size_t configured_tunnels;
 	_Alignas(64) struct decisions decisions;
 	_Alignas(64) struct flow_counters counters;
 
@@ -58,7 +62,8 @@ struct flow_table {
 
 /* What to give a flow. */
 struct flow_settings {
-	const struct action *action; /* NULL keeps it, and is not allowed for a new flow */
+	/* Neither may be NULL for a flow with a learned decision, nor the action for a new one. */
+	const struct action *action; /* NULL keeps it */
 	const char *label; /* NULL keeps it, and "" removes it */
 	enum cuckooflow_origin origin;
 };
@@ -97,11 +102,13 @@ static inline void new_flow_init(struct new_flow *fresh, const struct flow_key *
                                  bool reversed, enum cuckooflow_origin origin, uint32_t decision)
 {
 	fresh->key = *stored;
-	fresh->entry = (struct two_way_flow){{.first = FLOW_NEVER,
-	                                      .family = stored->family,
-	                                      .origin = origin,
-	                                      .reversed = reversed,
-	                                      .decision = decision}};
+	fresh->entry =
+		(struct two_way_flow){{.first = FLOW_NEVER,
+	                               .family = stored->family,
+	                               .origin = origin,
+	                               .reversed = reversed,
+	                               .decision = decision,
+	                               .connection = reversed ? CUCKOOFLOW_OPENED_IN_REVERSE : 0}};
 }
 
 /*

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * An array of 8-byte cells that takes memory only for the chunks in use. A cell never moves.
+ * An array that takes memory only for the chunks in use. A cell never moves.
  *
  * Contract: one writer. Another thread may call sparse_array_at() for a cell that the writer has
  * named to it with release order.
@@ -17,15 +17,17 @@
 #define SPARSE_CHUNK_CELLS 16384U
 
 struct sparse_array {
-	uint64_t **chunks;
+	char **chunks;
+	size_t cell_size;
 	size_t chunk_count;
 	size_t bytes;
 };
 
 /* For indexes below `limit`. Free it either way; all zero is allowed. */
-static inline bool sparse_array_init(struct sparse_array *array, size_t limit)
+static inline bool sparse_array_init(struct sparse_array *array, size_t cell_size, size_t limit)
 {
-	*array = (struct sparse_array){.chunk_count = limit / SPARSE_CHUNK_CELLS + 1};
+	*array = (struct sparse_array){.cell_size = cell_size,
+	                               .chunk_count = limit / SPARSE_CHUNK_CELLS + 1};
 	array->chunks = calloc(array->chunk_count, sizeof(*array->chunks));
 	return array->chunks != NULL;
 }
@@ -39,17 +41,18 @@ static inline void sparse_array_free(struct sparse_array *array)
 
 static inline void *sparse_array_at(const struct sparse_array *array, size_t index)
 {
-	return &array->chunks[index / SPARSE_CHUNK_CELLS][index % SPARSE_CHUNK_CELLS];
+	return &array->chunks[index / SPARSE_CHUNK_CELLS]
+	                     [index % SPARSE_CHUNK_CELLS * array->cell_size];
 }
 
 /* The same for a cell that may not have been used yet. NULL when out of memory. */
 static inline void *sparse_array_make(struct sparse_array *array, size_t index)
 {
-	uint64_t **chunk = &array->chunks[index / SPARSE_CHUNK_CELLS];
+	char **chunk = &array->chunks[index / SPARSE_CHUNK_CELLS];
 
-	if (!*chunk && memory_has_room(SPARSE_CHUNK_CELLS * sizeof(**chunk))) {
-		*chunk = calloc(SPARSE_CHUNK_CELLS, sizeof(**chunk));
-		array->bytes += *chunk ? SPARSE_CHUNK_CELLS * sizeof(**chunk) : 0;
+	if (!*chunk && memory_has_room(SPARSE_CHUNK_CELLS * array->cell_size)) {
+		*chunk = calloc(SPARSE_CHUNK_CELLS, array->cell_size);
+		array->bytes += *chunk ? SPARSE_CHUNK_CELLS * array->cell_size : 0;
 	}
 	return *chunk ? sparse_array_at(array, index) : NULL;
 }

@@ -4,23 +4,38 @@
 
 #include <sched.h>
 
-void spill(struct spill_queue *queue, _Atomic uint64_t *word, void *flow, bool reverse)
+static uint64_t excess_of(uint64_t counts)
+{
+	return (counts & COUNT_HIGH_BYTES ? COUNT_HIGH_BYTES - COUNT_KEPT_BYTES : 0) +
+	       (counts & COUNT_HIGH_PACKETS ? COUNT_HIGH_PACKETS - COUNT_KEPT_PACKETS * COUNT_PACKET
+	                                    : 0);
+}
+
+static void post(struct spill_queue *queue, _Atomic uint64_t *word, struct spill spilled,
+                 bool takes_all)
 {
 	uint64_t place = queue->posted;
 	uint64_t counts = *word;
-	uint64_t amount;
 
 	do {
-		if (place == queue->taken + SPILL_QUEUE_SIZE)
+		if (counts == 0 || place == queue->taken + SPILL_QUEUE_SIZE)
 			return;
 	} while (!atomic_compare_exchange_weak(&queue->posted, &place, place + 1));
-	do {
-		amount = counts & COUNT_HIGH_BYTES ? COUNT_HIGH_BYTES - COUNT_KEPT_BYTES : 0;
-		if (counts & COUNT_HIGH_PACKETS)
-			amount += COUNT_HIGH_PACKETS - COUNT_KEPT_PACKETS * COUNT_PACKET;
-	} while (!atomic_compare_exchange_weak(word, &counts, counts - amount));
-	queue->slots[place % SPILL_QUEUE_SIZE].spill = (struct spill){flow, amount, reverse};
+	do
+		spilled.amount = takes_all ? counts : excess_of(counts);
+	while (!atomic_compare_exchange_weak(word, &counts, counts - spilled.amount));
+	queue->slots[place % SPILL_QUEUE_SIZE].spill = spilled;
 	queue->slots[place % SPILL_QUEUE_SIZE].ready = true;
+}
+
+void spill(struct spill_queue *queue, _Atomic uint64_t *word, void *flow, bool reverse)
+{
+	post(queue, word, (struct spill){flow, .reverse = reverse}, false);
+}
+
+void spill_all(struct spill_queue *queue, _Atomic uint64_t *word, void *flow, bool reverse)
+{
+	post(queue, word, (struct spill){flow, .reverse = reverse}, true);
 }
 
 struct spill spill_queue_take(struct spill_queue *queue)

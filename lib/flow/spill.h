@@ -4,8 +4,9 @@
  * thread that added to it takes a fixed amount out and queues that for the control thread, which
  * keeps wide counts for the few flows that need them.
  *
- * Contract: any thread may call spill(), which never waits. The rest is the control thread's. What
- * it has read from count words is whole if spill_queue_is_empty() is true afterwards.
+ * Contract: any thread may call spill() and spill_all(), which never wait. The rest is the control
+ * thread's. What it has read from count words is whole if spill_queue_is_empty() is true
+ * afterwards.
  */
 #ifndef FLOW_SPILL_H
 #define FLOW_SPILL_H
@@ -19,7 +20,7 @@
 #define COUNT_HIGH_PACKETS ((uint64_t)1 << 63)
 #define COUNT_HIGH (COUNT_HIGH_PACKETS | COUNT_HIGH_BYTES)
 
-/* What a spill leaves in a word, at least. The packets are more than any cutoff. */
+/* What a spill leaves in a word, at least. Each is more than any cutoff. */
 #define COUNT_KEPT_PACKETS ((uint64_t)7 << 24)
 #define COUNT_KEPT_BYTES (COUNT_HIGH_BYTES / 2)
 
@@ -54,6 +55,9 @@ static inline uint64_t count_bytes(uint64_t word)
 
 /* If the queue is full, it does nothing, and the flow's next packet tries again. */
 void spill(struct spill_queue *queue, _Atomic uint64_t *word, void *flow, bool reverse);
+
+/* The same for all that a word holds, which must be one that no thread owns. */
+void spill_all(struct spill_queue *queue, _Atomic uint64_t *word, void *flow, bool reverse);
 
 static inline bool spill_queue_is_empty(const struct spill_queue *queue)
 {

@@ -10,16 +10,17 @@
 #define PILES 256U
 #define ROWS_FOR_QSORT 512U
 #define ADDRESS_BYTES sizeof(((struct flow_key *)0)->addresses)
-#define KEY_BYTES (1 + ADDRESS_BYTES + 5)
+#define KEY_BYTES (1 + ADDRESS_BYTES + 8)
 
 static int compare_numbers(uint64_t a, uint64_t b)
 {
 	return (a > b) - (a < b);
 }
 
-static uint64_t proto_and_ports(const struct flow_key *key)
+static uint64_t head_of(const struct flow_key *key)
 {
-	return (uint64_t)key->proto << 32 | (uint64_t)key->sport << 16 | key->dport;
+	return (uint64_t)key->zone << 40 | (uint64_t)key->proto << 32 | (uint64_t)key->sport << 16 |
+	       key->dport;
 }
 
 int flow_key_order(const struct flow_key *a, const struct flow_key *b)
@@ -28,7 +29,7 @@ int flow_key_order(const struct flow_key *a, const struct flow_key *b)
 	                    ? compare_numbers(a->family, b->family)
 	                    : memcmp(a->addresses, b->addresses, sizeof(a->addresses));
 
-	return order ? order : compare_numbers(proto_and_ports(a), proto_and_ports(b));
+	return order ? order : compare_numbers(head_of(a), head_of(b));
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -49,7 +50,7 @@ static uint8_t pile_of(const struct flow_row *row, size_t depth)
 		return (uint8_t)~row->key.family;
 	if (depth <= ADDRESS_BYTES)
 		return (uint8_t)~row->key.addresses[depth - 1];
-	return (uint8_t) ~(proto_and_ports(&row->key) >> 8 * (KEY_BYTES - 1 - depth));
+	return (uint8_t) ~(head_of(&row->key) >> 8 * (KEY_BYTES - 1 - depth));
 }
 
 static void deal(struct flow_row *rows, size_t count, size_t depth, size_t ends[PILES])

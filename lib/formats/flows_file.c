@@ -43,8 +43,9 @@ const char *parse_ttl(const char *text, uint32_t *seconds)
 {
 	uint64_t number = 0;
 
-	if (*text && !parse_number(text, UINT32_MAX, &number))
-		return "is not a ttl; give whole seconds, or 0 for never";
+	if (*text && (!parse_duration(text, UINT32_MAX, &number) || strchr(text, 'M')))
+		return "is not a ttl; give whole seconds, a duration such as 10m or 2h, or 0 for "
+		       "never";
 	*seconds = (uint32_t)number;
 	return NULL;
 }
@@ -191,7 +192,7 @@ static void warn_of_doubts(struct reading *reading, const struct table_row *row,
 {
 	if (notes->ports_ignored)
 		warn_once_at(&reading->problems, &reading->warned.of_ports, row->path, row->line,
-		             PORTS_IGNORED_WARNING);
+		             "%s", ports_ignored_warning(key->proto));
 	if (key->family == FAMILY_IPV6 &&
 	    IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)(const void *)key->addresses))
 		warn_once_at(&reading->problems, &reading->warned.of_mapped, row->path, row->line,
@@ -218,7 +219,8 @@ static bool on_row(void *context, const struct table_row *row)
 	                        .gives_action = *row->values[COLUMN_ACTION],
 	                        .gives_ttl = row->has_column[COLUMN_TTL]};
 	struct key_notes notes;
-	const char *problem = flow_key_parse(row->values, &flow.key, &notes);
+	const char *problem =
+		flow_key_parse(row->values, reading->options->key_options, &flow.key, &notes);
 	unsigned column = notes.bad_field;
 
 	if (!problem)
@@ -228,6 +230,10 @@ static bool on_row(void *context, const struct table_row *row)
 		return true;
 	}
 	warn_of_doubts(reading, row, &flow.key, &notes);
+	/* Zeek logs the type that answers a request in place of its code. */
+	if (row->is_zeek && flow.key.has_icmp_type &&
+	    icmp_counterpart(flow.key.proto, flow.key.sport) == flow.key.dport)
+		flow.key.dport = 0;
 	flow.reversed = reading->options->bidirectional && !flow_key_is_canonical(&flow.key);
 	flow.key = flow_row_key(&flow);
 	return append(reading, &flow, row->values[COLUMN_LABEL]);
@@ -270,7 +276,8 @@ bool flow_list_read(struct flow_list *list, const char *const paths[], size_t pa
                     const struct flow_list_options *options, FILE *messages)
 {
 	struct reading reading = {list, options, paths, .problems = {messages}};
-	const struct table_handler handler = {on_header, on_row, &reading, options->stream};
+	const struct table_handler handler = {on_header, on_row, &reading, options->stream,
+	                                      options->key_options};
 
 	*list = (struct flow_list){0};
 	if (path_count == 0)

@@ -13,6 +13,7 @@ struct flow_list_options {
 	size_t max_flows;
 	FILE *stream; /* if set, the one path only names this, which is read and closed */
 	bool bidirectional;
+	struct key_options key_options;
 	bool needs_action_column; /* `default_action` was not asked for, and could undo a drop */
 };
 

@@ -41,10 +41,14 @@ static const char *parse_protos(const char *text, struct rule_pattern *pattern)
 	return problem;
 }
 
-static bool may_have_ports(const struct rule_pattern *pattern)
+/* What the rule would need if it gave ports. */
+static enum port_need port_need_of(const struct rule_pattern *pattern, struct key_options options)
 {
-	return pattern->any_proto || proto_has_ports(pattern->protos[FAMILY_IPV4]) ||
-	       proto_has_ports(pattern->protos[FAMILY_IPV6]);
+	uint8_t proto = rule_pattern_proto(pattern);
+
+	if (pattern->any_proto || proto_has_ports(proto))
+		return NEEDS_PORTS;
+	return options.icmp_types && proto_is_icmp(proto) ? NEEDS_ICMP_TYPE : NEEDS_NOTHING;
 }
 
 static const char *parse_port_range(const char *text, struct port_range *range)
@@ -65,22 +69,29 @@ static const char *parse_port_range(const char *text, struct port_range *range)
 	return range->low > range->high ? "runs backwards; put the lower port first" : NULL;
 }
 
-static const char *parse_end_ports(const char *text, enum tuple_end end,
+static const char *parse_end_ports(const char *text, enum tuple_end end, enum port_need need,
                                    struct rule_pattern *pattern, struct pattern_notes *notes)
 {
+	const char *problem;
+
 	pattern->ports[end] = (struct port_range){0, UINT16_MAX};
 	if (is_any(text))
 		return NULL;
-	if (!may_have_ports(pattern)) {
+	if (need == NEEDS_NOTHING) {
 		notes->ports_ignored |= names_a_port(text);
 		return NULL;
 	}
-	pattern->needs_ports = true;
-	return parse_port_range(text, &pattern->ports[end]);
+	pattern->port_need = need;
+	problem = parse_port_range(text, &pattern->ports[end]);
+	/* 0-65535 is how tables that are made by programs say any. */
+	if (need == NEEDS_ICMP_TYPE &&
+	    (problem || (pattern->ports[end].high > UINT8_MAX && strcmp(text, "0-65535") != 0)))
+		return ICMP_NUMBER_PROBLEM;
+	return problem;
 }
 
-const char *rule_pattern_parse(const char *const fields[KEY_FIELDS], struct rule_pattern *pattern,
-                               struct pattern_notes *notes)
+const char *rule_pattern_parse(const char *const fields[KEY_FIELDS], struct key_options options,
+                               struct rule_pattern *pattern, struct pattern_notes *notes)
 {
 	const char *problem = NULL;
 
@@ -96,7 +107,12 @@ const char *rule_pattern_parse(const char *const fields[KEY_FIELDS], struct rule
 	problem = parse_protos(fields[KEY_PROTO], pattern);
 	for (unsigned end = 0; end < ENDS && !problem; end++) {
 		notes->bad_field = end == END_SRC ? KEY_SPORT : KEY_DPORT;
-		problem = parse_end_ports(fields[notes->bad_field], end, pattern, notes);
+		problem = parse_end_ports(fields[notes->bad_field], end,
+		                          port_need_of(pattern, options), pattern, notes);
 	}
-	return problem;
+	if (problem || !options.zone || is_any(fields[KEY_ZONE]))
+		return problem;
+	notes->bad_field = KEY_ZONE;
+	pattern->has_zone = true;
+	return parse_zone(fields[KEY_ZONE], &pattern->zone);
 }

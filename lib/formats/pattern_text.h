@@ -13,8 +13,8 @@ struct pattern_notes {
 };
 
 /* Returns NULL, or what is wrong, in words that follow the quoted value in a message. */
-const char *rule_pattern_parse(const char *const fields[KEY_FIELDS], struct rule_pattern *pattern,
-                               struct pattern_notes *notes);
+const char *rule_pattern_parse(const char *const fields[KEY_FIELDS], struct key_options options,
+                               struct rule_pattern *pattern, struct pattern_notes *notes);
 
 static inline enum key_field address_field(enum tuple_end end)
 {

@@ -12,7 +12,7 @@
 struct reading {
 	struct rule_list *list;
 	struct problems *problems;
-	uint32_t ports;
+	const struct rule_list_options *options;
 	struct cuckoo_table *first_lines; /* by pattern */
 	unsigned repeats;
 	bool warned_of_ports;
@@ -44,7 +44,7 @@ static void warn_of_notes(struct reading *reading, const struct table_row *row,
 {
 	if (notes->ports_ignored)
 		warn_once_at(reading->problems, &reading->warned_of_ports, row->path, row->line,
-		             PORTS_IGNORED_WARNING);
+		             "%s", ports_ignored_warning(rule_pattern_proto(pattern)));
 	for (unsigned end = 0; end < ENDS; end++) {
 		const char *text = row->values[address_field(end)];
 
@@ -82,12 +82,13 @@ static bool on_row(void *context, const struct table_row *row)
 	struct rule rule = {.label = row->values[COLUMN_LABEL], .line = row->line};
 	struct rule_pattern pattern;
 	struct pattern_notes notes;
-	const char *problem = rule_pattern_parse(row->values, &pattern, &notes);
+	const char *problem =
+		rule_pattern_parse(row->values, reading->options->key_options, &pattern, &notes);
 	unsigned column = notes.bad_field;
 	char limit[COUNT_TEXT_SIZE];
 
 	if (!problem)
-		problem = parse_outcome(row, reading->ports, &rule, &column);
+		problem = parse_outcome(row, reading->options->ports, &rule, &column);
 	if (problem) {
 		table_row_problem(reading->problems, row, column, problem);
 		return true;
@@ -122,13 +123,14 @@ static bool on_header(void *context, const struct table_row *header)
 	return header->has_column[COLUMN_ACTION];
 }
 
-bool rule_list_read(struct rule_list *list, const char *path, uint32_t ports,
-                    struct problems *problems)
+bool rule_list_read(struct rule_list *list, const char *path,
+                    const struct rule_list_options *options, struct problems *problems)
 {
 	struct cuckoo_table_config config =
 		cuckoo_table_defaults(sizeof(struct rule_pattern), sizeof(uint32_t), 64);
-	struct reading reading = {list, problems, ports};
-	const struct table_handler handler = {on_header, on_row, &reading};
+	struct reading reading = {list, problems, options};
+	const struct table_handler handler = {on_header, on_row, &reading,
+	                                      .key_options = options->key_options};
 
 	config.max_capacity = RULES_MAX;
 	if (cuckoo_table_create(&config, &reading.first_lines) != 0)
@@ -138,12 +140,13 @@ bool rule_list_read(struct rule_list *list, const char *path, uint32_t ports,
 	return problems->count == 0;
 }
 
-struct rules *rules_load(const char *path, uint32_t ports, int node, FILE *messages)
+struct rules *rules_load(const char *path, const struct rule_list_options *options, int node,
+                         FILE *messages)
 {
 	struct problems problems = {messages};
 	struct rule_list list = {0};
 	struct rules *rules =
-		rule_list_read(&list, path, ports, &problems) ? rules_create(&list, node) : NULL;
+		rule_list_read(&list, path, options, &problems) ? rules_create(&list, node) : NULL;
 
 	if (!rules && problems.count == 0)
 		problem_at(&problems, path, 0,
@@ -159,7 +162,7 @@ bool rules_need_no_entries(const struct rules *rules, const char *path, FILE *me
 	const struct rule *list = rules_list(rules, &count);
 
 	for (size_t i = 0; i < count; i++) {
-		if (list[i].action.has_cutoff) {
+		if (list[i].action.bound == BOUND_CUTOFF) {
 			problem_at(&(struct problems){messages}, path, list[i].line,
 			           "cutoff in a rule needs an entry for each flow; add --learn");
 			return false;

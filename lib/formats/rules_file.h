@@ -8,14 +8,19 @@
 
 #define RULES_MAX 100000U
 
-/*
- * `ports` is the mask of those that actions may name. Returns false, having reported why, if the
- * file is bad. Free the list either way.
- */
-bool rule_list_read(struct rule_list *list, const char *path, uint32_t ports,
-                    struct problems *problems);
+struct rule_list_options {
+	uint32_t ports; /* the mask of those that actions may name */
+	struct key_options key_options;
+};
+
+/* Returns false, having reported why, if the file is bad. Free the list either way. */
+bool rule_list_read(struct rule_list *list, const char *path,
+                    const struct rule_list_options *options, struct problems *problems);
+
 /* The same, compiled for workers on NUMA `node`. NULL on failure. */
-struct rules *rules_load(const char *path, uint32_t ports, int node, FILE *messages);
+struct rules *rules_load(const char *path, const struct rule_list_options *options, int node,
+                         FILE *messages);
+
 /* Without learning, there is nothing to count a rule's cutoff in. Reports the first that has one.
  */
 bool rules_need_no_entries(const struct rules *rules, const char *path, FILE *messages);

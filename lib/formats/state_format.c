@@ -4,19 +4,27 @@
 #include <endian.h>
 #include <sys/param.h>
 
+#include "packet/parse.h"
 #include "packet/traffic.h"
 #include "text/text.h"
 
 #define MAGIC "CKFSTATE"
 #define MAGIC_SIZE (sizeof(MAGIC) - 1)
 #define FLAG_BIDIRECTIONAL 1U
+#define FLAG_ICMP_TYPES 2U
+#define FLAG_ZONE 4U /* times enum cuckooflow_zone */
+#define FLAGS_MAX (FLAG_BIDIRECTIONAL | FLAG_ICMP_TYPES | FLAG_ZONE * CUCKOOFLOW_ZONE_VNI)
 
 /* The optional parts of a flow, in the order in which they come. */
 enum {
 	PART_EXPIRY = 1,
 	PART_TOTALS = 2,
 	PART_UNEXPORTED = 4,
-	PARTS_ALL = 7,
+	PARTS_OF_VERSION_1 = 7,
+	PART_ZONE = 8,
+	PART_CONNECTION = 16,
+	PART_CUTOFF = 32,
+	PARTS_ALL = 63,
 };
 
 _Static_assert(CUCKOOFLOW_FROM_FILE == 0 && CUCKOOFLOW_FROM_COMMAND == 1 && CUCKOOFLOW_LEARNED == 2,
@@ -63,18 +71,47 @@ static uint8_t *put_traffic(uint8_t *at, const struct cuckooflow_traffic *traffi
 
 uint8_t *state_encode_header(uint8_t *at, const struct state_header *header)
 {
+	char decap[DECAP_TEXT_SIZE];
+
 	at = mempcpy(at, MAGIC, MAGIC_SIZE);
 	at = put_number(at, STATE_VERSION, 4);
-	at = put_number(at, header->bidirectional ? FLAG_BIDIRECTIONAL : 0, 4);
-	return put_number(at, header->saved_at, 8);
+	at = put_number(at,
+	                FLAG_BIDIRECTIONAL * header->bidirectional |
+	                        FLAG_ICMP_TYPES * header->key_options.icmp_types |
+	                        FLAG_ZONE * header->key_options.zone,
+	                4);
+	at = put_number(at, header->saved_at, 8);
+	return put_text(at, decap_format(decap, &header->decap));
+}
+
+/* What the file leaves out: that it is the flow's only connection. */
+static struct cuckooflow_connection sole_connection(const struct cuckooflow_traffic *total)
+{
+	return (struct cuckooflow_connection){total->packets + total->rev_packets,
+	                                      total->bytes + total->rev_bytes};
+}
+
+static unsigned parts_of(const struct saved_flow *saved)
+{
+	const struct cuckooflow_flow *flow = &saved->flow;
+	const struct cuckooflow_connection *connection = &flow->connection;
+	struct cuckooflow_connection sole = sole_connection(&flow->total);
+
+	return (saved->expires_at ? PART_EXPIRY : 0) |
+	       (traffic_is_empty(&flow->total) ? 0 : PART_TOTALS) |
+	       (traffic_is_empty(&flow->record) ? 0 : PART_UNEXPORTED) |
+	       (flow->key.zone ? PART_ZONE : 0) |
+	       (connection->state | connection->first_tcp_flags | connection->first_ingress
+	                ? PART_CONNECTION
+	                : 0) |
+	       (connection->packets != sole.packets || connection->bytes != sole.bytes ? PART_CUTOFF
+	                                                                               : 0);
 }
 
 uint8_t *state_encode_flow(uint8_t *at, const struct saved_flow *saved)
 {
 	const struct cuckooflow_flow *flow = &saved->flow;
-	unsigned parts = (saved->expires_at ? PART_EXPIRY : 0) |
-	                 (traffic_is_empty(&flow->total) ? 0 : PART_TOTALS) |
-	                 (traffic_is_empty(&flow->record) ? 0 : PART_UNEXPORTED);
+	unsigned parts = parts_of(saved);
 
 	at = put_key(at, &flow->key);
 	at = put_number(at, flow->origin, 1);
@@ -85,7 +122,19 @@ uint8_t *state_encode_flow(uint8_t *at, const struct saved_flow *saved)
 		at = put_number(at, saved->expires_at, 8);
 	if (parts & PART_TOTALS)
 		at = put_traffic(at, &flow->total);
-	return parts & PART_UNEXPORTED ? put_traffic(at, &flow->record) : at;
+	if (parts & PART_UNEXPORTED)
+		at = put_traffic(at, &flow->record);
+	if (parts & PART_ZONE)
+		at = put_number(at, flow->key.zone, 3);
+	if (parts & PART_CONNECTION) {
+		at = put_number(at, flow->connection.state, 1);
+		at = put_number(at, flow->connection.first_tcp_flags, 1);
+		at = put_number(at, flow->connection.first_ingress, 1);
+	}
+	if (parts & PART_CUTOFF)
+		at = put_number(put_number(at, flow->connection.packets, 8), flow->connection.bytes,
+		                8);
+	return at;
 }
 
 uint8_t *state_encode_count(uint8_t *at, uint64_t count)
@@ -123,7 +172,7 @@ static bool get_text(struct state_decoder *decoder, char text[UINT8_MAX + 1])
 	return strlen(text) == length && is_utf8(text, length);
 }
 
-static bool get_key(struct state_decoder *decoder, struct cuckooflow_key *key)
+static void get_key(struct state_decoder *decoder, struct cuckooflow_key *key)
 {
 	key->ip_version = get_number(decoder, 1);
 	key->proto = get_number(decoder, 1);
@@ -131,7 +180,6 @@ static bool get_key(struct state_decoder *decoder, struct cuckooflow_key *key)
 	key->dport = get_number(decoder, 2);
 	get_bytes(decoder, key->src, address_bytes(key));
 	get_bytes(decoder, key->dst, address_bytes(key));
-	return flow_key_from_public(&(struct flow_key){0}, key);
 }
 
 static void get_traffic(struct state_decoder *decoder, struct cuckooflow_traffic *traffic)
@@ -154,6 +202,7 @@ static bool fits_signed(const struct cuckooflow_traffic *total)
 enum state_flaw state_decode_header(struct state_decoder *decoder, struct state_header *header)
 {
 	char magic[MAGIC_SIZE];
+	char decap[UINT8_MAX + 1];
 	uint64_t version;
 	uint64_t flags;
 
@@ -165,11 +214,49 @@ enum state_flaw state_decode_header(struct state_decoder *decoder, struct state_
 	if (version > STATE_VERSION && !decoder->overrun)
 		return STATE_NEWER;
 	flags = get_number(decoder, 4);
-	header->bidirectional = flags & FLAG_BIDIRECTIONAL;
+	*header = (struct state_header){flags & FLAG_BIDIRECTIONAL,
+	                                get_number(decoder, 8),
+	                                {flags / FLAG_ZONE, flags & FLAG_ICMP_TYPES}};
+	decoder->version = (uint32_t)version;
 	decoder->bidirectional = header->bidirectional;
-	header->saved_at = get_number(decoder, 8);
-	return decoder->overrun || version == 0 || flags > FLAG_BIDIRECTIONAL ? STATE_DAMAGED
-	                                                                      : STATE_SOUND;
+	decoder->key_options = header->key_options;
+	if (version > 1 &&
+	    (!get_text(decoder, decap) || (*decap && decap_parse(decap, &header->decap))))
+		return STATE_DAMAGED;
+	return decoder->overrun || version == 0 ||
+	                       flags > (version > 1 ? FLAGS_MAX : FLAG_BIDIRECTIONAL)
+	               ? STATE_DAMAGED
+	               : STATE_SOUND;
+}
+
+/* Version 1 kept only the flags of all the packets together. */
+static void infer_connection(struct cuckooflow_flow *flow, bool bidirectional)
+{
+	uint8_t flags = flow->total.tcp_flags;
+
+	flow->connection.first_tcp_flags = flags & TCP_SYN ? TCP_SYN : flags & TCP_ACK;
+	flow->connection.state =
+		(flags & TCP_SYN ? CUCKOOFLOW_BEGAN_WITH_SYN : 0) |
+		(flags & (TCP_FIN | TCP_RST) ? CUCKOOFLOW_OPENER_FIN : 0) |
+		(flags & (bidirectional ? TCP_RST : TCP_FIN | TCP_RST) ? CUCKOOFLOW_RESPONDER_FIN
+	                                                               : 0);
+}
+
+static void get_connection(struct state_decoder *decoder, unsigned parts,
+                           struct cuckooflow_flow *flow)
+{
+	flow->connection = sole_connection(&flow->total);
+	if (decoder->version == 1)
+		infer_connection(flow, decoder->bidirectional);
+	if (parts & PART_CONNECTION) {
+		flow->connection.state = get_number(decoder, 1);
+		flow->connection.first_tcp_flags = get_number(decoder, 1);
+		flow->connection.first_ingress = get_number(decoder, 1);
+	}
+	if (parts & PART_CUTOFF) {
+		flow->connection.packets = get_number(decoder, 8);
+		flow->connection.bytes = get_number(decoder, 8);
+	}
 }
 
 bool state_decode_flow(struct state_decoder *decoder, struct saved_flow *saved)
@@ -179,8 +266,7 @@ bool state_decode_flow(struct state_decoder *decoder, struct saved_flow *saved)
 	uint64_t parts;
 
 	*flow = (struct cuckooflow_flow){sizeof(*flow), .label = decoder->label};
-	if (!get_key(decoder, &flow->key))
-		return false;
+	get_key(decoder, &flow->key);
 	flow->origin = get_number(decoder, 1);
 	if (!get_text(decoder, decoder->action) || !get_text(decoder, decoder->label) ||
 	    action_parse(decoder->action, ACTION_ANY_PORT, &action) != NULL)
@@ -192,7 +278,11 @@ bool state_decode_flow(struct state_decoder *decoder, struct saved_flow *saved)
 		get_traffic(decoder, &flow->total);
 	if (parts & PART_UNEXPORTED)
 		get_traffic(decoder, &flow->record);
-	return !decoder->overrun && flow->origin <= CUCKOOFLOW_LEARNED && parts <= PARTS_ALL &&
+	flow->key.zone = parts & PART_ZONE ? get_number(decoder, 3) : 0;
+	get_connection(decoder, parts, flow);
+	return !decoder->overrun && flow->origin <= CUCKOOFLOW_LEARNED &&
+	       parts <= (decoder->version > 1 ? PARTS_ALL : PARTS_OF_VERSION_1) &&
+	       flow_key_from_public(&(struct flow_key){0}, &flow->key, decoder->key_options) &&
 	       traffic_adds_up(flow, decoder->bidirectional) && fits_signed(&flow->total);
 }
 

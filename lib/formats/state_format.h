@@ -7,16 +7,18 @@
 #define FORMATS_STATE_FORMAT_H
 
 #include "formats/flow_list.h"
+#include "packet/decap.h"
 
-#define STATE_VERSION 1U
-#define STATE_HEADER_SIZE 24U
+#define STATE_VERSION 2U
 #define STATE_COUNT_SIZE 8U
-#define STATE_FLOW_SIZE_MAX 530U
+#define STATE_FLOW_SIZE_MAX 570U
 
 /* All times here are microseconds since 1970. */
 struct state_header {
 	bool bidirectional;
 	uint64_t saved_at;
+	struct key_options key_options;
+	struct decap decap;
 };
 
 struct saved_flow {
@@ -40,7 +42,10 @@ struct state_decoder {
 	const uint8_t *at;
 	size_t left;
 	bool overrun;
-	bool bidirectional; /* as the header says */
+	/* As the header says. */
+	uint32_t version;
+	bool bidirectional;
+	struct key_options key_options;
 	/* Of the latest flow, which borrows them. */
 	char action[UINT8_MAX + 1];
 	char label[LABEL_BYTES_MAX + 1];

@@ -28,7 +28,7 @@ void state_reader_init(struct state_reader *reader, const uint8_t *bytes, size_t
 	reader->flaw = state_decode_header(&reader->decoder, &reader->header);
 	if (reader->flaw != STATE_SOUND)
 		return;
-	if (size < STATE_HEADER_SIZE + TRAILER_SIZE || !checksum_matches(bytes, size)) {
+	if (reader->decoder.left < TRAILER_SIZE || !checksum_matches(bytes, size)) {
 		reader->flaw = STATE_DAMAGED;
 		return;
 	}

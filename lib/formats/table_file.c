@@ -28,6 +28,7 @@ static bool announce_header(struct table_file *file)
 	struct table_row *row = &file->row;
 
 	row->line = file->lines.number;
+	row->is_zeek = file->header.is_zeek;
 	memcpy(row->has_column, has_column, sizeof(row->has_column));
 	if (has_column[COLUMN_REASON] && !has_column[COLUMN_OF_RECORDS])
 		warn_at(file->lines.problems, row->path, row->line,
@@ -258,6 +259,7 @@ void table_file_read(const char *path, const struct table_handler *handler,
 		file->handler = handler;
 		file->lines = lines;
 		file->row.path = path;
+		file->header.ignored = handler->key_options.zone ? 0 : 1U << KEY_ZONE;
 		row_splitter_init(&file->splitter);
 		read_table(file);
 		row_splitter_free(&file->splitter);

@@ -10,6 +10,7 @@ struct table_row {
 	uint32_t line;
 	bool has_column[COLUMN_COUNT];
 	const char *values[COLUMN_COUNT]; /* never NULL */
+	bool is_zeek;
 	bool lacks_key_column; /* the row ends before it */
 };
 
@@ -19,6 +20,7 @@ struct table_handler {
 	bool (*row)(void *context, const struct table_row *row);
 	void *context;
 	FILE *stream; /* if set, it is read and closed, and the path only names it */
+	struct key_options key_options;
 };
 
 void table_file_read(const char *path, const struct table_handler *handler,
@@ -29,6 +31,12 @@ void table_row_problem(struct problems *problems, const struct table_row *row, u
                        const char *problem);
 
 /* For a row that gives ports with a protocol that has none. */
-#define PORTS_IGNORED_WARNING "this protocol has no ports; ignoring them here and in rows like it"
+static inline const char *ports_ignored_warning(uint8_t proto)
+{
+	return proto_is_icmp(proto)
+	               ? "ICMP has no ports, so this row and rows like it match every type; to "
+	                 "match the type in sport and the code in dport, add --icmp-types"
+	               : "this protocol has no ports; ignoring them here and in rows like it";
+}
 
 #endif

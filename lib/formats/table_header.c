@@ -26,6 +26,7 @@ static const struct {
 	{"sport", KEY_SPORT},
 	{"dst", KEY_DST},
 	{"dport", KEY_DPORT},
+	{"zone", KEY_ZONE},
 	{"action", COLUMN_ACTION},
 	{"label", COLUMN_LABEL},
 	{"ttl", COLUMN_TTL},
@@ -136,12 +137,12 @@ static enum line_role role_of(struct row_splitter *splitter, const char *line)
 		if (row_splitter_feed(splitter, line, "\n") != ROW_COMPLETE)
 			continue;
 		for (unsigned i = 0; i < splitter->count; i++) {
-			key_names += (unsigned)column_named(splitter->fields[i]) < KEY_FIELDS;
+			key_names += (unsigned)column_named(splitter->fields[i]) < TUPLE_FIELDS;
 			values += is_value(trim(splitter->fields[i]));
 		}
 		if (key_names >= 2)
 			return LINE_HEADER;
-		if (values > 0 && splitter->count >= KEY_FIELDS)
+		if (values > 0 && splitter->count >= TUPLE_FIELDS)
 			role = LINE_DATA;
 	}
 	return role;
@@ -152,24 +153,30 @@ static void warn_of_foreign_columns(const struct table_header *header,
 {
 	char list[512] = "";
 	size_t used = 0;
+	bool has_zone = false;
 
 	for (unsigned i = 0; i < header->width && used < sizeof(list); i++) {
+		has_zone |= header->columns[i] == COLUMN_FOREIGN &&
+		            (unsigned)column_named(fields[i]) == KEY_ZONE;
 		if (header->columns[i] == COLUMN_FOREIGN)
 			used += (size_t)snprintf(list + used, sizeof(list) - used, "%s%s",
 			                         used ? ", " : "", trim(fields[i]));
 	}
 	if (used)
-		warn_at(lines->problems, lines->path, lines->number, "ignoring unknown columns: %s",
-		        list);
+		warn_at(lines->problems, lines->path, lines->number,
+		        "ignoring unknown columns: %s%s", list,
+		        has_zone ? " (zone needs --zone)" : "");
 }
 
 static bool take_columns(struct table_header *header, const struct line_reader *lines,
                          const struct row_splitter *splitter)
 {
-	*header = (struct table_header){.width = splitter->count};
+	*header = (struct table_header){header->ignored, splitter->count};
 	for (unsigned i = 0; i < header->width; i++) {
 		unsigned column = column_named(splitter->fields[i]);
 
+		if (header->ignored >> column & 1)
+			column = COLUMN_FOREIGN;
 		if (column < COLUMN_COUNT && header->has_column[column]) {
 			problem_at(lines->problems, lines->path, lines->number,
 			           "column '%s' is a second %s column; remove or rename one",
@@ -185,7 +192,7 @@ static bool take_columns(struct table_header *header, const struct line_reader *
 		if (column == COLUMN_ACTION)
 			header->action_place = i;
 	}
-	for (unsigned column = 0; column < KEY_FIELDS; column++) {
+	for (unsigned column = 0; column < TUPLE_FIELDS; column++) {
 		if (!header->has_column[column]) {
 			problem_at(
 				lines->problems, lines->path, lines->number,
@@ -230,8 +237,8 @@ bool table_header_recurs(const struct table_header *header, const struct row_spl
 	/* Not the label, which naming it would trim. */
 	for (unsigned i = 0; i < splitter->count; i++)
 		key_names += (i >= header->width || header->columns[i] != COLUMN_LABEL) &&
-		             (unsigned)column_named(splitter->fields[i]) < KEY_FIELDS;
-	return key_names >= KEY_FIELDS - 1;
+		             (unsigned)column_named(splitter->fields[i]) < TUPLE_FIELDS;
+	return key_names >= TUPLE_FIELDS - 1;
 }
 
 bool table_header_take_again(struct table_header *header, struct line_reader *lines,

@@ -20,6 +20,7 @@ enum column {
 };
 
 struct table_header {
+	unsigned ignored; /* the caller sets this mask of columns, which count as foreign */
 	unsigned width;
 	unsigned key_width; /* as far as the last of the key's columns */
 	unsigned src_place;

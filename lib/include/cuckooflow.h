@@ -35,6 +35,7 @@ extern "C" {
 
 #define CUCKOOFLOW_BURST_MAX 256U
 #define CUCKOOFLOW_WORKERS_MAX 254U
+#define CUCKOOFLOW_ZONE_MAX 0xffffffU
 
 struct cuckooflow;
 struct cuckooflow_policy;
@@ -45,11 +46,13 @@ struct cuckooflow_worker;
 struct cuckooflow_key {
 	uint8_t ip_version; /* 4 or 6 */
 	uint8_t proto;
-	uint16_t sport; /* in host byte order; 0 if the protocol has no ports */
+	/* In host byte order. 0 if the protocol has none, or under `icmp_types` the type and code.
+	 */
+	uint16_t sport;
 	uint16_t dport;
 	uint8_t src[16]; /* an IPv4 address takes the first four bytes */
 	uint8_t dst[16];
-	uint32_t reserved; /* must be 0 */
+	uint32_t zone; /* up to CUCKOOFLOW_ZONE_MAX; 0 unless the engine has zones */
 };
 
 struct cuckooflow_traffic {
@@ -69,6 +72,23 @@ enum cuckooflow_origin {
 	CUCKOOFLOW_LEARNED,
 };
 
+/* The bits of a connection's state. */
+#define CUCKOOFLOW_OPENER_FIN 0x01U /* a RST sets both, and so does a one-way flow's FIN */
+#define CUCKOOFLOW_RESPONDER_FIN 0x02U
+#define CUCKOOFLOW_OPENED_IN_REVERSE 0x04U /* against the key's direction */
+#define CUCKOOFLOW_BEGAN_WITH_SYN 0x08U
+#define CUCKOOFLOW_ANSWERED 0x10U /* these two are kept only where a timeout depends on them */
+#define CUCKOOFLOW_ESTABLISHED 0x20U
+
+/* A flow's latest connection. A SYN without ACK after a FIN or RST begins another. */
+struct cuckooflow_connection {
+	uint64_t packets; /* what counts toward a cutoff; these two stop rising past any */
+	uint64_t bytes;
+	uint8_t state;
+	uint8_t first_tcp_flags; /* these two are of the packet that a learned flow came from */
+	uint8_t first_ingress;
+};
+
 struct cuckooflow_flow {
 	size_t size;
 	struct cuckooflow_key key;
@@ -84,6 +104,7 @@ struct cuckooflow_flow {
 	 */
 	uint8_t ingress;
 	uint8_t rev_ingress; /* the same for `rev_packets` */
+	struct cuckooflow_connection connection;
 };
 
 /* Why a record was made. */
@@ -93,6 +114,7 @@ enum cuckooflow_reason {
 	CUCKOOFLOW_REASON_TTL,
 	CUCKOOFLOW_REASON_DELETED,
 	CUCKOOFLOW_REASON_EXIT, /* cuckooflow_finish() */
+	CUCKOOFLOW_REASON_CLOSED, /* only with a `close_timeout` */
 };
 
 /* The engine */
@@ -106,6 +128,12 @@ enum cuckooflow_prefilter {
 	CUCKOOFLOW_PREFILTER_AUTO, /* kept and asked only where it pays */
 	CUCKOOFLOW_PREFILTER_ON,
 	CUCKOOFLOW_PREFILTER_OFF,
+};
+
+enum cuckooflow_zone {
+	CUCKOOFLOW_ZONE_NONE,
+	CUCKOOFLOW_ZONE_VLAN, /* one tag's ID, or of two the outer times 4096 plus the inner */
+	CUCKOOFLOW_ZONE_VNI, /* of the innermost VXLAN or GENEVE header that is opened */
 };
 
 struct cuckooflow_config {
@@ -140,6 +168,15 @@ struct cuckooflow_config {
 	/* A flow that had packets has left the table. */
 	void (*on_end)(void *context, const struct cuckooflow_flow *flow);
 	void *context;
+
+	/* What a flow is. cuckooflow-files(5) and the manual's page on flows have the details. */
+	const char *decap; /* the tunnels to key inside of, as in "vxlan,gre" or "all" */
+	enum cuckooflow_zone zone;
+	bool icmp_types;
+
+	/* In place of `idle_timeout` for learned TCP flows in these states, unless they are 0. */
+	uint64_t close_timeout;
+	uint64_t established_timeout; /* only if `bidirectional`; UINT64_MAX means never */
 };
 
 /*
@@ -379,6 +416,15 @@ struct cuckooflow_stats {
 	uint64_t rehashes;
 	const char *cpu_path;
 	uint64_t learn_refused_memory; /* of the refused packets, those for which memory ran out */
+
+	/* By worker again. */
+	uint64_t tunnels_opened; /* packets that were keyed inside a tunnel */
+	uint64_t tunnels_shut; /* those keyed on a tunnel of `decap`: blocked, or with no IP inside
+	                        */
+
+	/* Only an offline engine looks for these. */
+	uint64_t tunnels_unasked; /* packets in a tunnel that `decap` does not name */
+	const char *fuller_decap; /* what would open those too */
 };
 
 /* With the packets of one worker, or of all if `worker` is NULL. */

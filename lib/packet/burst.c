@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Nearly every packet is whole TCP or UDP, directly over IP, on Ethernet with one tag or none. A
- * tight loop for each family recognises those by a few loads. The others leave it by a mask, for
- * packet_parse(), which defines what the result must be.
+ * tight loop for each family recognises those by a few loads, and they are also shown the frames
+ * inside plain VXLAN. The others leave by a mask, for packet_parse(), which defines what the result
+ * must be.
  */
 #include "packet/burst.h"
 
 #include <cuckoo/common.h>
 #include <limits.h>
+#include <sys/param.h>
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -29,9 +31,23 @@
 #define LOADED_FRAGMENT_MASK 0xff3fU
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "as DPDK's platforms all are");
-_Static_assert(offsetof(struct flow_key, proto) == 4 && offsetof(struct flow_key, addresses) == 8 &&
-                       FAMILY_IPV4 == 0,
-               "an IPv4 key is built from two words");
+_Static_assert(offsetof(struct flow_key, addresses) == 8, "a key is built word by word");
+
+#define HEAD_PROTO_SHIFT (FLOW_KEY_PROTO_AT * CHAR_BIT)
+#define HEAD_ZONE_SHIFT 40U
+#define VXLAN_OVERHEAD (20U + 8U + 8U)
+
+/* One parse of a batch. */
+struct pass {
+	struct parsed_batch *parsed;
+	struct packet_parser *parser;
+	const struct cuckooflow_burst *burst;
+	unsigned first;
+	const uint8_t *depths; /* the most tunnels to open in each frame; NULL for no limit */
+
+	uint64_t openable; /* tunnels that only those limits have left shut */
+	uint64_t fragments;
+};
 
 ALWAYS_INLINE uint64_t load(const uint8_t *at, size_t size)
 {
@@ -72,20 +88,22 @@ ALWAYS_INLINE bool set_ipv4_key(struct ipv4_key *key, const uint8_t *ip, bool bi
 	unsigned reversed =
 		bidirectional && ends / 2 + (ports > ROTATED(ports, 16U)) > ROTATED(ends, 32U) / 2;
 
-	key->words[0] = ROTATED(ports, 16 - 16 * reversed) | (uint64_t)ip[9] << 32;
+	key->words[0] = ROTATED(ports, 16 - 16 * reversed) | (uint64_t)ip[9] << HEAD_PROTO_SHIFT;
 	key->words[1] = ROTATED(addresses, 32 * reversed);
 	return reversed;
 }
 
-ALWAYS_INLINE bool set_ipv6_key(struct flow_key *key, const uint8_t *ip, bool bidirectional)
+ALWAYS_INLINE bool set_ipv6_key(struct ipv6_key *key, const uint8_t *ip, bool bidirectional)
 {
 	const uint8_t *ports = ip + 40;
 	int order = bidirectional ? memcmp(ip + 8, ip + 24, 16) : -1;
 	size_t reversed = (order ? order : memcmp(ports, ports + 2, 2)) > 0;
 
-	flow_key_set(key, FAMILY_IPV6, ip[6], ip + 8 + 16 * reversed,
-	             ntohs((uint16_t)load(ports + 2 * reversed, 2)), ip + 24 - 16 * reversed,
-	             ntohs((uint16_t)load(ports + 2 - 2 * reversed, 2)));
+	key->words[0] = ntohs((uint16_t)load(ports + 2 * reversed, 2)) |
+	                (uint64_t)ntohs((uint16_t)load(ports + 2 - 2 * reversed, 2)) << 16 |
+	                (uint64_t)ip[6] << HEAD_PROTO_SHIFT;
+	memcpy(&key->words[1], ip + 8 + 16 * reversed, 16);
+	memcpy(&key->words[3], ip + 24 - 16 * reversed, 16);
 	return reversed;
 }
 
@@ -157,24 +175,163 @@ static uint64_t parse_ipv6(struct parsed_batch *parsed, const struct cuckooflow_
 	return left & ~parsed->of_family[FAMILY_IPV6];
 }
 
-static void parse_other(struct parsed_batch *parsed, const struct burst_parser *parser,
-                        const struct cuckooflow_burst *burst, unsigned first, unsigned place)
+/* The key's first word, which holds the ports, the protocol and the zone. */
+static uint64_t *key_head(struct parsed_batch *parsed, unsigned place)
 {
-	struct cuckooflow_frame frame = burst->frames[first + place];
+	return parsed->of_family[FAMILY_IPV6] >> place & 1 ? parsed->ipv6[place].words
+	                                                   : parsed->ipv4[place].words;
+}
+
+static unsigned depth_max_at(const struct pass *pass, unsigned place)
+{
+	return pass->depths ? pass->depths[place] : TUNNEL_DEPTH_ANY;
+}
+
+/* Gives the frame inside each that is plain VXLAN over IPv4, and any other as it is. */
+static uint64_t strip_vxlan(const struct pass *pass, struct cuckooflow_frame inner[])
+{
+	const struct cuckooflow_frame *frames = pass->burst->frames + pass->first;
+	const struct decap *decap = &pass->parser->decap;
+	const unsigned count = pass->parsed->count;
+	uint64_t stripped = 0;
+
+	for (unsigned i = 0; i < count; i++) {
+		const struct cuckooflow_frame frame = frames[i];
+		const struct tunnel *tunnel;
+		const uint8_t *ip;
+		uint32_t length;
+		uint32_t start;
+
+		inner[i] = frame;
+		if (frame.size < IPV4_FRAME_MIN + VXLAN_OVERHEAD || depth_max_at(pass, i) == 0)
+			continue;
+		ip = skip_link(frame.data);
+		tunnel = decap_by_port(decap, ntohs((uint16_t)load(ip + 22, 2)));
+		length = ntohs((uint16_t)load(ip + 2, 2));
+		start = (uint32_t)(ip - frame.data) + VXLAN_OVERHEAD;
+		if (!tunnel || tunnel->kind != TUNNEL_VXLAN || ip[9] != IPPROTO_UDP ||
+		    (load(ip - 2, 4) & LOADED_IPV4_MASK) != LOADED_IPV4 ||
+		    load(ip + 6, 2) & LOADED_FRAGMENT_MASK || length < VXLAN_OVERHEAD ||
+		    ntohs((uint16_t)load(ip + 24, 2)) != length - 20 ||
+		    start + length - VXLAN_OVERHEAD > frame.wire_size)
+			continue;
+		length -= VXLAN_OVERHEAD;
+		inner[i] = (struct cuckooflow_frame){frame.data + start,
+		                                     MIN(frame.size - start, length), length};
+		stripped |= (uint64_t)1 << i;
+	}
+	return stripped;
+}
+
+/* Of the frames that the loops took, returns those that are tunnels. */
+static uint64_t find_tunnels(struct parsed_batch *parsed, const struct decap *decap, uint64_t taken)
+{
+	uint64_t tunnels = 0;
+
+	CUCKOO_FOR_EACH_BIT(i, taken) {
+		uint64_t head = *key_head(parsed, i);
+
+		if (UNLIKELY(decap_by_port(
+			    decap, (uint16_t)(head >> (parsed->reversed >> i & 1 ? 0 : 16)))) &&
+		    (uint8_t)(head >> HEAD_PROTO_SHIFT) == IPPROTO_UDP)
+			tunnels |= (uint64_t)1 << i;
+	}
+	return tunnels;
+}
+
+static void forget(struct parsed_batch *parsed, uint64_t places)
+{
+	CUCKOO_FOR_EACH_BIT(i, places)
+		parsed->total_bytes -= parsed->bytes[i];
+	parsed->of_family[FAMILY_IPV4] &= ~places;
+	parsed->of_family[FAMILY_IPV6] &= ~places;
+	parsed->reversed &= ~places;
+	parsed->opened &= ~places;
+}
+
+static void add_zones(struct parsed_batch *parsed, const struct cuckooflow_frame frames[],
+                      uint64_t taken)
+{
+	const bool by_vlan = parsed->key_options.zone == CUCKOOFLOW_ZONE_VLAN;
+
+	CUCKOO_FOR_EACH_BIT(i, by_vlan ? taken : parsed->opened) {
+		const uint8_t *frame = frames[i].data;
+		uint64_t zone = 0;
+
+		if (!by_vlan)
+			zone = ntohl((uint32_t)load(frame - 4, 4)) >>
+			       8; /* the end of VXLAN's header */
+		else if (load(frame + ETHERTYPE_AT, 2) == LOADED_VLAN)
+			zone = ntohs((uint16_t)load(frame + ETHERTYPE_AT + 2, 2)) % VLAN_IDS;
+		*key_head(parsed, i) |= zone << HEAD_ZONE_SHIFT;
+	}
+}
+
+/* Takes what it can of `all` the frames, and returns the rest. */
+static uint64_t parse_common(struct pass *pass, uint64_t all)
+{
+	const struct cuckooflow_frame *frames = pass->burst->frames + pass->first;
+	const uint32_t sliced = pass->burst->may_be_sliced ? UINT32_MAX : 0;
+	const struct packet_parser *parser = pass->parser;
+	struct parsed_batch *parsed = pass->parsed;
+	struct cuckooflow_frame inner[BATCH_MAX];
+	uint64_t left;
+
+	if (UNLIKELY(parser->decap.kinds & 1U << TUNNEL_VXLAN)) {
+		parsed->opened = strip_vxlan(pass, inner);
+		frames = inner;
+	}
+	parsed->of_family[FAMILY_IPV4] = all;
+	left = parser->bidirectional ? parse_ipv4(parsed, frames, sliced, true)
+	                             : parse_ipv4(parsed, frames, sliced, false);
+	left = parse_ipv6(parsed, frames, left, sliced, parser->bidirectional);
+	parsed->opened &= ~left;
+
+	if (UNLIKELY(parser->decap.port_bits)) {
+		uint64_t tunnels = find_tunnels(parsed, &parser->decap, all & ~left);
+
+		CUCKOO_FOR_EACH_BIT(i, tunnels)
+			pass->openable |=
+				(uint64_t)(depth_max_at(pass, i) == (parsed->opened >> i & 1)) << i;
+		parsed->shut = pass->openable;
+		forget(parsed, tunnels & ~parsed->shut);
+		left |= tunnels & ~parsed->shut;
+	}
+	if (UNLIKELY(parser->key_options.zone))
+		add_zones(parsed, frames, all & ~left);
+	return left;
+}
+
+void burst_parse_frame(struct packet *packet, const struct packet_parser *parser,
+                       const struct cuckooflow_burst *burst, unsigned index, unsigned depth_max)
+{
+	struct cuckooflow_frame frame = burst->frames[index];
+
+	packet_parse(packet, &frame, burst->link, parser, depth_max);
+	if (packet->ran_out && burst->join) {
+		burst->join(burst->context, index, &frame);
+		if (frame.size > burst->frames[index].size)
+			packet_parse(packet, &frame, burst->link, parser, depth_max);
+	}
+}
+
+static void parse_other(struct pass *pass, unsigned place)
+{
+	const struct packet_parser *parser = pass->parser;
+	struct parsed_batch *parsed = pass->parsed;
 	uint64_t bit = (uint64_t)1 << place;
 	struct packet packet;
 
-	packet_parse(&packet, &frame, burst->link, parser->fragments, parser->clock);
-	if (packet.ran_out && burst->join) {
-		burst->join(burst->context, first + place, &frame);
-		if (frame.size > burst->frames[first + place].size)
-			packet_parse(&packet, &frame, burst->link, parser->fragments,
-			             parser->clock);
-	}
+	burst_parse_frame(&packet, parser, pass->burst, pass->first + place,
+	                  depth_max_at(pass, place));
 	if (packet.kind != PACKET_IP) {
 		*(packet.kind == PACKET_NON_IP ? &parsed->non_ip : &parsed->malformed) |= bit;
 		return;
 	}
+	pass->openable |= packet.is_openable ? bit : 0;
+	pass->fragments |= packet.is_fragment ? bit : 0;
+	parsed->opened |= packet.is_inner ? bit : 0;
+	parsed->shut |= decap_covers(&parser->decap, packet.key.proto, packet.key.dport) ? bit : 0;
 	if (parser->bidirectional && !flow_key_is_canonical(&packet.key)) {
 		packet.key = flow_key_reversed(&packet.key);
 		parsed->reversed |= bit;
@@ -182,8 +339,8 @@ static void parse_other(struct parsed_batch *parsed, const struct burst_parser *
 	if (packet.key.family == FAMILY_IPV4)
 		memcpy(&parsed->ipv4[place], &packet.key, sizeof(*parsed->ipv4));
 	else
-		parsed->ipv6[place] = packet.key;
-	if (!burst->may_be_sliced && packet.bytes > packet.wire_bytes)
+		memcpy(&parsed->ipv6[place], &packet.key, sizeof(*parsed->ipv6));
+	if (!pass->burst->may_be_sliced && packet.bytes > packet.wire_bytes)
 		packet.bytes = packet.wire_bytes;
 	parsed->of_family[packet.key.family] |= bit;
 	parsed->unmatched_fragments |= packet.unmatched_fragment ? bit : 0;
@@ -192,36 +349,62 @@ static void parse_other(struct parsed_batch *parsed, const struct burst_parser *
 	parsed->total_bytes += packet.bytes;
 }
 
-static void follow_times(struct burst_parser *parser, const uint64_t *times, unsigned *next,
+static void follow_times(struct packet_parser *parser, const uint64_t *times, unsigned *next,
                          unsigned end)
 {
 	for (; times && *next < end; ++*next)
-		parser->clock = times[*next] > parser->clock ? times[*next] : parser->clock;
+		parser->clock = MAX(parser->clock, times[*next]);
 }
 
-void burst_parse(struct parsed_batch *parsed, struct burst_parser *parser,
-                 const struct cuckooflow_burst *burst, unsigned first)
+static void parse_batch(struct pass *pass)
 {
-	unsigned count = burst->count - first < BATCH_MAX ? burst->count - first : BATCH_MAX;
+	const uint64_t *times = burst_clock_times(pass->burst);
+	const unsigned count = MIN(pass->burst->count - pass->first, BATCH_MAX);
 	uint64_t left = count ? UINT64_MAX >> (BATCH_MAX - count) : 0;
-	unsigned timed = first;
+	struct parsed_batch *parsed = pass->parsed;
+	unsigned timed = pass->first;
 
 	parsed->count = count;
+	parsed->key_options = pass->parser->key_options;
 	parsed->of_family[FAMILY_IPV4] = parsed->of_family[FAMILY_IPV6] = 0;
 	parsed->non_ip = parsed->malformed = parsed->unmatched_fragments = 0;
-	parsed->reversed = parsed->total_bytes = 0;
-	if (burst->link == CUCKOOFLOW_LINK_ETHERNET) {
-		const struct cuckooflow_frame *frames = burst->frames + first;
-		const uint32_t sliced = burst->may_be_sliced ? UINT32_MAX : 0;
-
-		parsed->of_family[FAMILY_IPV4] = left;
-		left = parser->bidirectional ? parse_ipv4(parsed, frames, sliced, true)
-		                             : parse_ipv4(parsed, frames, sliced, false);
-		left = parse_ipv6(parsed, frames, left, sliced, parser->bidirectional);
-	}
+	parsed->reversed = parsed->opened = parsed->shut = parsed->total_bytes = 0;
+	pass->openable = pass->fragments = 0;
+	if (pass->burst->link == CUCKOOFLOW_LINK_ETHERNET)
+		left = parse_common(pass, left);
 	CUCKOO_FOR_EACH_BIT(i, left) {
-		follow_times(parser, burst_clock_times(burst), &timed, first + i + 1);
-		parse_other(parsed, parser, burst, first, i);
+		follow_times(pass->parser, times, &timed, pass->first + i + 1);
+		parse_other(pass, i);
 	}
-	follow_times(parser, burst_clock_times(burst), &timed, first + count);
+	follow_times(pass->parser, times, &timed, pass->first + count);
+}
+
+void burst_parse(struct parsed_batch *parsed, struct packet_parser *parser,
+                 const struct cuckooflow_burst *burst, unsigned first)
+{
+	parse_batch(&(struct pass){parsed, parser, burst, first});
+}
+
+/* The fragment cache is left out until the depths are settled, as it goes by the frames' order. */
+void burst_parse_guarded(struct parsed_batch *parsed, struct packet_parser *parser,
+                         const struct cuckooflow_burst *burst, unsigned first, tunnel_guard *guard,
+                         void *context)
+{
+	struct packet_parser trial = *parser;
+	uint8_t depths[BATCH_MAX] = {0};
+	struct pass pass = {parsed, &trial, burst, first, depths};
+	uint64_t deepening = UINT64_MAX;
+
+	trial.fragments = NULL;
+	while (deepening) {
+		parse_batch(&pass);
+		deepening &= pass.openable;
+		deepening &= deepening ? ~guard(context, deepening) : 0;
+		CUCKOO_FOR_EACH_BIT(i, deepening)
+			depths[i]++;
+	}
+	pass.parser = parser;
+	if (pass.fragments)
+		parse_batch(&pass);
+	parser->clock = trial.clock;
 }

@@ -10,15 +10,19 @@
 
 #define BATCH_MAX 64U
 
-/* The first flow_key_size() bytes of an IPv4 flow_key. */
+/* The first flow_key_size() bytes of a flow_key. */
 struct ipv4_key {
 	uint64_t words[2];
+};
+
+struct ipv6_key {
+	uint64_t words[5];
 };
 
 /* The arrays mean something only at the places of IP packets. */
 struct parsed_batch {
 	_Alignas(64) struct ipv4_key ipv4[BATCH_MAX];
-	struct flow_key ipv6[BATCH_MAX];
+	struct ipv6_key ipv6[BATCH_MAX];
 	uint32_t bytes[BATCH_MAX];
 	uint8_t tcp_flags[BATCH_MAX];
 
@@ -27,19 +31,28 @@ struct parsed_batch {
 	uint64_t malformed;
 	uint64_t reversed; /* the key here is the canonical one, and the packet goes against it */
 	uint64_t unmatched_fragments;
+	uint64_t opened; /* the key is of a packet inside a tunnel */
+	uint64_t shut; /* the key is of a tunnel that the parser was asked to open */
 	uint64_t total_bytes;
 	unsigned count;
-};
-
-struct burst_parser {
-	struct fragment_cache *fragments;
-	bool bidirectional; /* make the keys canonical */
-	uint64_t clock; /* ages the fragments. A burst that has times moves it on */
+	struct key_options key_options;
 };
 
 /* Parses the batch that starts at frame `first`. */
-void burst_parse(struct parsed_batch *parsed, struct burst_parser *parser,
+void burst_parse(struct parsed_batch *parsed, struct packet_parser *parser,
                  const struct cuckooflow_burst *burst, unsigned first);
+
+/* Of the `tunnels`, whose keys are in the batch just then, returns those that must stay shut. */
+typedef uint64_t tunnel_guard(void *context, uint64_t tunnels);
+
+/* The same, one layer of tunnels at a time, asking before each. */
+void burst_parse_guarded(struct parsed_batch *parsed, struct packet_parser *parser,
+                         const struct cuckooflow_burst *burst, unsigned first, tunnel_guard *guard,
+                         void *context);
+
+/* One frame of the burst by the general parser, in one piece if it needs that. */
+void burst_parse_frame(struct packet *packet, const struct packet_parser *parser,
+                       const struct cuckooflow_burst *burst, unsigned index, unsigned depth_max);
 
 /* NULL for a live burst. */
 static inline const uint64_t *burst_clock_times(const struct cuckooflow_burst *burst)
@@ -56,12 +69,18 @@ static inline const void *burst_keys(const struct parsed_batch *parsed, enum ip_
 static inline void burst_copy_key(const struct parsed_batch *parsed, unsigned place,
                                   struct flow_key *key)
 {
-	if (parsed->of_family[FAMILY_IPV6] >> place & 1) {
-		*key = parsed->ipv6[place];
-		return;
-	}
-	memset(key, 0, sizeof(*key));
-	memcpy(key, &parsed->ipv4[place], sizeof(*parsed->ipv4));
+	if (parsed->of_family[FAMILY_IPV6] >> place & 1)
+		flow_key_load(key, &parsed->ipv6[place], FAMILY_IPV6, parsed->key_options);
+	else
+		flow_key_load(key, &parsed->ipv4[place], FAMILY_IPV4, parsed->key_options);
+}
+
+/* Only its first flow_key_size() bytes are there. */
+static inline const struct flow_key *burst_stored_key(const struct parsed_batch *parsed,
+                                                      unsigned place)
+{
+	return parsed->of_family[FAMILY_IPV6] >> place & 1 ? (const void *)&parsed->ipv6[place]
+	                                                   : &parsed->ipv4[place];
 }
 
 static inline struct flow_key burst_key(const struct parsed_batch *parsed, unsigned place)

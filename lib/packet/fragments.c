@@ -14,7 +14,7 @@
 
 #define CHAIN_BITS 15U
 #define CHAIN_LENGTH_MAX 16U
-#define DATAGRAM_WORDS 10U
+#define DATAGRAM_WORDS 11U
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15U
 
 /* What the fragments of one datagram have in common. */
@@ -26,9 +26,7 @@ struct first_fragment {
 	struct datagram datagram;
 	uint64_t seen_at;
 	uint64_t older;
-	uint16_t sport;
-	uint16_t dport;
-	uint8_t proto;
+	struct fragment_flow flow;
 };
 
 struct fragment_cache {
@@ -58,9 +56,10 @@ void fragment_cache_destroy(struct fragment_cache *cache)
 static struct datagram datagram_of(const struct flow_key *key, uint32_t id)
 {
 	/* IPv6 fragments need not agree on the next header. */
-	struct datagram datagram = {{id, key->family == FAMILY_IPV4 ? key->proto : UINT32_MAX}};
+	struct datagram datagram = {
+		{id, key->family == FAMILY_IPV4 ? key->proto : UINT32_MAX, key->zone}};
 
-	memcpy(&datagram.words[2], key->addresses, sizeof(key->addresses));
+	memcpy(&datagram.words[3], key->addresses, sizeof(key->addresses));
 	return datagram;
 }
 
@@ -95,10 +94,10 @@ static uint64_t *find_link(struct fragment_cache *cache, uint64_t *link,
 	return NULL;
 }
 
-void fragment_remember(struct fragment_cache *cache, const struct flow_key *key, uint32_t id,
-                       uint64_t now)
+void fragment_remember(struct fragment_cache *cache, const struct flow_key *header, uint32_t id,
+                       uint64_t now, const struct fragment_flow *flow)
 {
-	struct datagram datagram = datagram_of(key, id);
+	struct datagram datagram = datagram_of(header, id);
 	uint64_t *chain = &cache->chains[chain_of(cache, &datagram)];
 	uint64_t *earlier = find_link(cache, chain, &datagram);
 
@@ -107,21 +106,20 @@ void fragment_remember(struct fragment_cache *cache, const struct flow_key *key,
 	if (earlier)
 		*earlier = cache->ring[*earlier % FRAGMENT_CACHE_SIZE].older;
 	cache->ring[cache->newest % FRAGMENT_CACHE_SIZE] =
-		(struct first_fragment){datagram, now, *chain, key->sport, key->dport, key->proto};
+		(struct first_fragment){datagram, now, *chain, *flow};
 	*chain = cache->newest;
 }
 
-bool fragment_recall(struct fragment_cache *cache, struct flow_key *key, uint32_t id, uint64_t now)
+const struct fragment_flow *fragment_recall(struct fragment_cache *cache,
+                                            const struct flow_key *header, uint32_t id,
+                                            uint64_t now)
 {
-	struct datagram datagram = datagram_of(key, id);
+	struct datagram datagram = datagram_of(header, id);
 	const uint64_t *link =
 		find_link(cache, &cache->chains[chain_of(cache, &datagram)], &datagram);
 	const struct first_fragment *first = link ? numbered(cache, *link) : NULL;
 
 	if (!first || (now > first->seen_at && now - first->seen_at > FRAGMENT_LIFETIME))
-		return false;
-	key->proto = first->proto;
-	key->sport = first->sport;
-	key->dport = first->dport;
-	return true;
+		return NULL;
+	return &first->flow;
 }

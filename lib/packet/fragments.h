@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Remembers the protocol and ports of first fragments, for the fragments that follow.
+ * Remembers the flows of first fragments, for the fragments that follow.
  * A cache belongs to one thread. Its size is fixed, and what it forgets does not depend on chance:
  * it holds the last FRAGMENT_CACHE_SIZE first fragments, each for FRAGMENT_LIFETIME.
  */
@@ -18,9 +18,17 @@ struct fragment_cache;
 struct fragment_cache *fragment_cache_create(void);
 void fragment_cache_destroy(struct fragment_cache *cache);
 
-void fragment_remember(struct fragment_cache *cache, const struct flow_key *key, uint32_t id,
-                       uint64_t now);
-/* If the datagram is known, gives `key` the protocol and ports of its first fragment. */
-bool fragment_recall(struct fragment_cache *cache, struct flow_key *key, uint32_t id, uint64_t now);
+struct fragment_flow {
+	struct flow_key key;
+	bool is_inner; /* it is of a packet that the datagram carries as a tunnel */
+};
+
+/* A datagram is known by `id`, and by the addresses, protocol and zone of its own header. */
+void fragment_remember(struct fragment_cache *cache, const struct flow_key *header, uint32_t id,
+                       uint64_t now, const struct fragment_flow *flow);
+/* NULL if the datagram is not known. The result holds until the next call. */
+const struct fragment_flow *fragment_recall(struct fragment_cache *cache,
+                                            const struct flow_key *header, uint32_t id,
+                                            uint64_t now);
 
 #endif

@@ -24,6 +24,10 @@ const char *flow_key_display(char text[KEY_DISPLAY_SIZE], const struct flow_key 
 
 	at = stpcpy(format_endpoint(at, key, flow_key_src(key), key->sport),
 	            both_ways ? " <> " : " > ");
-	format_endpoint(at, key, flow_key_dst(key), key->dport);
+	at = format_endpoint(at, key, flow_key_dst(key), key->dport);
+	if (key->has_icmp_type)
+		at += sprintf(at, " type %u code %u", key->sport, key->dport);
+	if (key->zone)
+		sprintf(at, " zone %u", key->zone);
 	return text;
 }

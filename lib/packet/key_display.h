@@ -5,7 +5,7 @@
 
 #include "packet/key.h"
 
-#define KEY_DISPLAY_SIZE 128
+#define KEY_DISPLAY_SIZE 160
 
 /* Returns `text`. */
 const char *flow_key_display(char text[KEY_DISPLAY_SIZE], const struct flow_key *key,

@@ -11,7 +11,7 @@
 
 #define FORMAT_AS_TEXT "format the column as text, and enter the value again"
 
-const char *const key_field_names[KEY_FIELDS] = {"proto", "src", "sport", "dst", "dport"};
+const char *const key_field_names[KEY_FIELDS] = {"proto", "src", "sport", "dst", "dport", "zone"};
 
 /* Not getprotobyname(): a file must mean the same on every host. The first name is ours. */
 static const struct {
@@ -151,24 +151,35 @@ bool names_a_port(const char *text)
 	return text[strspn(text, "0.-")] != '\0';
 }
 
-static const char *parse_flow_port(const char *text, uint8_t proto, uint16_t *port,
+const char *parse_zone(const char *text, uint32_t *zone)
+{
+	uint64_t number = 0;
+
+	if (*text && !parse_number(text, CUCKOOFLOW_ZONE_MAX, &number))
+		return "is not a zone; use a number from 0 to 16777215, which for two VLAN tags is "
+		       "the outer times 4096 plus the inner";
+	*zone = (uint32_t)number;
+	return NULL;
+}
+
+static const char *parse_flow_port(const char *text, const struct flow_key *key, uint16_t *port,
                                    struct key_notes *notes)
 {
-	if (proto_has_ports(proto))
+	if (proto_has_ports(key->proto))
 		return parse_port(text, port);
-	*port = 0;
+	if (key->has_icmp_type)
+		return parse_port(text, port) || *port > UINT8_MAX ? ICMP_NUMBER_PROBLEM : NULL;
 	notes->ports_ignored |= names_a_port(text);
 	return NULL;
 }
 
-const char *flow_key_parse(const char *const fields[KEY_FIELDS], struct flow_key *key,
-                           struct key_notes *notes)
+const char *flow_key_parse(const char *const fields[KEY_FIELDS], struct key_options options,
+                           struct flow_key *key, struct key_notes *notes)
 {
 	struct address src;
 	struct address dst;
 	const char *problem;
-	uint16_t sport;
-	uint16_t dport;
+	uint32_t zone = 0;
 	uint8_t proto;
 
 	*notes = (struct key_notes){.bad_field = KEY_SRC};
@@ -185,16 +196,21 @@ const char *flow_key_parse(const char *const fields[KEY_FIELDS], struct flow_key
 	problem = parse_proto(fields[KEY_PROTO], src.family, &proto);
 	if (problem)
 		return problem;
+	notes->bad_field = KEY_ZONE;
+	problem = options.zone ? parse_zone(fields[KEY_ZONE], &zone) : NULL;
+	if (problem)
+		return problem;
+	flow_key_set(key, src.family, proto, src.bytes, 0, dst.bytes, 0);
+	flow_key_qualify(key, options, zone);
+
 	notes->bad_field = KEY_SPORT;
-	problem = parse_flow_port(fields[KEY_SPORT], proto, &sport, notes);
+	problem = parse_flow_port(fields[KEY_SPORT], key, &key->sport, notes);
 	if (problem)
 		return problem;
 	notes->bad_field = KEY_DPORT;
-	problem = parse_flow_port(fields[KEY_DPORT], proto, &dport, notes);
-	if (problem)
-		return problem;
-	flow_key_set(key, src.family, proto, src.bytes, sport, dst.bytes, dport);
-	return NULL;
+	if (key->has_icmp_type && strchr(fields[KEY_DPORT], '.') && !strchr(fields[KEY_SPORT], '.'))
+		return ICMP_NUMBER_PROBLEM; /* nfdump's 8.0 would pass for code 8 */
+	return parse_flow_port(fields[KEY_DPORT], key, &key->dport, notes);
 }
 
 char *append_address(char *at, enum ip_family family, const uint8_t *bytes)
@@ -226,21 +242,23 @@ const char *format_address(char text[ADDRESS_TEXT_SIZE], enum ip_family family,
 const char *format_community_id(char text[COMMUNITY_ID_SIZE], const struct flow_key *key)
 {
 	struct flow_key ordered = flow_key_canonical(key);
+	int counterpart = key->has_icmp_type ? icmp_counterpart(key->proto, ordered.sport) : -1;
+	uint16_t dport = counterpart < 0 ? ordered.dport : (uint16_t)counterpart;
 	const uint8_t seed[2] = {0};
 	const uint8_t tail[] = {key->proto,
 	                        0,
 	                        (uint8_t)(ordered.sport >> 8),
 	                        (uint8_t)ordered.sport,
-	                        (uint8_t)(ordered.dport >> 8),
-	                        (uint8_t)ordered.dport};
+	                        (uint8_t)(dport >> 8),
+	                        (uint8_t)dport};
 	/* The specification leaves out the ports of DCCP and UDP-Lite. */
 	bool with_ports = key->proto == IPPROTO_TCP || key->proto == IPPROTO_UDP ||
-	                  key->proto == IPPROTO_SCTP;
+	                  key->proto == IPPROTO_SCTP || key->has_icmp_type;
 	uint8_t digest[SHA1_DIGEST_SIZE];
 	struct sha1_ctx sha1;
 
 	memset(text, 0, COMMUNITY_ID_SIZE);
-	if (key->proto == IPPROTO_ICMP || key->proto == IPPROTO_ICMPV6)
+	if (proto_is_icmp(key->proto) && !key->has_icmp_type)
 		return text;
 	sha1_init(&sha1);
 	sha1_update(&sha1, sizeof(seed), seed);

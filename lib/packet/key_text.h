@@ -10,6 +10,8 @@
 
 #define ADDRESS_TEXT_SIZE INET6_ADDRSTRLEN
 #define COMMUNITY_ID_SIZE 31
+#define ICMP_NUMBER_PROBLEM \
+	"is not an ICMP type or code; give the type as sport and the code as dport, from 0 to 255"
 #define ZEEK_OTHER_PROTO "unknown_transport"
 
 enum key_field {
@@ -18,6 +20,8 @@ enum key_field {
 	KEY_SPORT,
 	KEY_DST,
 	KEY_DPORT,
+	TUPLE_FIELDS,
+	KEY_ZONE = TUPLE_FIELDS, /* it may be left out */
 	KEY_FIELDS,
 };
 
@@ -41,8 +45,12 @@ const char *parse_port(const char *text, uint16_t *port);
 const char *port_damage(const char *text);
 /* Whether it says more than "no port", as an ICMP type and code do. */
 bool names_a_port(const char *text);
-const char *flow_key_parse(const char *const fields[KEY_FIELDS], struct flow_key *key,
-                           struct key_notes *notes);
+/* An empty text is 0. */
+const char *parse_zone(const char *text, uint32_t *zone);
+
+/* Without zones, that field is not read. */
+const char *flow_key_parse(const char *const fields[KEY_FIELDS], struct key_options options,
+                           struct flow_key *key, struct key_notes *notes);
 
 /* NULL for a protocol that is known only by its number. */
 const char *proto_name(uint8_t proto);
@@ -51,7 +59,7 @@ char *append_address(char *at, enum ip_family family, const uint8_t *bytes);
 /* The same as a string. Returns `text`. */
 const char *format_address(char text[ADDRESS_TEXT_SIZE], enum ip_family family,
                            const uint8_t *bytes);
-/* Community ID version 1 with seed 0. Empty for ICMP, whose type and code it would need. */
+/* Community ID version 1 with seed 0. Empty for ICMP, unless the key has its type. */
 const char *format_community_id(char text[COMMUNITY_ID_SIZE], const struct flow_key *key);
 
 #endif

@@ -4,10 +4,15 @@ packet_deps = [cuckoo, text, nettle]
 engine_parts += static_library(
     'packet',
     'burst.c',
+    'decap.c',
     'fragments.c',
+    'key.c',
     'key_display.c',
     'key_text.c',
+    'link.c',
     'parse.c',
+    'tags.c',
+    'tunnels.c',
     dependencies: packet_deps,
     kwargs: internal,
 )

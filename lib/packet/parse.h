@@ -5,16 +5,19 @@
 
 #include <cuckooflow.h>
 
+#include "packet/decap.h"
 #include "packet/fragments.h"
 
-/* The most headers of one kind in a packet: link tags, MPLS labels, IPv6 extension headers. */
-#define STACKED_HEADERS_MAX 16U
-/* With that limit, the parser never looks further into a frame than this. */
-#define HEADER_BYTES_MAX 36864U
+/* A packet in more tunnels than this is malformed. */
+#define TUNNEL_DEPTH_MAX 8U
+#define TUNNEL_DEPTH_ANY UINT8_MAX
+/* The headers of an IP packet of the greatest stated length, behind its tags, fit in this. */
+#define HEADER_BYTES_MAX (65536U + 1024U)
 
 #define TCP_FIN 0x01U
 #define TCP_SYN 0x02U
 #define TCP_RST 0x04U
+#define TCP_ACK 0x10U
 
 enum packet_kind {
 	PACKET_IP,
@@ -31,13 +34,28 @@ struct packet {
 	uint8_t kind;
 	bool unmatched_fragment;
 	bool ran_out; /* the parser wanted a byte past `size` */
+
+	bool is_fragment; /* itself, or a tunnel's packet that it is in */
+	bool is_inner; /* the key is of a packet in a tunnel, maybe by its first fragment */
+	bool is_openable; /* it is a tunnel that only `depth_max` has left shut */
+	uint8_t depth; /* the tunnels that were opened */
+	struct tunnel tunnels[TUNNEL_DEPTH_MAX + 1];
+};
+
+struct packet_parser {
+	struct fragment_cache *fragments; /* without it, a fragment's result is only provisional */
+	bool bidirectional; /* make a burst's keys canonical */
+	uint64_t clock; /* ages the fragments. A burst that has times moves it on */
+	struct key_options key_options;
+	struct decap decap;
 };
 
 /*
- * Never reads past `frame->size`. If the frame goes on in another buffer and `ran_out` comes
- * back set, parse it again in one piece. `now` ages the fragment cache.
+ * Opens up to `depth_max` tunnels, and never reads past `frame->size`. If the frame goes on in
+ * another buffer and `ran_out` comes back set, parse it again in one piece.
  */
 void packet_parse(struct packet *packet, const struct cuckooflow_frame *frame,
-                  enum cuckooflow_link link, struct fragment_cache *fragments, uint64_t now);
+                  enum cuckooflow_link link, const struct packet_parser *parser,
+                  unsigned depth_max);
 
 #endif

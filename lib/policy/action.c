@@ -7,7 +7,37 @@
 
 #include "text/text.h"
 
-#define CUTOFF_MAX 100000000U
+#define CUTOFF_PACKETS_MAX 100000000U
+#define CUTOFF_BYTES_MAX 16000000000U
+
+struct unit {
+	const char *name;
+	uint64_t size;
+};
+
+/* From the greatest down to 1. */
+static const struct unit byte_units[] = {
+	{"GB", 1000000000}, {"MB", 1000000}, {"kB", 1000}, {"B", 1}};
+
+/* A number and one of the units, in any letter case. */
+static bool parse_amount(const char *text, const struct unit *unit, uint64_t max, uint64_t *amount)
+{
+	for (;; unit++) {
+		const char *end = read_scaled(text, unit->size, amount);
+
+		if (end && strcasecmp(end + (*end == ' '), unit->name) == 0)
+			return *amount <= max;
+		if (unit->size == 1)
+			return false;
+	}
+}
+
+static char *append_amount(char *at, uint64_t amount, const struct unit *unit)
+{
+	while (unit->size > 1 && (amount == 0 || amount % unit->size != 0))
+		unit++;
+	return stpcpy(append_number(at, amount / unit->size), unit->name);
+}
 
 /* What follows "NAME:", in any letter case, or NULL. */
 static char *argument_of(char *text, const char *name)
@@ -56,13 +86,15 @@ static const char *parse_plain(char *text, struct action *action)
 
 static const char *parse_cutoff(char *text, struct action *action)
 {
+	const char *amount = trim(strsep(&text, "/"));
 	const char *problem;
-	uint64_t packets;
 
-	if (!parse_count(trim(strsep(&text, "/")), CUTOFF_MAX, &packets))
-		return "needs a number of packets up to 100M; write it as cutoff:20 or "
-		       "cutoff:20/forward:1";
-	*action = (struct action){.kind = ACTION_PASS, .has_cutoff = true, .cutoff = packets};
+	*action = (struct action){.kind = ACTION_PASS, .bound = BOUND_CUTOFF};
+	action->in_bytes = !parse_count(amount, CUTOFF_PACKETS_MAX, &action->amount);
+	if (action->in_bytes &&
+	    !parse_amount(amount, byte_units, CUTOFF_BYTES_MAX, &action->amount))
+		return "needs a number of packets up to 100M, or of B, kB, MB or GB up to 16GB; "
+		       "write it as cutoff:20 or cutoff:100kB/forward:1";
 	problem = text ? parse_plain(trim(text), action) : NULL;
 	if (!problem && action->kind == ACTION_DROP)
 		return "would drop every packet; use drop, or cutoff with pass, forward or balance";
@@ -104,11 +136,13 @@ const char *action_format(char text[ACTION_TEXT_SIZE], const struct action *acti
 	const char *separator = ":";
 	char *at = text;
 
-	if (action->has_cutoff) {
-		at = append_number(stpcpy(at, "cutoff:"), action->cutoff);
+	if (action->bound) {
+		at = stpcpy(at, "cutoff:");
+		at = action->in_bytes ? append_amount(at, action->amount, byte_units)
+		                      : append_number(at, action->amount);
 		at = stpcpy(at, action->kind == ACTION_PASS ? "" : "/");
 	}
-	if (!action->has_cutoff || action->kind != ACTION_PASS)
+	if (!action->bound || action->kind != ACTION_PASS)
 		at = stpcpy(at, action_kind_name(action->kind));
 	CUCKOO_FOR_EACH_BIT(port, action->ports) {
 		at = append_number(stpcpy(at, separator), port);
@@ -146,8 +180,9 @@ static uint64_t endpoint_hash(const struct flow_key *key, const uint8_t *address
 /* Rendezvous hashing: each port draws a lot for the flow, whichever other ports there are. */
 unsigned balance_port(uint32_t ports, const struct flow_key *key)
 {
-	uint64_t flow = endpoint_hash(key, flow_key_src(key), key->sport) +
-	                endpoint_hash(key, flow_key_dst(key), key->dport);
+	/* Not ICMP's type or the zone, either of which may differ between the directions. */
+	uint64_t flow = endpoint_hash(key, flow_key_src(key), key->has_icmp_type ? 0 : key->sport) +
+	                endpoint_hash(key, flow_key_dst(key), key->has_icmp_type ? 0 : key->dport);
 	uint64_t best = 0;
 
 	CUCKOO_FOR_EACH_BIT(port, ports) {

@@ -7,7 +7,7 @@
 
 #define ACTION_PORTS_MAX 32U
 #define ACTION_ANY_PORT UINT32_MAX
-#define ACTION_TEXT_SIZE 128
+#define ACTION_TEXT_SIZE 144
 
 enum action_kind {
 	ACTION_NONE,
@@ -18,15 +18,22 @@ enum action_kind {
 	ACTION_KINDS,
 };
 
-struct action {
-	uint32_t ports; /* one bit for each port that it may send to */
-	uint32_t kind : 3;
-	uint32_t
-		has_cutoff : 1; /* `kind` is for the first `cutoff` packets, and SYN, FIN and RST */
-	uint32_t cutoff : 28;
+/* What keeps some packets from an action, and drops them. */
+enum action_bound {
+	BOUND_NONE,
+	BOUND_CUTOFF, /* all but a connection's first `amount`, and its SYN, FIN and RST */
 };
 
-_Static_assert(sizeof(struct action) == 8, "an action has no padding, so it can be a key");
+struct action {
+	uint32_t ports; /* one bit for each port that it may send to */
+	uint8_t kind;
+	uint8_t bound;
+	bool in_bytes; /* `amount` is not in packets */
+	uint8_t zero;
+	uint64_t amount;
+};
+
+_Static_assert(sizeof(struct action) == 16, "an action has no padding, so it can be a key");
 
 /*
  * `ports` is the mask of the ports that exist. These return NULL, or what is wrong, in words

@@ -52,6 +52,16 @@ size_t policy_answers(const struct policy *policy)
 	return POLICY_FIRST_RULE + count;
 }
 
+bool policy_may_drop(const struct policy *policy)
+{
+	for (uint32_t answer = 0; answer < policy_answers(policy); answer++) {
+		if (policy_rule(policy, answer)->action.kind == ACTION_DROP &&
+		    (answer != POLICY_BLOCKLIST || policy->blocklist))
+			return true;
+	}
+	return false;
+}
+
 size_t policy_bytes(const struct policy *policy)
 {
 	return (policy->rules ? rules_memory_bytes(policy->rules) : 0) +

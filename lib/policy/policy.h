@@ -39,6 +39,8 @@ const struct rule *policy_rule(const struct policy *policy, uint32_t answer);
 /* Every answer is below this. */
 size_t policy_answers(const struct policy *policy);
 
+/* Whether any answer is a plain drop. */
+bool policy_may_drop(const struct policy *policy);
 size_t policy_bytes(const struct policy *policy);
 void policy_free(struct policy *policy);
 

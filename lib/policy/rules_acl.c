@@ -8,14 +8,10 @@
 #include <rte_byteorder.h>
 
 #define WORD_BITS 32U
-#define FIELDS_MAX (1 + ENDS * 4 + ENDS)
+#define FIELDS_MAX (1 + ENDS * 4 + 1 + ENDS)
 
-/* A lookup gives a result for each category. Rules that name a port are only in the first. */
-enum category {
-	WITH_PORTS,
-	WITHOUT_PORTS,
-	CATEGORIES = RTE_ACL_RESULTS_MULTIPLIER, /* the least above one that rte_acl takes */
-};
+/* A lookup gives a result for each category, and a packet's is the port_need that it can meet. */
+#define CATEGORIES RTE_ACL_RESULTS_MULTIPLIER /* the least above one that rte_acl takes */
 
 RTE_ACL_RULE_DEF(acl_rule, FIELDS_MAX);
 
@@ -31,21 +27,24 @@ static void define_field(struct rte_acl_config *config, uint8_t type, size_t siz
 	                                                 .offset = (uint32_t)offset};
 }
 
-/* rte_acl reads one byte and then 32-bit words: protocol, addresses, and both ports as one. */
-static struct rte_acl_config config_for(enum ip_family family)
+/* rte_acl reads one byte and then 32-bit words: protocol, addresses, any zone, and both ports. */
+static struct rte_acl_config config_for(enum ip_family family, bool with_zone)
 {
 	struct rte_acl_config config = {.num_categories = CATEGORIES};
 	unsigned input = 0;
 
 	define_field(&config, RTE_ACL_FIELD_TYPE_BITMASK, sizeof(uint8_t),
-	             offsetof(struct flow_key, proto), input++);
+	             offsetof(struct acl_input, proto), input++);
 	for (size_t at = 0; at < ENDS * address_size(family); at += sizeof(uint32_t))
 		define_field(&config, RTE_ACL_FIELD_TYPE_MASK, sizeof(uint32_t),
-		             offsetof(struct flow_key, addresses) + at, input++);
+		             offsetof(struct acl_input, addresses) + at, input++);
+	if (with_zone)
+		define_field(&config, RTE_ACL_FIELD_TYPE_MASK, sizeof(uint32_t),
+		             offsetof(struct acl_input, zone), input++);
 	define_field(&config, RTE_ACL_FIELD_TYPE_RANGE, sizeof(uint16_t),
-	             offsetof(struct flow_key, sport), input);
+	             offsetof(struct acl_input, ports[END_SRC]), input);
 	define_field(&config, RTE_ACL_FIELD_TYPE_RANGE, sizeof(uint16_t),
-	             offsetof(struct flow_key, dport), input);
+	             offsetof(struct acl_input, ports[END_DST]), input);
 	return config;
 }
 
@@ -64,14 +63,14 @@ static struct rte_acl_field *fill_prefix(struct rte_acl_field *field, const stru
 }
 
 static int add_rule(struct rte_acl_ctx *acl, const struct rule_pattern *pattern, uint32_t number,
-                    enum ip_family family)
+                    enum ip_family family, bool with_zone)
 {
 	struct acl_rule rule;
 	struct rte_acl_field *field = rule.field;
 
 	memset(&rule, 0, sizeof(rule));
 	rule.data.category_mask =
-		1U << WITH_PORTS | (pattern->needs_ports ? 0 : 1U << WITHOUT_PORTS);
+		pattern->port_need ? 1U << pattern->port_need : (1U << CATEGORIES) - 1;
 	rule.data.priority = (int32_t)(RTE_ACL_MAX_PRIORITY - number);
 	rule.data.userdata = number + 1; /* 0 means no match */
 	field->value.u8 = pattern->protos[family];
@@ -79,6 +78,11 @@ static int add_rule(struct rte_acl_ctx *acl, const struct rule_pattern *pattern,
 	field++;
 	for (unsigned end = 0; end < ENDS; end++)
 		field = fill_prefix(field, &pattern->addresses[end], family);
+	if (with_zone) {
+		field->value.u32 = pattern->zone;
+		field->mask_range.u32 = pattern->has_zone ? WORD_BITS : 0;
+		field++;
+	}
 	for (unsigned end = 0; end < ENDS; end++, field++) {
 		field->value.u16 = pattern->ports[end].low;
 		field->mask_range.u16 = pattern->ports[end].high;
@@ -86,11 +90,20 @@ static int add_rule(struct rte_acl_ctx *acl, const struct rule_pattern *pattern,
 	return rte_acl_add_rules(acl, (const struct rte_acl_rule *)&rule, 1);
 }
 
+/* Each word that a context reads costs every lookup a step. */
+static bool any_has_zone(const struct rule_pattern *patterns, const uint32_t *numbers, size_t count)
+{
+	while (count > 0 && !patterns[numbers[count - 1]].has_zone)
+		count--;
+	return count > 0;
+}
+
 struct rte_acl_ctx *rules_acl_build(const struct rule_pattern *patterns, const uint32_t *numbers,
                                     size_t count, enum ip_family family, int socket)
 {
 	static atomic_uint contexts_made;
-	struct rte_acl_config config = config_for(family);
+	const bool with_zone = any_has_zone(patterns, numbers, count);
+	struct rte_acl_config config = config_for(family, with_zone);
 	char name[RTE_ACL_NAMESIZE];
 	const struct rte_acl_param parameters = {.name = name,
 	                                         .socket_id = socket,
@@ -105,7 +118,7 @@ struct rte_acl_ctx *rules_acl_build(const struct rule_pattern *patterns, const u
 	if (!acl)
 		return NULL;
 	for (size_t i = 0; i < count && !error; i++)
-		error = add_rule(acl, &patterns[numbers[i]], numbers[i], family);
+		error = add_rule(acl, &patterns[numbers[i]], numbers[i], family, with_zone);
 	if (!error && rte_acl_build(acl, &config) == 0)
 		return acl;
 	rte_acl_free(acl);
@@ -122,25 +135,30 @@ void acl_burst_init(struct acl_burst *burst, const struct packet *const packets[
 	burst->count = count;
 	for (unsigned i = 0; i < count; i++) {
 		const struct flow_key *key = &packets[i]->key;
-		bool has_ports = proto_has_ports(key->proto) && !packets[i]->unmatched_fragment;
+		struct acl_input *input = &burst->inputs[i];
 
-		burst->keys[i] = *key;
-		burst->keys[i].sport = rte_cpu_to_be_16(key->sport);
-		burst->keys[i].dport = rte_cpu_to_be_16(key->dport);
-		burst->categories[i] = has_ports ? WITH_PORTS : WITHOUT_PORTS;
+		input->zone = rte_cpu_to_be_32(key->zone);
+		input->ports[END_SRC] = rte_cpu_to_be_16(key->sport);
+		input->ports[END_DST] = rte_cpu_to_be_16(key->dport);
+		memcpy(input->addresses, key->addresses, sizeof(input->addresses));
+		input->proto = key->proto;
+		burst->categories[i] = packets[i]->unmatched_fragment ? NEEDS_NOTHING
+		                       : proto_has_ports(key->proto)  ? NEEDS_PORTS
+		                       : key->has_icmp_type           ? NEEDS_ICMP_TYPE
+		                                                      : NEEDS_NOTHING;
 		burst->best[i] = NO_RULE;
 	}
 }
 
 bool rules_acl_match(const struct rte_acl_ctx *acl, uint32_t lowest, struct acl_burst *burst)
 {
-	const uint8_t *inputs[RTE_DIM(burst->keys)];
-	uint8_t places[RTE_DIM(burst->keys)];
-	uint32_t results[RTE_DIM(burst->keys) * CATEGORIES];
+	const uint8_t *inputs[RTE_DIM(burst->inputs)];
+	uint8_t places[RTE_DIM(burst->inputs)];
+	uint32_t results[RTE_DIM(burst->inputs) * CATEGORIES];
 	unsigned count = 0;
 
 	for (unsigned i = 0; i < burst->count; i++) {
-		inputs[count] = (const uint8_t *)&burst->keys[i];
+		inputs[count] = (const uint8_t *)&burst->inputs[i];
 		places[count] = (uint8_t)i;
 		count += burst->best[i] > lowest;
 	}

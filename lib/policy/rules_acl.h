@@ -15,9 +15,16 @@ struct rte_acl_ctx *rules_acl_build(const struct rule_pattern *patterns, const u
                                     size_t count, enum ip_family family, int socket);
 void rules_acl_free(struct rte_acl_ctx *acl);
 
-/* A burst of packets, as rte_acl reads them. */
+/* A packet as rte_acl reads it, in network byte order. */
+struct acl_input {
+	uint32_t zone;
+	uint16_t ports[ENDS];
+	uint8_t addresses[32];
+	uint8_t proto;
+};
+
 struct acl_burst {
-	struct flow_key keys[64]; /* with their ports in network byte order */
+	struct acl_input inputs[64];
 	uint8_t categories[64];
 	uint32_t best[64]; /* the lowest number of a rule that has matched so far, or NO_RULE */
 	unsigned count;

@@ -22,7 +22,8 @@ static bool covers(const struct rule_pattern *wide, const struct rule_pattern *n
 		    !prefix_contains(&wide->addresses[end], narrow->addresses[end].bytes))
 			return false;
 	}
-	return (narrow->needs_ports || !wide->needs_ports) &&
+	return (!wide->port_need || wide->port_need == narrow->port_need) &&
+	       (!wide->has_zone || (narrow->has_zone && wide->zone == narrow->zone)) &&
 	       (wide->any_proto ||
 	        (!narrow->any_proto && wide->protos[family] == narrow->protos[family]));
 }
@@ -78,6 +79,10 @@ static unsigned tangle_of(const struct rule_pattern *a, const struct rule_patter
 		if (a->addresses[end].length != b->addresses[end].length)
 			tangle = tangle ? tangle * TANGLE_PER_FIELD : 1;
 	}
+	if (a->has_zone != b->has_zone)
+		tangle = tangle ? tangle * TANGLE_PER_FIELD : 1;
+	else if (a->zone != b->zone)
+		return tangle;
 	for (unsigned end = 0; end < ENDS; end++) {
 		struct port_range ours = a->ports[end];
 		struct port_range theirs = b->ports[end];

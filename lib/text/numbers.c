@@ -24,27 +24,48 @@ bool parse_number(const char *text, uint64_t max, uint64_t *number)
 	       (*rest == '\0' || strcmp(rest, ".0") == 0 || strcmp(rest, ".00") == 0);
 }
 
-bool parse_count(const char *text, uint64_t max, uint64_t *count)
+const char *read_scaled(const char *text, uint64_t unit, uint64_t *number)
 {
-	const char *suffix = strpbrk(text, "KkMm");
-	const char *at;
-	uint64_t unit;
+	const char *at = read_digits(text, number);
 
-	if (!suffix)
-		return parse_number(text, max, count);
-	unit = *suffix == 'K' || *suffix == 'k' ? 1000 : 1000000;
-	at = read_digits(text, count);
-	if (!at || suffix[1] != '\0' || *count > max / unit)
-		return false;
-	*count *= unit;
+	if (!at || __builtin_mul_overflow(*number, unit, number))
+		return NULL;
 	if (*at == '.') {
 		for (at++; unit > 1 && *at >= '0' && *at <= '9'; at++) {
 			unit /= 10;
-			if (__builtin_add_overflow(*count, unit * (uint64_t)(*at - '0'), count))
-				return false;
+			if (__builtin_add_overflow(*number, unit * (uint64_t)(*at - '0'), number))
+				return NULL;
 		}
 	}
-	return at == suffix && *count <= max;
+	return at;
+}
+
+bool parse_count(const char *text, uint64_t max, uint64_t *count)
+{
+	const char *suffix = strpbrk(text, "KkMm");
+
+	if (!suffix)
+		return parse_number(text, max, count);
+	return read_scaled(text, *suffix == 'K' || *suffix == 'k' ? 1000 : 1000000, count) ==
+	               suffix &&
+	       suffix[1] == '\0' && *count <= max;
+}
+
+bool parse_duration(const char *text, uint64_t max, uint64_t *seconds)
+{
+	static const char letters[] = "sSmhHdD";
+	static const uint64_t units[] = {1, 1, 60, 3600, 3600, 86400, 86400};
+	uint64_t thousandths;
+	const char *end = read_scaled(text, 1000, &thousandths);
+	const char *letter = end ? end + (*end == ' ') : "";
+
+	if (!*letter || letter[1] || !strchr(letters, *letter))
+		return parse_count(text, max, seconds);
+	if (__builtin_mul_overflow(thousandths, units[strchr(letters, *letter) - letters],
+	                           &thousandths))
+		return false;
+	*seconds = thousandths / 1000;
+	return thousandths % 1000 == 0 && *seconds <= max;
 }
 
 char *append_number(char *at, uint64_t number)

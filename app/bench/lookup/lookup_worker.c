@@ -50,8 +50,9 @@ static void begin_batch(struct lookup_worker *self, struct batch *batch, unsigne
 	place_keys(&batch->work.parsed, queries,
 	           queries_burst(queries, self->next_burst) + first * queries->key_stride, size,
 	           answer->ipv6 >> first & mask);
-	classify_begin(&batch->work, &self->worker, self->worker.engine->generation, &burst,
-	               batch->verdicts);
+	classify_init(&batch->work, &self->worker, self->worker.engine->generation, &burst,
+	              batch->verdicts);
+	classify_begin(&batch->work);
 	self->next_key = (first + size) % BATCH_MAX;
 	if (self->next_key == 0 && ++self->next_burst == queries->burst_count)
 		self->next_burst = 0;

@@ -28,6 +28,7 @@ enum runner {
 	RTE_HASH,
 	LEARNING,
 	TAGGED,
+	TUNNELLED,
 	PLAIN_64,
 	TESTPMD_64,
 	RUNNERS
@@ -38,11 +39,10 @@ static const struct {
 	enum runner ours;
 	enum runner theirs;
 	const char *peer;
-} comparisons[] = {{"burst=32", PLAIN, TESTPMD, "testpmd"},
-                   {"burst=32", PLAIN, RTE_HASH, "rte_hash"},
-                   {"learn two-way", LEARNING, PLAIN, "plain"},
-                   {"vlan", TAGGED, PLAIN, "plain"},
-                   {"burst=64", PLAIN_64, TESTPMD_64, "testpmd"}};
+} comparisons[] = {
+	{"burst=32", PLAIN, TESTPMD, "testpmd"},     {"burst=32", PLAIN, RTE_HASH, "rte_hash"},
+	{"learn two-way", LEARNING, PLAIN, "plain"}, {"vlan", TAGGED, PLAIN, "plain"},
+	{"decap vxlan", TUNNELLED, PLAIN, "plain"},  {"burst=64", PLAIN_64, TESTPMD_64, "testpmd"}};
 
 /* What a program has printed so far. */
 struct progress {
@@ -187,6 +187,8 @@ bool pipeline_forward(const struct pipeline *pipeline)
 	                      read_cuckooflow},
 		[TAGGED] = {ours, "tagged.pcap", OUR_OPTIONS "--flows " FLOWS_FILE,
 	                    read_cuckooflow},
+		[TUNNELLED] = {ours, "vxlan.pcap", OUR_OPTIONS "--decap vxlan --flows " FLOWS_FILE,
+	                       read_cuckooflow},
 		[PLAIN_64] = {pipeline->quick ? NULL : ours, "plain.pcap",
 	                      OUR_OPTIONS "--burst 64 --flows " FLOWS_FILE, read_cuckooflow},
 		[TESTPMD_64] = {pipeline->quick ? NULL : testpmd, "plain.pcap",
@@ -203,6 +205,7 @@ bool pipeline_forward(const struct pipeline *pipeline)
 	choose_lcores(&trial);
 	return traffic_write_capture(&pipeline->scratch, "plain.pcap", FLOWS, FLOWS, FRAME_IPV4) &&
 	       traffic_write_capture(&pipeline->scratch, "tagged.pcap", FLOWS, FLOWS, FRAME_VLAN) &&
+	       traffic_write_capture(&pipeline->scratch, "vxlan.pcap", FLOWS, FLOWS, FRAME_VXLAN) &&
 	       traffic_write_flows(&pipeline->scratch, FLOWS_FILE, 0, FLOWS) &&
 	       compare(&trial, forwarders);
 }

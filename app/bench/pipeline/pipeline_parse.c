@@ -7,7 +7,7 @@
 
 #define FRAMES BATCH_MAX
 
-static const char *const shape_names[FRAME_SHAPES] = {"ipv4", "ipv6", "vlan"};
+static const char *const shape_names[FRAME_SHAPES] = {"ipv4", "ipv6", "vlan", "vxlan"};
 static const struct schedule full_schedule = {11, FRAMES, 4000000};
 static const struct schedule quick_schedule = {5, FRAMES, 1000000};
 
@@ -15,7 +15,7 @@ struct parser {
 	_Alignas(64) uint8_t bytes[FRAMES][TRAFFIC_FRAME_MAX];
 	struct cuckooflow_frame frames[FRAMES];
 	struct parsed_batch parsed;
-	struct burst_parser state;
+	struct packet_parser state;
 };
 
 static void parse(void *context, size_t count)
@@ -31,6 +31,7 @@ static void parser_init(struct parser *parser, enum frame_shape shape,
                         struct fragment_cache *fragments)
 {
 	parser->state.fragments = fragments;
+	decap_parse(shape == FRAME_VXLAN ? "vxlan" : "none", &parser->state.decap);
 	for (uint32_t i = 0; i < FRAMES; i++) {
 		uint32_t size = traffic_frame(parser->bytes[i], i, shape);
 

@@ -15,6 +15,7 @@
 #define HIGH_PORT 1024U /* flow meters treat some low ports, such as DNS, in their own way */
 #define HOP_LIMIT 64
 #define VLAN_ID 100
+#define VXLAN_PORT 4789
 #define START_SECOND 1700000100U /* on a five-minute mark, so that no meter rotates its file */
 
 static const struct {
@@ -53,10 +54,11 @@ static uint8_t *put_word(uint8_t *at, uint16_t word)
 	return mempcpy(at, &word, sizeof(word));
 }
 
-static uint8_t *put_ipv4(uint8_t *at, const struct flow_key *key)
+static uint8_t *put_ipv4(uint8_t *at, const struct flow_key *key, uint16_t payload)
 {
 	struct rte_ipv4_hdr ip = {.version_ihl = RTE_IPV4_VHL_DEF,
-	                          .total_length = htons(sizeof(ip) + sizeof(struct rte_udp_hdr)),
+	                          .total_length =
+	                                  htons(sizeof(ip) + sizeof(struct rte_udp_hdr) + payload),
 	                          .time_to_live = HOP_LIMIT,
 	                          .next_proto_id = key->proto};
 
@@ -78,20 +80,44 @@ static uint8_t *put_ipv6(uint8_t *at, const struct flow_key *key)
 	return mempcpy(put_word(at, RTE_ETHER_TYPE_IPV6), &ip, sizeof(ip));
 }
 
-uint32_t traffic_frame(uint8_t frame[TRAFFIC_FRAME_MAX], uint32_t number, enum frame_shape shape)
+/* Ethernet, IP and UDP, for that many bytes to follow. */
+static uint8_t *put_headers(uint8_t *at, const struct flow_key *key, bool is_tagged,
+                            uint16_t payload)
 {
 	static const uint8_t stations[] = {2, 0, 0, 0, 0, 1, 2, 0, 0, 0, 0, 2};
-	struct flow_key key = generated_key(number, shape);
-	struct rte_udp_hdr udp = {.src_port = htons(key.sport),
-	                          .dst_port = htons(key.dport),
-	                          .dgram_len = htons(sizeof(udp))};
-	uint8_t *at = mempcpy(memset(frame, 0, TRAFFIC_FRAME_MAX), stations, sizeof(stations));
+	struct rte_udp_hdr udp = {.src_port = htons(key->sport),
+	                          .dst_port = htons(key->dport),
+	                          .dgram_len = htons(sizeof(udp) + payload)};
 
-	if (shape == FRAME_VLAN)
+	at = mempcpy(at, stations, sizeof(stations));
+	if (is_tagged)
 		at = put_word(put_word(at, RTE_ETHER_TYPE_VLAN), VLAN_ID);
-	at = shape == FRAME_IPV6 ? put_ipv6(at, &key) : put_ipv4(at, &key);
-	at = mempcpy(at, &udp, sizeof(udp));
-	return (uint32_t)RTE_MAX(at - frame, FRAME_MIN);
+	at = key->family == FAMILY_IPV6 ? put_ipv6(at, key) : put_ipv4(at, key, payload);
+	return mempcpy(at, &udp, sizeof(udp));
+}
+
+/* Between two hosts, with a source port for each inner flow, as RFC 7348 recommends. */
+static uint8_t *put_vxlan(uint8_t *at, uint32_t number)
+{
+	static const uint8_t ends[2][4] = {{203, 0, 113, 1}, {203, 0, 113, 2}};
+	static const uint8_t header[] = {8, 0, 0, 0, 0, 0, 7, 0};
+	struct flow_key key;
+
+	flow_key_set(&key, FAMILY_IPV4, IPPROTO_UDP, ends[0], (uint16_t)(number | 0xc000U), ends[1],
+	             VXLAN_PORT);
+	return mempcpy(put_headers(at, &key, false, sizeof(header) + FRAME_MIN), header,
+	               sizeof(header));
+}
+
+uint32_t traffic_frame(uint8_t frame[TRAFFIC_FRAME_MAX], uint32_t number, enum frame_shape shape)
+{
+	struct flow_key key = generated_key(number, shape);
+	uint8_t *start = memset(frame, 0, TRAFFIC_FRAME_MAX);
+
+	start = shape == FRAME_VXLAN ? put_vxlan(start, number) : start;
+	return (uint32_t)(RTE_MAX(put_headers(start, &key, shape == FRAME_VLAN, 0),
+	                          start + FRAME_MIN) -
+	                  frame);
 }
 
 void traffic_burst_init(struct traffic_burst *self)

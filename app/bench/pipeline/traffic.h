@@ -6,12 +6,13 @@
 #include "packet/key.h"
 #include "scratch.h"
 
-#define TRAFFIC_FRAME_MAX 64U
+#define TRAFFIC_FRAME_MAX 128U
 
 enum frame_shape {
 	FRAME_IPV4,
 	FRAME_IPV6,
 	FRAME_VLAN, /* IPv4 behind one tag */
+	FRAME_VXLAN, /* the IPv4 frame in a tunnel over IPv4 */
 	FRAME_SHAPES,
 };
 

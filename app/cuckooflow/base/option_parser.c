@@ -135,6 +135,17 @@ static bool take_config(struct options *options, const bool given[])
 	return problems.count == 0;
 }
 
+static void warn_of_idle_options(const struct options *options)
+{
+	if (options->established_timeout != OPTION_UNSET && !options->bidirectional)
+		report("warning: only a two-way flow becomes established, so --established-timeout "
+		       "does nothing; add --bidirectional");
+	if (options->key_options.zone == CUCKOOFLOW_ZONE_VNI &&
+	    !(options->decap.kinds & (1U << TUNNEL_VXLAN | 1U << TUNNEL_GENEVE)))
+		report("warning: --zone vni finds a VNI only in a tunnel that is opened; add "
+		       "--decap vxlan or geneve");
+}
+
 static bool check_together(struct options *options)
 {
 	if (options->mode == MODE_REPLAY && options->capture_count == 0) {
@@ -150,7 +161,7 @@ static bool check_together(struct options *options)
 		report("--capacity is more than --max-flows; lower the one or raise the other");
 		return false;
 	}
-	if (options->default_action.has_cutoff && !options->learn) {
+	if (options->default_action.bound == BOUND_CUTOFF && !options->learn) {
 		report("cutoff as the --default-action needs an entry for each flow; add --learn");
 		return false;
 	}
@@ -158,6 +169,7 @@ static bool check_together(struct options *options)
 		report("--portmask and --portlist both choose the ports; give only one");
 		return false;
 	}
+	warn_of_idle_options(options);
 	return true;
 }
 
@@ -173,6 +185,8 @@ enum exit_status options_parse(struct options *options, enum mode mode, int coun
 		.malformed_action = {.kind = ACTION_DROP},
 		.idle_timeout = 30,
 		.active_timeout = 300,
+		.close_timeout = OPTION_UNSET,
+		.established_timeout = OPTION_UNSET,
 		.capacity = OPTION_UNSET,
 		.max_flows = OPTION_UNSET,
 		.nb_cores = 1,

@@ -58,6 +58,27 @@ static const char *read_count(const struct option *option, const char *text, voi
 	return problem;
 }
 
+static const char *read_duration(const struct option *option, const char *text, void *field)
+{
+	static char problem[160];
+	char limit[COUNT_TEXT_SIZE];
+	uint64_t *seconds = field;
+
+	if (parse_duration(text, option->max, seconds) && *seconds >= option->min)
+		return NULL;
+	snprintf(problem, sizeof(problem),
+	         "is not allowed; give whole seconds from %u to %s, or a duration such as 90s, "
+	         "10m, 2h or 1d",
+	         (unsigned)option->min, format_count(limit, option->max));
+	return problem;
+}
+
+static const char *read_decap(const struct option *option, const char *text, void *field)
+{
+	(void)option;
+	return decap_parse(text, field);
+}
+
 static const char *read_choice(const struct option *option, const char *text, void *field)
 {
 	static char problem[128];
@@ -87,7 +108,7 @@ static const char *read_flowless_action(const struct option *option, const char 
 	const char *problem = read_action(option, text, field);
 	const struct action *action = field;
 
-	if (!problem && (action->has_cutoff || action->kind == ACTION_BALANCE))
+	if (!problem && (action->bound || action->kind == ACTION_BALANCE))
 		return "needs a flow, which these packets lack; use pass, drop or forward:N";
 	return problem;
 }
@@ -138,15 +159,27 @@ static const struct option table[] = {
 	{"dry-run", NULL, "count every verdict, but pass every packet",
 	 RUN, read_flag, FIELD(dry_run)},
 
-	{NULL, NULL, "Learning", ALL},
+	{NULL, NULL, "What a flow is", ALL},
+	{"decap", "LIST", "key inside these tunnels: vxlan[:PORT],geneve,gre,erspan,gtpu,ipip or all",
+	 ALL, read_decap, FIELD(decap)},
+	{"zone", "off|vlan|vni", "keep equal five-tuples of different networks apart (off)",
+	 ALL, read_choice, FIELD(key_options.zone)},
+	{"icmp-types", NULL, "ICMP's type and code take the place of the ports",
+	 ALL, read_flag, FIELD(key_options.icmp_types)},
+
+	{NULL, NULL, "Learning (a TIME is seconds, or as in 10m, 2h and 1d)", ALL},
 	{"learn", NULL, "give every missed flow an entry, with its verdict",
 	 RUN, read_flag, FIELD(learn)},
 	{"bidirectional", NULL, "one entry for both directions",
 	 ALL, read_flag, FIELD(bidirectional)},
-	{"idle-timeout", "SECONDS", "when a learned flow ends (30; 0 is never)",
-	 RUN, read_count, FIELD(idle_timeout), 0, UINT32_MAX},
-	{"active-timeout", "SECONDS", "when a busy flow gets an interim record (300; 0 is never)",
-	 RUN, read_count, FIELD(active_timeout), 0, UINT32_MAX},
+	{"idle-timeout", "TIME", "when a learned flow ends (30; 0 is never)",
+	 RUN, read_duration, FIELD(idle_timeout), 0, UINT32_MAX},
+	{"close-timeout", "TIME", "the same for a closed TCP flow (0: no different)",
+	 RUN, read_duration, FIELD(close_timeout), 0, UINT32_MAX},
+	{"established-timeout", "TIME", "the same for an established two-way TCP flow (no different)",
+	 RUN, read_duration, FIELD(established_timeout), 0, UINT32_MAX},
+	{"active-timeout", "TIME", "when a busy flow gets an interim record (300; 0 is never)",
+	 RUN, read_duration, FIELD(active_timeout), 0, UINT32_MAX},
 
 	{NULL, NULL, "Table (N may end in K or M)", ALL},
 	{"capacity", "N", "flows to make room for (those in the files + 64K)",
@@ -179,7 +212,7 @@ static const struct option table[] = {
 
 	{NULL, NULL, "On ports, as in dpdk-testpmd", MODE_PORTS},
 	{"stats-period", "SECONDS", "print statistics this often",
-	 MODE_PORTS, read_count, FIELD(stats_period), 1, 86400},
+	 MODE_PORTS, read_duration, FIELD(stats_period), 1, 86400},
 	{"portmask", "HEX", "ports to use (all)", MODE_PORTS, read_mask, FIELD(port_mask)},
 	{"portlist", "LIST", "the same, in the order of pairing: 0,2-3",
 	 MODE_PORTS, read_text, FIELD(port_list)},
@@ -236,7 +269,7 @@ size_t option_row(const struct option *option)
 
 bool option_may_repeat(const struct option *option)
 {
-	return option->read == read_paths;
+	return option->read == read_paths || option->read == read_decap;
 }
 
 void options_describe(FILE *out, unsigned modes)

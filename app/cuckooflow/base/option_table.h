@@ -5,7 +5,7 @@
 
 #include "options.h"
 
-#define OPTION_ROWS_MAX 64U
+#define OPTION_ROWS_MAX 96U
 
 struct option;
 

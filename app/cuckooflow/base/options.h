@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "config_file.h"
+#include "packet/decap.h"
 #include "policy/action.h"
 
 #define OPTION_UNSET UINT64_MAX
@@ -48,11 +49,16 @@ struct options {
 	struct action non_ip_action;
 	struct action malformed_action;
 
+	struct decap decap;
+	struct key_options key_options;
+
 	bool learn;
 	bool bidirectional;
 	bool dry_run;
 	uint64_t idle_timeout; /* seconds; 0 is never */
 	uint64_t active_timeout;
+	uint64_t close_timeout;
+	uint64_t established_timeout;
 
 	uint64_t capacity;
 	uint64_t max_flows;

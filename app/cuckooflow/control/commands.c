@@ -16,7 +16,7 @@
 #define FLOWS_A_TURN 512U
 #define TOP_DEFAULT 10U
 #define TOP_MAX 1000U
-#define KEY_MEMBERS "proto src sport dst dport "
+#define KEY_MEMBERS "proto src sport dst dport zone "
 
 static void send_line(FILE *reply, json_t *line)
 {

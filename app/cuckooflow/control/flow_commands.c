@@ -36,7 +36,7 @@ json_t *run_add(struct request *request)
 	struct instance *instance = request->instance;
 	struct cuckooflow_settings settings;
 	struct cuckooflow_key key;
-	json_t *reply = read_key(request->fields, &key);
+	json_t *reply = read_key(request->instance, request->fields, &key);
 	char *message;
 	bool warns;
 	int error;
@@ -105,7 +105,7 @@ json_t *run_explain(struct request *request)
 	struct cuckooflow *engine = request->instance->engine;
 	const struct cuckooflow_flow *flow;
 	struct cuckooflow_key key;
-	json_t *object = read_key(request->fields, &key);
+	json_t *object = read_key(request->instance, request->fields, &key);
 
 	if (object)
 		return object;

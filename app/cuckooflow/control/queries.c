@@ -3,16 +3,22 @@
 
 #include "export/record_text.h"
 
-json_t *read_key(const char *const fields[KEY_FIELDS], struct cuckooflow_key *key)
+json_t *read_key(const struct instance *instance, const char *const fields[KEY_FIELDS],
+                 struct cuckooflow_key *key)
 {
 	struct key_notes notes;
 	struct flow_key parsed;
-	const char *problem = flow_key_parse(fields, &parsed, &notes);
+	const char *problem =
+		flow_key_parse(fields, instance->options->key_options, &parsed, &notes);
 
+	if (!instance->options->key_options.zone && *fields[KEY_ZONE] &&
+	    strcmp(fields[KEY_ZONE], "0") != 0)
+		return failure("this cuckooflow has no zones; leave the zone out, or start it with "
+		               "--zone");
 	if (problem)
 		return failure("%s '%s' %s", key_field_names[notes.bad_field],
 		               fields[notes.bad_field], problem);
-	flow_key_to_public(key, &parsed, false);
+	flow_key_to_public(key, &parsed);
 	return NULL;
 }
 
@@ -20,7 +26,7 @@ json_t *find_flow(const struct instance *instance, const char *const fields[KEY_
                   const struct cuckooflow_flow **flow)
 {
 	struct cuckooflow_key key;
-	json_t *failed = read_key(fields, &key);
+	json_t *failed = read_key(instance, fields, &key);
 
 	*flow = failed ? NULL : cuckooflow_get(instance->engine, &key);
 	return failed || *flow ? failed : failure("no such flow; list shows those there are");
@@ -38,7 +44,7 @@ json_t *flow_as_json(const struct instance *instance, const struct cuckooflow_fl
 	uint64_t seconds = flow->ttl / MICROS_PER_SECOND + (flow->ttl % MICROS_PER_SECOND != 0);
 
 	instance_fill_record(instance, flow, &flow->total, &record);
-	object = flow_to_json(&record, instance->options->bidirectional);
+	object = flow_to_json(&record, record_format_for("", instance->options));
 	json_object_set_new(object, "ttl", json_integer((json_int_t)seconds));
 	json_object_set_new(object, "origin", json_string(flow_origin(flow)));
 	return object;

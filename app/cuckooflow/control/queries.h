@@ -8,7 +8,8 @@
 #include "packet/key_text.h"
 
 /* These two return a failure, or NULL. */
-json_t *read_key(const char *const fields[KEY_FIELDS], struct cuckooflow_key *key);
+json_t *read_key(const struct instance *instance, const char *const fields[KEY_FIELDS],
+                 struct cuckooflow_key *key);
 json_t *find_flow(const struct instance *instance, const char *const fields[KEY_FIELDS],
                   const struct cuckooflow_flow **flow);
 

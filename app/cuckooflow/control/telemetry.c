@@ -112,8 +112,10 @@ static json_t *ask_flow(char *parameter)
 
 	for (unsigned i = 0; i < KEY_FIELDS; i++)
 		fields[i] = strsep(&parameter, ",");
-	if (!fields[KEY_FIELDS - 1] || parameter)
-		return failure("give five values: /cuckooflow/flow,PROTO,SRC,SPORT,DST,DPORT");
+	if (!fields[TUPLE_FIELDS - 1] || parameter)
+		return failure(
+			"give five values: /cuckooflow/flow,PROTO,SRC,SPORT,DST,DPORT[,ZONE]");
+	fields[KEY_ZONE] = fields[KEY_ZONE] ? fields[KEY_ZONE] : "";
 	failed = find_flow(instance, fields, &flow);
 	return failed ? failed : flow_as_json(instance, flow);
 }
@@ -155,7 +157,8 @@ static const struct {
 	{"/cuckooflow/worker", ask_worker, "Returns one worker's statistics. Parameters: LCORE"},
 	{"/cuckooflow/ports", ask_ports, "Returns each port's statistics. No parameters"},
 	{"/cuckooflow/load", ask_load, "Returns each worker's busy time. No parameters"},
-	{"/cuckooflow/flow", ask_flow, "Returns one flow. Parameters: PROTO,SRC,SPORT,DST,DPORT"},
+	{"/cuckooflow/flow", ask_flow,
+         "Returns one flow. Parameters: PROTO,SRC,SPORT,DST,DPORT[,ZONE]"},
 	{"/cuckooflow/top", ask_top, "Returns the flows with the most bytes. Parameters: N (10)"},
 };
 

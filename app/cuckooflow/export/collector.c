@@ -28,6 +28,7 @@ struct collector {
 	struct addrinfo *addresses;
 	const struct addrinfo *address; /* in use, or to be tried next */
 	bool is_tcp;
+	struct key_options key_options;
 
 	struct connection connection;
 	struct ipfix_encoder *encoder; /* new for each connection */
@@ -88,8 +89,8 @@ static int reconnect(struct collector *collector)
 	if (error)
 		return error;
 	ipfix_encoder_free(collector->encoder);
-	collector->encoder =
-		ipfix_encoder_create(collector->is_tcp ? TCP_MESSAGE_MAX : UDP_MESSAGE_MAX);
+	collector->encoder = ipfix_encoder_create(
+		collector->is_tcp ? TCP_MESSAGE_MAX : UDP_MESSAGE_MAX, collector->key_options);
 	error = collector->encoder ? put_templates(collector) : ENOMEM;
 	/* The templates find out whether anybody listens, before any record is risked. */
 	return error ? error : connection_settle(connection);
@@ -229,7 +230,7 @@ static struct addrinfo *look_up(const char *text)
 	return NULL;
 }
 
-struct destination *collector_open(const char *url)
+struct destination *collector_open(const char *url, struct key_options key_options)
 {
 	struct addrinfo *addresses = look_up(url);
 	struct collector *collector;
@@ -246,6 +247,7 @@ struct destination *collector_open(const char *url)
 	                                .addresses = addresses,
 	                                .address = addresses,
 	                                .is_tcp = addresses->ai_socktype == SOCK_STREAM,
+	                                .key_options = key_options,
 	                                .connection.fd = -1,
 	                                .error = EAGAIN};
 	return &collector->destination;

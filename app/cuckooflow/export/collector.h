@@ -6,6 +6,6 @@
 #include "destination.h"
 
 /* Looks the host up, but sends nothing. NULL, having reported why, on failure. */
-struct destination *collector_open(const char *url);
+struct destination *collector_open(const char *url, struct key_options key_options);
 
 #endif

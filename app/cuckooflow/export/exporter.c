@@ -34,7 +34,8 @@ static struct export_thread *add_thread(struct exporter *exporter, struct destin
 /* The collector comes first, so that an unknown host leaves no new file behind. */
 static bool open_threads(struct exporter *exporter, const struct options *options)
 {
-	if (options->ipfix && !add_thread(exporter, collector_open(options->ipfix)))
+	if (options->ipfix &&
+	    !add_thread(exporter, collector_open(options->ipfix, options->key_options)))
 		return false;
 	if (options->records)
 		exporter->file = add_thread(exporter, records_file_open(options));

@@ -4,15 +4,19 @@
 #include <fixbuf/public.h>
 #include <stdlib.h>
 
+#include "policy/prefix.h"
+
 #define MESSAGE_HEADER_SIZE 16U
 #define SET_HEADER_SIZE 4U
 #define OBSERVATION_DOMAIN 1U
 #define MICROS_PER_MILLI 1000U
+#define SEGMENT_VXLAN ((uint64_t)1 << 56) /* in layer2SegmentId, above the VNI */
 
 /* The values of flowEndReason. */
 enum end_reason {
 	END_IDLE_TIMEOUT = 1,
 	END_ACTIVE_TIMEOUT = 2,
+	END_OF_FLOW = 3,
 	END_FORCED = 4,
 };
 
@@ -37,19 +41,18 @@ struct data_record {
 	uint8_t forwarding_status;
 	uint8_t proto;
 	uint8_t end_reason;
-	union {
-		uint32_t ipv4[2];
-		uint8_t ipv6[32];
-	} addresses;
+	uint8_t rest[32 + 2 + 8]; /* the addresses, and what the key options add */
 };
 
 /* libfixbuf's names are not const, though it only reads them. */
-#define ELEMENT(name, size, families) \
+#define ELEMENT(name, size, needs) \
 	{ \
-		(char *)(name), (size), (families) \
+		(char *)(name), (size), (needs) \
 	}
 #define EVERY_FAMILY 0U
 #define ONLY(family) (1U << (family))
+#define WITH_ICMP_TYPES 4U
+#define WITH_ZONE(zone) (4U << (zone))
 
 static fbInfoElementSpec_t elements[] = {
 	ELEMENT("flowStartMilliseconds", 8, EVERY_FAMILY),
@@ -71,6 +74,11 @@ static fbInfoElementSpec_t elements[] = {
 	ELEMENT("destinationIPv4Address", 4, ONLY(FAMILY_IPV4)),
 	ELEMENT("sourceIPv6Address", 16, ONLY(FAMILY_IPV6)),
 	ELEMENT("destinationIPv6Address", 16, ONLY(FAMILY_IPV6)),
+	ELEMENT("icmpTypeCodeIPv4", 2, WITH_ICMP_TYPES | ONLY(FAMILY_IPV4)),
+	ELEMENT("icmpTypeCodeIPv6", 2, WITH_ICMP_TYPES | ONLY(FAMILY_IPV6)),
+	ELEMENT("vlanId", 2, WITH_ZONE(CUCKOOFLOW_ZONE_VLAN)),
+	ELEMENT("dot1qCustomerVlanId", 2, WITH_ZONE(CUCKOOFLOW_ZONE_VLAN)),
+	ELEMENT("layer2SegmentId", 8, WITH_ZONE(CUCKOOFLOW_ZONE_VNI)),
 	FB_IESPEC_NULL,
 };
 
@@ -78,6 +86,8 @@ struct ipfix_encoder {
 	fbInfoModel_t *model;
 	fbSession_t *session;
 	fBuf_t *buffer; /* owns the session, which owns the templates */
+	struct key_options key_options;
+	size_t record_sizes[FAMILY_COUNT];
 	uint16_t size_max;
 	uint8_t message[];
 };
@@ -85,11 +95,6 @@ struct ipfix_encoder {
 static uint16_t template_id(enum ip_family family)
 {
 	return FB_TID_MIN_DATA + family;
-}
-
-static size_t data_record_size(enum ip_family family)
-{
-	return offsetof(struct data_record, addresses) + 2 * address_size(family);
 }
 
 /* libfixbuf needs somewhere to put an error, but none of its errors has a remedy. */
@@ -103,22 +108,28 @@ static bool add_template(struct ipfix_encoder *encoder, enum ip_family family)
 {
 	fbTemplate_t *template = fbTemplateAlloc(encoder->model);
 	uint16_t id = template_id(family);
+	struct key_options keys = encoder->key_options;
+	uint32_t options = ONLY(family) | (keys.icmp_types ? WITH_ICMP_TYPES : 0) |
+	                   (keys.zone ? WITH_ZONE(keys.zone) : 0);
 	GError *error = NULL;
-	bool good = fbTemplateAppendSpecArray(template, elements, ONLY(family), &error) &&
+	bool good = fbTemplateAppendSpecArray(template, elements, options, &error) &&
 	            fbSessionAddTemplate(encoder->session, TRUE, id, template, &error) &&
 	            fbSessionAddTemplate(encoder->session, FALSE, id, template, &error);
 
+	encoder->record_sizes[family] = fbTemplateGetIELenOfMemBuffer(template);
 	fbTemplateFreeUnused(template);
 	return succeeded(good, &error);
 }
 
-struct ipfix_encoder *ipfix_encoder_create(uint16_t message_size_max)
+struct ipfix_encoder *ipfix_encoder_create(uint16_t message_size_max,
+                                           struct key_options key_options)
 {
 	struct ipfix_encoder *encoder = calloc(1, sizeof(*encoder) + message_size_max);
 	bool good;
 
 	if (!encoder)
 		return NULL;
+	encoder->key_options = key_options;
 	encoder->size_max = message_size_max;
 	encoder->model = fbInfoModelAlloc();
 	encoder->session = fbSessionAlloc(encoder->model);
@@ -163,10 +174,35 @@ static enum end_reason end_reason_of(enum cuckooflow_reason reason)
 {
 	if (reason == CUCKOOFLOW_REASON_IDLE)
 		return END_IDLE_TIMEOUT;
+	if (reason == CUCKOOFLOW_REASON_CLOSED)
+		return END_OF_FLOW;
 	return reason == CUCKOOFLOW_REASON_ACTIVE ? END_ACTIVE_TIMEOUT : END_FORCED;
 }
 
-static bool append_direction(fBuf_t *buffer, const struct flow_record *record, bool reverse)
+#define PUT(at, type, value) mempcpy(at, &(type){(type)(value)}, sizeof(type))
+
+static void fill_rest(uint8_t *at, const struct flow_key *key, struct key_options options)
+{
+	if (key->family == FAMILY_IPV4) {
+		at = PUT(at, uint32_t, address_word(flow_key_src(key)));
+		at = PUT(at, uint32_t, address_word(flow_key_dst(key)));
+	} else {
+		at = mempcpy(at, key->addresses, sizeof(key->addresses));
+	}
+	if (options.icmp_types)
+		at = PUT(at, uint16_t, key->has_icmp_type ? key->sport << 8 | key->dport : 0);
+	if (options.zone == CUCKOOFLOW_ZONE_VLAN) {
+		bool has_two = key->zone >= VLAN_IDS;
+
+		at = PUT(at, uint16_t, has_two ? key->zone / VLAN_IDS : key->zone);
+		PUT(at, uint16_t, has_two ? key->zone % VLAN_IDS : 0);
+	} else if (options.zone == CUCKOOFLOW_ZONE_VNI) {
+		PUT(at, uint64_t, key->zone ? SEGMENT_VXLAN | key->zone : 0);
+	}
+}
+
+static bool append_direction(const struct ipfix_encoder *encoder, const struct flow_record *record,
+                             bool reverse)
 {
 	struct flow_key key = reverse ? flow_key_reversed(&record->key) : record->key;
 	struct record_path path = record->paths[reverse];
@@ -178,8 +214,8 @@ static bool append_direction(fBuf_t *buffer, const struct flow_record *record, b
 		.ingress = path.ingress,
 		.egress = path.egress,
 		.sampling_interval = 1,
-		.sport = key.sport,
-		.dport = key.dport,
+		.sport = key.has_icmp_type ? 0 : key.sport,
+		.dport = key.has_icmp_type ? 0 : key.dport,
 		.tcp_flags = record->traffic.tcp_flags,
 		.forwarding_status = path.dropped ? STATUS_DROPPED : STATUS_FORWARDED,
 		.proto = key.proto,
@@ -188,12 +224,9 @@ static bool append_direction(fBuf_t *buffer, const struct flow_record *record, b
 
 	if (data.packets == 0)
 		return true;
-	memcpy(&data.addresses, key.addresses, sizeof(data.addresses));
-	if (key.family == FAMILY_IPV4) {
-		data.addresses.ipv4[0] = ntohl(data.addresses.ipv4[0]);
-		data.addresses.ipv4[1] = ntohl(data.addresses.ipv4[1]);
-	}
-	return succeeded(fBufAppend(buffer, (uint8_t *)&data, data_record_size(key.family), &error),
+	fill_rest(data.rest, &key, encoder->key_options);
+	return succeeded(fBufAppend(encoder->buffer, (uint8_t *)&data,
+	                            encoder->record_sizes[key.family], &error),
 	                 &error);
 }
 
@@ -224,12 +257,13 @@ struct ipfix_message ipfix_encode_records(struct ipfix_encoder *encoder,
 		 * The message ends here, before libfixbuf would end it and overwrite it with the
 		 * next. Both directions share one, so a record is lost whole or not at all.
 		 */
-		size += (new_set ? SET_HEADER_SIZE : 0) + directions * data_record_size(family);
+		size += (new_set ? SET_HEADER_SIZE : 0) +
+		        directions * encoder->record_sizes[family];
 		if (size > encoder->size_max)
 			break;
 		good = (!new_set || begin_set(encoder->buffer, family)) &&
-		       append_direction(encoder->buffer, record, false) &&
-		       append_direction(encoder->buffer, record, true);
+		       append_direction(encoder, record, false) &&
+		       append_direction(encoder, record, true);
 	}
 	return end_message(encoder, good, taken);
 }

@@ -18,7 +18,8 @@ struct ipfix_message {
 struct ipfix_encoder;
 
 /* NULL on failure. */
-struct ipfix_encoder *ipfix_encoder_create(uint16_t message_size_max);
+struct ipfix_encoder *ipfix_encoder_create(uint16_t message_size_max,
+                                           struct key_options key_options);
 /* NULL is allowed. */
 void ipfix_encoder_free(struct ipfix_encoder *encoder);
 

@@ -8,11 +8,10 @@
 	"proto,src,sport,dst,dport,packets,bytes,first,last,tcp_flags,action,label,reason," \
 	"community_id"
 
-static const char *const reason_names[] = {[CUCKOOFLOW_REASON_IDLE] = "idle",
-                                           [CUCKOOFLOW_REASON_ACTIVE] = "active",
-                                           [CUCKOOFLOW_REASON_TTL] = "ttl",
-                                           [CUCKOOFLOW_REASON_DELETED] = "deleted",
-                                           [CUCKOOFLOW_REASON_EXIT] = "exit"};
+static const char *const reason_names[] = {
+	[CUCKOOFLOW_REASON_IDLE] = "idle", [CUCKOOFLOW_REASON_ACTIVE] = "active",
+	[CUCKOOFLOW_REASON_TTL] = "ttl",   [CUCKOOFLOW_REASON_DELETED] = "deleted",
+	[CUCKOOFLOW_REASON_EXIT] = "exit", [CUCKOOFLOW_REASON_CLOSED] = "closed"};
 
 /*
  * Lines are put together by hand: fprintf() or a JSON tree would take most of the time of a run
@@ -56,6 +55,8 @@ static char *append_after_label(char *at, const struct flow_record *record,
 		at = append_number(NEXT(at, "rev_packets", "", ""), record->traffic.rev_packets);
 		at = append_number(NEXT(at, "rev_bytes", "", ""), record->traffic.rev_bytes);
 	}
+	if (format.has_zone)
+		at = append_number(NEXT(at, "zone", "", ""), record->key.zone);
 	return format.json_lines ? APPEND(at, "}\n") : APPEND(at, "\n");
 }
 
@@ -113,31 +114,36 @@ static json_t *common_members(const struct flow_record *record)
 	/* clang-format on */
 }
 
-json_t *flow_to_json(const struct flow_record *record, bool bidirectional)
+json_t *flow_to_json(const struct flow_record *record, struct record_format format)
 {
 	json_t *flow = common_members(record);
 
-	if (bidirectional)
+	if (format.bidirectional)
 		json_object_update_new(flow, json_pack("{sI sI}", "rev_packets",
 		                                       (json_int_t)record->traffic.rev_packets,
 		                                       "rev_bytes",
 		                                       (json_int_t)record->traffic.rev_bytes));
+	if (format.has_zone)
+		json_object_set_new(flow, "zone", json_integer(record->key.zone));
 	return flow;
 }
 
-struct record_format record_format_for(const char *path, bool bidirectional)
+struct record_format record_format_for(const char *path, const struct options *options)
 {
 	const char *extension = strrchr(path, '.');
 
 	return (struct record_format){.json_lines = extension && strcmp(extension, ".jsonl") == 0,
-	                              .bidirectional = bidirectional};
+	                              .bidirectional = options->bidirectional,
+	                              .has_zone = options->key_options.zone};
 }
 
 const char *record_format_header(struct record_format format)
 {
-	if (format.json_lines)
-		return "";
-	return format.bidirectional ? COLUMNS ",rev_packets,rev_bytes\n" : COLUMNS "\n";
+	static const char *const headers[2][2] = {
+		{COLUMNS "\n", COLUMNS ",zone\n"},
+		{COLUMNS ",rev_packets,rev_bytes\n", COLUMNS ",rev_packets,rev_bytes,zone\n"}};
+
+	return format.json_lines ? "" : headers[format.bidirectional][format.has_zone];
 }
 
 bool record_format_starts(struct record_format format, const char *line)
@@ -149,7 +155,8 @@ bool record_format_starts(struct record_format format, const char *line)
 		return strcmp(line, record_format_header(format)) == 0;
 	object = json_loads(line, 0, NULL);
 	ours = json_object_get(object, "reason") && json_object_get(object, "community_id") &&
-	       (json_object_get(object, "rev_packets") != NULL) == format.bidirectional;
+	       (json_object_get(object, "rev_packets") != NULL) == format.bidirectional &&
+	       (json_object_get(object, "zone") != NULL) == format.has_zone;
 	json_decref(object);
 	return ours;
 }

@@ -6,14 +6,16 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "base/options.h"
 #include "formats/record.h"
 
 struct record_format {
 	bool json_lines; /* or else CSV */
 	bool bidirectional;
+	bool has_zone;
 };
 
-struct record_format record_format_for(const char *path, bool bidirectional);
+struct record_format record_format_for(const char *path, const struct options *options);
 /* With its newline; empty for JSON Lines. */
 const char *record_format_header(struct record_format format);
 /* Whether a file in this format could start with the line. */
@@ -23,6 +25,6 @@ bool record_format_starts(struct record_format format, const char *line);
 bool record_write(FILE *out, const struct flow_record *record, struct record_format format);
 
 /* A flow as queries show it: a record without `reason` and `community_id`. */
-json_t *flow_to_json(const struct flow_record *record, bool bidirectional);
+json_t *flow_to_json(const struct flow_record *record, struct record_format format);
 
 #endif

@@ -251,7 +251,7 @@ static bool open_file(struct records_file *file, const struct options *options)
 	file->fd =
 		is_standard_stream(options->records) ? STDOUT_FILENO : fileno(file->output.stream);
 	file->is_regular = fstat(file->fd, &status) == 0 && S_ISREG(status.st_mode);
-	file->format = record_format_for(options->records, options->bidirectional);
+	file->format = record_format_for(options->records, options);
 	file->preamble = record_format_header(file->format);
 	file->destination.name = file->output.stream == stdout ? "stdout" : options->records;
 	if (file->output.stream == stdout || !file->is_regular)

@@ -5,6 +5,11 @@
 
 #include "text/text.h"
 
+static uint64_t micros_of(uint64_t seconds)
+{
+	return seconds == OPTION_UNSET ? 0 : seconds * MICROS_PER_SECOND;
+}
+
 bool engine_options_init(struct engine_options *engine, const struct options *options,
                          uint32_t ports)
 {
@@ -23,8 +28,15 @@ bool engine_options_init(struct engine_options *engine, const struct options *op
 		.ports = ports,
 		.learn = options->learn,
 		.bidirectional = options->bidirectional,
-		.idle_timeout = options->idle_timeout * MICROS_PER_SECOND,
-		.active_timeout = options->active_timeout * MICROS_PER_SECOND,
+		.idle_timeout = micros_of(options->idle_timeout),
+		.active_timeout = micros_of(options->active_timeout),
+		.close_timeout = micros_of(options->close_timeout),
+		.established_timeout = options->established_timeout == 0
+	                                       ? UINT64_MAX
+	                                       : micros_of(options->established_timeout),
+		.decap = decap_format(engine->decap, &options->decap),
+		.zone = options->key_options.zone,
+		.icmp_types = options->key_options.icmp_types,
 		.table = options->table,
 		.prefilter = options->prefilter,
 		.capacity = options->capacity == OPTION_UNSET ? 0 : options->capacity,

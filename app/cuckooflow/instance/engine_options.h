@@ -9,6 +9,7 @@
 struct engine_options {
 	struct cuckooflow_config config;
 	char actions[4][ACTION_TEXT_SIZE];
+	char decap[DECAP_TEXT_SIZE];
 };
 
 /* `ports` is the mask of those that actions may name. Reports an action that names another. */

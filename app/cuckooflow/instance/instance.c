@@ -26,6 +26,8 @@ struct stats stats_of_engine(struct cuckooflow *engine, const struct cuckooflow_
 		[STAT_FRAGMENTS_UNMATCHED] = from->fragments_unmatched,
 		[STAT_PREFILTER_REJECTED] = from->prefilter_rejected,
 		[STAT_PREFILTER_FALSE_POSITIVES] = from->prefilter_false_positives,
+		[STAT_TUNNELS_OPENED] = from->tunnels_opened,
+		[STAT_TUNNELS_SHUT] = from->tunnels_shut,
 		[STAT_FLOWS] = from->flows,
 		[STAT_CAPACITY] = from->capacity,
 		[STAT_MEMORY_BYTES] = from->memory_bytes,
@@ -75,7 +77,7 @@ struct cuckooflow_traffic instance_dated(const struct instance *instance,
 void instance_fill_record(const struct instance *instance, const struct cuckooflow_flow *flow,
                           const struct cuckooflow_traffic *traffic, struct flow_record *record)
 {
-	flow_key_from_public(&record->key, &flow->key);
+	flow_key_from_public(&record->key, &flow->key, instance->options->key_options);
 	record->traffic = *traffic;
 	record->traffic.first += instance->calendar_offset;
 	record->traffic.last += instance->calendar_offset;
@@ -83,21 +85,22 @@ void instance_fill_record(const struct instance *instance, const struct cuckoofl
 	record->label = flow->label;
 }
 
-static uint64_t packets_of(const struct cuckooflow_traffic *traffic)
-{
-	return traffic->packets + traffic->rev_packets;
-}
-
 /* A record can hold packets from both sides of a cutoff, and then goes by the greater part. */
 static struct action action_taken(const struct instance *instance,
                                   const struct cuckooflow_flow *flow)
 {
 	struct action action = {.kind = ACTION_PASS};
-	uint64_t middle = packets_of(&flow->total) - packets_of(&flow->record) / 2;
+	const struct cuckooflow_traffic *record = &flow->record;
+	uint64_t half;
 
 	if (!instance->options->dry_run)
 		action_parse(flow->action, ACTION_ANY_PORT, &action);
-	if (action.has_cutoff && middle > action.cutoff)
+	half = (action.in_bytes ? record->bytes + record->rev_bytes
+	                        : record->packets + record->rev_packets) /
+	       2;
+	if (action.bound == BOUND_CUTOFF &&
+	    (action.in_bytes ? flow->connection.bytes : flow->connection.packets) >
+	            action.amount + half)
 		action.kind = ACTION_DROP;
 	return action;
 }

@@ -9,6 +9,7 @@
 #include "save_job.h"
 
 #define LARGEST_FLOWS 10U
+#define TUNNELLED_ONE_IN 10U
 
 static bool configure(struct instance *instance)
 {
@@ -128,6 +129,20 @@ static bool learned_all(const struct instance *instance)
 	return false;
 }
 
+/* One tunnel is one flow, and hides however many it carries. */
+static void warn_of_tunnels(const struct instance *instance)
+{
+	const struct cuckooflow_stats *stats = cuckooflow_stats(instance->engine, NULL);
+	char count[COUNT_TEXT_SIZE];
+
+	if (stats->tunnels_unasked > 0 &&
+	    stats->tunnels_unasked >= stats->packets / TUNNELLED_ONE_IN)
+		report("warning: %s packet%s came in tunnels, and went by the outer header; to see "
+		       "the flows inside, use --decap %s",
+		       format_count(count, stats->tunnels_unasked), plural(stats->tunnels_unasked),
+		       stats->fuller_decap);
+}
+
 bool instance_finish(struct instance *instance)
 {
 	bool good;
@@ -138,6 +153,7 @@ bool instance_finish(struct instance *instance)
 	if (instance->options->state)
 		good = save_at_exit(instance) && good;
 	good = learned_all(instance) && good;
+	warn_of_tunnels(instance);
 	/* If that fails, the file that has been moved away is still better than none. */
 	output_reopen(&instance->summary);
 	if (instance->summary.stream) {

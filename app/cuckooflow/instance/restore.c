@@ -24,6 +24,34 @@ static bool is_sound(const struct state_reader *reader, const char *path)
 	return reader->flaw == STATE_SOUND;
 }
 
+/* `saved` is NULL if the option was not given, and "" for a flag that was. */
+static bool agrees(const char *path, bool is_same, const char *option, const char *saved)
+{
+	if (!is_same)
+		report("%s was saved %s --%s%s%s; start the same way, or " START_AFRESH, path,
+		       saved ? "with" : "without", option, saved && *saved ? " " : "",
+		       saved ? saved : "");
+	return is_same;
+}
+
+static bool keys_mean_the_same(const struct state_header *saved, const struct options *options)
+{
+	static const char *const zones[] = {NULL, "vlan", "vni"};
+	const struct key_options keys = saved->key_options;
+	const char *path = options->state;
+	char decaps[2][DECAP_TEXT_SIZE];
+
+	decap_format(decaps[0], &saved->decap);
+	decap_format(decaps[1], &options->decap);
+	return agrees(path, saved->bidirectional == options->bidirectional, "bidirectional",
+	              saved->bidirectional ? "" : NULL) &&
+	       agrees(path, keys.zone == options->key_options.zone, "zone", zones[keys.zone]) &&
+	       agrees(path, keys.icmp_types == options->key_options.icmp_types, "icmp-types",
+	              keys.icmp_types ? "" : NULL) &&
+	       agrees(path, strcmp(decaps[0], decaps[1]) == 0, "decap",
+	              *decaps[0] ? decaps[0] : NULL);
+}
+
 bool restore_open(struct state_reader *reader, const struct options *options)
 {
 	const char *path = options->state;
@@ -44,12 +72,8 @@ bool restore_open(struct state_reader *reader, const struct options *options)
 	}
 	if (!is_sound(reader, path))
 		return false;
-	if (reader->count > 0 && reader->header.bidirectional != options->bidirectional) {
-		report("%s was saved %s --bidirectional; start the same way, or " START_AFRESH,
-		       path, reader->header.bidirectional ? "with" : "without");
-		return false;
-	}
-	return save_is_possible(path);
+	return (reader->count == 0 || keys_mean_the_same(&reader->header, options)) &&
+	       save_is_possible(path);
 }
 
 /* The live clock cannot show a time before its own start, and no packet lies in its future. */

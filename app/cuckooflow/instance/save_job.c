@@ -59,8 +59,9 @@ static json_t *step(struct job *job, struct instance *instance)
 
 	if (!self->writer)
 		self->writer = state_writer_create(
-			options->state, &(struct state_header){options->bidirectional,
-		                                               system_clock(CLOCK_REALTIME)});
+			options->state,
+			&(struct state_header){options->bidirectional, system_clock(CLOCK_REALTIME),
+		                               options->key_options, options->decap});
 	if (!self->writer || self->writer->error)
 		return cannot_save(options->state, self->writer ? self->writer->error : -ENOMEM);
 	if (self->all_added)

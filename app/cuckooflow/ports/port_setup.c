@@ -20,18 +20,37 @@ static int start(const struct port *port)
 }
 
 /* Drivers do not say beforehand whether they take a key, and some refuse it only as they start. */
-static int start_with_best_rss(struct port *port)
+static int start_with_best_key(struct port *port)
 {
 	struct rte_eth_rss_conf *rss = &port->conf.rx_adv_conf.rss_conf;
+	const struct rte_eth_rss_conf wanted = *rss;
 	int error = start(port);
 
 	if (!error || !rss->rss_key)
 		return error;
 	*rss = (struct rte_eth_rss_conf){.rss_hf = rss->rss_hf};
 	error = start(port);
-	if (!error)
+	if (error)
+		*rss = wanted;
+	else
 		report("warning: port %u refuses a symmetric RSS key; it uses its own, so a flow's "
 		       "two directions may reach different workers",
+		       port->id);
+	return error;
+}
+
+/* A driver may offer inner RSS for all its cards, whatever this one's firmware can do. */
+static int start_with_best_rss(struct port *port)
+{
+	uint64_t *types = &port->conf.rx_adv_conf.rss_conf.rss_hf;
+	int error = start_with_best_key(port);
+
+	if (!error || !(*types & RTE_ETH_RSS_LEVEL_INNERMOST))
+		return error;
+	*types &= ~RTE_ETH_RSS_LEVEL_INNERMOST;
+	error = start_with_best_key(port);
+	if (!error)
+		report("warning: port %u refuses RSS on inner headers; it goes by the outer ones",
 		       port->id);
 	return error;
 }

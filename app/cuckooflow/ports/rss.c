@@ -42,12 +42,17 @@ void rss_plan(struct port *port, const struct rte_eth_dev_info *info, const stru
 		/* A virtual port's queues are filled by the kernel, a peer or files. */
 		if (port_is_card(port))
 			report("warning: port %u offers no RSS, so one of its %u queues may get "
-			       "all "
-			       "packets; enable RSS on the device, or give --rxq 1",
+			       "all packets; enable RSS on the device, or give --rxq 1",
 			       port->id, port->rx_queues);
 		return;
 	}
 	port->conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
+	if (options->decap.count > 0 && info->flow_type_rss_offloads & RTE_ETH_RSS_LEVEL_INNERMOST)
+		rss->rss_hf |= RTE_ETH_RSS_LEVEL_INNERMOST;
+	else if (options->decap.count > 0)
+		report("warning: port %u offers no RSS on inner headers, so a whole tunnel may "
+		       "reach one queue; for tunnels over UDP, --rss-udp spreads them",
+		       port->id);
 	/* With a key that repeats every 16 bits, swapping source and destination keeps the hash. */
 	for (size_t i = 0; i < sizeof(key); i++)
 		key[i] = i % 2 ? 0x5a : 0x6d;
@@ -79,5 +84,7 @@ void rss_describe(FILE *out, const struct port *port)
 			}
 		}
 	}
-	fprintf(out, " with %s key\n", rss->rss_key ? "a symmetric" : "its own");
+	fprintf(out, "%s with %s key\n",
+	        rss->rss_hf & RTE_ETH_RSS_LEVEL_INNERMOST ? " inside tunnels" : "",
+	        rss->rss_key ? "a symmetric" : "its own");
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Packets. The input is a byte of enum cuckooflow_link, and frames. Each follows two bytes of its
- * size, and one of how many more it had on the wire.
+ * Packets. The input is a byte of enum cuckooflow_link, with the key options above it, and frames.
+ * Each follows two bytes of its size, and one of how many more it had on the wire.
  */
 #include "packet/burst.h"
 #include "ports/mbuf_frames.h"
@@ -15,6 +15,26 @@ static struct cache {
 	struct fragment_cache *fragments;
 	uint64_t now;
 } contiguous, chained, forgetful;
+
+#define LINKS 16U
+
+static struct packet_parser options;
+
+static struct packet_parser parser_with(const struct cache *cache)
+{
+	struct packet_parser parser = options;
+
+	parser.fragments = cache->fragments;
+	parser.clock = cache->now;
+	return parser;
+}
+
+static uint64_t block_nothing(void *context, uint64_t tunnels)
+{
+	(void)context;
+	require(tunnels == 1);
+	return 0;
+}
 
 static void forget(struct cache *cache)
 {
@@ -43,14 +63,17 @@ static struct packet parse_chain(struct rte_mbuf *first, const struct cuckooflow
 	                                       .may_be_sliced = true,
 	                                       .join = mbuf_frames_join,
 	                                       .context = &frames};
-	struct burst_parser parser = {cache->fragments, .clock = cache->now};
+	struct packet_parser parser = parser_with(cache);
 	struct parsed_batch parsed;
 	struct packet packet;
 
 	first->pkt_len = frame->wire_size;
 	require(mbuf_frames_set(&frames, &first, 1) == (first->data_len != frame->wire_size));
 	require(mbuf_is_whole(first) == (frame->size == frame->wire_size));
-	burst_parse(&parsed, &parser, &burst, 0);
+	if (first->data_len % 2)
+		burst_parse_guarded(&parsed, &parser, &burst, 0, block_nothing, NULL);
+	else
+		burst_parse(&parsed, &parser, &burst, 0);
 	packet = (struct packet){.kind = parsed.non_ip ? PACKET_NON_IP : PACKET_MALFORMED};
 	if (!parsed.non_ip && !parsed.malformed)
 		packet = (struct packet){burst_key(&parsed, 0), parsed.bytes[0],
@@ -65,13 +88,14 @@ static struct packet parse_whole(const struct cuckooflow_frame *frame, enum cuck
                                  const struct cache *cache)
 {
 	struct rte_mbuf only = segment_of(frame->data, frame->size, NULL);
+	const struct packet_parser parser = parser_with(cache);
 	struct packet packet;
 
 	/* The general parser, against which check_splits() holds a burst's shortcuts. */
 	packet_parse(&packet,
 	             &(struct cuckooflow_frame){rte_pktmbuf_mtod(&only, uint8_t *), frame->size,
 	                                        frame->wire_size},
-	             link, cache->fragments, cache->now);
+	             link, &parser, TUNNEL_DEPTH_ANY);
 	free(only.buf_addr);
 	return packet;
 }
@@ -119,7 +143,8 @@ static void check_history(const struct cuckooflow_frame *frame, enum cuckooflow_
 		inherited |= same_key(&seen[i], packet);
 	require(same_result(alone, packet) || (alone.unmatched_fragment && inherited));
 	if (packet->kind == PACKET_IP &&
-	    (packet->unmatched_fragment || !proto_has_ports(packet->key.proto)))
+	    (packet->unmatched_fragment ||
+	     !(proto_has_ports(packet->key.proto) || packet->key.has_icmp_type)))
 		require(packet->key.sport == 0 && packet->key.dport == 0 && packet->tcp_flags == 0);
 }
 
@@ -128,10 +153,15 @@ void fuzz(const uint8_t *data, size_t size)
 	struct packet seen[FRAMES_MAX];
 	size_t at = 1;
 
+	if (size == 0)
+		return;
+	options = (struct packet_parser){
+		.key_options = {data[0] / LINKS % 4 % 3, data[0] / LINKS & 4}};
+	decap_parse(data[0] / LINKS & 8 ? "none" : "all", &options.decap);
 	forget(&contiguous);
 	forget(&chained);
 	for (unsigned i = 0; i < FRAMES_MAX && at + FRAME_HEADER <= size; i++) {
-		enum cuckooflow_link link = data[0] % (CUCKOOFLOW_LINK_LOOPBACK + 1);
+		enum cuckooflow_link link = data[0] % LINKS % (CUCKOOFLOW_LINK_RADIOTAP + 1);
 		size_t wanted = data[at] << 8 | data[at + 1];
 		uint32_t held = RTE_MIN(wanted, size - at - FRAME_HEADER);
 		const struct cuckooflow_frame frame = {data + at + FRAME_HEADER, held,

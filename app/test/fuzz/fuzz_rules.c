@@ -3,6 +3,8 @@
 #include "formats/rules_file.h"
 #include "support.h"
 
+static const struct rule_list_options options = {FUZZ_PORTS, {CUCKOOFLOW_ZONE_VLAN, true}};
+
 static bool end_matches(const struct rule_pattern *pattern, enum tuple_end end,
                         const uint8_t *address, uint16_t port)
 {
@@ -13,9 +15,12 @@ static bool end_matches(const struct rule_pattern *pattern, enum tuple_end end,
 static bool matches(const struct rule_pattern *pattern, const struct packet *packet)
 {
 	const struct flow_key *key = &packet->key;
-	bool has_ports = proto_has_ports(key->proto) && !packet->unmatched_fragment;
+	bool has_ports = pattern->port_need == NEEDS_PORTS ? proto_has_ports(key->proto)
+	                                                   : key->has_icmp_type;
 
-	return pattern->in_family[key->family] && (has_ports || !pattern->needs_ports) &&
+	return pattern->in_family[key->family] &&
+	       (!pattern->port_need || (has_ports && !packet->unmatched_fragment)) &&
+	       (!pattern->has_zone || pattern->zone == key->zone) &&
 	       (pattern->any_proto || pattern->protos[key->family] == key->proto) &&
 	       end_matches(pattern, END_SRC, flow_key_src(key), key->sport) &&
 	       end_matches(pattern, END_DST, flow_key_dst(key), key->dport);
@@ -41,11 +46,12 @@ static struct packet probe_of(const struct rule_pattern *pattern, enum ip_family
 	edges[probe / PREFIX_EDGES] = probe % PREFIX_EDGES;
 	for (unsigned end = 0; end < ENDS; end++) {
 		prefix_edge(&pattern->addresses[end], edges[end], addresses[end]);
-		if (proto_has_ports(proto) && !packet.unmatched_fragment)
+		if ((proto_has_ports(proto) || proto_is_icmp(proto)) && !packet.unmatched_fragment)
 			ports[end] = port_edge(&pattern->ports[end], edges[ENDS + end]);
 	}
 	flow_key_set(&packet.key, family, proto, addresses[END_SRC], ports[END_SRC],
 	             addresses[END_DST], ports[END_DST]);
+	flow_key_qualify(&packet.key, options.key_options, pattern->zone + (probe == 1));
 	return packet;
 }
 
@@ -63,7 +69,7 @@ static void check_match(const struct rules *rules, const struct rule_list *file,
 
 static void check_matcher(const char *path, const struct rule_list *file)
 {
-	struct rules *rules = rules_load(path, FUZZ_PORTS, NUMA_NODE_ANY, NULL);
+	struct rules *rules = rules_load(path, &options, NUMA_NODE_ANY, NULL);
 
 	require(rules);
 	for (size_t i = 0; i < file->count; i++) {
@@ -84,7 +90,7 @@ void fuzz(const uint8_t *data, size_t size)
 	struct rule_list file = {0};
 
 	need_eal();
-	if (rule_list_read(&file, input.path, FUZZ_PORTS, &(struct problems){0}))
+	if (rule_list_read(&file, input.path, &options, &(struct problems){0}))
 		check_matcher(input.path, &file);
 	else
 		require(has_reported());

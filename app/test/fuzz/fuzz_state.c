@@ -17,12 +17,13 @@ static uint8_t *with_checksum(const uint8_t *data, size_t size)
 }
 
 /* A file may spell a flow in several ways, but the way that we write it must be stable. */
-static void check_writes_back(const struct saved_flow *flow)
+static void check_writes_back(const struct saved_flow *flow, struct key_options key_options)
 {
 	uint8_t first[STATE_FLOW_SIZE_MAX];
 	uint8_t second[STATE_FLOW_SIZE_MAX];
 	size_t size = state_encode_flow(first, flow) - first;
-	struct state_decoder decoder = {first, size, .bidirectional = true};
+	struct state_decoder decoder = {first, size, .version = STATE_VERSION,
+	                                .bidirectional = true, .key_options = key_options};
 	struct saved_flow again;
 
 	require(state_decode_flow(&decoder, &again) && decoder.left == 0);
@@ -55,7 +56,7 @@ void fuzz(const uint8_t *data, size_t size)
 	file = with_checksum(data + 1, size - 1);
 	state_reader_init(&reader, file, file_size);
 	while (state_reader_next(&reader, &flow))
-		check_writes_back(&flow);
+		check_writes_back(&flow, reader.header.key_options);
 	/* Also a file that is damaged further on, whose first flows the engine has to let go. */
 	if (reader.flaw == STATE_SOUND || reader.taken > 1)
 		restore(file, file_size,

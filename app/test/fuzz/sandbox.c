@@ -180,7 +180,7 @@ static void check_can_get(struct sandbox *sandbox, const json_t *flow)
 	json_t *request = json_pack("{ss}", "command", "get");
 	json_t *lines;
 
-	for (unsigned i = 0; i < KEY_FIELDS; i++)
+	for (unsigned i = 0; i < TUPLE_FIELDS; i++)
 		json_object_set(request, key_field_names[i],
 		                json_object_get(flow, key_field_names[i]));
 	lines = demand(sandbox, request);

@@ -158,7 +158,7 @@ def test_man_pages_have_what_the_tables_of_the_manual_have(shell, name, source):
     ("cuckooflow-ctl get ", "tcp udp sctp icmp"),
     ("cuckooflow-ctl add --ttl 5 tcp 2001:db8::1 1 2001:db8::2 2 ", ACTIONS),
     ("cuckooflow-ctl del tcp 192.0.2.1 1 192.0.2.2 2 ", ""),
-    ("cuckooflow-ctl stats --", "--watch --file-prefix --socket --json --help --version"),
+    ("cuckooflow-ctl stats --", "--watch --file-prefix --socket --zone --json --help --version"),
     ("cuckooflow-bench l", "load lookup"),
     ("cuckooflow-bench --json lookup ip", "ipv4 ipv6"),
     ("cuckooflow-bench load ", ""),

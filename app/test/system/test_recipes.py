@@ -4,10 +4,14 @@ import json
 import socket
 from collections import Counter
 
+import pytest
+
 from support.captures import read_frames
 from support.collectors import free_udp_port, stop_nfcapd, udp_backlog
 from support.manual import DEMO_IP_BYTES, DEMO_PACKETS, shell_blocks
+from support.packets import ARP_FRAME
 from support.programs import wait_until
+from support.tunnels import wrapped
 
 
 def commands(heading):
@@ -39,6 +43,19 @@ def test_shunt(checkout):
     records = checkout.records()
     assert sum(int(r["packets"]) + int(r["rev_packets"]) for r in records) == DEMO_PACKETS - 1
     assert sum(int(r["bytes"]) + int(r["rev_bytes"]) for r in records) == DEMO_IP_BYTES
+
+
+@pytest.mark.parametrize("kind", ["erspan", "vxlan"])
+def test_shunt_on_a_mirror_tunnel(checkout, kind):
+    def shunted():
+        checkout.run("sh", "-ec", *commands("Shunt"))
+        return [read_frames(checkout / name) for name in ("ids1.pcap", "ids2.pcap")]
+
+    plain = shunted()
+    checkout.capture([wrapped(kind, frame) for frame in read_frames(checkout / "build/demo.pcap")
+                      if frame[12:14] != ARP_FRAME[12:14]], "build/demo.pcap")
+    assert shunted() == [[wrapped(kind, frame) for frame in frames
+                          if frame[12:14] != ARP_FRAME[12:14]] for frames in plain]
 
 
 def test_meter(checkout):

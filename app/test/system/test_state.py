@@ -19,7 +19,7 @@ import pytest
 from support.captures import at
 from support.file_ports import file_ports, sent
 from support.instance import Instance, endless_port
-from support.packets import DNS, PING, STRANGER, SYN, WEB, numbered_flows
+from support.packets import DNS, PING, STRANGER, SYN, WEB, ethernet, numbered_flows
 from support.programs import Sandbox, assert_one_message, ports_command, wait_until
 from support.tables import column, flow_of, pick
 
@@ -27,6 +27,8 @@ STATE = "--state=state"
 QUIET_PORTS = ["net_null0,no-rx=1", "net_null1,no-rx=1"]
 # Every release must open this file. Never make it anew: add one for each new version.
 VERSION_1 = (Path(__file__).parents[1] / "data/version-1.state").read_bytes()
+VERSION_2 = (Path(__file__).parents[1] / "data/version-2.state").read_bytes()
+KEY_OPTIONS = ["--bidirectional", "--decap=vxlan:8472,gre", "--zone=vlan", "--icmp-types"]
 
 
 def listed(instance):
@@ -63,7 +65,7 @@ def sealed(content):
 def pretend_downtime(sandbox, seconds):
     """Moves the save and the first flow's expiry back. That flow is IPv4, `drop`, unlabelled."""
     content = bytearray((sandbox / "state").read_bytes()[:-32])
-    for offset in 16, 46:
+    for offset in 16, 47:
         (moment,) = struct.unpack_from("!Q", content, offset)
         struct.pack_into("!Q", content, offset, moment - seconds * 10**6)
     sandbox.write("state", sealed(content))
@@ -217,7 +219,7 @@ REFUSALS = {
     "cut": (VERSION_1[:-1], [], "cut short"),
     "damaged": (VERSION_1.replace(b"rich", b"rick"), [], "damaged"),
     "miscounted": (sealed(VERSION_1[:-33] + b"\x03"), ["--bidirectional"], "damaged"),
-    "newer": (VERSION_1[:11] + b"\x02" + VERSION_1[12:], [], "newer"),
+    "newer": (VERSION_1[:11] + b"\x03" + VERSION_1[12:], [], "newer"),
     "foreign": (b"proto,src,sport,dst,dport\n", [], "not a cuckooflow state"),
     "one-way": (VERSION_1, [], "saved with --bidirectional"),
     "too-many": (VERSION_1, ["--bidirectional", "--max-flows=2"], "raise --max-flows"),
@@ -317,3 +319,22 @@ def test_times_from_before_the_boot_come_back_on_live_ports(sandbox):
     instance = Instance(sandbox, [f"net_ring{port}" for port in range(3)], "--state=old.state",
                         "--bidirectional", "--idle-timeout=0")
     assert instance.get(DNS)["first"].startswith("2023-11-14T22:13:")
+
+
+def test_version_2_opens_whole(sandbox):
+    """It holds a second connection that is one packet short of its cutoff, and a learned ping."""
+    sandbox.write("state", VERSION_2)
+    frames = [ethernet(WEB.packet(), vlans=[5])] * 2
+    instance = on_files(sandbox, frames, *KEY_OPTIONS, "--idle-timeout=0")
+    assert pick(instance.stats(), "passed", "dropped") == (1, 1)
+    assert {flow: pick(row, "zone", "packets", "rev_packets", "label", "origin")
+            for flow, row in listed(instance).items()} == {
+        WEB: (5, 6, 1, "Zürich", "configured"), PING._replace(sport=8): (0, 1, 1, "", "learned")}
+
+
+@pytest.mark.parametrize("option", KEY_OPTIONS[1:])
+def test_other_key_options_are_refused_by_name(sandbox, option):
+    name = option.partition("=")[0]
+    assert_refused(sandbox, VERSION_2, [other for other in KEY_OPTIONS if other != option],
+                   f"saved with {name}")
+    assert_refused(sandbox, VERSION_1, ["--bidirectional", option], f"saved without {name}")

@@ -46,7 +46,8 @@ struct packet parse_cut(const struct test_frame *frame, uint32_t size,
 	memset(&packet, 0x01, sizeof(packet)); /* whatever the parser leaves unset will show */
 	packet_parse(&packet,
 	             &(struct cuckooflow_frame){block + block_size - size, size, frame->wire_size},
-	             frame->link, fragments, now);
+	             frame->link, &(struct packet_parser){fragments, .clock = now},
+	             TUNNEL_DEPTH_ANY);
 	free(block);
 	return packet;
 }

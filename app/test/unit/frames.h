@@ -6,6 +6,7 @@
 #ifndef UNIT_FRAMES_H
 #define UNIT_FRAMES_H
 
+#include "packet/cursor.h"
 #include "packet/parse.h"
 #include "unit.h"
 
@@ -18,6 +19,7 @@
 #define ETHERNET(type) "020000000002 020000000001 " type " "
 #define SLL(type) "0000 0001 0006 0200000000010000 " type " "
 #define SLL2(type) type " 0000 00000002 0001 00 06 0200000000010000 "
+#define WLAN(control) control "0000 020000000001 020000000002 020000000003 1000 "
 #define VLAN(type) "0064 " type " "
 #define MPLS_LABEL "00010040 "
 #define MPLS_BOTTOM "00011140 "

@@ -41,8 +41,18 @@ foreach name : ['blocklist_file', 'blocklist_model', 'flow_sort', 'rules_file', 
 endforeach
 
 test(
-    'state_file',
-    executable('test_state_file', 'test_state_file.c', dependencies: [cmocka, formats]),
-    args: files('../data/version-1.state'),
+    'parse_tunnels',
+    executable('test_parse_tunnels', 'test_parse_tunnels.c', dependencies: [cmocka, core]),
     suite: 'unit',
+    timeout: 120,
 )
+
+test_state_file = executable('test_state_file', 'test_state_file.c', dependencies: [cmocka, formats])
+foreach version : ['1', '2']
+    test(
+        'state_file_' + version,
+        test_state_file,
+        args: files('../data/version-' + version + '.state'),
+        suite: 'unit',
+    )
+endforeach

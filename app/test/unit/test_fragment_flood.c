@@ -30,7 +30,8 @@ static struct fragment_cache *cache_where_all_collide(void)
 static void flood(struct fragment_cache *cache, uint32_t first_id, uint32_t count)
 {
 	for (uint32_t id = first_id; id < first_id + count; id++)
-		fragment_remember(cache, &(struct flow_key){.family = FAMILY_IPV6}, id, 0);
+		fragment_remember(cache, &(struct flow_key){.family = FAMILY_IPV6}, id, 0,
+		                  &(struct fragment_flow){0});
 }
 
 static bool knows(struct fragment_cache *cache, uint32_t id)

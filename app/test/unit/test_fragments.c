@@ -117,14 +117,13 @@ TEST(the_cache_holds_exactly_the_latest_first_fragments)
 
 	for (uint32_t id = 0; id < count; id++) {
 		key.sport = (uint16_t)id;
-		fragment_remember(*state, &key, id, 0);
+		fragment_remember(*state, &key, id, 0, &(struct fragment_flow){key});
 	}
 	for (uint32_t id = 0; id < count; id++) {
 		bool kept = id >= count - FRAGMENT_CACHE_SIZE;
+		const struct fragment_flow *flow = fragment_recall(*state, &key, id, 0);
 
-		key.sport = 0;
-		assert_int_equal(fragment_recall(*state, &key, id, 0), kept);
-		assert_int_equal(key.sport, kept ? id : 0);
+		assert_int_equal(flow ? flow->key.sport : 0, kept ? id : 0);
 	}
 }
 

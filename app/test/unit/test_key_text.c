@@ -11,7 +11,7 @@ static struct flow_key key_of(const char *const fields[KEY_FIELDS])
 	struct flow_key key;
 
 	memset(&key, 0xff, sizeof(key));
-	assert_null(flow_key_parse(fields, &key, &notes));
+	assert_null(flow_key_parse(fields, (struct key_options){0}, &key, &notes));
 	return key;
 }
 
@@ -122,10 +122,12 @@ TEST(ports_of_a_portless_protocol_are_ignored_with_a_note)
 	struct key_notes notes;
 	struct flow_key key;
 
-	assert_null(flow_key_parse(FIELDS("icmp", "::1", "128", "::2", "0"), &key, &notes));
+	assert_null(flow_key_parse(FIELDS("icmp", "::1", "128", "::2", "0"),
+	                           (struct key_options){0}, &key, &notes));
 	assert_true(notes.ports_ignored);
 	assert_int_equal(key.sport, 0);
-	assert_null(flow_key_parse(FIELDS("gre", "::1", "-", "::2", "0"), &key, &notes));
+	assert_null(flow_key_parse(FIELDS("gre", "::1", "-", "::2", "0"), (struct key_options){0},
+	                           &key, &notes));
 	assert_false(notes.ports_ignored);
 }
 
@@ -158,7 +160,7 @@ TEST(a_bad_field_is_named_with_its_fault)
 		const char *problem;
 
 		fields[faults[i].field] = faults[i].value;
-		problem = flow_key_parse(fields, &key, &notes);
+		problem = flow_key_parse(fields, (struct key_options){0}, &key, &notes);
 		assert_true(problem && strstr(problem, faults[i].words));
 		assert_int_equal(notes.bad_field, faults[i].field);
 	}

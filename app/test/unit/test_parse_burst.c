@@ -22,13 +22,13 @@ static void compare(const struct cuckooflow_frame *frame, bool bidirectional, bo
 {
 	const struct cuckooflow_burst burst = {
 		.frames = frame, .count = 1, .may_be_sliced = may_be_sliced};
-	struct burst_parser parser = {fragments, bidirectional};
+	struct packet_parser parser = {fragments, bidirectional};
 	struct parsed_batch parsed;
 	struct packet packet;
 	struct flow_key key;
 
 	burst_parse(&parsed, &parser, &burst, 0);
-	packet_parse(&packet, frame, CUCKOOFLOW_LINK_ETHERNET, parser.fragments, 0);
+	packet_parse(&packet, frame, CUCKOOFLOW_LINK_ETHERNET, &parser, TUNNEL_DEPTH_ANY);
 	assert_int_equal(parsed.non_ip, packet.kind == PACKET_NON_IP);
 	assert_int_equal(parsed.malformed, packet.kind == PACKET_MALFORMED);
 	assert_int_equal(parsed.of_family[FAMILY_IPV4] + parsed.of_family[FAMILY_IPV6],

@@ -14,8 +14,25 @@ static const struct sample {
 	{CUCKOOFLOW_LINK_ETHERNET, ETHERNET("0800") IPV4("0028", "06") PORTS},
 	{CUCKOOFLOW_LINK_ETHERNET,
          ETHERNET("88a8") VLAN("9100") VLAN("86dd") IPV6("0008", "88") PORTS},
-	{CUCKOOFLOW_LINK_ETHERNET,
-         ETHERNET("8847") MPLS_LABEL MPLS_BOTTOM IPV6("0008", "11") PORTS},
+	{CUCKOOFLOW_LINK_NFLOG, "02000000 0500 0100 08000000 2000 0900" IPV4("001c", "11") PORTS},
+	{CUCKOOFLOW_LINK_NFLOG, "0a000000 0005 0001 86000000 0034 0009" IPV6("0008", "11") PORTS},
+	{CUCKOOFLOW_LINK_PPP, "ff03 0021" IPV4("001c", "11") PORTS},
+	{CUCKOOFLOW_LINK_PPP, "57" IPV6("0008", "11") PORTS},
+	{CUCKOOFLOW_LINK_PPP, "0f00 0800" IPV4("001c", "11") PORTS},
+	{CUCKOOFLOW_LINK_IEEE802_11, WLAN("0801") SNAP("0800") IPV4("001c", "11") PORTS},
+	/* Four addresses, QoS and HT control. */
+	{CUCKOOFLOW_LINK_IEEE802_11,
+         WLAN("8883") "020000000004 0000 00000000" SNAP("0800") IPV4("001c", "11") PORTS},
+	/* An aggregate, and a mesh header with one more address. */
+	{CUCKOOFLOW_LINK_IEEE802_11,
+         WLAN("8801") "8000" ETHERNET("0024") SNAP("0800") IPV4("001c", "11") PORTS},
+	{CUCKOOFLOW_LINK_IEEE802_11,
+         WLAN("8802") "0001 011f00000000 020000000005" SNAP("0800") IPV4("001c", "11") PORTS},
+	/* Two words of bits, an aligned timestamp, and the flag for padding after the next header.
+         */
+	{CUCKOOFLOW_LINK_RADIOTAP,
+         "0000 1900 03000080 00000000 00000000 0101010101010101 20" WLAN("8801") "0000 0000" SNAP(
+		 "86dd") IPV6("0008", "11") PORTS},
 	{CUCKOOFLOW_LINK_ETHERNET, ETHERNET("8864") PPPOE("0021") IPV4("0000", "84") PORTS},
 	{CUCKOOFLOW_LINK_ETHERNET, ETHERNET("8864") PPPOE("57") IPV6("0008", "3a")},
 	{CUCKOOFLOW_LINK_ETHERNET, ETHERNET("0024") SNAP("0800") IPV4("001c", "01")},
@@ -75,8 +92,9 @@ static void assert_well_formed(const struct packet *packet)
 		return;
 	assert_in_range(key->family, FAMILY_IPV4, FAMILY_IPV6);
 	used = flow_key_size(key->family);
-	assert_int_equal(key->zero, 0);
-	assert_memory_equal((const uint8_t *)key + used, zeros, sizeof(*key) - used);
+	assert_int_equal(key->zone, 0);
+	assert_memory_equal((const uint8_t *)key + used, zeros,
+	                    offsetof(struct flow_key, family) - used);
 	assert_true(packet->bytes >= (key->family == FAMILY_IPV4 ? 20 : 40));
 	if (!proto_has_ports(key->proto) || packet->unmatched_fragment)
 		assert_int_equal(key->sport | key->dport, 0);

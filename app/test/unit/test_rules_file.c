@@ -11,7 +11,8 @@ static struct rules *load_and_close(struct input *input)
 	struct rules *rules;
 
 	fflush(input->out);
-	rules = rules_load(input->path, TWO_PORTS, NUMA_NODE_ANY, fresh_messages());
+	rules = rules_load(input->path, &(struct rule_list_options){TWO_PORTS}, NUMA_NODE_ANY,
+	                   fresh_messages());
 	fclose(input->out);
 	return rules;
 }
@@ -108,7 +109,7 @@ TEST(doubtful_rows_get_one_warning_of_each_kind)
 	                                  "6,192.0.2.0/24,any,*,,pass\n",
 	                           4);
 
-	assert_said(":2: warning: this protocol has no ports");
+	assert_said(":2: warning: ICMP has no ports");
 	assert_said(":4: warning: '192.0.2.9/24' has host bits set");
 	assert_said(":6: warning: '::ffff:192.0.2.1' is IPv4-mapped");
 	assert_said(":7: warning: this rule repeats the one on line 4");

@@ -73,7 +73,8 @@ static struct rules *load_random(size_t count, unsigned any_in)
 		fputs("drop\n", input.out);
 	}
 	fflush(input.out);
-	rules = rules_load(input.path, 0, NUMA_NODE_ANY, fresh_messages());
+	rules = rules_load(input.path, &(struct rule_list_options){0}, NUMA_NODE_ANY,
+	                   fresh_messages());
 	fclose(input.out);
 	assert_non_null(rules);
 	return rules;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The state format, tried on the version 1 file whose path is the program's argument. */
+/* The state format, tried on the sample file whose path is the program's argument. */
 #include "unit.h"
 
 #include <nettle/sha2.h>
@@ -41,6 +41,8 @@ TEST(what_is_read_is_written_the_same_way)
 	uint8_t *end;
 
 	state_reader_init(&reader, sample, sample_size);
+	if (reader.decoder.version < STATE_VERSION)
+		skip(); /* only the latest version is written */
 	end = state_encode_header(written, &reader.header);
 	while (state_reader_next(&reader, &flow))
 		end = state_encode_flow(end, &flow);
@@ -78,10 +80,11 @@ TEST(a_right_checksum_does_not_excuse_a_missing_byte)
 
 TEST(the_largest_flow_fits_its_bound)
 {
-	const struct action longest = {ACTION_ANY_PORT, ACTION_BALANCE, .has_cutoff = true,
-	                               .cutoff = 100000000};
+	const struct action longest = {ACTION_ANY_PORT, ACTION_BALANCE, BOUND_CUTOFF, true,
+	                               .amount = 15999999999};
 	const struct saved_flow saved = {
-		{.key.ip_version = 6,
+		{.key = {.ip_version = 6, .zone = 1},
+	         .connection.state = 1,
 	         .action = action_format((char[ACTION_TEXT_SIZE]){0}, &longest),
 	         .label = memset((char[LABEL_BYTES_MAX + 1]){0}, 'x', LABEL_BYTES_MAX),
 	         .total.packets = 1,
@@ -94,7 +97,7 @@ TEST(the_largest_flow_fits_its_bound)
 
 static bool decodes(struct cuckooflow_flow flow, bool bidirectional)
 {
-	uint8_t bytes[STATE_HEADER_SIZE + STATE_FLOW_SIZE_MAX];
+	uint8_t bytes[2 * STATE_FLOW_SIZE_MAX];
 	struct state_header header = {bidirectional};
 	struct state_decoder decoder = {bytes};
 	struct saved_flow saved = {flow};

@@ -17,7 +17,8 @@ IPFIX_VERSION = 10
 TEMPLATE_SET = 2
 ELEMENTS = {1: "bytes", 2: "packets", 4: "proto", 6: "tcp_flags", 7: "sport", 8: "src",
             10: "ingress", 11: "dport", 12: "dst", 14: "egress", 27: "src", 28: "dst",
-            34: "sampling", 89: "status", 136: "reason", 152: "first", 153: "last"}
+            34: "sampling", 89: "status", 136: "reason", 152: "first", 153: "last",
+            32: "icmp", 139: "icmp", 58: "vlan", 245: "customer_vlan", 351: "segment"}
 
 
 class Message(NamedTuple):

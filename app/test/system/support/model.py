@@ -4,10 +4,11 @@ import ipaddress
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import dropwhile
 from typing import NamedTuple
 
 from .captures import SECOND
-from .packets import FIN, ICMP, RST, SYN, Flow
+from .packets import ACK, FIN, ICMP, RST, SYN, TCP, Flow
 
 ANY = "any"
 
@@ -49,6 +50,8 @@ class Policy(NamedTuple):
     bidirectional: bool
     idle_timeout: int
     active_timeout: int
+    close_timeout: int = 0
+    established_timeout: int = 0
 
 
 class Packet(NamedTuple):
@@ -80,7 +83,7 @@ class _Entry:
     expires_at: int = 0
     opened_at: int = 0
     active_at: int = 0
-    count: int = 0
+    connection: list = field(default_factory=list)  # its packets
     unreported: list = field(default_factory=list)
 
 
@@ -111,19 +114,37 @@ class Model:
     def _key(self, flow):
         return min(flow, flow.reversed()) if self.policy.bidirectional else flow
 
+    def _idle_timeout(self, entry):
+        """In seconds, and the reason that it gives."""
+        policy, packets = self.policy, entry.connection
+        if entry.flow.proto != TCP:
+            return policy.idle_timeout, "idle"
+        finished = {packet.flow for packet in packets if packet.flags & FIN}
+        if len(finished) > policy.bidirectional or any(packet.flags & RST for packet in packets):
+            return ((policy.close_timeout, "closed") if policy.close_timeout
+                    else (policy.idle_timeout, "idle"))
+        after_answer = dropwhile(lambda packet: packet.flow == packets[0].flow, packets)
+        if any(packet.flow == packets[0].flow and packet.flags & ACK for packet in after_answer):
+            return policy.established_timeout or policy.idle_timeout, "idle"
+        return policy.idle_timeout, "idle"
+
     def _apply_timeouts(self, entry):
-        idle, active = self.policy.idle_timeout * SECOND, self.policy.active_timeout * SECOND
+        idle, idle_reason = self._idle_timeout(entry)
+        active = self.policy.active_timeout * SECOND
         ends = [(entry.expires_at, "ttl")] if entry.expires_at else []
         if entry.learned and idle:
-            ends.append((entry.active_at + idle, "idle"))
+            ends.append((entry.active_at + idle * SECOND, idle_reason))
         end, reason = min(ends, default=(float("inf"), None))
         interim = entry.opened_at + active
         if active and interim <= self._clock and interim < end:
             self._report(entry, "active")
         if end <= self._clock:
-            self._report(entry, reason)
-            del self._entries[self._key(entry.flow)]
-            self.stats["expired"] += 1
+            self._end(entry, reason)
+
+    def _end(self, entry, reason):
+        self._report(entry, reason)
+        del self._entries[self._key(entry.flow)]
+        self.stats["expired"] += 1
 
     def _judge(self, packet):
         if not packet.flow:
@@ -131,6 +152,12 @@ class Model:
             return "pass"
         self.stats["bytes"] += packet.size
         entry = self._entries.get(self._key(packet.flow))
+        if (entry and packet.flags & (SYN | ACK) == SYN
+                and any(earlier.flags & (FIN | RST) for earlier in entry.connection)):
+            entry.connection = []
+            if entry.learned:
+                self._end(entry, "closed" if self.policy.close_timeout else "idle")
+                entry = None
         self.stats["hits" if entry else "misses"] += 1
         if not entry:
             entry = _Entry(packet.flow, *self._answer_miss(packet.flow), learned=True)
@@ -141,11 +168,13 @@ class Model:
             entry.opened_at = self._clock
         entry.unreported.append(packet)
         entry.active_at = self._clock
-        entry.count += 1
+        earlier = entry.connection
+        entry.connection = [*earlier, packet]
         if not entry.action.startswith("cutoff:"):
             return entry.action
         limit, _, action = entry.action.removeprefix("cutoff:").partition("/")
-        is_sent = entry.count <= int(limit) or packet.flags & (SYN | FIN | RST)
+        used = sum(each.size for each in earlier) if limit.endswith("B") else len(earlier)
+        is_sent = used < int(limit.removesuffix("B")) or packet.flags & (SYN | FIN | RST)
         return (action or "pass") if is_sent else "drop"
 
     def _answer_miss(self, flow):

@@ -34,6 +34,11 @@ class Flow(NamedTuple):
             return self._ipv6(body, extension)
         return self._ipv4(body)
 
+    def carrying(self, data, **details):
+        """An IP packet with `data` after UDP's header, or for other protocols in place of one."""
+        body = (self._transport_header(len(data), 0) if self.proto == UDP else b"") + data
+        return self._ipv6(body, 0) if ":" in self.src else self._ipv4(body, **details)
+
     def frame(self, **details):
         return ethernet(self.packet(**details))
 

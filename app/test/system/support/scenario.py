@@ -12,7 +12,7 @@ HOSTS = [[f"10.{i % 3}.{i % 5}.{i * 9}" for i in range(12)],
          [f"2001:db8:{i % 3 + 1}::{i * 9 + 1:x}" for i in range(12)]]
 PORTS = [0, 53, 255, 256, 1023, 1024, 65535]
 ACTIONS = ["pass", "drop", "forward:0", "forward:2", "balance:0+2"]
-CUTOFFS = ["cutoff:1", "cutoff:4/forward:2", "cutoff:9/balance:0+2"]
+CUTOFFS = ["cutoff:1", "cutoff:4/forward:2", "cutoff:9/balance:0+2", "cutoff:250B"]
 TICK = SECOND // 4  # coarse, so that packets often fall exactly on a deadline
 YEAR = 365 * 86400 * SECOND
 
@@ -29,7 +29,9 @@ class Scenario:
             rules=[self._rule(draw.choice(actions), f"rule {i}") for i in range(25)],
             blocklist=[draw.choice(hosts) for hosts in HOSTS] + [self._prefix(h) for h in HOSTS],
             default_action=draw.choice(actions), learn=learn, bidirectional=bidirectional,
-            idle_timeout=draw.choice([0, 1, 2, 5]), active_timeout=draw.choice([0, 1, 2, 3, 7]))
+            idle_timeout=draw.choice([0, 1, 2, 5]), active_timeout=draw.choice([0, 1, 2, 3, 7]),
+            close_timeout=draw.choice([0, 1, 3]),
+            established_timeout=draw.choice([0, 1, 9]) * bidirectional)
         self.packets = []
         self.capture = []
         for time in self._times(1500):
@@ -44,7 +46,10 @@ class Scenario:
             "--blocklist", sandbox.write("feed.txt", "\n".join(policy.blocklist)),
             "--default-action", policy.default_action, "--active-timeout", policy.active_timeout]
         if policy.learn:
-            options += ["--learn", "--idle-timeout", policy.idle_timeout]
+            options += ["--learn", "--idle-timeout", policy.idle_timeout,
+                        "--close-timeout", policy.close_timeout]
+        if policy.established_timeout:
+            options += ["--established-timeout", policy.established_timeout]
         return options + ["--bidirectional"] * policy.bidirectional
 
     def _flow(self):

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the stages of the packet path hand on to each other. It belongs to one worker. */
+#ifndef ENGINE_BATCH_H
+#define ENGINE_BATCH_H
+
+#include "engine/internal.h"
+
+/* A batch on its way through. Masks and arrays go by place in it. */
+struct classification {
+	struct parsed_batch parsed;
+	union store_lookup lookups[FAMILY_COUNT];
+	void *flows[BATCH_MAX]; /* of the hits */
+	uint32_t answers[BATCH_MAX]; /* the policy's, for the misses */
+
+	struct cuckooflow_worker *worker;
+	const struct cuckooflow_burst *burst;
+	const struct generation *generation;
+	uint8_t *verdicts;
+	uint64_t hits;
+	uint64_t dropped;
+	uint64_t forwarded;
+	uint64_t filtered; /* the packets for which the prefilter was asked */
+	uint64_t superseding; /* misses whose flow has an entry, for an earlier connection */
+};
+
+/* For a batch and its part of the verdicts. */
+static inline void classify_init(struct classification *work, struct cuckooflow_worker *worker,
+                                 const struct generation *generation,
+                                 const struct cuckooflow_burst *burst, uint8_t verdicts[])
+{
+	work->worker = worker;
+	work->burst = burst;
+	work->generation = generation;
+	work->verdicts = memset(verdicts, CUCKOOFLOW_PASS, BATCH_MAX);
+	work->hits = work->dropped = work->forwarded = work->filtered = work->superseding = 0;
+}
+
+static inline uint64_t classify_ip_packets(const struct classification *work)
+{
+	return work->parsed.of_family[FAMILY_IPV4] | work->parsed.of_family[FAMILY_IPV6];
+}
+
+/* The batch's port, as a flow has it. */
+static inline uint8_t classify_ingress(const struct classification *work)
+{
+	return work->burst->has_port ? work->burst->port + 1 : 0;
+}
+
+static inline struct flow_packet classify_packet_at(const struct classification *work,
+                                                    unsigned place, uint64_t time)
+{
+	const struct parsed_batch *parsed = &work->parsed;
+
+	return (struct flow_packet){time, parsed->bytes[place], parsed->tcp_flags[place],
+	                            parsed->reversed >> place & 1,
+	                            burst_stored_key(parsed, place)->proto == IPPROTO_TCP};
+}
+
+/* For a miss that has its answer. */
+static inline void classify_write_miss(const struct classification *work, unsigned place,
+                                       uint64_t time, struct miss *miss)
+{
+	const struct parsed_batch *parsed = &work->parsed;
+
+	burst_copy_key(parsed, place, &miss->key);
+	miss->time = time;
+	miss->bytes = parsed->bytes[place];
+	miss->answer = work->answers[place];
+	miss->generation = work->generation->number;
+	miss->tcp_flags = parsed->tcp_flags[place];
+	miss->ingress = classify_ingress(work);
+	miss->reversed = parsed->reversed >> place & 1;
+	miss->portless = parsed->unmatched_fragments >> place & 1;
+	miss->supersedes = work->superseding >> place & 1;
+}
+
+#endif

@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "packet/link.h"
+
+#include "packet/tags.h"
+
+#define NFLOG_PAYLOAD 9U
+#define NFLOG_ATTRIBUTES_MAX 32U
+
+#define CISCO_UNICAST 0x0fU
+#define CISCO_MULTICAST 0x8fU
+#define HDLC_ADDRESS_AND_CONTROL 0xff03U
+
+/* The first byte of 802.11's frame control, the second, and QoS control. */
+#define WLAN_KIND_MASK 0x4fU /* the version, the type, and the subtype's "no data" */
+#define WLAN_DATA 0x08U
+#define WLAN_QOS 0x80U
+#define WLAN_FROM_DS 0x02U
+#define WLAN_FOUR_ADDRESSES 0x03U
+#define WLAN_PROTECTED 0x40U
+#define WLAN_HT_CONTROL 0x80U
+#define WLAN_AGGREGATE 0x8000U
+#define WLAN_MESH 0x0001U
+
+#define RADIOTAP_TIMESTAMP 0x01U
+#define RADIOTAP_FLAGS 0x02U
+#define RADIOTAP_MORE_BITS 0x80U
+#define RADIOTAP_PADDED 0x20U
+
+static uint32_t round_up(uint32_t size, uint32_t unit)
+{
+	return (size + unit - 1) / unit * unit;
+}
+
+static uint16_t read16_little(const uint8_t *at)
+{
+	return (uint16_t)(at[0] | at[1] << 8);
+}
+
+static uint32_t loopback_header(struct cursor *p)
+{
+	uint32_t family;
+
+	if (!have(p, 4))
+		return NEXT_MALFORMED;
+	/* In the capturing host's byte order, and each BSD has its own number for IPv6. */
+	family = read32(p->at);
+	if (family > UINT16_MAX)
+		family = __builtin_bswap32(family);
+	skip(p, 4);
+	if (family == 2)
+		return ETHERTYPE_IPV4;
+	return family == 24 || family == 28 || family == 30 ? ETHERTYPE_IPV6 : NEXT_NON_IP;
+}
+
+/* For a field whose small values are not 802.3 lengths. */
+static uint32_t ethertype_only(uint32_t type)
+{
+	return type >= ETHERTYPE_MIN ? type : NEXT_NON_IP;
+}
+
+static uint32_t cooked_header(struct cursor *p, uint32_t size, uint32_t offset)
+{
+	uint32_t type = typed_header(p, size, offset);
+
+	return type == ETHERTYPE_LLC ? type : ethertype_only(type);
+}
+
+static uint32_t nflog_header(struct cursor *p)
+{
+	if (!try_skip(p, 4))
+		return NEXT_MALFORMED;
+	for (unsigned i = 0; i < NFLOG_ATTRIBUTES_MAX && p->wire_left > 0; i++) {
+		bool is_big_endian;
+		uint32_t size;
+
+		if (!try_skip(p, 4))
+			return NEXT_MALFORMED;
+		/* In the capturing host's byte order. Of a type's high byte, only two flags are
+		 * used. */
+		is_big_endian = p->at[-1] & 0x3f;
+		size = is_big_endian ? read16(p->at - 4) : read16_little(p->at - 4);
+		if (size < 4)
+			return NEXT_MALFORMED;
+		if (p->at[is_big_endian ? -1 : -2] == NFLOG_PAYLOAD) {
+			end_after(p, size - 4);
+			return by_ip_version(p, NEXT_NON_IP);
+		}
+		if (!try_skip(p, round_up(size, 4) - 4))
+			return NEXT_MALFORMED;
+	}
+	return p->wire_left > 0 ? NEXT_TOO_DEEP : NEXT_NON_IP;
+}
+
+/* Captures of serial lines mix these framings, whichever of their link types they claim. */
+static uint32_t serial_header(struct cursor *p)
+{
+	if (!have(p, 2))
+		return NEXT_MALFORMED;
+	if (p->at[0] == CISCO_UNICAST || p->at[0] == CISCO_MULTICAST)
+		return ethertype_only(typed_header(p, 4, 2));
+	if (read16(p->at) == HDLC_ADDRESS_AND_CONTROL)
+		skip(p, 2);
+	return ppp_protocol(p);
+}
+
+/* An aggregate holds several packets, and goes by its first. */
+static uint32_t wlan_header(struct cursor *p, bool is_padded)
+{
+	const uint8_t *header = p->at;
+	uint32_t size = 24;
+	uint16_t qos = 0;
+
+	if (!have(p, 2))
+		return NEXT_MALFORMED;
+	if ((header[0] & WLAN_KIND_MASK) != WLAN_DATA || header[1] & WLAN_PROTECTED)
+		return NEXT_NON_IP;
+	size += (header[1] & WLAN_FOUR_ADDRESSES) == WLAN_FOUR_ADDRESSES ? 6 : 0;
+	if (header[0] & WLAN_QOS) {
+		qos = have(p, size + 2) ? read16(header + size) : 0;
+		size += header[1] & WLAN_HT_CONTROL ? 6 : 2;
+	}
+	if (!try_skip(p, is_padded ? round_up(size, 4) : size))
+		return NEXT_MALFORMED;
+	if (header[22] & 15U) /* a later fragment of the frame */
+		return NEXT_NON_IP;
+	/* Some cards flag an aggregate that they have already taken apart, where LLC then follows.
+	 */
+	if (qos & WLAN_AGGREGATE && have(p, 3) && memcmp(p->at, "\xaa\xaa\x03", 3) != 0 &&
+	    !try_skip(p, 14))
+		return NEXT_MALFORMED;
+	/* A mesh header starts with its number of further addresses. */
+	if (qos & WLAN_MESH && header[1] & WLAN_FROM_DS && have(p, 1) && p->at[0] <= 2 &&
+	    !try_skip(p, 6 + 6U * p->at[0]))
+		return NEXT_MALFORMED;
+	return ETHERTYPE_LLC;
+}
+
+static uint32_t radiotap_header(struct cursor *p)
+{
+	const uint8_t *header = p->at;
+	uint32_t size = have(p, 8) ? read16_little(header + 2) : 0;
+	uint32_t flags_at = 8;
+
+	if (size < 8 || header[0] != 0 || !try_skip(p, size))
+		return NEXT_MALFORMED;
+	while (flags_at <= size && header[flags_at - 1] & RADIOTAP_MORE_BITS)
+		flags_at += 4;
+	if (header[4] & RADIOTAP_TIMESTAMP)
+		flags_at = round_up(flags_at, 8) + 8;
+	return wlan_header(p, header[4] & RADIOTAP_FLAGS && flags_at < size &&
+	                              header[flags_at] & RADIOTAP_PADDED);
+}
+
+uint32_t link_header(struct cursor *p, enum cuckooflow_link link)
+{
+	switch (link) {
+	case CUCKOOFLOW_LINK_ETHERNET:
+		return ethernet_header(p);
+	case CUCKOOFLOW_LINK_LINUX_SLL:
+		return cooked_header(p, 16, 14);
+	case CUCKOOFLOW_LINK_LINUX_SLL2:
+		return cooked_header(p, 20, 0);
+	case CUCKOOFLOW_LINK_IPV4:
+		return ETHERTYPE_IPV4;
+	case CUCKOOFLOW_LINK_IPV6:
+		return ETHERTYPE_IPV6;
+	case CUCKOOFLOW_LINK_LOOPBACK:
+		return loopback_header(p);
+	case CUCKOOFLOW_LINK_NFLOG:
+		return nflog_header(p);
+	case CUCKOOFLOW_LINK_PPP:
+		return serial_header(p);
+	case CUCKOOFLOW_LINK_IEEE802_11:
+		return wlan_header(p, false);
+	case CUCKOOFLOW_LINK_RADIOTAP:
+		return radiotap_header(p);
+	default:
+		return by_ip_version(p, NEXT_MALFORMED);
+	}
+}
+
+bool cuckooflow_link_of(int datalink, enum cuckooflow_link *link)
+{
+	/* libpcap's DLT_ numbers on Linux. */
+	static const struct {
+		int datalink;
+		enum cuckooflow_link link;
+	} links[] = {{0, CUCKOOFLOW_LINK_LOOPBACK},    {1, CUCKOOFLOW_LINK_ETHERNET},
+	             {12, CUCKOOFLOW_LINK_RAW},        {108, CUCKOOFLOW_LINK_LOOPBACK},
+	             {113, CUCKOOFLOW_LINK_LINUX_SLL}, {228, CUCKOOFLOW_LINK_IPV4},
+	             {229, CUCKOOFLOW_LINK_IPV6},      {276, CUCKOOFLOW_LINK_LINUX_SLL2},
+	             {9, CUCKOOFLOW_LINK_PPP},         {50, CUCKOOFLOW_LINK_PPP},
+	             {104, CUCKOOFLOW_LINK_PPP},       {105, CUCKOOFLOW_LINK_IEEE802_11},
+	             {127, CUCKOOFLOW_LINK_RADIOTAP},  {239, CUCKOOFLOW_LINK_NFLOG}};
+
+	for (size_t i = 0; i < sizeof(links) / sizeof(*links); i++) {
+		if (links[i].datalink == datalink) {
+			*link = links[i].link;
+			return true;
+		}
+	}
+	return false;
+}
