@@ -12,6 +12,7 @@ from support.tables import column, pick
 from support.wires import ip
 
 SMALL_RINGS = "--rxd=64", "--txd=64"
+INNERMOST = 2 << 50  # RTE_ETH_RSS_LEVEL_INNERMOST
 # What each driver adds to the MTU for the longest frame that it takes.
 OVERHEADS = {"i40e": 26, "ice": 26, "iavf": 26, "bnxt": 26, "mlx5": 22}
 
@@ -51,6 +52,14 @@ def test_each_card_spreads_takes_two_tags_and_receives_at_any_burst(machine, pro
     assert ("port 0 hashes IPv4 addresses, IPv6 addresses with a symmetric key" if by_address
             else "port 0 hashes IPv4 TCP flows, IPv4 UDP flows, ") in result.stdout
     assert "cuckooflow" not in result.stderr
+
+
+@pytest.mark.parametrize("offered", [INNERMOST, 0])
+def test_decap_asks_for_inner_rss_where_it_is_offered(machine, offered):
+    instance = machine.start("bnxt", "--rxq=2", "--decap=vxlan", *SMALL_RINGS, rss=IP | offered)
+    result = instance.stop()
+    assert machine.cards[0].asked()["rss"] == IP | offered
+    assert ("no RSS on inner headers" in result.stderr) == (not offered)
 
 
 @pytest.mark.parametrize("profile", ["i40e", "mlx5", "ena", "vmxnet3", "virtio"])

@@ -34,8 +34,9 @@ def test_each_connection_has_its_own_cutoff(sandbox, cutoff, passed):
     assert totals(sandbox) == [(30, "exit")]
 
 
-@pytest.mark.parametrize("written, shown", [("100kb", "100kB"), ("1.5 MB/forward:1", "1500kB/forward:1"),
-                                            ("16GB", "16GB"), ("100k", "100000")])
+@pytest.mark.parametrize("written, shown", [
+    ("100kb", "100kB"), ("1.5 MB/forward:1", "1500kB/forward:1"),
+    ("16GB", "16GB"), ("100k", "100000")])
 def test_the_units_of_a_cutoff(sandbox, written, shown):
     sandbox.replay(sandbox.capture(HANDSHAKE[:1]), sandbox.flows({WEB: "cutoff:" + written}))
     assert sandbox.records()[0]["action"] == "cutoff:" + shown
@@ -74,13 +75,11 @@ def live(sandbox, frames, *options):
                               "net_null0,no-rx=1"], "--bidirectional", *options)
 
 
-@pytest.mark.parametrize("action", ["pass", "cutoff:4"])
-def test_live_connections_get_a_record_each(sandbox, action):
-    instance = live(sandbox, CONNECTION * 5000, "--learn", "--close-timeout=1",
-                    "--default-action", action)
-    wait_until(lambda: instance.stats()["expired"] == 5000)
+def test_live_connections_that_miss_together_get_a_record_each(sandbox):
+    instance = live(sandbox, CONNECTION * 3, "--learn", "--close-timeout=1")
+    wait_until(lambda: instance.stats()["expired"] == 3)
     instance.stop()
-    assert totals(sandbox) == [(10, "closed")] * 5000
+    assert totals(sandbox) == [(10, "closed")] * 3
 
 
 def test_a_live_configured_flow_starts_its_cutoff_again(sandbox):

@@ -2,7 +2,7 @@
 
 engine_support = static_library('engine_support', 'support.c', dependencies: [cmocka, engine])
 
-foreach name : ['calls', 'changeover', 'model', 'race']
+foreach name : ['calls', 'changeover', 'connections', 'model', 'race']
     test(
         'engine_' + name,
         executable(

@@ -71,6 +71,7 @@ void burst_add(struct test_burst *burst, struct test_packet packet)
 	memcpy(addresses + address_size, key.dst, address_size);
 	put16(addresses + 2 * address_size, key.sport);
 	put16(addresses + 2 * address_size + 2, key.dport);
+	addresses[2 * address_size + 13] = packet.tcp_flags;
 	burst->frames[burst->count] = (struct cuckooflow_frame){
 		frame, bytes + 14 < FRAME_SIZE ? bytes + 14 : FRAME_SIZE, bytes + 14};
 	burst->times[burst->count++] = packet.time;

@@ -35,6 +35,7 @@ struct test_packet {
 	bool reverse;
 	uint16_t bytes; /* at least 60, or 0 for 100 */
 	uint64_t time;
+	uint8_t tcp_flags;
 };
 
 struct test_burst {

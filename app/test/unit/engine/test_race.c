@@ -199,15 +199,16 @@ static void *send_in_step(void *argument)
 
 TEST(workers_that_meet_in_a_flow_pass_exactly_its_cutoff)
 {
-	for (unsigned bidirectional = 0; bidirectional < 2; bidirectional++) {
+	for (unsigned variant = 0; variant < 4; variant++) {
+		const bool bidirectional = variant % 2;
 		struct cuckooflow_config config = {
 			.clock = test_clock, .workers = WORKERS, .bidirectional = bidirectional};
-		const struct sender like = {.bidirectional = bidirectional, .flows = 3000};
+		const struct sender like = {.bidirectional = bidirectional, .flows = 2000};
 		struct cuckooflow *engine = start_engine(&config, NULL);
 		struct sender senders[WORKERS];
 
 		for (unsigned flow = 0; flow < like.flows; flow++)
-			add_flow(engine, flow, "cutoff:32", 0);
+			add_flow(engine, flow, variant / 2 ? "cutoff:3150B" : "cutoff:32", 0);
 		run_senders(senders, like, engine, send_in_step);
 		for (unsigned i = 0; i < WORKERS; i++)
 			pthread_join(senders[i].thread, NULL);
