@@ -87,7 +87,7 @@ _cuckooflow() {
 		_cuckooflow_offer_value "$value"
 	elif [[ ! $mode ]]; then
 		_cuckooflow_before_dashes
-	elif [[ $cur != -* && ${operands[*]} == replay ]]; then
+	elif [[ $cur != -* && ${operands[0]-} == replay ]]; then
 		_cuckooflow_offer_value CAPTURE
 	else
 		_cuckooflow_offer "$(_cuckooflow_options)"

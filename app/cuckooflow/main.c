@@ -12,15 +12,17 @@
 /* The man page and the bash completion are made from this text, and depend on its layout. */
 static void print_usage(FILE *out, unsigned modes)
 {
-	fputs("Usage: cuckooflow replay CAPTURE [options]\n"
+	fputs("Usage: cuckooflow replay CAPTURE... [options]\n"
 	      "  or:  cuckooflow [EAL options] -- [options]\n"
 	      "  or:  cuckooflow check [options]\n"
 	      "\n"
-	      "Classifies packets by five-tuple, on DPDK ports or from a capture.\n"
+	      "Classifies packets by five-tuple, on DPDK ports or from captures.\n"
 	      "With no command, it runs on ports, as dpdk-testpmd does.\n"
 	      "\n"
 	      "Commands:\n"
-	      "  replay CAPTURE              classify a pcap or pcapng (- is stdin)\n"
+	      "  replay CAPTURE...           classify pcap and pcapng files, compressed or not, "
+	      "and\n"
+	      "                              folders of them, in the order of time (- is stdin)\n"
 	      "  check                       validate files, and say what they hold\n"
 	      "\n"
 	      "Examples:\n"

@@ -2,6 +2,7 @@
 
 core_sources = []
 subdir('base')
+subdir('capture')
 subdir('export')
 subdir('instance')
 subdir('ports')
@@ -26,8 +27,6 @@ core = declare_dependency(
 
 cuckooflow = executable(
     'cuckooflow',
-    'capture_burst.c',
-    'capture_writer.c',
     'check.c',
     'main.c',
     'overview.c',

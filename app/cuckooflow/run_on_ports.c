@@ -81,6 +81,7 @@ static void control_loop(struct run *run)
 		heed_reload_signal(&run->instance);
 		busy = instance_poll(&run->instance);
 		ports_poll(&run->ports);
+		clock_warnings_report(&run->workers.clock_warnings);
 		print_periodic_stats(run);
 		service_poll(&run->service, &run->workers);
 	}
@@ -107,6 +108,7 @@ static bool run_traffic(struct run *run)
 	control_loop(run);
 	ports_check_inputs(&run->ports);
 	workers_stop(&run->workers);
+	clock_warnings_finish(&run->workers.clock_warnings);
 	good = ports_stop(&run->ports);
 	good = instance_finish(&run->instance) && good;
 	overview_print(people, &run->instance);

@@ -35,7 +35,7 @@ engine_sealed = custom_target(
 )
 
 # Not DPDK's own package, whose flags would set the CPU of every program that includes the header.
-engine_needs = ['-lcsv', '-lnettle', '-lunistring', '-pthread']
+engine_needs = ['-larchive', '-lcsv', '-lnettle', '-lunistring', '-lz', '-pthread']
 foreach part : ['acl', 'eal', 'fib', 'hash', 'rcu', 'ring']
     engine_needs += '-lrte_' + part
 endforeach

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "text/compression.h"
-
 #define SAVE_SHEET "save the sheet as \"CSV UTF-8\""
 #define WEB_PAGE \
 	"this is a web page or XML, as a failed download leaves; fetch the raw file again, with " \
@@ -42,13 +40,9 @@ static const char *kind_problem(const char *opening)
 
 bool report_foreign_file(struct problems *problems, const char *path, const char *opening)
 {
-	const struct compression *compression = compression_of(opening, strlen(opening));
 	const char *problem = kind_problem(opening);
 
 	if (problem)
 		problem_at(problems, path, 0, "%s", problem);
-	else if (compression)
-		problem_at(problems, path, 0, "the file is compressed; unpack it with %s",
-		           compression->unpack_pipe);
-	return problem || compression;
+	return problem != NULL;
 }

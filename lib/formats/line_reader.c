@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "formats/foreign_file.h"
+#include "text/input.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define FILE_BYTES_MAX ((uint64_t)8 << 30)
@@ -17,6 +18,13 @@
 #define FILE_TOO_LARGE "the file is larger than 8 GiB; split it, or remove unused columns"
 #define SAVE_AS_UTF8 "save it as UTF-8 (\"CSV UTF-8\" in a spreadsheet, or with iconv -t UTF-8)"
 
+static ssize_t read_stream(void *stream, void *buffer, size_t size)
+{
+	size_t count = fread(buffer, 1, size, stream);
+
+	return ferror(stream) ? -1 : (ssize_t)count;
+}
+
 bool line_reader_adopt(struct line_reader *reader, FILE *file, const char *path,
                        struct problems *problems)
 {
@@ -26,11 +34,20 @@ bool line_reader_adopt(struct line_reader *reader, FILE *file, const char *path,
 	if (fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
 	    (uint64_t)status.st_size > FILE_BYTES_MAX)
 		problem_at(problems, path, 0, FILE_TOO_LARGE);
-	else if ((reader->text = malloc(LINE_BYTES_MAX + 1)))
-		return true;
-	else
+	else if (!(reader->text = malloc(LINE_BYTES_MAX + 1)) ||
+	         !(reader->input = input_open((struct byte_source){read_stream, file})))
 		problem_no_memory(problems, path);
-	fclose(file);
+	else if (input_starts_tar(reader->input))
+		problem_at(problems, path, 0, "this is a tar archive; unpack it with tar -xf");
+	/* A reload knows an emptied file by its size, which this one hides. */
+	else if (reader->input->decompressor && input_left(reader->input) == 0 &&
+	         !reader->input->failure.remedy)
+		problem_at(problems, path, 0,
+		           "the file unpacks to nothing, as after a failed download; if that is "
+		           "meant, put a header in it, or in a blocklist a comment");
+	else
+		return true;
+	line_reader_close(reader);
 	return false;
 }
 
@@ -47,6 +64,7 @@ bool line_reader_open(struct line_reader *reader, const char *path, struct probl
 
 void line_reader_close(struct line_reader *reader)
 {
+	input_close(reader->input);
 	fclose(reader->file);
 	free(reader->text);
 }
@@ -58,17 +76,14 @@ void line_reader_warn_if_empty(const struct line_reader *reader)
 		        "the file is empty, so it has no effect; did its download or export fail?");
 }
 
-static const char *read_ending(FILE *file, int first)
+static const char *read_ending(struct input *input, int first)
 {
-	int second;
-
 	if (first != '\r')
 		return first == EOF ? "" : "\n";
-	second = getc_unlocked(file);
-	if (second == '\n')
-		return "\r\n";
-	ungetc(second, file);
-	return "\r";
+	if (!input_need(input, 1) || *input->at != '\n')
+		return "\r";
+	input->at++;
+	return "\r\n";
 }
 
 /* `stop` is the byte that the line's text ended at. */
@@ -95,13 +110,13 @@ static const char *line_problem(const struct line_reader *reader, int stop)
 /* Returns the byte after the line's text, or EOF. */
 static int read_text(struct line_reader *reader)
 {
-	FILE *file = reader->file;
+	struct input *input = reader->input;
 	char *text = reader->text;
 	size_t length = 0;
 	int byte;
 
-	while ((byte = getc_unlocked(file)) > 0 && byte != '\n' && byte != '\r' &&
-	       length < LINE_BYTES_MAX)
+	while ((byte = input_need(input, 1) ? *input->at++ : EOF) > 0 && byte != '\n' &&
+	       byte != '\r' && length < LINE_BYTES_MAX)
 		text[length++] = (char)byte;
 	text[length] = '\0';
 	reader->bytes += length + (byte != EOF);
@@ -116,11 +131,12 @@ static int read_text(struct line_reader *reader)
 
 static bool is_acceptable(struct line_reader *reader, int stop)
 {
+	const struct read_failure *failure = &reader->input->failure;
 	const char *problem;
 
-	if (stop == EOF && ferror(reader->file)) {
-		problem_at(reader->problems, reader->path, 0,
-		           "cannot read it: %s; give the path of a text file", strerror(errno));
+	if (failure->remedy) {
+		problem_at(reader->problems, reader->path, 0, "cannot read it: %s; %s",
+		           failure->cause, failure->remedy);
 		return false;
 	}
 	if (!reader->past_opening) {
@@ -144,12 +160,12 @@ bool line_reader_next(struct line_reader *reader)
 	if (reader->gave_up)
 		return false;
 	stop = read_text(reader);
-	if (stop == EOF && reader->length == 0 && !ferror(reader->file))
+	if (stop == EOF && reader->length == 0 && !reader->input->failure.remedy)
 		return false;
 	reader->number++;
 	reader->gave_up = !is_acceptable(reader, stop);
 	if (reader->gave_up)
 		return false;
-	reader->ending = read_ending(reader->file, stop);
+	reader->ending = read_ending(reader->input, stop);
 	return true;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads a user's text file line by line, and refuses one that is not text or does not end. */
+/* Reads a text file, compressed or not, by lines. Refuses one that is not text or does not end. */
 #ifndef FORMATS_LINE_READER_H
 #define FORMATS_LINE_READER_H
 
@@ -11,6 +11,7 @@ struct line_reader {
 	const char *path;
 	struct problems *problems;
 	FILE *file;
+	struct input *input;
 	char *text; /* the current line: valid UTF-8, with no line ending */
 	size_t length;
 	const char *ending; /* as the file has it */

@@ -3,11 +3,14 @@
 text_deps = [
     cc.find_library('csv', has_headers: 'csv.h'),
     cc.find_library('unistring', has_headers: 'unistr.h'),
+    dependency('libarchive', version: '>= 3.3.3', include_type: 'system'),
+    dependency('zlib', include_type: 'system'),
 ]
 engine_parts += static_library(
     'text',
-    'compression.c',
+    'decompressor.c',
     'escape.c',
+    'input.c',
     'numbers.c',
     'report.c',
     'times.c',

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 core_sources += files(
-    'capture.c',
     'config_file.c',
     'console.c',
     'eal.c',

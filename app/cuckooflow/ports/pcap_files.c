@@ -4,12 +4,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/capture.h"
 #include "base/output_file.h"
+#include "capture/reader.h"
 #include "text/text.h"
 
-#define PCAP_FILE_HEADER 24U
-#define PCAP_RECORD_HEADER 16U
+#define BEYOND_THE_DRIVER \
+	"net_pcap reads neither joined captures nor interfaces that differ, nor a second one of " \
+	"raw IP; use cuckooflow replay"
+
+/* An input, as we read it ourselves. */
+struct inspection {
+	struct capture_interfaces interfaces;
+	struct capture_reader reader;
+	uint32_t longest;
+};
 
 static bool add_vdev(struct pcap_files *files, const char *text)
 {
@@ -42,34 +50,57 @@ static bool add_vdev(struct pcap_files *files, const char *text)
 	return true;
 }
 
-/* Reads on to the end, and reports a failure. */
-static bool read_through(struct capture *capture, uint32_t *longest)
+/* Reports why, if it cannot. Close the reader either way. */
+static bool open_input(struct inspection *inspection, const char *path)
 {
-	struct pcap_pkthdr *header;
-	const uint8_t *data;
+	struct capture_reader *reader = &inspection->reader;
+
+	*inspection = (struct inspection){0};
+	if (capture_reader_open(reader, path, &inspection->interfaces) != CAPTURE_OPENED)
+		capture_reader_report_refusal(reader);
+	else if (reader->parser.input->decompressor)
+		report("%s: the capture is compressed, which net_pcap cannot read; use cuckooflow "
+		       "replay, or unpack it",
+		       path);
+	else if (inspection->interfaces.differ)
+		report("%s: " BEYOND_THE_DRIVER, path);
+	else
+		return true;
+	return false;
+}
+
+/* Reads on to the end, and reports whatever would stop the driver. */
+static bool read_through(struct inspection *inspection)
+{
+	const struct capture_interfaces *interfaces = &inspection->interfaces;
+	struct capture_reader *reader = &inspection->reader;
+	struct capture_packet packet;
 	int result;
 
-	while ((result = capture_next(capture, &header, &data)) > 0)
-		*longest = RTE_MAX(*longest, header->caplen);
+	while ((result = capture_reader_next(reader, &packet)) > 0)
+		inspection->longest = RTE_MAX(inspection->longest, packet.frame.size);
+	if (reader->is_joined || interfaces->differ ||
+	    (interfaces->count > 1 && interfaces->list[0].link == CUCKOOFLOW_LINK_RAW)) {
+		report("%s: " BEYOND_THE_DRIVER, reader->name);
+		return false;
+	}
 	if (result < 0)
-		capture_report_failure(capture);
+		capture_reader_report_failure(reader);
 	return result == 0;
 }
 
-static bool can_loop(struct capture *capture, const struct options *options)
+static bool can_loop(struct inspection *inspection, const struct options *options)
 {
-	uint32_t longest = 0;
-
-	if (!read_through(capture, &longest))
+	if (!read_through(inspection))
 		return false;
-	if (capture->packets == 0) {
+	if (inspection->reader.packets == 0) {
 		report("%s: infinite_rx has no packet to repeat; give another capture",
-		       capture->path);
+		       inspection->reader.name);
 		return false;
 	}
-	if (longest + RTE_PKTMBUF_HEADROOM > options->mbuf_size) {
+	if (inspection->longest + RTE_PKTMBUF_HEADROOM > options->mbuf_size) {
 		report("%s: infinite_rx needs each frame in one mbuf; give --mbuf-size %u",
-		       capture->path, longest + RTE_PKTMBUF_HEADROOM);
+		       inspection->reader.name, inspection->longest + RTE_PKTMBUF_HEADROOM);
 		return false;
 	}
 	return true;
@@ -78,25 +109,23 @@ static bool can_loop(struct capture *capture, const struct options *options)
 static bool inspect_input(struct pcap_vdev *vdev, struct pcap_input *input,
                           const struct options *options)
 {
-	struct capture capture;
+	struct inspection inspection;
 	struct stat status;
 	bool good;
 
 	if (strcmp(input->path, "-") == 0 ||
 	    (stat(input->path, &status) == 0 && S_ISFIFO(status.st_mode))) {
 		report("%s: warning: a pipe's link type cannot be checked, so it is taken for "
-		       "Ethernet, not compressed; cuckooflow replay reads any, or says how to "
-		       "convert it",
+		       "Ethernet, not compressed; cuckooflow replay reads any",
 		       input->path);
 		return true;
 	}
-	if (!capture_open(&capture, input->path))
-		return false;
+	good = open_input(&inspection, input->path) &&
+	       (!vdev->loops || can_loop(&inspection, options));
 	input->is_regular = true;
-	input->link = capture.link;
-	good = !vdev->loops || can_loop(&capture, options);
-	vdev->looped_packets += capture.packets;
-	capture_close(&capture);
+	input->link = inspection.interfaces.list[0].link;
+	vdev->looped_packets += inspection.reader.packets;
+	capture_reader_close(&inspection.reader);
 	return good;
 }
 
@@ -158,16 +187,17 @@ void pcap_vdev_explain_read_errors(const struct pcap_vdev *vdev)
 	bool explained = false;
 
 	for (unsigned i = 0; i < vdev->input_count; i++) {
-		struct capture capture;
-		uint32_t longest = 0;
+		struct inspection inspection;
 
-		if (vdev->inputs[i].is_regular && capture_open(&capture, vdev->inputs[i].path)) {
-			explained |= !read_through(&capture, &longest);
-			capture_close(&capture);
-		}
+		if (!vdev->inputs[i].is_regular)
+			continue;
+		explained |= !open_input(&inspection, vdev->inputs[i].path) ||
+		             !read_through(&inspection);
+		capture_reader_close(&inspection.reader);
 	}
 	if (!explained)
-		report("%s could not read its input to the end; cuckooflow replay will say why",
+		report("%s could not read its input to the end; cuckooflow replay may, or will say "
+		       "why",
 		       vdev->name);
 }
 

@@ -4,25 +4,47 @@
 #include "instance/control_lock.h"
 #include "mbuf_pool.h"
 
-static unsigned classify_from_files(struct worker *worker, struct cuckooflow_burst burst,
-                                    uint8_t verdicts[])
+static uint64_t time_of(const struct worker *worker, const struct rte_mbuf *mbuf)
 {
+	return mbuf ? pcap_mbuf_time(mbuf, worker->timestamp_offset) : CLOCK_NO_NEXT;
+}
+
+static unsigned classify_from_files(struct worker *worker, unsigned place,
+                                    struct cuckooflow_burst burst, uint8_t verdicts[])
+{
+	const struct stream *stream = worker->streams[place];
+	struct file_progress *progress = &worker->progress[place];
+	struct rte_mbuf *const *mbufs = worker->frames.mbufs;
+	uint64_t clock_times[CUCKOOFLOW_BURST_MAX];
 	uint64_t times[CUCKOOFLOW_BURST_MAX];
 	unsigned diverted;
 
-	for (unsigned i = 0; i < burst.count; i++)
-		times[i] = pcap_mbuf_time(worker->frames.mbufs[i], worker->timestamp_offset);
-	burst.times = times;
 	control_lock();
+	for (unsigned i = 0; i < burst.count; i++) {
+		struct clock_step step;
+
+		times[i] = time_of(worker, mbufs[i]);
+		step = capture_clock_take(&progress->clock, times[i],
+		                          time_of(worker, mbufs[i + 1]));
+		clock_times[i] = step.clock_time;
+		progress->packets++;
+		if (step.kind != STEP_NONE)
+			clock_warnings_add(worker->clock_warnings,
+			                   (struct clock_warning){
+						   stream->port->pcap->inputs[stream->queue].path,
+						   progress->packets, step});
+	}
+	burst.times = times;
+	burst.clock_times = clock_times;
 	diverted = cuckooflow_classify(worker->classifier, &burst, verdicts);
 	control_unlock();
 	return diverted;
 }
 
-/* For up to CUCKOOFLOW_BURST_MAX packets. */
-static void process(struct worker *worker, const struct stream *stream, struct rte_mbuf *mbufs[],
-                    unsigned count)
+/* For up to CUCKOOFLOW_BURST_MAX packets. Offline, the file's next packet or NULL follows them. */
+static void process(struct worker *worker, unsigned place, struct rte_mbuf *mbufs[], unsigned count)
 {
+	const struct stream *stream = worker->streams[place];
 	bool only_receives = worker->options->forward_mode == FORWARD_RXONLY;
 	const struct cuckooflow_burst burst = {.size = sizeof(burst),
 	                                       .frames = worker->frames.frames,
@@ -36,7 +58,7 @@ static void process(struct worker *worker, const struct stream *stream, struct r
 	bool chained = mbuf_frames_set(&worker->frames, mbufs, count);
 	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
 	unsigned diverted = worker->is_offline
-	                            ? classify_from_files(worker, burst, verdicts)
+	                            ? classify_from_files(worker, place, burst, verdicts)
 	                            : cuckooflow_classify(worker->classifier, &burst, verdicts);
 
 	if (worker->options->dry_run) {
@@ -65,21 +87,66 @@ static uint16_t affordable_burst(const struct worker *worker, struct rte_mempool
 	                         options->burst);
 }
 
-/* Returns false once the stream has ended. */
-static bool poll_stream(struct worker *worker, const struct stream *stream)
+static inline void process_all(struct worker *worker, unsigned place, struct rte_mbuf *mbufs[],
+                               unsigned count)
 {
+	unsigned most = worker->streams[place]->burst_max;
+
+	for (unsigned done = 0; done < count; done += most)
+		process(worker, place, mbufs + done, RTE_MIN(count - done, most));
+}
+
+/* Whether the last of these packets may be a stray. */
+static bool ends_in_doubt(const struct worker *worker, struct capture_clock clock,
+                          struct rte_mbuf *const mbufs[], unsigned count)
+{
+	for (unsigned i = 0; i + 1 < count; i++)
+		capture_clock_take(&clock, time_of(worker, mbufs[i]),
+		                   time_of(worker, mbufs[i + 1]));
+	return capture_clock_doubts(&clock, time_of(worker, mbufs[count - 1]));
+}
+
+/* As poll_stream(), when all input is files. A `wanted` of 0 only lets go of the held packet. */
+static bool poll_offline(struct worker *worker, unsigned place, uint16_t wanted)
+{
+	const struct stream *stream = worker->streams[place];
+	struct file_progress *progress = &worker->progress[place];
+	struct rte_mbuf *mbufs[1 + POLL_BURST_MAX + 1];
+	unsigned count = progress->held != NULL;
+	uint16_t received =
+		rte_eth_rx_burst(stream->port->id, stream->queue, mbufs + count, wanted);
+
+	if (progress->held)
+		mbufs[0] = progress->held;
+	count += received;
+	progress->held = NULL;
+	if (received > 0 && received == wanted &&
+	    ends_in_doubt(worker, progress->clock, mbufs, count))
+		progress->held = mbufs[--count];
+	mbufs[count] = progress->held;
+	process_all(worker, place, mbufs, count);
+	worker->found_packets |= received > 0;
+	return received == wanted;
+}
+
+/* Returns false once the stream has ended. */
+static bool poll_stream(struct worker *worker, unsigned place)
+{
+	const struct stream *stream = worker->streams[place];
 	struct rte_mbuf *mbufs[POLL_BURST_MAX];
 	uint16_t wanted =
 		stream->is_file ? affordable_burst(worker, stream->port->pool) : worker->burst;
-	uint16_t count = rte_eth_rx_burst(stream->port->id, stream->queue, mbufs, wanted);
+	uint16_t count;
 
+	if (worker->is_offline && stream->is_file)
+		return poll_offline(worker, place, wanted);
+	count = rte_eth_rx_burst(stream->port->id, stream->queue, mbufs, wanted);
 	/* A full burst means that more is waiting, and a larger one hides more cache misses. */
 	for (uint16_t last = count;
 	     !stream->is_file && last == wanted && count + wanted <= stream->burst_max;
 	     count += last)
 		last = rte_eth_rx_burst(stream->port->id, stream->queue, mbufs + count, wanted);
-	for (unsigned done = 0; done < count; done += stream->burst_max)
-		process(worker, stream, mbufs + done, RTE_MIN(count - done, stream->burst_max));
+	process_all(worker, place, mbufs, count);
 
 	worker->found_packets |= count > 0;
 
@@ -116,14 +183,20 @@ int worker_run(void *argument)
 		for (unsigned i = 0; i < worker->stream_count; i++) {
 			if (unlikely(closed) && closed >> worker->streams[i]->port->id & 1)
 				continue;
-			if (!poll_stream(worker, worker->streams[i])) {
+			if (!poll_stream(worker, i)) {
 				worker->streams[i] = worker->streams[--worker->stream_count];
+				worker->progress[i] = worker->progress[worker->stream_count];
 				signals->files_left--;
 			}
 		}
 		transmit_handoffs(&worker->transmitter);
 		transmit_for_bonds(&worker->transmitter);
 		end_round(worker, &since);
+	}
+
+	for (unsigned i = 0; i < worker->stream_count; i++) {
+		if (worker->progress[i].held)
+			poll_offline(worker, i, 0);
 	}
 
 	/* Stay until nobody can hand over any more, and then send the rest. */

@@ -11,6 +11,7 @@
 
 #include <pthread.h>
 
+#include "capture/clock_steps.h"
 #include "mbuf_frames.h"
 #include "stats/stats.h"
 #include "transmit.h"
@@ -25,6 +26,13 @@ struct worker_signals {
 	atomic_uint running;
 };
 
+/* How far a worker has come in a file, when all input is files. */
+struct file_progress {
+	struct capture_clock clock;
+	uint64_t packets;
+	struct rte_mbuf *held; /* waits for the next packet, which tells whether it is a stray */
+};
+
 struct worker {
 	/* Constant. */
 	_Alignas(RTE_CACHE_LINE_SIZE) unsigned number;
@@ -36,6 +44,7 @@ struct worker {
 	uint16_t burst; /* on live ports */
 	bool is_offline;
 	int timestamp_offset; /* of net_pcap's field in the mbuf, if it is offline */
+	struct clock_warnings *clock_warnings; /* shared, under the control lock */
 
 	/* Written by the worker: `thread` first, then `started`. */
 	pthread_t thread;
@@ -49,6 +58,7 @@ struct worker {
 	/* The worker's own. */
 	bool found_packets; /* in this round */
 	const struct stream **streams; /* those that have not ended */
+	struct file_progress *progress; /* for each of those */
 	unsigned stream_count;
 	struct transmitter transmitter;
 	struct mbuf_frames frames;

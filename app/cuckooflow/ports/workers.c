@@ -34,8 +34,9 @@ bool workers_fits(const struct options *options, const struct streams *streams)
 static bool assign_queues(struct worker *worker, const struct streams *streams)
 {
 	worker->streams = calloc(streams->count, sizeof(void *));
+	worker->progress = calloc(streams->count, sizeof(*worker->progress));
 	worker->transmitter.handoffs = calloc(streams->handoffs + 1, sizeof(void *));
-	if (!worker->streams || !worker->transmitter.handoffs)
+	if (!worker->streams || !worker->progress || !worker->transmitter.handoffs)
 		return false;
 	for (unsigned i = 0; i < streams->count; i++) {
 		const struct stream *stream = &streams->list[i];
@@ -100,6 +101,7 @@ bool workers_create(struct workers *workers, const struct instance *instance,
 			.options = instance->options,
 			.classifier = cuckooflow_worker(instance->engine, workers->count),
 			.signals = &workers->signals,
+			.clock_warnings = &workers->clock_warnings,
 			.gate = streams->gate,
 			.burst = live_burst(instance->options),
 			.is_offline = streams->all_files};
@@ -163,6 +165,7 @@ void workers_free(struct workers *workers)
 {
 	for (unsigned i = 0; i < workers->count; i++) {
 		free(workers->list[i].streams);
+		free(workers->list[i].progress);
 		free(workers->list[i].transmitter.handoffs);
 	}
 	free(workers->list);

@@ -10,6 +10,7 @@ struct workers {
 	struct worker_signals signals;
 	struct worker *list;
 	unsigned count;
+	struct clock_warnings clock_warnings; /* under the control lock, while workers run */
 	bool shares_cpu; /* the EAL has no worker lcore, so the one worker is a thread of ours */
 	pthread_t own_thread;
 };

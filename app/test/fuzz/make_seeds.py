@@ -3,11 +3,16 @@
 
 Each fuzz_TARGET.c describes its input.
 """
+import bz2
+import gzip
 import json
+import lzma
 import struct
 import sys
 from pathlib import Path
 
+from support.captures import (LINK_USB, at, block, interface, packet_block, pcap, pcapng,
+                              section)
 from support.packets import ARP_FRAME, DNS, MAC_ADDRESSES, PING, WEB, ethernet, ethertype
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -49,6 +54,25 @@ def packets():
     yield on_link(RAW, ipv6_fragment(1), ipv6_fragment(8))
 
 
+def capture():
+    frames = [at(seconds, WEB.frame()) for seconds in (0, 86400, 1, -86400)]
+    plain = [pcap(frames), pcap(frames, nanoseconds=True, order=">"), pcapng(frames)]
+    yield from plain
+    yield b"".join(plain + plain[:1])
+    for order in "<>":
+        yield b"".join([
+            section(order), interface(LINK_USB, 20, 0x8a, -5, order), interface(101, order=order),
+            packet_block(DNS.packet(), number=1, order=order),
+            block(3, struct.pack(order + "I", 40) + WEB.packet(), order),
+            block(2, struct.pack(order + "HH4I", 1, 0, 0, 0, 40, 40) + WEB.packet(), order)])
+    for pack in lambda data: gzip.compress(data, mtime=0), bz2.compress, lzma.compress:
+        yield pack(plain[0]) * 2
+    # zstd and lz4 frames of one stored block.
+    size = len(plain[0])
+    yield bytes.fromhex("28b52ffd 0000") + (size << 3 | 1).to_bytes(3, "little") + plain[0]
+    yield bytes.fromhex("04224d18 604082") + struct.pack("<I", size | 1 << 31) + plain[0] + bytes(4)
+
+
 def flows():
     yield from examples("flows.csv")
     yield ('\ufeffA title\r\nProtocol;src_ip;src_port;dest_ip;dest_port;Label;ttl;note\r\n'
@@ -71,6 +95,7 @@ def rules():
 
 def blocklist():
     yield from examples("block-feed.txt")
+    yield gzip.compress(b"192.0.2.1\n", mtime=0)
     yield b"\xef\xbb\xbf192.0.2.1\t3\r\n::ffff:192.0.2.7 # mapped\r\n::1\r\n"
     yield b"192.0.2.1-192.0.2.9\n10.0.0.0 8\n10.1.2.3/12\n"
 

@@ -5,7 +5,7 @@ import resource
 
 import pytest
 
-from support.captures import LINK_WIFI, pcap, pcapng
+from support.captures import LINK_USB, pcap, pcapng
 from support.instance import Instance
 from support.packets import WEB, numbered_flows
 from support.programs import (CUCKOOFLOW, assert_one_message, ports_command, skip_under_asan,
@@ -18,7 +18,7 @@ UNREADABLE = {
     "empty": (b"", "is empty"),
     "cut header": (pcap([])[:10], "give a whole pcap"),
     "text": (b"this is not a capture at all\n", "give a whole pcap"),
-    "link type": (pcap(FRAMES, link=LINK_WIFI), "IEEE802_11"),
+    "link type": (pcap(FRAMES, link=LINK_USB), "USB_LINUX"),
 }
 
 

@@ -68,7 +68,7 @@ def with_port(port):
 
 ACTION_FIRST = "action,proto,src,sport,dst,dport\n"
 REFUSED = {
-    "gzip": ("--flows", gzip.compress(PLAIN.encode()), "compressed; unpack it with zcat"),
+    "gzip": ("--flows", gzip.compress(PLAIN.encode("utf-16")), "UTF-16"),
     "xlsx": ("--flows", b"PK\x03\x04\x14\x00\x06\x00", "workbook"),
     "utf-16": ("--flows", PLAIN.encode("utf-16"), "UTF-16"),
     "windows-1252": ("--flows", f"{PLAIN}{DNS},drop,Zürich".encode("cp1252"), "Windows-1252"),

@@ -7,7 +7,7 @@ import pytest
 from support.captures import LINKS, START, Captured, at, pcap, pcapng, read_frames, read_pcap
 from support.packets import (ACK, ARP_FRAME, DNS, FIN, MALFORMED_FRAME, PING, STRANGER, SYN, TCP,
                              WEB, Flow, numbered_flows)
-from support.programs import CUCKOOFLOW
+from support.programs import CUCKOOFLOW, assert_one_message
 from support.tables import RECORDS_HEADER, column, parse_rows, parse_stats, pick
 
 POLICY = {WEB: "drop", DNS: "forward:1", PING: "pass"}
@@ -115,3 +115,8 @@ def test_a_capture_without_packets_is_no_error(sandbox):
     sandbox.replay(sandbox.capture([]))
     assert sandbox.summary()["packets"] == 0
     assert (sandbox / "records.csv").read_text() == RECORDS_HEADER + "\n"
+
+
+def test_records_with_no_flows_to_count_are_explained(sandbox):
+    assert_one_message(sandbox.replay(sandbox.capture(MIXED)), "only a header", "--learn")
+    assert sandbox.run(CUCKOOFLOW, "replay", "in.pcap").stderr == ""

@@ -35,7 +35,6 @@ def test_help_for_replay_leaves_out_the_options_of_ports(sandbox):
 @pytest.mark.parametrize("line, named", [
     ("in.pcap", "'in.pcap' is not a command"),
     ("replay", "needs a capture"),
-    ("replay a b", "'b' is a second capture"),
     ("replay a --flow f", "--flow is not an option"),
     ("replay a --flows", "--flows needs a value"),
     ("replay a --table btree", "cuckoo|rte_hash"),

@@ -9,7 +9,7 @@ SECOND = 10**9
 START = 1_700_000_000 * SECOND  # 2023-11-14T22:13:20Z
 SNAP_LENGTH = 262144
 MAGIC_MICROSECONDS, MAGIC_NANOSECONDS = 0xA1B2C3D4, 0xA1B23C4D
-LINK_ETHERNET, LINK_WIFI = 1, 105
+LINK_ETHERNET, LINK_USB = 1, 189
 BSD_FAMILIES = {4: 2, 6: 24}
 
 # For each supported link type, its number in a file and how it wraps an IP packet.
@@ -51,20 +51,28 @@ def pcap(frames, link=LINK_ETHERNET, nanoseconds=False, order="<"):
     return b"".join(parts)
 
 
-def _block(kind, body):
+def block(kind, body, order="<"):
     body += bytes(-len(body) % 4)
-    length = struct.pack("<I", len(body) + 12)
-    return struct.pack("<I", kind) + length + body + length
+    length = struct.pack(order + "I", len(body) + 12)
+    return struct.pack(order + "I", kind) + length + body + length
+
+
+def section(order="<"):
+    return block(0x0A0D0D0A, struct.pack(order + "IHHq", 0x1A2B3C4D, 1, 0, -1), order)
+
+
+def interface(link=LINK_ETHERNET, snap_length=SNAP_LENGTH, resolution=9, offset=0, order="<"):
+    options = struct.pack(order + "HHB3xHHq4x", 9, 1, resolution, 14, 8, offset)
+    return block(1, struct.pack(order + "H2xI", link, snap_length) + options, order)
+
+
+def packet_block(data, ticks=START, wire_length=None, number=0, order="<"):
+    fields = number, *divmod(ticks, 1 << 32), len(data), wire_length or len(data)
+    return block(6, struct.pack(order + "5I", *fields) + data, order)
 
 
 def pcapng(frames, link=LINK_ETHERNET):
-    nanosecond_resolution = struct.pack("<HHB3x4x", 9, 1, 9)
-    blocks = [_block(0x0A0D0D0A, struct.pack("<IHHq", 0x1A2B3C4D, 1, 0, -1)),
-              _block(1, struct.pack("<H2xI", link, SNAP_LENGTH) + nanosecond_resolution)]
-    for data, time, wire_length in _timed(frames):
-        header = struct.pack("<5I", 0, *divmod(time, 1 << 32), len(data), wire_length)
-        blocks.append(_block(6, header + data))
-    return b"".join(blocks)
+    return section() + interface(link) + b"".join(packet_block(*each) for each in _timed(frames))
 
 
 def read_pcap(path):

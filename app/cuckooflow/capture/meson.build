@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+core_sources += files(
+    'burst.c',
+    'clock_steps.c',
+    'file_list.c',
+    'interfaces.c',
+    'merge.c',
+    'parser.c',
+    'pcap_parser.c',
+    'pcapng_parser.c',
+    'pcapng_writer.c',
+    'reader.c',
+    'timeline.c',
+    'writer.c',
+)

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* One file's packets in their own order, each with its place in time, which a stray's is not. */
+#ifndef APP_CAPTURE_TIMELINE_H
+#define APP_CAPTURE_TIMELINE_H
+
+#include "clock_steps.h"
+#include "reader.h"
+
+/* Start with all zero and an open reader. */
+struct timeline {
+	struct capture_reader reader;
+	struct capture_packet packet; /* the present one */
+	uint64_t number; /* of that in the file, from 1 */
+	struct clock_step step; /* of that; its clock_time is its place */
+
+	struct capture_clock clock;
+	bool has_read_ahead;
+	int ahead_result;
+	struct capture_packet ahead;
+	uint8_t *copy; /* of the present packet, while the reader is ahead */
+};
+
+/* Moves to the next packet. Returns as capture_reader_next(). */
+int timeline_advance(struct timeline *timeline);
+void timeline_close(struct timeline *timeline);
+
+#endif
