@@ -19,14 +19,17 @@ static const struct compression {
 	const char *magic;
 	const char *name;
 	int (*enable)(struct archive *archive);
+	int filter;
 } compressions[] = {
 	{"\x1f\x8b", "gzip", NULL},
-	{"BZh", "bzip2", archive_read_support_filter_bzip2},
-	{"\xfd\x37zX", "xz", archive_read_support_filter_xz},
-	{"\x28\xb5\x2f\xfd", "zstd", archive_read_support_filter_zstd},
-	{"\x50\x2a\x4d\x18", "zstd", archive_read_support_filter_zstd}, /* as pzstd starts */
-	{"\x04\x22\x4d\x18", "lz4", archive_read_support_filter_lz4},
-	{"\x02\x21\x4c\x18", "lz4", archive_read_support_filter_lz4}, /* its legacy format */
+	{"BZh", "bzip2", archive_read_support_filter_bzip2, ARCHIVE_FILTER_BZIP2},
+	{"\xfd\x37zX", "xz", archive_read_support_filter_xz, ARCHIVE_FILTER_XZ},
+	{"\x28\xb5\x2f\xfd", "zstd", archive_read_support_filter_zstd, ARCHIVE_FILTER_ZSTD},
+	{"\x50\x2a\x4d\x18", "zstd", archive_read_support_filter_zstd,
+         ARCHIVE_FILTER_ZSTD}, /* as pzstd starts */
+	{"\x04\x22\x4d\x18", "lz4", archive_read_support_filter_lz4, ARCHIVE_FILTER_LZ4},
+	{"\x02\x21\x4c\x18", "lz4", archive_read_support_filter_lz4,
+         ARCHIVE_FILTER_LZ4}, /* its legacy format */
 };
 
 struct decompressor {
@@ -71,14 +74,12 @@ static size_t fail(struct decompressor *self, const char *cause, const char *rem
 
 static size_t fail_as_damaged(struct decompressor *self)
 {
-	if (self->archive && archive_errno(self->archive) == ENOMEM)
-		return fail(self, "needs more memory than there is", "free some and try again");
-	return fail(self, "is damaged or cut short", "copy it again, or let its writer finish");
-}
+	const char *error = self->archive ? archive_error_string(self->archive) : NULL;
 
-static size_t fail_as_nested(struct decompressor *self)
-{
-	return fail(self, "holds another compressed file", "unpack the outer layer first");
+	/* Only the text tells of a window past zstd's limit, as from --long=28. */
+	if (error && (archive_errno(self->archive) == ENOMEM || strstr(error, "too much memory")))
+		return fail(self, "needs too much memory", "unpack it first");
+	return fail(self, "is damaged or cut short", "copy it again, or let its writer finish");
 }
 
 /* Returns the size of the next block, or 0. */
@@ -139,14 +140,13 @@ static bool open_archive(struct decompressor *self)
 	/* Anything but ARCHIVE_OK means that it would run a program. */
 	if (self->compression->enable(self->archive) != ARCHIVE_OK)
 		return fail(self, "is beyond this build of libarchive", "unpack it first");
+	/* Left to find its filters itself, it would open layer after layer, out of our sight. */
+	if (archive_read_append_filter(self->archive, self->compression->filter) != ARCHIVE_OK)
+		return fail_as_damaged(self);
 	archive_read_support_format_raw(self->archive);
 	archive_read_support_format_empty(self->archive);
 	if (archive_read_open(self->archive, self, NULL, feed_archive, NULL) != ARCHIVE_OK)
 		return fail_as_damaged(self);
-	/* The source counts as a filter. */
-	if (archive_filter_count(self->archive) != 2)
-		return archive_filter_count(self->archive) > 2 ? fail_as_nested(self)
-		                                               : fail_as_damaged(self);
 	result = archive_read_next_header(self->archive, &entry);
 	if (result != ARCHIVE_OK && result != ARCHIVE_EOF)
 		return fail_as_damaged(self);
@@ -177,7 +177,7 @@ size_t decompressor_read(struct decompressor *self, void *buffer, size_t size)
 		self->archive ? read_archive(self, buffer, size) : read_gzip(self, buffer, size);
 
 	if (self->unpacked == 0 && is_compressed(buffer, count))
-		return fail_as_nested(self);
+		return fail(self, "holds another compressed file", "unpack the outer layer first");
 	self->unpacked += count;
 	if (self->unpacked > UNPACKED_BYTES_FREE + UNPACKED_RATIO_MAX * self->packed)
 		return fail(self, "unpacks to over 64 MiB plus 500 times its size, as a bomb does",

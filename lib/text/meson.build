@@ -3,7 +3,7 @@
 text_deps = [
     cc.find_library('csv', has_headers: 'csv.h'),
     cc.find_library('unistring', has_headers: 'unistr.h'),
-    dependency('libarchive', version: '>= 3.3.3', include_type: 'system'),
+    dependency('libarchive', version: '>= 3.6', include_type: 'system'),
     dependency('zlib', include_type: 'system'),
 ]
 engine_parts += static_library(

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/stop_signal.h"
+#include "host_order.h"
 
 /* An Ethernet header with the type that IEEE 802 keeps for local experiments. */
 static const uint8_t non_ip_frame[] = {[12] = 0x88, 0xb5};
@@ -40,6 +41,8 @@ static bool keep(struct capture_burst *burst)
 		return false;
 	}
 	frame.data = memcpy(burst->buffers[i], frame.data, frame.size);
+	if (packet->is_swapped)
+		frame_to_host_order(burst->link, burst->buffers[i], frame.size);
 	burst->packets[i] = *packet;
 	burst->packets[i].frame = frame;
 	if (!packet->interface->is_supported)

@@ -4,6 +4,7 @@ core_sources += files(
     'burst.c',
     'clock_steps.c',
     'file_list.c',
+    'host_order.c',
     'interfaces.c',
     'merge.c',
     'parser.c',

@@ -15,6 +15,7 @@ struct capture_packet {
 	const struct capture_interface *interface;
 	uint64_t seconds; /* since 1970 */
 	uint64_t nanoseconds; /* an odd file may have more than a second's */
+	bool is_swapped; /* its file has the other byte order */
 	bool is_untimed; /* pcapng's simple packets, which are stamped 1970 */
 };
 

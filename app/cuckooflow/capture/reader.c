@@ -78,6 +78,7 @@ int capture_reader_next(struct capture_reader *reader, struct capture_packet *pa
 
 	while (parsed == PARSED_OTHER)
 		parsed = parse_next(reader, packet);
+	packet->is_swapped = reader->parser.is_swapped;
 	reader->packets += parsed == PARSED_PACKET;
 	return parsed == PARSED_PACKET ? 1 : parsed == PARSED_END ? 0 : -1;
 }

@@ -42,6 +42,15 @@ def test_a_time_that_looks_like_a_file_header_is_a_time(sandbox):
     assert (sandbox / "out").read_bytes() == (sandbox / capture).read_bytes()
 
 
+def test_fields_in_the_files_byte_order_are_written_in_ours(sandbox):
+    def nflog(order):
+        attributes = struct.pack(order + "HHB3xHH", 5, 10, 0, 44, 9) + WEB.packet()
+        return pcap([bytes([2, 0, 0, 0]) + attributes], link=239, order=order)
+
+    sandbox.replay("-", "--write=out", "--dry-run", feed=nflog(">"))
+    assert (sandbox / "out").read_bytes() == nflog("=")
+
+
 @pytest.mark.parametrize("order", "<>")
 def test_units_of_time_and_kinds_of_block(sandbox, order):
     frame, seconds = WEB.frame(), START // SECOND

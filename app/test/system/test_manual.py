@@ -44,6 +44,11 @@ def test_replay(checkout):
     assert len(checkout.records()) == 5
 
 
+def test_a_folder_of_captures(checkout):
+    output = run(checkout, *shell_blocks("docs/captures.md", "Captures"))
+    assert json.loads(output.splitlines()[-1])["packets"] == DEMO_PACKETS
+
+
 def test_captures_as_ports(checkout):
     run(checkout, *shell_blocks("docs/running.md", "Captures as ports"))
     assert [len(read_frames(checkout / name)) for name in ("out.pcap", "voice.pcap")] == [103, 250]
