@@ -38,7 +38,7 @@ struct decompressor {
 	struct read_failure *failure;
 	struct archive *archive; /* NULL for gzip */
 	z_stream gzip;
-	bool in_member;
+	bool in_member; /* of gzip */
 	bool source_ended;
 	uint64_t packed;
 	uint64_t unpacked;
@@ -141,11 +141,13 @@ static bool open_archive(struct decompressor *self)
 	if (self->compression->enable(self->archive) != ARCHIVE_OK)
 		return fail(self, "is beyond this build of libarchive", "unpack it first");
 	/* Left to find its filters itself, it would open layer after layer, out of our sight. */
-	if (archive_read_append_filter(self->archive, self->compression->filter) != ARCHIVE_OK)
+	if (archive_read_append_filter(self->archive, self->compression->filter) != ARCHIVE_OK ||
+	    archive_read_support_format_raw(self->archive) != ARCHIVE_OK ||
+	    archive_read_support_format_empty(self->archive) != ARCHIVE_OK ||
+	    archive_read_open(self->archive, self, NULL, feed_archive, NULL) != ARCHIVE_OK)
 		return fail_as_damaged(self);
-	archive_read_support_format_raw(self->archive);
-	archive_read_support_format_empty(self->archive);
-	if (archive_read_open(self->archive, self, NULL, feed_archive, NULL) != ARCHIVE_OK)
+	/* A first block that fails passes for an empty file, but leaves its error. */
+	if (archive_error_string(self->archive))
 		return fail_as_damaged(self);
 	result = archive_read_next_header(self->archive, &entry);
 	if (result != ARCHIVE_OK && result != ARCHIVE_EOF)
@@ -155,13 +157,10 @@ static bool open_archive(struct decompressor *self)
 
 static size_t read_archive(struct decompressor *self, void *buffer, size_t size)
 {
-	la_ssize_t count;
+	la_ssize_t count = 0;
 
-	if (self->packed == 0)
-		self->in_member = open_archive(self);
-	if (self->failure->remedy)
-		return 0;
-	count = self->in_member ? archive_read_data(self->archive, buffer, size) : 0;
+	if (self->packed > 0 || open_archive(self))
+		count = archive_read_data(self->archive, buffer, size);
 	if (count > 0)
 		return (size_t)count;
 	/* libarchive takes a later member whose header is damaged for the end. */

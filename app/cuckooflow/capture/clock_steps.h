@@ -7,6 +7,7 @@
 
 #define CLOCK_STEP_LEAST ((uint64_t)3600 * MICROS_PER_SECOND) /* a step is more than this */
 #define CLOCK_NO_NEXT UINT64_MAX
+#define CLOCK_LOOKAHEAD_MAX 2U
 #define CLOCK_WARNINGS_MAX 10U
 
 /* All zero is a clock that has not started. Times are microseconds. */
@@ -29,29 +30,36 @@ struct clock_step {
 	uint64_t clock_time; /* where the packet moves the engine's clock to */
 };
 
-/* Whether only the next packet can tell if one with this time is a stray. */
-static inline bool capture_clock_doubts(const struct capture_clock *clock, uint64_t time)
+static inline bool is_step_ahead(uint64_t time, uint64_t from)
 {
-	return !clock->started || (time > clock->now && time - clock->now > CLOCK_STEP_LEAST);
+	return time > from && time - from > CLOCK_STEP_LEAST;
 }
 
-/* Takes a packet's time. `next` is that of the one after it, and matters only in doubt. */
+/*
+ * How many later packets it takes to tell if one with this time is a stray. A first packet has no
+ * clock to be measured by, and where it disagrees with the second, only the third shows who is off.
+ */
+static inline unsigned capture_clock_lookahead(const struct capture_clock *clock, uint64_t time)
+{
+	return clock->started ? is_step_ahead(time, clock->now) : CLOCK_LOOKAHEAD_MAX;
+}
+
+/* Takes a packet's time, and those of the two after it, which matter only within the lookahead. */
 static inline struct clock_step capture_clock_take(struct capture_clock *clock, uint64_t time,
-                                                   uint64_t next)
+                                                   uint64_t next, uint64_t after_next)
 {
 	struct clock_step step = {.clock_time = time};
 
-	if (capture_clock_doubts(clock, time)) {
-		/* A first packet has only the next to be measured by. */
-		uint64_t from = clock->started ? clock->now : next;
-
-		if (next < time && (time - next > CLOCK_STEP_LEAST ||
-		                    (clock->started && !capture_clock_doubts(clock, next))))
-			return (struct clock_step){STEP_STRAY, time - from, from};
-		if (clock->started)
-			step = (struct clock_step){STEP_AHEAD, time - from, time};
+	if (!clock->started) {
+		if (is_step_ahead(time, next) &&
+		    (after_next == CLOCK_NO_NEXT || is_step_ahead(time, after_next)))
+			return (struct clock_step){STEP_STRAY, time - next, next};
 		clock->started = true;
-	} else if (time < clock->previous && clock->previous - time > CLOCK_STEP_LEAST) {
+	} else if (is_step_ahead(time, clock->now)) {
+		if (is_step_ahead(time, next) || !is_step_ahead(next, clock->now))
+			return (struct clock_step){STEP_STRAY, time - clock->now, clock->now};
+		step = (struct clock_step){STEP_AHEAD, time - clock->now, time};
+	} else if (is_step_ahead(clock->previous, time)) {
 		step = (struct clock_step){STEP_BACK, clock->previous - time, time};
 	}
 	clock->previous = time;

@@ -12,6 +12,7 @@
 struct merge_source {
 	const struct listed_file *file;
 	struct timeline *timeline; /* NULL unless it is open */
+	bool is_skipped; /* it is no capture */
 	bool has_packet; /* or else it has yet to start */
 	uint64_t start;
 	/* Its place in the heap. */
@@ -94,11 +95,11 @@ static inline int advance(struct merge_source *source)
 	return result;
 }
 
-/* Adds the file to the sources, unless it is skipped. Returns whether the run can go on. */
+/* Puts the file on the heap, if it is a capture. Returns whether the run can go on. */
 static bool survey(struct capture_merge *merge, const struct listed_file *file,
                    struct skipped *skipped)
 {
-	struct merge_source *source = &merge->sources[merge->source_count];
+	struct merge_source *source = &merge->sources[file - merge->list.files];
 	enum capture_opening opening;
 	bool good = true;
 
@@ -107,8 +108,9 @@ static bool survey(struct capture_merge *merge, const struct listed_file *file,
 	if (!source->timeline)
 		return false;
 	if (opening == CAPTURE_OPENED) {
-		merge->source_count++;
 		merge->heap[merge->heap_count++] = source;
+		merge->total_bytes += file->size;
+		merge->has_pipe |= file->is_stream && file->size == 0;
 		if (file->is_stream)
 			return true;
 		advance(source); /* a failure is met again when its turn comes */
@@ -118,11 +120,13 @@ static bool survey(struct capture_merge *merge, const struct listed_file *file,
 		good = false;
 	} else if (opening == CAPTURE_UNUSABLE) {
 		capture_reader_report_refusal(&source->timeline->reader);
-		merge->source_count++; /* still not to be overwritten */
 		merge->failed = true;
-	} else if (skipped->count++ == 0) {
-		skipped->first = file->path;
-		skipped->why = source->timeline->reader.parser.failure;
+	} else {
+		source->is_skipped = true;
+		if (skipped->count++ == 0) {
+			skipped->first = file->path;
+			skipped->why = source->timeline->reader.parser.failure;
+		}
 	}
 	close_source(merge, source);
 	return good;
@@ -141,30 +145,22 @@ static void report_skipped(const struct skipped *skipped)
 
 static bool spares_captures(const struct capture_merge *merge, const struct options *options)
 {
-	struct file_use *uses = calloc(merge->source_count + 1, sizeof(*uses));
+	struct file_use *uses = calloc(merge->list.count + 1, sizeof(*uses));
+	size_t count = 0;
 	bool good;
 
 	if (!uses) {
 		report(OUT_OF_MEMORY);
 		return false;
 	}
-	for (size_t i = 0; i < merge->source_count; i++)
-		uses[i] = (struct file_use){"the capture", merge->sources[i].file->path, false};
-	good = outputs_are_distinct(options, uses, merge->source_count);
+	for (size_t i = 0; i < merge->list.count; i++) {
+		if (!merge->sources[i].is_skipped)
+			uses[count++] =
+				(struct file_use){"the capture", merge->list.files[i].path, false};
+	}
+	good = outputs_are_distinct(options, uses, count);
 	free(uses);
 	return good;
-}
-
-static uint64_t total_bytes(const struct capture_merge *merge)
-{
-	uint64_t total = 0;
-
-	for (size_t i = 0; i < merge->heap_count; i++) {
-		if (merge->heap[i]->file->size == 0)
-			return 0;
-		total += merge->heap[i]->file->size;
-	}
-	return total;
 }
 
 bool capture_merge_open(struct capture_merge *merge, const struct options *options)
@@ -193,13 +189,12 @@ bool capture_merge_open(struct capture_merge *merge, const struct options *optio
 	}
 	for (size_t i = merge->heap_count / 2; i-- > 0;)
 		sift_down(merge, i);
-	merge->total_bytes = total_bytes(merge);
 	return spares_captures(merge, options);
 }
 
 void capture_merge_close(struct capture_merge *merge)
 {
-	for (size_t i = 0; i < merge->source_count; i++)
+	for (size_t i = 0; merge->sources && i < merge->list.count; i++)
 		close_source(merge, &merge->sources[i]);
 	free(merge->heap);
 	free(merge->sources);
@@ -256,7 +251,7 @@ bool capture_merge_next(struct capture_merge *merge, struct merged_packet *next)
 	                               capture_packet_time(&timeline->packet), step.clock_time};
 	/* A gap in one file is no step if another fills it, and one between files is. */
 	if (step.kind != STEP_STRAY && !timeline->packet.is_untimed)
-		step = capture_clock_take(&merge->clock, next->time, CLOCK_NO_NEXT);
+		step = capture_clock_take(&merge->clock, next->time, CLOCK_NO_NEXT, CLOCK_NO_NEXT);
 	if (step.kind != STEP_NONE)
 		clock_warnings_add(&merge->warnings,
 		                   (struct clock_warning){next->file, timeline->number, step});
@@ -269,7 +264,7 @@ int capture_merge_percent(const struct capture_merge *merge)
 {
 	uint64_t bytes = merge->ended_bytes;
 
-	if (merge->total_bytes == 0)
+	if (merge->has_pipe)
 		return -1;
 	for (size_t i = 0; i < merge->heap_count; i++) {
 		if (merge->heap[i]->timeline)

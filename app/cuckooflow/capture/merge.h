@@ -17,13 +17,13 @@ struct capture_merge {
 	struct clock_warnings warnings;
 
 	struct file_list list;
-	struct merge_source *sources;
-	size_t source_count;
+	struct merge_source *sources; /* one for each file of the list */
 	struct merge_source **heap; /* those that have not ended, the earliest first */
 	size_t heap_count;
 	size_t open_count;
 	uint64_t ended_bytes;
-	uint64_t total_bytes; /* 0 if it is not known */
+	uint64_t total_bytes;
+	bool has_pipe; /* whose bytes are not among them */
 	struct capture_clock clock;
 	bool first_was_given; /* the packet of the heap's first source */
 };

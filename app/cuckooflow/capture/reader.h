@@ -38,7 +38,10 @@ void capture_reader_report_refusal(const struct capture_reader *reader);
 /* For a regular file with a path: from now on it has a descriptor only while it reads a block. */
 void capture_reader_let_go(struct capture_reader *reader);
 
-/* Returns 1 with a packet, whose bytes last until the next call, 0 at the end, or -1. */
+/*
+ * Returns 1 with a packet, whose bytes last until the next call, 0 at the end, or -1. After those
+ * two it keeps returning the same.
+ */
 int capture_reader_next(struct capture_reader *reader, struct capture_packet *packet);
 /* Says why it gave -1. */
 void capture_reader_report_failure(const struct capture_reader *reader);

@@ -14,10 +14,10 @@ struct timeline {
 	struct clock_step step; /* of that; its clock_time is its place */
 
 	struct capture_clock clock;
-	bool has_read_ahead;
-	int ahead_result;
-	struct capture_packet ahead;
-	uint8_t *copy; /* of the present packet, while the reader is ahead */
+	struct capture_packet ahead[CLOCK_LOOKAHEAD_MAX];
+	unsigned ahead_count;
+	uint8_t *copies[CLOCK_LOOKAHEAD_MAX +
+	                1]; /* of packets that the reader has gone past, in turn */
 };
 
 /* Moves to the next packet. Returns as capture_reader_next(). */

@@ -9,6 +9,14 @@ static uint64_t time_of(const struct worker *worker, const struct rte_mbuf *mbuf
 	return mbuf ? pcap_mbuf_time(mbuf, worker->timestamp_offset) : CLOCK_NO_NEXT;
 }
 
+/* For the first of `mbufs`. */
+static struct clock_step take_time(const struct worker *worker, struct capture_clock *clock,
+                                   struct rte_mbuf *const mbufs[])
+{
+	return capture_clock_take(clock, time_of(worker, mbufs[0]), time_of(worker, mbufs[1]),
+	                          time_of(worker, mbufs[2]));
+}
+
 static unsigned classify_from_files(struct worker *worker, unsigned place,
                                     struct cuckooflow_burst burst, uint8_t verdicts[])
 {
@@ -21,11 +29,9 @@ static unsigned classify_from_files(struct worker *worker, unsigned place,
 
 	control_lock();
 	for (unsigned i = 0; i < burst.count; i++) {
-		struct clock_step step;
+		struct clock_step step = take_time(worker, &progress->clock, mbufs + i);
 
 		times[i] = time_of(worker, mbufs[i]);
-		step = capture_clock_take(&progress->clock, times[i],
-		                          time_of(worker, mbufs[i + 1]));
 		clock_times[i] = step.clock_time;
 		progress->packets++;
 		if (step.kind != STEP_NONE)
@@ -41,7 +47,7 @@ static unsigned classify_from_files(struct worker *worker, unsigned place,
 	return diverted;
 }
 
-/* For up to CUCKOOFLOW_BURST_MAX packets. Offline, the file's next packet or NULL follows them. */
+/* For up to CUCKOOFLOW_BURST_MAX packets. Offline, two more of the file, or NULLs, follow them. */
 static void process(struct worker *worker, unsigned place, struct rte_mbuf *mbufs[], unsigned count)
 {
 	const struct stream *stream = worker->streams[place];
@@ -96,35 +102,37 @@ static inline void process_all(struct worker *worker, unsigned place, struct rte
 		process(worker, place, mbufs + done, RTE_MIN(count - done, most));
 }
 
-/* Whether the last of these packets may be a stray. */
-static bool ends_in_doubt(const struct worker *worker, struct capture_clock clock,
-                          struct rte_mbuf *const mbufs[], unsigned count)
+/* How many of the packets can be told from strays with no more than these. */
+static unsigned count_settled(const struct worker *worker, struct capture_clock clock,
+                              struct rte_mbuf *const mbufs[], unsigned count)
 {
-	for (unsigned i = 0; i + 1 < count; i++)
-		capture_clock_take(&clock, time_of(worker, mbufs[i]),
-		                   time_of(worker, mbufs[i + 1]));
-	return capture_clock_doubts(&clock, time_of(worker, mbufs[count - 1]));
+	unsigned i = 0;
+
+	while (i < count && i + capture_clock_lookahead(&clock, time_of(worker, mbufs[i])) < count)
+		take_time(worker, &clock, mbufs + i++);
+	return i;
 }
 
-/* As poll_stream(), when all input is files. A `wanted` of 0 only lets go of the held packet. */
+/* As poll_stream(), when all input is files. A `wanted` of 0 only lets go of the held packets. */
 static bool poll_offline(struct worker *worker, unsigned place, uint16_t wanted)
 {
 	const struct stream *stream = worker->streams[place];
 	struct file_progress *progress = &worker->progress[place];
-	struct rte_mbuf *mbufs[1 + POLL_BURST_MAX + 1];
-	unsigned count = progress->held != NULL;
-	uint16_t received =
-		rte_eth_rx_burst(stream->port->id, stream->queue, mbufs + count, wanted);
+	struct rte_mbuf *mbufs[POLL_BURST_MAX + 2 * CLOCK_LOOKAHEAD_MAX];
+	unsigned count = progress->held_count;
+	unsigned settled;
+	uint16_t received;
 
-	if (progress->held)
-		mbufs[0] = progress->held;
+	memcpy(mbufs, progress->held, count * sizeof(void *));
+	received = rte_eth_rx_burst(stream->port->id, stream->queue, mbufs + count, wanted);
 	count += received;
-	progress->held = NULL;
-	if (received > 0 && received == wanted &&
-	    ends_in_doubt(worker, progress->clock, mbufs, count))
-		progress->held = mbufs[--count];
-	mbufs[count] = progress->held;
-	process_all(worker, place, mbufs, count);
+	memset(mbufs + count, 0, sizeof(progress->held));
+	settled = received > 0 && received == wanted
+	                  ? count_settled(worker, progress->clock, mbufs, count)
+	                  : count;
+	progress->held_count = count - settled;
+	memcpy(progress->held, mbufs + settled, sizeof(progress->held));
+	process_all(worker, place, mbufs, settled);
 	worker->found_packets |= received > 0;
 	return received == wanted;
 }
@@ -195,7 +203,7 @@ int worker_run(void *argument)
 	}
 
 	for (unsigned i = 0; i < worker->stream_count; i++) {
-		if (worker->progress[i].held)
+		if (worker->progress[i].held_count > 0)
 			poll_offline(worker, i, 0);
 	}
 

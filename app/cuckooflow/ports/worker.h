@@ -30,7 +30,9 @@ struct worker_signals {
 struct file_progress {
 	struct capture_clock clock;
 	uint64_t packets;
-	struct rte_mbuf *held; /* waits for the next packet, which tells whether it is a stray */
+	/* These wait for later packets, which tell whether the first is a stray. */
+	struct rte_mbuf *held[CLOCK_LOOKAHEAD_MAX];
+	unsigned held_count;
 };
 
 struct worker {

@@ -10,13 +10,13 @@ from support.tables import pick
 DAY = 86400
 
 
-@pytest.fixture(params=["replay", "ports"])
+@pytest.fixture(params=["replay", "--burst=32", "--burst=1"])
 def run(request, sandbox):
     def classify(packets):
         capture, options = sandbox.capture(packets), ("--learn", "--idle-timeout=5")
         if request.param == "replay":
             return sandbox.replay(capture, *options)
-        return sandbox.run_ports([f"net_pcap0,rx_pcap={capture}"], "--burst=32", *options)
+        return sandbox.run_ports([f"net_pcap0,rx_pcap={capture}"], request.param, *options)
     return classify
 
 
@@ -39,6 +39,12 @@ def test_a_real_gap_moves_the_clock_before_its_first_packet(sandbox, run):
     result = run([at(time, WEB.frame()) for time in [0] * 255 + [DAY] * 2])
     assert_one_message(result, "packet 256 ", "86,400 s", "ahead of the clock")
     assert reasons(sandbox, WEB) == [("255", "idle"), ("2", "exit")]
+
+
+def test_a_second_packet_from_the_past_does_not_make_the_first_a_stray(sandbox, run):
+    result = run([at(0, WEB.frame()), at(-DAY, PING.frame()), at(1, WEB.frame())])
+    assert_one_message(result, "packet 2 ", "behind")
+    assert reasons(sandbox, WEB) == [("2", "exit")]
 
 
 def test_a_step_back_is_named_once(run):

@@ -54,7 +54,7 @@ def test_cutoff_in_a_rule_needs_learning(sandbox):
 
 
 def test_a_repeated_rule_gets_a_warning_and_never_applies(sandbox):
-    result = sandbox.replay(sandbox.capture([WEB.frame()]),
+    result = sandbox.replay(sandbox.capture([WEB.frame()]), "--learn",
                             sandbox.rules(f"{WEB},drop", f"{DNS},drop", f"{WEB},pass"))
     assert_one_message(result, "rules.csv:4: warning", "line 2")
     assert sandbox.summary()["dropped"] == 1

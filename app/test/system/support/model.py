@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .captures import SECOND
 from .packets import FIN, ICMP, RST, SYN, Flow
 
+HOUR = 3600 * SECOND
 ANY = "any"
 
 
@@ -99,8 +100,10 @@ class Model:
         for row in self.policy.rows:
             expires_at = row.ttl and packets[0].time + row.ttl * SECOND
             self._entries[self._key(row.flow)] = _Entry(*row[:3], expires_at=expires_at)
-        for packet in packets:
-            self._clock = max(self._clock, packet.time)
+        for packet, following in zip(packets, [*packets[1:], packets[-1]]):
+            is_stray = self._clock and packet.time > max(self._clock, following.time) + HOUR
+            if not is_stray:
+                self._clock = max(self._clock, packet.time)
             for entry in list(self._entries.values()):
                 self._apply_timeouts(entry)
             self.actions.append(self._judge(packet))
