@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "interfaces.h"
 
-#include <limits.h>
 #include <pcap/pcap.h>
 
 #define LINK_TYPE_RAW 101U
@@ -20,8 +19,7 @@ const struct capture_interface *capture_interfaces_add(struct capture_interfaces
 	struct capture_interface *first = interfaces->list;
 	struct capture_interface *entry;
 
-	if (snap_length == 0 || snap_length > INT_MAX)
-		snap_length = SNAP_LENGTH_MAX;
+	snap_length = usable_snap_length(snap_length);
 	if (datalink_of(link_type) == DLT_RAW)
 		link_type = (link_type & ~LINK_TYPE_MASK) | LINK_TYPE_RAW;
 	for (entry = first; entry < first + interfaces->count; entry++) {

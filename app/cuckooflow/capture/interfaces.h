@@ -26,6 +26,12 @@ struct capture_interfaces {
 	struct capture_interface list[CAPTURE_INTERFACES_MAX];
 };
 
+/* A file gives 0 for no limit. */
+static inline uint32_t usable_snap_length(uint32_t given)
+{
+	return given == 0 || given > INT32_MAX ? SNAP_LENGTH_MAX : given;
+}
+
 /* Finds or adds one. Returns NULL if there are too many. */
 const struct capture_interface *capture_interfaces_add(struct capture_interfaces *interfaces,
                                                        uint32_t number, uint32_t link_type,

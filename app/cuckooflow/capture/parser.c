@@ -40,7 +40,6 @@ enum parsed parser_add_interface(struct parser *parser, uint32_t link_type, uint
 		return parser_fail(parser, "out of memory", "free some and try again");
 	parser->interfaces = list;
 	list[parser->interface_count++] = time;
-	parser->all_interfaces->in_nanoseconds |=
-		parser->is_pcapng || time.ticks_a_second != MICROS_PER_SECOND;
+	parser->all_interfaces->in_nanoseconds |= parser->is_pcapng;
 	return PARSED_OTHER;
 }

@@ -50,13 +50,15 @@ enum parsed pcap_parse_header(struct parser *parser)
 	parser->record_header_size = PCAP_RECORD_HEADER;
 	snap_length = parser_u32(parser, header + 16);
 	link_type = parser_u32(parser, header + 20);
+	parser->all_interfaces->in_nanoseconds |=
+		parser_u32(parser, header) != PCAP_MAGIC_MICROSECONDS;
 	if (parser_u32(parser, header) == PCAP_MAGIC_NANOSECONDS)
 		time.ticks_a_second = NANOS_PER_SECOND;
 	if (parser_u32(parser, header) == PCAP_MAGIC_KUZNETZOV) {
 		parser->record_header_size = KUZNETZOV_RECORD_HEADER;
 		/* Its writers made up an Ethernet header after they had cut the packet. */
-		if (link_type == DLT_EN10MB && snap_length > 0)
-			snap_length += ETHERNET_HEADER;
+		if ((link_type & LINK_TYPE_MASK) == DLT_EN10MB)
+			snap_length = usable_snap_length(snap_length) + ETHERNET_HEADER;
 	}
 	return parser_add_interface(parser, link_type, snap_length, time);
 }
