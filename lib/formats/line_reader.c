@@ -35,7 +35,7 @@ bool line_reader_adopt(struct line_reader *reader, FILE *file, const char *path,
 	    (uint64_t)status.st_size > FILE_BYTES_MAX)
 		problem_at(problems, path, 0, FILE_TOO_LARGE);
 	else if (!(reader->text = malloc(LINE_BYTES_MAX + 1)) ||
-	         !(reader->input = input_open((struct byte_source){read_stream, file})))
+	         !(reader->input = input_create((struct byte_source){read_stream, file})))
 		problem_no_memory(problems, path);
 	else if (input_starts_tar(reader->input))
 		problem_at(problems, path, 0, "this is a tar archive; unpack it with tar -xf");
@@ -64,7 +64,7 @@ bool line_reader_open(struct line_reader *reader, const char *path, struct probl
 
 void line_reader_close(struct line_reader *reader)
 {
-	input_close(reader->input);
+	input_free(reader->input);
 	fclose(reader->file);
 	free(reader->text);
 }

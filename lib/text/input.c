@@ -67,7 +67,7 @@ bool input_refill(struct input *input, size_t size)
 	return input_left(input) >= size;
 }
 
-struct input *input_open(struct byte_source source)
+struct input *input_create(struct byte_source source)
 {
 	struct input *input = malloc(sizeof(*input));
 	uint8_t *buffer = malloc(DECOMPRESSOR_BLOCK_SIZE);
@@ -91,11 +91,11 @@ struct input *input_open(struct byte_source source)
 	input->ended = input->failure.remedy != NULL;
 	if (input->decompressor)
 		return input;
-	input_close(input);
+	input_free(input);
 	return NULL;
 }
 
-void input_close(struct input *input)
+void input_free(struct input *input)
 {
 	if (!input)
 		return;

@@ -21,8 +21,8 @@ struct input {
 };
 
 /* Reads the first few bytes. Returns NULL when out of memory. */
-struct input *input_open(struct byte_source source);
-void input_close(struct input *input);
+struct input *input_create(struct byte_source source);
+void input_free(struct input *input);
 
 static inline size_t input_left(const struct input *input)
 {

@@ -162,7 +162,7 @@ enum capture_opening capture_reader_open(struct capture_reader *reader, const ch
 		parser_fail(parser, cause, "check the path and its permissions");
 		return CAPTURE_UNUSABLE;
 	}
-	parser->input = input_open((struct byte_source){read_file, reader});
+	parser->input = input_create((struct byte_source){read_file, reader});
 	if (!parser->input) {
 		parser_fail(parser, "out of memory", "free some and try again");
 		return CAPTURE_UNUSABLE;
@@ -184,7 +184,7 @@ void capture_reader_let_go(struct capture_reader *reader)
 void capture_reader_close(struct capture_reader *reader)
 {
 	capture_reader_let_go(reader);
-	input_close(reader->parser.input);
+	input_free(reader->parser.input);
 	free(reader->parser.interfaces);
 }
 
