@@ -29,6 +29,9 @@
 #define LOADED_IPV6 0x60dd86U
 #define LOADED_IPV6_MASK 0xf0ffffU
 #define LOADED_FRAGMENT_MASK 0xff3fU
+/* The same, and two bytes on the protocol. */
+#define LOADED_WHOLE_UDP 0x11000000U
+#define LOADED_WHOLE_UDP_MASK 0xff00ff3fU
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "as DPDK's platforms all are");
 _Static_assert(offsetof(struct flow_key, addresses) == 8, "a key is built word by word");
@@ -187,38 +190,58 @@ static unsigned depth_max_at(const struct pass *pass, unsigned place)
 	return pass->depths ? pass->depths[place] : TUNNEL_DEPTH_ANY;
 }
 
-/* Gives the frame inside each that is plain VXLAN over IPv4, and any other as it is. */
-static uint64_t strip_vxlan(const struct pass *pass, struct cuckooflow_frame inner[])
+/* The frame inside one that is plain VXLAN over IPv4, given its port. Otherwise its data is NULL.
+ */
+ALWAYS_INLINE struct cuckooflow_frame inside_vxlan(struct cuckooflow_frame frame, const uint8_t *ip)
+{
+	const uint32_t length = ntohs((uint16_t)load(ip + 2, 2));
+	const uint32_t start = (uint32_t)(ip - frame.data);
+
+	if (UNLIKELY((load(ip - 2, 4) & LOADED_IPV4_MASK) != LOADED_IPV4 ||
+	             (load(ip + 6, 4) & LOADED_WHOLE_UDP_MASK) != LOADED_WHOLE_UDP ||
+	             length < VXLAN_OVERHEAD || ntohs((uint16_t)load(ip + 24, 2)) != length - 20 ||
+	             start + length > frame.wire_size))
+		return (struct cuckooflow_frame){0};
+	return (struct cuckooflow_frame){ip + VXLAN_OVERHEAD,
+	                                 MIN(frame.size - start, length) - VXLAN_OVERHEAD,
+	                                 length - VXLAN_OVERHEAD};
+}
+
+/* Gives the frame inside each of those that may be opened, and any other as it is. */
+static uint64_t strip_vxlan(const struct pass *pass, struct cuckooflow_frame *restrict inner)
 {
 	const struct cuckooflow_frame *frames = pass->burst->frames + pass->first;
 	const struct decap *decap = &pass->parser->decap;
 	const unsigned count = pass->parsed->count;
+	const uint8_t *depths = pass->depths;
+	uint16_t known_port = decap->tunnels[0].port; /* the latest that was VXLAN's */
 	uint64_t stripped = 0;
 
+	_Static_assert(TUNNEL_VXLAN == 0, "so it comes first");
 	for (unsigned i = 0; i < count; i++) {
 		const struct cuckooflow_frame frame = frames[i];
-		const struct tunnel *tunnel;
+		struct cuckooflow_frame inside;
 		const uint8_t *ip;
-		uint32_t length;
-		uint32_t start;
+		uint16_t port;
 
 		inner[i] = frame;
-		if (frame.size < IPV4_FRAME_MIN + VXLAN_OVERHEAD || depth_max_at(pass, i) == 0)
+		if (frame.size < IPV4_FRAME_MIN + VXLAN_OVERHEAD || (depths && depths[i] == 0))
 			continue;
+		__builtin_prefetch(frame.data + 64); /* where the inner headers are */
 		ip = skip_link(frame.data);
-		tunnel = decap_by_port(decap, ntohs((uint16_t)load(ip + 22, 2)));
-		length = ntohs((uint16_t)load(ip + 2, 2));
-		start = (uint32_t)(ip - frame.data) + VXLAN_OVERHEAD;
-		if (!tunnel || tunnel->kind != TUNNEL_VXLAN || ip[9] != IPPROTO_UDP ||
-		    (load(ip - 2, 4) & LOADED_IPV4_MASK) != LOADED_IPV4 ||
-		    load(ip + 6, 2) & LOADED_FRAGMENT_MASK || length < VXLAN_OVERHEAD ||
-		    ntohs((uint16_t)load(ip + 24, 2)) != length - 20 ||
-		    start + length - VXLAN_OVERHEAD > frame.wire_size)
-			continue;
-		length -= VXLAN_OVERHEAD;
-		inner[i] = (struct cuckooflow_frame){frame.data + start,
-		                                     MIN(frame.size - start, length), length};
-		stripped |= (uint64_t)1 << i;
+		port = ntohs((uint16_t)load(ip + 22, 2));
+		if (port != known_port) {
+			const struct tunnel *tunnel = decap_by_port(decap, port);
+
+			if (!tunnel || tunnel->kind != TUNNEL_VXLAN)
+				continue;
+			known_port = port;
+		}
+		inside = inside_vxlan(frame, ip);
+		if (inside.data) {
+			inner[i] = inside;
+			stripped |= (uint64_t)1 << i;
+		}
 	}
 	return stripped;
 }
@@ -226,14 +249,18 @@ static uint64_t strip_vxlan(const struct pass *pass, struct cuckooflow_frame inn
 /* Of the frames that the loops took, returns those that are tunnels. */
 static uint64_t find_tunnels(struct parsed_batch *parsed, const struct decap *decap, uint64_t taken)
 {
+	const uint64_t port_bits = decap->port_bits;
+	uint64_t suspects = parsed->of_family[FAMILY_IPV6] | parsed->reversed;
 	uint64_t tunnels = 0;
 
-	CUCKOO_FOR_EACH_BIT(i, taken) {
+	/* With no branch. A slot that no IPv4 key has filled is a suspect already, or not taken. */
+	for (size_t i = 0, count = parsed->count; i < count; i++)
+		suspects |= (port_bits >> (parsed->ipv4[i].words[0] >> 16) % 64 & 1) << i;
+	CUCKOO_FOR_EACH_BIT(i, suspects & taken) {
 		uint64_t head = *key_head(parsed, i);
 
-		if (UNLIKELY(decap_by_port(
-			    decap, (uint16_t)(head >> (parsed->reversed >> i & 1 ? 0 : 16)))) &&
-		    (uint8_t)(head >> HEAD_PROTO_SHIFT) == IPPROTO_UDP)
+		if (decap_covers(decap, (uint8_t)(head >> HEAD_PROTO_SHIFT),
+		                 (uint16_t)(head >> (parsed->reversed >> i & 1 ? 0 : 16))))
 			tunnels |= (uint64_t)1 << i;
 	}
 	return tunnels;

@@ -14,9 +14,11 @@ from pathlib import Path
 from support.captures import (LINK_USB, at, block, interface, packet_block, pcap, pcapng,
                               section)
 from support.packets import ARP_FRAME, DNS, MAC_ADDRESSES, PING, WEB, ethernet, ethertype
+from support.tunnels import TUNNELS, fragmented, vxlan, wrapped
 
 ROOT = Path(__file__).resolve().parents[3]
-ETHERNET, SLL, SLL2, RAW, IPV4, IPV6, LOOPBACK = range(7)
+ETHERNET, SLL, SLL2, RAW, IPV4, IPV6, LOOPBACK, NFLOG, PPP, WLAN, RADIOTAP = range(11)
+BY_VLAN, BY_VNI, ICMP_TYPES = 16, 32, 64  # beside the link
 # Of enum sandbox_variant. Rules make an engine slow to start, so only one has them.
 VARIANTS = [0, 1, 2 | 4, 8]
 
@@ -42,13 +44,23 @@ def packets():
         kind = ethertype(packet)
         yield on_link(ETHERNET, ethernet(packet, vlans=[1, 2]))
         for shim in ["8847 00010040 00011140", "8864 11000001001e" + ppp,
-                     "0040 aaaa03000000" + kind.hex()]:
+                     "0040 aaaa03000000" + kind.hex(), "8926 80010002" + kind.hex()]:
             yield on_link(ETHERNET, MAC_ADDRESSES + bytes.fromhex(shim) + packet)
         yield on_link(SLL, bytes(14) + kind + packet)
         yield on_link(SLL2, kind + bytes(18) + packet)
         yield on_link(RAW, packet)
         yield on_link(link, packet)
         yield on_link(LOOPBACK, struct.pack("<I", family) + packet)
+        yield on_link(NFLOG, struct.pack("<4xHH", 4 + len(packet), 9) + packet)
+        yield on_link(PPP, bytes.fromhex("ff03" + ppp) + packet)
+        wlan = b"\x88\x01" + bytes(24) + bytes.fromhex("aaaa03000000") + kind + packet
+        yield on_link(WLAN, wlan)
+        yield on_link(RADIOTAP, bytes.fromhex("0000 0900 02000000 00") + wlan)
+        for tunnel in TUNNELS:
+            yield on_link(ETHERNET | BY_VNI, wrapped(tunnel, ethernet(packet)))
+    yield on_link(ETHERNET | BY_VLAN | ICMP_TYPES,
+                  wrapped("erspan", wrapped("vxlan", ethernet(PING.packet(), vlans=[1]))))
+    yield on_link(RAW, *fragmented(vxlan(WEB.frame(payload=20)), 80))
     yield on_link(ETHERNET, ARP_FRAME, ethernet(PING.packet(), vlans=range(16)))
     yield on_link(ETHERNET, *WEB.fragments(7))
     yield on_link(RAW, ipv6_fragment(1), ipv6_fragment(8))
