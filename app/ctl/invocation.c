@@ -19,28 +19,45 @@ static const struct command commands[] = {
 	{"del", KEY_OPERANDS, "delete a flow", {KEY_MEMBERS}, 5},
 	{"get", KEY_OPERANDS, "show a flow", {KEY_MEMBERS}, 5, "flow"},
 	{"explain",
-         KEY_OPERANDS,
-         "name the flow, rule or blocklist that decides such a packet",
+         KEY_OPERANDS " [--in-port N] [--tcp-flags LETTERS]",
+         "name the flow, ban, rule or blocklist that decides such a packet",
          {KEY_MEMBERS},
          5,
          "explanation"},
 	{"load", "FILE", "add or update the flows of a file (- is stdin)", {"path"}, 1, "changes"},
 	{"unload", "FILE", "delete them", {"path"}, 1, "changes"},
 	{"replace", "FILE", "make them the configured flows, in one step", {"path"}, 1, "changes"},
-	{"reload",
-         "",
-         "read --flows, --rules and --blocklist again, in one step",
-         {NULL},
-         0,
-         "changes"},
+	{"reload", "", "read the flows, rules and lists again, in one step", {NULL}, 0, "changes"},
 	{"top",
          "[N]",
          "the N flows (10) with the most bytes: live on a terminal, else as list does",
          {"count"},
          0,
          NULL,
-         true},
-	{"list", "", "print every flow, as a flows file with counters", {NULL}, 0, NULL, true},
+         "flow"},
+	{"list",
+         "[FILTER]",
+         "print the flows, as a flows file with counters",
+         {NULL},
+         0,
+         NULL,
+         "flow"},
+	{"flush", "FILTER", "delete the learned flows that match", {NULL}, 0, "changes"},
+	{"ban",
+         "ADDRESS... [--label TEXT] [--ttl TIME]",
+         "drop all traffic of these addresses or prefixes, or renew that",
+         {"address"},
+         1,
+         .repeats = true},
+	{"unban", "ADDRESS...", "lift those bans", {"address"}, 1, .repeats = true},
+	{"bans", "", "print each ban, with its label and the seconds left", {NULL}, 0, NULL, "ban"},
+	{"rules",
+         "",
+         "print packets and bytes by the rule, list or ban that decided them",
+         {NULL},
+         0,
+         NULL,
+         "rule"},
 	{"ports", "", "print the statistics of each port and each worker", {NULL}, 0, "stats"},
 	{"save", "", "write the --state file", {NULL}, 0},
 	{"stats",
@@ -70,7 +87,8 @@ static void print_usage(FILE *out)
 		fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", command->help);
 	}
 	fputs("\nA PROTO is tcp, udp, sctp, icmp, another common name or a number.\n"
-	      "An ACTION is pass, drop, forward:N, balance:N+M or cutoff:N[/ACTION].\n"
+	      "An ACTION is pass, drop, forward:N, balance:N+M, cutoff:N or limit[-src]:RATE.\n"
+	      "A FILTER is any of --net PREFIX, --proto PROTO, --port N and --label TEXT.\n"
 	      "A TIME is seconds, or as in 10m, 2h and 1d.\n\n"
 	      "Options:\n"
 	      "  -f, --file-prefix PREFIX   the EAL's --file-prefix of that instance (rte)\n"
@@ -82,6 +100,7 @@ static void print_usage(FILE *out)
 	      "Examples:\n"
 	      "  $ cuckooflow-ctl add tcp 192.0.2.1 40000 198.51.100.7 443 drop --label backups\n"
 	      "  $ cuckooflow-ctl get icmp 192.0.2.1 0 198.51.100.7 0\n"
+	      "  $ cuckooflow-ctl ban 203.0.113.0/24 --ttl 10m --label scanner\n"
 	      "  $ cuckooflow-ctl -f edge --json stats\n",
 	      out);
 }
@@ -92,6 +111,30 @@ static bool set_member(json_t *request, const char *name, const char *text)
 		return true;
 	report("%s '%s' is not UTF-8; convert it with iconv", name, text);
 	return false;
+}
+
+/* The protocol has underscores where the options have hyphens. */
+static bool set_option(json_t *request, const char *option, const char *text)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "%s", option);
+	for (char *at = name; (at = strchr(at, '-'));)
+		*at = '_';
+	return set_member(request, name, text);
+}
+
+static bool set_array(json_t *request, const char *name, int count, char *words[])
+{
+	json_t *array = json_array();
+	bool good = true;
+
+	for (int i = 0; good && i < count; i++) {
+		good = set_member(request, name, words[i]);
+		json_array_append(array, json_object_get(request, name));
+	}
+	json_object_set_new(request, name, array);
+	return good;
 }
 
 static bool read_operands(struct invocation *invocation, int count, char *words[])
@@ -106,6 +149,9 @@ static bool read_operands(struct invocation *invocation, int count, char *words[
 		return false;
 	}
 	invocation->command = command;
+	if (command->repeats && count > 1)
+		return set_array(invocation->request, command->members[0], count - 1, words + 1) &&
+		       set_member(invocation->request, "command", command->name);
 	for (; taken + 1 < count && command->members[taken]; taken++) {
 		if (!set_member(invocation->request, command->members[taken], words[taken + 1]))
 			return false;
@@ -126,6 +172,11 @@ int invocation_read(struct invocation *invocation, int argc, char *argv[])
 		{"json", no_argument, NULL, 'j'},
 		{"watch", no_argument, NULL, 'w'},
 		{"label", required_argument, NULL, 'm'},
+		{"net", required_argument, NULL, 'm'},
+		{"proto", required_argument, NULL, 'm'},
+		{"port", required_argument, NULL, 'm'},
+		{"in-port", required_argument, NULL, 'm'},
+		{"tcp-flags", required_argument, NULL, 'm'},
 		{"zone", required_argument, NULL, 'm'},
 		{"ttl", required_argument, NULL, 'm'},
 		{"help", no_argument, NULL, 'h'},
@@ -151,7 +202,7 @@ int invocation_read(struct invocation *invocation, int argc, char *argv[])
 			invocation->watches = true;
 			break;
 		case 'm':
-			if (!set_member(invocation->request, options[index].name, optarg))
+			if (!set_option(invocation->request, options[index].name, optarg))
 				return EXIT_FAILED;
 			break;
 		case 'h':

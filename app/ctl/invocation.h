@@ -15,7 +15,8 @@ struct command {
 	const char *members[7]; /* what each operand is called in the request */
 	int required;
 	const char *shown; /* the member of the reply that people want to see */
-	bool lists_flows;
+	const char *row; /* the member of each line before that, if the reply is a list */
+	bool repeats; /* its one operand may, and goes as an array */
 };
 
 struct invocation {

@@ -9,6 +9,8 @@
 #include "text/text.h"
 #include "watch.h"
 
+#define OPERANDS_A_REQUEST 250U
+
 static int print_last_line(const struct invocation *invocation, json_t *reply)
 {
 	const char *error = json_string_value(json_object_get(reply, "error"));
@@ -20,36 +22,60 @@ static int print_last_line(const struct invocation *invocation, json_t *reply)
 		report("%s", json_string_value(json_array_get(messages, i)));
 	if (error)
 		report("%s", error);
-	if (invocation->as_json && (error || !command->lists_flows))
+	if (invocation->as_json && (error || !command->row))
 		print_json(shown ? shown : reply);
 	else if (shown)
 		print_members(shown);
 	return error ? EXIT_FAILED : EXIT_DONE;
 }
 
-/* Any number of flows, and then the line that has "ok". */
+/* Any number of rows, and then the line that has "ok". */
 static int print_reply(const struct invocation *invocation, FILE *connection)
 {
-	bool needs_header = invocation->command->lists_flows && !invocation->as_json;
+	const char *kind = invocation->command->row;
+	bool needs_header = kind && !invocation->as_json;
 	json_t *reply;
 
 	while ((reply = connection_receive(connection))) {
+		json_t *row = kind ? json_object_get(reply, kind) : NULL;
 		int status = -1;
 
 		if (needs_header && !json_object_get(reply, "error"))
-			print_flows_header(json_object_get(reply, "flow"));
+			print_header(kind, row);
 		needs_header = false;
 		if (json_object_get(reply, "ok"))
 			status = print_last_line(invocation, reply);
 		else if (invocation->as_json)
-			print_json(json_object_get(reply, "flow"));
-		else
-			print_flows_row(json_object_get(reply, "flow"));
+			print_json(row);
+		else if (row)
+			print_row(kind, row);
 		json_decref(reply);
 		if (status >= 0)
 			return status;
 	}
 	return EXIT_FAILED;
+}
+
+/* A request has a limited size, so many operands go in several. */
+static int ask_in_parts(const struct invocation *invocation, FILE *connection)
+{
+	const char *name = invocation->command->members[0];
+	json_t *all = json_incref(json_object_get(invocation->request, name));
+	int status = EXIT_DONE;
+
+	for (size_t first = 0; first < json_array_size(all) && !feof(connection);
+	     first += OPERANDS_A_REQUEST) {
+		json_t *part = json_array();
+
+		for (size_t i = first; i < first + OPERANDS_A_REQUEST; i++)
+			json_array_append(part, json_array_get(all, i));
+		json_object_set_new(invocation->request, name, part);
+		connection_send(connection, invocation->request, -1);
+		if (print_reply(invocation, connection) != EXIT_DONE)
+			status = EXIT_FAILED;
+	}
+	json_decref(all);
+	return status;
 }
 
 /* NULL if the reply is to be printed once. */
@@ -79,6 +105,8 @@ static int converse(const struct invocation *invocation)
 		return EXIT_FAILED;
 	if (show) {
 		watch(connection, invocation->request, show);
+	} else if (invocation->command->repeats) {
+		status = ask_in_parts(invocation, connection);
 	} else {
 		connection_send(connection, invocation->request, file);
 		status = print_reply(invocation, connection);

@@ -2,19 +2,36 @@
 #include "print.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "text/text.h"
 
-#define COLUMNS_OF_EVERY_FLOW 10U
+static const struct table {
+	const char *kind;
+	size_t always; /* the columns after so many are there only if the rows have them */
+	const char *columns[14];
+} tables[] = {
+	{"flow",
+         10,
+         {"proto", "src", "sport", "dst", "dport", "action", "label", "ttl", "packets", "bytes",
+          "rev_packets", "rev_bytes", "zone"}},
+	{"ban", 3, {"address", "label", "ttl"}},
+	{"rule", 6, {"source", "line", "action", "label", "packets", "bytes"}},
+};
 
-static const char *const flow_columns[] = {"proto",       "src",       "sport", "dst",     "dport",
-                                           "action",      "label",     "ttl",   "packets", "bytes",
-                                           "rev_packets", "rev_bytes", "zone"};
-
-static bool has_column(const json_t *flow, size_t column)
+static const struct table *table_of(const char *kind)
 {
-	return column < COLUMNS_OF_EVERY_FLOW || json_object_get(flow, flow_columns[column]);
+	const struct table *table = tables;
+
+	while (table + 1 < tables + ARRAY_SIZE(tables) && strcmp(table->kind, kind) != 0)
+		table++;
+	return table;
+}
+
+static bool has_column(const struct table *table, const json_t *row, size_t column)
+{
+	return column < table->always || json_object_get(row, table->columns[column]);
 }
 
 static bool to_terminal(void)
@@ -60,11 +77,13 @@ void print_members(json_t *object)
 	print_members_of(object, "");
 }
 
-void print_flows_header(const json_t *flow)
+void print_header(const char *kind, const json_t *row)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(flow_columns); i++) {
-		if (has_column(flow, i))
-			printf("%s%s", i > 0 ? "," : "", flow_columns[i]);
+	const struct table *table = table_of(kind);
+
+	for (size_t i = 0; table->columns[i]; i++) {
+		if (has_column(table, row, i))
+			printf("%s%s", i > 0 ? "," : "", table->columns[i]);
 	}
 	putchar('\n');
 }
@@ -89,12 +108,14 @@ static void print_field(const char *text)
 	free(field);
 }
 
-void print_flows_row(const json_t *flow)
+void print_row(const char *kind, const json_t *row)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(flow_columns); i++) {
-		const json_t *value = json_object_get(flow, flow_columns[i]);
+	const struct table *table = table_of(kind);
 
-		if (i > 0 && has_column(flow, i))
+	for (size_t i = 0; table->columns[i]; i++) {
+		const json_t *value = json_object_get(row, table->columns[i]);
+
+		if (i > 0 && has_column(table, row, i))
 			putchar(',');
 		if (json_is_integer(value))
 			printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));

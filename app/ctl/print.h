@@ -9,8 +9,8 @@
 void print_json(const json_t *object);
 /* A line for each member. */
 void print_members(json_t *object);
-/* A flows file that also has the counters. The header goes by the first flow, or NULL. */
-void print_flows_header(const json_t *flow);
-void print_flows_row(const json_t *flow);
+/* CSV of a kind of row, such as "flow". The header goes by the first row, or NULL. */
+void print_header(const char *kind, const json_t *row);
+void print_row(const char *kind, const json_t *row);
 
 #endif

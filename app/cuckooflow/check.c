@@ -5,10 +5,9 @@
 #include "instance/engine_options.h"
 #include "modes.h"
 
-#define TALLY_CUTOFF ACTION_KINDS
-
+/* By kind, and after those by bound. */
 struct tally {
-	uint64_t actions[TALLY_CUTOFF + 1];
+	uint64_t actions[ACTION_KINDS + BOUNDS];
 };
 
 static void print_count(const char *before, uint64_t count, const char *after)
@@ -27,14 +26,16 @@ static void print_by_family(const char *name, const size_t counts[FAMILY_COUNT])
 
 static void tally_add(struct tally *tally, const struct action *action)
 {
-	tally->actions[action->bound == BOUND_CUTOFF ? TALLY_CUTOFF : action->kind]++;
+	tally->actions[action->bound ? ACTION_KINDS + action->bound : action->kind]++;
 }
 
 static void print_tally(const struct tally *tally)
 {
-	for (unsigned kind = 0; kind <= TALLY_CUTOFF; kind++) {
+	for (unsigned kind = 0; kind < ACTION_KINDS + BOUNDS; kind++) {
 		if (tally->actions[kind] > 0) {
-			printf("  %s: ", kind == TALLY_CUTOFF ? "cutoff" : action_kind_name(kind));
+			printf("  %s: ", kind >= ACTION_KINDS
+			                         ? action_bound_name(kind - ACTION_KINDS)
+			                         : action_kind_name(kind));
 			print_count("", tally->actions[kind], "\n");
 		}
 	}
@@ -72,6 +73,20 @@ static void describe_blocklist(const struct blocklist *blocklist)
 	print_by_family("blocked prefixes: ", stats.prefixes);
 }
 
+static void describe_lists(const struct policy *policy)
+{
+	size_t counts[FAMILY_COUNT] = {0};
+
+	for (size_t i = 0; i < policy->list_count; i++) {
+		struct blocklist_stats stats = blocklist_stats(policy->lists[i]);
+
+		for (unsigned family = 0; family < FAMILY_COUNT; family++)
+			counts[family] += stats.hosts[family] + stats.prefixes[family];
+	}
+	print_count("named lists: ", policy->list_count, "\n");
+	print_by_family("  entries: ", counts);
+}
+
 static bool fits_table(const struct flow_list *flows, const struct options *options)
 {
 	if (options->table != CUCKOOFLOW_TABLE_RTE_HASH || flows->count <= options->capacity)
@@ -103,7 +118,7 @@ int run_check(const struct options *options)
 	bool good;
 
 	if (options->flows.count == 0 && !options->rules && options->blocklists.count == 0 &&
-	    !options->config) {
+	    options->lists.count == 0 && !options->config) {
 		report("check needs a file to check: give --flows, --rules, --blocklist or "
 		       "--config");
 		return EXIT_USAGE;
@@ -118,6 +133,8 @@ int run_check(const struct options *options)
 		describe_rules(policy->misses.rules);
 	if (good && policy->misses.blocklist)
 		describe_blocklist(policy->misses.blocklist);
+	if (good && policy->misses.list_count > 0)
+		describe_lists(&policy->misses);
 	cuckooflow_policy_free(policy);
 	eal_stop();
 	return good ? EXIT_DONE : EXIT_FAILED;

@@ -3,8 +3,13 @@
 
 #include <sys/param.h>
 
+#include "instance/decider_json.h"
 #include "packet/key_display.h"
 #include "text/text.h"
+
+#define TOP_DECIDERS 10U
+#define BANS_DECIDER 1U
+#define PLACE_SIZE (PATH_MAX + 16)
 
 /* A statistic and what to call it. */
 struct part {
@@ -71,6 +76,70 @@ static void print_top(FILE *out, const struct instance *instance)
 	}
 }
 
+/* The deciders with the most packets, most first. Returns how many. */
+static size_t find_busiest(struct cuckooflow *engine, uint32_t numbers[TOP_DECIDERS])
+{
+	const struct cuckooflow_explanation *decider;
+	uint64_t packets[TOP_DECIDERS];
+	size_t count = 0;
+
+	for (uint32_t number = 0; (decider = decider_row(engine, number)); number++) {
+		size_t at = count;
+
+		for (; at > 0 && packets[at - 1] < decider->packets; at--) {
+			if (at < TOP_DECIDERS) {
+				packets[at] = packets[at - 1];
+				numbers[at] = numbers[at - 1];
+			}
+		}
+		if (at < TOP_DECIDERS && decider->packets > 0) {
+			packets[at] = decider->packets;
+			numbers[at] = number;
+			count += count < TOP_DECIDERS;
+		}
+	}
+	return count;
+}
+
+static int place_of(char place[PLACE_SIZE], const struct cuckooflow_explanation *decider)
+{
+	return snprintf(place, PLACE_SIZE, decider->line ? "%s:%u" : "%s", decider_source(decider),
+	                decider->line);
+}
+
+static void print_deciders(FILE *out, struct cuckooflow *engine)
+{
+	uint32_t numbers[TOP_DECIDERS];
+	size_t count = find_busiest(engine, numbers);
+	int place_width = (int)strlen("decided by");
+	int action_width = (int)strlen("action");
+	char place[PLACE_SIZE];
+
+	for (size_t i = 0; i < count; i++) {
+		const struct cuckooflow_explanation *decider =
+			cuckooflow_decider(engine, numbers[i]);
+		int width = place_of(place, decider);
+
+		place_width = MAX(place_width, width);
+		action_width = MAX(action_width, (int)strlen(decider->action));
+	}
+	if (count > 0)
+		fprintf(out, "\n%-*s %11s %14s  %-*s  label\n", place_width, "decided by",
+		        "packets", "bytes", action_width, "action");
+	for (size_t i = 0; i < count; i++) {
+		const struct cuckooflow_explanation *decider =
+			cuckooflow_decider(engine, numbers[i]);
+		char packets[COUNT_TEXT_SIZE];
+		char bytes[COUNT_TEXT_SIZE];
+
+		place_of(place, decider);
+		write_line(out, "%-*s %11s %14s%s%-*s%s", place_width, place,
+		           format_count(packets, decider->packets),
+		           format_count(bytes, decider->bytes), *decider->action ? "  " : "",
+		           *decider->label ? action_width + 2 : 0, decider->action, decider->label);
+	}
+}
+
 void overview_print(FILE *out, const struct instance *instance)
 {
 	static const struct part traffic[] = {{STAT_PACKETS, "packets"}, {STAT_BYTES, "IP bytes"}};
@@ -80,11 +149,13 @@ void overview_print(FILE *out, const struct instance *instance)
 	                                      {STAT_MALFORMED, "malformed"}};
 	static const struct part verdicts[] = {
 		{STAT_PASSED, "passed"}, {STAT_FORWARDED, "forwarded"}, {STAT_DROPPED, "dropped"}};
+	static const struct part limits[] = {{STAT_RATE_LIMITED, "packets were over their rate"}};
 	static const struct part tunnels[] = {{STAT_TUNNELS_OPENED, "opened"},
 	                                      {STAT_TUNNELS_SHUT, "left shut"}};
 	static const struct part flows[] = {{STAT_FLOWS, "in the table"},
 	                                    {STAT_LEARNED, "learned"},
 	                                    {STAT_EXPIRED, "expired"},
+	                                    {STAT_EVICTED, "evicted"},
 	                                    {STAT_RECORDS, "records"}};
 	static const struct part losses[] = {{STAT_RX_MISSED, "missed by a port"},
 	                                     {STAT_RX_ERRORS, "receive errors"},
@@ -96,9 +167,13 @@ void overview_print(FILE *out, const struct instance *instance)
 	print_parts(out, "traffic   ", &stats, traffic, ARRAY_SIZE(traffic), true);
 	print_parts(out, "lookups   ", &stats, lookups, ARRAY_SIZE(lookups), true);
 	print_parts(out, "verdicts  ", &stats, verdicts, ARRAY_SIZE(verdicts), true);
+	print_parts(out, "limits    ", &stats, limits, ARRAY_SIZE(limits), false);
 	print_parts(out, "tunnels   ", &stats, tunnels, ARRAY_SIZE(tunnels), false);
 	print_parts(out, "flows     ", &stats, flows, ARRAY_SIZE(flows), false);
 	print_parts(out, "lost      ", &stats, losses, ARRAY_SIZE(losses), false);
+	if (instance->options->rules || instance->options->blocklists.count > 0 ||
+	    cuckooflow_decider(instance->engine, BANS_DECIDER)->packets > 0)
+		print_deciders(out, instance->engine);
 	print_top(out, instance);
 }
 

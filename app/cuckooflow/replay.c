@@ -47,13 +47,15 @@ static void show_progress(struct progress *progress, const struct capture_merge 
 /* Returns whether --write took the result. */
 static bool classify_burst(struct replay *replay)
 {
-	const struct cuckooflow_burst burst = {.size = sizeof(burst),
-	                                       .frames = replay->burst.frames,
-	                                       .times = replay->burst.times,
-	                                       .count = replay->burst.count,
-	                                       .link = replay->burst.link,
-	                                       .may_be_sliced = true,
-	                                       .clock_times = replay->burst.clock_times};
+	const struct cuckooflow_burst burst = {
+		.size = sizeof(burst),
+		.frames = replay->burst.frames,
+		.times = replay->burst.times,
+		.count = replay->burst.count,
+		.link = replay->burst.link,
+		.may_be_sliced = true,
+		.clock_times = replay->burst.clock_times,
+		.interface = replay->burst.interface ? replay->burst.interface->number : 0};
 	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
 
 	cuckooflow_classify(cuckooflow_worker(replay->instance.engine, 0), &burst, verdicts);

@@ -96,9 +96,13 @@ static void control_loop(struct run *run)
 static bool run_traffic(struct run *run)
 {
 	FILE *people = stream_for_people(run->options);
+	unsigned held = workers_hold(run->options, &run->streams)
+	                        ? run->streams.count * CUCKOOFLOW_HOLD_MAX
+	                        : 0;
 	bool good;
 
-	if (!ports_start(&run->ports, run->options, run->streams.handoffs * HANDOFF_RING_SIZE) ||
+	if (!ports_start(&run->ports, run->options,
+	                 run->streams.handoffs * HANDOFF_RING_SIZE + held) ||
 	    !workers_create(&run->workers, &run->instance, &run->streams))
 		return false;
 	instance_start(&run->instance);
@@ -107,7 +111,7 @@ static bool run_traffic(struct run *run)
 		return false;
 	control_loop(run);
 	ports_check_inputs(&run->ports);
-	workers_stop(&run->workers);
+	workers_stop(&run->workers, run->instance.engine);
 	clock_warnings_finish(&run->workers.clock_warnings);
 	good = ports_stop(&run->ports);
 	good = instance_finish(&run->instance) && good;

@@ -87,7 +87,7 @@ static void stage_row(struct cuckooflow *engine, const struct flow_row *row)
 	if (kind_of(engine) != CUCKOOFLOW_UNLOAD) {
 		engine->changeover.configured++;
 		engine->changeover.change->added += !ref.flow;
-		error = flow_table_amend(table,
+		error = flow_table_amend(table, &key,
 		                         ref.flow ? flow_table_decision(table, ref.flow, 0) : next,
 		                         &settings, &next);
 	}
@@ -111,13 +111,12 @@ static void stage_row(struct cuckooflow *engine, const struct flow_row *row)
 void changeover_adopt(struct cuckooflow *engine, struct flow *flow)
 {
 	struct generation *next = engine_generation(engine, 1);
-	struct flow_key key;
+	struct packet packet;
 
 	if (!engine->table.is_staging || kind_of(engine) != CUCKOOFLOW_RELOAD || flow->listed)
 		return;
-	key = flow_key_shown(flow, engine->config.key_options);
-	stage(engine, flow,
-	      generation_decision(next, policy_match_key(&next->policy, &key, flow->portless)));
+	packet = flow_first_packet(flow, engine->config.key_options);
+	stage(engine, flow, generation_decision(next, policy_match_packet(&next->policy, &packet)));
 }
 
 static void stage_unlisted(struct cuckooflow *engine, struct flow_ref ref)
@@ -230,16 +229,36 @@ static bool for_flows(struct cuckooflow *engine,
 
 static bool begin(struct cuckooflow *engine)
 {
-	struct policy *read = &engine->changeover.change->policy->misses;
+	struct changeover *self = &engine->changeover;
+	struct policy *read = &self->change->policy->misses;
+	struct generation *next = engine_generation(engine, 1);
 
-	read->fallback = (struct rule){engine->config.default_action, ""};
-	generation_init(engine_generation(engine, 1), engine->table.generation + 1,
-	                kind_of(engine) == CUCKOOFLOW_RELOAD
-	                        ? read
-	                        : &engine_generation(engine, 0)->policy);
-	engine->table.is_staging = true;
+	*next = *engine_generation(engine, 0);
+	next->number++;
+	if (kind_of(engine) == CUCKOOFLOW_RELOAD) {
+		read->fallback = (struct rule){engine->config.default_action, ""};
+		next->reloads += !engine->first_policy;
+		self->heirs = deciders_find_heirs(&next->policy, read);
+		if (!generation_set_policy(next, read, engine->config.given.workers) ||
+		    !self->heirs)
+			note_error(engine, -ENOMEM);
+	}
+	engine->table.is_staging = !self->error;
 	engine->table.pins_commands = true;
 	return true;
+}
+
+void changeover_release(struct cuckooflow *engine)
+{
+	struct deciders *spare = &engine_generation(engine, 1)->deciders;
+
+	if (spare->counts != engine_generation(engine, 0)->deciders.counts || !spare->counts)
+		deciders_free(spare);
+	*spare = (struct deciders){0};
+	free(engine->changeover.heirs);
+	free(engine->changeover.deferred);
+	engine->changeover.heirs = NULL;
+	engine->changeover.deferred = NULL;
 }
 
 static bool stage_the_list(struct cuckooflow *engine)
@@ -270,6 +289,10 @@ static bool switch_generations(struct cuckooflow *engine)
 		                      memory_order_release);
 		self->change->in_force = true;
 		flow_table_synchronize(&engine->table);
+		if (self->heirs)
+			deciders_inherit(&engine_generation(engine, 0)->deciders,
+			                 &engine_generation(engine, 1)->deciders, self->heirs,
+			                 policy_answers(&self->change->policy->misses));
 	}
 	return true;
 }
@@ -300,7 +323,7 @@ static bool finish(struct cuckooflow *engine)
 	if (!for_flows(engine, clear_marks))
 		return false;
 	flow_table_synchronize(&engine->table);
-	free(engine->changeover.deferred);
+	changeover_release(engine);
 	return true;
 }
 

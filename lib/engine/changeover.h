@@ -8,6 +8,9 @@
 /* For a flow that was learned between two slices of a changeover. */
 void changeover_adopt(struct cuckooflow *engine, struct flow *flow);
 
+/* Frees what one holds, at its end or when the engine is destroyed in its midst. */
+void changeover_release(struct cuckooflow *engine);
+
 /* A whole reload at once, before workers run. Fails with -ENOSPC or -ENOMEM. */
 int changeover_at_start(struct cuckooflow *engine, struct cuckooflow_policy *policy);
 

@@ -6,11 +6,12 @@
  */
 #include "engine/classify.h"
 
+#include "engine/decide.h"
+#include "engine/match.h"
+#include "engine/stateful.h"
 #include "engine/tunnels.h"
 
 #define GATE_PERIOD 4096U /* lookups between decisions */
-
-#define bit_count(mask) ((unsigned)__builtin_popcountll(mask))
 
 void classify_set_prefilter(struct cuckooflow_worker *worker, enum cuckooflow_prefilter mode)
 {
@@ -89,61 +90,10 @@ void classify_look_up(struct classification *work)
 	}
 }
 
-/* For an action whose cutoff, if it has one, lets the packet through. */
-static inline void set_verdict(struct classification *work, unsigned place, struct action action)
-{
-	const struct cuckooflow_burst *burst = work->burst;
-	uint64_t bit = (uint64_t)1 << place;
-
-	if (action.kind == ACTION_DROP) {
-		work->verdicts[place] = CUCKOOFLOW_DROP;
-		work->dropped |= bit;
-	} else if (action.kind == ACTION_BALANCE) {
-		struct flow_key key = burst_key(&work->parsed, place);
-
-		work->verdicts[place] = (uint8_t)balance_port(action.ports, &key);
-		work->forwarded |= bit;
-	} else if (action.kind == ACTION_FORWARD) {
-		unsigned port = (unsigned)__builtin_ctz(action.ports);
-
-		/* The other direction of a two-way flow must not be sent back. */
-		if (work->worker->counter.bidirectional && burst->has_port && burst->port == port)
-			return;
-		work->verdicts[place] = (uint8_t)port;
-		work->forwarded |= bit;
-	}
-}
-
-static void set_verdicts(struct classification *work, uint64_t places, struct action action)
-{
-	CUCKOO_FOR_EACH_BIT(i, action.kind == ACTION_PASS ? 0 : places)
-		set_verdict(work, i, action);
-}
-
-void classify_hit(struct classification *work, unsigned place, struct flow *flow, uint32_t decision,
-                  uint64_t time)
-{
-	const struct flow_counter *counter = &work->worker->counter;
-	struct action action = generation_action(work->generation,
-	                                         &work->worker->engine->table.decisions, decision);
-	struct flow_packet packet = classify_packet_at(work, place, time);
-
-	if (unlikely(tcp_opens(packet.tcp_flags)))
-		flow_reopen(flow, counter, packet, action.bound == BOUND_CUTOFF);
-	relaxed_store(flow_ingress_of(flow, packet.reverse), classify_ingress(work));
-	if (action.bound != BOUND_CUTOFF)
-		flow_count(flow, counter, packet);
-	else if (flow_count_in_order(flow, counter, packet, action.amount, action.in_bytes) >=
-	                 action.amount &&
-	         !(packet.tcp_flags & TCP_CONTROL_FLAGS))
-		action.kind = ACTION_DROP;
-	set_verdict(work, place, action);
-}
-
 /*
  * Takes the hits that change only counts, and simply pass or drop. Returns the others.
  *
- * A record's first packet is never one of these, so classify_hit() notes a one-way flow's port.
+ * A record's first packet is never one of these, so decide_count() notes a one-way flow's port.
  * The first reply in a two-way flow can be, so there the port is compared.
  */
 static __rte_always_inline uint64_t count_common(struct classification *work, uint64_t now,
@@ -153,14 +103,15 @@ static __rte_always_inline uint64_t count_common(struct classification *work, ui
 	const uint8_t ingress = classify_ingress(work);
 	const uint8_t id = work->worker->counter.id;
 	uint64_t dropped = 0;
-	uint64_t others = 0;
+	uint64_t others = work->hits & work->banned;
 
-	for (uint64_t left = work->hits; left; left &= left - 1) {
+	for (uint64_t left = work->hits & ~work->banned; left; left &= left - 1) {
 		const uint64_t bit = left & -left;
 		/* Not ctz, whose x86 instruction waits for whatever its register held before. */
 		const size_t i = bit_count(bit - 1);
 		struct flow *flow = work->flows[i];
-		const uint64_t kind = flow_decision(flow) % DECISION_KINDS;
+		const uint32_t decision = flow_decision(flow);
+		const uint64_t kind = decision % DECISION_KINDS;
 		const struct flow_packet packet = {now, work->parsed.bytes[i],
 		                                   work->parsed.tcp_flags[i],
 		                                   (reversed & bit) != 0};
@@ -170,6 +121,7 @@ static __rte_always_inline uint64_t count_common(struct classification *work, ui
 		            relaxed_load(flow_ingress_of(flow, packet.reverse)) == ingress) &&
 		           flow_count_quickly(flow, id, packet))) {
 			dropped |= bit & -kind;
+			work->decisions[i] = decision;
 		} else if (likely(!tcp_opens(packet.tcp_flags))) {
 			others |= bit;
 		} else { /* it may begin a new connection, which the packets behind it must see */
@@ -177,54 +129,55 @@ static __rte_always_inline uint64_t count_common(struct classification *work, ui
 			break;
 		}
 	}
-	CUCKOO_FOR_EACH_BIT(i, dropped)
-		work->verdicts[i] = CUCKOOFLOW_DROP;
-	work->dropped |= dropped;
+	classify_drop(work, dropped);
 	return others;
 }
 
 /* A learned flow's new connection gets an entry of its own, and misses until it has that. */
-static bool supersedes(struct classification *work, unsigned place, uint32_t decision)
+static bool leaves_its_flow(struct classification *work, unsigned place, uint32_t decision)
 {
 	struct flow *flow = work->flows[place];
-	uint8_t state = relaxed_load(&flow->connection);
 
-	if (likely(!(state & CONNECTION_SUPERSEDED) &&
-	           !connection_is_reused(state, work->parsed.tcp_flags[place])) ||
-	    !(decision & DECISION_LEARNED) || !work->worker->misses)
-		return false;
-	flow_supersede(flow);
+	if (likely(!(relaxed_load(&flow->connection) & CONNECTION_SUPERSEDED))) {
+		enum syn_outcome outcome = unlikely(tcp_opens(work->parsed.tcp_flags[place]))
+		                                   ? match_syn(work, place, flow, decision)
+		                                   : SYN_BELONGS;
+
+		if (outcome != SYN_BEGINS_ANEW)
+			return outcome == SYN_IS_REFUSED;
+		flow_supersede(flow);
+	}
 	work->superseding |= (uint64_t)1 << place;
 	return true;
 }
 
-void classify_hits(struct classification *work, uint64_t now)
+static void classify_slow_hit(struct classification *work, unsigned place, uint64_t now)
 {
-	const struct decisions *decisions = &work->worker->engine->table.decisions;
-	uint64_t others = work->worker->counter.bidirectional ? count_common(work, now, true)
-	                                                      : count_common(work, now, false);
+	struct cuckooflow_worker *worker = work->worker;
+	struct flow *flow = work->flows[place];
+	uint32_t decision = decision_in(&worker->engine->table.decisions, flow_decision(flow),
+	                                work->generation->number);
+	struct flow_counter counter = worker->counter;
 
-	CUCKOO_FOR_EACH_BIT(i, others) {
-		uint32_t decision = decision_in(decisions, flow_decision(work->flows[i]),
-		                                work->generation->number);
-
-		if (decision == DECISION_ABSENT || supersedes(work, i, decision))
-			work->hits &= ~((uint64_t)1 << i);
-		else
-			classify_hit(work, i, work->flows[i], decision, now);
-	}
-}
-
-void classify_misses(struct classification *work, uint64_t misses)
-{
-	const struct policy *policy = &work->generation->policy;
-
-	if (policy_is_only_default(policy)) {
-		set_verdicts(work, misses, policy->fallback.action);
+	if (decision == DECISION_ABSENT ||
+	    (decision & DECISION_LEARNED && leaves_its_flow(work, place, decision))) {
+		work->hits &= ~((uint64_t)1 << place);
 		return;
 	}
-	CUCKOO_FOR_EACH_BIT(i, misses)
-		set_verdict(work, i, policy_rule(policy, work->answers[i])->action);
+	/* While it has packets in the queue, a flow must not get an owner and so the quick loop. */
+	if (unlikely(worker->hold.count > 0) &&
+	    hold_queue_has_flow(&worker->hold, burst_stored_key(&work->parsed, place),
+	                        classify_family(work, place)))
+		counter.id = OWNER_NEVER;
+	decide_hit(work, place, flow, decision, &counter, now);
+}
+
+void classify_hits(struct classification *work, uint64_t now)
+{
+	work->slow_hits = work->worker->counter.bidirectional ? count_common(work, now, true)
+	                                                      : count_common(work, now, false);
+	CUCKOO_FOR_EACH_BIT(i, work->slow_hits)
+		classify_slow_hit(work, i, now);
 }
 
 /* The control thread gives their flows entries, and counts these packets in them. */
@@ -245,49 +198,45 @@ static void post_misses(const struct classification *work, uint64_t misses, uint
 	statistic_add(&work->worker->learn_refused, bit_count(misses));
 }
 
-unsigned classify_end(struct classification *work)
+static void relate_errors(struct classification *work)
 {
-	const struct engine_config *config = &work->worker->engine->config;
-	struct cuckooflow_worker *worker = work->worker;
-	const struct parsed_batch *parsed = &work->parsed;
-	const uint64_t outcomes[OUTCOMES] = {work->hits, classify_ip_packets(work) & ~work->hits,
-	                                     parsed->non_ip, parsed->malformed};
+	const struct decisions *decisions = &work->worker->engine->table.decisions;
+	uint64_t errors = work->parsed.icmp;
 
-	set_verdicts(work, parsed->non_ip, config->non_ip_action);
-	set_verdicts(work, parsed->malformed, config->malformed_action);
-	for (unsigned i = 0; i < OUTCOMES; i++) {
-		_Atomic uint64_t *row = worker->packets[i];
+	CUCKOO_FOR_EACH_BIT(i, errors & work->hits) {
+		uint32_t decision = decision_in(decisions, flow_decision(work->flows[i]),
+		                                work->generation->number);
 
-		if (!outcomes[i])
-			continue;
-		statistic_add(&row[VERDICT_PASSED],
-		              bit_count(outcomes[i] & ~(work->forwarded | work->dropped)));
-		statistic_add(&row[VERDICT_FORWARDED], bit_count(outcomes[i] & work->forwarded));
-		statistic_add(&row[VERDICT_DROPPED], bit_count(outcomes[i] & work->dropped));
+		errors &=
+			~((uint64_t)(decision != DECISION_ABSENT && !(decision & DECISION_LEARNED))
+		          << i);
 	}
-	statistic_add(&worker->bytes, parsed->total_bytes);
-	statistic_add(&worker->fragments_unmatched, bit_count(parsed->unmatched_fragments));
-	if (unlikely(parsed->opened | parsed->shut)) {
-		statistic_add(&worker->tunnels_opened, bit_count(parsed->opened));
-		statistic_add(&worker->tunnels_shut, bit_count(parsed->shut));
-	}
-	return bit_count(work->forwarded | work->dropped);
+	stateful_relate_errors(work, errors);
+	work->hits &= ~work->related;
 }
 
 static unsigned complete_batch(struct classification *work, uint64_t now)
 {
+	const bool is_stateful = work->worker->hold.packets != NULL;
 	uint64_t misses;
 
 	classify_look_up(work);
+	work->banned = match_bans(work, classify_ip_packets(work));
+	if (is_stateful && work->parsed.icmp)
+		relate_errors(work);
 	classify_hits(work, now);
-	misses = classify_ip_packets(work) & ~work->hits;
+	misses = classify_ip_packets(work) & ~(work->hits | work->related);
 	if (misses) {
-		classify_match(work, misses);
-		classify_misses(work, misses);
-		if (work->worker->misses)
-			post_misses(work, misses, now);
+		match_policy(work, misses);
+		decide_misses(work, misses);
 	}
-	return classify_end(work);
+	if (unlikely(work->limited))
+		decide_limits(work, now);
+	if (is_stateful)
+		stateful_hold(work, misses, now);
+	else if (misses && work->worker->misses)
+		post_misses(work, misses, now);
+	return account_batch(work);
 }
 
 /* Each batch is a step behind the one before, so its loads arrive during work on the others. */
@@ -307,9 +256,9 @@ unsigned classify_live(struct cuckooflow_worker *worker, const struct cuckooflow
 	generation = atomic_load_explicit(&engine->generation, memory_order_acquire);
 	for (unsigned i = 0; i <= count + steps; i++) {
 		if (i < count) {
-			classify_init(&batches[i], worker, generation, burst,
+			classify_init(&batches[i], worker, generation, burst, i * BATCH_MAX,
 			              verdicts + (size_t)i * BATCH_MAX);
-			tunnels_parse(&batches[i], i * BATCH_MAX);
+			tunnels_parse(&batches[i]);
 			classify_begin(&batches[i]);
 		}
 		for (unsigned behind = 1; behind <= steps; behind++) {

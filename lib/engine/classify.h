@@ -8,7 +8,7 @@
 #ifndef ENGINE_CLASSIFY_H
 #define ENGINE_CLASSIFY_H
 
-#include "engine/match.h"
+#include "engine/account.h"
 
 #define BURST_BATCHES (CUCKOOFLOW_BURST_MAX / BATCH_MAX)
 
@@ -30,13 +30,7 @@ void classify_advance(struct classification *work);
 void classify_look_up(struct classification *work);
 /* Counts the hits, which came at `now`, and gives them their verdicts. */
 void classify_hits(struct classification *work, uint64_t now);
-/* The same for one packet, of a flow with this decision. */
-void classify_hit(struct classification *work, unsigned place, struct flow *flow, uint32_t decision,
-                  uint64_t time);
-/* Gives misses the verdicts of their answers. */
-void classify_misses(struct classification *work, uint64_t misses);
-/* Decides what is not IP, and counts the verdicts. Returns as cuckooflow_classify() does. */
-unsigned classify_end(struct classification *work);
+/* Then come those of match.h, decide.h and stateful.h for the misses, and account_batch(). */
 
 static inline unsigned classify_steps(const struct cuckooflow_worker *worker)
 {

@@ -52,6 +52,8 @@ int engine_config_read(struct engine_config *config, const struct cuckooflow_con
 		return fail(message, -EINVAL, UNSIZED_PROBLEM);
 	*config = (struct engine_config){
 		*given, .node = given->has_numa_node ? (int)given->numa_node : NUMA_NODE_ANY};
+	kept->learn |= given->stateful;
+	kept->bidirectional |= given->stateful;
 	kept->workers += kept->workers == 0;
 	kept->ports = kept->ports ? kept->ports : ACTION_ANY_PORT;
 	if (kept->max_flows == 0)
@@ -73,6 +75,6 @@ int engine_config_read(struct engine_config *config, const struct cuckooflow_con
 	problem = given->decap && *given->decap ? decap_parse(given->decap, &config->decap) : NULL;
 	if (problem)
 		return fail(message, -EINVAL, "decap '%s' %s", given->decap, problem);
-	kept->established_timeout *= given->bidirectional;
+	kept->established_timeout *= kept->bidirectional;
 	return read_actions(config, message);
 }

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* An engine's life, and the control thread's regular work. */
 #include <errno.h>
+#include <sys/random.h>
 
+#include "engine/bans.h"
 #include "engine/changeover.h"
 #include "engine/classify.h"
 #include "engine/learn.h"
@@ -34,6 +36,7 @@ static int create_table(struct cuckooflow *engine, const struct flow_list *flows
 		.expected = {flows->family_counts[FAMILY_IPV4], flows->family_counts[FAMILY_IPV6]},
 		.prefilter = prefilter_of(given),
 		.bidirectional = given->bidirectional,
+		.stateful = given->stateful,
 		.key_options = engine->config.key_options,
 		.decap = &engine->config.decap,
 		.readers = given->workers,
@@ -74,6 +77,14 @@ static struct rte_ring *create_miss_ring(void)
 	return ring;
 }
 
+/* An offline engine's results must be the same in every run. */
+static uint64_t hash_seed(const struct cuckooflow_config *config)
+{
+	uint64_t seed = 0;
+
+	return config->clock && getentropy(&seed, sizeof(seed)) == 0 ? seed : 0;
+}
+
 static bool init_worker(struct cuckooflow *engine, unsigned number)
 {
 	const struct cuckooflow_config *config = &engine->config.given;
@@ -89,12 +100,14 @@ static bool init_worker(struct cuckooflow *engine, unsigned number)
 	                    .id = (uint8_t)(is_live ? number + 1 : 1),
 	                    .bidirectional = config->bidirectional,
 	                    .alone = !is_live || config->workers == 1,
-	                    .follows_handshakes = config->established_timeout != 0},
+	                    .follows_handshakes = config->established_timeout || config->stateful},
 		.number = number,
 		.parser = {fragment_cache_create(), config->bidirectional, 0,
 	                   engine->config.key_options, engine->config.decap}};
 	classify_set_prefilter(worker, prefilter_of(config));
-	return worker->parser.fragments && (worker->misses || !is_live || !config->learn);
+	return worker->parser.fragments && (worker->misses || !is_live || !config->learn) &&
+	       (!is_live || !config->stateful ||
+	        hold_queue_init(&worker->hold, config->ports, hash_seed(config)));
 }
 
 static void *allocate_lines(size_t size)
@@ -113,9 +126,11 @@ static int init_engine(struct cuckooflow *engine)
 	engine->workers = allocate_lines(workers * sizeof(*engine->workers));
 	if (!engine->first_policy)
 		engine->first_policy = calloc(1, sizeof(*engine->first_policy));
-	if (!engine->workers || !engine->first_policy)
+	engine->source_budgets = source_budgets_create(hash_seed(&engine->config.given));
+	if (!engine->workers || !engine->first_policy || !engine->source_budgets ||
+	    !ban_set_init(&engine->bans) ||
+	    !generation_set_policy(engine->generations, &no_policy, workers))
 		return -ENOMEM;
-	generation_init(engine->generations, 0, &no_policy);
 	engine->usual_tunnels = engine->fuller_decap = engine->config.decap;
 	decap_parse("all,vxlan:8472", &engine->usual_tunnels); /* the second is Linux's default */
 	atomic_init(&engine->generation, engine->generations);
@@ -176,6 +191,7 @@ bool cuckooflow_control(struct cuckooflow *engine)
 		engine_read_clock(engine);
 		for (unsigned i = 0; i < workers; i++)
 			more |= learn_from_ring(engine, &engine->workers[i], BURSTS_A_TURN);
+		more |= bans_expire(engine);
 		more |= ageing_run(&engine->ageing, (size_t)BLOCKS_A_TURN * workers);
 	}
 	return flow_table_maintain(&engine->table) || more;
@@ -206,9 +222,12 @@ void cuckooflow_destroy(struct cuckooflow *engine)
 	for (unsigned i = 0; engine->workers && i < engine->config.given.workers; i++) {
 		fragment_cache_destroy(engine->workers[i].parser.fragments);
 		free(engine->workers[i].misses);
+		hold_queue_free(&engine->workers[i].hold);
 	}
-	if (engine->changeover.change)
-		free(engine->changeover.deferred);
+	changeover_release(engine);
+	deciders_free(&engine_generation(engine, 0)->deciders);
+	bans_free(engine);
+	free(engine->source_budgets);
 	policy_free(&engine_generation(engine, 0)->policy);
 	cuckooflow_policy_free(engine->first_policy);
 	ageing_free(&engine->ageing);

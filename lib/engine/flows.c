@@ -18,9 +18,7 @@ static int read_settings(const char *action_text, const char *label, uint32_t po
 
 	if (problem)
 		return fail(message, -EINVAL, "action '%s' %s", action_text, problem);
-	if (label && !is_utf8(label, strlen(label)))
-		return fail(message, -EINVAL, "the label is not UTF-8; convert it");
-	problem = label ? label_problem(label) : NULL;
+	problem = label ? any_label_problem(label) : NULL;
 	if (problem)
 		return fail(message, -EINVAL, "the label %s", problem);
 	settings->action = action_text ? action : NULL;
@@ -89,72 +87,67 @@ const struct cuckooflow_flow *cuckooflow_get(struct cuckooflow *engine,
 	return ref.flow ? describe_flow(engine, ref) : NULL;
 }
 
+static bool is_wanted(struct flow_table *table, const struct cuckooflow_walk *walk,
+                      const struct prefix *outranked, struct flow *flow)
+{
+	uint32_t decision = flow_table_decision(table, flow, 0);
+	struct flow_key key;
+
+	if (!walk->outranking)
+		return decision != DECISION_ABSENT &&
+		       counters_flow_bytes(&table->counters, flow) >= walk->min_bytes;
+	if (!flow_table_outranks_bans(decision))
+		return false;
+	flow_key_load(&key, flow_stored_key(flow), flow->family, table->config.key_options);
+	return prefix_touches(outranked, &key);
+}
+
 bool cuckooflow_walk(struct cuckooflow *engine, struct cuckooflow_walk *walk, size_t count)
 {
 	struct flow_table *table = &engine->table;
 	struct flow_ref refs[CUCKOO_BURST_MAX];
+	struct prefix outranked = {0};
 	int found = 0;
 
+	if (walk->outranking && !(prefix_from_public(&outranked, walk->outranking) &&
+	                          flow_table_may_outrank(table, &outranked)))
+		return false;
 	engine_read_clock(engine);
 	for (size_t part; count > 0 && found >= 0; count -= part) {
 		part = RTE_MIN(count, CUCKOO_BURST_MAX);
 		found = flow_table_next(table, &walk->cursor, part, refs);
 		for (int i = 0; i < found; i++) {
-			if (flow_table_decision(table, refs[i].flow, 0) != DECISION_ABSENT &&
-			    counters_flow_bytes(&table->counters, refs[i].flow) >= walk->min_bytes)
+			if (!is_wanted(table, walk, &outranked, refs[i].flow))
+				continue;
+			if (!walk->select)
 				walk->visit(walk->context, describe_flow(engine, refs[i]));
+			else if (walk->select(walk->context, describe_flow(engine, refs[i])))
+				flow_table_remove(table, &refs[i], 1, CUCKOOFLOW_REASON_DELETED);
 		}
 	}
+	if (walk->select)
+		flow_table_synchronize(table);
 	return found >= 0;
-}
-
-const struct cuckooflow_explanation *cuckooflow_explain(struct cuckooflow *engine,
-                                                        const struct cuckooflow_key *given)
-{
-	const struct policy *policy = &engine_generation(engine, 0)->policy;
-	struct cuckooflow_explanation *out = &engine->explanation;
-	struct blocklist_source listing;
-	const struct rule *rule;
-	struct flow_key key;
-	uint32_t answer;
-
-	if (!flow_key_from_public(&key, given, engine->config.key_options))
-		return NULL;
-	answer = policy_match_key(policy, &key, false);
-	rule = policy_rule(policy, answer);
-	*out = (struct cuckooflow_explanation){CUCKOOFLOW_BY_DEFAULT,
-	                                       action_format(engine->action_text, &rule->action),
-	                                       rule->label};
-	if (answer >= POLICY_FIRST_RULE) {
-		out->source = CUCKOOFLOW_BY_RULE;
-		out->path = policy->rules_path;
-		out->line = rule->line;
-	} else if (answer == POLICY_BLOCKLIST &&
-	           blocklist_find(policy->blocklist, &key, &listing)) {
-		out->source = CUCKOOFLOW_BY_BLOCKLIST;
-		out->path = listing.path;
-		out->line = listing.line;
-	}
-	return out;
 }
 
 /*
  * Ports of 0 may be a packet's own, or stand for those that a fragment did not show, and a saved
  * flow does not say which. They are taken as real, unless only the other reading gives its action.
  */
-static bool was_portless(const struct cuckooflow *engine, const struct flow_key *key,
+static bool was_portless(const struct cuckooflow *engine, const struct flow *flow,
                          const struct action *action)
 {
+	struct packet packet = flow_first_packet(flow, engine->config.key_options);
 	struct policy policy = engine->first_policy->misses;
 
-	if (key->sport != 0 || key->dport != 0)
-		return false;
 	policy.fallback.action = engine->config.default_action;
-	return !action_equal(
-		       action,
-		       &policy_rule(&policy, policy_match_key(&policy, key, false))->action) &&
-	       action_equal(action,
-	                    &policy_rule(&policy, policy_match_key(&policy, key, true))->action);
+	if (packet.key.sport != 0 || packet.key.dport != 0 ||
+	    action_equal(action,
+	                 &policy_rule(&policy, policy_match_packet(&policy, &packet))->action))
+		return false;
+	packet.unmatched_fragment = packet.lacks_tcp_flags = true;
+	return action_equal(action,
+	                    &policy_rule(&policy, policy_match_packet(&policy, &packet))->action);
 }
 
 /* A flow that ended and began again during a walk was seen twice, and the later counts. */
@@ -200,10 +193,10 @@ int cuckooflow_restore(struct cuckooflow *engine, const struct cuckooflow_flow *
 		return conclude(message, -ENOSPC);
 	error = flow_table_set(table, &key, &settings, &ref);
 	if (!error) {
-		ref.flow->portless = was_portless(engine, &key, &action);
 		if (!counters_restore(&table->counters, ref, saved) ||
 		    !ageing_set_ttl(&engine->ageing, ref, saved->ttl))
 			error = -ENOMEM;
+		ref.flow->portless = was_portless(engine, ref.flow, &action);
 	}
 	flow_table_maintain(table);
 	return conclude(message, error);

@@ -6,30 +6,40 @@
 #ifndef ENGINE_GENERATION_H
 #define ENGINE_GENERATION_H
 
-#include "flow/decisions.h"
-#include "policy/policy.h"
+#include "engine/deciders.h"
 
 /* Constant while workers can reach it. */
 struct generation {
 	uint32_t number;
-	struct policy policy; /* the engine owns that of the generation in force */
+	uint32_t reloads;
+	/* The engine owns those of the generation in force. Only a reload makes new ones. */
+	struct policy policy;
+	struct deciders deciders;
 	bool may_drop;
 };
 
-static inline void generation_init(struct generation *generation, uint32_t number,
-                                   const struct policy *policy)
+/* It borrows the policy. Returns false when out of memory. */
+static inline bool generation_set_policy(struct generation *generation, const struct policy *policy,
+                                         unsigned workers)
 {
-	*generation = (struct generation){number, *policy, policy_may_drop(policy)};
+	generation->policy = *policy;
+	generation->may_drop = policy_may_drop(policy);
+	return deciders_init(&generation->deciders, policy, workers);
 }
 
 /* What a flow that is learned from this answer gets. */
 static inline uint32_t generation_decision(const struct generation *generation, uint32_t answer)
 {
-	return answer << DECISION_NUMBER_SHIFT | DECISION_LEARNED |
-	       decision_kind_of(&policy_rule(&generation->policy, answer)->action);
+	return generation->deciders.decisions[answer];
 }
 
-/* The other way, for a learned decision. */
+/* The answer that any decision counts for. */
+static inline uint32_t decision_answer(uint32_t decision)
+{
+	return decision & DECISION_LEARNED ? decision_number(decision) : POLICY_FLOWS;
+}
+
+/* For a learned decision. */
 static inline const struct rule *generation_rule(const struct generation *generation,
                                                  uint32_t decision)
 {

@@ -3,7 +3,8 @@
  * What lies behind the engine's handles.
  *
  * Contract: that of <cuckooflow.h>. A worker reads the parts marked constant, the generation in
- * force and the flow table, and writes only to itself, to its ring and to the flows' counts.
+ * force and the flow table, and writes only to itself, to its ring, to budgets and to the
+ * flows' counts.
  */
 #ifndef ENGINE_INTERNAL_H
 #define ENGINE_INTERNAL_H
@@ -12,8 +13,10 @@
 
 #include "engine/config.h"
 #include "engine/generation.h"
+#include "engine/hold_queue.h"
 #include "flow/ageing.h"
 #include "packet/burst.h"
+#include "policy/ban_set.h"
 
 enum outcome {
 	OUTCOME_HIT,
@@ -37,10 +40,13 @@ struct miss {
 	uint32_t bytes;
 	uint32_t answer; /* of the policy */
 	uint32_t generation; /* that gave the answer */
+	uint32_t ticket; /* in the worker's hold queue, if it has one */
 	uint8_t tcp_flags;
+	uint8_t port; /* as rules see it */
 	uint8_t ingress; /* as a flow has it */
 	bool reversed; /* the packet goes against the key */
 	bool portless;
+	bool flagless;
 	bool supersedes; /* its flow was there, but had been superseded */
 };
 
@@ -64,6 +70,7 @@ struct cuckooflow_worker {
 	/* The worker's own. */
 	_Alignas(RTE_CACHE_LINE_SIZE) struct packet_parser parser;
 	struct prefilter_gate gates[FAMILY_COUNT];
+	struct hold_queue hold; /* its `packets` are NULL unless the engine is live and stateful */
 
 	/*
 	 * Written by the worker, relaxed. Each packet is in one cell of the matrix, so the sums by
@@ -71,6 +78,9 @@ struct cuckooflow_worker {
 	 */
 	_Atomic uint64_t packets[OUTCOMES][VERDICTS];
 	_Atomic uint64_t bytes;
+	_Atomic uint64_t forwarded_bytes;
+	_Atomic uint64_t dropped_bytes;
+	_Atomic uint64_t rate_limited;
 	_Atomic uint64_t fragments_unmatched;
 	_Atomic uint64_t prefilter_rejected;
 	_Atomic uint64_t prefilter_false_positives;
@@ -86,6 +96,7 @@ struct changeover {
 	unsigned phase;
 	uint64_t cursor; /* over the rows, or over the table */
 	bool *deferred; /* for each row, whether it found no room before the switch; or NULL */
+	uint32_t *heirs; /* of a reload: see deciders.h */
 	size_t configured; /* flows that are not learned, after the switch */
 };
 
@@ -93,15 +104,19 @@ struct cuckooflow {
 	/* Constant. */
 	struct engine_config config;
 	struct cuckooflow_worker *workers;
+	struct source_budgets *source_budgets;
 
 	/* Released by the control thread in changeover.c; pairs with classify_live(). */
 	const struct generation *_Atomic generation;
 	struct generation generations[2]; /* by the parity of their number */
 
 	struct flow_table table;
+	struct ban_set bans;
 
 	/* Control thread only. */
 	struct ageing ageing;
+	struct deadlines ban_deadlines[FAMILY_COUNT];
+	bool bans_are_dated; /* before the clock starts, their deadlines count from 0 */
 	struct changeover changeover;
 	struct cuckooflow_policy *first_policy; /* until the start */
 	bool finished;
@@ -115,7 +130,9 @@ struct cuckooflow {
 	/* What the calls return. */
 	struct cuckooflow_flow flow;
 	struct cuckooflow_explanation explanation;
+	struct cuckooflow_ban ban;
 	struct cuckooflow_stats stats;
+	char explained_action[ACTION_TEXT_SIZE];
 	char action_text[ACTION_TEXT_SIZE];
 	char decap_text[DECAP_TEXT_SIZE];
 };

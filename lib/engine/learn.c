@@ -11,22 +11,29 @@ static struct flow_packet packet_of(const struct miss *miss)
 	                            miss->key.proto == IPPROTO_TCP};
 }
 
-static void prepare(struct cuckooflow *engine, const struct miss *miss, struct new_flow *fresh)
+/* Its answer may be that of a policy which has been replaced since. */
+static uint32_t decision_of(struct cuckooflow *engine, const struct miss *miss)
 {
 	const struct generation *generation = engine_generation(engine, 0);
+	struct packet packet;
+
+	if (miss->generation == generation->number)
+		return generation_decision(generation, miss->answer);
+	packet = (struct packet){miss->reversed ? flow_key_reversed(&miss->key) : miss->key,
+	                         .tcp_flags = miss->tcp_flags, .unmatched_fragment = miss->portless,
+	                         .lacks_tcp_flags = miss->flagless, .port = miss->port};
+	return generation_decision(generation, policy_match_packet(&generation->policy, &packet));
+}
+
+static void prepare(struct cuckooflow *engine, const struct miss *miss, struct new_flow *fresh)
+{
 	struct flow *flow = &fresh->entry.flow;
-	uint32_t answer = miss->answer;
 
-	if (miss->generation != generation->number) {
-		struct flow_key key = miss->reversed ? flow_key_reversed(&miss->key) : miss->key;
-
-		answer = policy_match_key(&generation->policy, &key, miss->portless);
-	}
 	new_flow_init(fresh, &miss->key, miss->reversed, CUCKOOFLOW_LEARNED,
-	              generation_decision(generation, answer));
+	              decision_of(engine, miss));
 	flow->portless = miss->portless;
 	flow->first_tcp_flags = miss->tcp_flags;
-	flow->first_ingress = miss->ingress;
+	flow->first_port = miss->port;
 	atomic_init(&flow->first, miss->time);
 	atomic_init(&flow->last, miss->time);
 	atomic_init(&flow->tcp_flags, miss->tcp_flags);
@@ -47,7 +54,14 @@ static void follow_up(struct cuckooflow *engine, struct flow_ref ref, int result
 	}
 }
 
-int learn_flow(struct cuckooflow *engine, const struct miss *miss, struct flow_ref *ref)
+/* Only a stateful table has flows that give way. Returns whether one did. */
+static bool give_way(struct cuckooflow *engine)
+{
+	return flow_table_give_way(&engine->table,
+	                           engine->ageing.is_offline ? SIZE_MAX : GIVE_WAY_STEPS);
+}
+
+static int insert(struct cuckooflow *engine, const struct miss *miss, struct flow_ref *ref)
 {
 	struct new_flow fresh;
 	int result = -ENOMEM;
@@ -55,82 +69,122 @@ int learn_flow(struct cuckooflow *engine, const struct miss *miss, struct flow_r
 	prepare(engine, miss, &fresh);
 	if (ageing_reserve(&engine->ageing, miss->key.family, 1))
 		flow_table_insert(&engine->table, &(struct new_flow *){&fresh}, 1, ref, &result);
+	return result;
+}
+
+/* For a miss whose insert had that result. Short of memory, entries are of use only once free. */
+static int insert_again(struct cuckooflow *engine, const struct miss *miss, struct flow_ref *ref,
+                        int result)
+{
+	if ((result != -ENOSPC && result != -ENOMEM) || !give_way(engine))
+		return result;
+	if (result == -ENOMEM) {
+		for (unsigned i = 1; i < CUCKOO_BURST_MAX; i++)
+			give_way(engine);
+		flow_table_synchronize(&engine->table);
+	}
+	return insert(engine, miss, ref);
+}
+
+int learn_flow(struct cuckooflow *engine, const struct miss *miss, struct flow_ref *ref)
+{
+	int result = insert_again(engine, miss, ref, insert(engine, miss, ref));
+
 	follow_up(engine, *ref, result);
 	return result;
 }
 
-bool learn_end_connection(struct cuckooflow *engine, struct flow_ref ref, uint8_t tcp_flags,
-                          bool supersedes)
+bool learn_end_connection(struct cuckooflow *engine, struct flow_ref ref)
 {
-	uint8_t state = relaxed_load(&ref.flow->connection);
-
-	if (ref.flow->origin != CUCKOOFLOW_LEARNED || ref.flow->listed ||
-	    !(connection_is_reused(state, tcp_flags) ||
-	      (supersedes && state & CONNECTION_SUPERSEDED)))
+	if (ref.flow->origin != CUCKOOFLOW_LEARNED || ref.flow->listed)
 		return false;
 	flow_table_remove(&engine->table, &ref, 1, ageing_closed_reason(&engine->ageing));
 	engine->ageing.expired++;
 	return true;
 }
 
-/* For a packet that missed although its flow has an entry by now. Returns whether that is new. */
-static bool take_late_miss(struct cuckooflow *engine, const struct cuckooflow_worker *worker,
-                           struct flow_ref ref, const struct miss *miss)
+/* As a worker would have found, had the entry been there for it. */
+static bool begins_anew(struct cuckooflow *engine, const struct flow *flow, const struct miss *miss)
 {
-	struct flow_counter counter = worker->counter;
-	bool is_new =
-		!ref.flow || learn_end_connection(engine, ref, miss->tcp_flags, miss->supersedes);
+	uint8_t state = relaxed_load(&flow->connection);
 
-	if (is_new && learn_flow(engine, miss, &ref) != 0)
-		return true;
+	return (miss->supersedes && state & CONNECTION_SUPERSEDED) ||
+	       connection_is_reused(state, miss->tcp_flags) ||
+	       (connection_needs_judging(state, miss->tcp_flags, miss->reversed) &&
+	        decision_of(engine, miss) != flow_table_decision(&engine->table, flow, 0));
+}
+
+/* For a miss that did not simply get a new entry along with the others. Says if it has one now. */
+static bool learn_alone(struct cuckooflow *engine, const struct cuckooflow_worker *worker,
+                        const struct miss *miss)
+{
+	struct flow_ref ref = flow_table_find(&engine->table, &miss->key);
+	struct flow_counter counter = worker->counter;
+
+	if ((!ref.flow ||
+	     (begins_anew(engine, ref.flow, miss) && learn_end_connection(engine, ref))) &&
+	    learn_flow(engine, miss, &ref) != 0)
+		return false;
 	counter.id = OWNER_NEVER;
 	relaxed_store(flow_ingress_of(ref.flow, miss->reversed), miss->ingress);
 	flow_count_any(ref.flow, &counter, packet_of(miss));
-	return is_new;
+	return true;
+}
+
+static void settle(const struct cuckooflow_worker *worker, const struct miss *miss, bool has_entry)
+{
+	if (worker->hold.packets)
+		hold_queue_settle(&worker->hold, miss->ticket, has_entry);
 }
 
 /* A new flow starts with its first packet counted, and belongs to the worker that saw that. */
+static void prepare_counted(struct cuckooflow *engine, const struct flow_counter *counter,
+                            const struct miss *miss, struct new_flow *fresh)
+{
+	struct flow *flow = &fresh->entry.flow;
+
+	prepare(engine, miss, fresh);
+	atomic_init(&flow->connection,
+	            connection_after(relaxed_load(&flow->connection), packet_of(miss),
+	                             counter->bidirectional, false));
+	atomic_init(&flow->owner, counter->follows_handshakes ? OWNER_NONE : counter->id);
+	atomic_init(&flow_counts_of(flow, flow->reversed)->own, COUNT_PACKET + miss->bytes);
+}
+
 static void learn_family(struct cuckooflow *engine, const struct cuckooflow_worker *worker,
                          const struct miss misses[], unsigned count, enum ip_family family)
 {
+	struct flow_table *table = &engine->table;
 	struct new_flow flows[CUCKOO_BURST_MAX];
 	struct new_flow *fresh[CUCKOO_BURST_MAX];
 	struct flow_ref refs[CUCKOO_BURST_MAX];
 	int results[CUCKOO_BURST_MAX];
-	bool has_room = ageing_reserve(&engine->ageing, family, count);
-	bool refs_are_stale = false;
 	unsigned taken = 0;
 
 	for (unsigned i = 0; i < count; i++) {
-		struct flow *flow = &flows[i].entry.flow;
-
 		if (misses[i].key.family != family)
 			continue;
-		if (!has_room) {
-			engine->refused++;
-			continue;
-		}
-		prepare(engine, &misses[i], &flows[i]);
-		atomic_init(&flow->connection,
-		            connection_after(relaxed_load(&flow->connection), packet_of(&misses[i]),
-		                             worker->counter.bidirectional, false));
-		atomic_init(&flow->owner,
-		            worker->counter.follows_handshakes ? OWNER_NONE : worker->counter.id);
-		atomic_init(&flow_counts_of(flow, flow->reversed)->own,
-		            COUNT_PACKET + misses[i].bytes);
-		fresh[taken++] = &flows[i];
+		prepare_counted(engine, &worker->counter, &misses[i], &flows[i]);
+		results[taken] = -ENOMEM;
+		if (table->config.stateful &&
+		    relaxed_load(&flows[i].entry.flow.decision) % DECISION_KINDS == DECISION_DROP)
+			settle(worker, &misses[i], false);
+		else
+			fresh[taken++] = &flows[i];
 	}
-	flow_table_insert(&engine->table, fresh, taken, refs, results);
+	if (ageing_reserve(&engine->ageing, family, taken))
+		flow_table_insert(table, fresh, taken, refs, results);
+
+	/* The new flows come first, while no other step can have removed one. */
+	for (unsigned i = 0; i < taken; i++) {
+		if (results[i] == 0 || (results[i] != -EEXIST && !table->config.stateful))
+			follow_up(engine, refs[i], results[i]);
+	}
 	for (unsigned i = 0; i < taken; i++) {
 		const struct miss *miss = &misses[fresh[i] - flows];
 
-		follow_up(engine, refs[i], results[i]);
-		if (results[i] == -EEXIST)
-			refs_are_stale |= take_late_miss(
-				engine, worker,
-				refs_are_stale ? flow_table_find(&engine->table, &miss->key)
-					       : refs[i],
-				miss);
+		if (results[i] == -EEXIST || table->config.stateful)
+			settle(worker, miss, results[i] == 0 || learn_alone(engine, worker, miss));
 	}
 }
 

@@ -15,8 +15,7 @@ bool learn_from_ring(struct cuckooflow *engine, const struct cuckooflow_worker *
  */
 int learn_flow(struct cuckooflow *engine, const struct miss *miss, struct flow_ref *ref);
 
-/* Ends the flow, and says so, if it is a learned one and the packet is of a new connection. */
-bool learn_end_connection(struct cuckooflow *engine, struct flow_ref ref, uint8_t tcp_flags,
-                          bool supersedes);
+/* Ends a learned flow, to make way for a new connection. Says whether it could. */
+bool learn_end_connection(struct cuckooflow *engine, struct flow_ref ref);
 
 #endif

@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "engine/match.h"
 
-void classify_match(struct classification *work, uint64_t misses)
+void match_policy(struct classification *work, uint64_t wanted)
 {
 	const struct policy *policy = &work->generation->policy;
 	const struct parsed_batch *parsed = &work->parsed;
+	const uint8_t port = classify_port(work);
 
 	if (policy_is_only_default(policy)) {
-		_Static_assert(POLICY_DEFAULT == 0, "zeroes are that answer");
-		memset(work->answers, 0, sizeof(work->answers));
+		const uint32_t answer = policy_default(policy);
+
+		CUCKOO_FOR_EACH_BIT(i, wanted)
+			work->answers[i] = answer;
 		return;
 	}
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
@@ -17,17 +20,66 @@ void classify_match(struct classification *work, uint64_t misses)
 		uint32_t answers[BATCH_MAX];
 		unsigned count = 0;
 
-		CUCKOO_FOR_EACH_BIT(i, misses & parsed->of_family[family]) {
-			packets[count].key = burst_packet_key(parsed, i);
-			packets[count].unmatched_fragment = parsed->unmatched_fragments >> i & 1;
-			pointers[count] = &packets[count];
-			count++;
+		CUCKOO_FOR_EACH_BIT(i, wanted & parsed->of_family[family]) {
+			struct packet *packet = &packets[count];
+
+			burst_copy_key(parsed, i, &packet->key);
+			if (parsed->reversed >> i & 1)
+				packet->key = flow_key_reversed(&packet->key);
+			packet->tcp_flags = parsed->tcp_flags[i];
+			packet->unmatched_fragment = parsed->unmatched_fragments >> i & 1;
+			packet->lacks_tcp_flags = parsed->flagless >> i & 1;
+			packet->port = port;
+			pointers[count++] = packet;
 		}
 		if (count == 0)
 			continue;
 		policy_match(policy, family, pointers, count, answers);
 		count = 0;
-		CUCKOO_FOR_EACH_BIT(i, misses & parsed->of_family[family])
+		CUCKOO_FOR_EACH_BIT(i, wanted & parsed->of_family[family])
 			work->answers[i] = answers[count++];
 	}
+}
+
+uint64_t match_flows(const struct classification *work, enum ip_family family, const void *keys,
+                     uint64_t wanted, void *flows[], uint32_t decisions[])
+{
+	const struct flow_table *table = &work->worker->engine->table;
+	union store_lookup lookup;
+	uint64_t rejected;
+	uint64_t found;
+
+	if (!wanted)
+		return 0;
+	table->config.kind->lookup_start(table->stores[family], &lookup, keys, wanted, flows,
+	                                 false);
+	table->config.kind->lookup_advance(&lookup);
+	found = table->config.kind->lookup_finish(&lookup, &rejected);
+	CUCKOO_FOR_EACH_BIT(i, found) {
+		decisions[i] = decision_in(&table->decisions, flow_decision(flows[i]),
+		                           work->generation->number);
+		found &= ~((uint64_t)(decisions[i] == DECISION_ABSENT) << i);
+	}
+	return found;
+}
+
+enum syn_outcome match_syn(struct classification *work, unsigned place, const struct flow *flow,
+                           uint32_t decision)
+{
+	const struct cuckooflow_config *config = &work->worker->engine->config.given;
+	const uint8_t state = relaxed_load(&flow->connection);
+	const uint8_t tcp_flags = work->parsed.tcp_flags[place];
+	uint32_t fresh;
+
+	if (!config->learn ||
+	    !connection_needs_judging(state, tcp_flags, work->parsed.reversed >> place & 1))
+		return SYN_BELONGS;
+	match_policy(work, (uint64_t)1 << place);
+	fresh = generation_decision(work->generation, work->answers[place]);
+	if (fresh == decision && !connection_is_reused(state, tcp_flags))
+		return SYN_BELONGS;
+	return config->stateful && (fresh % DECISION_KINDS == DECISION_DROP ||
+	                            work->banned >> place & 1)
+	               ? SYN_IS_REFUSED
+	               : SYN_BEGINS_ANEW;
 }

@@ -6,10 +6,12 @@
  */
 #include "engine/offline.h"
 
-#include <errno.h>
-
+#include "engine/bans.h"
 #include "engine/classify.h"
+#include "engine/decide.h"
 #include "engine/learn.h"
+#include "engine/match.h"
+#include "engine/stateful.h"
 #include "engine/tunnels.h"
 
 struct offline_batch {
@@ -18,8 +20,10 @@ struct offline_batch {
 	const uint64_t *times;
 	const uint64_t *clock_times;
 	uint64_t clock; /* the greatest time so far */
+	uint64_t answered; /* the packets that the policy has been asked about */
 	uint64_t found; /* the packets whose lookup hit */
 	bool outdated; /* flows have ended since the lookup */
+	bool has_learned; /* and flows have begun */
 };
 
 static void apply_timeouts(struct offline_batch *self)
@@ -52,84 +56,119 @@ static struct flow *check_timeouts(struct offline_batch *self, unsigned place, s
 	return find_again(self, place).flow;
 }
 
-/* Returns the flow, or NULL if it has ended by now or this packet ends it. */
-static struct flow *check_end(struct offline_batch *self, unsigned place, struct flow *flow)
+/* The packet's flow at its own time, or NULL. */
+static struct flow *flow_of(struct offline_batch *self, unsigned place)
 {
-	uint8_t tcp_flags = self->work.parsed.tcp_flags[place];
+	bool was_found = self->found >> place & 1;
+	struct flow *flow = was_found ? self->work.flows[place] : NULL;
 
-	flow = check_timeouts(self, place, flow);
-	if (!flow || !connection_is_reused(relaxed_load(&flow->connection), tcp_flags) ||
-	    !self->engine->config.given.learn ||
-	    !learn_end_connection(self->engine, find_again(self, place), tcp_flags, false))
-		return flow;
-	flow_table_synchronize(&self->engine->table);
-	self->outdated = true;
-	return NULL;
+	if (was_found ? self->outdated : self->has_learned)
+		flow = find_again(self, place).flow;
+	return check_timeouts(self, place, flow);
 }
 
-static void count(struct offline_batch *self, unsigned place, struct flow *flow, bool is_new)
+/* Returns whether the packet is still the flow's. */
+static bool judge_syn(struct offline_batch *self, unsigned place, struct flow *flow,
+                      uint32_t decision)
+{
+	enum syn_outcome outcome = match_syn(&self->work, place, flow, decision);
+
+	if (outcome != SYN_BEGINS_ANEW)
+		return outcome == SYN_BELONGS;
+	if (!learn_end_connection(self->engine, find_again(self, place)))
+		return true;
+	flow_table_synchronize(&self->engine->table);
+	self->outdated = true;
+	return false;
+}
+
+/* `decision` is DECISION_ABSENT for the packet that the flow has just been learned from. */
+static void count(struct offline_batch *self, unsigned place, struct flow *flow, uint32_t decision)
 {
 	struct cuckooflow *engine = self->engine;
+	const struct flow_counter *counter = &self->work.worker->counter;
 	uint64_t time = self->times[place];
 	bool opens_record = relaxed_load(&flow->first) == FLOW_NEVER;
 	uint8_t state = relaxed_load(&flow->connection);
 
 	/* Without the memory for these, the flow goes by its packets' own times. */
 	if (time != self->clock || flow->extended) {
-		if (is_new)
+		if (decision == DECISION_ABSENT)
 			relaxed_store(&flow->first, FLOW_NEVER);
 		ageing_note_clock(&engine->ageing, flow, time, self->clock);
 	}
 	if (opens_record && time < relaxed_load(&flow->last))
 		counters_rewind(&engine->table.counters, flow);
-	classify_hit(&self->work, place, flow, flow_table_decision(&engine->table, flow, 0), time);
+	if (decision == DECISION_ABSENT)
+		decide_count(&self->work, place, flow, counter, time);
+	else
+		decide_hit(&self->work, place, flow, decision, counter, time);
 	if ((opens_record && engine->ageing.active_timeout) || time > self->clock ||
 	    (relaxed_load(&flow->connection) != state &&
 	     (engine->ageing.close_timeout | engine->ageing.established_timeout)))
 		ageing_watch(&engine->ageing, find_again(self, place));
 }
 
-/* Returns the flow, and sets `is_new` unless an earlier packet of the batch has brought it. */
-static struct flow *learn(struct offline_batch *self, unsigned place, bool *is_new)
+static void learn(struct offline_batch *self, unsigned place)
 {
+	struct classification *work = &self->work;
+	struct flow_table *table = &self->engine->table;
+	const uint64_t evicted = table->evicted;
 	struct flow_ref ref = {0};
 	struct miss miss;
-	int result;
 
-	classify_write_miss(&self->work, place, self->times[place], &miss);
-	if (flow_table_is_full(&self->engine->table))
+	classify_write_miss(work, place, self->times[place], &miss);
+	if (flow_table_is_full(table))
 		apply_timeouts(self);
-	result = learn_flow(self->engine, &miss, &ref);
-	if (result == -EEXIST && !check_end(self, place, ref.flow))
-		result = learn_flow(self->engine, &miss, &ref);
-	*is_new = result == 0;
-	return result == 0 || result == -EEXIST ? ref.flow : NULL;
+	if (learn_flow(self->engine, &miss, &ref) == 0) {
+		self->has_learned = true;
+		count(self, place, ref.flow, DECISION_ABSENT);
+	} else if (table->config.stateful) {
+		work->without_entry |= (uint64_t)1 << place;
+		classify_drop(work, (uint64_t)1 << place);
+	}
+	self->outdated |= table->evicted != evicted;
+}
+
+static void classify_miss(struct offline_batch *self, unsigned place)
+{
+	const struct cuckooflow_config *config = &self->engine->config.given;
+	struct classification *work = &self->work;
+	const uint64_t bit = (uint64_t)1 << place;
+
+	if (!(self->answered & bit))
+		match_policy(work, bit);
+	decide_misses(work, bit);
+	decide_limits(work, self->clock);
+	if (config->learn && !(config->stateful && work->dropped & bit))
+		learn(self, place);
 }
 
 static void classify_packet(struct offline_batch *self, unsigned place)
 {
 	struct classification *work = &self->work;
-	uint64_t bit = (uint64_t)1 << place;
-	struct flow *flow = NULL;
-	bool is_new = false;
+	const uint64_t bit = (uint64_t)1 << place;
+	const bool may_be_error = self->engine->config.given.stateful && work->parsed.icmp & bit;
+	struct flow *flow;
+	uint32_t decision;
 
-	if (self->found & bit) {
-		flow = check_end(self, place,
-		                 self->outdated ? find_again(self, place).flow
-		                                : work->flows[place]);
-		if (!flow)
-			work->answers[place] = policy_match_key(
-				&work->generation->policy,
-				(struct flow_key[]){burst_packet_key(&work->parsed, place)},
-				work->parsed.unmatched_fragments & bit);
+	if (may_be_error)
+		apply_timeouts(self); /* for the flow that it may quote */
+	flow = flow_of(self, place);
+	decision = flow ? flow_table_decision(&self->engine->table, flow, 0) : DECISION_ABSENT;
+	if (may_be_error && (!flow || decision & DECISION_LEARNED))
+		stateful_relate_errors(work, bit);
+
+	if (work->related & bit) {
+		decide_limits(work, self->clock);
+	} else if (!flow ||
+	           (decision & DECISION_LEARNED && !judge_syn(self, place, flow, decision))) {
+		classify_miss(self, place);
+	} else {
+		count(self, place, flow, decision);
+		decide_limits(work, self->clock);
+		work->hits |= bit;
 	}
-	if (!flow && self->engine->config.given.learn)
-		flow = learn(self, place, &is_new);
-	if (flow)
-		count(self, place, flow, is_new);
-	else
-		classify_misses(work, bit);
-	work->hits |= flow && !is_new ? bit : 0;
 }
 
 static unsigned classify_batch(struct cuckooflow_worker *worker,
@@ -147,20 +186,24 @@ static unsigned classify_batch(struct cuckooflow_worker *worker,
 	self.clock_times = burst_clock_times(burst) + first;
 	self.clock = RTE_MAX(engine->ageing.now, self.clock_times[0]);
 	apply_timeouts(&self);
+	while (bans_expire(engine))
+		;
 
-	classify_init(work, worker, engine_generation(engine, 0), burst, own_verdicts);
-	tunnels_parse(work, first);
-	tunnels_note_unasked(work, first);
+	classify_init(work, worker, engine_generation(engine, 0), burst, first, own_verdicts);
+	tunnels_parse(work);
+	tunnels_note_unasked(work);
 	classify_begin(work);
 	classify_look_up(work);
 	self.found = work->hits;
-	self.outdated = false;
+	self.outdated = self.has_learned = false;
+	work->banned = match_bans(work, classify_ip_packets(work));
 	work->hits = 0;
 	CUCKOO_FOR_EACH_BIT(i, engine->changeover.change ? self.found : 0) {
 		if (flow_table_decision(&engine->table, work->flows[i], 0) == DECISION_ABSENT)
 			self.found &= ~((uint64_t)1 << i);
 	}
-	classify_match(work, classify_ip_packets(work) & ~self.found);
+	self.answered = classify_ip_packets(work) & ~self.found;
+	match_policy(work, self.answered);
 
 	for (unsigned i = 0; i < work->parsed.count; i++) {
 		self.clock = RTE_MAX(self.clock, self.clock_times[i]);
@@ -169,7 +212,7 @@ static unsigned classify_batch(struct cuckooflow_worker *worker,
 	}
 	apply_timeouts(&self);
 	flow_table_maintain(&engine->table);
-	diverted = classify_end(work);
+	diverted = account_batch(work);
 	memcpy(verdicts, own_verdicts, work->parsed.count);
 	return diverted;
 }
@@ -186,7 +229,11 @@ static bool tunnels_depend_on_packets(struct cuckooflow *engine)
 unsigned classify_offline(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
                           uint8_t verdicts[])
 {
-	const unsigned size = tunnels_depend_on_packets(worker->engine) ? 1 : BATCH_MAX;
+	/* A ban may end between any two packets. */
+	const unsigned size = tunnels_depend_on_packets(worker->engine) ||
+	                                      !ban_set_is_empty(&worker->engine->bans)
+	                              ? 1
+	                              : BATCH_MAX;
 	struct cuckooflow_burst so_far = *burst;
 	unsigned diverted = 0;
 

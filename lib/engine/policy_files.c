@@ -9,6 +9,55 @@
 #include "formats/blocklist_file.h"
 #include "formats/rules_file.h"
 
+/* Gives the distinct names, in the order of the lists that it makes. */
+static bool read_lists(struct policy *policy, const struct cuckooflow_files *files, int node,
+                       const char *names[RULE_LISTS_MAX], FILE *messages)
+{
+	bool good = true;
+
+	policy->lists = calloc(files->lists_count + 1, sizeof(void *));
+	if (!policy->lists)
+		return problem_no_memory(&(struct problems){messages},
+		                         files->rules ? files->rules : "");
+	for (size_t first = 0; first < files->lists_count; first++) {
+		const char *paths[RULE_LISTS_MAX];
+		size_t count = 0;
+
+		for (size_t i = 0; i < files->lists_count && (i <= first || count > 0); i++) {
+			if (strcmp(files->lists[i].name, files->lists[first].name) != 0)
+				continue;
+			if (i < first)
+				break;
+			paths[count++] = files->lists[i].path;
+		}
+		if (count == 0)
+			continue;
+		names[policy->list_count] = files->lists[first].name;
+		policy->lists[policy->list_count] = blocklist_load(paths, count, node, messages);
+		good = policy->lists[policy->list_count++] && good;
+	}
+	return good;
+}
+
+static void warn_of_unused_lists(const struct policy *policy, const struct cuckooflow_files *files,
+                                 const char *const names[], FILE *messages)
+{
+	bool is_used[RULE_LISTS_MAX + 1] = {0};
+
+	for (size_t i = 0; i < policy_first_blocklist(policy) - POLICY_FIRST_RULE; i++) {
+		for (unsigned end = 0; end < ENDS; end++)
+			is_used[rules_patterns(policy->rules)[i].lists[end]] = true;
+	}
+	for (size_t i = 0; i < policy->list_count; i++) {
+		if (!is_used[i + 1])
+			warn_at(&(struct problems){messages},
+			        files->rules ? files->rules : files->lists[0].path, 0,
+			        "no rule names list:%s, so it has no effect; write a rule with it, "
+			        "or give its file as a --blocklist",
+			        names[i]);
+	}
+}
+
 /* One bad file does not hide what is wrong with the next. */
 static bool read_files(struct cuckooflow_policy *policy, const struct engine_config *config,
                        const struct cuckooflow_files *files, FILE *messages)
@@ -21,11 +70,14 @@ static bool read_files(struct cuckooflow_policy *policy, const struct engine_con
 	                                        .bidirectional = given->bidirectional,
 	                                        .key_options = config->key_options,
 	                                        .needs_action_column = files->needs_actions};
-	const struct rule_list_options rules = {given->ports, config->key_options};
+	const char *names[RULE_LISTS_MAX];
+	struct rule_list_options rules = {given->ports, {config->key_options, names}};
 	struct policy *misses = &policy->misses;
 	bool good =
 		flow_list_read(&policy->flows, files->flows, files->flows_count, &flows, messages);
 
+	good = read_lists(misses, files, config->node, names, messages) && good;
+	rules.patterns.list_count = misses->list_count;
 	if (files->rules) {
 		misses->rules = rules_load(files->rules, &rules, config->node, messages);
 		good = misses->rules &&
@@ -38,6 +90,8 @@ static bool read_files(struct cuckooflow_policy *policy, const struct engine_con
 		                                   config->node, messages);
 		good = misses->blocklist && good;
 	}
+	if (good)
+		warn_of_unused_lists(misses, files, names, messages);
 	return good;
 }
 
@@ -49,7 +103,12 @@ static int check_files(const struct cuckooflow_files *files, char **message)
 		return fail(
 			message, -EINVAL,
 			"flows_count is out of range; give 1 with a stream, and at most 65,535");
-	if ((files->rules || files->blocklists_count > 0) && !eal_is_running())
+	if (files->lists_count > RULE_LISTS_MAX || files->blocklists_count > BLOCKLIST_FILES_MAX)
+		return fail(message, -EINVAL,
+		            "there are too many lists; give at most 255 named ones, and 4,096 "
+		            "blocklists");
+	if ((files->rules || files->blocklists_count > 0 || files->lists_count > 0) &&
+	    !eal_is_running())
 		return fail(message, -EINVAL, "rules and blocklists" NEEDS_DPDK);
 	return 0;
 }

@@ -9,12 +9,16 @@ static void describe_settings(struct cuckooflow *engine, const struct flow *flow
 	uint32_t decision = flow_table_decision(&engine->table, flow, 0);
 	const struct generation *generation = engine_generation(engine, 0);
 	struct flow_key key = flow_key_shown(flow, engine->config.key_options);
+	const struct ban *ban = NULL;
 	struct action action;
 
 	/* A flow that a changeover removes ends with the decision that it had before. If that is
 	 * learned, the changeover was no reload, and has kept the policy. */
 	if (decision == DECISION_ABSENT)
 		decision = flow_table_decision(&engine->table, flow, 1);
+	if (decision & DECISION_LEARNED && !ban_set_is_empty(&engine->bans))
+		ban = ban_set_covering(&engine->bans, &key);
+	decision = ban ? generation_decision(generation, POLICY_BANS) : decision;
 	action = generation_action(generation, decisions, decision);
 	out->size = sizeof(*out);
 	flow_key_to_public(&out->key, &key);
@@ -24,6 +28,8 @@ static void describe_settings(struct cuckooflow *engine, const struct flow *flow
 	                      : action_kind_name(action.kind);
 	out->label = decision & DECISION_LEARNED ? generation_rule(generation, decision)->label
 	                                         : decision_label(decisions, decision);
+	out->label = ban && ban->label ? ban->label : out->label;
+	out->decider = decision_answer(decision);
 	out->ttl = ageing_ttl_left(&engine->ageing, flow);
 }
 

@@ -23,6 +23,9 @@ static void add_worker(struct cuckooflow_stats *stats, const struct cuckooflow_w
 	stats->prefilter_workers += relaxed_load(&worker->gates[FAMILY_IPV4].open) ||
 	                            relaxed_load(&worker->gates[FAMILY_IPV6].open);
 	stats->learn_refused += relaxed_load(&worker->learn_refused);
+	stats->rate_limited += relaxed_load(&worker->rate_limited);
+	stats->forwarded_bytes += relaxed_load(&worker->forwarded_bytes);
+	stats->dropped_bytes += relaxed_load(&worker->dropped_bytes);
 	stats->tunnels_opened += relaxed_load(&worker->tunnels_opened);
 	stats->tunnels_shut += relaxed_load(&worker->tunnels_shut);
 }
@@ -31,7 +34,8 @@ const struct cuckooflow_stats *cuckooflow_stats(struct cuckooflow *engine,
                                                 const struct cuckooflow_worker *worker)
 {
 	struct cuckoo_table_stats table = flow_table_stats(&engine->table);
-	size_t policy = policy_bytes(&engine_generation(engine, 0)->policy);
+	size_t policy =
+		policy_bytes(&engine_generation(engine, 0)->policy) + ban_set_bytes(&engine->bans);
 
 	engine->stats = (struct cuckooflow_stats){
 		.learn_refused = worker ? 0 : engine->refused,
@@ -51,6 +55,9 @@ const struct cuckooflow_stats *cuckooflow_stats(struct cuckooflow *engine,
 		.growths = table.growths,
 		.rehashes = table.rehashes,
 		.cpu_path = table.cpu_path,
+		.evicted = engine->table.evicted,
+		.bans = relaxed_load(&engine->bans.count),
+		.reloads = engine_generation(engine, 0)->reloads,
 		.tunnels_unasked = engine->tunnels_unasked,
 		.fuller_decap = decap_format(engine->decap_text, &engine->fuller_decap)};
 	for (unsigned i = 0; i < engine->config.given.workers; i++) {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Wrapping must not get a packet past a block. So a tunnel is opened only if its own header would
- * not be dropped, by a flow or by the policy.
+ * not be dropped, by a flow, a ban or the policy.
  *
  * Contract: that of classify.h.
  */
@@ -21,20 +21,21 @@ static inline bool tunnels_have_flows(const struct cuckooflow *engine,
 	       (generation->may_drop && engine->config.given.learn);
 }
 
-/* Parses the batch that starts at frame `first`, and opens what may be opened. */
-static inline void tunnels_parse(struct classification *work, unsigned first)
+/* Parses the batch, and opens what may be opened. */
+static inline void tunnels_parse(struct classification *work)
 {
 	struct cuckooflow_worker *worker = work->worker;
 
 	if (unlikely(worker->parser.decap.count > 0) &&
-	    (work->generation->may_drop || tunnels_have_flows(worker->engine, work->generation)))
-		burst_parse_guarded(&work->parsed, &worker->parser, work->burst, first,
+	    (work->generation->may_drop || !ban_set_is_empty(&worker->engine->bans) ||
+	     tunnels_have_flows(worker->engine, work->generation)))
+		burst_parse_guarded(&work->parsed, &worker->parser, work->burst, work->first,
 		                    tunnels_blocked, work);
 	else
-		burst_parse(&work->parsed, &worker->parser, work->burst, first);
+		burst_parse(&work->parsed, &worker->parser, work->burst, work->first);
 }
 
 /* Offline only. Notes the tunnels in a parsed batch that the engine was not asked to open. */
-void tunnels_note_unasked(const struct classification *work, unsigned first);
+void tunnels_note_unasked(const struct classification *work);
 
 #endif

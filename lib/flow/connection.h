@@ -43,6 +43,15 @@ static inline bool connection_is_reused(uint8_t state, unsigned tcp_flags)
 	return tcp_opens(tcp_flags) && state & CONNECTION_CLOSED;
 }
 
+/* Whether it is a SYN that a learned flow's decision does not answer for. */
+static inline bool connection_needs_judging(uint8_t state, unsigned tcp_flags, bool reverse)
+{
+	return tcp_opens(tcp_flags) &&
+	       (state &
+	        (CONNECTION_CLOSED | CUCKOOFLOW_BEGAN_WITH_SYN | CUCKOOFLOW_OPENED_IN_REVERSE)) !=
+	               (CUCKOOFLOW_BEGAN_WITH_SYN | (reverse ? CUCKOOFLOW_OPENED_IN_REVERSE : 0));
+}
+
 /* Before its first packet is followed. */
 static inline uint8_t connection_opened_by(struct flow_packet packet)
 {

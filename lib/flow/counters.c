@@ -153,7 +153,7 @@ static __rte_always_inline void describe_connection(const struct flow_counters *
 	out->connection = (struct cuckooflow_connection){
 		total->packets + total->rev_packets, total->bytes + total->rev_bytes,
 		turn_state(flow, state & CONNECTION_PUBLIC), flow->first_tcp_flags,
-		flow->first_ingress};
+		flow->first_port};
 	if (state & CONNECTION_RECOUNTED) {
 		/* Workers may have counted on since the total was read. */
 		out->connection.packets =
@@ -311,7 +311,7 @@ static struct traffic restore_connection(struct flow *flow, const struct cuckoof
 		state |= CUCKOOFLOW_ANSWERED | (total->packets > 1 ? CUCKOOFLOW_ESTABLISHED : 0);
 	relaxed_store(&flow->connection, state);
 	flow->first_tcp_flags = connection->first_tcp_flags;
-	flow->first_ingress = connection->first_ingress;
+	flow->first_port = connection->first_port;
 	return is_later ? (struct traffic){connection->packets, connection->bytes}
 	                : (struct traffic){0};
 }

@@ -28,7 +28,7 @@ bool decisions_init(struct decisions *decisions)
 	*decisions = (struct decisions){0};
 	config.max_capacity = DECISIONS_MAX;
 	config.concurrent = true;
-	return sparse_array_init(&decisions->contents, sizeof(union decision_content),
+	return sparse_array_init(&decisions->contents, sizeof(struct decision_cell),
 	                         2 * DECISIONS_MAX + 1) &&
 	       growing_table_init(&decisions->table, config, DECISIONS_MAX,
 	                          CUCKOOFLOW_PREFILTER_OFF) == 0;
@@ -67,7 +67,7 @@ static int intern(struct decisions *decisions, const struct decision_key *key, c
 {
 	const void *key_pointer = key;
 	const void *blank = &(struct decision){0};
-	union decision_content *content;
+	struct decision_cell *cell;
 	struct decision *decision;
 	uint32_t number;
 	void *value;
@@ -78,16 +78,17 @@ static int intern(struct decisions *decisions, const struct decision_key *key, c
 		return -ENOMEM;
 	decision = value;
 	if (!error) {
-		content = sparse_array_make(&decisions->contents, number + 1);
-		decision->label = content && *label ? strdup(label) : NULL;
-		if (!content || (*label && !decision->label)) {
+		cell = sparse_array_make(&decisions->contents, number + 1);
+		decision->label = cell && *label ? strdup(label) : NULL;
+		if (!cell || (*label && !decision->label)) {
 			cuckoo_table_delete_numbered(decisions->table.table, &number, 1);
 			return -ENOMEM;
 		}
-		*content = key->content;
+		cell->content = key->content;
+		atomic_store_explicit(&cell->budget, 0, memory_order_relaxed);
 		decisions->label_bytes += bytes_for(decision->label);
 		for (unsigned i = 0; key->kind == DECISION_TRANSITION && i < 2; i++)
-			decision_hold(decisions, content->by_generation[i]);
+			decision_hold(decisions, key->content.by_generation[i]);
 	}
 	decision->holders++;
 	*word = (number + 1) << DECISION_NUMBER_SHIFT | key->kind;
@@ -95,13 +96,15 @@ static int intern(struct decisions *decisions, const struct decision_key *key, c
 }
 
 int decision_make(struct decisions *decisions, struct action action, const char *label,
-                  uint32_t *word)
+                  const struct flow_key *flow, uint32_t *word)
 {
 	struct decision_key key = {.content.action = action, .kind = decision_kind_of(&action)};
 	struct sha256_ctx hash;
 
-	if (*label) {
+	if (*label || action_is_limited(&action)) {
 		sha256_init(&hash);
+		sha256_update(&hash, action_is_limited(&action) ? sizeof(*flow) : 0,
+		              (const uint8_t *)flow);
 		sha256_update(&hash, strlen(label), (const uint8_t *)label);
 		sha256_digest(&hash, sizeof(key.label_digest), key.label_digest);
 	} else if (key.kind != DECISION_OTHER) {

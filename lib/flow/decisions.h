@@ -4,7 +4,8 @@
  * bit for learned flows and two that give the verdict itself where that is simply pass or drop.
  *
  * A learned flow's number is an answer of its generation's policy. Other decisions are stored here.
- * Flows that have the same one share it, and it is freed when the last of them goes.
+ * Flows that have the same one share it, and it is freed when the last of them goes. A rate
+ * limit is never shared, since its budget is one flow's.
  *
  * During a changeover, an entry may instead name a transition, which holds one decision for the
  * generation in force and one for the other. DECISION_ABSENT there means that the flow is not in
@@ -19,7 +20,7 @@
 
 #include "flow/growing_table.h"
 #include "flow/sparse_array.h"
-#include "policy/action.h"
+#include "policy/budget.h"
 
 /* The two low bits. As whole words, the first two need no storage, and have no label. */
 enum {
@@ -41,6 +42,11 @@ union decision_content {
 	uint32_t by_generation[2]; /* even and odd */
 };
 
+struct decision_cell {
+	union decision_content content;
+	budget_t budget; /* of a limit; workers write it */
+};
+
 struct decisions {
 	struct sparse_array contents; /* by number; written before the word is released */
 
@@ -56,7 +62,7 @@ void decisions_free(struct decisions *decisions);
 
 /* These two give a word that the caller holds, or fail with -ENOMEM and leave `*word` alone. */
 int decision_make(struct decisions *decisions, struct action action, const char *label,
-                  uint32_t *word);
+                  const struct flow_key *key, uint32_t *word);
 /* If the two are the same, there is no need of a transition. */
 int decision_make_transition(struct decisions *decisions, const uint32_t by_generation[2],
                              uint32_t *word);
@@ -82,8 +88,7 @@ static inline unsigned decision_kind_of(const struct action *action)
 	return action->kind == ACTION_PASS ? DECISION_PASS : DECISION_DROP;
 }
 
-static inline const union decision_content *decision_content(const struct decisions *decisions,
-                                                             uint32_t word)
+static inline struct decision_cell *decision_cell(const struct decisions *decisions, uint32_t word)
 {
 	return sparse_array_at(&decisions->contents, decision_number(word));
 }
@@ -94,14 +99,14 @@ static inline uint32_t decision_in(const struct decisions *decisions, uint32_t w
 {
 	if (word % DECISION_KINDS != DECISION_TRANSITION)
 		return word;
-	return decision_content(decisions, word)->by_generation[generation % 2];
+	return decision_cell(decisions, word)->content.by_generation[generation % 2];
 }
 
 /* For what decision_in() gave, unless that is DECISION_ABSENT or learned. */
 static inline struct action decision_action(const struct decisions *decisions, uint32_t word)
 {
 	if (word % DECISION_KINDS == DECISION_OTHER)
-		return decision_content(decisions, word)->action;
+		return decision_cell(decisions, word)->content.action;
 	return (struct action){.kind = word % DECISION_KINDS == DECISION_DROP ? ACTION_DROP
 	                                                                      : ACTION_PASS};
 }

@@ -59,7 +59,7 @@ struct flow {
 
 	/* Control thread only. Of the packet that a learned flow came from: */
 	uint8_t first_tcp_flags;
-	uint64_t first_ingress : 6;
+	uint64_t first_port : 6;
 	/* And what earlier records hold, for as long as it fits. */
 	uint64_t reported_bytes : REPORTED_BYTES_BITS;
 	uint64_t reported_packets : REPORTED_PACKETS_BITS;
@@ -107,6 +107,14 @@ static inline struct flow_key flow_key_shown(const struct flow *flow, struct key
 
 	flow_key_load(&key, flow_stored_key(flow), flow->family, options);
 	return flow->reversed ? flow_key_reversed(&key) : key;
+}
+
+/* The packet that a learned flow came from, as far as the policy asks. */
+static inline struct packet flow_first_packet(const struct flow *flow, struct key_options options)
+{
+	return (struct packet){flow_key_shown(flow, options), .tcp_flags = flow->first_tcp_flags,
+	                       .unmatched_fragment = flow->portless,
+	                       .lacks_tcp_flags = flow->portless, .port = flow->first_port};
 }
 
 static inline uint32_t flow_decision(const struct flow *flow)

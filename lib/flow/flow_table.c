@@ -5,6 +5,8 @@
 
 #define IPV6_SPARE_CAPACITY 64000U
 #define GROWTH_SLICE 4096U
+#define MARKS_SLICE 64U /* bursts */
+#define STALE_MARKS_MAX 1000000U
 #define CURSOR_FAMILY_SHIFT 32U
 
 static int create_store(struct flow_table *table, enum ip_family family)
@@ -32,12 +34,14 @@ static int create_store(struct flow_table *table, enum ip_family family)
 
 bool flow_table_init(struct flow_table *table, const struct flow_table_config *config)
 {
+	/* The old flows and the new of a changeover, and those that wait to be reclaimed. */
+	const size_t numbers = 2 * (config->max_flows + RETIRED_FLOWS_MAX);
+
 	table->config = *config;
 	table->grace = grace_create(config->readers);
-	/* The old flows and the new of a changeover, and those that wait to be reclaimed. */
 	return table->grace && decisions_init(&table->decisions) &&
-	       counters_init(&table->counters, config->bidirectional,
-	                     2 * (config->max_flows + RETIRED_FLOWS_MAX)) &&
+	       counters_init(&table->counters, config->bidirectional, numbers) &&
+	       (!config->stateful || age_list_init(&table->unestablished, numbers)) &&
 	       create_store(table, FAMILY_IPV4) == 0 && create_store(table, FAMILY_IPV6) == 0;
 }
 
@@ -47,6 +51,8 @@ void flow_table_free(struct flow_table *table)
 		table->config.kind->destroy(table->stores[family]);
 	counters_free(&table->counters);
 	decisions_free(&table->decisions);
+	age_list_free(&table->unestablished);
+	address_marks_free(&table->outranking);
 	free(table->grace);
 }
 
@@ -106,12 +112,51 @@ int flow_table_next(const struct flow_table *table, uint64_t *cursor, unsigned c
 	return -1;
 }
 
-/* `step` is 1 for a word that the entry with this key takes, and -1 for one that it gives up. */
-static void tally_word(struct flow_table *table, const struct flow_key *key, uint32_t word,
-                       int step)
+static void mark_if_outranking(struct flow_table *table, const struct flow *flow, uint32_t word)
 {
+	if (table->outranking.words &&
+	    (flow_table_outranks_bans(decision_in(&table->decisions, word, 0)) ||
+	     flow_table_outranks_bans(decision_in(&table->decisions, word, 1))))
+		address_marks_add(&table->outranking, flow_stored_key(flow), flow->family);
+}
+
+bool flow_table_may_outrank(struct flow_table *table, const struct prefix *prefix)
+{
+	size_t configured = table->entries - table->learned;
+
+	/* A mark outlives its flow, so after much coming and going the marks are made anew. */
+	if (configured > 0 &&
+	    (!table->outranking.words || table->outranking.keys > 2 * configured + STALE_MARKS_MAX))
+		address_marks_clear(&table->outranking);
+	return configured > 0 && !address_marks_rule_out(&table->outranking, prefix);
+}
+
+/* Returns whether there is more to do. */
+static bool continue_marking(struct flow_table *table)
+{
+	struct address_marks *marks = &table->outranking;
+
+	for (unsigned burst = 0; marks->words && !marks->is_complete && burst < MARKS_SLICE;
+	     burst++) {
+		struct flow_ref refs[CUCKOO_BURST_MAX];
+		int count = flow_table_next(table, &marks->cursor, CUCKOO_BURST_MAX, refs);
+
+		for (int i = 0; i < count; i++)
+			mark_if_outranking(table, refs[i].flow,
+			                   relaxed_load(&refs[i].flow->decision));
+		marks->is_complete = count < 0;
+	}
+	return marks->words && !marks->is_complete;
+}
+
+/* `step` is 1 for a word that an entry takes, and -1 for one that it gives up. */
+static void tally_word(struct flow_table *table, const struct flow *flow, uint32_t word, int step)
+{
+	const struct flow_key *key = flow_stored_key(flow);
 	const struct decap *decap = table->config.decap;
 
+	if (step > 0)
+		mark_if_outranking(table, flow, word);
 	if (decap->count > 0 && !(word & DECISION_LEARNED) &&
 	    (decap_covers(decap, key->proto, key->dport) ||
 	     (table->config.bidirectional && decap_covers(decap, key->proto, key->sport))))
@@ -126,7 +171,7 @@ static void tally(struct flow_table *table, const struct flow *flow, int step)
 {
 	table->entries += step;
 	table->learned += step * (flow->origin == CUCKOOFLOW_LEARNED);
-	tally_word(table, flow_stored_key(flow), relaxed_load(&flow->decision), step);
+	tally_word(table, flow, relaxed_load(&flow->decision), step);
 }
 
 static int make_word(struct flow_table *table, uint32_t in_force, uint32_t other, uint32_t *word)
@@ -148,8 +193,8 @@ int flow_table_decide(struct flow_table *table, struct flow *flow, uint32_t in_f
 	if (error)
 		return error;
 	if (word != old) {
-		tally_word(table, flow_stored_key(flow), word, 1);
-		tally_word(table, flow_stored_key(flow), old, -1);
+		tally_word(table, flow, word, 1);
+		tally_word(table, flow, old, -1);
 		atomic_store_explicit(&flow->decision, word, memory_order_release);
 	}
 	decision_release(&table->decisions, old);
@@ -167,10 +212,12 @@ static void new_flow_of(struct new_flow *fresh, const struct flow_table *table,
 	new_flow_init(fresh, &stored, reversed, origin, decision);
 }
 
-static void admit(struct flow_table *table, const struct flow *flow)
+static void admit(struct flow_table *table, struct flow_ref ref)
 {
-	decision_hold(&table->decisions, relaxed_load(&flow->decision));
-	tally(table, flow, 1);
+	decision_hold(&table->decisions, relaxed_load(&ref.flow->decision));
+	tally(table, ref.flow, 1);
+	if (table->config.stateful && ref.flow->origin == CUCKOOFLOW_LEARNED)
+		age_list_append(&table->unestablished, ref.flow->family, ref.number);
 }
 
 static int store_flow(struct flow_table *table, const struct new_flow *fresh, struct flow_ref *ref)
@@ -188,7 +235,7 @@ static int store_flow(struct flow_table *table, const struct new_flow *fresh, st
 	} while (result == -EAGAIN);
 	ref->flow = stored;
 	if (result == 0)
-		admit(table, stored);
+		admit(table, *ref);
 	return result;
 }
 
@@ -239,7 +286,7 @@ static void insert_together(struct flow_table *table, struct new_flow *const fre
 	for (unsigned i = 0; i < count; i++) {
 		refs[i] = (struct flow_ref){stored[i], numbers[i]};
 		if (results[i] == 0)
-			admit(table, stored[i]);
+			admit(table, refs[i]);
 		else if (results[i] == -EAGAIN)
 			results[i] = insert_one(table, fresh[i], &refs[i]);
 	}
@@ -284,6 +331,36 @@ int flow_table_stage(struct flow_table *table, const struct flow_key *key, uint3
 	return error;
 }
 
+static bool may_be_displaced(const struct flow *flow)
+{
+	return flow->origin == CUCKOOFLOW_LEARNED && !flow->listed;
+}
+
+static void evict(struct flow_table *table, struct flow_ref ref)
+{
+	flow_table_remove(table, &ref, 1, CUCKOOFLOW_REASON_DELETED);
+	table->evicted++;
+}
+
+bool flow_table_give_way(struct flow_table *table, size_t steps)
+{
+	enum ip_family family;
+	struct flow_ref ref;
+
+	for (; steps > 0 && age_list_pop(&table->unestablished, &family, &ref.number); steps--) {
+		void *flow;
+
+		flow_table_entries(table, family, ref.number, 1, &flow);
+		ref.flow = flow;
+		if (may_be_displaced(ref.flow) &&
+		    !(relaxed_load(&ref.flow->connection) & CUCKOOFLOW_ESTABLISHED)) {
+			evict(table, ref);
+			return true;
+		}
+	}
+	return false;
+}
+
 /*
  * Takes the learned flows in turn, so that searches do not go over the same ground. It spares
  * those that a changeover is about to make configured ones. `family` may be FAMILY_COUNT for any.
@@ -291,6 +368,8 @@ int flow_table_stage(struct flow_table *table, const struct flow_key *key, uint3
  */
 static bool displace_learned_flow(struct flow_table *table, unsigned family)
 {
+	if (family == FAMILY_COUNT && flow_table_give_way(table, GIVE_WAY_STEPS))
+		return true;
 	for (unsigned laps = 0; table->learned > 0 && laps < 2;) {
 		struct flow_ref ref;
 		int found;
@@ -302,8 +381,8 @@ static bool displace_learned_flow(struct flow_table *table, unsigned family)
 		    (family < FAMILY_COUNT && table->displacing >> CURSOR_FAMILY_SHIFT != family)) {
 			table->displacing = 0;
 			laps++;
-		} else if (found && ref.flow->origin == CUCKOOFLOW_LEARNED && !ref.flow->listed) {
-			flow_table_remove(table, &ref, 1, CUCKOOFLOW_REASON_DELETED);
+		} else if (found && may_be_displaced(ref.flow)) {
+			evict(table, ref);
 			return true;
 		}
 	}
@@ -316,8 +395,8 @@ bool flow_table_shed(struct flow_table *table)
 	       displace_learned_flow(table, FAMILY_COUNT);
 }
 
-int flow_table_amend(struct flow_table *table, uint32_t old, const struct flow_settings *settings,
-                     uint32_t *word)
+int flow_table_amend(struct flow_table *table, const struct flow_key *key, uint32_t old,
+                     const struct flow_settings *settings, uint32_t *word)
 {
 	struct decisions *decisions = &table->decisions;
 
@@ -328,10 +407,11 @@ int flow_table_amend(struct flow_table *table, uint32_t old, const struct flow_s
 	}
 	return decision_make(
 		decisions, settings->action ? *settings->action : decision_action(decisions, old),
-		settings->label ? settings->label : decision_label(decisions, old), word);
+		settings->label ? settings->label : decision_label(decisions, old), key, word);
 }
 
-static int update(struct flow_table *table, struct flow *flow, const struct flow_settings *settings)
+static int update(struct flow_table *table, const struct flow_key *key, struct flow *flow,
+                  const struct flow_settings *settings)
 {
 	uint32_t words[2];
 	unsigned made = 0;
@@ -340,7 +420,7 @@ static int update(struct flow_table *table, struct flow *flow, const struct flow
 	/* Without an action, it leaves alone the one that a changeover has staged. */
 	while (made < 2 && !error) {
 		error = flow_table_amend(
-			table, flow_table_decision(table, flow, settings->action ? 0 : made),
+			table, key, flow_table_decision(table, flow, settings->action ? 0 : made),
 			settings, &words[made]);
 		made += !error;
 	}
@@ -361,7 +441,7 @@ static int add(struct flow_table *table, const struct flow_key *key,
 {
 	struct new_flow fresh;
 	uint32_t word;
-	int error = flow_table_amend(table, DECISION_ABSENT, settings, &word);
+	int error = flow_table_amend(table, key, DECISION_ABSENT, settings, &word);
 
 	if (error)
 		return error;
@@ -385,7 +465,8 @@ int flow_table_set(struct flow_table *table, const struct flow_key *key,
 	int error;
 
 	*ref = flow_table_find(table, key);
-	error = ref->flow ? update(table, ref->flow, settings) : add(table, key, settings, ref);
+	error = ref->flow ? update(table, key, ref->flow, settings)
+	                  : add(table, key, settings, ref);
 	if (!error && settings->action && settings->origin == CUCKOOFLOW_FROM_COMMAND)
 		ref->flow->pinned |= table->pins_commands;
 	return error;
@@ -403,6 +484,9 @@ void flow_table_remove(struct flow_table *table, const struct flow_ref refs[], u
 	for (unsigned i = 0; i < count; i++) {
 		numbers[i] = refs[i].number;
 		tally(table, refs[i].flow, -1);
+		if (table->config.stateful)
+			age_list_remove(&table->unestablished, refs[i].flow->family,
+			                refs[i].number);
 		table->retired[table->retired_count].ref = refs[i];
 		table->retired[table->retired_count++].reason = reason;
 	}
@@ -436,7 +520,7 @@ bool flow_table_maintain(struct flow_table *table)
 {
 	const struct store_kind *kind = table->config.kind;
 	bool is_due = decisions_await_reclaim(&table->decisions);
-	bool more = false;
+	bool more = continue_marking(table);
 
 	counters_collect(&table->counters);
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
@@ -453,7 +537,9 @@ struct cuckoo_table_stats flow_table_stats(const struct flow_table *table)
 	struct cuckoo_table_stats total = {.count = flow_table_count(table),
 	                                   .capacity = table->config.capacity,
 	                                   .memory_bytes = decisions_bytes(&table->decisions) +
-	                                                   counters_bytes(&table->counters)};
+	                                                   counters_bytes(&table->counters) +
+	                                                   age_list_bytes(&table->unestablished) +
+	                                                   address_marks_bytes(&table->outranking)};
 
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
 		struct cuckoo_table_stats part = table->config.kind->stats(table->stores[family]);

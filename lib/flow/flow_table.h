@@ -9,12 +9,15 @@
 #ifndef FLOW_FLOW_TABLE_H
 #define FLOW_FLOW_TABLE_H
 
+#include "flow/address_marks.h"
+#include "flow/age_list.h"
 #include "flow/counters.h"
 #include "flow/decisions.h"
 #include "flow/grace.h"
 #include "flow/store.h"
 
 #define RETIRED_FLOWS_MAX 2048U
+#define GIVE_WAY_STEPS 4096U /* few enough to be no pause */
 
 struct flow_table_config {
 	const struct store_kind *kind;
@@ -23,6 +26,7 @@ struct flow_table_config {
 	size_t expected[FAMILY_COUNT]; /* the part of the capacity whose family is known */
 	enum cuckooflow_prefilter prefilter;
 	bool bidirectional; /* one entry for both directions, under the canonical key */
+	bool stateful; /* flows that are not established give way, oldest first */
 	struct key_options key_options;
 	const struct decap *decap;
 	unsigned readers;
@@ -51,6 +55,10 @@ struct flow_table {
 	size_t entries;
 	size_t absent[2]; /* entries whose flow is not there in even, and in odd generations */
 	size_t learned;
+	uint64_t evicted;
+	struct age_list
+		unestablished; /* if stateful; those established since leave it when oldest */
+	struct address_marks outranking; /* of the flows that flow_table_outranks_bans() */
 	uint64_t displacing; /* a cursor */
 	uint64_t reclaimed[FAMILY_COUNT];
 	unsigned retired_count;
@@ -125,8 +133,8 @@ int flow_table_set(struct flow_table *table, const struct flow_key *key,
                    const struct flow_settings *settings, struct flow_ref *ref);
 
 /* Gives the decision that the settings make of `old`, as decision_make() does. */
-int flow_table_amend(struct flow_table *table, uint32_t old, const struct flow_settings *settings,
-                     uint32_t *word);
+int flow_table_amend(struct flow_table *table, const struct flow_key *key, uint32_t old,
+                     const struct flow_settings *settings, uint32_t *word);
 
 /*
  * For changeovers, which need the old flows and the new side by side:
@@ -140,6 +148,19 @@ int flow_table_stage(struct flow_table *table, const struct flow_key *key, uint3
 int flow_table_decide(struct flow_table *table, struct flow *flow, uint32_t in_force,
                       uint32_t other);
 bool flow_table_shed(struct flow_table *table);
+
+/* Removes the oldest learned flow that is not established, if `steps` suffice to find one. */
+bool flow_table_give_way(struct flow_table *table, size_t steps);
+
+/* For a decision that is no transition: whether it is a configured flow's that may send packets. */
+static inline bool flow_table_outranks_bans(uint32_t decision)
+{
+	return !(decision & DECISION_LEARNED) && decision != DECISION_ABSENT &&
+	       decision % DECISION_KINDS != DECISION_DROP;
+}
+
+/* False only if no such flow has an address in the prefix. The first call makes later ones sure. */
+bool flow_table_may_outrank(struct flow_table *table, const struct prefix *prefix);
 
 /* Unlinks up to CUCKOO_BURST_MAX flows of one family. They end once no worker can hold them. */
 void flow_table_remove(struct flow_table *table, const struct flow_ref refs[], unsigned count,

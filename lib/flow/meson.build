@@ -3,6 +3,8 @@
 flow_deps = [policy, memory, nettle]
 engine_parts += static_library(
     'flow',
+    'address_marks.c',
+    'age_list.c',
     'ageing.c',
     'counters.c',
     'deadlines.c',

@@ -37,16 +37,6 @@ static bool count_may_be_length(struct prefix entry, const char *count)
 	       length >= SHORTEST_USUAL_LENGTH && !prefix_shorten(&entry, (unsigned)length);
 }
 
-/* Feeds made from the logs of dual-stack servers write IPv4 clients in this form. */
-static struct prefix unmapped(const struct prefix *mapped)
-{
-	struct prefix prefix = {.length = (uint8_t)(mapped->length - MAPPED_PREFIX_LENGTH),
-	                        .family = FAMILY_IPV4};
-
-	memcpy(prefix.bytes, mapped->bytes + MAPPED_PREFIX_LENGTH / 8, address_size(FAMILY_IPV4));
-	return prefix;
-}
-
 static const char *parse_entry(struct blocklist_file *file, char *text, struct prefix *entry)
 {
 	char *end = text + strcspn(text, BLANKS);
@@ -75,7 +65,7 @@ static const char *parse_entry(struct blocklist_file *file, char *text, struct p
 	if (prefix_is_mapped(entry)) {
 		warn(file, &file->warned_of_mapped, text,
 		     "is IPv4-mapped; taking it as IPv4, here and in lines like it");
-		*entry = unmapped(entry);
+		*entry = prefix_unmapped(entry);
 	}
 	return NULL;
 }

@@ -39,6 +39,11 @@ const char *label_problem(const char *label)
 	return strlen(label) > LABEL_BYTES_MAX ? "is longer than 255 bytes; shorten it" : NULL;
 }
 
+const char *any_label_problem(const char *label)
+{
+	return is_utf8(label, strlen(label)) ? label_problem(label) : "is not UTF-8; convert it";
+}
+
 const char *parse_ttl(const char *text, uint32_t *seconds)
 {
 	uint64_t number = 0;

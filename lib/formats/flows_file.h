@@ -24,5 +24,6 @@ bool flow_list_read(struct flow_list *list, const char *const paths[], size_t pa
 /* These return NULL, or what is wrong, in words that follow the value. */
 const char *parse_ttl(const char *text, uint32_t *seconds);
 const char *label_problem(const char *label);
+const char *any_label_problem(const char *label); /* it need not be known to be UTF-8 */
 
 #endif

@@ -1,16 +1,33 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "formats/pattern_text.h"
 
+#include <ctype.h>
 #include <strings.h>
 
+#include "packet/parse.h"
 #include "text/text.h"
+
+#define LIST_PREFIX "list:"
 
 static bool is_any(const char *text)
 {
 	return *text == '\0' || strcmp(text, "*") == 0 || strcasecmp(text, "any") == 0;
 }
 
+static const char *parse_list(const char *name, const struct pattern_options *options,
+                              uint8_t *list)
+{
+	for (size_t i = 0; i < options->list_count; i++) {
+		if (strcmp(name + strspn(name, " "), options->list_names[i]) == 0) {
+			*list = (uint8_t)(i + 1);
+			return NULL;
+		}
+	}
+	return "names no list that was given; add --list NAME=FILE";
+}
+
 static const char *parse_end_address(const char *text, enum tuple_end end,
+                                     const struct pattern_options *options,
                                      struct rule_pattern *pattern, struct pattern_notes *notes)
 {
 	struct prefix *prefix = &pattern->addresses[end];
@@ -18,6 +35,8 @@ static const char *parse_end_address(const char *text, enum tuple_end end,
 
 	if (is_any(text))
 		return NULL;
+	if (strncasecmp(text, LIST_PREFIX, strlen(LIST_PREFIX)) == 0)
+		return parse_list(text + strlen(LIST_PREFIX), options, &pattern->lists[end]);
 	problem = prefix_parse(text, prefix, &notes->masked[end]);
 	if (problem)
 		return problem;
@@ -90,8 +109,9 @@ static const char *parse_end_ports(const char *text, enum tuple_end end, enum po
 	return problem;
 }
 
-const char *rule_pattern_parse(const char *const fields[KEY_FIELDS], struct key_options options,
-                               struct rule_pattern *pattern, struct pattern_notes *notes)
+const char *rule_pattern_parse(const char *const fields[KEY_FIELDS],
+                               const struct pattern_options *options, struct rule_pattern *pattern,
+                               struct pattern_notes *notes)
 {
 	const char *problem = NULL;
 
@@ -99,7 +119,7 @@ const char *rule_pattern_parse(const char *const fields[KEY_FIELDS], struct key_
 	*notes = (struct pattern_notes){0};
 	for (unsigned end = 0; end < ENDS && !problem; end++) {
 		notes->bad_field = address_field(end);
-		problem = parse_end_address(fields[notes->bad_field], end, pattern, notes);
+		problem = parse_end_address(fields[notes->bad_field], end, options, pattern, notes);
 	}
 	if (problem)
 		return problem;
@@ -108,11 +128,50 @@ const char *rule_pattern_parse(const char *const fields[KEY_FIELDS], struct key_
 	for (unsigned end = 0; end < ENDS && !problem; end++) {
 		notes->bad_field = end == END_SRC ? KEY_SPORT : KEY_DPORT;
 		problem = parse_end_ports(fields[notes->bad_field], end,
-		                          port_need_of(pattern, options), pattern, notes);
+		                          port_need_of(pattern, options->key_options), pattern,
+		                          notes);
 	}
-	if (problem || !options.zone || is_any(fields[KEY_ZONE]))
+	if (problem || !options->key_options.zone || is_any(fields[KEY_ZONE]))
 		return problem;
 	notes->bad_field = KEY_ZONE;
 	pattern->has_zone = true;
 	return parse_zone(fields[KEY_ZONE], &pattern->zone);
+}
+
+bool rule_pattern_add_port(struct rule_pattern *pattern, const char *text)
+{
+	uint64_t port;
+
+	if (!parse_number(text, PORT_NUMBER_MAX - 1, &port))
+		return is_any(text);
+	pattern->context |= rule_context((uint8_t)port, 0, false);
+	pattern->context_mask |= rule_context(UINT8_MAX, 0, false);
+	return true;
+}
+
+const char *read_tcp_flags(const char *text, uint8_t *flags)
+{
+	static const char letters[] = "FSRPAUEC";
+	const char *letter;
+
+	for (*flags = 0; *text && (letter = strchr(letters, toupper((unsigned char)*text))); text++)
+		*flags |= 1U << (letter - letters);
+	return text;
+}
+
+bool rule_pattern_add_flags(struct rule_pattern *pattern, const char *text)
+{
+	uint8_t set;
+	const char *end = read_tcp_flags(text, &set);
+	uint8_t asked = set;
+
+	if (is_any(text))
+		return true;
+	if (*end == '/')
+		end = read_tcp_flags(end + 1, &asked);
+	if (*end || asked == 0 || set & ~asked)
+		return false;
+	pattern->context |= rule_context(0, set, true);
+	pattern->context_mask |= rule_context(0, asked, true);
+	return true;
 }

@@ -56,3 +56,11 @@ const char *prefix_parse(const char *text, struct prefix *prefix, bool *masked)
 	*masked = prefix_shorten(prefix, (unsigned)length);
 	return NULL;
 }
+
+const char *prefix_format(char text[PREFIX_TEXT_SIZE], const struct prefix *prefix)
+{
+	char *at = append_address(text, prefix->family, prefix->bytes);
+
+	*(prefix_is_host(prefix) ? at : append_number(stpcpy(at, "/"), prefix->length)) = '\0';
+	return text;
+}

@@ -18,4 +18,9 @@
  */
 const char *prefix_parse(const char *text, struct prefix *prefix, bool *masked);
 
+#define PREFIX_TEXT_SIZE (ADDRESS_TEXT_SIZE + sizeof("/128"))
+
+/* A host has no length. Returns `text`. */
+const char *prefix_format(char text[PREFIX_TEXT_SIZE], const struct prefix *prefix);
+
 #endif

@@ -6,15 +6,35 @@
 #include <stdlib.h>
 
 #include "formats/flows_file.h"
-#include "formats/pattern_text.h"
 #include "formats/table_file.h"
+
+/* Files made from records have columns of these names too, with something else in them. */
+static const struct {
+	enum column column;
+	bool (*add)(struct rule_pattern *pattern, const char *text);
+	const char *problem;
+} context_columns[] = {
+	{COLUMN_IN_PORT, rule_pattern_add_port, "is not a port; use a number from 0 to 62, or any"},
+	{COLUMN_TCP_FLAGS, rule_pattern_add_flags,
+         "are not flags; use letters of FSRPAUEC, as in S for a set flag, or S/SA for SYN without "
+         "ACK"},
+};
+
+/* So a cell of another form is an error only if some cell has ours. */
+struct context_cells {
+	bool any_is_ours;
+	uint32_t other_line; /* the first of another form, or 0 */
+	char other_text[81];
+};
 
 struct reading {
 	struct rule_list *list;
 	struct problems *problems;
 	const struct rule_list_options *options;
 	struct cuckoo_table *first_lines; /* by pattern */
+	struct context_cells cells[ARRAY_SIZE(context_columns)];
 	unsigned repeats;
+	bool warned_of_in_port;
 	bool warned_of_ports;
 	bool warned_of_masking;
 	bool warned_of_mapped;
@@ -76,6 +96,56 @@ static const char *parse_outcome(const struct table_row *row, uint32_t ports, st
 	return label_problem(rule->label);
 }
 
+static const char *parse_context(struct reading *reading, const struct table_row *row,
+                                 struct rule_pattern *pattern, unsigned *column)
+{
+	uint64_t port;
+
+	for (size_t i = 0; i < ARRAY_SIZE(context_columns); i++) {
+		const char *text = row->values[context_columns[i].column];
+		struct context_cells *cells = &reading->cells[i];
+		uint32_t mask_before = pattern->context_mask;
+
+		if (context_columns[i].add(pattern, text)) {
+			cells->any_is_ours |= pattern->context_mask != mask_before;
+		} else if (cells->other_line == 0) {
+			cells->other_line = row->line;
+			snprintf(cells->other_text, sizeof(cells->other_text), "%s", text);
+		}
+	}
+	if (parse_number(row->values[COLUMN_IN_PORT], ACTION_PORTS_MAX - 1, &port) &&
+	    !(reading->options->ports >> port & 1))
+		warn_once_at(reading->problems, &reading->warned_of_in_port, row->path, row->line,
+		             "port %u is not in use, so this rule matches nothing; name another",
+		             (unsigned)port);
+
+	*column = COLUMN_TCP_FLAGS;
+	if (!(pattern->context_mask & rule_context(0, 0, true)))
+		return NULL;
+	if (!pattern->any_proto && rule_pattern_proto(pattern) != IPPROTO_TCP)
+		return "can match only TCP; make the proto tcp, or leave the flags out";
+	pattern->any_proto = false;
+	for (unsigned family = 0; family < FAMILY_COUNT; family++)
+		pattern->protos[family] = pattern->in_family[family] ? IPPROTO_TCP : 0;
+	return NULL;
+}
+
+static void judge_context_columns(struct reading *reading, const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(context_columns); i++) {
+		const struct context_cells *cells = &reading->cells[i];
+		const char *name = column_name(context_columns[i].column);
+
+		if (cells->other_line && cells->any_is_ours)
+			problem_at(reading->problems, path, cells->other_line, "%s '%s' %s", name,
+			           cells->other_text, context_columns[i].problem);
+		else if (cells->other_line)
+			warn_at(reading->problems, path, cells->other_line,
+			        "ignoring the %s column, and " MATCHES_MORE ": '%s' %s", name,
+			        cells->other_text, context_columns[i].problem);
+	}
+}
+
 static bool on_row(void *context, const struct table_row *row)
 {
 	struct reading *reading = context;
@@ -83,10 +153,12 @@ static bool on_row(void *context, const struct table_row *row)
 	struct rule_pattern pattern;
 	struct pattern_notes notes;
 	const char *problem =
-		rule_pattern_parse(row->values, reading->options->key_options, &pattern, &notes);
+		rule_pattern_parse(row->values, &reading->options->patterns, &pattern, &notes);
 	unsigned column = notes.bad_field;
 	char limit[COUNT_TEXT_SIZE];
 
+	if (!problem)
+		problem = parse_context(reading, row, &pattern, &column);
 	if (!problem)
 		problem = parse_outcome(row, reading->options->ports, &rule, &column);
 	if (problem) {
@@ -130,12 +202,14 @@ bool rule_list_read(struct rule_list *list, const char *path,
 		cuckoo_table_defaults(sizeof(struct rule_pattern), sizeof(uint32_t), 64);
 	struct reading reading = {list, problems, options};
 	const struct table_handler handler = {on_header, on_row, &reading,
-	                                      .key_options = options->key_options};
+	                                      .key_options = options->patterns.key_options,
+	                                      .reads_rules = true};
 
 	config.max_capacity = RULES_MAX;
 	if (cuckoo_table_create(&config, &reading.first_lines) != 0)
 		return problem_no_memory(problems, path);
 	table_file_read(path, &handler, problems);
+	judge_context_columns(&reading, path);
 	cuckoo_table_destroy(reading.first_lines);
 	return problems->count == 0;
 }

@@ -3,6 +3,7 @@
 #ifndef FORMATS_RULES_FILE_H
 #define FORMATS_RULES_FILE_H
 
+#include "formats/pattern_text.h"
 #include "formats/problems.h"
 #include "policy/rules.h"
 
@@ -10,7 +11,7 @@
 
 struct rule_list_options {
 	uint32_t ports; /* the mask of those that actions may name */
-	struct key_options key_options;
+	struct pattern_options patterns;
 };
 
 /* Returns false, having reported why, if the file is bad. Free the list either way. */

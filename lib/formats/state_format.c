@@ -6,10 +6,12 @@
 
 #include "packet/parse.h"
 #include "packet/traffic.h"
+#include "policy/prefix.h"
 #include "text/text.h"
 
 #define MAGIC "CKFSTATE"
 #define MAGIC_SIZE (sizeof(MAGIC) - 1)
+#define ENTRY_BAN 'B' /* where a flow has its IP version */
 #define FLAG_BIDIRECTIONAL 1U
 #define FLAG_ICMP_TYPES 2U
 #define FLAG_ZONE 4U /* times enum cuckooflow_zone */
@@ -44,9 +46,9 @@ static uint8_t *put_text(uint8_t *at, const char *text)
 	return mempcpy(put_number(at, length, 1), text, length);
 }
 
-static size_t address_bytes(const struct cuckooflow_key *key)
+static size_t address_bytes(uint8_t ip_version)
 {
-	return address_size(key->ip_version == 4 ? FAMILY_IPV4 : FAMILY_IPV6);
+	return address_size(ip_version == 4 ? FAMILY_IPV4 : FAMILY_IPV6);
 }
 
 static uint8_t *put_key(uint8_t *at, const struct cuckooflow_key *key)
@@ -55,7 +57,8 @@ static uint8_t *put_key(uint8_t *at, const struct cuckooflow_key *key)
 	at = put_number(at, key->proto, 1);
 	at = put_number(at, key->sport, 2);
 	at = put_number(at, key->dport, 2);
-	return mempcpy(mempcpy(at, key->src, address_bytes(key)), key->dst, address_bytes(key));
+	return mempcpy(mempcpy(at, key->src, address_bytes(key->ip_version)), key->dst,
+	               address_bytes(key->ip_version));
 }
 
 static uint8_t *put_traffic(uint8_t *at, const struct cuckooflow_traffic *traffic)
@@ -101,11 +104,20 @@ static unsigned parts_of(const struct saved_flow *saved)
 	       (traffic_is_empty(&flow->total) ? 0 : PART_TOTALS) |
 	       (traffic_is_empty(&flow->record) ? 0 : PART_UNEXPORTED) |
 	       (flow->key.zone ? PART_ZONE : 0) |
-	       (connection->state | connection->first_tcp_flags | connection->first_ingress
+	       (connection->state | connection->first_tcp_flags | connection->first_port
 	                ? PART_CONNECTION
 	                : 0) |
 	       (connection->packets != sole.packets || connection->bytes != sole.bytes ? PART_CUTOFF
 	                                                                               : 0);
+}
+
+static uint8_t *put_ban(uint8_t *at, const struct saved_flow *saved)
+{
+	at = put_number(at, ENTRY_BAN, 1);
+	at = put_number(at, saved->prefix.ip_version, 1);
+	at = put_number(at, saved->prefix.length, 1);
+	at = mempcpy(at, saved->prefix.address, address_bytes(saved->prefix.ip_version));
+	return put_number(put_text(at, saved->flow.label), saved->expires_at, 8);
 }
 
 uint8_t *state_encode_flow(uint8_t *at, const struct saved_flow *saved)
@@ -113,6 +125,8 @@ uint8_t *state_encode_flow(uint8_t *at, const struct saved_flow *saved)
 	const struct cuckooflow_flow *flow = &saved->flow;
 	unsigned parts = parts_of(saved);
 
+	if (saved->is_ban)
+		return put_ban(at, saved);
 	at = put_key(at, &flow->key);
 	at = put_number(at, flow->origin, 1);
 	at = put_text(at, flow->action);
@@ -129,7 +143,7 @@ uint8_t *state_encode_flow(uint8_t *at, const struct saved_flow *saved)
 	if (parts & PART_CONNECTION) {
 		at = put_number(at, flow->connection.state, 1);
 		at = put_number(at, flow->connection.first_tcp_flags, 1);
-		at = put_number(at, flow->connection.first_ingress, 1);
+		at = put_number(at, flow->connection.first_port, 1);
 	}
 	if (parts & PART_CUTOFF)
 		at = put_number(put_number(at, flow->connection.packets, 8), flow->connection.bytes,
@@ -178,8 +192,8 @@ static void get_key(struct state_decoder *decoder, struct cuckooflow_key *key)
 	key->proto = get_number(decoder, 1);
 	key->sport = get_number(decoder, 2);
 	key->dport = get_number(decoder, 2);
-	get_bytes(decoder, key->src, address_bytes(key));
-	get_bytes(decoder, key->dst, address_bytes(key));
+	get_bytes(decoder, key->src, address_bytes(key->ip_version));
+	get_bytes(decoder, key->dst, address_bytes(key->ip_version));
 }
 
 static void get_traffic(struct state_decoder *decoder, struct cuckooflow_traffic *traffic)
@@ -251,12 +265,26 @@ static void get_connection(struct state_decoder *decoder, unsigned parts,
 	if (parts & PART_CONNECTION) {
 		flow->connection.state = get_number(decoder, 1);
 		flow->connection.first_tcp_flags = get_number(decoder, 1);
-		flow->connection.first_ingress = get_number(decoder, 1);
+		flow->connection.first_port = get_number(decoder, 1);
 	}
 	if (parts & PART_CUTOFF) {
 		flow->connection.packets = get_number(decoder, 8);
 		flow->connection.bytes = get_number(decoder, 8);
 	}
+}
+
+static bool get_ban(struct state_decoder *decoder, struct saved_flow *saved)
+{
+	bool has_label;
+
+	get_number(decoder, 1);
+	saved->prefix = (struct cuckooflow_prefix){.ip_version = get_number(decoder, 1)};
+	saved->prefix.length = get_number(decoder, 1);
+	get_bytes(decoder, saved->prefix.address, address_bytes(saved->prefix.ip_version));
+	has_label = get_text(decoder, decoder->label);
+	saved->expires_at = get_number(decoder, 8);
+	return has_label && !decoder->overrun &&
+	       prefix_from_public(&(struct prefix){0}, &saved->prefix);
 }
 
 bool state_decode_flow(struct state_decoder *decoder, struct saved_flow *saved)
@@ -266,6 +294,9 @@ bool state_decode_flow(struct state_decoder *decoder, struct saved_flow *saved)
 	uint64_t parts;
 
 	*flow = (struct cuckooflow_flow){sizeof(*flow), .label = decoder->label};
+	saved->is_ban = decoder->version > 1 && decoder->left > 0 && *decoder->at == ENTRY_BAN;
+	if (saved->is_ban)
+		return get_ban(decoder, saved);
 	get_key(decoder, &flow->key);
 	flow->origin = get_number(decoder, 1);
 	if (!get_text(decoder, decoder->action) || !get_text(decoder, decoder->label) ||

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The bytes of a state file, as docs/state.md describes them: a header, the flows, their number,
- * and a checksum. Files outlive releases, so any change here needs a new version.
+ * The bytes of a state file, as docs/state.md describes them: a header, the flows and bans, their
+ * number, and a checksum. Files outlive releases, so any change here needs a new version.
  */
 #ifndef FORMATS_STATE_FORMAT_H
 #define FORMATS_STATE_FORMAT_H
@@ -24,6 +24,8 @@ struct state_header {
 struct saved_flow {
 	struct cuckooflow_flow flow; /* but for its ttl */
 	uint64_t expires_at; /* 0 without a ttl */
+	bool is_ban; /* of this prefix; of the flow it then has only the label */
+	struct cuckooflow_prefix prefix;
 };
 
 enum state_flaw {

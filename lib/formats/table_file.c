@@ -153,8 +153,8 @@ static bool fill_row(struct table_file *file)
 		if (column == COLUMN_NAMELESS)
 			warn_once_at(file->lines.problems, &file->warned_of_nameless, row->path,
 			             row->line,
-			             "ignoring '%.80s' and other values in a column with no name",
-			             field);
+			             "ignoring '%.80s' and other values in a column with no name%s",
+			             field, header->is_of_rules ? "; " MATCHES_MORE : "");
 		if (column < COLUMN_COUNT)
 			row->values[column] = field;
 		empty = false;
@@ -259,7 +259,11 @@ void table_file_read(const char *path, const struct table_handler *handler,
 		file->handler = handler;
 		file->lines = lines;
 		file->row.path = path;
-		file->header.ignored = handler->key_options.zone ? 0 : 1U << KEY_ZONE;
+		file->header.is_of_rules = handler->reads_rules;
+		file->header.ignored =
+			(handler->key_options.zone ? 0 : 1U << KEY_ZONE) |
+			(handler->reads_rules ? 1U << COLUMN_OF_RECORDS | 1U << COLUMN_REASON
+		                              : 1U << COLUMN_IN_PORT);
 		row_splitter_init(&file->splitter);
 		read_table(file);
 		row_splitter_free(&file->splitter);

@@ -21,6 +21,7 @@ struct table_handler {
 	void *context;
 	FILE *stream; /* if set, it is read and closed, and the path only names it */
 	struct key_options key_options;
+	bool reads_rules;
 };
 
 void table_file_read(const char *path, const struct table_handler *handler,

@@ -32,11 +32,12 @@ static const struct {
 	{"ttl", COLUMN_TTL},
 	{"reason", COLUMN_REASON},
 	{"ip_proto", COLUMN_IP_PROTO}, /* Zeek's */
+	{"in_port", COLUMN_IN_PORT},
+	{"tcp_flags", COLUMN_TCP_FLAGS},
 	{"packets", COLUMN_OF_RECORDS},
 	{"bytes", COLUMN_OF_RECORDS},
 	{"first", COLUMN_OF_RECORDS},
 	{"last", COLUMN_OF_RECORDS},
-	{"tcp_flags", COLUMN_OF_RECORDS},
 	{"community_id", COLUMN_OF_RECORDS},
 	{"rev_packets", COLUMN_OF_RECORDS},
 	{"rev_bytes", COLUMN_OF_RECORDS},
@@ -151,7 +152,7 @@ static enum line_role role_of(struct row_splitter *splitter, const char *line)
 static void warn_of_foreign_columns(const struct table_header *header,
                                     const struct line_reader *lines, char *const fields[])
 {
-	char list[512] = "";
+	char list[2048] = "";
 	size_t used = 0;
 	bool has_zone = false;
 
@@ -164,17 +165,20 @@ static void warn_of_foreign_columns(const struct table_header *header,
 	}
 	if (used)
 		warn_at(lines->problems, lines->path, lines->number,
-		        "ignoring unknown columns: %s%s", list,
-		        has_zone ? " (zone needs --zone)" : "");
+		        "ignoring unknown columns: %s%s%s", list,
+		        has_zone ? " (zone needs --zone)" : "",
+		        header->is_of_rules ? "; " MATCHES_MORE : "");
 }
 
 static bool take_columns(struct table_header *header, const struct line_reader *lines,
                          const struct row_splitter *splitter)
 {
-	*header = (struct table_header){header->ignored, splitter->count};
+	*header = (struct table_header){header->ignored, header->is_of_rules, splitter->count};
 	for (unsigned i = 0; i < header->width; i++) {
 		unsigned column = column_named(splitter->fields[i]);
 
+		if (column == COLUMN_TCP_FLAGS && !header->is_of_rules)
+			column = COLUMN_OF_RECORDS;
 		if (header->ignored >> column & 1)
 			column = COLUMN_FOREIGN;
 		if (column < COLUMN_COUNT && header->has_column[column]) {

@@ -13,14 +13,22 @@ enum column {
 	COLUMN_TTL,
 	COLUMN_REASON,
 	COLUMN_IP_PROTO,
+	COLUMN_IN_PORT,
+	COLUMN_TCP_FLAGS,
 	COLUMN_COUNT,
 	COLUMN_OF_RECORDS = COLUMN_COUNT, /* ours, but with no bearing on a flow */
 	COLUMN_FOREIGN,
 	COLUMN_NAMELESS,
 };
 
+/* Ends a warning about a column that a rules file has, but that is ignored. */
+#define MATCHES_MORE "the rules therefore match more than they seem to"
+
 struct table_header {
-	unsigned ignored; /* the caller sets this mask of columns, which count as foreign */
+	/* The caller sets these two. */
+	unsigned ignored; /* the mask of the columns that count as foreign */
+	bool is_of_rules;
+
 	unsigned width;
 	unsigned key_width; /* as far as the last of the key's columns */
 	unsigned src_place;

@@ -86,7 +86,7 @@ struct cuckooflow_connection {
 	uint64_t bytes;
 	uint8_t state;
 	uint8_t first_tcp_flags; /* these two are of the packet that a learned flow came from */
-	uint8_t first_ingress;
+	uint8_t first_port;
 };
 
 struct cuckooflow_flow {
@@ -105,6 +105,7 @@ struct cuckooflow_flow {
 	uint8_t ingress;
 	uint8_t rev_ingress; /* the same for `rev_packets` */
 	struct cuckooflow_connection connection;
+	uint32_t decider; /* what gives it its action: see cuckooflow_decider() */
 };
 
 /* Why a record was made. */
@@ -177,6 +178,13 @@ struct cuckooflow_config {
 	/* In place of `idle_timeout` for learned TCP flows in these states, unless they are 0. */
 	uint64_t close_timeout;
 	uint64_t established_timeout; /* only if `bidirectional`; UINT64_MAX means never */
+
+	/*
+	 * Implies `learn` and `bidirectional`. A dropped packet is not learned, no packet is sent
+	 * before its flow has an entry (see cuckooflow_release()), an ICMP error takes the action
+	 * of the flow that it quotes, and in a full table flows that are not established give way.
+	 */
+	bool stateful;
 };
 
 /*
@@ -234,6 +242,28 @@ struct cuckooflow_frame {
 	uint32_t wire_size;
 };
 
+/* Why a packet got its verdict. */
+enum cuckooflow_cause {
+	CUCKOOFLOW_CAUSE_ACTION, /* it is what its decider does with any packet */
+	CUCKOOFLOW_CAUSE_CUTOFF,
+	CUCKOOFLOW_CAUSE_LIMIT,
+	CUCKOOFLOW_CAUSE_NO_ENTRY, /* a stateful engine could not learn its flow */
+	CUCKOOFLOW_CAUSE_NON_IP, /* of these two, only the cause and the verdict are known */
+	CUCKOOFLOW_CAUSE_MALFORMED,
+};
+
+/* What became of one packet. Callers make arrays of it, so it will not grow. */
+struct cuckooflow_detail {
+	struct cuckooflow_key key; /* in the packet's own direction */
+	uint32_t bytes;
+	uint32_t decider; /* for cuckooflow_decider() */
+	uint32_t reloads; /* the number holds only while the statistic of this name is the same */
+	uint8_t cause;
+	uint8_t verdict; /* for a packet that is held, the one that it is to get */
+	uint8_t tcp_flags;
+	bool is_hit;
+};
+
 struct cuckooflow_burst {
 	size_t size;
 	const struct cuckooflow_frame *frames;
@@ -255,11 +285,18 @@ struct cuckooflow_burst {
 	 * NULL means `times`. A caller can thus keep a stray timestamp from ending every flow.
 	 */
 	const uint64_t *clock_times;
+
+	uint32_t interface; /* what the `in_port` of rules matches if there is no port */
+	struct cuckooflow_detail *details; /* one for each frame, to be filled in; or NULL */
 };
 
 /* A verdict is the port to forward to, from 0 to 31, or one of these. */
 #define CUCKOOFLOW_PASS 32U
 #define CUCKOOFLOW_DROP 33U
+#define CUCKOOFLOW_HOLD 34U /* only from a live, stateful engine */
+
+/* The most packets of one port that a worker holds. */
+#define CUCKOOFLOW_HOLD_MAX 4096U
 
 /* Workers are numbered from 0, and live as long as their engine. NULL past the last. */
 CUCKOOFLOW_API struct cuckooflow_worker *cuckooflow_worker(struct cuckooflow *engine,
@@ -271,6 +308,14 @@ CUCKOOFLOW_API struct cuckooflow_worker *cuckooflow_worker(struct cuckooflow *en
 CUCKOOFLOW_API unsigned cuckooflow_classify(struct cuckooflow_worker *worker,
                                             const struct cuckooflow_burst *burst,
                                             uint8_t verdicts[CUCKOOFLOW_BURST_MAX]);
+
+/*
+ * The caller keeps the packets whose verdict is CUCKOOFLOW_HOLD in a queue, one for each worker.
+ * This gives the verdicts of up to `count` of the oldest, and returns for how many. Call it after
+ * each burst, and now and then while any are held. They count in the statistics only from here on.
+ */
+CUCKOOFLOW_API unsigned cuckooflow_release(struct cuckooflow_worker *worker, uint8_t verdicts[],
+                                           unsigned count);
 
 /* Single flows. When a change returns, every worker sees it. */
 
@@ -295,6 +340,12 @@ CUCKOOFLOW_API int cuckooflow_delete(struct cuckooflow *engine, const struct cuc
 CUCKOOFLOW_API const struct cuckooflow_flow *cuckooflow_get(struct cuckooflow *engine,
                                                             const struct cuckooflow_key *key);
 
+struct cuckooflow_prefix {
+	uint8_t ip_version;
+	uint8_t length; /* in bits; those after it are ignored */
+	uint8_t address[16];
+};
+
 /* Begin with all but `size` and the members that you want at zero. */
 struct cuckooflow_walk {
 	size_t size;
@@ -302,6 +353,11 @@ struct cuckooflow_walk {
 	void *context;
 	uint64_t min_bytes; /* pass quickly over flows with fewer; `visit` may change it */
 	uint64_t cursor;
+
+	/* In place of `visit`: the flows for which it returns true are deleted. */
+	bool (*select)(void *context, const struct cuckooflow_flow *flow);
+	/* Only the configured flows that a ban of this would not stop. Quick if there are none. */
+	const struct cuckooflow_prefix *outranking;
 };
 
 /*
@@ -311,7 +367,35 @@ struct cuckooflow_walk {
 CUCKOOFLOW_API bool cuckooflow_walk(struct cuckooflow *engine, struct cuckooflow_walk *walk,
                                     size_t count);
 
+/* Bans: a packet to or from one is dropped, unless a configured flow decides it. */
+
+struct cuckooflow_ban {
+	size_t size;
+	struct cuckooflow_prefix prefix;
+	const char *label; /* NULL keeps it */
+	uint64_t ttl; /* from now; 0 means no limit */
+};
+
+/*
+ * Adds or renews a ban, which may also be done before the start. When these two return, every
+ * worker sees the change. They fail with -EINVAL, -ENOSPC, -ENOMEM or -ENOENT.
+ */
+CUCKOOFLOW_API int cuckooflow_ban(struct cuckooflow *engine, const struct cuckooflow_ban *ban,
+                                  char **message);
+CUCKOOFLOW_API int cuckooflow_unban(struct cuckooflow *engine,
+                                    const struct cuckooflow_prefix *prefix, char **message);
+
+/* NULL after the last. `*cursor` starts as 0, and bans may come and go between calls. */
+CUCKOOFLOW_API const struct cuckooflow_ban *cuckooflow_next_ban(struct cuckooflow *engine,
+                                                                uint64_t *cursor);
+
 /* Policies */
+
+/* For `list:NAME` in rules. A name that comes again gets the addresses of both files. */
+struct cuckooflow_list {
+	const char *name;
+	const char *path;
+};
 
 /* cuckooflow-files(5) describes them. */
 struct cuckooflow_files {
@@ -324,6 +408,8 @@ struct cuckooflow_files {
 	const char *rules;
 	const char *const *blocklists;
 	size_t blocklists_count;
+	const struct cuckooflow_list *lists;
+	size_t lists_count;
 };
 
 /*
@@ -366,17 +452,37 @@ enum cuckooflow_source {
 	CUCKOOFLOW_BY_RULE,
 	CUCKOOFLOW_BY_BLOCKLIST,
 	CUCKOOFLOW_BY_DEFAULT,
+	CUCKOOFLOW_BY_FLOW, /* all the configured ones */
+	CUCKOOFLOW_BY_BAN,
+	CUCKOOFLOW_BY_REMOVED, /* the rules that reloads have changed or removed */
 };
 
 struct cuckooflow_explanation {
 	enum cuckooflow_source source;
 	const char *action;
 	const char *label;
-	const char *path; /* NULL for the default */
+	const char *path; /* NULL unless it is a rule or a blocklist */
 	uint32_t line;
+
+	/* All that it has decided, also through the flows that were learned from it. */
+	uint32_t decider;
+	uint64_t packets;
+	uint64_t bytes;
 };
 
-/* What decides a packet with this key if the table has no such flow. NULL for a bad key. */
+/*
+ * Deciders are numbered from 0 in the order in which they are asked, until the next reload: the
+ * configured flows, the bans, each rule, each blocklist, the default, and last the removed rules.
+ * NULL past those. Their counts add up to the hits and misses, and last through reloads.
+ */
+CUCKOOFLOW_API const struct cuckooflow_explanation *cuckooflow_decider(struct cuckooflow *engine,
+                                                                       uint32_t number);
+
+/* What decides such a packet if the table has no such flow. NULL for a bad key. */
+CUCKOOFLOW_API const struct cuckooflow_explanation *
+cuckooflow_explain_packet(struct cuckooflow *engine, const struct cuckooflow_key *key,
+                          uint32_t port, uint8_t tcp_flags);
+/* The same for one that comes in on port 0, and if it is TCP is a SYN. */
 CUCKOOFLOW_API const struct cuckooflow_explanation *
 cuckooflow_explain(struct cuckooflow *engine, const struct cuckooflow_key *key);
 
@@ -425,6 +531,16 @@ struct cuckooflow_stats {
 	/* Only an offline engine looks for these. */
 	uint64_t tunnels_unasked; /* packets in a tunnel that `decap` does not name */
 	const char *fuller_decap; /* what would open those too */
+
+	/* By worker. */
+	uint64_t rate_limited; /* of the dropped packets */
+	uint64_t forwarded_bytes;
+	uint64_t dropped_bytes;
+
+	/* Of the whole engine. */
+	uint64_t evicted; /* learned flows that gave way to others in a full table */
+	uint64_t bans;
+	uint64_t reloads;
 };
 
 /* With the packets of one worker, or of all if `worker` is NULL. */

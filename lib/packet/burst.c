@@ -357,6 +357,8 @@ static void parse_other(struct pass *pass, unsigned place)
 	}
 	pass->openable |= packet.is_openable ? bit : 0;
 	pass->fragments |= packet.is_fragment ? bit : 0;
+	parsed->flagless |= packet.lacks_tcp_flags ? bit : 0;
+	parsed->icmp |= proto_is_icmp(packet.key.proto) ? bit : 0;
 	parsed->opened |= packet.is_inner ? bit : 0;
 	parsed->shut |= decap_covers(&parser->decap, packet.key.proto, packet.key.dport) ? bit : 0;
 	if (parser->bidirectional && !flow_key_is_canonical(&packet.key)) {
@@ -396,7 +398,7 @@ static void parse_batch(struct pass *pass)
 	parsed->of_family[FAMILY_IPV4] = parsed->of_family[FAMILY_IPV6] = 0;
 	parsed->non_ip = parsed->malformed = parsed->unmatched_fragments = 0;
 	parsed->reversed = parsed->opened = parsed->shut = parsed->total_bytes = 0;
-	pass->openable = pass->fragments = 0;
+	parsed->flagless = parsed->icmp = pass->openable = pass->fragments = 0;
 	if (pass->burst->link == CUCKOOFLOW_LINK_ETHERNET)
 		left = parse_common(pass, left);
 	CUCKOO_FOR_EACH_BIT(i, left) {

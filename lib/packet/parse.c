@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "packet/parse.h"
 
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
+
 #include "packet/link.h"
 #include "packet/tags.h"
 #include "packet/tunnels.h"
@@ -27,6 +30,7 @@ struct layer {
 	uint32_t fragment_id;
 	enum fragment fragment;
 	uint8_t tcp_flags;
+	bool has_tcp_flags;
 };
 
 static void set_length(struct cursor *p, struct layer *layer, uint32_t length)
@@ -111,7 +115,8 @@ static bool read_ports(struct cursor *p, struct layer *layer)
 			return false;
 		key->sport = read16(p->at);
 		key->dport = read16(p->at + 2);
-		if (key->proto == IPPROTO_TCP && have(p, TCP_FLAGS_OFFSET + 1))
+		layer->has_tcp_flags = key->proto == IPPROTO_TCP && have(p, TCP_FLAGS_OFFSET + 1);
+		if (layer->has_tcp_flags)
 			layer->tcp_flags = p->at[TCP_FLAGS_OFFSET];
 	}
 	return true;
@@ -133,6 +138,7 @@ static uint32_t read_layer(struct cursor *p, uint32_t type, struct key_options o
 	layer->start = p->at;
 	layer->fragment = FRAGMENT_NONE;
 	layer->tcp_flags = 0;
+	layer->has_tcp_flags = false;
 	proto = family == FAMILY_IPV4 ? ipv4(p, layer) : ipv6(p, layer);
 	if (proto > UINT8_MAX)
 		return proto;
@@ -206,6 +212,33 @@ static void follow_fragments(struct packet *packet, const struct packet_parser *
 	}
 }
 
+/* Not a redirect, which asks for a change and reports nothing. */
+static bool is_icmp_error(const struct flow_key *key, uint8_t type)
+{
+	if (key->family == FAMILY_IPV6)
+		return key->proto == IPPROTO_ICMPV6 && type >= 1 && type <= ICMP6_PARAM_PROB;
+	return key->proto == IPPROTO_ICMP &&
+	       (type == ICMP_DEST_UNREACH || type == ICMP_SOURCE_QUENCH ||
+	        type == ICMP_TIME_EXCEEDED || type == ICMP_PARAMETERPROB);
+}
+
+static bool read_quote(struct cursor *p, const struct layer *error, struct key_options options,
+                       struct flow_key *quote)
+{
+	const struct flow_key *key = &error->key;
+	struct layer quoted;
+
+	if (error->fragment == FRAGMENT_LATER || !proto_is_icmp(key->proto) || !try_skip(p, 8) ||
+	    !is_icmp_error(key, p->at[-8]) ||
+	    read_layer(p, key->family == FAMILY_IPV4 ? ETHERTYPE_IPV4 : ETHERTYPE_IPV6, options,
+	               &quoted) != 0 ||
+	    quoted.fragment == FRAGMENT_LATER)
+		return false;
+	*quote = quoted.key;
+	quote->zone = key->zone;
+	return memcmp(flow_key_src(quote), flow_key_dst(key), address_size(key->family)) == 0;
+}
+
 void packet_parse(struct packet *packet, const struct cuckooflow_frame *frame,
                   enum cuckooflow_link link, const struct packet_parser *parser, unsigned depth_max)
 {
@@ -221,6 +254,9 @@ void packet_parse(struct packet *packet, const struct cuckooflow_frame *frame,
 	packet->is_openable = packet->is_fragment = packet->unmatched_fragment = false;
 	if (!flaw && parser->decap.count > 0)
 		flaw = open_tunnels(&cursor, parser, depth_max, layers, packet);
+	packet->has_quote =
+		!flaw && parser->reads_quotes &&
+		read_quote(&cursor, &layers[packet->depth], parser->key_options, &packet->quote);
 	packet->ran_out = cursor.ran_out;
 	packet->kind = !flaw ? PACKET_IP : flaw == NEXT_NON_IP ? PACKET_NON_IP : PACKET_MALFORMED;
 	if (flaw)
@@ -231,6 +267,7 @@ void packet_parse(struct packet *packet, const struct cuckooflow_frame *frame,
 	packet->bytes = inner->bytes;
 	packet->wire_bytes = inner->wire_bytes;
 	packet->tcp_flags = inner->tcp_flags;
+	packet->lacks_tcp_flags = !inner->has_tcp_flags;
 	packet->is_inner = packet->depth > 0;
 	for (const struct layer *layer = layers; layer <= inner; layer++)
 		packet->is_fragment |= layer->fragment != FRAGMENT_NONE;

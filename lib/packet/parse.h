@@ -14,6 +14,9 @@
 /* The headers of an IP packet of the greatest stated length, behind its tags, fit in this. */
 #define HEADER_BYTES_MAX (65536U + 1024U)
 
+/* Higher numbers of a capture's interfaces count as this one, which no rule can name. */
+#define PORT_NUMBER_MAX 63U
+
 #define TCP_FIN 0x01U
 #define TCP_SYN 0x02U
 #define TCP_RST 0x04U
@@ -35,11 +38,19 @@ struct packet {
 	bool unmatched_fragment;
 	bool ran_out; /* the parser wanted a byte past `size` */
 
+	bool lacks_tcp_flags; /* it is a later fragment, or was cut before them */
+	uint8_t port; /* that it came in on; the parser leaves this to its caller */
+
 	bool is_fragment; /* itself, or a tunnel's packet that it is in */
 	bool is_inner; /* the key is of a packet in a tunnel, maybe by its first fragment */
 	bool is_openable; /* it is a tunnel that only `depth_max` has left shut */
 	uint8_t depth; /* the tunnels that were opened */
 	struct tunnel tunnels[TUNNEL_DEPTH_MAX + 1];
+
+	/* Under `reads_quotes`, for an ICMP error that goes to the source of the packet it quotes.
+	 */
+	bool has_quote;
+	struct flow_key quote;
 };
 
 struct packet_parser {
@@ -48,6 +59,7 @@ struct packet_parser {
 	uint64_t clock; /* ages the fragments. A burst that has times moves it on */
 	struct key_options key_options;
 	struct decap decap;
+	bool reads_quotes;
 };
 
 /*

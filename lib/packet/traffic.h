@@ -3,7 +3,7 @@
 #ifndef PACKET_TRAFFIC_H
 #define PACKET_TRAFFIC_H
 
-#include <cuckooflow.h>
+#include "packet/parse.h"
 
 static inline bool traffic_is_empty(const struct cuckooflow_traffic *traffic)
 {
@@ -21,7 +21,7 @@ static inline bool traffic_adds_up(const struct cuckooflow_flow *flow, bool bidi
 	       flow->connection.packets <= total->packets + total->rev_packets &&
 	       flow->connection.bytes <= total->bytes + total->rev_bytes &&
 	       flow->connection.state < 2 * CUCKOOFLOW_ESTABLISHED &&
-	       flow->connection.first_ingress <= 32 &&
+	       flow->connection.first_port <= PORT_NUMBER_MAX &&
 	       (bidirectional || !(flow->connection.state & CUCKOOFLOW_OPENED_IN_REVERSE)) &&
 	       (bidirectional || (total->rev_packets | total->rev_bytes) == 0);
 }

@@ -5,10 +5,12 @@
 #include <endian.h>
 #include <strings.h>
 
+#include "policy/scramble.h"
 #include "text/text.h"
 
 #define CUTOFF_PACKETS_MAX 100000000U
 #define CUTOFF_BYTES_MAX 16000000000U
+#define RATE_MAX 4000000000000U
 
 struct unit {
 	const char *name;
@@ -18,6 +20,10 @@ struct unit {
 /* From the greatest down to 1. */
 static const struct unit byte_units[] = {
 	{"GB", 1000000000}, {"MB", 1000000}, {"kB", 1000}, {"B", 1}};
+
+static const struct unit rate_units[2][4] = {
+	{{"Gpps", 1000000000}, {"Mpps", 1000000}, {"Kpps", 1000}, {"pps", 1}},
+	{{"Gbps", 1000000000}, {"Mbps", 1000000}, {"Kbps", 1000}, {"bps", 1}}};
 
 /* A number and one of the units, in any letter case. */
 static bool parse_amount(const char *text, const struct unit *unit, uint64_t max, uint64_t *amount)
@@ -78,40 +84,62 @@ static const char *parse_plain(char *text, struct action *action)
 		if (!parse_ports(balance, &action->ports))
 			return "needs port numbers from 0 to 31; write it as balance:1+2+3";
 	} else {
-		return "is not an action; use pass, drop, forward:N, balance:N+M or "
-		       "cutoff:N[/ACTION]";
+		return "is not an action; use pass, drop, forward:N, balance:N+M, "
+		       "cutoff:N[/ACTION], limit:RATE[/ACTION] or limit-src:RATE[/ACTION]";
 	}
 	return NULL;
 }
 
-static const char *parse_cutoff(char *text, struct action *action)
+static const char *parse_cutoff(const char *amount, struct action *action)
 {
-	const char *amount = trim(strsep(&text, "/"));
-	const char *problem;
-
-	*action = (struct action){.kind = ACTION_PASS, .bound = BOUND_CUTOFF};
 	action->in_bytes = !parse_count(amount, CUTOFF_PACKETS_MAX, &action->amount);
 	if (action->in_bytes &&
 	    !parse_amount(amount, byte_units, CUTOFF_BYTES_MAX, &action->amount))
 		return "needs a number of packets up to 100M, or of B, kB, MB or GB up to 16GB; "
 		       "write it as cutoff:20 or cutoff:100kB/forward:1";
-	problem = text ? parse_plain(trim(text), action) : NULL;
+	return NULL;
+}
+
+static const char *parse_rate(const char *rate, struct action *action)
+{
+	action->in_bytes = !parse_amount(rate, rate_units[false], RATE_MAX, &action->amount);
+	if ((action->in_bytes &&
+	     !parse_amount(rate, rate_units[true], RATE_MAX, &action->amount)) ||
+	    action->amount == 0)
+		return "needs a rate above 0 in pps or bps; write it as limit:100pps or "
+		       "limit-src:1.5Mbps/forward:1";
+	return NULL;
+}
+
+/* `text` is what follows the bound's name and colon. */
+static const char *parse_bounded(char *text, struct action *action)
+{
+	const char *amount = trim(strsep(&text, "/"));
+	const char *problem = action->bound == BOUND_CUTOFF ? parse_cutoff(amount, action)
+	                                                    : parse_rate(amount, action);
+
+	action->kind = ACTION_PASS;
+	problem = !problem && text ? parse_plain(trim(text), action) : problem;
 	if (!problem && action->kind == ACTION_DROP)
-		return "would drop every packet; use drop, or cutoff with pass, forward or balance";
+		return "would drop every packet; use drop, or put pass, forward or balance after "
+		       "the slash";
 	return problem;
 }
 
 const char *action_parse(const char *text, uint32_t ports, struct action *action)
 {
 	char copy[2 * ACTION_TEXT_SIZE];
+	char *bounded = NULL;
 	const char *problem;
-	char *cutoff;
 
 	*action = (struct action){.kind = ACTION_NONE};
 	if (!memccpy(copy, text, '\0', sizeof(copy)))
 		return "is too long for an action; name each port once";
-	cutoff = argument_of(copy, "cutoff");
-	problem = cutoff ? parse_cutoff(cutoff, action) : parse_plain(copy, action);
+	for (unsigned bound = BOUND_CUTOFF; bound < BOUNDS && !bounded; bound++) {
+		bounded = argument_of(copy, action_bound_name(bound));
+		action->bound = bounded ? bound : BOUND_NONE;
+	}
+	problem = bounded ? parse_bounded(bounded, action) : parse_plain(copy, action);
 	return problem ? problem : action_check_ports(action, ports);
 }
 
@@ -121,6 +149,13 @@ const char *action_check_ports(const struct action *action, uint32_t ports)
 		return "names a port that does not exist or is not in use; "
 		       "add the port, or name another";
 	return NULL;
+}
+
+const char *action_bound_name(enum action_bound bound)
+{
+	static const char *const names[BOUNDS] = {"", "cutoff", "limit", "limit-src"};
+
+	return names[bound];
 }
 
 const char *action_kind_name(enum action_kind kind)
@@ -137,9 +172,12 @@ const char *action_format(char text[ACTION_TEXT_SIZE], const struct action *acti
 	char *at = text;
 
 	if (action->bound) {
-		at = stpcpy(at, "cutoff:");
-		at = action->in_bytes ? append_amount(at, action->amount, byte_units)
-		                      : append_number(at, action->amount);
+		at = stpcpy(stpcpy(at, action_bound_name(action->bound)), ":");
+		if (action_is_limited(action))
+			at = append_amount(at, action->amount, rate_units[action->in_bytes]);
+		else
+			at = action->in_bytes ? append_amount(at, action->amount, byte_units)
+			                      : append_number(at, action->amount);
 		at = stpcpy(at, action->kind == ACTION_PASS ? "" : "/");
 	}
 	if (!action->bound || action->kind != ACTION_PASS)
@@ -155,14 +193,6 @@ const char *action_format(char text[ACTION_TEXT_SIZE], const struct action *acti
 bool action_equal(const struct action *a, const struct action *b)
 {
 	return memcmp(a, b, sizeof(*a)) == 0;
-}
-
-/* MurmurHash3's finaliser. Changing it would move flows between ports across an upgrade. */
-static uint64_t scramble(uint64_t bits)
-{
-	bits = (bits ^ bits >> 33) * 0xff51afd7ed558ccdU;
-	bits = (bits ^ bits >> 33) * 0xc4ceb9fe1a85ec53U;
-	return bits ^ bits >> 33;
 }
 
 static uint64_t endpoint_hash(const struct flow_key *key, const uint8_t *address, uint16_t port)

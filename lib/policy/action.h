@@ -22,6 +22,9 @@ enum action_kind {
 enum action_bound {
 	BOUND_NONE,
 	BOUND_CUTOFF, /* all but a connection's first `amount`, and its SYN, FIN and RST */
+	BOUND_LIMIT, /* what comes faster than `amount` packets, or bits, a second */
+	BOUND_SOURCE_LIMIT, /* the same for each source */
+	BOUNDS,
 };
 
 struct action {
@@ -42,9 +45,15 @@ _Static_assert(sizeof(struct action) == 16, "an action has no padding, so it can
 const char *action_parse(const char *text, uint32_t ports, struct action *action);
 const char *action_check_ports(const struct action *action, uint32_t ports);
 
+const char *action_bound_name(enum action_bound bound);
 const char *action_kind_name(enum action_kind kind);
 /* Returns `text`. */
 const char *action_format(char text[ACTION_TEXT_SIZE], const struct action *action);
+static inline bool action_is_limited(const struct action *action)
+{
+	return action->bound >= BOUND_LIMIT;
+}
+
 bool action_equal(const struct action *a, const struct action *b);
 
 /* The port among `ports` for a flow: the same for both directions, in every run and release. */

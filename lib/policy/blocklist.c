@@ -85,31 +85,46 @@ void blocklist_free(struct blocklist *list)
 	free(list);
 }
 
-static uint64_t match_addresses(const struct family_list *list, const void *const addresses[],
-                                unsigned count)
+uint64_t blocklist_match_addresses(const struct blocklist *list, enum ip_family family,
+                                   const void *const addresses[], unsigned count, uint32_t files[])
 {
-	uint64_t listed = prefix_set_match(&list->prefixes, addresses, count);
+	const struct family_list *part = &list->families[family];
+	uint64_t listed = prefix_set_match(&part->prefixes, addresses, count, files);
 	void *sources[CUCKOO_BURST_MAX];
+	uint64_t hosts =
+		part->hosts ? cuckoo_table_lookup_burst(part->hosts, addresses, count, sources) : 0;
 
-	if (list->hosts)
-		listed |= cuckoo_table_lookup_burst(list->hosts, addresses, count, sources);
-	return listed;
+	CUCKOO_FOR_EACH_BIT(i, hosts)
+		files[i] = ((const struct host_source *)sources[i])->file;
+	return listed | hosts;
 }
 
 uint64_t blocklist_match(const struct blocklist *list, enum ip_family family,
-                         const struct packet *const packets[], unsigned count)
+                         const struct packet *const packets[], unsigned count, uint32_t files[])
 {
-	const void *sources[CUCKOO_BURST_MAX];
-	const void *destinations[CUCKOO_BURST_MAX];
+	const void *addresses[CUCKOO_BURST_MAX];
+	uint32_t other_files[CUCKOO_BURST_MAX];
+	uint8_t places[CUCKOO_BURST_MAX];
+	unsigned others = 0;
+	uint64_t listed;
 
 	if (count == 0)
 		return 0;
-	for (unsigned i = 0; i < count; i++) {
-		sources[i] = flow_key_src(&packets[i]->key);
-		destinations[i] = flow_key_dst(&packets[i]->key);
+	for (unsigned i = 0; i < count; i++)
+		addresses[i] = flow_key_src(&packets[i]->key);
+	listed = blocklist_match_addresses(list, family, addresses, count, files);
+
+	CUCKOO_FOR_EACH_BIT(i, ~listed & UINT64_MAX >> (64 - count)) {
+		addresses[others] = flow_key_dst(&packets[i]->key);
+		places[others++] = (uint8_t)i;
 	}
-	return match_addresses(&list->families[family], sources, count) |
-	       match_addresses(&list->families[family], destinations, count);
+	CUCKOO_FOR_EACH_BIT(
+		i, others ? blocklist_match_addresses(list, family, addresses, others, other_files)
+			  : 0) {
+		files[places[i]] = other_files[i];
+		listed |= (uint64_t)1 << places[i];
+	}
+	return listed;
 }
 
 static bool find_address(const struct blocklist *list, const struct family_list *family,
@@ -133,6 +148,16 @@ bool blocklist_find(const struct blocklist *list, const struct flow_key *key,
 
 	return find_address(list, family, flow_key_src(key), source) ||
 	       find_address(list, family, flow_key_dst(key), source);
+}
+
+size_t blocklist_file_count(const struct blocklist *list)
+{
+	return list->path_count;
+}
+
+const char *blocklist_path(const struct blocklist *list, size_t file)
+{
+	return list->paths[file];
 }
 
 struct blocklist_stats blocklist_stats(const struct blocklist *list)

@@ -10,6 +10,7 @@
 #include "packet/parse.h"
 #include "policy/prefix_set.h"
 
+#define BLOCKLIST_FILES_MAX 4096U
 #define BLOCKLIST_HOSTS_MAX 16000000U
 
 struct blocklist;
@@ -35,13 +36,18 @@ bool blocklist_seal(struct blocklist *list);
 /* NULL is allowed. */
 void blocklist_free(struct blocklist *list);
 
-/* For up to 64 IP packets of one family: the mask of those with a listed source or destination. */
+/* For up to 64 addresses of one family: the mask of those that are listed, and for those a file. */
+uint64_t blocklist_match_addresses(const struct blocklist *list, enum ip_family family,
+                                   const void *const addresses[], unsigned count, uint32_t files[]);
+/* The same for IP packets, by their source or else their destination. */
 uint64_t blocklist_match(const struct blocklist *list, enum ip_family family,
-                         const struct packet *const packets[], unsigned count);
+                         const struct packet *const packets[], unsigned count, uint32_t files[]);
 /* The same for one key, with a line that lists it. */
 bool blocklist_find(const struct blocklist *list, const struct flow_key *key,
                     struct blocklist_source *source);
 
+size_t blocklist_file_count(const struct blocklist *list);
+const char *blocklist_path(const struct blocklist *list, size_t file);
 struct blocklist_stats blocklist_stats(const struct blocklist *list);
 
 #endif

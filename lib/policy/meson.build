@@ -4,7 +4,9 @@ policy_deps = [memory, packet]
 engine_parts += static_library(
     'policy',
     'action.c',
+    'ban_set.c',
     'blocklist.c',
+    'budget.c',
     'policy.c',
     'prefix.c',
     'prefix_fib.c',

@@ -22,3 +22,29 @@ bool prefix_is_mapped(const struct prefix *prefix)
 
 	return prefix->length > mapped.length && prefix_contains(&mapped, prefix->bytes);
 }
+
+bool prefix_from_public(struct prefix *prefix, const struct cuckooflow_prefix *given)
+{
+	*prefix = (struct prefix){.family = given->ip_version == 4 ? FAMILY_IPV4 : FAMILY_IPV6};
+	address_copy(prefix->bytes, given->address, prefix->family);
+	prefix_shorten(prefix, given->length);
+	return (given->ip_version == 4 || given->ip_version == 6) &&
+	       given->length <= 8 * address_size(prefix->family);
+}
+
+struct cuckooflow_prefix prefix_to_public(const struct prefix *prefix)
+{
+	struct cuckooflow_prefix made = {prefix->family == FAMILY_IPV4 ? 4 : 6, prefix->length};
+
+	memcpy(made.address, prefix->bytes, sizeof(made.address));
+	return made;
+}
+
+struct prefix prefix_unmapped(const struct prefix *mapped)
+{
+	struct prefix prefix = {.length = (uint8_t)(mapped->length - MAPPED_PREFIX_LENGTH),
+	                        .family = FAMILY_IPV4};
+
+	memcpy(prefix.bytes, mapped->bytes + MAPPED_PREFIX_LENGTH / 8, address_size(FAMILY_IPV4));
+	return prefix;
+}

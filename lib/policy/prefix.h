@@ -20,6 +20,13 @@ bool prefix_shorten(struct prefix *prefix, unsigned length);
 /* Whether it is a part, but not the whole, of ::ffff:0:0/96. */
 bool prefix_is_mapped(const struct prefix *prefix);
 
+/* Such a prefix in IPv4 form. The logs of dual-stack servers give IPv4 clients as mapped. */
+struct prefix prefix_unmapped(const struct prefix *mapped);
+
+/* Returns false if there is no such prefix. */
+bool prefix_from_public(struct prefix *prefix, const struct cuckooflow_prefix *given);
+struct cuckooflow_prefix prefix_to_public(const struct prefix *prefix);
+
 /* Four bytes of an address, in host byte order. */
 static inline uint32_t address_word(const void *bytes)
 {
@@ -52,6 +59,13 @@ static inline int prefix_order(const struct prefix *prefix, const uint8_t *addre
 static inline bool prefix_contains(const struct prefix *prefix, const uint8_t *address)
 {
 	return prefix_order(prefix, address) == 0;
+}
+
+/* Whether it holds the key's source or destination. */
+static inline bool prefix_touches(const struct prefix *prefix, const struct flow_key *key)
+{
+	return prefix->family == key->family && (prefix_contains(prefix, flow_key_src(key)) ||
+	                                         prefix_contains(prefix, flow_key_dst(key)));
 }
 
 #endif

@@ -39,7 +39,8 @@ static bool add_routes(struct rte_fib *fib, const struct listed_prefix *entries,
 		depth_max = groups <= GROUPS_MAX_IN_2_BYTES ? FULL_DEPTH : FIRST_DEPTH;
 		if (rte_fib_add(fib, address_word(prefix->bytes),
 		                (uint8_t)RTE_MIN(prefix->length, depth_max),
-		                prefix->length <= depth_max ? COVERS_ALL : COVERS_SOME) != 0)
+		                prefix->length <= depth_max ? COVERS_ALL + entries[i].file
+		                                            : COVERS_SOME) != 0)
 			return false;
 	}
 	return true;
@@ -49,12 +50,16 @@ static struct rte_fib_conf config_for(const struct listed_prefix *entries, size_
 {
 	struct rte_fib_conf config = {
 		.type = RTE_FIB_DIR24_8, .default_nh = COVERS_NONE, .max_routes = (int)count};
+	uint32_t greatest = 0;
 	uint32_t groups = 0;
 
-	for (size_t i = 0; i < count && groups < GROUPS_MAX_IN_2_BYTES; i++)
-		groups += opens_group(entries, i);
-	config.dir24_8.nh_sz =
-		groups <= GROUPS_MAX_IN_1_BYTE ? RTE_FIB_DIR24_8_1B : RTE_FIB_DIR24_8_2B;
+	for (size_t i = 0; i < count; i++) {
+		groups += groups < GROUPS_MAX_IN_2_BYTES && opens_group(entries, i);
+		greatest = RTE_MAX(greatest, COVERS_ALL + entries[i].file);
+	}
+	config.dir24_8.nh_sz = RTE_MAX(groups, greatest) <= GROUPS_MAX_IN_1_BYTE
+	                               ? RTE_FIB_DIR24_8_1B
+	                               : RTE_FIB_DIR24_8_2B;
 	config.dir24_8.num_tbl8 = groups + 1;
 	return config;
 }

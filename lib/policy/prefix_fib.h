@@ -15,7 +15,7 @@
 enum coverage {
 	COVERS_NONE,
 	COVERS_SOME,
-	COVERS_ALL,
+	COVERS_ALL, /* plus the number of the file that has the prefix */
 };
 
 struct listed_prefix {

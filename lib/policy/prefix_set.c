@@ -85,7 +85,7 @@ const struct listed_prefix *prefix_set_find(const struct prefix_set *set, const 
 }
 
 uint64_t prefix_set_match(const struct prefix_set *set, const void *const addresses[],
-                          unsigned count)
+                          unsigned count, uint32_t files[])
 {
 	uint64_t coverage[CUCKOO_BURST_MAX];
 	uint64_t listed = 0;
@@ -96,10 +96,11 @@ uint64_t prefix_set_match(const struct prefix_set *set, const void *const addres
 		prefix_fib_lookup(&set->fib, addresses, count, coverage);
 	for (unsigned i = 0; i < count; i++) {
 		uint64_t covers = set->fib.fib ? coverage[i] : COVERS_SOME;
+		const struct listed_prefix *found =
+			covers == COVERS_SOME ? prefix_set_find(set, addresses[i]) : NULL;
 
-		if (covers == COVERS_ALL ||
-		    (covers == COVERS_SOME && prefix_set_find(set, addresses[i])))
-			listed |= UINT64_C(1) << i;
+		files[i] = found ? found->file : (uint32_t)covers - COVERS_ALL;
+		listed |= (uint64_t)(found || covers >= COVERS_ALL) << i;
 	}
 	return listed;
 }

@@ -24,9 +24,9 @@ void prefix_set_free(struct prefix_set *set);
 
 /* The widest prefix that holds the address, or NULL. */
 const struct listed_prefix *prefix_set_find(const struct prefix_set *set, const uint8_t *address);
-/* For up to 64 addresses: the mask of those that a prefix holds. */
+/* For up to 64 addresses: the mask of those that a prefix holds, and for those its file. */
 uint64_t prefix_set_match(const struct prefix_set *set, const void *const addresses[],
-                          unsigned count);
+                          unsigned count, uint32_t files[]);
 
 size_t prefix_set_memory_bytes(const struct prefix_set *set);
 

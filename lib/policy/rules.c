@@ -202,7 +202,28 @@ void rules_free(struct rules *rules)
 	free(rules);
 }
 
-void rules_match(const struct rules *rules, enum ip_family family,
+/* The packets whose addresses are in the lists that a part's rules name. */
+static uint64_t in_lists(const struct rule_pattern *pattern, struct blocklist *const lists[],
+                         enum ip_family family, const struct packet *const packets[],
+                         unsigned count)
+{
+	uint64_t listed = UINT64_MAX;
+
+	for (unsigned end = 0; end < ENDS && listed; end++) {
+		const void *addresses[CUCKOO_BURST_MAX];
+		uint32_t files[CUCKOO_BURST_MAX];
+
+		if (!pattern->lists[end])
+			continue;
+		for (unsigned i = 0; i < count; i++)
+			addresses[i] = packets[i]->key.addresses + end * address_size(family);
+		listed &= blocklist_match_addresses(lists[pattern->lists[end] - 1], family,
+		                                    addresses, count, files);
+	}
+	return listed;
+}
+
+void rules_match(const struct rules *rules, struct blocklist *const lists[], enum ip_family family,
                  const struct packet *const packets[], unsigned count, const struct rule *matches[])
 {
 	const struct parts *parts = &rules->parts[family];
@@ -210,7 +231,11 @@ void rules_match(const struct rules *rules, enum ip_family family,
 
 	acl_burst_init(&burst, packets, count);
 	for (size_t i = 0; i < parts->count; i++) {
-		if (!rules_acl_match(parts->items[i].acl, parts->items[i].numbers[0], &burst))
+		uint32_t lowest = parts->items[i].numbers[0];
+		uint64_t wanted =
+			in_lists(&rules->list.patterns[lowest], lists, family, packets, count);
+
+		if (!rules_acl_match(parts->items[i].acl, lowest, wanted, &burst))
 			break;
 	}
 	for (unsigned i = 0; i < count; i++)
@@ -221,6 +246,11 @@ const struct rule *rules_list(const struct rules *rules, size_t *count)
 {
 	*count = rules->list.count;
 	return rules->list.rules;
+}
+
+const struct rule_pattern *rules_patterns(const struct rules *rules)
+{
+	return rules->list.patterns;
 }
 
 size_t rules_memory_bytes(const struct rules *rules)

@@ -9,6 +9,7 @@
 
 #include "packet/parse.h"
 #include "policy/action.h"
+#include "policy/blocklist.h"
 #include "policy/rules_pattern.h"
 
 struct rule {
@@ -37,13 +38,15 @@ struct rules *rules_create(struct rule_list *list, int node);
 /* NULL is allowed. */
 void rules_free(struct rules *rules);
 
-/* For up to 64 IP packets of one family: the rule that decides each, or NULL. */
-void rules_match(const struct rules *rules, enum ip_family family,
+/* For up to 64 IP packets of one family: the rule that decides each, or NULL. `lists` are the named
+ * ones, in their order. */
+void rules_match(const struct rules *rules, struct blocklist *const lists[], enum ip_family family,
                  const struct packet *const packets[], unsigned count,
                  const struct rule *matches[]);
 
 /* In the order of the file. */
 const struct rule *rules_list(const struct rules *rules, size_t *count);
+const struct rule_pattern *rules_patterns(const struct rules *rules);
 size_t rules_memory_bytes(const struct rules *rules);
 
 #endif

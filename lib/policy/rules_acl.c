@@ -8,12 +8,19 @@
 #include <rte_byteorder.h>
 
 #define WORD_BITS 32U
-#define FIELDS_MAX (1 + ENDS * 4 + 1 + ENDS)
+#define FIELDS_MAX (1 + ENDS * 4 + 2 + ENDS)
 
 /* A lookup gives a result for each category, and a packet's is the port_need that it can meet. */
 #define CATEGORIES RTE_ACL_RESULTS_MULTIPLIER /* the least above one that rte_acl takes */
 
 RTE_ACL_RULE_DEF(acl_rule, FIELDS_MAX);
+
+/* Each word that a context reads costs every lookup a step, so these are left out if they can be.
+ */
+struct optional_words {
+	bool zone;
+	bool context;
+};
 
 static void define_field(struct rte_acl_config *config, uint8_t type, size_t size, size_t offset,
                          unsigned input)
@@ -27,8 +34,8 @@ static void define_field(struct rte_acl_config *config, uint8_t type, size_t siz
 	                                                 .offset = (uint32_t)offset};
 }
 
-/* rte_acl reads one byte and then 32-bit words: protocol, addresses, any zone, and both ports. */
-static struct rte_acl_config config_for(enum ip_family family, bool with_zone)
+/* rte_acl reads one byte and then 32-bit words: protocol, addresses, any others, and both ports. */
+static struct rte_acl_config config_for(enum ip_family family, struct optional_words words)
 {
 	struct rte_acl_config config = {.num_categories = CATEGORIES};
 	unsigned input = 0;
@@ -38,9 +45,12 @@ static struct rte_acl_config config_for(enum ip_family family, bool with_zone)
 	for (size_t at = 0; at < ENDS * address_size(family); at += sizeof(uint32_t))
 		define_field(&config, RTE_ACL_FIELD_TYPE_MASK, sizeof(uint32_t),
 		             offsetof(struct acl_input, addresses) + at, input++);
-	if (with_zone)
+	if (words.zone)
 		define_field(&config, RTE_ACL_FIELD_TYPE_MASK, sizeof(uint32_t),
 		             offsetof(struct acl_input, zone), input++);
+	if (words.context)
+		define_field(&config, RTE_ACL_FIELD_TYPE_BITMASK, sizeof(uint32_t),
+		             offsetof(struct acl_input, context), input++);
 	define_field(&config, RTE_ACL_FIELD_TYPE_RANGE, sizeof(uint16_t),
 	             offsetof(struct acl_input, ports[END_SRC]), input);
 	define_field(&config, RTE_ACL_FIELD_TYPE_RANGE, sizeof(uint16_t),
@@ -63,7 +73,7 @@ static struct rte_acl_field *fill_prefix(struct rte_acl_field *field, const stru
 }
 
 static int add_rule(struct rte_acl_ctx *acl, const struct rule_pattern *pattern, uint32_t number,
-                    enum ip_family family, bool with_zone)
+                    enum ip_family family, struct optional_words words)
 {
 	struct acl_rule rule;
 	struct rte_acl_field *field = rule.field;
@@ -78,9 +88,14 @@ static int add_rule(struct rte_acl_ctx *acl, const struct rule_pattern *pattern,
 	field++;
 	for (unsigned end = 0; end < ENDS; end++)
 		field = fill_prefix(field, &pattern->addresses[end], family);
-	if (with_zone) {
+	if (words.zone) {
 		field->value.u32 = pattern->zone;
 		field->mask_range.u32 = pattern->has_zone ? WORD_BITS : 0;
+		field++;
+	}
+	if (words.context) {
+		field->value.u32 = pattern->context;
+		field->mask_range.u32 = pattern->context_mask;
 		field++;
 	}
 	for (unsigned end = 0; end < ENDS; end++, field++) {
@@ -90,20 +105,24 @@ static int add_rule(struct rte_acl_ctx *acl, const struct rule_pattern *pattern,
 	return rte_acl_add_rules(acl, (const struct rte_acl_rule *)&rule, 1);
 }
 
-/* Each word that a context reads costs every lookup a step. */
-static bool any_has_zone(const struct rule_pattern *patterns, const uint32_t *numbers, size_t count)
+static struct optional_words words_used(const struct rule_pattern *patterns,
+                                        const uint32_t *numbers, size_t count)
 {
-	while (count > 0 && !patterns[numbers[count - 1]].has_zone)
-		count--;
-	return count > 0;
+	struct optional_words words = {0};
+
+	for (size_t i = 0; i < count; i++) {
+		words.zone |= patterns[numbers[i]].has_zone;
+		words.context |= patterns[numbers[i]].context_mask != 0;
+	}
+	return words;
 }
 
 struct rte_acl_ctx *rules_acl_build(const struct rule_pattern *patterns, const uint32_t *numbers,
                                     size_t count, enum ip_family family, int socket)
 {
 	static atomic_uint contexts_made;
-	const bool with_zone = any_has_zone(patterns, numbers, count);
-	struct rte_acl_config config = config_for(family, with_zone);
+	const struct optional_words words = words_used(patterns, numbers, count);
+	struct rte_acl_config config = config_for(family, words);
 	char name[RTE_ACL_NAMESIZE];
 	const struct rte_acl_param parameters = {.name = name,
 	                                         .socket_id = socket,
@@ -118,7 +137,7 @@ struct rte_acl_ctx *rules_acl_build(const struct rule_pattern *patterns, const u
 	if (!acl)
 		return NULL;
 	for (size_t i = 0; i < count && !error; i++)
-		error = add_rule(acl, &patterns[numbers[i]], numbers[i], family, with_zone);
+		error = add_rule(acl, &patterns[numbers[i]], numbers[i], family, words);
 	if (!error && rte_acl_build(acl, &config) == 0)
 		return acl;
 	rte_acl_free(acl);
@@ -138,6 +157,8 @@ void acl_burst_init(struct acl_burst *burst, const struct packet *const packets[
 		struct acl_input *input = &burst->inputs[i];
 
 		input->zone = rte_cpu_to_be_32(key->zone);
+		input->context = rte_cpu_to_be_32(rule_context(
+			packets[i]->port, packets[i]->tcp_flags, !packets[i]->lacks_tcp_flags));
 		input->ports[END_SRC] = rte_cpu_to_be_16(key->sport);
 		input->ports[END_DST] = rte_cpu_to_be_16(key->dport);
 		memcpy(input->addresses, key->addresses, sizeof(input->addresses));
@@ -150,20 +171,23 @@ void acl_burst_init(struct acl_burst *burst, const struct packet *const packets[
 	}
 }
 
-bool rules_acl_match(const struct rte_acl_ctx *acl, uint32_t lowest, struct acl_burst *burst)
+bool rules_acl_match(const struct rte_acl_ctx *acl, uint32_t lowest, uint64_t wanted,
+                     struct acl_burst *burst)
 {
 	const uint8_t *inputs[RTE_DIM(burst->inputs)];
 	uint8_t places[RTE_DIM(burst->inputs)];
 	uint32_t results[RTE_DIM(burst->inputs) * CATEGORIES];
+	bool any_is_open = false;
 	unsigned count = 0;
 
 	for (unsigned i = 0; i < burst->count; i++) {
 		inputs[count] = (const uint8_t *)&burst->inputs[i];
 		places[count] = (uint8_t)i;
-		count += burst->best[i] > lowest;
+		any_is_open |= burst->best[i] > lowest;
+		count += (burst->best[i] > lowest) & wanted >> i;
 	}
 	if (count == 0)
-		return false;
+		return any_is_open;
 	rte_acl_classify(acl, inputs, results, count, CATEGORIES);
 	for (unsigned i = 0; i < count; i++) {
 		unsigned place = places[i];

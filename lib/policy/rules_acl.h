@@ -18,6 +18,7 @@ void rules_acl_free(struct rte_acl_ctx *acl);
 /* A packet as rte_acl reads it, in network byte order. */
 struct acl_input {
 	uint32_t zone;
+	uint32_t context;
 	uint16_t ports[ENDS];
 	uint8_t addresses[32];
 	uint8_t proto;
@@ -32,9 +33,10 @@ struct acl_burst {
 
 void acl_burst_init(struct acl_burst *burst, const struct packet *const packets[], unsigned count);
 /*
- * Updates `best`. `lowest` is the context's first rule: packets that have matched an earlier one
- * are left out. Returns false if that is all of them.
+ * Updates `best` for the packets in the mask `wanted`. `lowest` is the context's first rule:
+ * packets that have matched an earlier one are left out. Returns false if that is all of the burst.
  */
-bool rules_acl_match(const struct rte_acl_ctx *acl, uint32_t lowest, struct acl_burst *burst);
+bool rules_acl_match(const struct rte_acl_ctx *acl, uint32_t lowest, uint64_t wanted,
+                     struct acl_burst *burst);
 
 #endif

@@ -16,31 +16,46 @@ static bool covers(const struct rule_pattern *wide, const struct rule_pattern *n
                    enum ip_family family)
 {
 	for (unsigned end = 0; end < ENDS; end++) {
-		if (wide->addresses[end].length > narrow->addresses[end].length ||
+		if ((wide->lists[end] && wide->lists[end] != narrow->lists[end]) ||
+		    wide->addresses[end].length > narrow->addresses[end].length ||
 		    wide->ports[end].low > narrow->ports[end].low ||
 		    wide->ports[end].high < narrow->ports[end].high ||
 		    !prefix_contains(&wide->addresses[end], narrow->addresses[end].bytes))
 			return false;
 	}
 	return (!wide->port_need || wide->port_need == narrow->port_need) &&
+	       !(wide->context_mask & ~narrow->context_mask) &&
+	       (narrow->context & wide->context_mask) == wide->context &&
 	       (!wide->has_zone || (narrow->has_zone && wide->zone == narrow->zone)) &&
 	       (wide->any_proto ||
 	        (!narrow->any_proto && wide->protos[family] == narrow->protos[family]));
 }
 
+/* A part is asked only about the packets that are in its lists, so all its rules name the same. */
+static unsigned lists_of(const struct rule_pattern *pattern)
+{
+	return (unsigned)pattern->lists[END_SRC] << 8 | pattern->lists[END_DST];
+}
+
 /* Rules with any source and rules with any destination would multiply each other. */
 static unsigned shape_of(const struct rule_pattern *pattern)
 {
-	return (pattern->addresses[END_SRC].length == 0 ? 2U : 0U) +
+	return 4 * lists_of(pattern) + (pattern->addresses[END_SRC].length == 0 ? 2U : 0U) +
 	       (pattern->addresses[END_DST].length == 0 ? 1U : 0U);
 }
 
-static int compare_by_shape(const void *left, const void *right, void *context)
+struct grouping {
+	const struct rule_pattern *patterns;
+	unsigned (*group_of)(const struct rule_pattern *pattern);
+};
+
+static int compare_by_group(const void *left, const void *right, void *context)
 {
-	const struct rule_pattern *patterns = context;
+	const struct grouping *grouping = context;
 	uint32_t a = *(const uint32_t *)left;
 	uint32_t b = *(const uint32_t *)right;
-	int order = (int)shape_of(&patterns[a]) - (int)shape_of(&patterns[b]);
+	int order = (int)grouping->group_of(&grouping->patterns[a]) -
+	            (int)grouping->group_of(&grouping->patterns[b]);
 
 	return order ? order : (a > b) - (a < b);
 }
@@ -58,8 +73,8 @@ size_t rules_select(const struct rule_pattern *patterns, size_t count, enum ip_f
 		if (needed)
 			numbers[selected++] = number;
 	}
-	if (selected > FEW_RULES)
-		qsort_r(numbers, selected, sizeof(*numbers), compare_by_shape, (void *)patterns);
+	qsort_r(numbers, selected, sizeof(*numbers), compare_by_group,
+	        &(struct grouping){patterns, selected > FEW_RULES ? shape_of : lists_of});
 	return selected;
 }
 
@@ -79,6 +94,10 @@ static unsigned tangle_of(const struct rule_pattern *a, const struct rule_patter
 		if (a->addresses[end].length != b->addresses[end].length)
 			tangle = tangle ? tangle * TANGLE_PER_FIELD : 1;
 	}
+	if ((a->context ^ b->context) & a->context_mask & b->context_mask)
+		return tangle;
+	if (a->context_mask != b->context_mask)
+		tangle = tangle ? tangle * TANGLE_PER_FIELD : 1;
 	if (a->has_zone != b->has_zone)
 		tangle = tangle ? tangle * TANGLE_PER_FIELD : 1;
 	else if (a->zone != b->zone)
@@ -104,6 +123,7 @@ size_t rules_next_part(const struct rule_pattern *patterns, const uint32_t *numb
 		const struct rule_pattern *next = &patterns[numbers[size]];
 
 		if (numbers[size] < numbers[size - 1] ||
+		    lists_of(next) != lists_of(&patterns[numbers[0]]) ||
 		    (count > FEW_RULES && shape_of(next) != shape_of(&patterns[numbers[0]])))
 			break;
 		for (size_t i = 0; i < size; i++)

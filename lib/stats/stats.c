@@ -27,6 +27,8 @@ const struct statistic statistics[STAT_COUNT] = {
                                  "Packets whose flow was inside a tunnel."},
 	[STAT_TUNNELS_SHUT] = {"tunnels_shut", STAT_COUNTER,
                                "Packets of a tunnel that was blocked, or had no IP header inside."},
+	[STAT_RATE_LIMITED] = {"rate_limited", STAT_COUNTER,
+                               "Dropped packets that exceeded a limit."},
 	[STAT_RX_MISSED] = {"rx_missed", STAT_COUNTER,
                             "Packets that found no room in a receive queue."},
 	[STAT_RX_ERRORS] = {"rx_errors", STAT_COUNTER, "Bad frames that the ports received."},
@@ -42,6 +44,8 @@ const struct statistic statistics[STAT_COUNT] = {
 	[STAT_RECORDS] = {"records", STAT_COUNTER, "Flow records made."},
 	[STAT_RECORDS_LOST] = {"records_lost", STAT_COUNTER,
                                "Flow records that an output did not take."},
+	[STAT_EVICTED] = {"evicted", STAT_COUNTER, "Learned flows that gave way in a full table."},
+	[STAT_BANS] = {"bans", STAT_GAUGE, "Addresses and prefixes that are banned."},
 };
 
 const struct statistic port_statistics[PORT_STAT_COUNT] = {

@@ -24,6 +24,7 @@ enum stat_id {
 	STAT_PREFILTER_FALSE_POSITIVES,
 	STAT_TUNNELS_OPENED,
 	STAT_TUNNELS_SHUT,
+	STAT_RATE_LIMITED,
 	WORKER_STATS,
 
 	/* Kept by the ports and the control thread. */
@@ -38,6 +39,8 @@ enum stat_id {
 	STAT_LEARN_REFUSED,
 	STAT_RECORDS,
 	STAT_RECORDS_LOST,
+	STAT_EVICTED,
+	STAT_BANS,
 	STAT_COUNT,
 };
 

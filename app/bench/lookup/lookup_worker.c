@@ -22,6 +22,7 @@ static void place_keys(struct parsed_batch *parsed, const struct queries *querie
 {
 	parsed->of_family[FAMILY_IPV4] = UINT64_MAX >> (CUCKOO_BURST_MAX - count) & ~ipv6;
 	parsed->of_family[FAMILY_IPV6] = ipv6;
+	parsed->count = count;
 	if (queries->mix.traffic == TRAFFIC_IPV4) {
 		memcpy(parsed->ipv4, keys, count * sizeof(*parsed->ipv4));
 		return;
@@ -50,7 +51,7 @@ static void begin_batch(struct lookup_worker *self, struct batch *batch, unsigne
 	place_keys(&batch->work.parsed, queries,
 	           queries_burst(queries, self->next_burst) + first * queries->key_stride, size,
 	           answer->ipv6 >> first & mask);
-	classify_init(&batch->work, &self->worker, self->worker.engine->generation, &burst,
+	classify_init(&batch->work, &self->worker, self->worker.engine->generation, &burst, 0,
 	              batch->verdicts);
 	classify_begin(&batch->work);
 	self->next_key = (first + size) % BATCH_MAX;
@@ -62,7 +63,7 @@ static void complete_batch(struct lookup_worker *self, struct batch *batch)
 {
 	classify_look_up(&batch->work);
 	classify_hits(&batch->work, self->now);
-	classify_end(&batch->work);
+	account_batch(&batch->work);
 	self->hits += (uint64_t)__builtin_popcountll(batch->answer.hits);
 	self->wrong_bursts += batch->work.dropped != batch->answer.odd_hits ||
 	                      batch->work.hits != batch->answer.hits;

@@ -57,7 +57,7 @@ bool eal_start_if_needed(const struct options *options)
 	char *message;
 
 	if (options->table != CUCKOOFLOW_TABLE_RTE_HASH && !options->rules &&
-	    options->blocklists.count == 0)
+	    options->blocklists.count + options->lists.count == 0)
 		return true;
 	running = cuckooflow_start_dpdk(&config, &message) == 0;
 	report_lines(message);

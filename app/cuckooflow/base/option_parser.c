@@ -6,6 +6,9 @@
 
 #include "text/text.h"
 
+#define STATEFUL_CLOSE_SECONDS 10U
+#define STATEFUL_ESTABLISHED_SECONDS 7200U
+
 static const struct option *option_in(const char *word)
 {
 	if (strcmp(word, "-a") == 0)
@@ -146,8 +149,19 @@ static void warn_of_idle_options(const struct options *options)
 		       "--decap vxlan or geneve");
 }
 
+static void imply_stateful(struct options *options)
+{
+	options->learn = options->bidirectional = true;
+	if (options->close_timeout == OPTION_UNSET)
+		options->close_timeout = STATEFUL_CLOSE_SECONDS;
+	if (options->established_timeout == OPTION_UNSET)
+		options->established_timeout = STATEFUL_ESTABLISHED_SECONDS;
+}
+
 static bool check_together(struct options *options)
 {
+	if (options->stateful)
+		imply_stateful(options);
 	if (options->mode == MODE_REPLAY && options->capture_count == 0) {
 		report("replay needs a capture: cuckooflow replay FILE, or - for stdin");
 		return false;

@@ -45,6 +45,24 @@ static const char *read_paths(const struct option *option, const char *text, voi
 	return read_text(option, text, &list->paths[list->count++]);
 }
 
+static const char *read_list(const struct option *option, const char *text, void *field)
+{
+	struct named_lists *lists = field;
+	size_t length = strcspn(text, "= \t,;");
+	const char *equals = text + length + strspn(text + length, " \t");
+	const char *path = *equals == '=' ? equals + 1 + strspn(equals + 1, " \t") : "";
+
+	(void)option;
+	if (length == 0 || length >= LIST_NAME_SIZE || !*path)
+		return "is not NAME=FILE; give a name of one short word, as in bad=feed.txt";
+	if (lists->count == NAMED_LISTS_MAX)
+		return "is one list too many; join some, to have at most 255";
+	memcpy(lists->names[lists->count], text, length);
+	lists->lists[lists->count] = (struct cuckooflow_list){lists->names[lists->count], path};
+	lists->count++;
+	return NULL;
+}
+
 static const char *read_count(const struct option *option, const char *text, void *field)
 {
 	static char problem[128];
@@ -143,13 +161,15 @@ static const struct option table[] = {
 	{"config", "FILE", "options as name = value lines; the command line wins",
 	 ALL, read_single, FIELD(config)},
 
-	{NULL, NULL, "Policy (an ACTION is pass, drop, forward:N, balance:N+M or cutoff:N[/ACTION])", ALL},
+	{NULL, NULL, "Policy (ACTION: pass, drop, forward:N, balance:N+M, cutoff:N, limit[-src]:RATE)", ALL},
 	{"flows", "FILE", "exact five-tuples; may repeat", ALL, read_paths, FIELD(flows)},
 	{"flow-action", "ACTION", "for flows that name none (pass)",
 	 ALL, read_action, FIELD(flow_action)},
 	{"rules", "FILE", "wildcard rules; the first match wins", ALL, read_single, FIELD(rules)},
 	{"blocklist", "FILE", "addresses and prefixes to drop; may repeat",
 	 ALL, read_paths, FIELD(blocklists)},
+	{"list", "NAME=FILE", "addresses that rules can name as list:NAME; may repeat",
+	 ALL, read_list, FIELD(lists)},
 	{"default-action", "ACTION", "for packets that nothing matches (pass)",
 	 RUN, read_action, FIELD(default_action)},
 	{"non-ip-action", "ACTION", "for ARP and the like (pass)",
@@ -172,11 +192,13 @@ static const struct option table[] = {
 	 RUN, read_flag, FIELD(learn)},
 	{"bidirectional", NULL, "one entry for both directions",
 	 ALL, read_flag, FIELD(bidirectional)},
+	{"stateful", NULL, "a firewall: both of those, and replies follow what was let out",
+	 ALL, read_flag, FIELD(stateful)},
 	{"idle-timeout", "TIME", "when a learned flow ends (30; 0 is never)",
 	 RUN, read_duration, FIELD(idle_timeout), 0, UINT32_MAX},
-	{"close-timeout", "TIME", "the same for a closed TCP flow (0: no different)",
+	{"close-timeout", "TIME", "the same for a closed TCP flow (as above; --stateful: 10s)",
 	 RUN, read_duration, FIELD(close_timeout), 0, UINT32_MAX},
-	{"established-timeout", "TIME", "the same for an established two-way TCP flow (no different)",
+	{"established-timeout", "TIME", "the same for an established one (as above; --stateful: 2h)",
 	 RUN, read_duration, FIELD(established_timeout), 0, UINT32_MAX},
 	{"active-timeout", "TIME", "when a busy flow gets an interim record (300; 0 is never)",
 	 RUN, read_duration, FIELD(active_timeout), 0, UINT32_MAX},
@@ -269,7 +291,8 @@ size_t option_row(const struct option *option)
 
 bool option_may_repeat(const struct option *option)
 {
-	return option->read == read_paths || option->read == read_decap;
+	return option->read == read_paths || option->read == read_list ||
+	       option->read == read_decap;
 }
 
 void options_describe(FILE *out, unsigned modes)

@@ -33,6 +33,15 @@ struct path_list {
 	size_t count;
 };
 
+#define NAMED_LISTS_MAX 255U
+#define LIST_NAME_SIZE 64U
+
+struct named_lists {
+	struct cuckooflow_list lists[NAMED_LISTS_MAX];
+	char names[NAMED_LISTS_MAX][LIST_NAME_SIZE];
+	size_t count;
+};
+
 /* Numbers without a fixed default are OPTION_UNSET until given. Choices hold their enum. */
 struct options {
 	enum mode mode;
@@ -44,6 +53,7 @@ struct options {
 	struct path_list flows;
 	const char *rules;
 	struct path_list blocklists;
+	struct named_lists lists;
 	struct action flow_action; /* ACTION_NONE unless given */
 	struct action default_action;
 	struct action non_ip_action;
@@ -54,6 +64,7 @@ struct options {
 
 	bool learn;
 	bool bidirectional;
+	bool stateful;
 	bool dry_run;
 	uint64_t idle_timeout; /* seconds; 0 is never */
 	uint64_t active_timeout;

@@ -69,7 +69,7 @@ static bool clashes_with_any(const struct file_use *output, const struct file_us
 bool outputs_are_distinct(const struct options *options, const struct file_use more[], size_t count)
 {
 	char draft[PATH_MAX];
-	struct file_use own[7 + 2 * PATH_LIST_MAX] = {
+	struct file_use own[7 + 2 * PATH_LIST_MAX + NAMED_LISTS_MAX] = {
 		{"--records", options->records, true},
 		{"--summary", options->summary, true},
 		{"--write", options->write, true},
@@ -86,6 +86,8 @@ bool outputs_are_distinct(const struct options *options, const struct file_use m
 	for (size_t i = 0; i < options->blocklists.count; i++)
 		own[own_count++] =
 			(struct file_use){"--blocklist", options->blocklists.paths[i], false};
+	for (size_t i = 0; i < options->lists.count; i++)
+		own[own_count++] = (struct file_use){"--list", options->lists.lists[i].path, false};
 	for (size_t i = 0; i < own_count + count; i++) {
 		const struct file_use *use = i < own_count ? &own[i] : &more[i - own_count];
 

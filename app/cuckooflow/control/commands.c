@@ -8,45 +8,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ban_commands.h"
 #include "flow_commands.h"
 #include "instance/change_job.h"
 #include "instance/save_job.h"
+#include "list_commands.h"
 #include "port_stats.h"
 
-#define FLOWS_A_TURN 512U
-#define TOP_DEFAULT 10U
-#define TOP_MAX 1000U
 #define KEY_MEMBERS "proto src sport dst dport zone "
-
-static void send_line(FILE *reply, json_t *line)
-{
-	json_dumpf(line, reply, JSON_COMPACT);
-	fputc('\n', reply);
-	json_decref(line);
-}
 
 void command_refuse(FILE *reply, const char *why)
 {
 	send_line(reply, failure("%s", why));
-}
-
-static json_t *run_list(struct request *request)
-{
-	request->session->listing = true;
-	request->session->cursor = 0;
-	request->session->listed = 0;
-	return NULL;
-}
-
-static json_t *run_top(struct request *request)
-{
-	const char *count = request_text(request, "count");
-	uint64_t wanted = TOP_DEFAULT;
-
-	if (count && (!parse_number(count, TOP_MAX, &wanted) || wanted == 0))
-		return failure("'%s' is not a count; give 1 to %u, or use list", count, TOP_MAX);
-	request->session->top = top_flows_create(wanted);
-	return request->session->top ? run_list(request) : failure(OUT_OF_MEMORY);
 }
 
 static json_t *run_stats(struct request *request)
@@ -60,16 +33,6 @@ static json_t *run_ports(struct request *request)
 {
 	(void)request;
 	return success("stats", port_stats_to_json());
-}
-
-static json_t *start_job(struct request *request, struct job *job)
-{
-	if (!job)
-		return failure(OUT_OF_MEMORY);
-	job->reply = &request->session->job_reply;
-	request->session->has_job = true;
-	jobs_submit(&request->instance->jobs, job);
-	return NULL;
 }
 
 static json_t *start_change(struct request *request, enum cuckooflow_change_kind kind)
@@ -88,7 +51,7 @@ static json_t *start_change(struct request *request, enum cuckooflow_change_kind
 		               path, strerror(errno));
 	/* A pipe could keep every later job waiting. */
 	if (fstat(file, &status) == 0 && S_ISREG(status.st_mode))
-		return start_job(request, change_job_create(kind, file, path));
+		return request_start_job(request, change_job_create(kind, file, path));
 	close(file);
 	return failure("%s is not a regular file; give one, or use cuckooflow-ctl", path);
 }
@@ -110,14 +73,14 @@ static json_t *run_replace(struct request *request)
 
 static json_t *run_reload(struct request *request)
 {
-	return start_job(request, reload_job_create());
+	return request_start_job(request, reload_job_create());
 }
 
 static json_t *run_save(struct request *request)
 {
 	if (!request->instance->options->state)
 		return failure("there is nowhere to save to; start cuckooflow with --state FILE");
-	return start_job(request, save_job_create());
+	return request_start_job(request, save_job_create());
 }
 
 static const struct command {
@@ -128,13 +91,18 @@ static const struct command {
 	{"add", KEY_MEMBERS "action label ttl ", run_add},
 	{"del", KEY_MEMBERS, run_del},
 	{"get", KEY_MEMBERS, run_get},
-	{"explain", KEY_MEMBERS, run_explain},
+	{"explain", KEY_MEMBERS "in_port tcp_flags ", run_explain},
 	{"load", "path ", run_load},
 	{"unload", "path ", run_unload},
 	{"replace", "path ", run_replace},
 	{"reload", "", run_reload},
 	{"save", "", run_save},
-	{"list", "", run_list},
+	{"list", FILTER_MEMBERS, run_list},
+	{"flush", FILTER_MEMBERS, run_flush},
+	{"ban", "address ttl label ", run_ban},
+	{"unban", "address ", run_unban},
+	{"bans", "", run_bans},
+	{"rules", "", run_rules},
 	{"top", "count ", run_top},
 	{"stats", "", run_stats},
 	{"ports", "", run_ports},
@@ -164,7 +132,8 @@ static json_t *run_command(const struct command *command, struct request *reques
 			json_object_set_new(
 				request->members, name,
 				json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value)));
-		else if (!json_is_string(value) && !json_is_null(value))
+		else if (!json_is_string(value) && !json_is_null(value) &&
+		         strcmp(name, "address") != 0)
 			return failure("'%s' must be a string or a whole number", name);
 	}
 	for (unsigned i = 0; i < KEY_FIELDS; i++) {
@@ -201,65 +170,37 @@ void command_run(struct instance *instance, struct session *session, const char 
 
 	if (answer)
 		send_line(reply, answer);
+	else if (session->rest.step)
+		command_continue(instance, session, reply);
 	json_decref(request.members);
 }
 
-void session_stop_listing(struct session *session)
+void session_stop_reply(struct session *session)
 {
-	free(session->top);
-	session->top = NULL;
-	session->listing = false;
+	if (session->rest.release)
+		session->rest.release(session->rest.state);
+	free(session->rest.state);
+	session->rest = (struct continuation){0};
 }
 
 void session_end(struct session *session)
 {
-	session_stop_listing(session);
+	session_stop_reply(session);
 	if (session->file >= 0)
 		close(session->file);
 	json_decref(session->job_reply);
 }
 
-static void list_flow(void *context, const struct cuckooflow_flow *flow)
-{
-	struct request *request = context;
-
-	send_line(request->reply, json_pack("{so}", "flow", flow_as_json(request->instance, flow)));
-	request->session->listed++;
-}
-
-/* These two return whether more is to come. */
-
-static bool continue_list(struct request *request)
-{
-	struct cuckooflow_walk walk = {sizeof(walk), list_flow, request,
-	                               .cursor = request->session->cursor};
-	bool more = cuckooflow_walk(request->instance->engine, &walk, FLOWS_A_TURN);
-
-	request->session->cursor = walk.cursor;
-	return more;
-}
-
-static bool continue_top(struct request *request)
-{
-	struct top_flows *top = request->session->top;
-
-	if (top_flows_scan(top, request->instance->engine))
-		return true;
-	for (size_t i = 0; i < top->count; i++)
-		list_flow(request, &top->ranks[i]->flow);
-	return false;
-}
-
 void command_continue(struct instance *instance, struct session *session, FILE *reply)
 {
-	struct request request = {instance, session, reply};
+	json_t *last = session->has_job
+	                       ? session->job_reply
+	                       : session->rest.step(&(struct request){instance, session, reply});
 
-	if (session->has_job) {
-		send_line(reply, session->job_reply);
-		session->job_reply = NULL;
-		session->has_job = false;
-	} else if (!(session->top ? continue_top(&request) : continue_list(&request))) {
-		send_line(reply, success("count", json_integer((json_int_t)session->listed)));
-		session_stop_listing(session);
-	}
+	if (!last)
+		return;
+	send_line(reply, last);
+	session->job_reply = NULL;
+	session->has_job = false;
+	session_stop_reply(session);
 }

@@ -3,25 +3,14 @@
 #ifndef APP_COMMANDS_H
 #define APP_COMMANDS_H
 
-#include "instance/instance.h"
-
-/* One client's state between turns.  */
-struct session {
-	bool listing; /* call command_continue() until this is false */
-	uint64_t cursor;
-	uint64_t listed;
-	struct top_flows *top; /* if that is what is being listed */
-	bool has_job; /* its reply comes to `job_reply`; then call command_continue() */
-	json_t *job_reply;
-	int file; /* the descriptor that came with the request, or -1 */
-};
+#include "request.h"
 
 /* These write whole lines of reply. Control thread only. */
 void command_run(struct instance *instance, struct session *session, const char *line,
                  size_t length, FILE *reply);
 /* Does a bounded share of a long reply, so that it holds nothing else up. */
 void command_continue(struct instance *instance, struct session *session, FILE *reply);
-void session_stop_listing(struct session *session);
+void session_stop_reply(struct session *session);
 void session_end(struct session *session);
 void command_refuse(FILE *reply, const char *why);
 

@@ -125,7 +125,7 @@ static bool waits_for_job(const struct control_client *client)
 
 static bool has_work(const struct control_client *client)
 {
-	return client->reply || client->session.listing || client->session.has_job ||
+	return client->reply || client->session.rest.step || client->session.has_job ||
 	       request_length(client) > 0;
 }
 
@@ -137,7 +137,7 @@ static bool make_reply(struct control_client *client, struct instance *instance)
 	if (!reply)
 		return false;
 	client->reply_sent = 0;
-	if (client->session.listing || client->session.has_job) {
+	if (client->session.rest.step || client->session.has_job) {
 		command_continue(instance, &client->session, reply);
 		return fclose(reply) == 0;
 	}
@@ -197,7 +197,7 @@ static bool take_turn(struct control_client *client, struct instance *instance)
 		} else if (errno != EAGAIN && errno != EINTR) {
 			/* A script that left without reading still meant the commands it sent. */
 			client->reply_sent = client->reply_size;
-			session_stop_listing(&client->session);
+			session_stop_reply(&client->session);
 		}
 		if (client->reply_sent == client->reply_size) {
 			free(client->reply);

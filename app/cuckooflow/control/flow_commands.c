@@ -4,19 +4,17 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "formats/flows_file.h"
+#include "formats/pattern_text.h"
+#include "instance/decider_json.h"
+#include "packet/parse.h"
 
 /* Returns a failure, or NULL. */
 static json_t *read_settings(const struct request *request, struct cuckooflow_settings *settings)
 {
-	const char *ttl_text = request_text(request, "ttl");
-	uint32_t seconds = 0;
-	const char *problem = ttl_text ? parse_ttl(ttl_text, &seconds) : NULL;
-
 	*settings = (struct cuckooflow_settings){sizeof(*settings), request_text(request, "action"),
-	                                         request_text(request, "label"), ttl_text != NULL,
-	                                         (uint64_t)seconds * MICROS_PER_SECOND};
-	return problem ? failure("ttl '%s' %s", ttl_text, problem) : NULL;
+	                                         request_text(request, "label"),
+	                                         request_text(request, "ttl") != NULL};
+	return request_ttl(request, &settings->ttl);
 }
 
 /* Whoever adds a flow only to label or count it does not mean to let it past a rule or list. */
@@ -58,7 +56,7 @@ json_t *run_add(struct request *request)
 		json_object_set_new(reply, "messages",
 		                    json_pack("[s]",
 		                              "warning: with no action, the flow passes, and "
-		                              "outranks a rule or blocklist; give it one"));
+		                              "outranks a ban, rule or blocklist; give it one"));
 	return reply;
 }
 
@@ -73,46 +71,68 @@ json_t *run_del(struct request *request)
 	return json_pack("{sb}", "ok", true);
 }
 
+/* Adds what a learned flow has its action from. Returns the object. */
+static json_t *with_origin(json_t *object, struct cuckooflow *engine,
+                           const struct cuckooflow_flow *flow)
+{
+	const struct cuckooflow_explanation *decider;
+
+	json_object_set_new(object, "origin", json_string(flow_origin(flow)));
+	if (flow->origin != CUCKOOFLOW_LEARNED)
+		return object;
+	/* Only that knows a blocklist's line. It cannot know that a first packet lacked its ports.
+	 */
+	decider = cuckooflow_explain_packet(engine, &flow->key, flow->connection.first_port,
+	                                    flow->connection.first_tcp_flags);
+	if (decider->decider != flow->decider)
+		decider = cuckooflow_decider(engine, flow->decider);
+	return with_decider(object, "learned_from", decider);
+}
+
 json_t *run_get(struct request *request)
 {
-	const struct cuckooflow_flow *flow;
-	json_t *failed = find_flow(request->instance, request->fields, &flow);
+	const struct cuckooflow_flow *found;
+	json_t *failed = find_flow(request->instance, request->fields, &found);
 
-	return failed ? failed : success("flow", flow_as_json(request->instance, flow));
+	if (failed)
+		return failed;
+	return success("flow", with_origin(flow_as_json(request->instance, found),
+	                                   request->instance->engine, found));
 }
 
-static json_t *explanation(const char *decided_by, const char *action, const char *label)
+static json_t *explanation(const char *action, const char *label)
 {
-	return json_pack("{ss ss ss}", "decided_by", decided_by, "action", action, "label", label);
+	return json_pack("{ss ss ss}", "decided_by", "flow", "action", action, "label", label);
 }
 
-static json_t *explain_miss(const struct cuckooflow_explanation *miss)
+json_t *explain_packet(struct cuckooflow *engine, const struct cuckooflow_key *key,
+                       const char *in_port, const char *tcp_flags)
 {
-	static const char *const names[] = {[CUCKOOFLOW_BY_RULE] = "rule",
-	                                    [CUCKOOFLOW_BY_BLOCKLIST] = "blocklist",
-	                                    [CUCKOOFLOW_BY_DEFAULT] = "default"};
-	json_t *object = explanation(names[miss->source], miss->action, miss->label);
+	const struct cuckooflow_flow *flow = cuckooflow_get(engine, key);
+	const struct cuckooflow_explanation *miss;
+	uint8_t flags = TCP_SYN;
+	uint64_t port = 0;
 
-	if (miss->path) {
-		json_object_set_new(object, "file", json_string(miss->path));
-		json_object_set_new(object, "line", json_integer(miss->line));
-	}
-	return object;
+	if (in_port && !parse_number(in_port, UINT32_MAX, &port))
+		return failure("in_port '%s' is not a port; give its number", in_port);
+	if (tcp_flags && *read_tcp_flags(tcp_flags, &flags))
+		return failure("tcp_flags '%s' are not flags; give letters of FSRPAUEC, as in SA",
+		               tcp_flags);
+	if (flow)
+		return success("explanation",
+		               with_origin(explanation(flow->action, flow->label), engine, flow));
+	miss = cuckooflow_explain_packet(engine, key, (uint32_t)port, flags);
+	return success("explanation",
+	               with_decider(explanation(miss->action, miss->label), "decided_by", miss));
 }
 
 json_t *run_explain(struct request *request)
 {
-	struct cuckooflow *engine = request->instance->engine;
-	const struct cuckooflow_flow *flow;
 	struct cuckooflow_key key;
-	json_t *object = read_key(request->instance, request->fields, &key);
+	json_t *failed = read_key(request->instance, request->fields, &key);
 
-	if (object)
-		return object;
-	flow = cuckooflow_get(engine, &key);
-	if (!flow)
-		return success("explanation", explain_miss(cuckooflow_explain(engine, &key)));
-	object = explanation("flow", flow->action, flow->label);
-	json_object_set_new(object, "origin", json_string(flow_origin(flow)));
-	return success("explanation", object);
+	return failed ? failed
+	              : explain_packet(request->instance->engine, &key,
+	                               request_text(request, "in_port"),
+	                               request_text(request, "tcp_flags"));
 }

@@ -3,25 +3,15 @@
 #ifndef APP_FLOW_COMMANDS_H
 #define APP_FLOW_COMMANDS_H
 
-#include "queries.h"
-
-struct request {
-	struct instance *instance;
-	struct session *session;
-	FILE *reply;
-	json_t *members; /* by the time a command runs, numbers have become strings */
-	const char *fields[KEY_FIELDS];
-};
-
-/* NULL if the member is absent or null. */
-static inline const char *request_text(const struct request *request, const char *name)
-{
-	return json_string_value(json_object_get(request->members, name));
-}
+#include "request.h"
 
 json_t *run_add(struct request *request);
 json_t *run_del(struct request *request);
 json_t *run_get(struct request *request);
 json_t *run_explain(struct request *request);
+
+/* The reply of explain. Without the two texts, it is about a SYN on port 0. */
+json_t *explain_packet(struct cuckooflow *engine, const struct cuckooflow_key *key,
+                       const char *in_port, const char *tcp_flags);
 
 #endif

@@ -1,12 +1,16 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 core_sources += files(
+    'ban_commands.c',
     'commands.c',
     'control_socket.c',
+    'filter.c',
     'flow_commands.c',
+    'list_commands.c',
     'metrics.c',
     'port_stats.c',
     'queries.c',
+    'request.c',
     'service.c',
     'telemetry.c',
     'telemetry_drain.c',

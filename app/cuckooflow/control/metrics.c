@@ -55,6 +55,39 @@ static void write_by_worker(FILE *out, json_t *workers, const char *micros,
 		        json_number_value(json_object_get(worker, micros)) / MICROS_PER_SECOND);
 }
 
+static void write_label(FILE *out, const char *before, const json_t *row, const char *name)
+{
+	const json_t *value = json_object_get(row, name);
+
+	fprintf(out, "%s%s=\"", before, name);
+	if (json_is_integer(value))
+		fprintf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+	for (const char *at = json_string_value(value); at && *at; at++) {
+		if (strchr("\\\"\n", *at))
+			fputc('\\', out);
+		fputc(*at == '\n' ? 'n' : *at, out);
+	}
+	fputc('"', out);
+}
+
+static void write_by_rule(FILE *out, const json_t *rows, const struct statistic *statistic)
+{
+	char name[NAME_SIZE];
+	const json_t *row;
+	size_t i;
+
+	write_family(out, name, "rule_", statistic);
+	json_array_foreach(rows, i, row) {
+		fputs(name, out);
+		write_label(out, "{", row, "source");
+		write_label(out, ",", row, "line");
+		write_label(out, ",", row, "action");
+		write_label(out, ",", row, "label");
+		fprintf(out, "} %" JSON_INTEGER_FORMAT "\n",
+		        json_integer_value(json_object_get(row, statistic->name)));
+	}
+}
+
 static void write_metrics(FILE *out, const struct stats *stats, json_t *port_stats)
 {
 	static const struct statistic link = {"link_up", STAT_GAUGE, "Whether the link is up."};
@@ -62,6 +95,9 @@ static void write_metrics(FILE *out, const struct stats *stats, json_t *port_sta
 	                                      "Time in rounds of polls that found packets."};
 	static const struct statistic idle = {"idle_seconds", STAT_COUNTER,
 	                                      "Time in rounds of polls that found none."};
+	static const struct statistic by_rule[] = {
+		{"packets", STAT_COUNTER, "Packets, by the rule or list that decided them."},
+		{"bytes", STAT_COUNTER, "IP bytes, by the rule or list that decided them."}};
 	json_t *ports = json_object_get(port_stats, "ports");
 	json_t *workers = json_object_get(port_stats, "workers");
 	char name[NAME_SIZE];
@@ -75,6 +111,8 @@ static void write_metrics(FILE *out, const struct stats *stats, json_t *port_sta
 		write_by_port(out, ports, &port_statistics[i]);
 	write_by_worker(out, workers, "busy_micros", &busy);
 	write_by_worker(out, workers, "idle_micros", &idle);
+	for (size_t i = 0; i < ARRAY_SIZE(by_rule); i++)
+		write_by_rule(out, json_object_get(port_stats, "rules"), &by_rule[i]);
 }
 
 /* Returns the HTTP status. */

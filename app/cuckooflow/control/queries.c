@@ -32,6 +32,12 @@ json_t *find_flow(const struct instance *instance, const char *const fields[KEY_
 	return failed || *flow ? failed : failure("no such flow; list shows those there are");
 }
 
+json_t *seconds_left(uint64_t micros)
+{
+	return json_integer(
+		(json_int_t)(micros / MICROS_PER_SECOND + (micros % MICROS_PER_SECOND != 0)));
+}
+
 const char *flow_origin(const struct cuckooflow_flow *flow)
 {
 	return flow->origin == CUCKOOFLOW_LEARNED ? "learned" : "configured";
@@ -41,11 +47,10 @@ json_t *flow_as_json(const struct instance *instance, const struct cuckooflow_fl
 {
 	struct flow_record record;
 	json_t *object;
-	uint64_t seconds = flow->ttl / MICROS_PER_SECOND + (flow->ttl % MICROS_PER_SECOND != 0);
 
 	instance_fill_record(instance, flow, &flow->total, &record);
 	object = flow_to_json(&record, record_format_for("", instance->options));
-	json_object_set_new(object, "ttl", json_integer((json_int_t)seconds));
+	json_object_set_new(object, "ttl", seconds_left(flow->ttl));
 	json_object_set_new(object, "origin", json_string(flow_origin(flow)));
 	return object;
 }

@@ -13,6 +13,8 @@ json_t *read_key(const struct instance *instance, const char *const fields[KEY_F
 json_t *find_flow(const struct instance *instance, const char *const fields[KEY_FIELDS],
                   const struct cuckooflow_flow **flow);
 
+/* A ttl, rounded up so that only "never" is 0. */
+json_t *seconds_left(uint64_t micros);
 const char *flow_origin(const struct cuckooflow_flow *flow);
 json_t *flow_as_json(const struct instance *instance, const struct cuckooflow_flow *flow);
 

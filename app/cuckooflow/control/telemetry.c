@@ -8,10 +8,12 @@
 
 #include "base/dpdk_compat.h"
 #include "instance/control_lock.h"
+#include "instance/decider_json.h"
 #include "port_stats.h"
 #include "queries.h"
 
 #define STOPPING "cuckooflow is stopping"
+#define RULE_SERIES_MAX 500U
 #define TOP_DEFAULT 10U
 #define TOP_MAX 24U /* so many of the longest flows fit DPDK's 16 KiB reply */
 
@@ -239,6 +241,28 @@ static int answer(const char *name, const char *parameter, struct rte_tel_data *
 	return 0;
 }
 
+/* The rules after the first so many share one row, so that a scrape's size is bounded. */
+static json_t *rule_series(struct cuckooflow *engine)
+{
+	struct cuckooflow_explanation rest = {CUCKOOFLOW_BY_RULE, "", ""};
+	const struct cuckooflow_explanation *decider;
+	json_t *rows = json_array();
+	unsigned rules = 0;
+
+	for (uint32_t number = 0; (decider = decider_row(engine, number)); number++) {
+		if (decider->source != CUCKOOFLOW_BY_RULE || ++rules <= RULE_SERIES_MAX) {
+			json_array_append_new(rows, decider_to_json(decider));
+		} else {
+			rest.path = decider->path;
+			rest.packets += decider->packets;
+			rest.bytes += decider->bytes;
+		}
+	}
+	if (rest.path)
+		json_array_append_new(rows, decider_to_json(&rest));
+	return rows;
+}
+
 bool telemetry_read_stats(struct stats *stats, json_t **port_stats)
 {
 	bool is_running;
@@ -248,6 +272,7 @@ bool telemetry_read_stats(struct stats *stats, json_t **port_stats)
 	if (is_running) {
 		*stats = instance_stats(instance);
 		*port_stats = port_stats_to_json();
+		json_object_set_new(*port_stats, "rules", rule_series(instance->engine));
 	}
 	control_unlock();
 	return is_running;

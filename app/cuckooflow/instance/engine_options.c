@@ -26,6 +26,7 @@ bool engine_options_init(struct engine_options *engine, const struct options *op
 	*config = (struct cuckooflow_config){
 		.size = sizeof(*config),
 		.ports = ports,
+		.stateful = options->stateful,
 		.learn = options->learn,
 		.bidirectional = options->bidirectional,
 		.idle_timeout = micros_of(options->idle_timeout),
@@ -65,7 +66,9 @@ struct cuckooflow_files policy_files_of(const struct options *options)
 	                                         (options->rules || options->blocklists.count > 0),
 	                                 .rules = options->rules,
 	                                 .blocklists = options->blocklists.paths,
-	                                 .blocklists_count = options->blocklists.count};
+	                                 .blocklists_count = options->blocklists.count,
+	                                 .lists = options->lists.lists,
+	                                 .lists_count = options->lists.count};
 }
 
 /* In the order of struct filled_files. NULL past the last. */
@@ -76,7 +79,10 @@ static const char *path_at(const struct options *options, size_t i)
 	i -= options->flows.count;
 	if (i < options->blocklists.count)
 		return options->blocklists.paths[i];
-	return i == options->blocklists.count ? options->rules : NULL;
+	i -= options->blocklists.count;
+	if (i < options->lists.count)
+		return options->lists.lists[i].path;
+	return i == options->lists.count ? options->rules : NULL;
 }
 
 struct filled_files policy_files_filled(const struct options *options)

@@ -18,9 +18,9 @@ bool engine_options_init(struct engine_options *engine, const struct options *op
 
 struct cuckooflow_files policy_files_of(const struct options *options);
 
-/* Which of the files had content: the flows files, the blocklists, and the rules. */
+/* Which of the files had content: the flows files, the blocklists, the lists and the rules. */
 struct filled_files {
-	bool filled[2 * PATH_LIST_MAX + 1];
+	bool filled[2 * PATH_LIST_MAX + NAMED_LISTS_MAX + 1];
 };
 
 struct filled_files policy_files_filled(const struct options *options);

@@ -45,7 +45,8 @@ static void end_first(struct jobs *jobs, json_t *reply)
 		json_decref(reply);
 	}
 	jobs->first = job->next;
-	job->release(job);
+	if (job->release)
+		job->release(job);
 	free(job);
 }
 

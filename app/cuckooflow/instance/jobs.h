@@ -20,7 +20,7 @@ struct instance;
 struct job {
 	/* Does a slice. Returns NULL to be called again, or the reply. */
 	json_t *(*step)(struct job *job, struct instance *instance);
-	/* Releases what the job holds, whether it ran or not. */
+	/* Releases what the job holds, whether it ran or not. May be NULL. */
 	void (*release)(struct job *job);
 
 	/* Where the reply goes. NULL reports it on stderr. */

@@ -3,6 +3,7 @@
 core_sources += files(
     'change_job.c',
     'control_lock.c',
+    'decider_json.c',
     'engine_options.c',
     'held_records.c',
     'instance.c',

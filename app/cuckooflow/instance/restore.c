@@ -2,6 +2,7 @@
 #include "restore.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -134,6 +135,23 @@ static bool restore_flow(struct instance *instance, struct saved_flow *saved, ui
 	return !error;
 }
 
+static bool restore_ban(struct instance *instance, const struct saved_flow *saved,
+                        uint64_t calendar_now)
+{
+	const struct cuckooflow_ban ban = {sizeof(ban), saved->prefix, saved->flow.label,
+	                                   saved->expires_at ? saved->expires_at - calendar_now
+	                                                     : 0};
+	char *message = NULL;
+	bool good = (saved->expires_at && saved->expires_at <= calendar_now) ||
+	            cuckooflow_ban(instance->engine, &ban, &message) == 0;
+
+	if (!good)
+		report("cannot restore the bans in %s: %s", instance->options->state,
+		       message ? message : OUT_OF_MEMORY);
+	free(message);
+	return good;
+}
+
 bool restore_flows(struct instance *instance, struct state_reader *reader)
 {
 	/* A calendar that has been set back must not lengthen a ttl. */
@@ -143,7 +161,8 @@ bool restore_flows(struct instance *instance, struct state_reader *reader)
 	uint64_t left_out = 0;
 
 	while (state_reader_next(reader, &saved)) {
-		if (!restore_flow(instance, &saved, calendar_now, &left_out))
+		if (saved.is_ban ? !restore_ban(instance, &saved, calendar_now)
+		                 : !restore_flow(instance, &saved, calendar_now, &left_out))
 			return false;
 	}
 	left_out += instance->ended; /* those that gave way to configured flows */

@@ -16,6 +16,9 @@ struct save_job {
 	struct state_writer *writer;
 	struct cuckooflow_walk walk;
 	uint64_t calendar_now; /* at the start of the slice */
+	uint64_t ban_cursor;
+	uint64_t bans;
+	bool has_all_flows;
 	bool all_added;
 };
 
@@ -27,6 +30,24 @@ static void add_flow(void *context, const struct cuckooflow_flow *flow)
 	saved.flow.total = instance_dated(self->instance, flow->total);
 	saved.flow.record = instance_dated(self->instance, flow->record);
 	state_writer_add(self->writer, &saved);
+}
+
+/* Returns whether there are more. */
+static bool add_bans(struct save_job *self)
+{
+	for (unsigned i = 0; i < FLOWS_A_SLICE; i++, self->bans++) {
+		const struct cuckooflow_ban *ban =
+			cuckooflow_next_ban(self->instance->engine, &self->ban_cursor);
+
+		if (!ban)
+			return false;
+		state_writer_add(self->writer,
+		                 &(struct saved_flow){{.label = ban->label},
+		                                      ban->ttl ? self->calendar_now + ban->ttl : 0,
+		                                      true,
+		                                      ban->prefix});
+	}
+	return true;
 }
 
 static void write_out(struct job *job)
@@ -65,12 +86,16 @@ static json_t *step(struct job *job, struct instance *instance)
 	if (!self->writer || self->writer->error)
 		return cannot_save(options->state, self->writer ? self->writer->error : -ENOMEM);
 	if (self->all_added)
-		return success("saved",
-		               json_pack("{sI sI}", "flows", (json_int_t)self->writer->count,
-		                         "bytes", (json_int_t)self->writer->size));
+		return success("saved", json_pack("{sI sI}", "flows",
+		                                  (json_int_t)(self->writer->count - self->bans),
+		                                  "bytes", (json_int_t)self->writer->size));
 	self->instance = instance;
 	self->calendar_now = system_clock(CLOCK_REALTIME);
-	self->all_added = !cuckooflow_walk(instance->engine, &self->walk, FLOWS_A_SLICE);
+	if (self->has_all_flows)
+		self->all_added = !add_bans(self);
+	else
+		self->has_all_flows =
+			!cuckooflow_walk(instance->engine, &self->walk, FLOWS_A_SLICE);
 	if (self->all_added || !state_writer_has_room(self->writer, FLOWS_A_SLICE))
 		job_run_aside(job, write_out);
 	return NULL;

@@ -47,6 +47,41 @@ static unsigned classify_from_files(struct worker *worker, unsigned place,
 	return diverted;
 }
 
+/* `may_differ` is false only if every packet is whole and passes. */
+static inline void dispose(struct worker *worker, const struct stream *stream,
+                           struct rte_mbuf *mbufs[], uint8_t verdicts[], unsigned count,
+                           bool may_differ)
+{
+	if (worker->options->dry_run)
+		memset(verdicts, CUCKOOFLOW_PASS, count);
+	if (worker->options->forward_mode == FORWARD_RXONLY)
+		rte_pktmbuf_free_bulk(mbufs, count);
+	else if (may_differ)
+		transmit_by_verdict(&worker->transmitter, stream, mbufs, verdicts, count);
+	else
+		transmit(&worker->transmitter, &stream->routes[stream->port->paired], mbufs, count);
+}
+
+/* Sends on a burst of the held packets whose flows have their entries by now. */
+static void release_held(struct worker *worker)
+{
+	struct held_mbufs *held = &worker->held;
+	const struct stream *stream = held_mbufs_at(held, 0)->stream;
+	struct rte_mbuf *mbufs[CUCKOOFLOW_BURST_MAX];
+	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
+	unsigned count = cuckooflow_release(worker->classifier, verdicts, stream->burst_max);
+
+	for (unsigned first = 0, end = 0; first < count; first = end) {
+		stream = held_mbufs_at(held, first)->stream;
+		for (; end < count && held_mbufs_at(held, end)->stream == stream; end++)
+			mbufs[end] = held_mbufs_at(held, end)->mbuf;
+		dispose(worker, stream, mbufs + first, verdicts + first, end - first, true);
+	}
+	held->oldest += count;
+	held->count -= count;
+	worker->found_packets |= count > 0;
+}
+
 /* For up to CUCKOOFLOW_BURST_MAX packets. Offline, two more of the file, or NULLs, follow them. */
 static void process(struct worker *worker, unsigned place, struct rte_mbuf *mbufs[], unsigned count)
 {
@@ -67,16 +102,11 @@ static void process(struct worker *worker, unsigned place, struct rte_mbuf *mbuf
 	                            ? classify_from_files(worker, place, burst, verdicts)
 	                            : cuckooflow_classify(worker->classifier, &burst, verdicts);
 
-	if (worker->options->dry_run) {
-		memset(verdicts, CUCKOOFLOW_PASS, sizeof(verdicts));
-		diverted = 0;
-	}
-	if (only_receives)
-		rte_pktmbuf_free_bulk(mbufs, count);
-	else if (diverted || chained)
-		transmit_by_verdict(&worker->transmitter, stream, mbufs, verdicts, count);
-	else
-		transmit(&worker->transmitter, &stream->routes[stream->port->paired], mbufs, count);
+	if (diverted && worker->held.ring)
+		count = held_mbufs_take(&worker->held, stream, mbufs, verdicts, count);
+	dispose(worker, stream, mbufs, verdicts, count, diverted || chained);
+	if (unlikely(worker->held.count > 0))
+		release_held(worker);
 }
 
 /*
@@ -197,6 +227,8 @@ int worker_run(void *argument)
 				signals->files_left--;
 			}
 		}
+		if (unlikely(worker->held.count > 0))
+			release_held(worker);
 		transmit_handoffs(&worker->transmitter);
 		transmit_for_bonds(&worker->transmitter);
 		end_round(worker, &since);
@@ -207,6 +239,10 @@ int worker_run(void *argument)
 			poll_offline(worker, i, 0);
 	}
 
+	while (worker->held.count > 0) {
+		release_held(worker);
+		transmit_handoffs(&worker->transmitter);
+	}
 	/* Stay until nobody can hand over any more, and then send the rest. */
 	signals->receiving--;
 	while (worker->transmitter.handoff_count > 0 && signals->receiving > 0)

@@ -12,6 +12,7 @@
 #include <pthread.h>
 
 #include "capture/clock_steps.h"
+#include "held_mbufs.h"
 #include "mbuf_frames.h"
 #include "stats/stats.h"
 #include "transmit.h"
@@ -62,6 +63,7 @@ struct worker {
 	const struct stream **streams; /* those that have not ended */
 	struct file_progress *progress; /* for each of those */
 	unsigned stream_count;
+	struct held_mbufs held;
 	struct transmitter transmitter;
 	struct mbuf_frames frames;
 };

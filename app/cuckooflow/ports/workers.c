@@ -108,7 +108,10 @@ bool workers_create(struct workers *workers, const struct instance *instance,
 		if (streams->all_files)
 			worker->timestamp_offset =
 				rte_mbuf_dynfield_lookup(RTE_MBUF_DYNFIELD_TIMESTAMP_NAME, NULL);
-		good = assign_queues(worker, streams);
+		good = assign_queues(worker, streams) &&
+		       (!workers_hold(instance->options, streams) ||
+		        held_mbufs_init(&worker->held,
+		                        (unsigned)__builtin_popcount(instance->input.ports)));
 		if (good)
 			warn_of_remote_ports(worker);
 	}
@@ -144,10 +147,14 @@ bool workers_start(struct workers *workers)
 	return true;
 }
 
-void workers_stop(struct workers *workers)
+void workers_stop(struct workers *workers, struct cuckooflow *engine)
 {
 	workers->signals.stop = true;
 	for (unsigned waits = 1; workers->signals.running > 0; waits++) {
+		/* Packets that are held wait for their entries. */
+		while (workers->list->held.ring && cuckooflow_control(engine) &&
+		       workers->signals.running > 0)
+			;
 		usleep(1000);
 		/* A worker that takes this long is waiting for a pipe. */
 		for (unsigned i = 0; waits % 500 == 0 && i < workers->count; i++) {
@@ -165,6 +172,7 @@ void workers_free(struct workers *workers)
 {
 	for (unsigned i = 0; i < workers->count; i++) {
 		free(workers->list[i].streams);
+		free(workers->list[i].held.ring);
 		free(workers->list[i].progress);
 		free(workers->list[i].transmitter.handoffs);
 	}

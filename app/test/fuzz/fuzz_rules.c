@@ -3,7 +3,7 @@
 #include "formats/rules_file.h"
 #include "support.h"
 
-static const struct rule_list_options options = {FUZZ_PORTS, {CUCKOOFLOW_ZONE_VLAN, true}};
+static const struct rule_list_options options = {FUZZ_PORTS, {{CUCKOOFLOW_ZONE_VLAN, true}}};
 
 static bool end_matches(const struct rule_pattern *pattern, enum tuple_end end,
                         const uint8_t *address, uint16_t port)
@@ -20,6 +20,8 @@ static bool matches(const struct rule_pattern *pattern, const struct packet *pac
 
 	return pattern->in_family[key->family] &&
 	       (!pattern->port_need || (has_ports && !packet->unmatched_fragment)) &&
+	       (rule_context(packet->port, packet->tcp_flags, !packet->lacks_tcp_flags) &
+	        pattern->context_mask) == pattern->context &&
 	       (!pattern->has_zone || pattern->zone == key->zone) &&
 	       (pattern->any_proto || pattern->protos[key->family] == key->proto) &&
 	       end_matches(pattern, END_SRC, flow_key_src(key), key->sport) &&
@@ -37,7 +39,9 @@ static uint16_t port_edge(const struct port_range *range, unsigned edge)
 static struct packet probe_of(const struct rule_pattern *pattern, enum ip_family family,
                               unsigned probe)
 {
-	struct packet packet = {.unmatched_fragment = probe == PROBES - 1};
+	struct packet packet = {.unmatched_fragment = probe == PROBES - 1,
+	                        .port = (pattern->context >> 16) + (probe == 2),
+	                        .tcp_flags = (pattern->context >> 8) + (probe == 3)};
 	uint8_t proto = pattern->any_proto ? IPPROTO_UDP : pattern->protos[family];
 	uint8_t addresses[ENDS][16];
 	uint16_t ports[ENDS] = {0};
@@ -51,7 +55,7 @@ static struct packet probe_of(const struct rule_pattern *pattern, enum ip_family
 	}
 	flow_key_set(&packet.key, family, proto, addresses[END_SRC], ports[END_SRC],
 	             addresses[END_DST], ports[END_DST]);
-	flow_key_qualify(&packet.key, options.key_options, pattern->zone + (probe == 1));
+	flow_key_qualify(&packet.key, options.patterns.key_options, pattern->zone + (probe == 1));
 	return packet;
 }
 
@@ -63,7 +67,7 @@ static void check_match(const struct rules *rules, const struct rule_list *file,
 
 	while (first < file->count && !matches(&file->patterns[first], packet))
 		first++;
-	rules_match(rules, packet->key.family, &packet, 1, &found);
+	rules_match(rules, NULL, packet->key.family, &packet, 1, &found);
 	require(first < file->count ? found && found->line == file->rules[first].line : !found);
 }
 

@@ -133,7 +133,7 @@ json_t *sandbox_ask(struct sandbox *sandbox, const char *request, size_t length,
 		instance->jobs.first->started = true; /* or jobs_finish() would drop it */
 		jobs_finish(&instance->jobs, instance);
 	}
-	while (session.has_job || session.listing)
+	while (session.has_job || session.rest.step)
 		command_continue(instance, &session, reply);
 	session_end(&session);
 	fclose(reply);
@@ -179,12 +179,17 @@ static void check_can_get(struct sandbox *sandbox, const json_t *flow)
 {
 	json_t *request = json_pack("{ss}", "command", "get");
 	json_t *lines;
+	json_t *got;
 
 	for (unsigned i = 0; i < TUPLE_FIELDS; i++)
 		json_object_set(request, key_field_names[i],
 		                json_object_get(flow, key_field_names[i]));
 	lines = demand(sandbox, request);
-	require(json_equal(flow, json_object_get(json_array_get(lines, 0), "flow")));
+	got = json_object_get(json_array_get(lines, 0), "flow");
+	json_object_del(got, "learned_from");
+	json_object_del(got, "file");
+	json_object_del(got, "line");
+	require(json_equal(flow, got));
 	json_decref(lines);
 }
 

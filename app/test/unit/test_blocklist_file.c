@@ -105,7 +105,7 @@ TEST(a_fib_reaches_both_ends_of_the_address_space)
 	list = load(text);
 	assert_non_null(list);
 	assert_true(blocklist_stats(list).memory_bytes > 16000000);
-	assert_int_equal(blocklist_match(list, FAMILY_IPV4, packets, 4), 1 + 4);
+	assert_int_equal(blocklist_match(list, FAMILY_IPV4, packets, 4, (uint32_t[64]){0}), 1 + 4);
 	blocklist_free(list);
 }
 

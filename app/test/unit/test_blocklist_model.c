@@ -42,8 +42,10 @@ static uint64_t compare_burst(const struct blocklist *list, size_t count, enum i
 		if (expected >> i)
 			assert_true(holds_either(&model[source.line - 1], key));
 	}
-	assert_int_equal(blocklist_match(list, family, pointers, BURST), expected);
-	assert_int_equal(blocklist_match(list, family, pointers, 5), expected % 32);
+	assert_int_equal(blocklist_match(list, family, pointers, BURST, (uint32_t[64]){0}),
+	                 expected);
+	assert_int_equal(blocklist_match(list, family, pointers, 5, (uint32_t[64]){0}),
+	                 expected % 32);
 	return expected;
 }
 

@@ -35,7 +35,7 @@ static unsigned line_for(const struct rules *rules, struct packet packet)
 	const struct packet *packets[] = {&packet};
 	const struct rule *match;
 
-	rules_match(rules, packet.key.family, packets, 1, &match);
+	rules_match(rules, NULL, packet.key.family, packets, 1, &match);
 	return match ? match->line : 0;
 }
 

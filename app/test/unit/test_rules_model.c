@@ -140,7 +140,7 @@ static unsigned compare_burst(const struct rules *rules, size_t count)
 		packets[i] = packet_near(&model[random_below(count)], family);
 		pointers[i] = &packets[i];
 	}
-	rules_match(rules, family, pointers, size, matches);
+	rules_match(rules, NULL, family, pointers, size, matches);
 	for (unsigned i = 0; i < size; i++) {
 		assert_int_equal(matches[i] ? matches[i]->line : 0, model_line(count, &packets[i]));
 		matched += matches[i] != NULL;

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A request on the control socket, and what its client keeps between turns. */
+#ifndef APP_REQUEST_H
+#define APP_REQUEST_H
+
+#include "filter.h"
+#include "queries.h"
+
+struct request;
+
+/* A long reply, which goes on in later turns so that it holds nothing else up. */
+struct continuation {
+	/* Does a bounded share. Returns the reply's last line, or NULL if there is more. */
+	json_t *(*step)(struct request *request);
+	void *state; /* from malloc(); freed at the end */
+	void (*release)(void *state); /* for what that holds; may be NULL */
+};
+
+struct session {
+	struct continuation rest; /* call command_continue() until its step is NULL */
+	bool has_job; /* its reply comes to `job_reply`; then call command_continue() */
+	json_t *job_reply;
+	int file; /* the descriptor that came with the request, or -1 */
+};
+
+/* In a continuation, only the first three are set. */
+struct request {
+	struct instance *instance;
+	struct session *session;
+	FILE *reply;
+	json_t *members; /* by the time a command runs, numbers have become strings */
+	const char *fields[KEY_FIELDS];
+};
+
+/* NULL if the member is absent or null. */
+static inline const char *request_text(const struct request *request, const char *name)
+{
+	return json_string_value(json_object_get(request->members, name));
+}
+
+/* Takes the line over. */
+void send_line(FILE *reply, json_t *line);
+
+/* A command returns what these return. Their argument may be NULL, for want of memory. */
+json_t *request_continue(struct request *request, struct continuation rest);
+json_t *request_start_job(struct request *request, struct job *job);
+
+/* Returns a failure, or NULL. `*ttl` is in microseconds. */
+json_t *request_ttl(const struct request *request, uint64_t *ttl);
+
+#endif

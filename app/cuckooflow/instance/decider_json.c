@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "decider_json.h"
+
+#include <stdlib.h>
+
+#include "text/text.h"
+
+static const char *const kinds[] = {
+	[CUCKOOFLOW_BY_RULE] = "rule",       [CUCKOOFLOW_BY_BLOCKLIST] = "blocklist",
+	[CUCKOOFLOW_BY_DEFAULT] = "default", [CUCKOOFLOW_BY_FLOW] = "flows",
+	[CUCKOOFLOW_BY_BAN] = "ban",         [CUCKOOFLOW_BY_REMOVED] = "removed"};
+
+json_t *path_to_json(const char *path)
+{
+	json_t *string = json_string(path);
+	char *escaped = NULL;
+	size_t size;
+	FILE *out = string ? NULL : open_memstream(&escaped, &size);
+
+	if (out) {
+		write_for_terminal(out, path);
+		string = fclose(out) == 0 ? json_string(escaped) : NULL;
+	}
+	free(escaped);
+	return string;
+}
+
+const char *decider_source(const struct cuckooflow_explanation *decider)
+{
+	return decider->path ? decider->path : kinds[decider->source];
+}
+
+const struct cuckooflow_explanation *decider_row(struct cuckooflow *engine, uint32_t number)
+{
+	const struct cuckooflow_explanation *decider = cuckooflow_decider(engine, number);
+
+	return decider && (decider->source != CUCKOOFLOW_BY_REMOVED || decider->packets > 0)
+	               ? decider
+	               : NULL;
+}
+
+json_t *decider_to_json(const struct cuckooflow_explanation *decider)
+{
+	/* clang-format off */
+	return json_pack("{so so ss ss sI sI}",
+	                 "source", path_to_json(decider_source(decider)),
+	                 "line", decider->line ? json_integer(decider->line) : json_null(),
+	                 "action", decider->action,
+	                 "label", decider->label,
+	                 "packets", (json_int_t)decider->packets,
+	                 "bytes", (json_int_t)decider->bytes);
+	/* clang-format on */
+}
+
+json_t *with_decider(json_t *object, const char *name, const struct cuckooflow_explanation *decider)
+{
+	json_object_set_new(object, name, json_string(kinds[decider->source]));
+	if (decider->path) {
+		json_object_set_new(object, "file", path_to_json(decider->path));
+		json_object_set_new(object, "line", json_integer(decider->line));
+	}
+	return object;
+}

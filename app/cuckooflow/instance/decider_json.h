@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What decides packets, as replies, reports and metrics show it. */
+#ifndef APP_DECIDER_JSON_H
+#define APP_DECIDER_JSON_H
+
+#include <cuckooflow.h>
+#include <jansson.h>
+
+/* A path need not be UTF-8, so its other bytes become escapes. */
+json_t *path_to_json(const char *path);
+
+/* The file as it was given, or else flows, ban, default or removed. */
+const char *decider_source(const struct cuckooflow_explanation *decider);
+
+/* The removed rules have a row only once they have counts. NULL after the last row. */
+const struct cuckooflow_explanation *decider_row(struct cuckooflow *engine, uint32_t number);
+/* `source`, `line`, `action`, `label`, `packets` and `bytes`. */
+json_t *decider_to_json(const struct cuckooflow_explanation *decider);
+
+/* Sets `name` to the kind of decider, and any `file` and `line`. Returns the object. */
+json_t *with_decider(json_t *object, const char *name,
+                     const struct cuckooflow_explanation *decider);
+
+#endif

@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "engine/account.h"
+
+#include "engine/decide.h"
+
+static uint64_t bytes_of(const struct parsed_batch *parsed, uint64_t places)
+{
+	uint64_t bytes = 0;
+
+	if (places == (parsed->of_family[FAMILY_IPV4] | parsed->of_family[FAMILY_IPV6]))
+		return parsed->total_bytes;
+	CUCKOO_FOR_EACH_BIT(i, places)
+		bytes += parsed->bytes[i];
+	return bytes;
+}
+
+static void add_to(struct decider_count *count, uint64_t packets, uint64_t bytes)
+{
+	statistic_add(&count->packets, packets);
+	statistic_add(&count->bytes, bytes);
+}
+
+/* Most batches have one decider, which a pass that the compiler can vectorise finds out. */
+static void count_deciders(struct classification *work, uint64_t packets)
+{
+	struct decider_count *counts =
+		deciders_row(&work->generation->deciders, work->worker->number);
+	const uint32_t first = work->decisions[__builtin_ctzll(packets)];
+	const unsigned count = work->parsed.count;
+	uint32_t differences = 0;
+
+	CUCKOO_FOR_EACH_BIT(i, work->parsed.non_ip | work->parsed.malformed)
+		work->decisions[i] = first;
+	for (unsigned i = 0; i < count; i++)
+		differences |= work->decisions[i] ^ first;
+	if (first & DECISION_LEARNED ? differences == 0 : !(differences & DECISION_LEARNED)) {
+		add_to(&counts[decision_answer(first)], bit_count(packets),
+		       work->parsed.total_bytes);
+		return;
+	}
+	CUCKOO_FOR_EACH_BIT(i, packets)
+		add_to(&counts[decision_answer(work->decisions[i])], 1, work->parsed.bytes[i]);
+}
+
+static enum cuckooflow_cause cause_of(const struct classification *work, unsigned place)
+{
+	const uint64_t causes[] = {[CUCKOOFLOW_CAUSE_CUTOFF] = work->cut_off,
+	                           [CUCKOOFLOW_CAUSE_LIMIT] = work->over_limit,
+	                           [CUCKOOFLOW_CAUSE_NO_ENTRY] = work->without_entry,
+	                           [CUCKOOFLOW_CAUSE_NON_IP] = work->parsed.non_ip,
+	                           [CUCKOOFLOW_CAUSE_MALFORMED] = work->parsed.malformed};
+	enum cuckooflow_cause cause = CUCKOOFLOW_CAUSE_MALFORMED;
+
+	while (cause != CUCKOOFLOW_CAUSE_ACTION && !(causes[cause] >> place & 1))
+		cause--;
+	return cause;
+}
+
+static void describe_packets(const struct classification *work, struct cuckooflow_detail details[])
+{
+	const struct parsed_batch *parsed = &work->parsed;
+
+	for (unsigned i = 0; i < parsed->count; i++)
+		details[i] = (struct cuckooflow_detail){.reloads = work->generation->reloads,
+		                                        .cause = cause_of(work, i),
+		                                        .verdict = work->verdicts[i],
+		                                        .is_hit = work->hits >> i & 1};
+	CUCKOO_FOR_EACH_BIT(i, classify_ip_packets(work)) {
+		struct flow_key key = burst_packet_key(parsed, i);
+
+		flow_key_to_public(&details[i].key, &key);
+		details[i].bytes = parsed->bytes[i];
+		details[i].decider = decision_answer(work->decisions[i]);
+		details[i].tcp_flags = parsed->tcp_flags[i];
+	}
+}
+
+static void count_verdicts(const struct classification *work, uint64_t packets)
+{
+	struct cuckooflow_worker *worker = work->worker;
+	const struct parsed_batch *parsed = &work->parsed;
+	const uint64_t outcomes[OUTCOMES] = {packets & work->hits, packets & ~work->hits,
+	                                     parsed->non_ip, parsed->malformed};
+
+	for (unsigned i = 0; i < OUTCOMES; i++) {
+		_Atomic uint64_t *row = worker->packets[i];
+
+		if (!outcomes[i])
+			continue;
+		statistic_add(&row[VERDICT_PASSED],
+		              bit_count(outcomes[i] & ~(work->forwarded | work->dropped)));
+		statistic_add(&row[VERDICT_FORWARDED], bit_count(outcomes[i] & work->forwarded));
+		statistic_add(&row[VERDICT_DROPPED], bit_count(outcomes[i] & work->dropped));
+	}
+	statistic_add(&worker->bytes, bytes_of(parsed, packets));
+	statistic_add(&worker->fragments_unmatched, bit_count(parsed->unmatched_fragments));
+	if (work->forwarded | work->dropped) {
+		statistic_add(&worker->forwarded_bytes,
+		              bytes_of(parsed, packets & work->forwarded));
+		statistic_add(&worker->dropped_bytes, bytes_of(parsed, packets & work->dropped));
+		statistic_add(&worker->rate_limited, bit_count(work->over_limit));
+	}
+	if (unlikely(parsed->opened | parsed->shut)) {
+		statistic_add(&worker->tunnels_opened, bit_count(parsed->opened));
+		statistic_add(&worker->tunnels_shut, bit_count(parsed->shut));
+	}
+}
+
+unsigned account_batch(struct classification *work)
+{
+	const struct engine_config *config = &work->worker->engine->config;
+	const uint64_t packets = classify_ip_packets(work);
+
+	if (unlikely(work->parsed.non_ip | work->parsed.malformed)) {
+		decide_by_action(work, work->parsed.non_ip, config->non_ip_action);
+		decide_by_action(work, work->parsed.malformed, config->malformed_action);
+	}
+	if (packets)
+		count_deciders(work, packets);
+	count_verdicts(work, packets & ~work->held);
+	if (unlikely(work->burst->details))
+		describe_packets(work, work->burst->details + work->first);
+	CUCKOO_FOR_EACH_BIT(i, work->held)
+		work->verdicts[i] = CUCKOOFLOW_HOLD;
+	return bit_count(work->forwarded | work->dropped | work->held);
+}

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* No flow changes for a ban: while there are any, workers ask about every packet. */
+#include "engine/bans.h"
+
+#include <errno.h>
+
+#include "engine/message.h"
+#include "formats/flows_file.h"
+
+#define BLOCKS_A_TURN 256U
+#define CURSOR_FAMILY_SHIFT 32U
+#define PREFIX_PROBLEM "there is no such prefix; give ip_version 4 or 6, and a length that fits it"
+
+static void synchronize(struct cuckooflow *engine)
+{
+	flow_table_synchronize(&engine->table);
+	ban_set_reclaim(&engine->bans);
+}
+
+static uint64_t after(uint64_t time, uint64_t ttl)
+{
+	return ttl == 0 ? 0 : time + ttl < time ? UINT64_MAX : time + ttl;
+}
+
+/* Their deadlines are then too early, which only has those bans looked at once more. */
+static void follow_clock(struct cuckooflow *engine)
+{
+	if (engine->bans_are_dated || !engine->ageing.started)
+		return;
+	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
+		struct ban *ban;
+		size_t cursor = 0;
+
+		while ((ban = cuckoo_table_next(engine->bans.tables[family], &cursor)))
+			ban->expires_at = after(engine->ageing.now, ban->expires_at);
+	}
+	engine->bans_are_dated = true;
+}
+
+static int add_ban(struct cuckooflow *engine, const struct prefix *prefix, uint64_t ttl,
+                   char **label)
+{
+	struct deadlines *deadlines = &engine->ban_deadlines[prefix->family];
+	struct ban *ban;
+	uint32_t number;
+	int error = -ENOMEM;
+
+	if (deadlines_reserve(deadlines,
+	                      cuckoo_table_numbers_used(engine->bans.tables[prefix->family]) + 1))
+		error = ban_set_add(&engine->bans, prefix, &ban, &number);
+	if (error)
+		return error;
+	if (*label)
+		RTE_SWAP(ban->label, *label);
+	ban->expires_at = after(engine->ageing.now, ttl);
+	if (ttl)
+		deadlines_lower(deadlines, number, ban->expires_at);
+	return 0;
+}
+
+int cuckooflow_ban(struct cuckooflow *engine, const struct cuckooflow_ban *given, char **message)
+{
+	struct prefix prefix;
+	char *label;
+	int error;
+
+	if (!IS_SIZED(given))
+		return fail(message, -EINVAL, UNSIZED_PROBLEM);
+	if (!prefix_from_public(&prefix, &given->prefix))
+		return fail(message, -EINVAL, PREFIX_PROBLEM);
+	if (given->label && any_label_problem(given->label))
+		return fail(message, -EINVAL, "the label %s", any_label_problem(given->label));
+	engine_read_clock(engine);
+	follow_clock(engine);
+	label = given->label ? strdup(given->label) : NULL;
+	error = given->label && !label ? -ENOMEM : add_ban(engine, &prefix, given->ttl, &label);
+	free(label);
+	synchronize(engine);
+	if (error == -ENOSPC)
+		return fail(message, error,
+		            "there are 2,000,000 bans of this family; move some to a blocklist");
+	return conclude(message, error);
+}
+
+int cuckooflow_unban(struct cuckooflow *engine, const struct cuckooflow_prefix *given,
+                     char **message)
+{
+	struct prefix prefix;
+	struct ban *ban;
+
+	if (!prefix_from_public(&prefix, given))
+		return fail(message, -EINVAL, PREFIX_PROBLEM);
+	ban = ban_set_find(&engine->bans, &prefix);
+	if (!ban)
+		return fail(message, -ENOENT,
+		            "there is no such ban; give the prefix as it was banned");
+	ban_set_remove(&engine->bans, prefix.family, ban);
+	synchronize(engine);
+	return conclude(message, 0);
+}
+
+const struct cuckooflow_ban *cuckooflow_next_ban(struct cuckooflow *engine, uint64_t *cursor)
+{
+	engine_read_clock(engine);
+	follow_clock(engine);
+	for (uint64_t family; (family = *cursor >> CURSOR_FAMILY_SHIFT) < FAMILY_COUNT;
+	     *cursor = (family + 1) << CURSOR_FAMILY_SHIFT) {
+		size_t number = (uint32_t)*cursor;
+		const struct ban *ban = cuckoo_table_next(engine->bans.tables[family], &number);
+		uint64_t now = engine->ageing.now;
+		struct prefix prefix;
+
+		if (!ban)
+			continue;
+		*cursor = family << CURSOR_FAMILY_SHIFT | number;
+		prefix = ban_set_prefix(&engine->bans, family, ban);
+		engine->ban = (struct cuckooflow_ban){
+			sizeof(engine->ban), prefix_to_public(&prefix),
+			ban->label ? ban->label : "",
+			ban->expires_at > now ? ban->expires_at - now : ban->expires_at != 0};
+		return &engine->ban;
+	}
+	return NULL;
+}
+
+static void review_block(struct cuckooflow *engine, enum ip_family family)
+{
+	const uint32_t first = deadlines_next_block(&engine->ban_deadlines[family]).first;
+	void *bans[DEADLINE_BLOCK];
+	uint64_t next = UINT64_MAX;
+
+	CUCKOO_FOR_EACH_BIT(
+		i, cuckoo_table_values(engine->bans.tables[family], first, DEADLINE_BLOCK, bans)) {
+		struct ban *ban = bans[i];
+
+		if (ban->expires_at > engine->ageing.now)
+			next = RTE_MIN(next, ban->expires_at);
+		else if (ban->expires_at)
+			ban_set_remove(&engine->bans, family, ban);
+	}
+	deadlines_set(&engine->ban_deadlines[family], first, next);
+}
+
+bool bans_expire(struct cuckooflow *engine)
+{
+	unsigned blocks = 0;
+
+	follow_clock(engine);
+	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
+		for (; blocks < BLOCKS_A_TURN &&
+		       deadlines_soonest(&engine->ban_deadlines[family]) <= engine->ageing.now;
+		     blocks++)
+			review_block(engine, family);
+	}
+	if (blocks > 0)
+		synchronize(engine);
+	return blocks == BLOCKS_A_TURN;
+}
+
+void bans_free(struct cuckooflow *engine)
+{
+	ban_set_free(&engine->bans);
+	for (unsigned family = 0; family < FAMILY_COUNT; family++)
+		deadlines_free(&engine->ban_deadlines[family]);
+}

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "engine/deciders.h"
+
+#define LINE_SIZE 64U
+
+bool deciders_init(struct deciders *deciders, const struct policy *policy, unsigned workers)
+{
+	const uint32_t count = policy_answers(policy);
+	/* With a line to spare, so that no two workers' counts share one. */
+	const size_t row_size = count + LINE_SIZE / sizeof(struct decider_count);
+
+	*deciders = (struct deciders){
+		calloc(count, sizeof(uint32_t)), calloc(count, sizeof(budget_t)),
+		calloc((workers + 1) * row_size, sizeof(struct decider_count)), row_size, workers};
+	for (uint32_t answer = 0; deciders->decisions && answer < count; answer++)
+		deciders->decisions[answer] =
+			answer << DECISION_NUMBER_SHIFT | DECISION_LEARNED |
+			decision_kind_of(&policy_rule(policy, answer)->action);
+	return deciders->decisions && deciders->budgets && deciders->counts;
+}
+
+void deciders_free(struct deciders *deciders)
+{
+	free(deciders->decisions);
+	free(deciders->budgets);
+	free(deciders->counts);
+	*deciders = (struct deciders){0};
+}
+
+void deciders_total(const struct deciders *deciders, uint32_t answer, uint64_t *packets,
+                    uint64_t *bytes)
+{
+	for (unsigned row = 0; row <= deciders->workers; row++) {
+		*packets += atomic_load_explicit(&deciders_row(deciders, row)[answer].packets,
+		                                 memory_order_relaxed);
+		*bytes += atomic_load_explicit(&deciders_row(deciders, row)[answer].bytes,
+		                               memory_order_relaxed);
+	}
+}
+
+/* A rule is unchanged if it matches the same packets and does the same, on whatever line. */
+static void find_rule_heirs(const struct policy *old, const struct policy *fresh,
+                            struct cuckoo_table *index, uint32_t heirs[])
+{
+	for (uint32_t answer = POLICY_FIRST_RULE; answer < policy_first_blocklist(fresh); answer++)
+		cuckoo_table_insert(index,
+		                    &rules_patterns(fresh->rules)[answer - POLICY_FIRST_RULE],
+		                    &answer, NULL);
+	for (uint32_t answer = POLICY_FIRST_RULE; answer < policy_first_blocklist(old); answer++) {
+		const uint32_t *heir = cuckoo_table_lookup(
+			index, &rules_patterns(old->rules)[answer - POLICY_FIRST_RULE]);
+
+		if (heir && action_equal(&policy_rule(old, answer)->action,
+		                         &policy_rule(fresh, *heir)->action))
+			heirs[answer] = *heir;
+	}
+}
+
+static void find_blocklist_heirs(const struct policy *old, const struct policy *fresh,
+                                 uint32_t heirs[])
+{
+	for (uint32_t file = 0;
+	     old->blocklist && fresh->blocklist && file < blocklist_file_count(old->blocklist);
+	     file++) {
+		for (size_t heir = blocklist_file_count(fresh->blocklist); heir-- > 0;) {
+			if (strcmp(blocklist_path(old->blocklist, file),
+			           blocklist_path(fresh->blocklist, heir)) == 0)
+				heirs[policy_first_blocklist(old) + file] =
+					policy_first_blocklist(fresh) + (uint32_t)heir;
+		}
+	}
+}
+
+uint32_t *deciders_find_heirs(const struct policy *old, const struct policy *fresh)
+{
+	struct cuckoo_table_config config = cuckoo_table_defaults(
+		sizeof(struct rule_pattern), sizeof(uint32_t), policy_answers(fresh));
+	uint32_t *heirs = calloc(policy_answers(old), sizeof(*heirs));
+	struct cuckoo_table *index;
+
+	if (!heirs || cuckoo_table_create(&config, &index) != 0) {
+		free(heirs);
+		return NULL;
+	}
+	for (uint32_t answer = 0; answer < policy_answers(old); answer++)
+		heirs[answer] = answer < POLICY_FIRST_RULE ? answer : policy_answers(fresh) - 1;
+	heirs[policy_default(old)] = policy_default(fresh);
+	if (old->rules)
+		find_rule_heirs(old, fresh, index, heirs);
+	find_blocklist_heirs(old, fresh, heirs);
+	cuckoo_table_destroy(index);
+	return heirs;
+}
+
+void deciders_inherit(struct deciders *fresh, const struct deciders *old, const uint32_t heirs[],
+                      size_t count)
+{
+	for (uint32_t answer = 0; answer < count; answer++) {
+		struct decider_count *inherited =
+			&deciders_row(fresh, fresh->workers)[heirs[answer]];
+		uint64_t packets = 0;
+		uint64_t bytes = 0;
+
+		deciders_total(old, answer, &packets, &bytes);
+		inherited->packets += packets;
+		inherited->bytes += bytes;
+	}
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * What a policy's answers have decided so far, and their rate limits' budgets.
+ *
+ * Contract: each worker writes its own counts, relaxed, and any budget. The rest is constant while
+ * workers can reach it. The functions are the control thread's.
+ */
+#ifndef ENGINE_DECIDERS_H
+#define ENGINE_DECIDERS_H
+
+#include "flow/decisions.h"
+#include "policy/policy.h"
+
+struct decider_count {
+	_Atomic uint64_t packets;
+	_Atomic uint64_t bytes;
+};
+
+/* Each array goes by answer. All zero is allowed for deciders_free(). */
+struct deciders {
+	uint32_t *decisions; /* what a flow that is learned from it gets */
+	budget_t *budgets;
+	struct decider_count
+		*counts; /* a row for each worker, and then one from earlier policies */
+	size_t row_size;
+	unsigned workers;
+};
+
+/* Returns false when out of memory. Free them either way. */
+bool deciders_init(struct deciders *deciders, const struct policy *policy, unsigned workers);
+void deciders_free(struct deciders *deciders);
+
+static inline struct decider_count *deciders_row(const struct deciders *deciders, unsigned worker)
+{
+	return &deciders->counts[worker * deciders->row_size];
+}
+
+void deciders_total(const struct deciders *deciders, uint32_t answer, uint64_t *packets,
+                    uint64_t *bytes);
+
+/* For each answer of `old`, the one of `fresh` that takes over its counts. NULL when out of memory.
+ */
+uint32_t *deciders_find_heirs(const struct policy *old, const struct policy *fresh);
+/* Once no worker counts in `old` any more. */
+void deciders_inherit(struct deciders *fresh, const struct deciders *old, const uint32_t heirs[],
+                      size_t count);
+
+#endif

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The public calls that say what decides packets, and how many it has decided. */
+#include "engine/internal.h"
+
+static enum cuckooflow_source source_of(const struct policy *policy, uint32_t answer)
+{
+	if (answer < POLICY_FIRST_RULE)
+		return answer == POLICY_FLOWS ? CUCKOOFLOW_BY_FLOW : CUCKOOFLOW_BY_BAN;
+	if (answer < policy_default(policy))
+		return answer < policy_first_blocklist(policy) ? CUCKOOFLOW_BY_RULE
+		                                               : CUCKOOFLOW_BY_BLOCKLIST;
+	return answer == policy_default(policy) ? CUCKOOFLOW_BY_DEFAULT : CUCKOOFLOW_BY_REMOVED;
+}
+
+const struct cuckooflow_explanation *cuckooflow_decider(struct cuckooflow *engine, uint32_t number)
+{
+	const struct generation *generation = engine_generation(engine, 0);
+	const struct policy *policy = &generation->policy;
+	struct cuckooflow_explanation *out = &engine->explanation;
+	const struct rule *rule = policy_rule(policy, number);
+
+	if (number >= policy_answers(policy))
+		return NULL;
+	*out = (struct cuckooflow_explanation){
+		source_of(policy, number),
+		rule->action.kind == ACTION_NONE
+			? ""
+			: action_format(engine->explained_action, &rule->action),
+		rule->label, .line = rule->line, .decider = number};
+	if (out->source == CUCKOOFLOW_BY_RULE)
+		out->path = policy->rules_path;
+	else if (out->source == CUCKOOFLOW_BY_BLOCKLIST)
+		out->path =
+			blocklist_path(policy->blocklist, number - policy_first_blocklist(policy));
+	deciders_total(&generation->deciders, number, &out->packets, &out->bytes);
+	return out;
+}
+
+const struct cuckooflow_explanation *cuckooflow_explain_packet(struct cuckooflow *engine,
+                                                               const struct cuckooflow_key *key,
+                                                               uint32_t port, uint8_t tcp_flags)
+{
+	const struct policy *policy = &engine_generation(engine, 0)->policy;
+	struct packet packet = {.tcp_flags = tcp_flags,
+	                        .port = (uint8_t)RTE_MIN(port, PORT_NUMBER_MAX)};
+	struct cuckooflow_explanation *out = &engine->explanation;
+	struct blocklist_source listing;
+	const struct ban *ban;
+
+	if (!flow_key_from_public(&packet.key, key, engine->config.key_options))
+		return NULL;
+	ban = ban_set_covering(&engine->bans, &packet.key);
+	cuckooflow_decider(engine, ban ? POLICY_BANS : policy_match_packet(policy, &packet));
+	if (ban && ban->label)
+		out->label = ban->label;
+	if (out->source == CUCKOOFLOW_BY_BLOCKLIST &&
+	    blocklist_find(policy->blocklist, &packet.key, &listing))
+		out->line = listing.line;
+	return out;
+}
+
+const struct cuckooflow_explanation *cuckooflow_explain(struct cuckooflow *engine,
+                                                        const struct cuckooflow_key *key)
+{
+	return cuckooflow_explain_packet(engine, key, 0, TCP_SYN);
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The banned addresses and prefixes: a table for each family, asked once for each length in use.
+ *
+ * Contract: that of <cuckoo/table.h> with `concurrent` set. Workers call only ban_set_is_empty()
+ * and ban_set_match(), and see a change after the next grace period.
+ */
+#ifndef POLICY_BAN_SET_H
+#define POLICY_BAN_SET_H
+
+#include <cuckoo/table.h>
+#include <stdatomic.h>
+
+#include "policy/prefix.h"
+
+#define BANS_MAX 2000000U /* of each family */
+#define PREFIX_LENGTHS 129U
+
+/* The writer's alone. */
+struct ban {
+	uint64_t expires_at; /* 0 for never */
+	char *label; /* NULL if it has none; the set frees it */
+};
+
+struct ban_set {
+	struct cuckoo_table *tables[FAMILY_COUNT];
+	/* Written by the writer, relaxed. */
+	_Atomic size_t count;
+	_Atomic uint64_t lengths[FAMILY_COUNT][PREFIX_LENGTHS / 64 + 1]; /* masks of those in use */
+
+	uint32_t counts_by_length[FAMILY_COUNT][PREFIX_LENGTHS];
+};
+
+/* The set starts as zero. Returns false when out of memory. Free it either way. */
+bool ban_set_init(struct ban_set *set);
+void ban_set_free(struct ban_set *set);
+
+/* Finds the ban or makes a blank one, and gives its number. Fails with -ENOSPC or -ENOMEM. */
+int ban_set_add(struct ban_set *set, const struct prefix *prefix, struct ban **ban,
+                uint32_t *number);
+/* NULL if there is none of just that prefix. */
+struct ban *ban_set_find(const struct ban_set *set, const struct prefix *prefix);
+void ban_set_remove(struct ban_set *set, enum ip_family family, struct ban *ban);
+struct prefix ban_set_prefix(const struct ban_set *set, enum ip_family family,
+                             const struct ban *ban);
+/* After a grace period: frees what was removed or outgrown before it. */
+void ban_set_reclaim(struct ban_set *set);
+/* A ban that covers the key's source or destination, or NULL. */
+const struct ban *ban_set_covering(const struct ban_set *set, const struct flow_key *key);
+size_t ban_set_bytes(const struct ban_set *set);
+
+static inline bool ban_set_is_empty(const struct ban_set *set)
+{
+	return atomic_load_explicit(&set->count, memory_order_relaxed) == 0;
+}
+
+/* Of the `wanted` among 64 keys as a flow table has them, those with a banned address. */
+uint64_t ban_set_match(const struct ban_set *set, enum ip_family family, const void *keys,
+                       uint64_t wanted);
+
+#endif
