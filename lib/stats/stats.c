@@ -45,7 +45,6 @@ const struct statistic statistics[STAT_COUNT] = {
 	[STAT_RECORDS_LOST] = {"records_lost", STAT_COUNTER,
                                "Flow records that an output did not take."},
 	[STAT_EVICTED] = {"evicted", STAT_COUNTER, "Learned flows that gave way in a full table."},
-	[STAT_BANS] = {"bans", STAT_GAUGE, "Addresses and prefixes that are banned."},
 };
 
 const struct statistic port_statistics[PORT_STAT_COUNT] = {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "live_worker.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "keys.h"
@@ -26,21 +27,46 @@ struct cuckooflow_policy *live_policy_read(const struct scratch *scratch, const 
 	return policy;
 }
 
-struct cuckooflow *live_engine_start(struct cuckooflow_config config, const struct scratch *scratch,
-                                     const char *flows)
+static struct cuckooflow *start(struct cuckooflow_config config, struct cuckooflow_policy *policy)
 {
-	struct cuckooflow_policy *policy = flows ? live_policy_read(scratch, flows) : NULL;
 	struct cuckooflow *engine = NULL;
 	char *message = NULL;
 
 	config.size = sizeof(config);
 	config.clock = config.clock ? config.clock : clock_micros;
-	if ((policy || !flows) && cuckooflow_create(&config, policy, &engine, &message) == 0 &&
+	if (cuckooflow_create(&config, policy, &engine, &message) == 0 &&
 	    cuckooflow_start(engine, &message) == 0)
 		return engine;
 	report_lines(message);
 	cuckooflow_destroy(engine);
 	return NULL;
+}
+
+struct cuckooflow *live_engine_start(struct cuckooflow_config config, const struct scratch *scratch,
+                                     const char *flows)
+{
+	struct cuckooflow_policy *policy = flows ? live_policy_read(scratch, flows) : NULL;
+
+	return policy || !flows ? start(config, policy) : NULL;
+}
+
+struct cuckooflow *live_engine_with_rules(const struct scratch *scratch, const char *rules)
+{
+	const struct cuckooflow_config config = {sizeof(config)};
+	struct cuckooflow_policy *policy;
+	char path[2 * PATH_MAX];
+	char *message;
+
+	snprintf(path, sizeof(path), "%s/%s", scratch->path, rules);
+	if (cuckooflow_policy_read(
+		    &config,
+		    &(struct cuckooflow_files){sizeof(struct cuckooflow_files), .rules = path},
+		    &policy, &message) != 0) {
+		report_lines(message);
+		return NULL;
+	}
+	free(message); /* random rules cover one another now and then */
+	return start(config, policy);
 }
 
 static void *classify_until_stopped(void *context)
@@ -53,7 +79,7 @@ static void *classify_until_stopped(void *context)
 
 	traffic_burst_init(&traffic);
 	do {
-		double start;
+		double began;
 		size_t bin;
 
 		if (self->flows == 0)
@@ -61,9 +87,9 @@ static void *classify_until_stopped(void *context)
 		for (unsigned i = 0; self->flows > 0 && i < CUCKOOFLOW_BURST_MAX; i++)
 			traffic_frame(traffic.bytes[i], random_below(&state, self->flows),
 			              FRAME_IPV4);
-		start = clock_seconds();
+		began = clock_seconds();
 		cuckooflow_classify(worker, &traffic.burst, verdicts);
-		bin = (size_t)((clock_seconds() - start) * 1e9 / TIME_BIN_NANOS);
+		bin = (size_t)((clock_seconds() - began) * 1e9 / TIME_BIN_NANOS);
 		self->bins[MIN(bin, TIME_BINS - 1)]++;
 		self->bursts++;
 	} while (!atomic_load_explicit(&self->stopping, memory_order_relaxed));

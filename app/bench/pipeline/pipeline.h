@@ -21,7 +21,9 @@ bool pipeline_replay(const struct pipeline *pipeline);
 bool pipeline_parse(const struct pipeline *pipeline);
 bool pipeline_latency(const struct pipeline *pipeline);
 bool pipeline_growth(const struct pipeline *pipeline);
-/* It starts an EAL, so it comes last. */
+bool pipeline_bans(const struct pipeline *pipeline);
+/* It starts an EAL, so only those that need one come after it. */
 bool pipeline_learn(const struct pipeline *pipeline);
+bool pipeline_rules(const struct pipeline *pipeline);
 
 #endif

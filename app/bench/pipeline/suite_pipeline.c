@@ -16,8 +16,9 @@ bool suite_pipeline(struct results *results, bool quick)
 	if (!scratch_create(&pipeline.scratch))
 		return false;
 	done = pipeline_forward(&pipeline) && pipeline_replay(&pipeline) &&
-	       pipeline_latency(&pipeline);
+	       pipeline_latency(&pipeline) && pipeline_bans(&pipeline) &&
+	       pipeline_parse(&pipeline) && pipeline_growth(&pipeline) &&
+	       pipeline_learn(&pipeline) && pipeline_rules(&pipeline);
 	scratch_destroy(&pipeline.scratch);
-	return done && pipeline_parse(&pipeline) && pipeline_growth(&pipeline) &&
-	       pipeline_learn(&pipeline);
+	return done;
 }

@@ -56,7 +56,7 @@ json_t *run_add(struct request *request)
 		json_object_set_new(reply, "messages",
 		                    json_pack("[s]",
 		                              "warning: with no action, the flow passes, and "
-		                              "outranks a ban, rule or blocklist; give it one"));
+		                              "outranks a rule, blocklist or ban; give it one"));
 	return reply;
 }
 

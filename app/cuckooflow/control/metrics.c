@@ -98,6 +98,8 @@ static void write_metrics(FILE *out, const struct stats *stats, json_t *port_sta
 	static const struct statistic by_rule[] = {
 		{"packets", STAT_COUNTER, "Packets, by the rule or list that decided them."},
 		{"bytes", STAT_COUNTER, "IP bytes, by the rule or list that decided them."}};
+	static const struct statistic bans = {"bans", STAT_GAUGE,
+	                                      "Addresses and prefixes that are banned."};
 	json_t *ports = json_object_get(port_stats, "ports");
 	json_t *workers = json_object_get(port_stats, "workers");
 	char name[NAME_SIZE];
@@ -106,6 +108,9 @@ static void write_metrics(FILE *out, const struct stats *stats, json_t *port_sta
 		write_family(out, name, "", &statistics[i]);
 		fprintf(out, "%s %" PRIu64 "\n", name, stats->values[i]);
 	}
+	write_family(out, name, "", &bans);
+	fprintf(out, "%s %" JSON_INTEGER_FORMAT "\n", name,
+	        json_integer_value(json_object_get(port_stats, "bans")));
 	write_by_port(out, ports, &link);
 	for (unsigned i = 0; i < PORT_STAT_COUNT; i++)
 		write_by_port(out, ports, &port_statistics[i]);

@@ -273,6 +273,9 @@ bool telemetry_read_stats(struct stats *stats, json_t **port_stats)
 		*stats = instance_stats(instance);
 		*port_stats = port_stats_to_json();
 		json_object_set_new(*port_stats, "rules", rule_series(instance->engine));
+		json_object_set_new(
+			*port_stats, "bans",
+			json_integer((json_int_t)cuckooflow_stats(instance->engine, NULL)->bans));
 	}
 	control_unlock();
 	return is_running;

@@ -30,7 +30,6 @@ struct stats stats_of_engine(struct cuckooflow *engine, const struct cuckooflow_
 		[STAT_TUNNELS_SHUT] = from->tunnels_shut,
 		[STAT_RATE_LIMITED] = from->rate_limited,
 		[STAT_EVICTED] = from->evicted,
-		[STAT_BANS] = from->bans,
 		[STAT_FLOWS] = from->flows,
 		[STAT_CAPACITY] = from->capacity,
 		[STAT_MEMORY_BYTES] = from->memory_bytes,

@@ -33,10 +33,10 @@ def port(reserved):
     return reserved.getsockname()[1]
 
 
-def start(sandbox, address):
+def start(sandbox, address, *options):
     capture = sandbox.capture([WEB.frame(), WEB.frame(), DNS.frame()])
     instance = Instance(sandbox, [f"net_pcap0,rx_pcap={capture}"], sandbox.flows({WEB: "drop"}),
-                        f"--metrics={address}")
+                        f"--metrics={address}", *options)
     wait_until(lambda: instance.stats()["packets"] == 3)
     return instance
 
@@ -58,6 +58,18 @@ def test_every_statistic_is_served_with_its_type(sandbox, port):
     assert fetch(port, method="HEAD") == (200, "")
     assert (fetch(port, "/")[0], fetch(port, method="POST")[0]) == (404, 405)
     instance.stop()
+
+
+def test_rules_have_a_bounded_number_of_series_and_labels_stay_text(sandbox, port):
+    rules = [f"tcp,any,any,any,{number},drop," for number in range(1000, 3000)]
+    instance = start(sandbox, port, sandbox.rules('udp,any,123,any,any,drop,"a ""b""\\\n}"', *rules,
+                                                  "udp,any,any,any,53,pass,"))
+    instance.ctl("ban", WEB.src)
+    lines = fetch(port)[1].splitlines()
+    series = [line for line in lines if line.startswith("cuckooflow_rule_packets_total")]
+    assert len(series) == 504 and "cuckooflow_bans 1" in lines
+    assert series[2].endswith(r'''line="2",action="drop",label="a \"b\"\\\n}"} 0''')
+    assert series[-1].endswith('{source="rules.csv",line="",action="",label=""} 1')
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="no promtool; scripts/test fetches it")

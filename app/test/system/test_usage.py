@@ -66,7 +66,7 @@ def test_a_bad_eal_option_leaves_stdout_alone(sandbox):
 
 
 @pytest.mark.parametrize("line, named", [
-    ("flush", "'flush' is not a command"),
+    ("purge", "'purge' is not a command"),
     ("get tcp 192.0.2.1", "PROTO SRC SPORT DST DPORT"),
     ("stats now", "usage: cuckooflow-ctl stats"),
     ("--loud stats", "--loud"),

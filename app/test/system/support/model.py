@@ -155,8 +155,7 @@ class Model:
             return "pass"
         self.stats["bytes"] += packet.size
         entry = self._entries.get(self._key(packet.flow))
-        if (entry and packet.flags & (SYN | ACK) == SYN
-                and any(earlier.flags & (FIN | RST) for earlier in entry.connection)):
+        if entry and packet.flags & (SYN | ACK) == SYN and self._begins_anew(entry, packet):
             entry.connection = []
             if entry.learned:
                 self._end(entry, "closed" if self.policy.close_timeout else "idle")
@@ -179,6 +178,15 @@ class Model:
         used = sum(each.size for each in earlier) if limit.endswith("B") else len(earlier)
         is_sent = used < int(limit.removesuffix("B")) or packet.flags & (SYN | FIN | RST)
         return (action or "pass") if is_sent else "drop"
+
+    def _begins_anew(self, entry, syn):
+        if any(earlier.flags & (FIN | RST) for earlier in entry.connection):
+            return True
+        if not entry.learned:
+            return False
+        first = entry.connection[0]
+        return ((first.flow, first.flags) != (syn.flow, SYN)
+                and self._answer_miss(syn.flow) != self._answer_miss(first.flow))
 
     def _answer_miss(self, flow):
         for rule in self.policy.rules:

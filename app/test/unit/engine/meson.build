@@ -2,7 +2,7 @@
 
 engine_support = static_library('engine_support', 'support.c', dependencies: [cmocka, engine])
 
-foreach name : ['calls', 'changeover', 'connections', 'model', 'race']
+foreach name : ['calls', 'changeover', 'connections', 'model', 'policy_model', 'race', 'stateful']
     test(
         'engine_' + name,
         executable(

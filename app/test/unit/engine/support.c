@@ -55,7 +55,8 @@ static void put16(uint8_t *at, unsigned value)
 
 void burst_add(struct test_burst *burst, struct test_packet packet)
 {
-	const struct cuckooflow_key key = key_of(packet.flow, packet.reverse);
+	const struct cuckooflow_key key =
+		packet.key ? *packet.key : key_of(packet.flow, packet.reverse);
 	const bool is_ipv6 = key.ip_version == 6;
 	const size_t address_size = is_ipv6 ? 16 : 4;
 	const unsigned bytes = packet.bytes ? packet.bytes : 100;
@@ -84,7 +85,8 @@ unsigned burst_classify(struct test_burst *burst, struct cuckooflow_worker *work
 	                                       burst->times,
 	                                       burst->count,
 	                                       .has_port = burst->has_port,
-	                                       .port = burst->port};
+	                                       .port = burst->port,
+	                                       .details = burst->details};
 
 	return cuckooflow_classify(worker, &given, burst->verdicts);
 }

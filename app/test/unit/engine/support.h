@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include <cuckooflow.h>
 
@@ -36,6 +37,7 @@ struct test_packet {
 	uint16_t bytes; /* at least 60, or 0 for 100 */
 	uint64_t time;
 	uint8_t tcp_flags;
+	const struct cuckooflow_key *key; /* in place of the numbered flow */
 };
 
 struct test_burst {
@@ -43,6 +45,7 @@ struct test_burst {
 	struct cuckooflow_frame frames[CUCKOOFLOW_BURST_MAX];
 	uint64_t times[CUCKOOFLOW_BURST_MAX];
 	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
+	struct cuckooflow_detail *details;
 	unsigned count;
 	bool has_port;
 	uint8_t port;

@@ -24,6 +24,7 @@ struct sender {
 /* Relaxed, so that the test adds no ordering that could hide a race. */
 static _Atomic uint64_t bursts_sent;
 static atomic_bool stopping;
+static atomic_uint senders_done;
 
 static uint64_t bursts_so_far(void)
 {
@@ -77,7 +78,7 @@ static void run_senders(struct sender senders[], struct sender like, struct cuck
 
 struct tally {
 	uint64_t packets;
-	uint64_t records[CUCKOOFLOW_REASON_EXIT + 1];
+	uint64_t records[CUCKOOFLOW_REASON_CLOSED + 1];
 	uint64_t torn; /* records whose packets and bytes disagree */
 };
 
@@ -222,13 +223,127 @@ TEST(workers_that_meet_in_a_flow_pass_exactly_its_cutoff)
 	}
 }
 
+/* It releases what it has held, as a caller must. */
+static void *send_and_release(void *argument)
+{
+	struct sender *self = argument;
+	unsigned held = 0;
+
+	while (!atomic_load_explicit(&stopping, memory_order_relaxed) || held > 0) {
+		struct test_burst burst = {0};
+
+		while (!atomic_load_explicit(&stopping, memory_order_relaxed) &&
+		       burst.count < CUCKOOFLOW_BURST_MAX) {
+			unsigned draw = (unsigned)rand_r(&self->seed);
+
+			burst_add(&burst, (struct test_packet){draw / 8 % self->flows, draw % 2,
+			                                       BYTES, .tcp_flags = draw % 8});
+		}
+		burst_classify(&burst, self->worker);
+		for (unsigned i = 0; i < burst.count; i++)
+			held += burst.verdicts[i] == CUCKOOFLOW_HOLD;
+		held -= cuckooflow_release(self->worker, burst.verdicts, CUCKOOFLOW_BURST_MAX);
+		self->packets += burst.count;
+		atomic_fetch_add_explicit(&bursts_sent, 1, memory_order_relaxed);
+		sched_yield();
+	}
+	atomic_fetch_add(&senders_done, 1);
+	return NULL;
+}
+
+TEST(a_stateful_engine_accounts_for_every_packet_through_bans_limits_and_reloads)
+{
+	struct cuckooflow_config config = {.clock = test_clock,
+	                                   .workers = WORKERS,
+	                                   .stateful = true,
+	                                   .max_flows = 500,
+	                                   .default_action = "limit-src:100pps"};
+	struct cuckooflow *engine = start_engine(&config, NULL);
+	const struct cuckooflow_explanation *decider;
+	struct sender senders[WORKERS];
+	uint64_t decided = 0;
+
+	run_senders(senders, (struct sender){.flows = 3000}, engine, send_and_release);
+	for (unsigned turn = 0; senders_done < WORKERS; turn++) {
+		struct cuckooflow_key key = key_of(turn % 3000, false);
+		struct cuckooflow_ban ban = {sizeof(ban), {key.ip_version, 32}, NULL, SECOND};
+
+		memcpy(ban.prefix.address, key.src, sizeof(key.src));
+		assert_int_equal(cuckooflow_ban(engine, &ban, NULL), 0);
+		if (turn % 100 == 0)
+			assert_int_equal(
+				complete_change(
+					engine,
+					&(struct cuckooflow_change){
+						.policy = policy_of(&config, NULL, "limit:9Kpps")}),
+				0);
+		test_time += SECOND / 400;
+		cuckooflow_control(engine);
+		stopping = turn > 600 && bursts_so_far() > 600;
+	}
+	for (unsigned i = 0; i < WORKERS; i++)
+		pthread_join(senders[i].thread, NULL);
+	for (uint32_t number = 0; (decider = cuckooflow_decider(engine, number)); number++)
+		decided += decider->packets;
+	assert_int_equal(decided, senders[0].packets + senders[1].packets);
+	assert_int_equal(cuckooflow_stats(engine, NULL)->packets, decided);
+	assert_true(cuckooflow_stats(engine, NULL)->evicted > 0);
+	cuckooflow_destroy(engine);
+}
+
+static void *send_a_fixed_amount(void *argument)
+{
+	struct sender *self = argument;
+
+	for (unsigned round = 0; round < 200; round++) {
+		struct test_burst burst = {0};
+
+		while (burst.count < CUCKOOFLOW_BURST_MAX)
+			burst_add(&burst,
+			          (struct test_packet){burst.count % self->flows, false, BYTES});
+		burst_classify(&burst, self->worker);
+	}
+	return NULL;
+}
+
+/* The clock stands still, so each budget is just the tenth of a second that may come at once. */
+TEST(workers_share_one_budget)
+{
+	static const struct {
+		const char *action;
+		unsigned passed;
+	} cases[] = {{"limit:500Kpps", 50000},
+	             {"limit:400Mbps", 50000},
+	             {"limit-src:100Kpps", 4 * 10000}};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct cuckooflow *engine =
+			start_engine(&(struct cuckooflow_config){.clock = test_clock,
+		                                                 .workers = WORKERS,
+		                                                 .default_action = cases[i].action},
+		                     NULL);
+		struct sender senders[WORKERS];
+
+		run_senders(senders, (struct sender){.flows = 4}, engine, send_a_fixed_amount);
+		for (unsigned worker = 0; worker < WORKERS; worker++)
+			pthread_join(senders[worker].thread, NULL);
+		assert_int_equal(cuckooflow_stats(engine, NULL)->passed, cases[i].passed);
+		assert_int_equal(cuckooflow_stats(engine, NULL)->rate_limited,
+		                 WORKERS * 200 * CUCKOOFLOW_BURST_MAX - cases[i].passed);
+		cuckooflow_destroy(engine);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(
 			every_packet_is_in_one_record_through_learning_ageing_growth_and_reloads),
 		cmocka_unit_test(workers_that_meet_in_a_flow_pass_exactly_its_cutoff),
+		cmocka_unit_test(
+			a_stateful_engine_accounts_for_every_packet_through_bans_limits_and_reloads),
+		cmocka_unit_test(workers_share_one_budget),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, start_dpdk, NULL);
 }
