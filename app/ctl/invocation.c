@@ -58,6 +58,11 @@ static const struct command commands[] = {
          0,
          NULL,
          "rule"},
+	{"trace",
+         "[FILTER] [--verdict pass|forward|drop] [--count N] [--write FILE]",
+         "print each packet with what decided it, or write pcapng (- is stdout)",
+         {NULL},
+         0},
 	{"ports", "", "print the statistics of each port and each worker", {NULL}, 0, "stats"},
 	{"save", "", "write the --state file", {NULL}, 0},
 	{"stats",
@@ -149,6 +154,10 @@ static bool read_operands(struct invocation *invocation, int count, char *words[
 		return false;
 	}
 	invocation->command = command;
+	if (invocation->write && strcmp(command->name, "trace") != 0) {
+		report("%s takes no --write; remove it", command->name);
+		return false;
+	}
 	if (command->repeats && count > 1)
 		return set_array(invocation->request, command->members[0], count - 1, words + 1) &&
 		       set_member(invocation->request, "command", command->name);
@@ -179,6 +188,9 @@ int invocation_read(struct invocation *invocation, int argc, char *argv[])
 		{"tcp-flags", required_argument, NULL, 'm'},
 		{"zone", required_argument, NULL, 'm'},
 		{"ttl", required_argument, NULL, 'm'},
+		{"verdict", required_argument, NULL, 'm'},
+		{"count", required_argument, NULL, 'm'},
+		{"write", required_argument, NULL, 'o'},
 		{"help", no_argument, NULL, 'h'},
 		{"version", no_argument, NULL, 'v'},
 		{0},
@@ -200,6 +212,9 @@ int invocation_read(struct invocation *invocation, int argc, char *argv[])
 			break;
 		case 'w':
 			invocation->watches = true;
+			break;
+		case 'o':
+			invocation->write = optarg;
 			break;
 		case 'm':
 			if (!set_option(invocation->request, options[index].name, optarg))

@@ -22,6 +22,7 @@ struct command {
 struct invocation {
 	const char *socket;
 	const char *file_prefix;
+	const char *write; /* where a trace goes, as pcapng */
 	bool as_json;
 	bool watches;
 	const struct command *command;

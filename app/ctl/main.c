@@ -7,6 +7,7 @@
 #include "print.h"
 #include "screen.h"
 #include "text/text.h"
+#include "trace.h"
 #include "watch.h"
 
 #define OPERANDS_A_REQUEST 250U
@@ -105,6 +106,8 @@ static int converse(const struct invocation *invocation)
 		return EXIT_FAILED;
 	if (show) {
 		watch(connection, invocation->request, show);
+	} else if (strcmp(invocation->command->name, "trace") == 0) {
+		status = trace(invocation, connection);
 	} else if (invocation->command->repeats) {
 		status = ask_in_parts(invocation, connection);
 	} else {

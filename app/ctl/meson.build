@@ -7,8 +7,12 @@ cuckooflow_ctl = executable(
     'main.c',
     'print.c',
     'screen.c',
+    'trace.c',
+    'trace_file.c',
     'views.c',
     'watch.c',
+    '../cuckooflow/capture/pcapng_writer.c',
+    include_directories: '../cuckooflow',
     dependencies: [headroom, jansson, packet, stats],
     install: true,
 )

@@ -9,6 +9,7 @@
 #include "instance/lifecycle.h"
 #include "modes.h"
 #include "overview.h"
+#include "trace/dropped_writer.h"
 
 #define PROGRESS_AFTER MICROS_PER_SECOND
 #define PROGRESS_EVERY (MICROS_PER_SECOND / 4)
@@ -22,6 +23,7 @@ struct progress {
 struct replay {
 	struct capture_merge captures;
 	struct capture_writer writer;
+	struct dropped_writer dropped;
 	struct instance instance;
 	struct progress progress;
 	struct capture_burst burst;
@@ -44,9 +46,10 @@ static void show_progress(struct progress *progress, const struct capture_merge 
 	fflush(stderr);
 }
 
-/* Returns whether --write took the result. */
+/* Returns whether --write and --write-dropped took the result. */
 static bool classify_burst(struct replay *replay)
 {
+	struct cuckooflow_detail details[CUCKOOFLOW_BURST_MAX];
 	const struct cuckooflow_burst burst = {
 		.size = sizeof(burst),
 		.frames = replay->burst.frames,
@@ -54,11 +57,15 @@ static bool classify_burst(struct replay *replay)
 		.count = replay->burst.count,
 		.link = replay->burst.link,
 		.may_be_sliced = true,
+		.details = replay->dropped.output.stream ? details : NULL,
 		.clock_times = replay->burst.clock_times,
 		.interface = replay->burst.interface ? replay->burst.interface->number : 0};
 	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
 
 	cuckooflow_classify(cuckooflow_worker(replay->instance.engine, 0), &burst, verdicts);
+	if (!dropped_writer_write(&replay->dropped, replay->instance.engine, &replay->burst,
+	                          details))
+		return false;
 	return capture_writer_write(&replay->writer, &replay->burst,
 	                            replay->instance.options->dry_run ? NULL : verdicts);
 }
@@ -107,6 +114,8 @@ static bool replay_capture(struct replay *replay, const struct options *options)
 	const struct instance_input input = {.workers = 1, .ports = ACTION_ANY_PORT};
 	bool good =
 		instance_open(&replay->instance, options, &input) &&
+		dropped_writer_open(&replay->dropped, options->write_dropped,
+	                            replay->captures.interfaces) &&
 		capture_writer_open(&replay->writer, options->write, replay->captures.interfaces);
 
 	if (good) {
@@ -119,6 +128,7 @@ static bool replay_capture(struct replay *replay, const struct options *options)
 		overview_print(stream_for_people(options), &replay->instance);
 	}
 	good = capture_writer_close(&replay->writer) && good;
+	good = dropped_writer_close(&replay->dropped) && good;
 	instance_close(&replay->instance);
 	return good;
 }

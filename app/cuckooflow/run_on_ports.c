@@ -106,6 +106,7 @@ static bool run_traffic(struct run *run)
 	    !workers_create(&run->workers, &run->instance, &run->streams))
 		return false;
 	instance_start(&run->instance);
+	run->instance.tracer = &run->workers.tracer;
 	workers_describe(people, &run->workers, &run->streams);
 	if (!workers_start(&run->workers))
 		return false;

@@ -221,6 +221,8 @@ static const struct option table[] = {
 	{"summary", "FILE", "the final statistics as JSON", RUN, read_text, FIELD(summary)},
 	{"write", "FILE", "replay: the packets that were not dropped",
 	 MODE_REPLAY, read_text, FIELD(write)},
+	{"write-dropped", "FILE", "replay: the others as pcapng, each with the reason",
+	 MODE_REPLAY, read_text, FIELD(write_dropped)},
 
 	{NULL, NULL, "On ports", MODE_PORTS},
 	{"socket", "PATH", "for cuckooflow-ctl (beside DPDK's telemetry socket)",

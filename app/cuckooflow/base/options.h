@@ -80,6 +80,7 @@ struct options {
 	const char *ipfix;
 	const char *summary;
 	const char *write;
+	const char *write_dropped;
 	const char *socket;
 	const char *metrics;
 	const char *state;

@@ -43,7 +43,7 @@ static void write_block(FILE *stream, uint32_t type, struct bytes fields, struct
 	write_padded(stream, &size, sizeof(size));
 }
 
-static void describe_new_interfaces(struct pcapng_writer *writer)
+void pcapng_writer_describe(struct pcapng_writer *writer)
 {
 	static const uint8_t resolution = NANOSECOND_RESOLUTION;
 
@@ -75,7 +75,7 @@ void pcapng_writer_start(struct pcapng_writer *writer, FILE *stream,
 	*writer = (struct pcapng_writer){stream, interfaces};
 	write_block(stream, PCAPNG_SECTION, (struct bytes){&fields, sizeof(fields)},
 	            (struct bytes){0}, PCAPNG_COMMENT, (struct bytes){0});
-	describe_new_interfaces(writer);
+	pcapng_writer_describe(writer);
 }
 
 void pcapng_writer_write(struct pcapng_writer *writer, const struct capture_packet *packet,
@@ -86,7 +86,7 @@ void pcapng_writer_write(struct pcapng_writer *writer, const struct capture_pack
 	                           (uint32_t)(ticks >> 32), (uint32_t)ticks, packet->frame.size,
 	                           packet->frame.wire_size};
 
-	describe_new_interfaces(writer);
+	pcapng_writer_describe(writer);
 	write_block(writer->stream, PCAPNG_ENHANCED_PACKET, (struct bytes){fields, sizeof(fields)},
 	            (struct bytes){packet->frame.data, packet->frame.size}, PCAPNG_COMMENT,
 	            (struct bytes){comment, comment ? (uint32_t)strnlen(comment, UINT16_MAX) : 0});

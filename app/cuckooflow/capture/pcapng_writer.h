@@ -14,6 +14,8 @@ struct pcapng_writer {
 /* The interfaces are numbered as they are listed, and more may be added while it writes. */
 void pcapng_writer_start(struct pcapng_writer *writer, FILE *stream,
                          const struct capture_interfaces *interfaces);
+/* Describes those that were added. Writing a packet does so too. */
+void pcapng_writer_describe(struct pcapng_writer *writer);
 /* The packet's interface is one of those. `comment` is UTF-8 of at most 65,535 bytes, or NULL. */
 void pcapng_writer_write(struct pcapng_writer *writer, const struct capture_packet *packet,
                          const char *comment);

@@ -14,6 +14,7 @@
 #include "instance/save_job.h"
 #include "list_commands.h"
 #include "port_stats.h"
+#include "trace_command.h"
 
 #define KEY_MEMBERS "proto src sport dst dport zone "
 
@@ -106,6 +107,7 @@ static const struct command {
 	{"top", "count ", run_top},
 	{"stats", "", run_stats},
 	{"ports", "", run_ports},
+	{"trace", FILTER_MEMBERS "verdict count snap_length ", run_trace},
 };
 
 static bool takes_member(const struct command *command, const char *name)

@@ -123,6 +123,23 @@ static bool waits_for_job(const struct control_client *client)
 	return client->session.has_job && !client->session.job_reply;
 }
 
+static bool is_streaming(const struct control_client *client)
+{
+	return client->session.rest.has_news != NULL;
+}
+
+/* A stream goes on until its client sends more, so there it is heard even in mid-reply. */
+static bool listens_in_stream(const struct control_client *client)
+{
+	return is_streaming(client) && !client->input_ended && client->input_size == 0;
+}
+
+static bool waits_for_news(const struct control_client *client)
+{
+	return is_streaming(client) && !client->reply && client->input_size == 0 &&
+	       !client->session.rest.has_news(client->session.rest.state);
+}
+
 static bool has_work(const struct control_client *client)
 {
 	return client->reply || client->session.rest.step || client->session.has_job ||
@@ -175,18 +192,21 @@ static ssize_t receive(struct control_client *client)
 }
 
 /* Returns false when the client is finished or gone. */
-static bool take_turn(struct control_client *client, struct instance *instance)
+static bool take_turn(struct control_client *client, struct instance *instance, bool is_last)
 {
 	ssize_t size;
 
-	if (!has_work(client)) {
+	if (!has_work(client) || listens_in_stream(client)) {
 		size = receive(client);
-		if (size < 0)
-			return errno == EAGAIN || errno == EINTR;
-		client->has_spoken = true;
-		client->input_size += (size_t)size;
-		client->input_ended = size == 0;
+		if (size >= 0) {
+			client->has_spoken = true;
+			client->input_size += (size_t)size;
+			client->input_ended = size == 0;
+		} else if (errno != EAGAIN && errno != EINTR) {
+			return false;
+		}
 	}
+	client->session.must_end = is_streaming(client) && (is_last || client->input_size > 0);
 	if (!client->reply && has_work(client) && !make_reply(client, instance))
 		return false;
 	if (client->reply) {
@@ -267,6 +287,13 @@ static void accept_client(struct control_socket *control)
 	control->clients[control->count++] = client;
 }
 
+static short awaited_events(const struct control_client *client)
+{
+	if (waits_for_news(client))
+		return listens_in_stream(client) ? POLLIN : 0;
+	return has_work(client) ? POLLOUT : POLLIN;
+}
+
 void control_socket_wait(struct control_socket *control, int milliseconds)
 {
 	for (unsigned i = 0; i < control->count; i++) {
@@ -274,7 +301,7 @@ void control_socket_wait(struct control_socket *control, int milliseconds)
 
 		control->polls[1 + i] =
 			(struct pollfd){.fd = waits_for_job(client) ? -1 : client->fd,
-		                        .events = has_work(client) ? POLLOUT : POLLIN};
+		                        .events = awaited_events(client)};
 	}
 	poll(control->polls, 1 + control->count, milliseconds);
 }
@@ -282,7 +309,13 @@ void control_socket_wait(struct control_socket *control, int milliseconds)
 void control_socket_serve(struct control_socket *control, struct instance *instance)
 {
 	for (unsigned i = 0, polled = 1; i < control->count; polled++) {
-		if (control->polls[polled].revents && !take_turn(control->clients[i], instance))
+		struct control_client *client = control->clients[i];
+		const short events = control->polls[polled].revents;
+
+		/* With nothing to send, no failed write would tell that its reader has gone. */
+		if (events & POLLHUP && is_streaming(client))
+			session_stop_reply(&client->session);
+		if (events && !take_turn(client, instance, false))
 			drop_client(control, i);
 		else
 			i++;
@@ -294,7 +327,12 @@ void control_socket_serve(struct control_socket *control, struct instance *insta
 void control_socket_answer(struct control_socket *control, struct instance *instance)
 {
 	for (unsigned i = 0; i < control->count; i++) {
-		if (control->clients[i]->session.job_reply)
-			take_turn(control->clients[i], instance);
+		struct control_client *client = control->clients[i];
+
+		/* A stream's last line comes after what is still unsent. */
+		if (is_streaming(client) && client->reply)
+			take_turn(client, instance, true);
+		if (client->session.job_reply || is_streaming(client))
+			take_turn(client, instance, true);
 	}
 }

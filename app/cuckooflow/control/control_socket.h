@@ -28,7 +28,7 @@ void control_socket_close(struct control_socket *control);
 /* Sleeps until a client needs a turn, or the time is up. */
 void control_socket_wait(struct control_socket *control, int milliseconds);
 void control_socket_serve(struct control_socket *control, struct instance *instance);
-/* For the end of a run: sends the replies of finished jobs, and takes no more requests. */
+/* For the end of a run: answers finished jobs, ends streams, and takes no more requests. */
 void control_socket_answer(struct control_socket *control, struct instance *instance);
 
 #endif

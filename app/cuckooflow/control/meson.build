@@ -14,4 +14,5 @@ core_sources += files(
     'service.c',
     'telemetry.c',
     'telemetry_drain.c',
+    'trace_command.c',
 )

@@ -14,12 +14,18 @@ struct continuation {
 	json_t *(*step)(struct request *request);
 	void *state; /* from malloc(); freed at the end */
 	void (*release)(void *state); /* for what that holds; may be NULL */
+	/*
+	 * Only for a reply that has no end of its own: whether a step would have anything to do. It
+	 * is asked every tick, without the control lock.
+	 */
+	bool (*has_news)(const void *state);
 };
 
 struct session {
 	struct continuation rest; /* call command_continue() until its step is NULL */
 	bool has_job; /* its reply comes to `job_reply`; then call command_continue() */
 	json_t *job_reply;
+	bool must_end; /* the next step of a reply that has no end of its own is to be the last */
 	int file; /* the descriptor that came with the request, or -1 */
 };
 

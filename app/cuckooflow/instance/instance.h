@@ -35,6 +35,7 @@ struct instance {
 	struct cuckooflow *engine;
 	struct filled_files filled_files;
 	struct jobs jobs;
+	struct tracer *tracer; /* NULL unless it runs on ports */
 	struct exporter *exporter;
 	struct held_records held_records; /* until `started` */
 	bool started;

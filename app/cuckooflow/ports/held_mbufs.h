@@ -9,11 +9,13 @@
 struct held_mbuf {
 	struct rte_mbuf *mbuf;
 	const struct stream *stream;
+	bool has_detail;
 };
 
 /* All zero can hold nothing. */
 struct held_mbufs {
 	struct held_mbuf *ring;
+	struct cuckooflow_detail *details; /* beside the ring, so that only a trace touches them */
 	unsigned mask;
 	unsigned oldest;
 	unsigned count;
@@ -24,8 +26,9 @@ static inline bool held_mbufs_init(struct held_mbufs *held, unsigned ports)
 {
 	unsigned size = rte_align32pow2(ports) * CUCKOOFLOW_HOLD_MAX;
 
-	*held = (struct held_mbufs){calloc(size, sizeof(*held->ring)), size - 1};
-	return held->ring != NULL;
+	*held = (struct held_mbufs){calloc(size, sizeof(*held->ring)),
+	                            calloc(size, sizeof(*held->details)), size - 1};
+	return held->ring && held->details;
 }
 
 static inline struct held_mbuf *held_mbufs_at(const struct held_mbufs *held, unsigned place)
@@ -33,15 +36,32 @@ static inline struct held_mbuf *held_mbufs_at(const struct held_mbufs *held, uns
 	return &held->ring[(held->oldest + place) & held->mask];
 }
 
-/* Takes the packets whose verdict is to hold out of both arrays. Returns how many are left. */
+/* NULL if the packet came without one. */
+static inline struct cuckooflow_detail *held_mbufs_detail(const struct held_mbufs *held,
+                                                          unsigned place)
+{
+	return held_mbufs_at(held, place)->has_detail
+	               ? &held->details[(held->oldest + place) & held->mask]
+	               : NULL;
+}
+
+/*
+ * Takes the packets whose verdict is to hold out of `mbufs` and `verdicts`, and returns how many
+ * are left. `details` may be NULL.
+ */
 static inline unsigned held_mbufs_take(struct held_mbufs *held, const struct stream *stream,
-                                       struct rte_mbuf *mbufs[], uint8_t verdicts[], unsigned count)
+                                       struct rte_mbuf *mbufs[], uint8_t verdicts[],
+                                       const struct cuckooflow_detail details[], unsigned count)
 {
 	unsigned left = 0;
 
 	for (unsigned i = 0; i < count; i++) {
 		if (verdicts[i] == CUCKOOFLOW_HOLD) {
-			*held_mbufs_at(held, held->count++) = (struct held_mbuf){mbufs[i], stream};
+			*held_mbufs_at(held, held->count) =
+				(struct held_mbuf){mbufs[i], stream, details != NULL};
+			if (details)
+				*held_mbufs_detail(held, held->count) = details[i];
+			held->count++;
 		} else {
 			mbufs[left] = mbufs[i];
 			verdicts[left++] = verdicts[i];

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "worker.h"
 
+#include "base/clock.h"
 #include "instance/control_lock.h"
 #include "mbuf_pool.h"
 
@@ -62,6 +63,44 @@ static inline void dispose(struct worker *worker, const struct stream *stream,
 		transmit(&worker->transmitter, &stream->routes[stream->port->paired], mbufs, count);
 }
 
+/* A held packet is traced only when it is released, since it may yet be dropped. */
+static void trace_burst(struct worker *worker, const struct stream *stream,
+                        struct rte_mbuf *const mbufs[], const uint8_t verdicts[],
+                        const struct cuckooflow_detail details[], unsigned count)
+{
+	struct packet_origin origin = {live_clock(), stream->port->id, stream->link};
+	const bool is_on = tap_enter(worker->tap);
+
+	for (unsigned i = 0; is_on && i < count; i++) {
+		if (worker->is_offline)
+			origin.time = time_of(worker, mbufs[i]);
+		if (verdicts[i] != CUCKOOFLOW_HOLD)
+			tap_copy(worker->tap, mbufs[i], &details[i], origin);
+	}
+	tap_leave(worker->tap);
+}
+
+static void trace_released(struct worker *worker, const uint8_t verdicts[], unsigned count)
+{
+	const uint64_t now = live_clock();
+	const bool is_on = tap_enter(worker->tap);
+
+	for (unsigned i = 0; is_on && i < count; i++) {
+		const struct held_mbuf *packet = held_mbufs_at(&worker->held, i);
+		struct cuckooflow_detail *detail = held_mbufs_detail(&worker->held, i);
+
+		if (!detail)
+			continue;
+		if (verdicts[i] != detail->verdict)
+			detail->cause = CUCKOOFLOW_CAUSE_NO_ENTRY;
+		detail->verdict = verdicts[i];
+		tap_copy(worker->tap, packet->mbuf, detail,
+		         (struct packet_origin){now, packet->stream->port->id,
+		                                packet->stream->link});
+	}
+	tap_leave(worker->tap);
+}
+
 /* Sends on a burst of the held packets whose flows have their entries by now. */
 static void release_held(struct worker *worker)
 {
@@ -71,6 +110,8 @@ static void release_held(struct worker *worker)
 	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
 	unsigned count = cuckooflow_release(worker->classifier, verdicts, stream->burst_max);
 
+	if (count > 0 && unlikely(tap_is_on(worker->tap)))
+		trace_released(worker, verdicts, count);
 	for (unsigned first = 0, end = 0; first < count; first = end) {
 		stream = held_mbufs_at(held, first)->stream;
 		for (; end < count && held_mbufs_at(held, end)->stream == stream; end++)
@@ -87,6 +128,8 @@ static void process(struct worker *worker, unsigned place, struct rte_mbuf *mbuf
 {
 	const struct stream *stream = worker->streams[place];
 	bool only_receives = worker->options->forward_mode == FORWARD_RXONLY;
+	const bool is_traced = tap_is_on(worker->tap);
+	struct cuckooflow_detail details[CUCKOOFLOW_BURST_MAX];
 	const struct cuckooflow_burst burst = {.size = sizeof(burst),
 	                                       .frames = worker->frames.frames,
 	                                       .count = count,
@@ -94,6 +137,7 @@ static void process(struct worker *worker, unsigned place, struct rte_mbuf *mbuf
 	                                       .has_port = true,
 	                                       .port = (uint8_t)stream->port->id,
 	                                       .may_be_sliced = only_receives || stream->is_file,
+	                                       .details = is_traced ? details : NULL,
 	                                       .join = mbuf_frames_join,
 	                                       .context = &worker->frames};
 	bool chained = mbuf_frames_set(&worker->frames, mbufs, count);
@@ -102,8 +146,11 @@ static void process(struct worker *worker, unsigned place, struct rte_mbuf *mbuf
 	                            ? classify_from_files(worker, place, burst, verdicts)
 	                            : cuckooflow_classify(worker->classifier, &burst, verdicts);
 
+	if (unlikely(is_traced))
+		trace_burst(worker, stream, mbufs, verdicts, details, count);
 	if (diverted && worker->held.ring)
-		count = held_mbufs_take(&worker->held, stream, mbufs, verdicts, count);
+		count = held_mbufs_take(&worker->held, stream, mbufs, verdicts, burst.details,
+		                        count);
 	dispose(worker, stream, mbufs, verdicts, count, diverted || chained);
 	if (unlikely(worker->held.count > 0))
 		release_held(worker);

@@ -15,6 +15,7 @@
 #include "held_mbufs.h"
 #include "mbuf_frames.h"
 #include "stats/stats.h"
+#include "trace/tap.h"
 #include "transmit.h"
 
 #define POLL_BURST_MAX 512U
@@ -44,6 +45,7 @@ struct worker {
 	struct cuckooflow_worker *classifier;
 	struct worker_signals *signals;
 	struct port_gate *gate;
+	struct tap *tap;
 	uint16_t burst; /* on live ports */
 	bool is_offline;
 	int timestamp_offset; /* of net_pcap's field in the mbuf, if it is offline */

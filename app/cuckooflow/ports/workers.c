@@ -89,8 +89,8 @@ bool workers_create(struct workers *workers, const struct instance *instance,
 	                            .shares_cpu = rte_lcore_count() == 1};
 	workers->list = aligned_alloc(RTE_CACHE_LINE_SIZE,
 	                              instance->input.workers * sizeof(*workers->list));
-	for (good = workers->list; good && workers->count < instance->input.workers;
-	     workers->count++) {
+	good = workers->list && tracer_init(&workers->tracer, instance->input.workers);
+	for (; good && workers->count < instance->input.workers; workers->count++) {
 		struct worker *worker = &workers->list[workers->count];
 
 		lcore = workers->shares_cpu ? rte_get_main_lcore()
@@ -103,6 +103,7 @@ bool workers_create(struct workers *workers, const struct instance *instance,
 			.signals = &workers->signals,
 			.clock_warnings = &workers->clock_warnings,
 			.gate = streams->gate,
+			.tap = &workers->tracer.taps[workers->count],
 			.burst = live_burst(instance->options),
 			.is_offline = streams->all_files};
 		if (streams->all_files)
@@ -173,10 +174,12 @@ void workers_free(struct workers *workers)
 	for (unsigned i = 0; i < workers->count; i++) {
 		free(workers->list[i].streams);
 		free(workers->list[i].held.ring);
+		free(workers->list[i].held.details);
 		free(workers->list[i].progress);
 		free(workers->list[i].transmitter.handoffs);
 	}
 	free(workers->list);
+	tracer_free(&workers->tracer);
 }
 
 void workers_describe(FILE *out, const struct workers *workers, const struct streams *streams)

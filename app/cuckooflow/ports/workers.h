@@ -4,12 +4,14 @@
 #define APP_WORKERS_H
 
 #include "instance/instance.h"
+#include "trace/tracer.h"
 #include "worker.h"
 
 struct workers {
 	struct worker_signals signals;
 	struct worker *list;
 	unsigned count;
+	struct tracer tracer;
 	struct clock_warnings clock_warnings; /* under the control lock, while workers run */
 	bool shares_cpu; /* the EAL has no worker lcore, so the one worker is a thread of ours */
 	pthread_t own_thread;

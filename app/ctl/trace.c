@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "trace.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "connection.h"
+#include "print.h"
+#include "text/text.h"
+#include "trace/snap_length.h"
+#include "trace_file.h"
+
+#define PATIENCE_SECONDS 5U /* after an interrupt, for an instance or a reader that is stuck */
+
+static atomic_int socket_fd; /* set before the handlers are */
+
+/* Any input ends a trace, and the reply's last line then says what was left out. */
+static void ask_to_end(int number)
+{
+	int error = errno;
+
+	(void)number;
+	send(socket_fd, "\n", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+	alarm(PATIENCE_SECONDS);
+	errno = error;
+}
+
+/* It only has to make the call that is stuck fail, and any after it. */
+static void give_up(int number)
+{
+	(void)number;
+	alarm(1);
+}
+
+static void catch_interrupts(FILE *connection)
+{
+	const struct sigaction end = {.sa_handler = ask_to_end, .sa_flags = SA_RESTART};
+
+	socket_fd = fileno(connection);
+	sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up}, NULL);
+	sigaction(SIGINT, &end, NULL);
+	sigaction(SIGTERM, &end, NULL);
+}
+
+static const char *text_of(const json_t *object, const char *name)
+{
+	const char *text = json_string_value(json_object_get(object, name));
+
+	return text ? text : "";
+}
+
+static long long number_of(const json_t *object, const char *name)
+{
+	return json_integer_value(json_object_get(object, name));
+}
+
+static void print_line(const json_t *packet)
+{
+	const char *flow = text_of(packet, "flow");
+	const char *flags = text_of(packet, "tcp_flags");
+
+	write_line(stdout, "%s port %lld%s%s%s%s%s length %lld: %s", text_of(packet, "time"),
+	           number_of(packet, "in_port"), *flow ? " " : "", flow, *flags ? " [" : "", flags,
+	           *flags ? "]" : "", number_of(packet, "length"), text_of(packet, "comment"));
+}
+
+static bool print_packet(const json_t *packet, bool as_json)
+{
+	if (as_json)
+		print_json(packet);
+	else
+		print_line(packet);
+	return fflush(stdout) == 0;
+}
+
+static int conclude(const struct invocation *invocation, const json_t *last)
+{
+	const uint64_t count = (uint64_t)number_of(last, "count");
+	const uint64_t left_out = (uint64_t)number_of(last, "left_out");
+	/* Workers do not know labels, so what they left out may have had any. */
+	const bool is_bound = left_out > 0 && json_object_get(invocation->request, "label");
+	char texts[2][COUNT_TEXT_SIZE];
+
+	if (json_object_get(last, "error")) {
+		report("%s", text_of(last, "error"));
+		if (invocation->as_json && !invocation->write)
+			print_json(last);
+		return EXIT_FAILED;
+	}
+	report("%s packet%s traced, %s%s left out", format_count(texts[0], count), plural(count),
+	       is_bound ? "at most " : "", format_count(texts[1], left_out));
+	return EXIT_DONE;
+}
+
+/* The file is opened only now, so that a refused trace leaves it as it was. */
+static bool begin(const struct invocation *invocation, FILE *connection, struct trace_file **file)
+{
+	if (invocation->write && !*file && !(*file = trace_file_open(invocation->write)))
+		return false;
+	catch_interrupts(connection);
+	report("tracing; press Ctrl-C to stop");
+	return true;
+}
+
+int trace(const struct invocation *invocation, FILE *connection)
+{
+	struct trace_file *file = NULL;
+	int status = EXIT_FAILED;
+	bool goes_on = true;
+	json_t *line;
+
+	if (invocation->write && strcmp(invocation->write, "-") == 0 && isatty(STDOUT_FILENO)) {
+		report("pcapng is not for a terminal; pipe it to a program, or give --write a "
+		       "file");
+		return EXIT_USAGE;
+	}
+	if (invocation->write)
+		json_object_set_new(invocation->request, "snap_length",
+		                    json_integer(TRACE_SNAP_LENGTH));
+	connection_send(connection, invocation->request, -1);
+	while (goes_on && (line = connection_receive(connection))) {
+		const json_t *packet = json_object_get(line, "packet");
+
+		if (packet) {
+			goes_on = file ? trace_file_write(file, packet)
+			               : print_packet(packet, invocation->as_json);
+		} else if (json_object_get(line, "tracing")) {
+			goes_on = begin(invocation, connection, &file);
+		} else if (json_object_get(line, "ok")) {
+			status = conclude(invocation, line);
+			goes_on = false;
+		}
+		json_decref(line);
+	}
+	return trace_file_close(file) ? status : EXIT_FAILED;
+}

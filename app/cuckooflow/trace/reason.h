@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Why a packet got its verdict, from the engine's detail of it. For the control thread. */
+#ifndef APP_TRACE_REASON_H
+#define APP_TRACE_REASON_H
+
+#include <cuckooflow.h>
+
+/* Its texts are the engine's, and valid until the next call that takes the engine. */
+struct reason {
+	uint8_t verdict;
+	enum cuckooflow_cause cause;
+	const char *decided_by; /* NULL if it is not IP, or malformed */
+	const char *path; /* NULL unless it is a rule or a blocklist */
+	uint32_t line; /* 0 if it is not known */
+	const char *label; /* NULL if it is no longer known */
+};
+
+/* `port` is what `in_port` matched, and `reloads` is the engine's statistic as it is now. */
+struct reason reason_find(struct cuckooflow *engine, uint64_t reloads,
+                          const struct cuckooflow_detail *detail, uint32_t port);
+
+/* As in "drop by rule rules.csv:3, label ssh", safe to show. Free it. NULL when out of memory. */
+char *reason_comment(const struct reason *reason);
+
+/* pass, forward or drop. */
+const char *verdict_name(uint8_t verdict);
+
+#endif
