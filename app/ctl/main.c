@@ -29,10 +29,15 @@ static int print_last_line(const struct invocation *invocation, json_t *reply)
 	return error ? EXIT_FAILED : EXIT_DONE;
 }
 
+static bool asks_for_talkers(const struct invocation *invocation)
+{
+	return json_object_get(invocation->request, "by") != NULL;
+}
+
 /* Any number of rows, and then the line that has "ok". */
 static int print_reply(const struct invocation *invocation, FILE *connection)
 {
-	const char *kind = invocation->command->row;
+	const char *kind = asks_for_talkers(invocation) ? "talker" : invocation->command->row;
 	bool needs_header = kind && !invocation->as_json;
 	json_t *reply;
 
@@ -83,6 +88,8 @@ static view *live_view(const struct invocation *invocation)
 {
 	bool draws = !invocation->as_json && stdout_is_screen();
 
+	if (draws && asks_for_talkers(invocation))
+		return draw_talkers;
 	if (!invocation->watches)
 		return draws && strcmp(invocation->command->name, "top") == 0 ? draw_top : NULL;
 	if (draws)

@@ -16,6 +16,7 @@ static const struct table {
          10,
          {"proto", "src", "sport", "dst", "dport", "action", "label", "ttl", "packets", "bytes",
           "rev_packets", "rev_bytes", "zone"}},
+	{"talker", 4, {"key", "packets_per_second", "bits_per_second", "peers"}},
 	{"ban", 3, {"address", "label", "ttl"}},
 	{"rule", 6, {"source", "line", "action", "label", "packets", "bytes"}},
 };

@@ -207,3 +207,22 @@ void draw_top(const struct sample *now, const struct sample *before)
 	}
 	screen_end();
 }
+
+void draw_talkers(const struct sample *now, const struct sample *before)
+{
+	struct screen screen = screen_begin();
+
+	(void)before;
+	fputs("The heaviest talkers of the last few seconds, " HINT, stdout);
+	if (screen_next_line(&screen))
+		printf("%6s  %6s  %6s  talker", "pps", "bit/s", "peers");
+	for (size_t i = 0; i < json_array_size(now->content) && screen_next_line(&screen); i++) {
+		const json_t *talker = json_array_get(now->content, i);
+
+		print_scaled(number_in(talker, "packets_per_second"));
+		print_scaled(number_in(talker, "bits_per_second"));
+		print_scaled(number_in(talker, "peers"));
+		write_for_terminal(stdout, text_in(talker, "key"));
+	}
+	screen_end();
+}

@@ -25,7 +25,7 @@ static double read_clock(clockid_t which)
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-/* The reply's statistics, or else its flows. NULL once a failure has been reported. */
+/* The reply's statistics, or else its flows or talkers. NULL once a failure has been reported. */
 static json_t *receive_content(FILE *connection)
 {
 	json_t *flows = json_array();
@@ -34,6 +34,7 @@ static json_t *receive_content(FILE *connection)
 
 	while ((line = connection_receive(connection)) && !json_object_get(line, "ok")) {
 		json_array_append(flows, json_object_get(line, "flow"));
+		json_array_append(flows, json_object_get(line, "talker"));
 		json_decref(line);
 	}
 	if (json_object_get(line, "error"))

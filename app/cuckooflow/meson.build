@@ -5,6 +5,7 @@ subdir('base')
 subdir('capture')
 subdir('export')
 subdir('instance')
+subdir('report')
 subdir('ports')
 subdir('control')
 

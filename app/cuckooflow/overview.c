@@ -5,9 +5,11 @@
 
 #include "instance/decider_json.h"
 #include "packet/key_display.h"
+#include "report/talker_json.h"
 #include "text/text.h"
 
 #define TOP_DECIDERS 10U
+#define TOP_TALKERS 5U
 #define BANS_DECIDER 1U
 #define PLACE_SIZE (PATH_MAX + 16)
 
@@ -43,16 +45,13 @@ static const char *display_key(char text[KEY_DISPLAY_SIZE], const struct instanc
 	return flow_key_display(text, &key, instance->options->bidirectional);
 }
 
-/* The flows that are still there join those that have ended. */
 static void print_top(FILE *out, const struct instance *instance)
 {
-	struct top_flows *top = instance->largest_ended;
+	struct top_flows *top = instance_largest_flows(instance);
 	char key[KEY_DISPLAY_SIZE];
 	int flow_width = 0;
 	int action_width = (int)strlen("action");
 
-	while (top_flows_scan(top, instance->engine))
-		;
 	for (size_t i = 0; i < top->count; i++) {
 		int width = (int)strlen(display_key(key, instance, &top->ranks[i]->flow));
 
@@ -140,6 +139,31 @@ static void print_deciders(FILE *out, struct cuckooflow *engine)
 	}
 }
 
+static void print_talkers(FILE *out, struct cuckooflow *engine, enum cuckooflow_talker_kind kind)
+{
+	static const char *const headings[TALKER_KINDS] = {"top sources", "top destinations",
+	                                                   "top ports"};
+	struct cuckooflow_talker talkers[TOP_TALKERS];
+	struct cuckooflow_ranking ranking = {sizeof(ranking), kind, .talkers = talkers,
+	                                     .room = TOP_TALKERS};
+	int width = (int)strlen(headings[CUCKOOFLOW_TALKER_DST]);
+	char key[ADDRESS_TEXT_SIZE];
+
+	if (cuckooflow_talkers(engine, &ranking, NULL) != 0 || ranking.count == 0)
+		return;
+	for (size_t i = 0; i < ranking.count; i++)
+		width = MAX(width, (int)strlen(format_talker(key, &talkers[i])));
+	fprintf(out, "\n%-*s %11s %14s %11s\n", width, headings[kind], "packets", "bytes", "peers");
+	for (size_t i = 0; i < ranking.count; i++) {
+		char counts[3][COUNT_TEXT_SIZE];
+
+		fprintf(out, "%-*s %11s %14s %11s\n", width, format_talker(key, &talkers[i]),
+		        format_count(counts[0], talkers[i].packets),
+		        format_count(counts[1], talkers[i].bytes),
+		        format_count(counts[2], talkers[i].peers));
+	}
+}
+
 void overview_print(FILE *out, const struct instance *instance)
 {
 	static const struct part traffic[] = {{STAT_PACKETS, "packets"}, {STAT_BYTES, "IP bytes"}};
@@ -174,6 +198,8 @@ void overview_print(FILE *out, const struct instance *instance)
 	if (instance->options->rules || instance->options->blocklists.count > 0 ||
 	    cuckooflow_decider(instance->engine, BANS_DECIDER)->packets > 0)
 		print_deciders(out, instance->engine);
+	for (unsigned kind = 0; instance->options->talkers && kind < TALKER_KINDS; kind++)
+		print_talkers(out, instance->engine, kind);
 	print_top(out, instance);
 }
 

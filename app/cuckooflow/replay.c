@@ -9,6 +9,7 @@
 #include "instance/lifecycle.h"
 #include "modes.h"
 #include "overview.h"
+#include "report/run_report.h"
 
 #define PROGRESS_AFTER MICROS_PER_SECOND
 #define PROGRESS_EVERY (MICROS_PER_SECOND / 4)
@@ -23,6 +24,7 @@ struct replay {
 	struct capture_merge captures;
 	struct capture_writer writer;
 	struct instance instance;
+	struct run_report report;
 	struct progress progress;
 	struct capture_burst burst;
 };
@@ -47,6 +49,7 @@ static void show_progress(struct progress *progress, const struct capture_merge 
 /* Returns whether --write took the result. */
 static bool classify_burst(struct replay *replay)
 {
+	struct cuckooflow_detail details[CUCKOOFLOW_BURST_MAX];
 	const struct cuckooflow_burst burst = {
 		.size = sizeof(burst),
 		.frames = replay->burst.frames,
@@ -54,11 +57,14 @@ static bool classify_burst(struct replay *replay)
 		.count = replay->burst.count,
 		.link = replay->burst.link,
 		.may_be_sliced = true,
+		.details = replay->report.feed ? details : NULL,
 		.clock_times = replay->burst.clock_times,
 		.interface = replay->burst.interface ? replay->burst.interface->number : 0};
 	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
 
 	cuckooflow_classify(cuckooflow_worker(replay->instance.engine, 0), &burst, verdicts);
+	if (replay->report.feed)
+		timeline_feed_burst(replay->report.feed, &burst);
 	return capture_writer_write(&replay->writer, &replay->burst,
 	                            replay->instance.options->dry_run ? NULL : verdicts);
 }
@@ -107,6 +113,7 @@ static bool replay_capture(struct replay *replay, const struct options *options)
 	const struct instance_input input = {.workers = 1, .ports = ACTION_ANY_PORT};
 	bool good =
 		instance_open(&replay->instance, options, &input) &&
+		run_report_open(&replay->report, &replay->instance) &&
 		capture_writer_open(&replay->writer, options->write, replay->captures.interfaces);
 
 	if (good) {
@@ -114,11 +121,15 @@ static bool replay_capture(struct replay *replay, const struct options *options)
 		instance_start(&replay->instance);
 		good = classify_capture(replay);
 		good = instance_finish(&replay->instance) && good;
+		for (size_t i = 0; i < options->capture_count; i++)
+			run_report_add_input(&replay->report, options->captures[i]);
+		good = run_report_write(&replay->report) && good;
 		if (good)
 			explain_empty_records(&replay->instance);
 		overview_print(stream_for_people(options), &replay->instance);
 	}
 	good = capture_writer_close(&replay->writer) && good;
+	run_report_close(&replay->report);
 	instance_close(&replay->instance);
 	return good;
 }

@@ -20,6 +20,7 @@
 #include "overview.h"
 #include "ports/ports.h"
 #include "ports/workers.h"
+#include "report/run_report.h"
 
 #define TICK_MILLISECONDS 1 /* workers never wake this thread, so a miss waits up to a tick */
 
@@ -30,6 +31,7 @@ struct run {
 	struct ports ports;
 	struct streams streams;
 	struct instance instance;
+	struct run_report report;
 	struct control_socket control;
 	struct metrics metrics;
 	struct service service;
@@ -81,6 +83,7 @@ static void control_loop(struct run *run)
 		heed_reload_signal(&run->instance);
 		busy = instance_poll(&run->instance);
 		ports_poll(&run->ports);
+		run_report_poll(&run->report);
 		clock_warnings_report(&run->workers.clock_warnings);
 		print_periodic_stats(run);
 		service_poll(&run->service, &run->workers);
@@ -91,6 +94,18 @@ static void control_loop(struct run *run)
 	control_socket_answer(&run->control, &run->instance);
 	control_unlock();
 	telemetry_drain(); /* before the ports stop */
+}
+
+static void connect_report(struct run *run)
+{
+	for (unsigned i = 0; i < run->ports.count; i++) {
+		char name[RTE_ETH_NAME_MAX_LEN] = "";
+
+		rte_eth_dev_get_name_by_port(run->ports.list[i].id, name);
+		run_report_add_input(&run->report, name);
+	}
+	for (unsigned i = 0; i < run->workers.count; i++)
+		run->workers.list[i].timeline = run->report.feed;
 }
 
 static bool run_traffic(struct run *run)
@@ -105,6 +120,7 @@ static bool run_traffic(struct run *run)
 	                 run->streams.handoffs * HANDOFF_RING_SIZE + held) ||
 	    !workers_create(&run->workers, &run->instance, &run->streams))
 		return false;
+	connect_report(run);
 	instance_start(&run->instance);
 	workers_describe(people, &run->workers, &run->streams);
 	if (!workers_start(&run->workers))
@@ -115,6 +131,7 @@ static bool run_traffic(struct run *run)
 	clock_warnings_finish(&run->workers.clock_warnings);
 	good = ports_stop(&run->ports);
 	good = instance_finish(&run->instance) && good;
+	good = run_report_write(&run->report) && good;
 	overview_print(people, &run->instance);
 	return good;
 }
@@ -160,13 +177,15 @@ static bool run_planned(struct run *run)
 		input.paired[run->ports.list[i].id] = (uint8_t)run->ports.list[i].paired;
 	good = instance_open(&run->instance, run->options, &input);
 	if (good) {
-		good = control_socket_open(&run->control, run->options->socket) &&
+		good = run_report_open(&run->report, &run->instance) &&
+		       control_socket_open(&run->control, run->options->socket) &&
 		       metrics_open(&run->metrics, run->options->metrics, telemetry_read_stats) &&
 		       run_traffic(run);
 		metrics_close(&run->metrics);
 		control_socket_close(&run->control);
 	}
 	workers_free(&run->workers);
+	run_report_close(&run->report);
 	instance_close(&run->instance);
 	return good;
 }

@@ -2,6 +2,7 @@
 #include "engine/account.h"
 
 #include "engine/decide.h"
+#include "engine/talkers.h"
 
 static uint64_t bytes_of(const struct parsed_batch *parsed, uint64_t places)
 {
@@ -118,6 +119,8 @@ unsigned account_batch(struct classification *work)
 	if (packets)
 		count_deciders(work, packets);
 	count_verdicts(work, packets & ~work->held);
+	if (work->worker->engine->talkers)
+		talkers_count(work->worker->engine->talkers, work);
 	if (unlikely(work->burst->details))
 		describe_packets(work, work->burst->details + work->first);
 	CUCKOO_FOR_EACH_BIT(i, work->held)

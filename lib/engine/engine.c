@@ -11,6 +11,7 @@
 #include "engine/offline.h"
 #include "engine/policy_files.h"
 #include "engine/records.h"
+#include "engine/talkers.h"
 
 #define SPARE_CAPACITY 64000U
 #define MISS_RING_SIZE 131072U
@@ -131,6 +132,12 @@ static int init_engine(struct cuckooflow *engine)
 	    !ban_set_init(&engine->bans) ||
 	    !generation_set_policy(engine->generations, &no_policy, workers))
 		return -ENOMEM;
+	if (engine->config.given.talkers) {
+		engine->talkers =
+			talkers_create(&engine->config.given, hash_seed(&engine->config.given));
+		if (!engine->talkers)
+			return -ENOMEM;
+	}
 	engine->usual_tunnels = engine->fuller_decap = engine->config.decap;
 	decap_parse("all,vxlan:8472", &engine->usual_tunnels); /* the second is Linux's default */
 	atomic_init(&engine->generation, engine->generations);
@@ -191,6 +198,8 @@ bool cuckooflow_control(struct cuckooflow *engine)
 		engine_read_clock(engine);
 		for (unsigned i = 0; i < workers; i++)
 			more |= learn_from_ring(engine, &engine->workers[i], BURSTS_A_TURN);
+		if (engine->talkers)
+			talkers_age(engine);
 		more |= bans_expire(engine);
 		more |= ageing_run(&engine->ageing, (size_t)BLOCKS_A_TURN * workers);
 	}
@@ -228,6 +237,7 @@ void cuckooflow_destroy(struct cuckooflow *engine)
 	deciders_free(&engine_generation(engine, 0)->deciders);
 	bans_free(engine);
 	free(engine->source_budgets);
+	talkers_free(engine->talkers);
 	policy_free(&engine_generation(engine, 0)->policy);
 	cuckooflow_policy_free(engine->first_policy);
 	ageing_free(&engine->ageing);

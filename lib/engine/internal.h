@@ -105,6 +105,7 @@ struct cuckooflow {
 	struct engine_config config;
 	struct cuckooflow_worker *workers;
 	struct source_budgets *source_budgets;
+	struct talkers *talkers; /* NULL unless they are counted */
 
 	/* Released by the control thread in changeover.c; pairs with classify_live(). */
 	const struct generation *_Atomic generation;

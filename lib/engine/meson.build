@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-engine_deps = [flow, formats]
+engine_deps = [flow, formats, sketch]
 engine_static = static_library(
     'engine',
     'account.c',
@@ -23,6 +23,7 @@ engine_static = static_library(
     'records.c',
     'stateful.c',
     'stats.c',
+    'talkers.c',
     'tunnels.c',
     c_args: '-DRTE_USE_C11_MEM_MODEL=1', # an rte_ring whose ordering the thread sanitizer can see
     dependencies: engine_deps,
@@ -43,7 +44,7 @@ engine_sealed = custom_target(
 )
 
 # Not DPDK's own package, whose flags would set the CPU of every program that includes the header.
-engine_needs = ['-larchive', '-lcsv', '-lnettle', '-lunistring', '-lz', '-pthread']
+engine_needs = ['-larchive', '-lcsv', '-lm', '-lnettle', '-lunistring', '-lz', '-pthread']
 foreach part : ['acl', 'eal', 'fib', 'hash', 'rcu', 'ring']
     engine_needs += '-lrte_' + part
 endforeach
@@ -51,7 +52,7 @@ endforeach
 shared_library(
     'cuckooflow',
     engine_sealed,
-    dependencies: [dpdk, nettle, text_deps, threads],
+    dependencies: [dpdk, libm, nettle, text_deps, threads],
     version: meson.project_version(),
     install: true,
 )

@@ -185,6 +185,8 @@ struct cuckooflow_config {
 	 * of the flow that it quotes, and in a full table flows that are not established give way.
 	 */
 	bool stateful;
+
+	bool talkers; /* count them, for cuckooflow_talkers() */
 };
 
 /*
@@ -485,6 +487,41 @@ cuckooflow_explain_packet(struct cuckooflow *engine, const struct cuckooflow_key
 /* The same for one that comes in on port 0, and if it is TCP is a SYN. */
 CUCKOOFLOW_API const struct cuckooflow_explanation *
 cuckooflow_explain(struct cuckooflow *engine, const struct cuckooflow_key *key);
+
+/* Talkers: the heaviest addresses and ports of all IP traffic, with or without entries. */
+
+enum cuckooflow_talker_kind {
+	CUCKOOFLOW_TALKER_SRC,
+	CUCKOOFLOW_TALKER_DST,
+	CUCKOOFLOW_TALKER_DPORT,
+};
+
+/* The counts are estimates. Callers make arrays of it, so it will not grow. */
+struct cuckooflow_talker {
+	uint8_t ip_version; /* 0 for a port */
+	uint8_t address[16];
+	uint16_t port;
+	uint64_t packets;
+	uint64_t bytes;
+	uint64_t peers; /* distinct addresses at the other end; for a port, sources */
+};
+
+struct cuckooflow_ranking {
+	size_t size;
+	enum cuckooflow_talker_kind kind;
+	bool by_bytes; /* and not by packets */
+	bool recent; /* on a live engine, the last two to four seconds and not the whole run */
+	struct cuckooflow_talker *talkers; /* to be filled in, the heaviest first */
+	size_t room;
+
+	/* The result. */
+	size_t count; /* at most 1,024 */
+	uint64_t duration; /* that the counts cover */
+};
+
+/* Fails with -EINVAL, as it does unless the engine has `talkers`. */
+CUCKOOFLOW_API int cuckooflow_talkers(struct cuckooflow *engine, struct cuckooflow_ranking *ranking,
+                                      char **message);
 
 /* Statistics */
 

@@ -29,6 +29,7 @@ enum runner {
 	LEARNING,
 	TAGGED,
 	TUNNELLED,
+	TALKERS,
 	PLAIN_64,
 	TESTPMD_64,
 	RUNNERS
@@ -40,9 +41,10 @@ static const struct {
 	enum runner theirs;
 	const char *peer;
 } comparisons[] = {
-	{"burst=32", PLAIN, TESTPMD, "testpmd"},     {"burst=32", PLAIN, RTE_HASH, "rte_hash"},
-	{"learn two-way", LEARNING, PLAIN, "plain"}, {"vlan", TAGGED, PLAIN, "plain"},
-	{"decap vxlan", TUNNELLED, PLAIN, "plain"},  {"burst=64", PLAIN_64, TESTPMD_64, "testpmd"}};
+	{"burst=32", PLAIN, TESTPMD, "testpmd"},      {"burst=32", PLAIN, RTE_HASH, "rte_hash"},
+	{"learn two-way", LEARNING, PLAIN, "plain"},  {"vlan", TAGGED, PLAIN, "plain"},
+	{"decap vxlan", TUNNELLED, PLAIN, "plain"},   {"talkers", TALKERS, PLAIN, "plain"},
+	{"burst=64", PLAIN_64, TESTPMD_64, "testpmd"}};
 
 /* What a program has printed so far. */
 struct progress {
@@ -189,6 +191,8 @@ bool pipeline_forward(const struct pipeline *pipeline)
 	                    read_cuckooflow},
 		[TUNNELLED] = {ours, "vxlan.pcap", OUR_OPTIONS "--decap vxlan --flows " FLOWS_FILE,
 	                       read_cuckooflow},
+		[TALKERS] = {ours, "plain.pcap", OUR_OPTIONS "--talkers --flows " FLOWS_FILE,
+	                     read_cuckooflow},
 		[PLAIN_64] = {pipeline->quick ? NULL : ours, "plain.pcap",
 	                      OUR_OPTIONS "--burst 64 --flows " FLOWS_FILE, read_cuckooflow},
 		[TESTPMD_64] = {pipeline->quick ? NULL : testpmd, "plain.pcap",

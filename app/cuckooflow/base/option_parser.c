@@ -162,6 +162,7 @@ static bool check_together(struct options *options)
 {
 	if (options->stateful)
 		imply_stateful(options);
+	options->talkers |= options->report != NULL;
 	if (options->mode == MODE_REPLAY && options->capture_count == 0) {
 		report("replay needs a capture: cuckooflow replay FILE, or - for stdin");
 		return false;

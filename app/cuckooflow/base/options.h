@@ -79,6 +79,8 @@ struct options {
 	const char *records;
 	const char *ipfix;
 	const char *summary;
+	const char *report;
+	bool talkers;
 	const char *write;
 	const char *socket;
 	const char *metrics;

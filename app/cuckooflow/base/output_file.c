@@ -69,15 +69,16 @@ static bool clashes_with_any(const struct file_use *output, const struct file_us
 bool outputs_are_distinct(const struct options *options, const struct file_use more[], size_t count)
 {
 	char draft[PATH_MAX];
-	struct file_use own[7 + 2 * PATH_LIST_MAX + NAMED_LISTS_MAX] = {
+	struct file_use own[8 + 2 * PATH_LIST_MAX + NAMED_LISTS_MAX] = {
 		{"--records", options->records, true},
 		{"--summary", options->summary, true},
+		{"--report", options->report, true},
 		{"--write", options->write, true},
 		{"--state", options->state, true},
 		{"the draft of --state", options->state ? draft : NULL, true},
 		{"--config", options->config, false},
 		{"--rules", options->rules, false}};
-	size_t own_count = 7;
+	size_t own_count = 8;
 
 	snprintf(draft, sizeof(draft), "%s" STATE_DRAFT_SUFFIX,
 	         options->state ? options->state : "");

@@ -103,7 +103,7 @@ static const struct command {
 	{"unban", "address ", run_unban},
 	{"bans", "", run_bans},
 	{"rules", "", run_rules},
-	{"top", "count ", run_top},
+	{"top", "count by sort ", run_top},
 	{"stats", "", run_stats},
 	{"ports", "", run_ports},
 };

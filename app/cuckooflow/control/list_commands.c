@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "instance/decider_json.h"
+#include "report/talker_json.h"
 
 #define FLOWS_A_TURN 512U
 #define RULES_A_TURN 512U
@@ -82,13 +83,43 @@ static json_t *continue_top(struct request *request)
 	return counted(top->count);
 }
 
+static json_t *send_talkers(struct request *request, const char *by, size_t wanted)
+{
+	const char *sort = request_text(request, "sort");
+	struct cuckooflow_talker talkers[TOP_MAX];
+	struct cuckooflow_ranking ranking = {.size = sizeof(ranking),
+	                                     .by_bytes = sort && strcmp(sort, "bytes") == 0,
+	                                     .recent = true,
+	                                     .talkers = talkers,
+	                                     .room = wanted};
+
+	while (strcmp(by, talker_kind_names[ranking.kind]) != 0) {
+		if (++ranking.kind == TALKER_KINDS)
+			return failure("top cannot go by '%s'; give src, dst or dport", by);
+	}
+	if (sort && !ranking.by_bytes && strcmp(sort, "packets") != 0)
+		return failure("top cannot sort by '%s'; give packets or bytes", sort);
+	if (cuckooflow_talkers(request->instance->engine, &ranking, NULL) != 0)
+		return failure("this cuckooflow counts no talkers; start it with --talkers");
+	for (size_t i = 0; i < ranking.count; i++)
+		send_line(request->reply,
+		          json_pack("{so}", "talker",
+		                    talker_rates_to_json(&talkers[i], ranking.duration)));
+	return counted(ranking.count);
+}
+
 json_t *run_top(struct request *request)
 {
 	const char *count = request_text(request, "count");
+	const char *by = request_text(request, "by");
 	uint64_t wanted = TOP_DEFAULT;
 
 	if (count && (!parse_number(count, TOP_MAX, &wanted) || wanted == 0))
 		return failure("'%s' is not a count; give 1 to %u, or use list", count, TOP_MAX);
+	if (by)
+		return send_talkers(request, by, wanted);
+	if (request_text(request, "sort"))
+		return failure("only talkers can be sorted; add --by src, dst or dport");
 	return request_continue(request,
 	                        (struct continuation){continue_top, top_flows_create(wanted)});
 }

@@ -27,6 +27,7 @@ bool engine_options_init(struct engine_options *engine, const struct options *op
 		.size = sizeof(*config),
 		.ports = ports,
 		.stateful = options->stateful,
+		.talkers = options->talkers,
 		.learn = options->learn,
 		.bidirectional = options->bidirectional,
 		.idle_timeout = micros_of(options->idle_timeout),

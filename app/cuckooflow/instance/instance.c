@@ -52,6 +52,13 @@ struct stats instance_stats(const struct instance *instance)
 	return stats;
 }
 
+struct top_flows *instance_largest_flows(const struct instance *instance)
+{
+	while (top_flows_scan(instance->largest_ended, instance->engine))
+		;
+	return instance->largest_ended;
+}
+
 void instance_follow_calendar(struct instance *instance)
 {
 	uint64_t offset;

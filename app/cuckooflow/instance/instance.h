@@ -51,6 +51,9 @@ struct stats instance_stats(const struct instance *instance);
 /* The engine's part of that, for one worker or for all. */
 struct stats stats_of_engine(struct cuckooflow *engine, const struct cuckooflow_worker *worker);
 
+/* For the end of a run: the flows that are still there join those that have ended. */
+struct top_flows *instance_largest_flows(const struct instance *instance);
+
 void instance_follow_calendar(struct instance *instance);
 /* Turns the times into calendar times. */
 struct cuckooflow_traffic instance_dated(const struct instance *instance,

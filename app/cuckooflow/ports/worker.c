@@ -23,6 +23,7 @@ static unsigned classify_from_files(struct worker *worker, unsigned place,
 	const struct stream *stream = worker->streams[place];
 	struct file_progress *progress = &worker->progress[place];
 	struct rte_mbuf *const *mbufs = worker->frames.mbufs;
+	struct cuckooflow_detail details[CUCKOOFLOW_BURST_MAX];
 	uint64_t clock_times[CUCKOOFLOW_BURST_MAX];
 	uint64_t times[CUCKOOFLOW_BURST_MAX];
 	unsigned diverted;
@@ -42,7 +43,10 @@ static unsigned classify_from_files(struct worker *worker, unsigned place,
 	}
 	burst.times = times;
 	burst.clock_times = clock_times;
+	burst.details = worker->timeline ? details : burst.details;
 	diverted = cuckooflow_classify(worker->classifier, &burst, verdicts);
+	if (worker->timeline)
+		timeline_feed_burst(worker->timeline, &burst);
 	control_unlock();
 	return diverted;
 }

@@ -14,6 +14,7 @@
 #include "capture/clock_steps.h"
 #include "held_mbufs.h"
 #include "mbuf_frames.h"
+#include "report/timeline_feed.h"
 #include "stats/stats.h"
 #include "transmit.h"
 
@@ -48,6 +49,7 @@ struct worker {
 	bool is_offline;
 	int timestamp_offset; /* of net_pcap's field in the mbuf, if it is offline */
 	struct clock_warnings *clock_warnings; /* shared, under the control lock */
+	struct timeline_feed *timeline; /* the same, for files; NULL without --report */
 
 	/* Written by the worker: `thread` first, then `started`. */
 	pthread_t thread;

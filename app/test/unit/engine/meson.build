@@ -15,3 +15,12 @@ foreach name : ['calls', 'changeover', 'connections', 'model', 'race']
         timeout: 240,
     )
 endforeach
+
+test_talkers = executable(
+    'test_engine_talkers',
+    'test_talkers.c',
+    link_with: engine_support,
+    dependencies: [cmocka, engine],
+)
+test('engine_talkers', test_talkers, suite: 'engine', timeout: 240)
+test('engine_talkers_race', test_talkers, args: 'no_packet_is_lost*', suite: 'race', timeout: 240)

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* --report: what a whole run saw, as one JSON object. Control thread only. */
+#ifndef APP_RUN_REPORT_H
+#define APP_RUN_REPORT_H
+
+#include "instance/instance.h"
+#include "timeline_feed.h"
+
+/* All zero is fit to be closed. Without --report, every call does nothing. */
+struct run_report {
+	const struct instance *instance;
+	struct output_file file;
+	struct timeline_feed *feed; /* NULL without --report; an offline run gives it each burst */
+	json_t *inputs;
+};
+
+/* Reports why, if it cannot. The file keeps what it holds until the report is written. */
+bool run_report_open(struct run_report *self, const struct instance *instance);
+/* Names a capture, a folder or a port that the run reads. */
+void run_report_add_input(struct run_report *self, const char *name);
+/* With the control thread's regular work. */
+void run_report_poll(struct run_report *self);
+/* After instance_finish(). Returns whether it got out. */
+bool run_report_write(struct run_report *self);
+void run_report_close(struct run_report *self);
+
+#endif

@@ -1,0 +1,248 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "engine/talkers.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "engine/message.h"
+#include "policy/scramble.h"
+#include "sketch/heavy_hitters.h"
+#include "sketch/keyed_hash.h"
+
+#define KINDS (CUCKOOFLOW_TALKER_DPORT + 1)
+#define PERIOD ((uint64_t)2 * MICROS_PER_SECOND) /* recent is this one and the one before */
+
+struct sketches {
+	struct heavy_hitters of[KINDS];
+};
+
+struct talkers {
+	/* Constant. */
+	size_t size;
+	struct hash_key hash_keys[FAMILY_COUNT];
+
+	/* Released by the control thread in collect(); pairs with talkers_count(). */
+	atomic_uint side;
+
+	/* Control thread only. */
+	struct sketches whole_run;
+	struct sketches periods[2];
+	uint64_t period_starts[2];
+	unsigned period; /* the present one */
+	uint64_t start; /* UINT64_MAX until an offline engine's first packet */
+	struct heavy_hitters answer;
+	struct heavy_rank ranks[HEAVY_SLOTS];
+
+	struct sketches of_worker[][2]; /* by side */
+};
+
+/* Fresh pages are zero, and most of the peers' registers are never touched. */
+struct talkers *talkers_create(const struct cuckooflow_config *config, uint64_t seed)
+{
+	size_t size = sizeof(struct talkers) + config->workers * sizeof(struct sketches[2]);
+	struct talkers *self =
+		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (self == MAP_FAILED)
+		return NULL;
+	self->size = size;
+	for (unsigned i = 0; i < 2 * FAMILY_COUNT; i++)
+		self->hash_keys[i / 2].words[i % 2] = scramble(seed += GOLDEN_RATIO);
+	self->start = config->clock ? config->clock() : UINT64_MAX;
+	self->period_starts[0] = self->period_starts[1] = self->start;
+	return self;
+}
+
+void talkers_free(struct talkers *talkers)
+{
+	if (talkers)
+		munmap(talkers, talkers->size);
+}
+
+static struct heavy_name name_address(const struct flow_key *key, const uint8_t *address)
+{
+	struct heavy_name name = {key->family == FAMILY_IPV4 ? 4 : 6};
+
+	address_copy(name.bytes, address, key->family);
+	return name;
+}
+
+static struct heavy_name name_src(const void *parsed, unsigned place)
+{
+	struct flow_key key = burst_packet_key(parsed, place);
+
+	return name_address(&key, flow_key_src(&key));
+}
+
+static struct heavy_name name_dst(const void *parsed, unsigned place)
+{
+	struct flow_key key = burst_packet_key(parsed, place);
+
+	return name_address(&key, flow_key_dst(&key));
+}
+
+static struct heavy_name name_dport(const void *parsed, unsigned place)
+{
+	uint16_t port = burst_packet_key(parsed, place).dport;
+
+	return (struct heavy_name){.bytes = {port >> 8, port & UINT8_MAX}};
+}
+
+/* Returns the packets whose protocol has no ports. */
+static __rte_always_inline uint64_t hash_family(const struct talkers *self,
+                                                const struct parsed_batch *parsed,
+                                                enum ip_family family,
+                                                uint64_t hashes[KINDS][BATCH_MAX])
+{
+	const struct hash_key key = self->hash_keys[family];
+	const struct hash_key port_key = self->hash_keys[FAMILY_IPV4];
+	uint64_t portless = 0;
+
+	for (uint64_t left = parsed->of_family[family]; left; left &= left - 1) {
+		const size_t i = bit_count(~left & (left - 1));
+		const uint8_t *stored =
+			(const uint8_t *)burst_keys(parsed, family) + i * flow_key_size(family);
+		const size_t reversed = parsed->reversed >> i & 1;
+		const uint8_t proto = stored[FLOW_KEY_PROTO_AT];
+		uint16_t port;
+
+		for (size_t end = 0; end < 2; end++) {
+			uint64_t words[2] = {0};
+
+			address_copy(words,
+			             stored + offsetof(struct flow_key, addresses) +
+			                     (end ^ reversed) * address_size(family),
+			             family);
+			hashes[end][i] = keyed_hash(key, words[0], words[1]);
+		}
+		memcpy(&port, stored + (reversed ? 0 : sizeof(port)), sizeof(port));
+		hashes[CUCKOOFLOW_TALKER_DPORT][i] = keyed_hash(port_key, port, 0);
+		portless |= (uint64_t)!proto_has_ports(proto) << i;
+	}
+	return portless;
+}
+
+void talkers_count(struct talkers *talkers, const struct classification *work)
+{
+	static struct heavy_name (*const namers[KINDS])(const void *, unsigned) = {
+		name_src, name_dst, name_dport};
+	const struct parsed_batch *parsed = &work->parsed;
+	const unsigned side = atomic_load_explicit(&talkers->side, memory_order_acquire);
+	struct sketches *own = &talkers->of_worker[work->worker->number][side];
+	uint64_t hashes[KINDS][BATCH_MAX];
+	const uint64_t portless = hash_family(talkers, parsed, FAMILY_IPV4, hashes) |
+	                          hash_family(talkers, parsed, FAMILY_IPV6, hashes) |
+	                          parsed->unmatched_fragments;
+
+	if (!work->worker->engine->config.given.clock)
+		talkers->start =
+			RTE_MIN(talkers->start, burst_clock_times(work->burst)[work->first]);
+	for (unsigned kind = 0; kind < KINDS; kind++) {
+		const struct heavy_batch batch = {
+			.keys = hashes[kind],
+			.peers = hashes[kind == CUCKOOFLOW_TALKER_SRC ? CUCKOOFLOW_TALKER_DST
+		                                                      : CUCKOOFLOW_TALKER_SRC],
+			.bytes = parsed->bytes,
+			.places = classify_ip_packets(work) &
+		                  ~(kind == CUCKOOFLOW_TALKER_DPORT ? portless : 0),
+			.name = namers[kind],
+			.context = parsed};
+
+		heavy_hitters_add(&own->of[kind], &batch);
+	}
+}
+
+static void collect(struct cuckooflow *engine)
+{
+	struct talkers *self = engine->talkers;
+	const unsigned side = relaxed_load(&self->side);
+
+	atomic_store_explicit(&self->side, !side, memory_order_release);
+	grace_wait(engine->table.grace);
+	for (unsigned i = 0; i < engine->config.given.workers * KINDS; i++) {
+		const unsigned kind = i % KINDS;
+		struct heavy_hitters *written = &self->of_worker[i / KINDS][side].of[kind];
+
+		if (written->total[MEASURE_PACKETS] == 0)
+			continue;
+		heavy_hitters_merge(&self->whole_run.of[kind], written);
+		heavy_hitters_merge(&self->periods[self->period].of[kind], written);
+		heavy_hitters_clear(written);
+	}
+}
+
+void talkers_age(struct cuckooflow *engine)
+{
+	struct talkers *self = engine->talkers;
+
+	if (engine->ageing.now < self->period_starts[self->period] + PERIOD)
+		return;
+	collect(engine);
+	self->period = !self->period;
+	self->period_starts[self->period] = engine->ageing.now;
+	for (unsigned kind = 0; kind < KINDS; kind++)
+		heavy_hitters_clear(&self->periods[self->period].of[kind]);
+}
+
+/* Fills `answer`, and returns the time from which it counts. */
+static uint64_t merge_answer(struct cuckooflow *engine, const struct cuckooflow_ranking *ranking)
+{
+	struct talkers *self = engine->talkers;
+
+	heavy_hitters_clear(&self->answer);
+	if (!engine->config.given.clock) {
+		for (unsigned i = 0; i < engine->config.given.workers; i++)
+			heavy_hitters_merge(&self->answer,
+			                    &self->of_worker[i][0].of[ranking->kind]);
+		return self->start;
+	}
+	collect(engine);
+	engine_read_clock(engine);
+	if (!ranking->recent) {
+		heavy_hitters_merge(&self->answer, &self->whole_run.of[ranking->kind]);
+		return self->start;
+	}
+	for (unsigned i = 0; i < ARRAY_SIZE(self->periods); i++)
+		heavy_hitters_merge(&self->answer, &self->periods[i].of[ranking->kind]);
+	return self->period_starts[!self->period];
+}
+
+static struct cuckooflow_talker describe(const struct heavy_rank *rank)
+{
+	const struct heavy_name *name = &rank->slot->name;
+	const uint64_t peers = hyperloglog_estimate(&rank->slot->peers);
+	struct cuckooflow_talker talker = {.ip_version = name->kind,
+	                                   .packets = (uint64_t)rank->estimate[MEASURE_PACKETS],
+	                                   .bytes = (uint64_t)rank->estimate[MEASURE_BYTES]};
+
+	talker.peers = RTE_MIN(peers, talker.packets);
+	if (talker.ip_version)
+		memcpy(talker.address, name->bytes, sizeof(talker.address));
+	else
+		talker.port = (uint16_t)(name->bytes[0] << 8 | name->bytes[1]);
+	return talker;
+}
+
+int cuckooflow_talkers(struct cuckooflow *engine, struct cuckooflow_ranking *ranking,
+                       char **message)
+{
+	struct talkers *self = engine->talkers;
+	uint64_t start;
+	size_t count;
+
+	if (!IS_SIZED(ranking))
+		return fail(message, -EINVAL, UNSIZED_PROBLEM);
+	if (!self)
+		return fail(message, -EINVAL, "this engine counts no talkers; set talkers");
+	if ((unsigned)ranking->kind >= KINDS)
+		return fail(message, -EINVAL,
+		            "the kind of talker is unknown; use a value of its enumeration");
+	start = merge_answer(engine, ranking);
+	ranking->duration = engine->ageing.now > start ? engine->ageing.now - start : 0;
+	count = heavy_hitters_rank(
+		&self->answer, ranking->by_bytes ? MEASURE_BYTES : MEASURE_PACKETS, self->ranks);
+	ranking->count = RTE_MIN(count, ranking->room);
+	for (size_t i = 0; i < ranking->count; i++)
+		ranking->talkers[i] = describe(&self->ranks[i]);
+	return conclude(message, 0);
+}

@@ -1,0 +1,250 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "sketch/heavy_hitters.h"
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+static unsigned set_of(uint64_t hash)
+{
+	return (hash >> 32) % HEAVY_SETS;
+}
+
+static uint16_t tag_of(uint64_t hash)
+{
+	return (uint16_t)(hash >> 48) | 1;
+}
+
+static bool is_full(const struct heavy_set *set)
+{
+	return set->tags[HEAVY_WAYS - 1] != 0;
+}
+
+/* The key's way in its set, or HEAVY_WAYS. */
+static inline unsigned find(const struct heavy_hitters *self, uint64_t hash)
+{
+	const unsigned set = set_of(hash);
+	const heavy_tags ways = {1, 2, 4, 8, 16, 32, 64, 128};
+	const volume halves = (volume)((heavy_tags)(self->sets[set].tags == tag_of(hash)) & ways);
+	uint64_t matches = (uint64_t)(halves[0] | halves[1]);
+
+	if (__builtin_expect(!matches, true))
+		return HEAVY_WAYS;
+	/* The product adds the four lanes up in the highest. */
+	for (matches = matches * 0x0001000100010001U >> 48; matches; matches &= matches - 1) {
+		unsigned way = (unsigned)__builtin_ctzll(matches);
+
+		if (self->slots[set][way].hash == hash)
+			return way;
+	}
+	return HEAVY_WAYS;
+}
+
+/* For a key without a slot. While its set has room, it can have had no traffic. */
+static volume estimate_other(const struct heavy_hitters *self, uint64_t hash)
+{
+	return is_full(&self->sets[set_of(hash)]) ? count_min_estimate(&self->others, hash)
+	                                          : (volume){0};
+}
+
+/* Packets or bytes, whichever is the greater share of all, in packets of the mean size. */
+static double weight_of(volume amount, double mean_size)
+{
+	double by_bytes = (double)amount[MEASURE_BYTES] / mean_size;
+
+	return by_bytes > (double)amount[MEASURE_PACKETS] ? by_bytes
+	                                                  : (double)amount[MEASURE_PACKETS];
+}
+
+/* A way that is free or has been freed for a key of this volume, or else HEAVY_WAYS. */
+static unsigned make_room(struct heavy_hitters *self, unsigned set, volume claim)
+{
+	const struct heavy_slot *slots = self->slots[set];
+	const double mean_size = (double)(self->total[MEASURE_BYTES] + 1) /
+	                         (double)(self->total[MEASURE_PACKETS] + 1);
+	unsigned lightest = 0;
+	double least = INFINITY;
+
+	for (unsigned way = 0; way < HEAVY_WAYS; way++) {
+		double weight;
+
+		if (!self->sets[set].tags[way])
+			return way;
+		weight = weight_of(slots[way].counted + slots[way].earlier, mean_size);
+		if (weight < least) {
+			least = weight;
+			lightest = way;
+		}
+	}
+	/* The margin keeps equal keys from taking turns, and losing their peers each time. */
+	least *= 1.25;
+	self->sets[set].bar = count_min_noise(&self->others) +
+	                      (volume){(int64_t)least, (int64_t)(least * mean_size)};
+	if (weight_of(claim, mean_size) <= least)
+		return HEAVY_WAYS;
+	count_min_add(&self->others, slots[lightest].hash, slots[lightest].counted);
+	return lightest;
+}
+
+/* Counts traffic of a key that has no slot. Returns the slot if it takes one, with no name yet. */
+static struct heavy_slot *offer(struct heavy_hitters *self, uint64_t hash, volume counted,
+                                volume earlier)
+{
+	const unsigned set = set_of(hash);
+	struct heavy_slot *slot;
+	unsigned way;
+
+	earlier += estimate_other(self, hash);
+	way = make_room(self, set, counted + earlier);
+	if (way == HEAVY_WAYS) {
+		count_min_add(&self->others, hash, counted);
+		return NULL;
+	}
+	self->sets[set].tags[way] = tag_of(hash);
+	slot = &self->slots[set][way];
+	slot->hash = hash;
+	slot->counted = counted;
+	slot->earlier = earlier;
+	hyperloglog_clear(&slot->peers);
+	return slot;
+}
+
+__attribute__((noinline, cold)) static void
+offer_packet(struct heavy_hitters *self, const struct heavy_batch *batch, unsigned place)
+{
+	struct heavy_slot *slot =
+		offer(self, batch->keys[place], (volume){1, batch->bytes[place]}, (volume){0});
+
+	if (slot) {
+		slot->name = batch->name(batch->context, place);
+		hyperloglog_add(&slot->peers, batch->peers[place]);
+	}
+}
+
+void heavy_hitters_add(struct heavy_hitters *self, const struct heavy_batch *batch)
+{
+	const uint64_t *keys = batch->keys;
+	const uint32_t *bytes = batch->bytes;
+	volume of_others = {0};
+
+	_Static_assert(COUNT_MIN_ROWS == 2, "this loop names each row");
+	for (uint64_t left = batch->places; left; left &= left - 1) {
+		/* Not ctz, whose x86 instruction waits for whatever its register held before. */
+		const unsigned i = (unsigned)__builtin_popcountll(~left & (left - 1));
+		const uint64_t hash = keys[i];
+		const volume amount = {1, bytes[i]};
+		const unsigned way = find(self, hash);
+		volume *first = &self->others.cells[0][count_min_column(hash, 0)];
+		volume *second = &self->others.cells[1][count_min_column(hash, 1)];
+		volume room;
+
+		if (way < HEAVY_WAYS) {
+			struct heavy_slot *slot = &self->slots[set_of(hash)][way];
+
+			slot->counted += amount;
+			self->total += amount;
+			hyperloglog_add(&slot->peers, batch->peers[i]);
+			continue;
+		}
+		room = self->sets[set_of(hash)].bar - amount;
+		room = (room - *first) & (room - *second); /* negative if both are over the bar */
+		if (__builtin_expect((room[MEASURE_PACKETS] | room[MEASURE_BYTES]) < 0, false)) {
+			self->total += amount;
+			offer_packet(self, batch, i);
+			continue;
+		}
+		*first += amount;
+		*second += amount;
+		of_others += amount;
+	}
+	self->others.total += of_others;
+	self->total += of_others;
+}
+
+static void merge_set(struct heavy_hitters *self, const struct heavy_hitters *other, unsigned set)
+{
+	for (unsigned way = 0; way < HEAVY_WAYS && self->sets[set].tags[way]; way++) {
+		struct heavy_slot *slot = &self->slots[set][way];
+		unsigned twin = find(other, slot->hash);
+
+		if (twin == HEAVY_WAYS) {
+			slot->earlier += estimate_other(other, slot->hash);
+			continue;
+		}
+		slot->counted += other->slots[set][twin].counted;
+		slot->earlier += other->slots[set][twin].earlier;
+		hyperloglog_merge(&slot->peers, &other->slots[set][twin].peers);
+	}
+}
+
+/* Which are new is settled first, since one of them may displace a key that both have. */
+static void adopt_new_keys(struct heavy_hitters *self, const struct heavy_hitters *other,
+                           unsigned set)
+{
+	const struct heavy_slot *newcomers[HEAVY_WAYS];
+	unsigned count = 0;
+
+	for (unsigned way = 0; way < HEAVY_WAYS && other->sets[set].tags[way]; way++) {
+		if (find(self, other->slots[set][way].hash) == HEAVY_WAYS)
+			newcomers[count++] = &other->slots[set][way];
+	}
+	for (unsigned i = 0; i < count; i++) {
+		const struct heavy_slot *from = newcomers[i];
+		struct heavy_slot *slot = offer(self, from->hash, from->counted, from->earlier);
+
+		if (slot) {
+			slot->name = from->name;
+			hyperloglog_merge(&slot->peers, &from->peers);
+		}
+	}
+}
+
+void heavy_hitters_merge(struct heavy_hitters *self, const struct heavy_hitters *other)
+{
+	self->total += other->total;
+	for (unsigned set = 0; set < HEAVY_SETS; set++) {
+		merge_set(self, other, set);
+		adopt_new_keys(self, other, set);
+	}
+	count_min_merge(&self->others, &other->others);
+}
+
+void heavy_hitters_clear(struct heavy_hitters *self)
+{
+	memset(self, 0, offsetof(struct heavy_hitters, slots));
+}
+
+static int compare_ranks(const void *left, const void *right, void *context)
+{
+	const struct heavy_rank *a = left;
+	const struct heavy_rank *b = right;
+	const enum measure first = *(const enum measure *)context;
+
+	for (unsigned i = 0; i < MEASURES; i++) {
+		unsigned measure = (first + i) % MEASURES;
+
+		if (a->estimate[measure] != b->estimate[measure])
+			return a->estimate[measure] > b->estimate[measure] ? -1 : 1;
+	}
+	return memcmp(&a->slot->name, &b->slot->name, sizeof(a->slot->name));
+}
+
+size_t heavy_hitters_rank(const struct heavy_hitters *self, enum measure measure,
+                          struct heavy_rank ranks[HEAVY_SLOTS])
+{
+	size_t count = 0;
+
+	for (unsigned set = 0; set < HEAVY_SETS; set++) {
+		for (unsigned way = 0; way < HEAVY_WAYS && self->sets[set].tags[way]; way++) {
+			const struct heavy_slot *slot = &self->slots[set][way];
+			/* A key that got its slot by others' traffic has little to show since. */
+			volume is_borne_out = slot->earlier <= slot->counted;
+
+			ranks[count++] = (struct heavy_rank){
+				slot, slot->counted + (slot->earlier & is_borne_out)};
+		}
+	}
+	qsort_r(ranks, count, sizeof(*ranks), compare_ranks, &measure);
+	return count;
+}

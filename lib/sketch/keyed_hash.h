@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A quick hash of up to 128 bits. Without its key, a sender cannot choose what collides. */
+#ifndef SKETCH_KEYED_HASH_H
+#define SKETCH_KEYED_HASH_H
+
+#include <stdint.h>
+
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15U
+
+struct hash_key {
+	uint64_t words[2];
+};
+
+static inline uint64_t folded_product(uint64_t a, uint64_t b)
+{
+	unsigned __int128 product = (unsigned __int128)a * b;
+
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* One product alone leaves consecutive addresses too regular for HyperLogLog. */
+static inline uint64_t keyed_hash(struct hash_key key, uint64_t low, uint64_t high)
+{
+	return folded_product(folded_product(low ^ key.words[0], high ^ key.words[1]),
+	                      GOLDEN_RATIO);
+}
+
+#endif
