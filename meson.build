@@ -45,12 +45,14 @@ if get_option('app')
     subdir('docs')
     install_data('LICENSE', 'README.md', install_dir: docs_dir)
 
-    # Made here, so that it is build/demo.pcap.
-    custom_target(
-        input: 'scripts/make_demo_capture.py',
-        output: 'demo.pcap',
-        command: [python, '@INPUT@', '@OUTPUT@'],
-        install: true,
-        install_dir: examples_dir,
-    )
+    # Made here, so that they are at the top of build/.
+    foreach capture : ['demo.pcap', 'story.pcap']
+        custom_target(
+            input: 'scripts/make_demo_capture.py',
+            output: capture,
+            command: [python, '@INPUT@', '@OUTPUT@'],
+            install: true,
+            install_dir: examples_dir,
+        )
+    endforeach
 endif

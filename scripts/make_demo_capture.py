@@ -1,8 +1,9 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: BSD-3-Clause
-"""Write the demo's capture: ten seconds of made-up traffic between documentation addresses."""
+"""Write demo.pcap or story.pcap: made-up traffic between documentation and test addresses."""
 
 import ipaddress
+import random
 import struct
 import sys
 from collections.abc import Iterator
@@ -12,8 +13,11 @@ from typing import NamedTuple
 ICMP, TCP, UDP = 1, 6, 17
 FIN, SYN, ACK = 0x01, 0x02, 0x10
 START_SECONDS = 1767225600  # 2026-01-01
-DURATION_MICROS = 10_000_000
+SECOND = 1_000_000
 ETHERNET_ADDRESSES = bytes.fromhex("020000000002 020000000001")
+WEB_SERVER = "192.0.2.10"
+
+TimedFrames = Iterator[tuple[int, bytes]]
 
 
 class Flow(NamedTuple):
@@ -26,7 +30,7 @@ class Flow(NamedTuple):
     payload: int
 
 
-FLOWS = [
+DEMO_FLOWS = [
     Flow(TCP, "192.0.2.1", 40000, "198.51.100.7", 443, 400, 1400),
     Flow(TCP, "198.51.100.7", 443, "192.0.2.1", 40000, 200, 0),
     Flow(UDP, "192.0.2.20", 5004, "203.0.113.9", 5004, 250, 160),
@@ -47,10 +51,10 @@ def transport_header(flow: Flow, number: int) -> bytes:
     return struct.pack("!HHIIBBHI", flow.sport, flow.dport, sequence, 0, 0x50, flags, 65535, 0)
 
 
-def frame(flow: Flow, number: int) -> bytes:
+def frame(flow: Flow, number: int, payload: bytes = b"") -> bytes:
     """Checksums stay zero, as on a host that leaves them to its NIC."""
     src, dst = ipaddress.ip_address(flow.src), ipaddress.ip_address(flow.dst)
-    body = transport_header(flow, number) + bytes(flow.payload)
+    body = transport_header(flow, number) + payload.ljust(flow.payload, b"\0")
     if src.version == 4:
         ip = struct.pack("!HBBHIBBH", 0x0800, 0x45, 0, 20 + len(body), 0, 64, flow.proto, 0)
     else:
@@ -58,20 +62,74 @@ def frame(flow: Flow, number: int) -> bytes:
     return ETHERNET_ADDRESSES + ip + src.packed + dst.packed + body
 
 
-def timed_frames() -> Iterator[tuple[int, bytes]]:
+def spread(flow: Flow, start: int, duration: int) -> TimedFrames:
+    for number in range(flow.packets):
+        yield start + duration * number // flow.packets, frame(flow, number)
+
+
+def demo() -> TimedFrames:
+    """Ten seconds of a few flows."""
     yield 0, ETHERNET_ADDRESSES + bytes.fromhex("0806 0001 0800 0604 0001") + bytes(20)
-    for position, flow in enumerate(FLOWS, start=1):
-        for number in range(flow.packets):
-            yield 100 * position + DURATION_MICROS * number // flow.packets, frame(flow, number)
+    for position, flow in enumerate(DEMO_FLOWS, start=1):
+        yield from spread(flow, 100 * position, 10 * SECOND)
+
+
+def exchange(request: Flow, answers: int, size: int, start: int, duration: int) -> TimedFrames:
+    answer = Flow(request.proto, request.dst, request.dport, request.src, request.sport,
+                  answers, size)
+    yield from spread(request, start, duration)
+    for number, (time, data) in enumerate(spread(answer, start + 900, duration)):
+        flags_at = len(data) - size - 7
+        if request.proto == TCP and number == 0:
+            data = data[:flags_at] + bytes([SYN | ACK]) + data[flags_at + 1:]
+        yield time, data
+
+
+def ordinary_traffic(chance: random.Random) -> TimedFrames:
+    def start() -> int:
+        return int(chance.random() * 118 * SECOND)
+
+    for number in range(420):
+        client, port = f"198.51.100.{20 + number % 90}", 32768 + number
+        yield from exchange(Flow(TCP, client, port, WEB_SERVER, 443, 6, 120),
+                            4 + number % 17, 1200, start(), 2 * SECOND)
+        lookup = Flow(UDP, f"192.0.2.{20 + number % 8}", port, "203.0.113.53", 53, 1, 40)
+        yield from exchange(lookup, 1, 120, start(), 0)
+    yield from exchange(Flow(UDP, "192.0.2.20", 123, "203.0.113.123", 123, 4, 48),
+                        4, 48, 0, 120 * SECOND)
+    yield from exchange(Flow(TCP, "2001:db8::1", 50312, "2001:db8:1::22", 22, 1200, 1400),
+                        600, 0, 0, 120 * SECOND)
+
+
+def story() -> TimedFrames:
+    """Two minutes at a small site: a listed host scans it, and then a flood hits its server."""
+    chance = random.Random(1)
+
+    yield from ordinary_traffic(chance)
+    for port in range(100, 700):
+        scan = Flow(TCP, "203.0.113.66", 61000, "192.0.2.1", port, 1, 0)
+        yield 20 * SECOND + port * 10_000, frame(scan, 0)
+    for number in range(16_000):
+        reflector = str(ipaddress.ip_address("198.18.0.0") + int(chance.random() * 3000) * 43)
+        reply = Flow(UDP, reflector, 123, WEB_SERVER, 1024 + int(chance.random() * 64000), 1, 440)
+        yield 70 * SECOND + number * 1250, frame(reply, 0)
+    branch = Flow(TCP, "10.8.0.5", 49152, "10.1.0.9", 5432, 900, 600)
+    for time, inner in spread(branch, 0, 120 * SECOND):
+        vxlan = struct.pack("!II", 0x08 << 24, 42 << 8) + inner
+        tunnel = Flow(UDP, "203.0.113.7", 50000, "192.0.2.7", 4789, 1, len(vxlan))
+        yield time, frame(tunnel, 0, vxlan)
 
 
 def main() -> None:
-    with Path(sys.argv[1]).open("wb") as capture:
-        capture.write(struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1))
-        for time, data in sorted(timed_frames()):
-            seconds, micros = divmod(time, 1_000_000)
-            capture.write(struct.pack("<4I", START_SECONDS + seconds, micros, *[len(data)] * 2))
-            capture.write(data)
+    path = Path(sys.argv[1])
+    frames, snap_length = {"demo": (demo, 65535), "story": (story, 128)}[path.stem]
+    with path.open("wb") as capture:
+        capture.write(struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, snap_length, 1))
+        for time, data in sorted(frames()):
+            seconds, micros = divmod(time, SECOND)
+            kept = data[:snap_length]
+            capture.write(struct.pack("<4I", START_SECONDS + seconds, micros, len(kept), len(data)))
+            capture.write(kept)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ subdir('capture')
 subdir('export')
 subdir('instance')
 subdir('trace')
+subdir('report')
 subdir('ports')
 subdir('control')
 

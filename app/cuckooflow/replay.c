@@ -9,6 +9,7 @@
 #include "instance/lifecycle.h"
 #include "modes.h"
 #include "overview.h"
+#include "report/run_report.h"
 #include "trace/dropped_writer.h"
 
 #define PROGRESS_AFTER MICROS_PER_SECOND
@@ -25,6 +26,7 @@ struct replay {
 	struct capture_writer writer;
 	struct dropped_writer dropped;
 	struct instance instance;
+	struct run_report report;
 	struct progress progress;
 	struct capture_burst burst;
 };
@@ -57,7 +59,7 @@ static bool classify_burst(struct replay *replay)
 		.count = replay->burst.count,
 		.link = replay->burst.link,
 		.may_be_sliced = true,
-		.details = replay->dropped.output.stream ? details : NULL,
+		.details = replay->dropped.output.stream || replay->report.feed ? details : NULL,
 		.clock_times = replay->burst.clock_times,
 		.interface = replay->burst.interface ? replay->burst.interface->number : 0};
 	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
@@ -66,6 +68,8 @@ static bool classify_burst(struct replay *replay)
 	if (!dropped_writer_write(&replay->dropped, replay->instance.engine, &replay->burst,
 	                          details))
 		return false;
+	if (replay->report.feed)
+		timeline_feed_burst(replay->report.feed, &burst);
 	return capture_writer_write(&replay->writer, &replay->burst,
 	                            replay->instance.options->dry_run ? NULL : verdicts);
 }
@@ -116,6 +120,7 @@ static bool replay_capture(struct replay *replay, const struct options *options)
 		instance_open(&replay->instance, options, &input) &&
 		dropped_writer_open(&replay->dropped, options->write_dropped,
 	                            replay->captures.interfaces) &&
+		run_report_open(&replay->report, &replay->instance) &&
 		capture_writer_open(&replay->writer, options->write, replay->captures.interfaces);
 
 	if (good) {
@@ -123,12 +128,16 @@ static bool replay_capture(struct replay *replay, const struct options *options)
 		instance_start(&replay->instance);
 		good = classify_capture(replay);
 		good = instance_finish(&replay->instance) && good;
+		for (size_t i = 0; i < options->capture_count; i++)
+			run_report_add_input(&replay->report, options->captures[i]);
+		good = run_report_write(&replay->report) && good;
 		if (good)
 			explain_empty_records(&replay->instance);
 		overview_print(stream_for_people(options), &replay->instance);
 	}
 	good = capture_writer_close(&replay->writer) && good;
 	good = dropped_writer_close(&replay->dropped) && good;
+	run_report_close(&replay->report);
 	instance_close(&replay->instance);
 	return good;
 }

@@ -4,7 +4,6 @@ core_sources += files(
     'ban_commands.c',
     'commands.c',
     'control_socket.c',
-    'filter.c',
     'flow_commands.c',
     'list_commands.c',
     'metrics.c',

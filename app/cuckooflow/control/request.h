@@ -3,7 +3,7 @@
 #ifndef APP_REQUEST_H
 #define APP_REQUEST_H
 
-#include "filter.h"
+#include "instance/filter.h"
 #include "queries.h"
 
 struct request;

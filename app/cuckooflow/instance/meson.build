@@ -5,6 +5,7 @@ core_sources += files(
     'control_lock.c',
     'decider_json.c',
     'engine_options.c',
+    'filter.c',
     'held_records.c',
     'instance.c',
     'jobs.c',

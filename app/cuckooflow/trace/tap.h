@@ -11,7 +11,7 @@
 
 #include <stdatomic.h>
 
-#include "control/filter.h"
+#include "instance/filter.h"
 #include "snap_length.h"
 
 #define TAP_PACKETS 1024U

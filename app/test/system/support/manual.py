@@ -2,9 +2,9 @@
 """The commands in the manual, and a place where they run as written."""
 import json
 import re
-import sys
+import shutil
 
-from .programs import CTL, CUCKOOFLOW, REPOSITORY, wait_until
+from .programs import BUILD, CTL, CUCKOOFLOW, REPOSITORY, wait_until
 
 DEMO_PACKETS = 953
 DEMO_IP_BYTES = 691056
@@ -45,4 +45,5 @@ def furnish_as_checkout(sandbox):
     for directory in ("config", "scripts"):
         (sandbox / directory).symlink_to(REPOSITORY / directory)
     sandbox.environment["PATH"] = f"{sandbox / 'build'}:{sandbox.environment['PATH']}"
-    sandbox.run(sys.executable, REPOSITORY / "scripts/make_demo_capture.py", "build/demo.pcap")
+    for capture in ("demo.pcap", "story.pcap"):
+        shutil.copy(BUILD / capture, sandbox / "build")

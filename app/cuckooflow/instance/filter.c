@@ -3,7 +3,7 @@
 
 #include "formats/flows_file.h"
 #include "formats/prefix_text.h"
-#include "instance/reply.h"
+#include "reply.h"
 
 json_t *filter_read(struct filter *filter, const json_t *members)
 {
