@@ -87,8 +87,10 @@ _cuckooflow() {
 		_cuckooflow_offer_value "$value"
 	elif [[ ! $mode ]]; then
 		_cuckooflow_before_dashes
-	elif [[ $cur != -* && ${operands[0]-} == replay ]]; then
+	elif [[ $cur != -* && ${operands[0]-} == @(replay|diff) ]]; then
 		_cuckooflow_offer_value CAPTURE
+	elif [[ $cur != -* && ${operands[*]-} == explain ]]; then
+		_cuckooflow_offer tcp udp sctp icmp
 	else
 		_cuckooflow_offer "$(_cuckooflow_options)"
 	fi

@@ -24,9 +24,9 @@ if get_option('app')
     internal = {'gnu_symbol_visibility': 'hidden', 'include_directories': lib_includes, 'pic': true}
     engine_parts = []
 
-    subdir('stats')
     subdir('memory')
     subdir('text')
+    subdir('stats')
     subdir('sketch')
     subdir('packet')
     subdir('policy')

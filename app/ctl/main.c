@@ -6,6 +6,7 @@
 #include "invocation.h"
 #include "print.h"
 #include "screen.h"
+#include "stats/members.h"
 #include "text/text.h"
 #include "trace.h"
 #include "watch.h"

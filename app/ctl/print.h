@@ -7,8 +7,6 @@
 
 /* On one line. */
 void print_json(const json_t *object);
-/* A line for each member. */
-void print_members(json_t *object);
 /* CSV of a kind of row, such as "flow". The header goes by the first row, or NULL. */
 void print_header(const char *kind, const json_t *row);
 void print_row(const char *kind, const json_t *row);

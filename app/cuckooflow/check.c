@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* cuckooflow check: reads the policy files as a run would, and says what they hold. */
+#include <stdlib.h>
+
 #include "base/eal.h"
 #include "engine/policy_files.h"
 #include "instance/engine_options.h"
 #include "modes.h"
+#include "policy/rules_cover.h"
 
 /* By kind, and after those by bound. */
 struct tally {
@@ -65,6 +68,26 @@ static void describe_rules(const struct rules *rules)
 	print_tally(&tally);
 }
 
+static bool warn_of_covered_rules(const struct rules *rules, const char *path)
+{
+	size_t count;
+	const struct rule *list = rules_list(rules, &count);
+	uint32_t *covers = rules_find_covers(rules_patterns(rules), count);
+
+	if (!covers) {
+		report(OUT_OF_MEMORY);
+		return false;
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (covers[i] != NOT_COVERED)
+			report("%s:%u: warning: this rule never matches, since %s:%u takes all its "
+			       "packets first; move it above that one, or delete it",
+			       path, list[i].line, path, list[covers[i]].line);
+	}
+	free(covers);
+	return true;
+}
+
 static void describe_blocklist(const struct blocklist *blocklist)
 {
 	struct blocklist_stats stats = blocklist_stats(blocklist);
@@ -103,11 +126,8 @@ static struct cuckooflow_policy *read_policy(const struct options *options)
 	struct engine_options engine;
 	char *messages = NULL;
 
-	if (engine_options_init(&engine, options, ACTION_ANY_PORT)) {
-		/* Only a --config file tells whether the run will learn. */
-		engine.config.learn |= !options->config;
+	if (engine_options_init(&engine, options, ACTION_ANY_PORT))
 		cuckooflow_policy_read(&engine.config, &files, &policy, &messages);
-	}
 	report_lines(messages);
 	return policy;
 }
@@ -127,6 +147,8 @@ int run_check(const struct options *options)
 		return EXIT_FAILED;
 	policy = read_policy(options);
 	good = policy && fits_table(&policy->flows, options);
+	if (good && policy->misses.rules)
+		good = warn_of_covered_rules(policy->misses.rules, options->rules);
 	if (good && options->flows.count > 0)
 		describe_flows(&policy->flows);
 	if (good && policy->misses.rules)

@@ -7,7 +7,7 @@
 #include "modes.h"
 #include "text/text.h"
 
-#define ALL_RUNNING_MODES (MODE_PORTS | MODE_REPLAY)
+#define ALL_MODES (2U * MODE_LAST - 1)
 
 /* The man page and the bash completion are made from this text, and depend on its layout. */
 static void print_usage(FILE *out, unsigned modes)
@@ -15,6 +15,8 @@ static void print_usage(FILE *out, unsigned modes)
 	fputs("Usage: cuckooflow replay CAPTURE... [options]\n"
 	      "  or:  cuckooflow [EAL options] -- [options]\n"
 	      "  or:  cuckooflow check [options]\n"
+	      "  or:  cuckooflow diff CAPTURE... [options] --vs [options]\n"
+	      "  or:  cuckooflow explain PROTO SRC SPORT DST DPORT [options]\n"
 	      "\n"
 	      "Classifies packets by five-tuple, on DPDK ports or from captures.\n"
 	      "With no command, it runs on ports, as dpdk-testpmd does.\n"
@@ -24,6 +26,9 @@ static void print_usage(FILE *out, unsigned modes)
 	      "and\n"
 	      "                              folders of them, in the order of time (- is stdin)\n"
 	      "  check                       validate files, and say what they hold\n"
+	      "  diff CAPTURE...             say what would change under the policy after --vs\n"
+	      "  explain PROTO SRC SPORT DST DPORT\n"
+	      "                              name the flow, rule or list that decides a packet\n"
 	      "\n"
 	      "Examples:\n"
 	      "  $ cuckooflow replay day.pcap --flows flows.csv --records records.csv\n"
@@ -31,6 +36,8 @@ static void print_usage(FILE *out, unsigned modes)
 	      "  $ cuckooflow --no-huge --no-pci --vdev net_pcap0,rx_pcap=day.pcap -- "
 	      "--exit-on-eof\n"
 	      "  $ cuckooflow check --flows flows.csv\n"
+	      "  $ cuckooflow diff day.pcap --rules live.csv --vs --rules new.csv\n"
+	      "  $ cuckooflow explain tcp 192.0.2.1 40000 198.51.100.7 443 --rules live.csv\n"
 	      "\n"
 	      "Options:\n"
 	      "  --help                      print this text; after a command or --, only its "
@@ -38,7 +45,7 @@ static void print_usage(FILE *out, unsigned modes)
 	      "  --version                   print the version\n",
 	      out);
 	options_describe(out, modes);
-	if (modes != ALL_RUNNING_MODES)
+	if (modes != ALL_MODES)
 		return;
 	fputs("\n"
 	      "EAL options, before the -- (the usual ones; DPDK has more):\n"
@@ -64,7 +71,7 @@ static int find_word(int argc, char *argv[], const char *word)
 
 static unsigned modes_to_describe(enum mode mode, int argc, char *argv[])
 {
-	return mode == MODE_PORTS && find_word(argc, argv, "--") == argc ? ALL_RUNNING_MODES : mode;
+	return mode == MODE_PORTS && find_word(argc, argv, "--") == argc ? ALL_MODES : mode;
 }
 
 /* The EAL would answer these two common slips with a hundred lines about itself. */
@@ -89,7 +96,30 @@ static int run_mode(const struct options *options, int eal_count, char *argv[])
 {
 	if (options->mode == MODE_PORTS)
 		return run_on_ports(options, eal_count, argv);
+	if (options->mode == MODE_EXPLAIN)
+		return run_explain_offline(options);
 	return options->mode == MODE_REPLAY ? run_replay(options) : run_check(options);
+}
+
+static int run_two_policies(int argc, char *argv[])
+{
+	int split = find_word(argc, argv, "--vs");
+	struct options options[2] = {0};
+	int status;
+
+	if (split == argc || find_word(argc - split, argv + split, "--vs") < argc - split) {
+		report("diff needs one --vs between the old policy and the new, as in: cuckooflow "
+		       "diff day.pcap --rules live.csv --vs --rules new.csv");
+		return EXIT_USAGE;
+	}
+	status = options_parse(&options[0], MODE_DIFF, split - 2, argv + 2);
+	if (status == EXIT_DONE)
+		status = options_parse(&options[1], MODE_DIFF, argc - split - 1, argv + split + 1);
+	if (status == EXIT_DONE)
+		status = run_diff(&options[0], &options[1]);
+	options_free(&options[0]);
+	options_free(&options[1]);
+	return status;
 }
 
 static int run(enum mode mode, int argc, char *argv[])
@@ -117,10 +147,10 @@ int main(int argc, char *argv[])
 		print_usage(stderr, 0);
 		return EXIT_USAGE;
 	}
-	if (strcmp(argv[1], "replay") == 0)
-		mode = MODE_REPLAY;
-	else if (strcmp(argv[1], "check") == 0)
-		mode = MODE_CHECK;
+	for (unsigned command = MODE_REPLAY; command <= MODE_LAST; command *= 2) {
+		if (strcmp(argv[1], mode_name(command)) == 0)
+			mode = command;
+	}
 
 	/* Whole lines, so that messages of instances that share a log do not mingle. */
 	setlinebuf(stderr);
@@ -132,8 +162,9 @@ int main(int argc, char *argv[])
 	else if (find_word(argc, argv, "--version") < argc)
 		puts("cuckooflow " CUCKOOFLOW_VERSION);
 	else
-		status = run(mode, argc, argv);
-	if (status == EXIT_DONE && (fflush(stdout) != 0 || ferror(stdout))) {
+		status = mode == MODE_DIFF ? run_two_policies(argc, argv) : run(mode, argc, argv);
+	if ((status == EXIT_DONE || status == EXIT_CHANGED) &&
+	    (fflush(stdout) != 0 || ferror(stdout))) {
 		report("cannot write to stdout; check where it leads");
 		status = EXIT_FAILED;
 	}

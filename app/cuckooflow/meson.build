@@ -7,6 +7,7 @@ subdir('export')
 subdir('instance')
 subdir('trace')
 subdir('report')
+subdir('diff')
 subdir('ports')
 subdir('control')
 
@@ -30,6 +31,8 @@ core = declare_dependency(
 cuckooflow = executable(
     'cuckooflow',
     'check.c',
+    'diff.c',
+    'explain.c',
     'main.c',
     'overview.c',
     'replay.c',

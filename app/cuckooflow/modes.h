@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The three things that the program can do. Each returns the exit status. */
+/* The things that the program can do. Each returns the exit status. */
 #ifndef APP_MODES_H
 #define APP_MODES_H
 
@@ -8,5 +8,8 @@
 int run_on_ports(const struct options *options, int eal_count, char *eal_words[]);
 int run_replay(const struct options *options);
 int run_check(const struct options *options);
+int run_explain_offline(const struct options *options);
+/* The options before and after --vs. The outputs of either become those of both. */
+int run_diff(struct options *old, struct options *fresh);
 
 #endif

@@ -10,6 +10,7 @@
 
 #define TOP_DECIDERS 10U
 #define TOP_TALKERS 5U
+#define UNMATCHED_RANGES 50U
 #define BANS_DECIDER 1U
 #define PLACE_SIZE (PATH_MAX + 16)
 
@@ -139,6 +140,37 @@ static void print_deciders(FILE *out, struct cuckooflow *engine)
 	}
 }
 
+/* Rules that follow each other are named as one range of lines. */
+static void print_unmatched(FILE *out, struct cuckooflow *engine, const char *path)
+{
+	const struct cuckooflow_explanation *decider;
+	char count[COUNT_TEXT_SIZE];
+	char lines[UNMATCHED_RANGES * sizeof(", 4294967295-4294967295") + 1];
+	char *end = lines;
+	char *range_end = NULL; /* where the last line of the present range goes */
+	unsigned ranges = 0;
+	uint64_t unmatched = 0;
+
+	for (uint32_t number = 0; (decider = cuckooflow_decider(engine, number)); number++) {
+		if (decider->source != CUCKOOFLOW_BY_RULE || decider->packets > 0) {
+			range_end = NULL;
+			continue;
+		}
+		unmatched++;
+		if (range_end)
+			end = range_end + sprintf(range_end, "-%u", decider->line);
+		else if (++ranges <= UNMATCHED_RANGES)
+			range_end = end +=
+				sprintf(end, "%s%u", ranges > 1 ? ", " : "", decider->line);
+	}
+	if (unmatched == 0)
+		return;
+	fputc('\n', out);
+	write_line(out, "%s rule%s matched nothing: %s:%s%s", format_count(count, unmatched),
+	           plural(unmatched), path, lines,
+	           ranges > UNMATCHED_RANGES ? " and more; --report FILE.json has them all" : "");
+}
+
 static void print_talkers(FILE *out, struct cuckooflow *engine, enum cuckooflow_talker_kind kind)
 {
 	static const char *const headings[TALKER_KINDS] = {"top sources", "top destinations",
@@ -198,6 +230,8 @@ void overview_print(FILE *out, const struct instance *instance)
 	if (instance->options->rules || instance->options->blocklists.count > 0 ||
 	    cuckooflow_decider(instance->engine, BANS_DECIDER)->packets > 0)
 		print_deciders(out, instance->engine);
+	if (!instance->input.is_live)
+		print_unmatched(out, instance->engine, instance->options->rules);
 	for (unsigned kind = 0; instance->options->talkers && kind < TALKER_KINDS; kind++)
 		print_talkers(out, instance->engine, kind);
 	print_top(out, instance);

@@ -13,7 +13,8 @@ engine_parts += static_library(
     'prefix_set.c',
     'rules.c',
     'rules_acl.c',
-    'rules_split.c',
+    'rules_cover.c',
+        'rules_split.c',
     dependencies: policy_deps,
     kwargs: internal,
 )

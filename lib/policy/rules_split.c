@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "policy/rules_cover.h"
+
 /* So few rules are not worth a context for each shape. */
 #define FEW_RULES 48U
 /* Found by trial: with these, 10,000 random rules of any mix compile in about two seconds. */
@@ -11,25 +13,6 @@
 #define TANGLE_PER_FIELD 4U
 /* Only this many early rules are tried as a cover for each later one, which bounds the work. */
 #define COVERS_TRIED 1024U
-
-static bool covers(const struct rule_pattern *wide, const struct rule_pattern *narrow,
-                   enum ip_family family)
-{
-	for (unsigned end = 0; end < ENDS; end++) {
-		if ((wide->lists[end] && wide->lists[end] != narrow->lists[end]) ||
-		    wide->addresses[end].length > narrow->addresses[end].length ||
-		    wide->ports[end].low > narrow->ports[end].low ||
-		    wide->ports[end].high < narrow->ports[end].high ||
-		    !prefix_contains(&wide->addresses[end], narrow->addresses[end].bytes))
-			return false;
-	}
-	return (!wide->port_need || wide->port_need == narrow->port_need) &&
-	       !(wide->context_mask & ~narrow->context_mask) &&
-	       (narrow->context & wide->context_mask) == wide->context &&
-	       (!wide->has_zone || (narrow->has_zone && wide->zone == narrow->zone)) &&
-	       (wide->any_proto ||
-	        (!narrow->any_proto && wide->protos[family] == narrow->protos[family]));
-}
 
 /* A part is asked only about the packets that are in its lists, so all its rules name the same. */
 static unsigned lists_of(const struct rule_pattern *pattern)
@@ -69,7 +52,8 @@ size_t rules_select(const struct rule_pattern *patterns, size_t count, enum ip_f
 		bool needed = patterns[number].in_family[family];
 
 		for (size_t i = 0; needed && i < selected && i < COVERS_TRIED; i++)
-			needed = !covers(&patterns[numbers[i]], &patterns[number], family);
+			needed = !rule_pattern_covers(&patterns[numbers[i]], &patterns[number],
+			                              family);
 		if (needed)
 			numbers[selected++] = number;
 	}

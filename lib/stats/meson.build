@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 stats = declare_dependency(
-    link_with: static_library('stats', 'stats.c', dependencies: jansson,
-                              include_directories: lib_includes),
-    include_directories: lib_includes,
-    dependencies: jansson,
+    link_with: static_library('stats', 'members.c', 'stats.c', dependencies: [jansson, text]),
+    dependencies: [jansson, text],
 )

@@ -23,6 +23,7 @@ enum exit_status {
 	EXIT_DONE,
 	EXIT_FAILED, /* bad input, failed output, or no such flow */
 	EXIT_USAGE,
+	EXIT_CHANGED, /* diff --fail-on-change */
 };
 
 /* Decimal digits only, but for the ".0" that a spreadsheet or data frame adds. */

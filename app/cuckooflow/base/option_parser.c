@@ -23,11 +23,26 @@ bool is_application_option(const char *word)
 
 static bool take_operand(struct options *options, const char *word)
 {
-	if (options->mode == MODE_REPLAY)
-		options->captures[options->capture_count++] = word;
+	bool is_taken = !(options->mode & (MODE_PORTS | MODE_CHECK));
+
+	if (is_taken)
+		options->operands[options->operand_count++] = word;
 	else
 		report("'%s' follows no option; name a file as in --flows FILE", word);
-	return options->mode == MODE_REPLAY;
+	return is_taken;
+}
+
+static void report_wrong_mode(const struct option *option)
+{
+	char places[80];
+	char *at = places;
+
+	for (unsigned mode = MODE_PORTS; mode <= MODE_LAST; mode *= 2) {
+		if (option->modes & mode)
+			at += sprintf(at, "%s%s %s", at > places ? " and " : "",
+			              mode == MODE_PORTS ? "on" : "in", mode_name(mode));
+	}
+	report("--%s works only %s; leave it out", option->name, places);
 }
 
 /* Not getopt_long(): it accepts abbreviations, which every new option would break. */
@@ -44,10 +59,7 @@ static bool take_option(struct options *options, bool given[], int count, char *
 		return false;
 	}
 	if (!(option->modes & options->mode)) {
-		report("--%s works only %s; leave it out", option->name,
-		       option->modes == MODE_PORTS    ? "on ports"
-		       : option->modes == MODE_REPLAY ? "in replay"
-		                                      : "on ports and in replay");
+		report_wrong_mode(option);
 		return false;
 	}
 	if (value && !option->argument) {
@@ -93,7 +105,15 @@ static bool is_overruled(const struct option *option, const bool given[])
 	return given[option_row(option)];
 }
 
-/* `check` takes the settings of every mode, so that it vouches for them together. */
+static bool is_taken_from_config(const struct option *option, enum mode mode)
+{
+	/* `check` takes the settings of every mode, so that it vouches for them together. */
+	if (mode == MODE_CHECK)
+		return true;
+	/* A diff takes only the policy, so that it overwrites no output of the real run. */
+	return option->modes & (mode == MODE_DIFF ? MODE_CHECK : mode);
+}
+
 static bool take_config(struct options *options, const bool given[])
 {
 	struct problems problems = {0};
@@ -123,9 +143,8 @@ static bool take_config(struct options *options, const bool given[])
 			problem_at(&problems, path, line, "%s is set on line %u too; keep one",
 			           name, set_on_line[option_row(option)]);
 		} else {
-			bool is_used =
-				(option->modes & options->mode || options->mode == MODE_CHECK) &&
-				!is_overruled(option, given);
+			bool is_used = is_taken_from_config(option, options->mode) &&
+			               !is_overruled(option, given);
 			const char *problem =
 				store_setting(is_used ? options : &unused, option, setting->value);
 
@@ -163,7 +182,9 @@ static bool check_together(struct options *options)
 	if (options->stateful)
 		imply_stateful(options);
 	options->talkers |= options->report != NULL;
-	if (options->mode == MODE_REPLAY && options->capture_count == 0) {
+	/* Only a --config file tells these two whether the run will learn. */
+	options->learn |= options->mode & (MODE_CHECK | MODE_EXPLAIN) && !options->config;
+	if (options->mode == MODE_REPLAY && options->operand_count == 0) {
 		report("replay needs a capture: cuckooflow replay FILE, or - for stdin");
 		return false;
 	}
@@ -194,7 +215,7 @@ enum exit_status options_parse(struct options *options, enum mode mode, int coun
 
 	*options = (struct options){
 		.mode = mode,
-		.captures = calloc((size_t)count + 1, sizeof(*options->captures)),
+		.operands = calloc((size_t)count + 1, sizeof(*options->operands)),
 		.default_action = {.kind = ACTION_PASS},
 		.non_ip_action = {.kind = ACTION_PASS},
 		.malformed_action = {.kind = ACTION_DROP},
@@ -213,7 +234,7 @@ enum exit_status options_parse(struct options *options, enum mode mode, int coun
 		.total_num_mbufs = OPTION_UNSET,
 		.max_pkt_len = OPTION_UNSET,
 	};
-	if (!options->captures) {
+	if (!options->operands) {
 		report(OUT_OF_MEMORY);
 		return EXIT_FAILED;
 	}
@@ -232,5 +253,5 @@ enum exit_status options_parse(struct options *options, enum mode mode, int coun
 void options_free(struct options *options)
 {
 	config_file_free(&options->settings);
-	free(options->captures);
+	free(options->operands);
 }

@@ -16,7 +16,18 @@ enum mode {
 	MODE_PORTS = 1,
 	MODE_REPLAY = 2,
 	MODE_CHECK = 4,
+	MODE_DIFF = 8,
+	MODE_EXPLAIN = 16,
+	MODE_LAST = MODE_EXPLAIN,
 };
+
+/* But for "ports", it is the command's. */
+static inline const char *mode_name(enum mode mode)
+{
+	static const char *const names[] = {"ports", "replay", "check", "diff", "explain"};
+
+	return names[__builtin_ctz(mode)];
+}
 
 enum port_topology {
 	TOPOLOGY_PAIRED,
@@ -45,8 +56,8 @@ struct named_lists {
 /* Numbers without a fixed default are OPTION_UNSET until given. Choices hold their enum. */
 struct options {
 	enum mode mode;
-	const char **captures; /* files and folders; allocated */
-	size_t capture_count;
+	const char **operands; /* captures and folders, or the key to explain; allocated */
+	size_t operand_count;
 	const char *config;
 	struct config_file settings; /* holds the texts that came from --config */
 
@@ -88,6 +99,12 @@ struct options {
 	const char *state;
 	uint64_t stats_period;
 	bool exit_on_eof;
+
+	const char *changes;
+	bool fail_on_change;
+	const char *in_port; /* these three describe the packet to explain */
+	const char *tcp_flags;
+	const char *in_zone;
 
 	uint32_t port_mask; /* 0 means all */
 	const char *port_list;

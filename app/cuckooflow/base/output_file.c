@@ -69,17 +69,18 @@ static bool clashes_with_any(const struct file_use *output, const struct file_us
 bool outputs_are_distinct(const struct options *options, const struct file_use more[], size_t count)
 {
 	char draft[PATH_MAX];
-	struct file_use own[9 + 2 * PATH_LIST_MAX + NAMED_LISTS_MAX] = {
+	struct file_use own[10 + 2 * PATH_LIST_MAX + NAMED_LISTS_MAX] = {
 		{"--records", options->records, true},
 		{"--summary", options->summary, true},
 		{"--report", options->report, true},
+		{"--changes", options->changes, true},
 		{"--write", options->write, true},
 		{"--write-dropped", options->write_dropped, true},
 		{"--state", options->state, true},
 		{"the draft of --state", options->state ? draft : NULL, true},
 		{"--config", options->config, false},
 		{"--rules", options->rules, false}};
-	size_t own_count = 9;
+	size_t own_count = 10;
 
 	snprintf(draft, sizeof(draft), "%s" STATE_DRAFT_SUFFIX,
 	         options->state ? options->state : "");
@@ -103,6 +104,7 @@ bool outputs_are_distinct(const struct options *options, const struct file_use m
 FILE *stream_for_people(const struct options *options)
 {
 	return is_standard_stream(options->records) || is_standard_stream(options->summary) ||
+	                       is_standard_stream(options->changes) ||
 	                       is_standard_stream(options->write) ||
 	                       is_standard_stream(options->write_dropped)
 	               ? stderr

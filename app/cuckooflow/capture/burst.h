@@ -28,6 +28,9 @@ struct capture_burst {
  * burst holds what was read in any case.
  */
 int capture_burst_read(struct capture_burst *burst, struct capture_merge *merge);
+/* `details` may be NULL. */
+struct cuckooflow_burst capture_burst_for_engine(const struct capture_burst *burst,
+                                                 struct cuckooflow_detail details[]);
 void capture_burst_free(struct capture_burst *burst);
 
 #endif

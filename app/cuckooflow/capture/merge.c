@@ -168,7 +168,7 @@ bool capture_merge_open(struct capture_merge *merge, const struct options *optio
 	struct skipped skipped = {0};
 
 	*merge = (struct capture_merge){0};
-	if (!file_list_make(&merge->list, options->captures, options->capture_count))
+	if (!file_list_make(&merge->list, options->operands, options->operand_count))
 		return false;
 	merge->interfaces = calloc(1, sizeof(*merge->interfaces));
 	merge->sources = calloc(merge->list.count + 1, sizeof(*merge->sources));
@@ -184,7 +184,7 @@ bool capture_merge_open(struct capture_merge *merge, const struct options *optio
 	report_skipped(&skipped);
 	if (merge->heap_count == 0) {
 		report("%s: found no capture to read; give pcap or pcapng files, or their folder",
-		       options->captures[0]);
+		       options->operands[0]);
 		return false;
 	}
 	for (size_t i = merge->heap_count / 2; i-- > 0;)

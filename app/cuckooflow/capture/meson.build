@@ -11,6 +11,7 @@ core_sources += files(
     'pcap_parser.c',
     'pcapng_parser.c',
     'pcapng_writer.c',
+    'playback.c',
     'reader.c',
     'timeline.c',
     'writer.c',

@@ -19,6 +19,7 @@ struct instance_input {
 	unsigned workers;
 	uint32_t ports; /* the mask of those that actions may name */
 	bool is_live; /* packets are stamped by live_clock(), and not by a capture */
+	bool is_shared; /* another instance gets the same packets, and warns of what is in them */
 	bool has_node;
 	unsigned node; /* the workers' NUMA node */
 	/* Adds the counters that the ports and workers keep. May be NULL. */

@@ -135,7 +135,7 @@ static void warn_of_tunnels(const struct instance *instance)
 	const struct cuckooflow_stats *stats = cuckooflow_stats(instance->engine, NULL);
 	char count[COUNT_TEXT_SIZE];
 
-	if (stats->tunnels_unasked > 0 &&
+	if (!instance->input.is_shared && stats->tunnels_unasked > 0 &&
 	    stats->tunnels_unasked >= stats->packets / TUNNELLED_ONE_IN)
 		report("warning: %s packet%s came in tunnels, and went by the outer header; to see "
 		       "the flows inside, use --decap %s",

@@ -10,18 +10,26 @@
 
 #define TALKERS_A_MEASURE 20U
 
-bool run_report_open(struct run_report *self, const struct instance *instance)
+bool run_report_watch(struct run_report *self, const struct instance *instance)
 {
+	const struct options *options = instance->options;
+
 	*self = (struct run_report){.instance = instance};
-	if (!instance->options->report)
+	if (!options->report)
 		return true;
 	self->feed = timeline_feed_create(instance->engine, instance->input.is_live);
 	self->inputs = json_array();
-	if (!self->feed || !self->inputs) {
+	for (size_t i = 0; i < options->operand_count; i++)
+		run_report_add_input(self, options->operands[i]);
+	if (!self->feed || !self->inputs)
 		report(OUT_OF_MEMORY);
-		return false;
-	}
-	return output_open(&self->file, instance->options->report);
+	return self->feed && self->inputs;
+}
+
+bool run_report_open(struct run_report *self, const struct instance *instance)
+{
+	return run_report_watch(self, instance) &&
+	       output_open(&self->file, instance->options->report);
 }
 
 void run_report_add_input(struct run_report *self, const char *name)
@@ -45,7 +53,7 @@ static json_t *run_to_json(const struct run_report *self)
 	/* clang-format off */
 	return json_pack("{ss ss sb sb sO ss? ss?}",
 	                 "version", CUCKOOFLOW_VERSION,
-	                 "mode", self->instance->options->mode == MODE_REPLAY ? "replay" : "ports",
+	                 "mode", mode_name(self->instance->options->mode),
 	                 "live", self->instance->input.is_live,
 	                 "dry_run", self->instance->options->dry_run,
 	                 "inputs", self->inputs,
@@ -144,17 +152,22 @@ static json_t *report_to_json(const struct run_report *self)
 	/* clang-format on */
 }
 
-bool run_report_write(struct run_report *self)
+json_t *run_report_content(struct run_report *self)
 {
-	json_t *content;
-
-	if (!self->feed)
-		return true;
 	if (self->instance->input.is_live)
 		timeline_feed_sample(self->feed, system_clock(CLOCK_REALTIME));
 	else
 		timeline_feed_flush(self->feed);
-	content = report_to_json(self);
+	return report_to_json(self);
+}
+
+bool run_report_write(struct run_report *self)
+{
+	return !self->feed || run_report_write_content(self, run_report_content(self));
+}
+
+bool run_report_write_content(struct run_report *self, json_t *content)
+{
 	if (!content) {
 		report("cannot make the report: " OUT_OF_MEMORY);
 		return false;

@@ -16,12 +16,17 @@ struct run_report {
 
 /* Reports why, if it cannot. The file keeps what it holds until the report is written. */
 bool run_report_open(struct run_report *self, const struct instance *instance);
-/* Names a capture, a folder or a port that the run reads. */
+/* The same with no file, for a run that is part of another's report. */
+bool run_report_watch(struct run_report *self, const struct instance *instance);
+/* Names a port that the run reads. */
 void run_report_add_input(struct run_report *self, const char *name);
 /* With the control thread's regular work. */
 void run_report_poll(struct run_report *self);
 /* After instance_finish(). Returns whether it got out. */
 bool run_report_write(struct run_report *self);
+/* That in two steps, only with --report. The second takes the content over, which may be NULL. */
+json_t *run_report_content(struct run_report *self);
+bool run_report_write_content(struct run_report *self, json_t *content);
 void run_report_close(struct run_report *self);
 
 #endif

@@ -62,8 +62,8 @@ void fuzz(const uint8_t *data, size_t size)
 {
 	struct memory_file file = memory_file_of(data, size);
 	struct memory_file copy = memory_file_of("", 0);
-	const struct options options = {.captures = (const char *[]){file.path},
-	                                .capture_count = 1};
+	const struct options options = {.operands = (const char *[]){file.path},
+	                                .operand_count = 1};
 	struct capture_merge merge;
 
 	if (capture_merge_open(&merge, &options)) {

@@ -48,7 +48,7 @@ void fuzz(const uint8_t *data, size_t size)
 	struct memory_file file = memory_file_of(data, size);
 	char *words[] = {(char[]){"--config"}, file.path, (char[]){"capture"}};
 
-	for (enum mode mode = MODE_PORTS; mode <= MODE_CHECK; mode *= 2) {
+	for (enum mode mode = MODE_PORTS; mode <= MODE_LAST; mode *= 2) {
 		struct options options;
 
 		if (options_parse(&options, mode, mode == MODE_REPLAY ? 3 : 2, words) ==

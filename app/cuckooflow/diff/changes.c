@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "changes.h"
+
+#include "text/text.h"
+
+#define GROUPS_AT_FIRST 1024U
+#define GROUPS_MAX 1000000000U
+
+static bool has_flow(const struct cuckooflow_detail *detail)
+{
+	return detail->cause != CUCKOOFLOW_CAUSE_NON_IP &&
+	       detail->cause != CUCKOOFLOW_CAUSE_MALFORMED;
+}
+
+static uint32_t decider_of(const struct cuckooflow_detail *detail)
+{
+	if (has_flow(detail))
+		return detail->decider;
+	return detail->cause == CUCKOOFLOW_CAUSE_NON_IP ? DECIDER_NON_IP : DECIDER_MALFORMED;
+}
+
+/* Makes it the latest. Returns false when out of memory. */
+static bool find_group(struct changes *changes, const struct change *change)
+{
+	if (changes->latest && memcmp(change, &changes->latest->change, sizeof(*change)) == 0)
+		return true;
+	if (!changes->groups) {
+		struct cuckoo_table_config config = cuckoo_table_defaults(
+			sizeof(*change), sizeof(struct change_group), GROUPS_AT_FIRST);
+
+		config.max_capacity = GROUPS_MAX;
+		if (cuckoo_table_create(&config, &changes->groups) != 0)
+			return false;
+	}
+	changes->latest = cuckoo_table_find(changes->groups, change, &changes->latest_number);
+	if (!changes->latest && cuckoo_table_insert(changes->groups, change,
+	                                            &(struct change_group){*change}, NULL) == 0)
+		changes->latest =
+			cuckoo_table_find(changes->groups, change, &changes->latest_number);
+	return changes->latest != NULL;
+}
+
+static void fill_entry(const struct changes *changes, const struct cuckooflow_detail *detail,
+                       struct tally_entry *entry)
+{
+	flow_key_from_public(&entry->key, &detail->key, changes->key_options);
+	entry->part = (struct flow_part){1, detail->bytes, changes->latest_number};
+	if (changes->is_two_way && !flow_key_is_canonical(&entry->key)) {
+		entry->key = flow_key_reversed(&entry->key);
+		entry->part.is_reversed = true;
+	}
+}
+
+bool changes_add(struct changes *changes, const struct cuckooflow_detail old[],
+                 const struct cuckooflow_detail fresh[], unsigned count)
+{
+	struct tally_entry entries[CUCKOOFLOW_BURST_MAX];
+	size_t entry_count = 0;
+
+	for (unsigned i = 0; i < count; i++) {
+		/* A tunnel that is dropped stays shut, so the side that sends knows the flow. */
+		const struct cuckooflow_detail *sent =
+			old[i].verdict == CUCKOOFLOW_DROP ? &fresh[i] : &old[i];
+
+		if (old[i].verdict == fresh[i].verdict)
+			continue;
+		if (!find_group(changes,
+		                &(struct change){{decider_of(&old[i]), decider_of(&fresh[i])},
+		                                 {old[i].verdict, fresh[i].verdict}})) {
+			report(OUT_OF_MEMORY);
+			return false;
+		}
+		changes->latest->packets++;
+		changes->latest->bytes += sent->bytes;
+		if (has_flow(sent))
+			fill_entry(changes, sent, &entries[entry_count++]);
+	}
+	return flow_tally_add(&changes->flows, entries, entry_count);
+}
+
+uint32_t changes_group_count(const struct changes *changes)
+{
+	return changes->groups ? cuckoo_table_numbers_used(changes->groups) : 0;
+}
+
+const struct change_group *changes_group(const struct changes *changes, uint32_t number)
+{
+	void *group = NULL;
+
+	cuckoo_table_values(changes->groups, number, 1, &group);
+	return group;
+}
+
+void changes_free(struct changes *changes)
+{
+	cuckoo_table_destroy(changes->groups);
+	flow_tally_free(&changes->flows);
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The packets that two engines treat differently, by flow and by what decided them in each. */
+#ifndef APP_CHANGES_H
+#define APP_CHANGES_H
+
+#include "flow_tally.h"
+
+/* In place of a decider's number, for the packets that have no flow. */
+#define DECIDER_NON_IP UINT32_MAX
+#define DECIDER_MALFORMED (UINT32_MAX - 1)
+
+enum side {
+	SIDE_OLD,
+	SIDE_NEW,
+	SIDES
+};
+
+/* What the packets of a group have in common. It has no padding, so it can be a key. */
+struct change {
+	uint32_t deciders[SIDES];
+	uint32_t verdicts[SIDES];
+};
+
+struct change_group {
+	struct change change;
+	uint64_t packets;
+	uint64_t bytes;
+};
+
+/* Begin with all zero after the first three members. */
+struct changes {
+	struct cuckooflow *engines[SIDES];
+	struct key_options key_options;
+	bool is_two_way; /* both directions of a connection are one flow */
+
+	struct cuckoo_table *groups; /* of struct change_group, by its change */
+	struct change_group *latest;
+	uint32_t latest_number;
+	struct flow_tally flows; /* a part's group is the number of an entry in `groups` */
+};
+
+/* Takes what each engine made of the same packets. Reports why, if it fails. */
+bool changes_add(struct changes *changes, const struct cuckooflow_detail old[],
+                 const struct cuckooflow_detail fresh[], unsigned count);
+uint32_t changes_group_count(const struct changes *changes);
+const struct change_group *changes_group(const struct changes *changes, uint32_t number);
+void changes_free(struct changes *changes);
+
+#endif

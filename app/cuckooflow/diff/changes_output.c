@@ -1,0 +1,249 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "changes_output.h"
+
+#include <stdlib.h>
+
+#include "instance/decider_json.h"
+#include "packet/key_display.h"
+#include "packet/key_text.h"
+#include "text/text.h"
+#include "trace/reason.h"
+
+#define GROUPS_A_KIND 30U
+#define FLOWS_A_GROUP 5U
+#define VERDICT_TEXT_SIZE 24
+#define PLACE_SIZE (PATH_MAX + 16)
+
+enum kind {
+	KIND_DROPPED,
+	KIND_LET_THROUGH,
+	KIND_ELSEWHERE,
+	KINDS
+};
+
+static const char *const kind_names[KINDS] = {"newly_dropped", "newly_let_through",
+                                              "sent_elsewhere"};
+static const char *const side_names[SIDES] = {"old", "new"};
+
+struct shown_group {
+	uint32_t number;
+	const struct change_group *group;
+	uint64_t flows;
+	struct tally_entry
+		largest[FLOWS_A_GROUP + 1]; /* the last place is for the one that leaves */
+};
+
+struct conclusion {
+	const struct changes *changes;
+	FILE *csv;
+	uint64_t packets[KINDS];
+	uint64_t bytes;
+	uint64_t flows;
+	struct shown_group shown[KINDS][GROUPS_A_KIND + 1]; /* likewise */
+	struct shown_group **shown_by_number;
+
+	/* Of the flow that is being visited. */
+	struct flow_part main_part;
+	uint64_t flow_packets;
+};
+
+static enum kind kind_of(const struct change *change)
+{
+	if (change->verdicts[SIDE_NEW] == CUCKOOFLOW_DROP)
+		return KIND_DROPPED;
+	return change->verdicts[SIDE_OLD] == CUCKOOFLOW_DROP ? KIND_LET_THROUGH : KIND_ELSEWHERE;
+}
+
+static void choose_groups(struct conclusion *self)
+{
+	for (uint32_t number = 0; number < changes_group_count(self->changes); number++) {
+		const struct change_group *group = changes_group(self->changes, number);
+		struct shown_group *shown = self->shown[kind_of(&group->change)];
+		unsigned at = GROUPS_A_KIND;
+
+		self->packets[kind_of(&group->change)] += group->packets;
+		self->bytes += group->bytes;
+		for (; at > 0 &&
+		       (!shown[at - 1].group || shown[at - 1].group->packets < group->packets);
+		     at--)
+			shown[at] = shown[at - 1];
+		shown[at] = (struct shown_group){number, group};
+	}
+	for (unsigned kind = 0; kind < KINDS; kind++) {
+		for (unsigned i = 0; i < GROUPS_A_KIND && self->shown[kind][i].group; i++)
+			self->shown_by_number[self->shown[kind][i].number] = &self->shown[kind][i];
+	}
+}
+
+static const char *format_verdict(char text[VERDICT_TEXT_SIZE], uint32_t verdict)
+{
+	char *end = stpcpy(text, verdict_name((uint8_t)verdict));
+
+	if (verdict < CUCKOOFLOW_PASS)
+		sprintf(end, ":%u", verdict);
+	return text;
+}
+
+/* Where no one action stands behind the packets, their verdict takes its place. */
+static struct cuckooflow_explanation decider_on(const struct changes *changes,
+                                                const struct change *change, enum side side,
+                                                char verdict[VERDICT_TEXT_SIZE])
+{
+	const uint32_t number = change->deciders[side];
+	struct cuckooflow_explanation decider = {CUCKOOFLOW_BY_DEFAULT, "", "",
+	                                         number == DECIDER_NON_IP ? "non-ip" : "malformed"};
+
+	if (number < DECIDER_MALFORMED)
+		decider = *cuckooflow_decider(changes->engines[side], number);
+	format_verdict(verdict, change->verdicts[side]);
+	if (!*decider.action)
+		decider.action = verdict;
+	return decider;
+}
+
+static void write_row(const struct conclusion *self, const struct flow_key *key)
+{
+	const struct changes *changes = self->changes;
+	const struct change *change = &changes_group(changes, self->main_part.group)->change;
+	struct cuckooflow_explanation deciders[SIDES];
+	char verdict[VERDICT_TEXT_SIZE];
+	char text[PLACE_SIZE];
+	char *at = append_number(text, key->proto);
+
+	at = append_address(stpcpy(at, ","), key->family, flow_key_src(key));
+	at = append_number(stpcpy(at, ","), key->sport);
+	at = append_address(stpcpy(at, ","), key->family, flow_key_dst(key));
+	at = append_number(stpcpy(at, ","), key->dport);
+	at = append_number(stpcpy(at, ","), self->flow_packets);
+	for (unsigned side = 0; side < SIDES; side++) {
+		const struct cuckooflow_flow *flow = NULL;
+		struct cuckooflow_key given;
+
+		deciders[side] = decider_on(changes, change, side, verdict);
+		if (deciders[side].source == CUCKOOFLOW_BY_FLOW) {
+			flow_key_to_public(&given, key);
+			flow = cuckooflow_get(changes->engines[side], &given);
+		}
+		at = stpcpy(stpcpy(at, ","), flow && flow->origin != CUCKOOFLOW_LEARNED
+		                                     ? flow->action
+		                                     : deciders[side].action);
+	}
+	fwrite_unlocked(text, 1, (size_t)(at - text), self->csv);
+	for (unsigned side = 0; side < SIDES; side++) {
+		at = stpcpy(text, decider_source(&deciders[side]));
+		if (deciders[side].line)
+			*append_number(stpcpy(at, ":"), deciders[side].line) = '\0';
+		fputc_unlocked(',', self->csv);
+		write_for_csv(self->csv, text);
+	}
+	if (changes->key_options.zone)
+		fprintf(self->csv, ",%u", (unsigned)key->zone);
+	fputc_unlocked('\n', self->csv);
+}
+
+static void take_part(void *context, const struct flow_key *stored, const struct flow_part *part,
+                      bool is_last)
+{
+	struct conclusion *self = context;
+	struct shown_group *shown = self->shown_by_number[part->group];
+	const struct flow_key key = part->is_reversed ? flow_key_reversed(stored) : *stored;
+
+	if (shown) {
+		unsigned at = shown->flows < FLOWS_A_GROUP ? (unsigned)shown->flows : FLOWS_A_GROUP;
+
+		for (; at > 0 && shown->largest[at - 1].part.bytes < part->bytes; at--)
+			shown->largest[at] = shown->largest[at - 1];
+		shown->largest[at] = (struct tally_entry){key, *part};
+		shown->flows++;
+	}
+	if (self->flow_packets == 0 || part->packets > self->main_part.packets)
+		self->main_part = *part;
+	self->flow_packets += part->packets;
+	if (!is_last)
+		return;
+	if (self->csv)
+		write_row(self, &key);
+	self->flow_packets = 0;
+	self->flows++;
+}
+
+static json_t *group_to_json(const struct changes *changes, const struct shown_group *shown)
+{
+	const struct change *change = &shown->group->change;
+	json_t *object = json_pack("{ss}", "kind", kind_names[kind_of(change)]);
+	json_t *flows = json_array();
+
+	for (unsigned side = 0; side < SIDES; side++) {
+		char verdict[VERDICT_TEXT_SIZE];
+		const struct cuckooflow_explanation decider =
+			decider_on(changes, change, side, verdict);
+		json_t *row = decider_to_json(&decider);
+
+		json_object_del(row, "packets");
+		json_object_del(row, "bytes");
+		json_object_set_new(row, "verdict", json_string(verdict));
+		json_object_set_new(object, side_names[side], row);
+	}
+	for (unsigned i = 0; i < FLOWS_A_GROUP && i < shown->flows; i++) {
+		const struct tally_entry *entry = &shown->largest[i];
+		char text[KEY_DISPLAY_SIZE];
+
+		json_array_append_new(
+			flows, json_pack("{ss sI sI}", "flow",
+		                         flow_key_display(text, &entry->key, changes->is_two_way),
+		                         "packets", (json_int_t)entry->part.packets, "bytes",
+		                         (json_int_t)entry->part.bytes));
+	}
+	json_object_set_new(object, "packets", json_integer((json_int_t)shown->group->packets));
+	json_object_set_new(object, "bytes", json_integer((json_int_t)shown->group->bytes));
+	json_object_set_new(object, "flows", json_integer((json_int_t)shown->flows));
+	json_object_set_new(object, "top_flows", flows);
+	return object;
+}
+
+static json_t *conclusion_to_json(const struct conclusion *self)
+{
+	json_t *object = json_object();
+	json_t *groups = json_array();
+	uint64_t packets = 0;
+
+	for (unsigned kind = 0; kind < KINDS; kind++) {
+		for (unsigned i = 0; i < GROUPS_A_KIND && self->shown[kind][i].group; i++)
+			json_array_append_new(groups,
+			                      group_to_json(self->changes, &self->shown[kind][i]));
+		json_object_set_new(object, kind_names[kind],
+		                    json_integer((json_int_t)self->packets[kind]));
+		packets += self->packets[kind];
+	}
+	json_object_set_new(object, "packets", json_integer((json_int_t)packets));
+	json_object_set_new(object, "bytes", json_integer((json_int_t)self->bytes));
+	json_object_set_new(object, "flows", json_integer((json_int_t)self->flows));
+	json_object_set_new(object, "more_groups",
+	                    json_integer((json_int_t)(changes_group_count(self->changes) -
+	                                              json_array_size(groups))));
+	json_object_set_new(object, "groups", groups);
+	return object;
+}
+
+json_t *changes_conclude(struct changes *changes, FILE *csv)
+{
+	struct conclusion self = {changes, csv};
+	json_t *object = NULL;
+
+	self.shown_by_number = calloc(changes_group_count(changes) + 1, sizeof(void *));
+	if (!self.shown_by_number) {
+		report(OUT_OF_MEMORY);
+		return NULL;
+	}
+	choose_groups(&self);
+	if (csv)
+		fprintf(csv,
+		        "proto,src,sport,dst,dport,packets,old_action,new_action,old_source,new_"
+		        "source%s\n",
+		        changes->key_options.zone ? ",zone" : "");
+	if (flow_tally_drain(&changes->flows, take_part, &self) &&
+	    !(object = conclusion_to_json(&self)))
+		report(OUT_OF_MEMORY);
+	free(self.shown_by_number);
+	return object;
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "stats/members.h"
+
+#include "text/text.h"
+
+/* Nested members are named by their path, as in "ports.0.rx_packets". */
+/* NOLINTNEXTLINE(misc-no-recursion): a reply nests only a few levels deep */
+static void print_members_of(json_t *object, const char *prefix)
+{
+	char path[128];
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(object, name, value) {
+		snprintf(path, sizeof(path), "%s%s%s", prefix, *prefix ? "." : "", name);
+		if (json_is_object(value)) {
+			print_members_of(value, path);
+		} else if (json_is_integer(value)) {
+			printf("%-26s %" JSON_INTEGER_FORMAT "\n", path, json_integer_value(value));
+		} else if (json_string_length(value) > 0) {
+			printf("%-26s ", path);
+			write_for_terminal(stdout, json_string_value(value));
+			putchar('\n');
+		}
+	}
+}
+
+void print_members(json_t *object)
+{
+	print_members_of(object, "");
+}
