@@ -36,7 +36,7 @@ struct talkers {
 	struct sketches of_worker[][2]; /* by side */
 };
 
-/* Fresh pages are zero, and most of the peers' registers are never touched. */
+/* Fresh pages are zero. On small ones, each slot would need a TLB entry of its own. */
 struct talkers *talkers_create(const struct cuckooflow_config *config, uint64_t seed)
 {
 	size_t size = sizeof(struct talkers) + config->workers * sizeof(struct sketches[2]);
@@ -45,6 +45,7 @@ struct talkers *talkers_create(const struct cuckooflow_config *config, uint64_t 
 
 	if (self == MAP_FAILED)
 		return NULL;
+	madvise(self, size, MADV_HUGEPAGE);
 	self->size = size;
 	for (unsigned i = 0; i < 2 * FAMILY_COUNT; i++)
 		self->hash_keys[i / 2].words[i % 2] = scramble(seed += GOLDEN_RATIO);
@@ -67,89 +68,145 @@ static struct heavy_name name_address(const struct flow_key *key, const uint8_t 
 	return name;
 }
 
-static struct heavy_name name_src(const void *parsed, unsigned place)
+/* A batch's IP packets, with no gaps. */
+struct hashed_batch {
+	uint64_t hashes[KINDS][BATCH_MAX];
+	volume amounts[BATCH_MAX];
+	uint8_t places[BATCH_MAX];
+	unsigned count;
+	const struct parsed_batch *parsed;
+};
+
+static struct flow_key key_at(const struct hashed_batch *batch, unsigned index)
 {
-	struct flow_key key = burst_packet_key(parsed, place);
+	return burst_packet_key(batch->parsed, batch->places[index]);
+}
+
+static struct heavy_name name_src(const void *batch, unsigned index)
+{
+	struct flow_key key = key_at(batch, index);
 
 	return name_address(&key, flow_key_src(&key));
 }
 
-static struct heavy_name name_dst(const void *parsed, unsigned place)
+static struct heavy_name name_dst(const void *batch, unsigned index)
 {
-	struct flow_key key = burst_packet_key(parsed, place);
+	struct flow_key key = key_at(batch, index);
 
 	return name_address(&key, flow_key_dst(&key));
 }
 
-static struct heavy_name name_dport(const void *parsed, unsigned place)
+static struct heavy_name name_dport(const void *batch, unsigned index)
 {
-	uint16_t port = burst_packet_key(parsed, place).dport;
+	uint16_t port = key_at(batch, index).dport;
 
 	return (struct heavy_name){.bytes = {port >> 8, port & UINT8_MAX}};
 }
 
-/* Returns the packets whose protocol has no ports. */
-static __rte_always_inline uint64_t hash_family(const struct talkers *self,
-                                                const struct parsed_batch *parsed,
-                                                enum ip_family family,
-                                                uint64_t hashes[KINDS][BATCH_MAX])
+static __rte_always_inline uint64_t hash_address(struct hash_key key, const uint8_t *stored,
+                                                 size_t end, enum ip_family family)
 {
+	const uint8_t *address =
+		stored + offsetof(struct flow_key, addresses) + end * address_size(family);
+	uint64_t words[2];
+	uint32_t word;
+
+	if (family == FAMILY_IPV4) {
+		memcpy(&word, address, sizeof(word));
+		return keyed_hash(key, word, 0);
+	}
+	memcpy(words, address, sizeof(words));
+	return keyed_hash(key, words[0], words[1]);
+}
+
+/* Appends packets that are all of one family and direction. Returns those that have no ports. */
+static __rte_always_inline uint64_t hash_packets(const struct talkers *self,
+                                                 struct hashed_batch *batch, uint64_t places,
+                                                 enum ip_family family, bool reversed)
+{
+	const struct parsed_batch *parsed = batch->parsed;
 	const struct hash_key key = self->hash_keys[family];
 	const struct hash_key port_key = self->hash_keys[FAMILY_IPV4];
+	size_t count = batch->count;
 	uint64_t portless = 0;
 
-	for (uint64_t left = parsed->of_family[family]; left; left &= left - 1) {
-		const size_t i = bit_count(~left & (left - 1));
+	for (; places; places &= places - 1, count++) {
+		const size_t i = (unsigned)__builtin_ctzll(places);
 		const uint8_t *stored =
 			(const uint8_t *)burst_keys(parsed, family) + i * flow_key_size(family);
-		const size_t reversed = parsed->reversed >> i & 1;
-		const uint8_t proto = stored[FLOW_KEY_PROTO_AT];
 		uint16_t port;
 
-		for (size_t end = 0; end < 2; end++) {
-			uint64_t words[2] = {0};
-
-			address_copy(words,
-			             stored + offsetof(struct flow_key, addresses) +
-			                     (end ^ reversed) * address_size(family),
-			             family);
-			hashes[end][i] = keyed_hash(key, words[0], words[1]);
-		}
 		memcpy(&port, stored + (reversed ? 0 : sizeof(port)), sizeof(port));
-		hashes[CUCKOOFLOW_TALKER_DPORT][i] = keyed_hash(port_key, port, 0);
-		portless |= (uint64_t)!proto_has_ports(proto) << i;
+		batch->hashes[CUCKOOFLOW_TALKER_SRC][count] =
+			hash_address(key, stored, reversed, family);
+		batch->hashes[CUCKOOFLOW_TALKER_DST][count] =
+			hash_address(key, stored, !reversed, family);
+		batch->hashes[CUCKOOFLOW_TALKER_DPORT][count] = keyed_hash(port_key, port, 0);
+		batch->amounts[count] = (volume){1, parsed->bytes[i]};
+		batch->places[count] = (uint8_t)i;
+		if (unlikely(port == 0) && !proto_has_ports(stored[FLOW_KEY_PROTO_AT]))
+			portless |= (uint64_t)1 << i;
 	}
+	batch->count = (unsigned)count;
 	return portless;
+}
+
+static __rte_always_inline uint64_t hash_family(const struct talkers *self,
+                                                struct hashed_batch *batch, enum ip_family family)
+{
+	const uint64_t places = batch->parsed->of_family[family];
+	const uint64_t reversed = batch->parsed->reversed;
+	const uint64_t portless = hash_packets(self, batch, places & ~reversed, family, false);
+
+	return portless | hash_packets(self, batch, places & reversed, family, true);
+}
+
+static void leave_out(struct hashed_batch *batch, uint64_t places)
+{
+	unsigned kept = 0;
+
+	for (unsigned i = 0; i < batch->count; i++) {
+		for (unsigned kind = 0; kind < KINDS; kind++)
+			batch->hashes[kind][kept] = batch->hashes[kind][i];
+		batch->amounts[kept] = batch->amounts[i];
+		batch->places[kept] = batch->places[i];
+		kept += !(places >> batch->places[i] & 1);
+	}
+	batch->count = kept;
+}
+
+static void add_kind(struct sketches *own, const struct hashed_batch *batch,
+                     enum cuckooflow_talker_kind kind, enum cuckooflow_talker_kind peer)
+{
+	static struct heavy_name (*const namers[KINDS])(const void *, unsigned) = {
+		name_src, name_dst, name_dport};
+
+	_Static_assert(BATCH_MAX <= HEAVY_BATCH_MAX, "a batch goes in whole");
+	heavy_hitters_add(&own->of[kind],
+	                  &(struct heavy_batch){batch->hashes[kind], batch->hashes[peer],
+	                                        batch->amounts, batch->count, namers[kind], batch});
 }
 
 void talkers_count(struct talkers *talkers, const struct classification *work)
 {
-	static struct heavy_name (*const namers[KINDS])(const void *, unsigned) = {
-		name_src, name_dst, name_dport};
-	const struct parsed_batch *parsed = &work->parsed;
 	const unsigned side = atomic_load_explicit(&talkers->side, memory_order_acquire);
 	struct sketches *own = &talkers->of_worker[work->worker->number][side];
-	uint64_t hashes[KINDS][BATCH_MAX];
-	const uint64_t portless = hash_family(talkers, parsed, FAMILY_IPV4, hashes) |
-	                          hash_family(talkers, parsed, FAMILY_IPV6, hashes) |
-	                          parsed->unmatched_fragments;
+	/* Under `icmp_types`, ICMP has numbers in place of ports. */
+	uint64_t portless = work->parsed.unmatched_fragments | work->parsed.icmp;
+	struct hashed_batch batch;
 
 	if (!work->worker->engine->config.given.clock)
 		talkers->start =
 			RTE_MIN(talkers->start, burst_clock_times(work->burst)[work->first]);
-	for (unsigned kind = 0; kind < KINDS; kind++) {
-		const struct heavy_batch batch = {
-			.keys = hashes[kind],
-			.peers = hashes[kind == CUCKOOFLOW_TALKER_SRC ? CUCKOOFLOW_TALKER_DST
-		                                                      : CUCKOOFLOW_TALKER_SRC],
-			.bytes = parsed->bytes,
-			.places = classify_ip_packets(work) &
-		                  ~(kind == CUCKOOFLOW_TALKER_DPORT ? portless : 0),
-			.name = namers[kind],
-			.context = parsed};
-
-		heavy_hitters_add(&own->of[kind], &batch);
-	}
+	batch.parsed = &work->parsed;
+	batch.count = 0;
+	portless |= hash_family(talkers, &batch, FAMILY_IPV4);
+	portless |= hash_family(talkers, &batch, FAMILY_IPV6);
+	add_kind(own, &batch, CUCKOOFLOW_TALKER_SRC, CUCKOOFLOW_TALKER_DST);
+	add_kind(own, &batch, CUCKOOFLOW_TALKER_DST, CUCKOOFLOW_TALKER_SRC);
+	if (portless)
+		leave_out(&batch, portless);
+	add_kind(own, &batch, CUCKOOFLOW_TALKER_DPORT, CUCKOOFLOW_TALKER_SRC);
 }
 
 static void collect(struct cuckooflow *engine)

@@ -6,7 +6,7 @@
 void count_min_add(struct count_min *sketch, uint64_t hash, volume amount)
 {
 	for (unsigned row = 0; row < COUNT_MIN_ROWS; row++)
-		sketch->cells[row][count_min_column(hash, row)] += amount;
+		*count_min_cell(sketch, hash, row) += amount;
 	sketch->total += amount;
 }
 
@@ -31,10 +31,10 @@ volume count_min_noise(const struct count_min *sketch)
 
 volume count_min_estimate(const struct count_min *sketch, uint64_t hash)
 {
-	volume least = sketch->cells[0][count_min_column(hash, 0)];
+	volume least = sketch->cells[0][count_min_offset(hash, 0) / sizeof(volume)];
 
 	for (unsigned row = 1; row < COUNT_MIN_ROWS; row++) {
-		volume cell = sketch->cells[row][count_min_column(hash, row)];
+		volume cell = sketch->cells[row][count_min_offset(hash, row) / sizeof(volume)];
 
 		least += (cell - least) & (cell < least);
 	}

@@ -22,10 +22,15 @@ struct count_min {
 	volume total;
 };
 
-/* It takes the low 24 bits of the hash. */
-static inline unsigned count_min_column(uint64_t hash, unsigned row)
+/* Each row takes 16 of the hash's low bits, which a mask alone turns into an offset. */
+static inline unsigned count_min_offset(uint64_t hash, unsigned row)
 {
-	return (row ? hash / COUNT_MIN_WIDTH : hash) % COUNT_MIN_WIDTH;
+	return (uint32_t)hash >> 16 * row & (COUNT_MIN_WIDTH - 1) * sizeof(volume);
+}
+
+static inline volume *count_min_cell(struct count_min *sketch, uint64_t hash, unsigned row)
+{
+	return (volume *)((char *)sketch->cells[row] + count_min_offset(hash, row));
 }
 
 void count_min_add(struct count_min *sketch, uint64_t hash, volume amount);

@@ -5,10 +5,13 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 static unsigned set_of(uint64_t hash)
 {
-	return (hash >> 32) % HEAVY_SETS;
+	return (hash >> 37) % HEAVY_SETS;
 }
 
 static uint16_t tag_of(uint64_t hash)
@@ -21,19 +24,37 @@ static bool is_full(const struct heavy_set *set)
 	return set->tags[HEAVY_WAYS - 1] != 0;
 }
 
+/* A mask with two bits for each way whose tag is the key's. */
+static inline unsigned match_tags(const struct heavy_set *set, uint64_t hash)
+{
+	const heavy_tags equal = (heavy_tags)(set->tags == tag_of(hash));
+#ifdef __SSE2__
+	return (unsigned)_mm_movemask_epi8((__m128i)equal);
+#else
+	unsigned matches = 0;
+
+	for (unsigned way = 0; way < HEAVY_WAYS; way++)
+		matches |= equal[way] & 3U << 2 * way;
+	return matches;
+#endif
+}
+
+static inline bool has_negative(volume amount)
+{
+#ifdef __SSE2__
+	return _mm_movemask_pd((__m128d)amount) != 0;
+#else
+	return (amount[MEASURE_PACKETS] | amount[MEASURE_BYTES]) < 0;
+#endif
+}
+
 /* The key's way in its set, or HEAVY_WAYS. */
-static inline unsigned find(const struct heavy_hitters *self, uint64_t hash)
+static unsigned find(const struct heavy_hitters *self, uint64_t hash)
 {
 	const unsigned set = set_of(hash);
-	const heavy_tags ways = {1, 2, 4, 8, 16, 32, 64, 128};
-	const volume halves = (volume)((heavy_tags)(self->sets[set].tags == tag_of(hash)) & ways);
-	uint64_t matches = (uint64_t)(halves[0] | halves[1]);
 
-	if (__builtin_expect(!matches, true))
-		return HEAVY_WAYS;
-	/* The product adds the four lanes up in the highest. */
-	for (matches = matches * 0x0001000100010001U >> 48; matches; matches &= matches - 1) {
-		unsigned way = (unsigned)__builtin_ctzll(matches);
+	for (unsigned left = match_tags(&self->sets[set], hash); left; left &= left - 1) {
+		unsigned way = (unsigned)__builtin_ctz(left) / 2;
 
 		if (self->slots[set][way].hash == hash)
 			return way;
@@ -110,56 +131,91 @@ static struct heavy_slot *offer(struct heavy_hitters *self, uint64_t hash, volum
 	return slot;
 }
 
-__attribute__((noinline, cold)) static void
-offer_packet(struct heavy_hitters *self, const struct heavy_batch *batch, unsigned place)
+/* Any packet, with no short cut. */
+__attribute__((noinline)) static void add_slowly(struct heavy_hitters *self,
+                                                 const struct heavy_batch *batch, unsigned index)
 {
-	struct heavy_slot *slot =
-		offer(self, batch->keys[place], (volume){1, batch->bytes[place]}, (volume){0});
+	const uint64_t hash = batch->keys[index];
+	const unsigned way = find(self, hash);
+	struct heavy_slot *slot;
 
-	if (slot) {
-		slot->name = batch->name(batch->context, place);
-		hyperloglog_add(&slot->peers, batch->peers[place]);
+	self->total += batch->amounts[index];
+	if (way < HEAVY_WAYS) {
+		slot = &self->slots[set_of(hash)][way];
+		slot->counted += batch->amounts[index];
+	} else {
+		slot = offer(self, hash, batch->amounts[index], (volume){0});
+		if (!slot)
+			return;
+		slot->name = batch->name(batch->context, index);
 	}
+	hyperloglog_add(&slot->peers, batch->peers[index]);
+}
+
+/* A packet that the first pass has left, and the slot that is likely to be its key's, or NULL. */
+struct deferred {
+	struct heavy_slot *slot;
+	unsigned index;
+};
+
+/* Counts the packets of keys that neither have a slot nor may take one. Returns the others. */
+static struct deferred *add_light(struct heavy_hitters *self, const struct heavy_batch *batch,
+                                  struct deferred *deferred)
+{
+	const uint64_t *keys = batch->keys;
+	const volume *amounts = batch->amounts;
+	volume total = {0};
+
+	_Static_assert(COUNT_MIN_ROWS == 2, "this loop names each row");
+	for (size_t i = 0, count = batch->count; i < count; i++) {
+		const uint64_t hash = keys[i];
+		const struct heavy_set *set = &self->sets[set_of(hash)];
+		const unsigned matches = match_tags(set, hash);
+		struct heavy_slot *slot;
+
+		if (__builtin_expect(!matches, true)) {
+			const volume amount = amounts[i];
+			const volume first = *count_min_cell(&self->others, hash, 0) + amount;
+			const volume second = *count_min_cell(&self->others, hash, 1) + amount;
+
+			if (__builtin_expect(
+				    !has_negative((set->bar - first) & (set->bar - second)),
+				    true)) {
+				*count_min_cell(&self->others, hash, 0) = first;
+				*count_min_cell(&self->others, hash, 1) = second;
+				total += amount;
+			} else {
+				*deferred++ = (struct deferred){NULL, (unsigned)i};
+			}
+			continue;
+		}
+		slot = &self->slots[set_of(hash)][__builtin_ctz(matches) / 2];
+		__builtin_prefetch(slot);
+		hyperloglog_prefetch(&slot->peers, batch->peers[i]);
+		*deferred++ = (struct deferred){slot, (unsigned)i};
+	}
+	self->others.total += total;
+	self->total += total;
+	return deferred;
 }
 
 void heavy_hitters_add(struct heavy_hitters *self, const struct heavy_batch *batch)
 {
-	const uint64_t *keys = batch->keys;
-	const uint32_t *bytes = batch->bytes;
-	volume of_others = {0};
+	struct deferred deferred[HEAVY_BATCH_MAX];
+	const struct deferred *end = add_light(self, batch, deferred);
+	volume total = {0};
 
-	_Static_assert(COUNT_MIN_ROWS == 2, "this loop names each row");
-	for (uint64_t left = batch->places; left; left &= left - 1) {
-		/* Not ctz, whose x86 instruction waits for whatever its register held before. */
-		const unsigned i = (unsigned)__builtin_popcountll(~left & (left - 1));
-		const uint64_t hash = keys[i];
-		const volume amount = {1, bytes[i]};
-		const unsigned way = find(self, hash);
-		volume *first = &self->others.cells[0][count_min_column(hash, 0)];
-		volume *second = &self->others.cells[1][count_min_column(hash, 1)];
-		volume room;
-
-		if (way < HEAVY_WAYS) {
-			struct heavy_slot *slot = &self->slots[set_of(hash)][way];
-
-			slot->counted += amount;
-			self->total += amount;
-			hyperloglog_add(&slot->peers, batch->peers[i]);
+	for (const struct deferred *each = deferred; each < end; each++) {
+		if (__builtin_expect(!each->slot || each->slot->hash != batch->keys[each->index],
+		                     false)) {
+			add_slowly(self, batch, each->index);
 			continue;
 		}
-		room = self->sets[set_of(hash)].bar - amount;
-		room = (room - *first) & (room - *second); /* negative if both are over the bar */
-		if (__builtin_expect((room[MEASURE_PACKETS] | room[MEASURE_BYTES]) < 0, false)) {
-			self->total += amount;
-			offer_packet(self, batch, i);
-			continue;
-		}
-		*first += amount;
-		*second += amount;
-		of_others += amount;
+		each->slot->counted += batch->amounts[each->index];
+		total += batch->amounts[each->index];
+		hyperloglog_add(&each->slot->peers, batch->peers[each->index]);
 	}
-	self->others.total += of_others;
-	self->total += of_others;
+	self->total += total;
 }
 
 static void merge_set(struct heavy_hitters *self, const struct heavy_hitters *other, unsigned set)

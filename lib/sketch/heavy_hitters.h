@@ -16,6 +16,7 @@
 
 #define HEAVY_SETS 128U
 #define HEAVY_WAYS 8U
+#define HEAVY_BATCH_MAX 64U
 #define HEAVY_SLOTS (HEAVY_SETS * HEAVY_WAYS)
 
 /* What the caller needs to show a key. */
@@ -49,10 +50,10 @@ struct heavy_hitters {
 struct heavy_batch {
 	const uint64_t *keys; /* both are hashes */
 	const uint64_t *peers;
-	const uint32_t *bytes;
-	uint64_t places; /* the mask of the arrays' members that count */
+	const volume *amounts;
+	unsigned count; /* at most HEAVY_BATCH_MAX */
 	/* Called only for a key that takes a slot. */
-	struct heavy_name (*name)(const void *context, unsigned place);
+	struct heavy_name (*name)(const void *context, unsigned index);
 	const void *context;
 };
 

@@ -30,13 +30,26 @@ static void start_registers(struct hyperloglog *sketch)
 	sketch->listed = HYPERLOGLOG_LISTED_MAX + 1;
 }
 
+/* It reads the whole list, since a loop that stops at the item is mispredicted. */
+static bool is_listed(const struct hyperloglog *sketch, uint32_t item)
+{
+	typedef uint32_t items __attribute__((vector_size(16)));
+	items found = {0};
+
+	for (unsigned i = 0; i < HYPERLOGLOG_LISTED_MAX; i += sizeof(items) / sizeof(item)) {
+		items part;
+
+		memcpy(&part, &sketch->list[i], sizeof(part));
+		found |= (items)(part == item);
+	}
+	return found[0] | found[1] | found[2] | found[3];
+}
+
 static inline void add_item(struct hyperloglog *sketch, uint32_t item)
 {
 	if (!uses_registers(sketch)) {
-		for (unsigned i = 0; i < sketch->listed; i++) {
-			if (sketch->list[i] == item)
-				return;
-		}
+		if (is_listed(sketch, item))
+			return;
 		if (sketch->listed < HYPERLOGLOG_LISTED_MAX) {
 			sketch->list[sketch->listed++] = item;
 			return;

@@ -7,20 +7,28 @@
 #define SKETCH_HYPERLOGLOG_H
 
 #include <stdint.h>
+#include <string.h>
 
 #define HYPERLOGLOG_BITS 11U
 #define HYPERLOGLOG_REGISTERS (1U << HYPERLOGLOG_BITS)
-#define HYPERLOGLOG_LISTED_MAX 31U
+#define HYPERLOGLOG_LISTED_MAX 28U
 
 struct hyperloglog {
-	uint32_t listed; /* past the maximum, the registers are in use */
-	uint32_t list[HYPERLOGLOG_LISTED_MAX]; /* each holds a register's number and rank */
-	uint8_t registers[HYPERLOGLOG_REGISTERS];
+	_Alignas(64) uint32_t listed; /* past the maximum, the registers are in use */
+	uint32_t list[HYPERLOGLOG_LISTED_MAX]; /* a register's number and rank, or 0 */
+	_Alignas(64) uint8_t registers[HYPERLOGLOG_REGISTERS];
 };
 
 static inline void hyperloglog_clear(struct hyperloglog *sketch)
 {
 	sketch->listed = 0;
+	memset(sketch->list, 0, sizeof(sketch->list));
+}
+
+static inline void hyperloglog_prefetch(const struct hyperloglog *sketch, uint64_t hash)
+{
+	__builtin_prefetch(&sketch->listed);
+	__builtin_prefetch(&sketch->registers[hash >> (64 - HYPERLOGLOG_BITS)]);
 }
 
 void hyperloglog_add(struct hyperloglog *sketch, uint64_t hash);

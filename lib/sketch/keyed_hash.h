@@ -11,11 +11,10 @@ struct hash_key {
 	uint64_t words[2];
 };
 
+/* Two multiplications, because gcc passes the halves of one through memory. */
 static inline uint64_t folded_product(uint64_t a, uint64_t b)
 {
-	unsigned __int128 product = (unsigned __int128)a * b;
-
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
+	return a * b ^ (uint64_t)((unsigned __int128)a * b >> 64);
 }
 
 /* One product alone leaves consecutive addresses too regular for HyperLogLog. */
