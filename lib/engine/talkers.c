@@ -36,7 +36,6 @@ struct talkers {
 	struct sketches of_worker[][2]; /* by side */
 };
 
-/* Fresh pages are zero. On small ones, each slot would need a TLB entry of its own. */
 struct talkers *talkers_create(const struct cuckooflow_config *config, uint64_t seed)
 {
 	size_t size = sizeof(struct talkers) + config->workers * sizeof(struct sketches[2]);
@@ -45,7 +44,8 @@ struct talkers *talkers_create(const struct cuckooflow_config *config, uint64_t 
 
 	if (self == MAP_FAILED)
 		return NULL;
-	madvise(self, size, MADV_HUGEPAGE);
+	madvise(self, size, MADV_HUGEPAGE); /* or each slot would need a TLB entry of its own */
+	memset(self, 0, size); /* so that no worker waits for a page */
 	self->size = size;
 	for (unsigned i = 0; i < 2 * FAMILY_COUNT; i++)
 		self->hash_keys[i / 2].words[i % 2] = scramble(seed += GOLDEN_RATIO);

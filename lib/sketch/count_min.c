@@ -19,11 +19,11 @@ void count_min_merge(struct count_min *sketch, const struct count_min *other)
 	sketch->total += other->total;
 }
 
-/* Three standard deviations of single packets, and an eighth for keys that send several. */
+/* Three standard deviations of single packets, and a quarter for keys that send several. */
 volume count_min_noise(const struct count_min *sketch)
 {
 	double mean = (double)sketch->total[MEASURE_PACKETS] / COUNT_MIN_WIDTH;
-	double share = mean > 0 ? (1.125 + 3 / sqrt(mean)) / COUNT_MIN_WIDTH : 0;
+	double share = mean > 0 ? (1.25 + 3 / sqrt(mean)) / COUNT_MIN_WIDTH : 0;
 
 	return (volume){(int64_t)(share * (double)sketch->total[MEASURE_PACKETS]),
 	                (int64_t)(share * (double)sketch->total[MEASURE_BYTES])};
