@@ -152,70 +152,94 @@ __attribute__((noinline)) static void add_slowly(struct heavy_hitters *self,
 	hyperloglog_add(&slot->peers, batch->peers[index]);
 }
 
-/* A packet that the first pass has left, and the slot that is likely to be its key's, or NULL. */
-struct deferred {
-	struct heavy_slot *slot;
-	unsigned index;
+/* The indexes of a batch's packets, by whether their set has their key's tag. */
+struct partition {
+	uint8_t light[HEAVY_BATCH_MAX];
+	uint8_t tagged[HEAVY_BATCH_MAX];
+	size_t light_count;
+	size_t tagged_count;
 };
 
-/* Counts the packets of keys that neither have a slot nor may take one. Returns the others. */
-static struct deferred *add_light(struct heavy_hitters *self, const struct heavy_batch *batch,
-                                  struct deferred *deferred)
+/* It has no branch, since in most traffic neither kind of packet is rare. */
+static void split(struct heavy_hitters *self, const struct heavy_batch *batch,
+                  struct partition *parts)
+{
+	const uint64_t *keys = batch->keys;
+	const size_t count = batch->count;
+	size_t light = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t hash = keys[i];
+
+		parts->light[light] = parts->tagged[i - light] = (uint8_t)i;
+		light += !match_tags(&self->sets[set_of(hash)], hash);
+	}
+	parts->light_count = light;
+	parts->tagged_count = count - light;
+}
+
+/* Returns how many of them may have earned a slot, and leaves those uncounted in `light`. */
+static size_t add_light(struct heavy_hitters *self, const struct heavy_batch *batch,
+                        uint8_t light[], size_t count)
 {
 	const uint64_t *keys = batch->keys;
 	const volume *amounts = batch->amounts;
 	volume total = {0};
+	size_t left = 0;
 
 	_Static_assert(COUNT_MIN_ROWS == 2, "this loop names each row");
-	for (size_t i = 0, count = batch->count; i < count; i++) {
-		const uint64_t hash = keys[i];
-		const struct heavy_set *set = &self->sets[set_of(hash)];
-		const unsigned matches = match_tags(set, hash);
-		struct heavy_slot *slot;
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t hash = keys[light[i]];
+		const volume amount = amounts[light[i]];
+		const volume bar = self->sets[set_of(hash)].bar;
+		const volume first = *count_min_cell(&self->others, hash, 0) + amount;
+		const volume second = *count_min_cell(&self->others, hash, 1) + amount;
 
-		if (__builtin_expect(!matches, true)) {
-			const volume amount = amounts[i];
-			const volume first = *count_min_cell(&self->others, hash, 0) + amount;
-			const volume second = *count_min_cell(&self->others, hash, 1) + amount;
-
-			if (__builtin_expect(
-				    !has_negative((set->bar - first) & (set->bar - second)),
-				    true)) {
-				*count_min_cell(&self->others, hash, 0) = first;
-				*count_min_cell(&self->others, hash, 1) = second;
-				total += amount;
-			} else {
-				*deferred++ = (struct deferred){NULL, (unsigned)i};
-			}
+		if (__builtin_expect(has_negative((bar - first) & (bar - second)), false)) {
+			light[left++] = light[i];
 			continue;
 		}
-		slot = &self->slots[set_of(hash)][__builtin_ctz(matches) / 2];
-		__builtin_prefetch(slot);
-		hyperloglog_prefetch(&slot->peers, batch->peers[i]);
-		*deferred++ = (struct deferred){slot, (unsigned)i};
+		*count_min_cell(&self->others, hash, 0) = first;
+		*count_min_cell(&self->others, hash, 1) = second;
+		total += amount;
 	}
 	self->others.total += total;
 	self->total += total;
-	return deferred;
+	return left;
 }
 
+/* The slots load while the light packets are counted. No key moves until those are done. */
 void heavy_hitters_add(struct heavy_hitters *self, const struct heavy_batch *batch)
 {
-	struct deferred deferred[HEAVY_BATCH_MAX];
-	const struct deferred *end = add_light(self, batch, deferred);
+	struct heavy_slot *slots[HEAVY_BATCH_MAX];
+	struct partition parts;
 	volume total = {0};
+	size_t left;
 
-	for (const struct deferred *each = deferred; each < end; each++) {
-		if (__builtin_expect(!each->slot || each->slot->hash != batch->keys[each->index],
-		                     false)) {
-			add_slowly(self, batch, each->index);
+	split(self, batch, &parts);
+	for (size_t i = 0; i < parts.tagged_count; i++) {
+		const uint64_t hash = batch->keys[parts.tagged[i]];
+		const unsigned set = set_of(hash);
+
+		slots[i] = &self->slots[set][__builtin_ctz(match_tags(&self->sets[set], hash)) / 2];
+		__builtin_prefetch(slots[i]);
+		hyperloglog_prefetch(&slots[i]->peers, batch->peers[parts.tagged[i]]);
+	}
+	left = add_light(self, batch, parts.light, parts.light_count);
+	for (size_t i = 0; i < parts.tagged_count; i++) {
+		const uint8_t index = parts.tagged[i];
+
+		if (__builtin_expect(slots[i]->hash != batch->keys[index], false)) {
+			parts.light[left++] = index;
 			continue;
 		}
-		each->slot->counted += batch->amounts[each->index];
-		total += batch->amounts[each->index];
-		hyperloglog_add(&each->slot->peers, batch->peers[each->index]);
+		slots[i]->counted += batch->amounts[index];
+		total += batch->amounts[index];
+		hyperloglog_add(&slots[i]->peers, batch->peers[index]);
 	}
 	self->total += total;
+	for (size_t i = 0; i < left; i++)
+		add_slowly(self, batch, parts.light[i]);
 }
 
 static void merge_set(struct heavy_hitters *self, const struct heavy_hitters *other, unsigned set)
