@@ -156,13 +156,11 @@ __attribute__((noinline)) static void add_slowly(struct heavy_hitters *self,
 struct partition {
 	uint8_t light[HEAVY_BATCH_MAX];
 	uint8_t tagged[HEAVY_BATCH_MAX];
-	size_t light_count;
-	size_t tagged_count;
 };
 
-/* It has no branch, since in most traffic neither kind of packet is rare. */
-static void split(struct heavy_hitters *self, const struct heavy_batch *batch,
-                  struct partition *parts)
+/* Returns how many are tagged. It has no branch, since in most traffic neither kind is rare. */
+static size_t split(struct heavy_hitters *self, const struct heavy_batch *batch,
+                    struct partition *parts)
 {
 	const uint64_t *keys = batch->keys;
 	const size_t count = batch->count;
@@ -174,8 +172,7 @@ static void split(struct heavy_hitters *self, const struct heavy_batch *batch,
 		parts->light[light] = parts->tagged[i - light] = (uint8_t)i;
 		light += !match_tags(&self->sets[set_of(hash)], hash);
 	}
-	parts->light_count = light;
-	parts->tagged_count = count - light;
+	return count - light;
 }
 
 /* Returns how many of them may have earned a slot, and leaves those uncounted in `light`. */
@@ -214,10 +211,11 @@ void heavy_hitters_add(struct heavy_hitters *self, const struct heavy_batch *bat
 	struct heavy_slot *slots[HEAVY_BATCH_MAX];
 	struct partition parts;
 	volume total = {0};
+	size_t tagged_count;
 	size_t left;
 
-	split(self, batch, &parts);
-	for (size_t i = 0; i < parts.tagged_count; i++) {
+	tagged_count = split(self, batch, &parts);
+	for (size_t i = 0; i < tagged_count; i++) {
 		const uint64_t hash = batch->keys[parts.tagged[i]];
 		const unsigned set = set_of(hash);
 
@@ -225,8 +223,8 @@ void heavy_hitters_add(struct heavy_hitters *self, const struct heavy_batch *bat
 		__builtin_prefetch(slots[i]);
 		hyperloglog_prefetch(&slots[i]->peers, batch->peers[parts.tagged[i]]);
 	}
-	left = add_light(self, batch, parts.light, parts.light_count);
-	for (size_t i = 0; i < parts.tagged_count; i++) {
+	left = add_light(self, batch, parts.light, batch->count - tagged_count);
+	for (size_t i = 0; i < tagged_count; i++) {
 		const uint8_t index = parts.tagged[i];
 
 		if (__builtin_expect(slots[i]->hash != batch->keys[index], false)) {
