@@ -6,7 +6,7 @@
 void count_min_add(struct count_min *sketch, uint64_t hash, volume amount)
 {
 	for (unsigned row = 0; row < COUNT_MIN_ROWS; row++)
-		sketch->cells[row][count_min_column(hash, row)] += amount;
+		*count_min_cell(sketch, hash, row) += amount;
 	sketch->total += amount;
 }
 
@@ -19,11 +19,11 @@ void count_min_merge(struct count_min *sketch, const struct count_min *other)
 	sketch->total += other->total;
 }
 
-/* Three standard deviations of single packets, and an eighth for keys that send several. */
+/* Three standard deviations of single packets, and a quarter for keys that send several. */
 volume count_min_noise(const struct count_min *sketch)
 {
 	double mean = (double)sketch->total[MEASURE_PACKETS] / COUNT_MIN_WIDTH;
-	double share = mean > 0 ? (1.125 + 3 / sqrt(mean)) / COUNT_MIN_WIDTH : 0;
+	double share = mean > 0 ? (1.25 + 3 / sqrt(mean)) / COUNT_MIN_WIDTH : 0;
 
 	return (volume){(int64_t)(share * (double)sketch->total[MEASURE_PACKETS]),
 	                (int64_t)(share * (double)sketch->total[MEASURE_BYTES])};
@@ -31,10 +31,10 @@ volume count_min_noise(const struct count_min *sketch)
 
 volume count_min_estimate(const struct count_min *sketch, uint64_t hash)
 {
-	volume least = sketch->cells[0][count_min_column(hash, 0)];
+	volume least = sketch->cells[0][count_min_offset(hash, 0) / sizeof(volume)];
 
 	for (unsigned row = 1; row < COUNT_MIN_ROWS; row++) {
-		volume cell = sketch->cells[row][count_min_column(hash, row)];
+		volume cell = sketch->cells[row][count_min_offset(hash, row) / sizeof(volume)];
 
 		least += (cell - least) & (cell < least);
 	}

@@ -5,10 +5,13 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 static unsigned set_of(uint64_t hash)
 {
-	return (hash >> 32) % HEAVY_SETS;
+	return (hash >> 37) % HEAVY_SETS;
 }
 
 static uint16_t tag_of(uint64_t hash)
@@ -21,19 +24,37 @@ static bool is_full(const struct heavy_set *set)
 	return set->tags[HEAVY_WAYS - 1] != 0;
 }
 
+/* A mask with two bits for each way whose tag is the key's. */
+static inline unsigned match_tags(const struct heavy_set *set, uint64_t hash)
+{
+	const heavy_tags equal = (heavy_tags)(set->tags == tag_of(hash));
+#ifdef __SSE2__
+	return (unsigned)_mm_movemask_epi8((__m128i)equal);
+#else
+	unsigned matches = 0;
+
+	for (unsigned way = 0; way < HEAVY_WAYS; way++)
+		matches |= equal[way] & 3U << 2 * way;
+	return matches;
+#endif
+}
+
+static inline bool has_negative(volume amount)
+{
+#ifdef __SSE2__
+	return _mm_movemask_pd((__m128d)amount) != 0;
+#else
+	return (amount[MEASURE_PACKETS] | amount[MEASURE_BYTES]) < 0;
+#endif
+}
+
 /* The key's way in its set, or HEAVY_WAYS. */
-static inline unsigned find(const struct heavy_hitters *self, uint64_t hash)
+static unsigned find(const struct heavy_hitters *self, uint64_t hash)
 {
 	const unsigned set = set_of(hash);
-	const heavy_tags ways = {1, 2, 4, 8, 16, 32, 64, 128};
-	const volume halves = (volume)((heavy_tags)(self->sets[set].tags == tag_of(hash)) & ways);
-	uint64_t matches = (uint64_t)(halves[0] | halves[1]);
 
-	if (__builtin_expect(!matches, true))
-		return HEAVY_WAYS;
-	/* The product adds the four lanes up in the highest. */
-	for (matches = matches * 0x0001000100010001U >> 48; matches; matches &= matches - 1) {
-		unsigned way = (unsigned)__builtin_ctzll(matches);
+	for (unsigned left = match_tags(&self->sets[set], hash); left; left &= left - 1) {
+		unsigned way = (unsigned)__builtin_ctz(left) / 2;
 
 		if (self->slots[set][way].hash == hash)
 			return way;
@@ -110,56 +131,113 @@ static struct heavy_slot *offer(struct heavy_hitters *self, uint64_t hash, volum
 	return slot;
 }
 
-__attribute__((noinline, cold)) static void
-offer_packet(struct heavy_hitters *self, const struct heavy_batch *batch, unsigned place)
+/* Any packet, with no short cut. */
+__attribute__((noinline)) static void add_slowly(struct heavy_hitters *self,
+                                                 const struct heavy_batch *batch, unsigned index)
 {
-	struct heavy_slot *slot =
-		offer(self, batch->keys[place], (volume){1, batch->bytes[place]}, (volume){0});
+	const uint64_t hash = batch->keys[index];
+	const unsigned way = find(self, hash);
+	struct heavy_slot *slot;
 
-	if (slot) {
-		slot->name = batch->name(batch->context, place);
-		hyperloglog_add(&slot->peers, batch->peers[place]);
+	self->total += batch->amounts[index];
+	if (way < HEAVY_WAYS) {
+		slot = &self->slots[set_of(hash)][way];
+		slot->counted += batch->amounts[index];
+	} else {
+		slot = offer(self, hash, batch->amounts[index], (volume){0});
+		if (!slot)
+			return;
+		slot->name = batch->name(batch->context, index);
 	}
+	hyperloglog_add(&slot->peers, batch->peers[index]);
 }
 
-void heavy_hitters_add(struct heavy_hitters *self, const struct heavy_batch *batch)
+/* The indexes of a batch's packets, by whether their set has their key's tag. */
+struct partition {
+	uint8_t light[HEAVY_BATCH_MAX];
+	uint8_t tagged[HEAVY_BATCH_MAX];
+};
+
+/* Returns how many are tagged. It has no branch, since in most traffic neither kind is rare. */
+static size_t split(struct heavy_hitters *self, const struct heavy_batch *batch,
+                    struct partition *parts)
 {
 	const uint64_t *keys = batch->keys;
-	const uint32_t *bytes = batch->bytes;
-	volume of_others = {0};
+	const size_t count = batch->count;
+	size_t light = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t hash = keys[i];
+
+		parts->light[light] = parts->tagged[i - light] = (uint8_t)i;
+		light += !match_tags(&self->sets[set_of(hash)], hash);
+	}
+	return count - light;
+}
+
+/* Returns how many of them may have earned a slot, and leaves those uncounted in `light`. */
+static size_t add_light(struct heavy_hitters *self, const struct heavy_batch *batch,
+                        uint8_t light[], size_t count)
+{
+	const uint64_t *keys = batch->keys;
+	const volume *amounts = batch->amounts;
+	volume total = {0};
+	size_t left = 0;
 
 	_Static_assert(COUNT_MIN_ROWS == 2, "this loop names each row");
-	for (uint64_t left = batch->places; left; left &= left - 1) {
-		/* Not ctz, whose x86 instruction waits for whatever its register held before. */
-		const unsigned i = (unsigned)__builtin_popcountll(~left & (left - 1));
-		const uint64_t hash = keys[i];
-		const volume amount = {1, bytes[i]};
-		const unsigned way = find(self, hash);
-		volume *first = &self->others.cells[0][count_min_column(hash, 0)];
-		volume *second = &self->others.cells[1][count_min_column(hash, 1)];
-		volume room;
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t hash = keys[light[i]];
+		const volume amount = amounts[light[i]];
+		const volume bar = self->sets[set_of(hash)].bar;
+		const volume first = *count_min_cell(&self->others, hash, 0) + amount;
+		const volume second = *count_min_cell(&self->others, hash, 1) + amount;
 
-		if (way < HEAVY_WAYS) {
-			struct heavy_slot *slot = &self->slots[set_of(hash)][way];
-
-			slot->counted += amount;
-			self->total += amount;
-			hyperloglog_add(&slot->peers, batch->peers[i]);
+		if (__builtin_expect(has_negative((bar - first) & (bar - second)), false)) {
+			light[left++] = light[i];
 			continue;
 		}
-		room = self->sets[set_of(hash)].bar - amount;
-		room = (room - *first) & (room - *second); /* negative if both are over the bar */
-		if (__builtin_expect((room[MEASURE_PACKETS] | room[MEASURE_BYTES]) < 0, false)) {
-			self->total += amount;
-			offer_packet(self, batch, i);
-			continue;
-		}
-		*first += amount;
-		*second += amount;
-		of_others += amount;
+		*count_min_cell(&self->others, hash, 0) = first;
+		*count_min_cell(&self->others, hash, 1) = second;
+		total += amount;
 	}
-	self->others.total += of_others;
-	self->total += of_others;
+	self->others.total += total;
+	self->total += total;
+	return left;
+}
+
+/* The slots load while the light packets are counted. No key moves until those are done. */
+void heavy_hitters_add(struct heavy_hitters *self, const struct heavy_batch *batch)
+{
+	struct heavy_slot *slots[HEAVY_BATCH_MAX];
+	struct partition parts;
+	volume total = {0};
+	size_t tagged_count;
+	size_t left;
+
+	tagged_count = split(self, batch, &parts);
+	for (size_t i = 0; i < tagged_count; i++) {
+		const uint64_t hash = batch->keys[parts.tagged[i]];
+		const unsigned set = set_of(hash);
+
+		slots[i] = &self->slots[set][__builtin_ctz(match_tags(&self->sets[set], hash)) / 2];
+		__builtin_prefetch(slots[i]);
+		hyperloglog_prefetch(&slots[i]->peers, batch->peers[parts.tagged[i]]);
+	}
+	left = add_light(self, batch, parts.light, batch->count - tagged_count);
+	for (size_t i = 0; i < tagged_count; i++) {
+		const uint8_t index = parts.tagged[i];
+
+		if (__builtin_expect(slots[i]->hash != batch->keys[index], false)) {
+			parts.light[left++] = index;
+			continue;
+		}
+		slots[i]->counted += batch->amounts[index];
+		total += batch->amounts[index];
+		hyperloglog_add(&slots[i]->peers, batch->peers[index]);
+	}
+	self->total += total;
+	for (size_t i = 0; i < left; i++)
+		add_slowly(self, batch, parts.light[i]);
 }
 
 static void merge_set(struct heavy_hitters *self, const struct heavy_hitters *other, unsigned set)
