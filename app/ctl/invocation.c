@@ -27,7 +27,12 @@ static const struct command commands[] = {
 	{"load", "FILE", "add or update the flows of a file (- is stdin)", {"path"}, 1, "changes"},
 	{"unload", "FILE", "delete them", {"path"}, 1, "changes"},
 	{"replace", "FILE", "make them the configured flows, in one step", {"path"}, 1, "changes"},
-	{"reload", "", "read the flows, rules and lists again, in one step", {NULL}, 0, "changes"},
+	{"reload",
+         "[--force]",
+         "read the flows, rules and lists again, in one step",
+         {NULL},
+         0,
+         "changes"},
 	{"top",
          "[N]",
          "the N flows (10) with the most bytes: live on a terminal, else as list does",
@@ -179,6 +184,7 @@ int invocation_read(struct invocation *invocation, int argc, char *argv[])
 		{"tcp-flags", required_argument, NULL, 'm'},
 		{"zone", required_argument, NULL, 'm'},
 		{"ttl", required_argument, NULL, 'm'},
+		{"force", no_argument, NULL, 'F'},
 		{"help", no_argument, NULL, 'h'},
 		{"version", no_argument, NULL, 'v'},
 		{0},
@@ -204,6 +210,9 @@ int invocation_read(struct invocation *invocation, int argc, char *argv[])
 		case 'm':
 			if (!set_option(invocation->request, options[index].name, optarg))
 				return EXIT_FAILED;
+			break;
+		case 'F':
+			json_object_set_new(invocation->request, "force", json_true());
 			break;
 		case 'h':
 			print_usage(stdout);

@@ -57,7 +57,8 @@ static void print_periodic_stats(struct run *run)
 /* Signals that come while a job runs add up to one reload after it. */
 static void heed_reload_signal(struct instance *instance)
 {
-	struct job *job = !instance->jobs.first && reload_requested() ? reload_job_create() : NULL;
+	struct job *job =
+		!instance->jobs.first && reload_requested() ? reload_job_create(false) : NULL;
 
 	if (job)
 		jobs_submit(&instance->jobs, job);

@@ -43,7 +43,7 @@ engine_sealed = custom_target(
 )
 
 # Not DPDK's own package, whose flags would set the CPU of every program that includes the header.
-engine_needs = ['-larchive', '-lcsv', '-lnettle', '-lunistring', '-lz', '-pthread']
+engine_needs = ['-larchive', '-lcsv', '-ljansson', '-lnettle', '-lunistring', '-lz', '-pthread']
 foreach part : ['acl', 'eal', 'fib', 'hash', 'rcu', 'ring']
     engine_needs += '-lrte_' + part
 endforeach
@@ -51,7 +51,7 @@ endforeach
 shared_library(
     'cuckooflow',
     engine_sealed,
-    dependencies: [dpdk, nettle, text_deps, threads],
+    dependencies: [dpdk, jansson, nettle, text_deps, threads],
     version: meson.project_version(),
     install: true,
 )

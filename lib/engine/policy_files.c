@@ -7,7 +7,25 @@
 #include "engine/config.h"
 #include "engine/message.h"
 #include "formats/blocklist_file.h"
+#include "formats/feed_checks.h"
 #include "formats/rules_file.h"
+
+/* `place` is the file's in `files->entries`. */
+static bool check_feed(const struct blocklist_facts *facts, const struct cuckooflow_files *files,
+                       size_t place, FILE *messages)
+{
+	const uint64_t *before = files->entries_before;
+	const struct feed_history history = {before != NULL, before ? before[place] : 0,
+	                                     files->least_kept};
+	struct problems problems = {messages};
+
+	feed_check_whole(facts, &history, &problems);
+	if (place < files->blocklists_count)
+		feed_warn_of_private_ranges(facts, &problems);
+	if (files->entries)
+		files->entries[place] = facts->entries;
+	return problems.count == 0;
+}
 
 /* Gives the distinct names, in the order of the lists that it makes. */
 static bool read_lists(struct policy *policy, const struct cuckooflow_files *files, int node,
@@ -21,6 +39,8 @@ static bool read_lists(struct policy *policy, const struct cuckooflow_files *fil
 		                         files->rules ? files->rules : "");
 	for (size_t first = 0; first < files->lists_count; first++) {
 		const char *paths[RULE_LISTS_MAX];
+		size_t places[RULE_LISTS_MAX];
+		struct blocklist *list;
 		size_t count = 0;
 
 		for (size_t i = 0; i < files->lists_count && (i <= first || count > 0); i++) {
@@ -28,13 +48,18 @@ static bool read_lists(struct policy *policy, const struct cuckooflow_files *fil
 				continue;
 			if (i < first)
 				break;
+			places[count] = files->blocklists_count + i;
 			paths[count++] = files->lists[i].path;
 		}
 		if (count == 0)
 			continue;
 		names[policy->list_count] = files->lists[first].name;
-		policy->lists[policy->list_count] = blocklist_load(paths, count, node, messages);
-		good = policy->lists[policy->list_count++] && good;
+		list = blocklist_load(paths, count, node, messages);
+		policy->lists[policy->list_count++] = list;
+		good = list && good;
+		for (size_t i = 0; list && i < count; i++)
+			good = check_feed(blocklist_facts(list, i), files, places[i], messages) &&
+			       good;
 	}
 	return good;
 }
@@ -90,6 +115,9 @@ static bool read_files(struct cuckooflow_policy *policy, const struct engine_con
 		                                   config->node, messages);
 		good = misses->blocklist && good;
 	}
+	for (size_t i = 0; misses->blocklist && i < files->blocklists_count; i++)
+		good = check_feed(blocklist_facts(misses->blocklist, i), files, i, messages) &&
+		       good;
 	if (good)
 		warn_of_unused_lists(misses, files, names, messages);
 	return good;
@@ -107,6 +135,8 @@ static int check_files(const struct cuckooflow_files *files, char **message)
 		return fail(message, -EINVAL,
 		            "there are too many lists; give at most 255 named ones, and 4,096 "
 		            "blocklists");
+	if (files->least_kept > 100)
+		return fail(message, -EINVAL, "least_kept is a percentage; give 0 to 100");
 	if ((files->rules || files->blocklists_count > 0 || files->lists_count > 0) &&
 	    !eal_is_running())
 		return fail(message, -EINVAL, "rules and blocklists" NEEDS_DPDK);

@@ -3,165 +3,60 @@
 
 #include <errno.h>
 
-#include "formats/feed_forms.h"
+#include "formats/feed_checks.h"
+#include "formats/feed_json.h"
+#include "formats/feed_lines.h"
+#include "formats/json_reader.h"
 
-#define BLANKS " \t"
-#define WORD_SIZE (ADDRESS_TEXT_SIZE + sizeof("/128"))
-#define SHORTEST_USUAL_LENGTH 8U
-#define MORE_THAN_AN_ADDRESS \
-	"has more than an address (is this a hosts file, or a table?); give one address or " \
-	"prefix a line, as a feed's plain edition does, and put # before any comment"
+struct loading {
+	struct blocklist *list;
+	struct blocklist_facts *facts;
+	struct listed_prefix entry;
+	int error;
+};
 
-static void warn(struct blocklist_file *file, bool *warned, const char *text, const char *warning)
+void blocklist_file_read(struct feed *feed)
 {
-	warn_once_at(file->lines.problems, warned, file->lines.path, file->lines.number,
-	             "'%.80s' %s", text, warning);
+	if (json_opening(&feed->lines))
+		feed_read_json(feed);
+	else
+		feed_read_lines(feed);
 }
 
-/* Only a count may follow an entry, as in ipsum. Anything else could change its meaning. */
-static const char *trailer_problem(const char *trailer)
+static bool add_prefix(void *context, const struct prefix *prefix, uint32_t line)
 {
-	if (trailer[strspn(trailer, "0123456789")] == '\0')
-		return NULL;
-	if (*trailer == '-')
-		return PREFIX_RANGE_PROBLEM;
-	return MORE_THAN_AN_ADDRESS;
-}
+	struct loading *loading = context;
 
-/* As in "10.0.0.0 8". */
-static bool count_may_be_length(struct prefix entry, const char *count)
-{
-	uint64_t length;
-
-	return prefix_is_host(&entry) && parse_number(count, entry.length - 1U, &length) &&
-	       length >= SHORTEST_USUAL_LENGTH && !prefix_shorten(&entry, (unsigned)length);
-}
-
-static const char *parse_entry(struct blocklist_file *file, char *text, struct prefix *entry)
-{
-	char *end = text + strcspn(text, BLANKS);
-	const char *trailer = end + strspn(end, BLANKS);
-	const char blank = *end;
-	const char *problem;
-	bool masked;
-
-	*end = '\0';
-	problem = prefix_parse(text, entry, &masked);
-	*end = blank;
-	if (!problem)
-		problem = trailer_problem(trailer);
-	else if (strchr(text, ','))
-		problem = MORE_THAN_AN_ADDRESS;
-	if (problem)
-		return problem;
-	if (masked)
-		warn(file, &file->warned_of_masking, text, PREFIX_MASKED_WARNING);
-	if (entry->length == 0)
-		warn(file, &file->warned_of_everything, text,
-		     "covers every address of its family; remove it unless that is meant");
-	if (count_may_be_length(*entry, trailer))
-		warn(file, &file->warned_of_count, text,
-		     "is taken as one host and a count; for a prefix, put / before the length");
-	if (prefix_is_mapped(entry)) {
-		warn(file, &file->warned_of_mapped, text,
-		     "is IPv4-mapped; taking it as IPv4, here and in lines like it");
-		*entry = prefix_unmapped(entry);
-	}
-	return NULL;
-}
-
-/* The first word of a field, without quotes. Empty if it is too long for a prefix. */
-static const char *first_word(char word[WORD_SIZE], const char *field)
-{
-	const char *start = field + strspn(field, BLANKS "\"");
-	size_t size = strcspn(start, BLANKS "\";#");
-
-	*(char *)mempcpy(word, start, size < WORD_SIZE ? size : 0) = '\0';
-	return word;
-}
-
-/* In a table with semicolons, the other columns would pass for a comment. */
-static void warn_of_columns(struct blocklist_file *file)
-{
-	const char *line = file->lines.text;
-	const char *at = line + strcspn(line, "#;");
-	struct prefix prefix;
-	char word[WORD_SIZE];
-	bool masked;
-
-	if (*at != ';' || at == line)
-		return;
-	if (!prefix_parse(first_word(word, line), &prefix, &masked) &&
-	    count_may_be_length(prefix, first_word(word, at + 1)))
-		warn(file, &file->warned_of_count, line,
-		     "is taken as one host and a comment; for a prefix, put / before the length");
-	for (; *at == ';'; at += 1 + strcspn(at + 1, "#;")) {
-		if (!prefix_parse(first_word(word, at + 1), &prefix, &masked))
-			warn(file, &file->warned_of_comment, line,
-			     "has an address after the semicolon, which starts a comment; "
-			     "to block it, give it a line of its own");
-	}
-}
-
-/* Without any comment, and without the quotes and empty columns that a spreadsheet adds. */
-static char *content_of(char *line)
-{
-	char *end = line + strcspn(line, "#;");
-
-	while (end > line && strchr(BLANKS ",\"", end[-1]))
-		end--;
-	*end = '\0';
-	return trim(line + strspn(line, BLANKS "\""));
-}
-
-bool blocklist_file_next(struct blocklist_file *file, struct prefix *entry)
-{
-	struct line_reader *lines = &file->lines;
-
-	while (line_reader_next(lines)) {
-		const char *problem;
-		char *text;
-
-		warn_of_columns(file);
-		text = feed_entry_of(content_of(lines->text));
-		if (*text == '\0')
-			continue;
-		line_reader_found_entry(lines);
-		problem = parse_entry(file, text, entry);
-		if (!problem)
-			return true;
-		problem_at(lines->problems, lines->path, lines->number, "'%.80s' %s", text,
-		           problem);
-	}
-	line_reader_warn_if_empty(lines);
-	return false;
+	loading->entry.prefix = *prefix;
+	loading->entry.line = line;
+	loading->facts->private_ranges |= private_ranges_in(prefix);
+	loading->error = blocklist_add(loading->list, &loading->entry);
+	return loading->error == 0;
 }
 
 /* Returns as blocklist_add() does. */
 static int read_file(struct blocklist *list, const char *path, uint32_t number,
                      struct problems *problems)
 {
-	struct blocklist_file file = {0};
-	struct listed_prefix entry = {.file = number};
+	struct loading loading = {list, blocklist_facts(list, number), {.file = number}};
+	struct feed feed = {.add = add_prefix, .context = &loading};
 	char limit[COUNT_TEXT_SIZE];
-	int error = 0;
 
-	if (!line_reader_open(&file.lines, path, problems))
+	if (!line_reader_open(&feed.lines, path, problems))
 		return 0;
-	while (!error && blocklist_file_next(&file, &entry.prefix)) {
-		entry.line = file.lines.number;
-		error = blocklist_add(list, &entry);
-	}
-	line_reader_close(&file.lines);
-	if (error == -ENOSPC) {
-		bool is_host = prefix_is_host(&entry.prefix);
+	blocklist_file_read(&feed);
+	line_reader_close(&feed.lines);
+	loading.facts->entries = feed.entries;
+	loading.facts->cut_line = feed.cut_line;
+	if (loading.error == -ENOSPC) {
+		bool is_host = prefix_is_host(&loading.entry.prefix);
 
-		problem_at(problems, path, entry.line,
+		problem_at(problems, path, loading.entry.line,
 		           "the blocklists have more than %s %s of one family; load shorter lists",
 		           format_count(limit, is_host ? BLOCKLIST_HOSTS_MAX : PREFIX_SET_MAX),
 		           is_host ? "hosts" : "prefixes");
 	}
-	return error;
+	return loading.error;
 }
 
 struct blocklist *blocklist_load(const char *const paths[], size_t count, int node, FILE *messages)

@@ -3,23 +3,16 @@
 #ifndef FORMATS_BLOCKLIST_FILE_H
 #define FORMATS_BLOCKLIST_FILE_H
 
-#include "formats/line_reader.h"
-#include "formats/prefix_text.h"
+#include "formats/feed.h"
 #include "policy/blocklist.h"
 
-struct blocklist_file {
-	struct line_reader lines; /* the caller opens and closes it; the rest starts as zero */
-	bool warned_of_masking;
-	bool warned_of_mapped;
-	bool warned_of_count;
-	bool warned_of_comment;
-	bool warned_of_everything;
-};
+/* Reads a file in whichever form it has. It reports and skips bad entries. */
+void blocklist_file_read(struct feed *feed);
 
-/* Gives the next entry, which is on line `lines.number`. It reports and skips bad lines. */
-bool blocklist_file_next(struct blocklist_file *file, struct prefix *entry);
-
-/* All the files as one list. NULL, having reported why, on failure. */
+/*
+ * All the files as one list. NULL, having reported why, on failure. What is doubtful about a file
+ * as a whole is left in its blocklist_facts(), for feed_checks.h.
+ */
 struct blocklist *blocklist_load(const char *const paths[], size_t count, int node, FILE *messages);
 
 #endif

@@ -8,8 +8,8 @@
 	"this is a web page or XML, as a failed download leaves; fetch the raw file again, with " \
 	"curl -fL"
 #define JSON \
-	"this is JSON, which is not read here; get the text edition (from Zeek, its " \
-	"tab-separated log), or convert it with jq -r"
+	"this JSON is not read here; give flows as one object a line (jq -c '.[]' makes that of " \
+	"an array), and rules as CSV"
 
 static const struct {
 	const char *start;
@@ -22,8 +22,6 @@ static const struct {
 	{"<?xml", WEB_PAGE},
 	{"<html", WEB_PAGE},
 	{"<head", WEB_PAGE},
-	{"{\"cidr\"",
-         "this is JSON, which is not read here; take out the prefixes with jq -r '.cidr // empty'"},
 	{"{\"", JSON},
 	{"[{", JSON},
 	{"[\"", JSON},

@@ -9,7 +9,6 @@
 #include "formats/foreign_file.h"
 #include "text/input.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define FILE_BYTES_MAX ((uint64_t)8 << 30)
 #define FILE_LINES_MAX 100000000U
 /* Above the million empty rows that a spreadsheet may add. */
@@ -86,6 +85,17 @@ static const char *read_ending(struct input *input, int first)
 	return "\r\n";
 }
 
+const char *line_reader_size_problem(const struct line_reader *reader)
+{
+	if (reader->bytes > FILE_BYTES_MAX)
+		return FILE_TOO_LARGE;
+	if (reader->number > FILE_LINES_MAX)
+		return "the file has more than 100,000,000 lines; split it, or remove repeats";
+	if (reader->bytes - reader->bytes_at_entry > BYTES_BETWEEN_ENTRIES_MAX)
+		return "more than 64 MiB in a row are only comments and empty lines; remove them";
+	return NULL;
+}
+
 /* `stop` is the byte that the line's text ended at. */
 static const char *line_problem(const struct line_reader *reader, int stop)
 {
@@ -98,13 +108,7 @@ static const char *line_problem(const struct line_reader *reader, int stop)
 	if (!is_utf8(reader->text, reader->length))
 		return "this is not UTF-8 text, but in another encoding, such as "
 		       "Windows-1252; " SAVE_AS_UTF8;
-	if (reader->bytes > FILE_BYTES_MAX)
-		return FILE_TOO_LARGE;
-	if (reader->number > FILE_LINES_MAX)
-		return "the file has more than 100,000,000 lines; split it, or remove repeats";
-	if (reader->bytes - reader->bytes_at_entry > BYTES_BETWEEN_ENTRIES_MAX)
-		return "more than 64 MiB in a row are only comments and empty lines; remove them";
-	return NULL;
+	return line_reader_size_problem(reader);
 }
 
 /* Returns the byte after the line's text, or EOF. */
@@ -129,16 +133,22 @@ static int read_text(struct line_reader *reader)
 	return byte;
 }
 
-static bool is_acceptable(struct line_reader *reader, int stop)
+bool line_reader_report_failure(const struct line_reader *reader)
 {
 	const struct read_failure *failure = &reader->input->failure;
-	const char *problem;
 
-	if (failure->remedy) {
+	if (failure->remedy)
 		problem_at(reader->problems, reader->path, 0, "cannot read it: %s; %s",
 		           failure->cause, failure->remedy);
+	return failure->remedy != NULL;
+}
+
+static bool is_acceptable(struct line_reader *reader, int stop)
+{
+	const char *problem;
+
+	if (line_reader_report_failure(reader))
 		return false;
-	}
 	if (!reader->past_opening) {
 		const char *opening = reader->text + strspn(reader->text, " \t");
 
@@ -156,9 +166,12 @@ bool line_reader_next(struct line_reader *reader)
 {
 	int stop;
 
-	reader->gave_up |= reader->problems->count > REPORTED_LINES_MAX;
-	if (reader->gave_up)
+	if (line_reader_has_given_up(reader))
 		return false;
+	if (reader->repeats) {
+		reader->repeats = false;
+		return true;
+	}
 	stop = read_text(reader);
 	if (stop == EOF && reader->length == 0 && !reader->input->failure.remedy)
 		return false;

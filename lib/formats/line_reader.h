@@ -6,6 +6,7 @@
 #include "formats/problems.h"
 
 #define LINE_BYTES_MAX 65536U
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct line_reader {
 	const char *path;
@@ -18,6 +19,7 @@ struct line_reader {
 	uint32_t number;
 	uint64_t bytes; /* read so far */
 	uint64_t bytes_at_entry;
+	bool repeats; /* the caller sets this to get the current line once more */
 	bool past_opening; /* some line was not blank */
 	bool gave_up; /* the rest of the file was not read, and a problem says why */
 };
@@ -37,6 +39,17 @@ static inline void line_reader_found_entry(struct line_reader *reader)
 {
 	reader->bytes_at_entry = reader->bytes;
 }
+
+static inline bool line_reader_has_given_up(struct line_reader *reader)
+{
+	reader->gave_up |= reader->problems->count > REPORTED_LINES_MAX;
+	return reader->gave_up;
+}
+
+/* For those who take bytes from `input` themselves. NULL while the file is within the limits. */
+const char *line_reader_size_problem(const struct line_reader *reader);
+/* Tells whether reading or unpacking has failed. */
+bool line_reader_report_failure(const struct line_reader *reader);
 
 /* For the end of a file. Empty means that every line was blank. */
 void line_reader_warn_if_empty(const struct line_reader *reader);

@@ -1,15 +1,22 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-formats_deps = [policy, nettle]
+formats_deps = [policy, jansson, nettle]
 engine_parts += static_library(
     'formats',
     'blocklist_file.c',
+    'feed.c',
+    'feed_checks.c',
+    'feed_fields.c',
     'feed_forms.c',
+    'feed_json.c',
+    'feed_lines.c',
+    'feed_table.c',
     'flow_list.c',
     'flow_merge.c',
     'flow_sort.c',
     'flows_file.c',
     'foreign_file.c',
+    'json_reader.c',
     'line_reader.c',
     'pattern_text.c',
     'prefix_text.c',
@@ -19,8 +26,10 @@ engine_parts += static_library(
     'state_format.c',
     'state_reader.c',
     'state_writer.c',
+    'table_acl.c',
     'table_file.c',
     'table_header.c',
+    'table_json.c',
     dependencies: formats_deps,
     kwargs: internal,
 )

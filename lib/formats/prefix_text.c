@@ -19,7 +19,7 @@ static const char *foreign_form(const char *text)
 	struct address address;
 
 	if (strchr(text, '-') && !parse_leading_address(text, strcspn(text, " \t-"), &address))
-		return PREFIX_RANGE_PROBLEM;
+		return "is a range; write it as prefixes, such as 192.0.2.0/25";
 	if (strchr(text, ':') && !parse_leading_address(text, strcspn(text, ":"), &address))
 		return "has a port; give the address alone";
 	return NULL;

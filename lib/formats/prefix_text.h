@@ -10,7 +10,6 @@
 #define PREFIX_MASKED_WARNING \
 	"has host bits set; taking the whole prefix, here and in lines like it (for one host, " \
 	"leave out the length)"
-#define PREFIX_RANGE_PROBLEM "is a range; write it as prefixes, such as 192.0.2.0/25"
 
 /*
  * A bare address is a prefix of full length. Returns NULL, or what is wrong, in words that follow

@@ -110,3 +110,44 @@ enum row_state row_splitter_feed(struct row_splitter *splitter, const char *line
 	row_splitter_reset(splitter, separator);
 	return ROW_BAD;
 }
+
+/* Errors are #N/A (#NV in German), or like #REF!, #DIV/0! and #NAME? in any language. */
+bool starts_comment(const char *text)
+{
+	const char *end;
+
+	text += strspn(text, " \t");
+	if (*text++ != '#')
+		return false;
+	end = text + strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+	if (end > text && (*end == '!' || *end == '?'))
+		end++;
+	else if (strncmp(text, "N/A", 3) != 0 && strncmp(text, "NV", 2) != 0)
+		return true;
+	return strspn(end, SEPARATORS) == 0;
+}
+
+bool row_splitter_next(struct row_splitter *splitter, struct line_reader *lines, uint32_t *line)
+{
+	enum row_state state = ROW_COMPLETE;
+
+	while (line_reader_next(lines)) {
+		if (state != ROW_OPEN) {
+			splitter->is_comment = starts_comment(lines->text);
+			if (splitter->is_comment)
+				return true;
+			if (lines->length == 0)
+				continue;
+			*line = lines->number;
+		}
+		state = row_splitter_feed(splitter, lines->text, lines->ending);
+		if (state == ROW_COMPLETE)
+			return true;
+		if (state == ROW_BAD)
+			problem_at(lines->problems, lines->path, *line, "%s", splitter->problem);
+	}
+	if (state == ROW_OPEN && !lines->gave_up)
+		problem_at(lines->problems, lines->path, *line,
+		           "a quote that opens here is never closed; close it, or remove it");
+	return false;
+}

@@ -8,6 +8,7 @@
 #include "formats/line_reader.h"
 
 #define ROW_FIELDS_MAX 1024U
+#define SEPARATORS ",;\t"
 
 enum row_state {
 	ROW_COMPLETE,
@@ -20,6 +21,7 @@ struct row_splitter {
 	char *fields[ROW_FIELDS_MAX];
 	unsigned count;
 	const char *problem;
+	bool is_comment; /* row_splitter_next() has stopped at one, and there are no fields */
 
 	bool never_quoted; /* the caller sets this for a format that has no quoting */
 
@@ -36,5 +38,11 @@ void row_splitter_free(struct row_splitter *splitter);
 void row_splitter_reset(struct row_splitter *splitter, char separator);
 enum row_state row_splitter_feed(struct row_splitter *splitter, const char *line,
                                  const char *ending);
+
+/* Reads to the next comment, or splits the row that starts on `*line`. It reports bad rows. */
+bool row_splitter_next(struct row_splitter *splitter, struct line_reader *lines, uint32_t *line);
+
+/* Whether the text is a comment, and not a cell that a spreadsheet has filled with an error. */
+bool starts_comment(const char *text);
 
 #endif

@@ -4,6 +4,10 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "formats/json_reader.h"
+#include "formats/table_acl.h"
+#include "formats/table_json.h"
+
 struct table_file {
 	const struct table_handler *handler;
 	struct line_reader lines;
@@ -67,32 +71,14 @@ static bool pass_comment(struct table_file *file)
 	return true;
 }
 
-/* Splits the next row, which a quoted value may carry over several lines. */
 static bool next_row(struct table_file *file)
 {
-	struct line_reader *lines = &file->lines;
-	enum row_state state = ROW_COMPLETE;
-
-	while (line_reader_next(lines)) {
-		if (state != ROW_OPEN) {
-			bool is_comment = starts_comment(lines->text);
-
-			if (is_comment && !pass_comment(file))
-				return false;
-			if (is_comment || lines->length == 0)
-				continue;
-			file->row.line = lines->number;
-		}
-		state = row_splitter_feed(&file->splitter, lines->text, lines->ending);
-		if (state == ROW_COMPLETE)
+	while (row_splitter_next(&file->splitter, &file->lines, &file->row.line)) {
+		if (!file->splitter.is_comment)
 			return true;
-		if (state == ROW_BAD)
-			problem_at(lines->problems, lines->path, file->row.line, "%s",
-			           file->splitter.problem);
+		if (!pass_comment(file))
+			return false;
 	}
-	if (state == ROW_OPEN && !lines->gave_up)
-		problem_at(lines->problems, lines->path, file->row.line,
-		           "a quote that opens here is never closed; close it, or remove it");
 	return false;
 }
 
@@ -161,8 +147,7 @@ static bool fill_row(struct table_file *file)
 	}
 	row->lacks_key_column = i < header->key_width;
 	row->values[COLUMN_LABEL] = strip_formula_guard(row->values[COLUMN_LABEL]);
-	if (*row->values[COLUMN_IP_PROTO] && strcmp(row->values[KEY_PROTO], ZEEK_OTHER_PROTO) == 0)
-		row->values[KEY_PROTO] = row->values[COLUMN_IP_PROTO];
+	table_row_settle_proto(row);
 	return !empty;
 }
 
@@ -235,7 +220,11 @@ static void read_table(struct table_file *file)
 {
 	struct line_reader *lines = &file->lines;
 
-	if (table_header_find(&file->header, lines, &file->splitter) && announce_header(file))
+	if (!file->handler->reads_rules && json_opening(lines) == '{')
+		table_json_read(lines, file->handler);
+	else if (file->handler->reads_rules && table_acl_opens(lines))
+		table_acl_read(lines, file->handler);
+	else if (table_header_find(&file->header, lines, &file->splitter) && announce_header(file))
 		read_rows(file);
 	else if (lines->bytes == 0 && !file->handler->stream)
 		line_reader_warn_if_empty(lines);

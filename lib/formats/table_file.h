@@ -3,26 +3,7 @@
 #ifndef FORMATS_TABLE_FILE_H
 #define FORMATS_TABLE_FILE_H
 
-#include "formats/table_header.h"
-
-struct table_row {
-	const char *path;
-	uint32_t line;
-	bool has_column[COLUMN_COUNT];
-	const char *values[COLUMN_COUNT]; /* never NULL */
-	bool is_zeek;
-	bool lacks_key_column; /* the row ends before it */
-};
-
-struct table_handler {
-	/* Either may return false to stop, having reported why. */
-	bool (*header)(void *context, const struct table_row *header);
-	bool (*row)(void *context, const struct table_row *row);
-	void *context;
-	FILE *stream; /* if set, it is read and closed, and the path only names it */
-	struct key_options key_options;
-	bool reads_rules;
-};
+#include "formats/table_row.h"
 
 void table_file_read(const char *path, const struct table_handler *handler,
                      struct problems *problems);

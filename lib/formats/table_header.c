@@ -7,7 +7,6 @@
 #include "policy/action.h"
 
 #define TITLE_LINES_MAX 100U
-#define SEPARATORS ",;\t"
 #define ZEEK_HEADER "#fields"
 
 enum line_role {
@@ -97,22 +96,6 @@ bool is_zeek_header(const char *line)
 {
 	return strncmp(line, ZEEK_HEADER, strlen(ZEEK_HEADER)) == 0 &&
 	       strspn(line + strlen(ZEEK_HEADER), SEPARATORS) > 0;
-}
-
-/* Errors are #N/A (#NV in German), or like #REF!, #DIV/0! and #NAME? in any language. */
-bool starts_comment(const char *text)
-{
-	const char *end;
-
-	text += strspn(text, " \t");
-	if (*text++ != '#')
-		return false;
-	end = text + strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
-	if (end > text && (*end == '!' || *end == '?'))
-		end++;
-	else if (strncmp(text, "N/A", 3) != 0 && strncmp(text, "NV", 2) != 0)
-		return true;
-	return strspn(end, SEPARATORS) == 0;
 }
 
 static bool is_value(const char *text)

@@ -55,9 +55,6 @@ bool table_header_recurs(const struct table_header *header, const struct row_spl
 bool table_header_take_again(struct table_header *header, struct line_reader *lines,
                              struct row_splitter *splitter);
 
-/* Whether the text is a comment, and not a cell that a spreadsheet has filled with an error. */
-bool starts_comment(const char *text);
-
 /* It trims `text`. */
 enum column column_named(char *text);
 const char *column_name(enum column column);

@@ -410,6 +410,12 @@ struct cuckooflow_files {
 	size_t blocklists_count;
 	const struct cuckooflow_list *lists;
 	size_t lists_count;
+
+	/* Each of these two is NULL, or has a count for every blocklist and then for every list. */
+	uint64_t *entries; /* gets the number of entries in each file */
+	/* What `entries` got for the policy in force. With it, a file that looks cut is refused. */
+	const uint64_t *entries_before;
+	unsigned least_kept; /* refuse a file with less than this percentage of `entries_before` */
 };
 
 /*

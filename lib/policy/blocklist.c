@@ -21,7 +21,7 @@ struct blocklist {
 	struct family_list families[FAMILY_COUNT];
 	int node;
 	size_t path_count;
-	char *paths[];
+	struct blocklist_facts files[];
 };
 
 static int add_host(struct family_list *list, const struct listed_prefix *entry, int node)
@@ -44,11 +44,11 @@ static int add_host(struct family_list *list, const struct listed_prefix *entry,
 
 struct blocklist *blocklist_create(const char *const paths[], size_t count, int node)
 {
-	struct blocklist *list = calloc(1, sizeof(*list) + count * sizeof(*list->paths));
+	struct blocklist *list = calloc(1, sizeof(*list) + count * sizeof(*list->files));
 
 	for (; list && list->path_count < count; list->path_count++) {
-		list->paths[list->path_count] = strdup(paths[list->path_count]);
-		if (!list->paths[list->path_count]) {
+		list->files[list->path_count].path = strdup(paths[list->path_count]);
+		if (!list->files[list->path_count].path) {
 			blocklist_free(list);
 			return NULL;
 		}
@@ -81,7 +81,7 @@ void blocklist_free(struct blocklist *list)
 		prefix_set_free(&list->families[family].prefixes);
 	}
 	while (list->path_count > 0)
-		free(list->paths[--list->path_count]);
+		free(list->files[--list->path_count].path);
 	free(list);
 }
 
@@ -135,9 +135,9 @@ static bool find_address(const struct blocklist *list, const struct family_list 
 	const struct listed_prefix *prefix = prefix_set_find(&family->prefixes, address);
 
 	if (host)
-		*source = (struct blocklist_source){list->paths[host->file], host->line};
+		*source = (struct blocklist_source){list->files[host->file].path, host->line};
 	else if (prefix)
-		*source = (struct blocklist_source){list->paths[prefix->file], prefix->line};
+		*source = (struct blocklist_source){list->files[prefix->file].path, prefix->line};
 	return host || prefix;
 }
 
@@ -157,7 +157,12 @@ size_t blocklist_file_count(const struct blocklist *list)
 
 const char *blocklist_path(const struct blocklist *list, size_t file)
 {
-	return list->paths[file];
+	return list->files[file].path;
+}
+
+struct blocklist_facts *blocklist_facts(struct blocklist *list, size_t file)
+{
+	return &list->files[file];
 }
 
 struct blocklist_stats blocklist_stats(const struct blocklist *list)

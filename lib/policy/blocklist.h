@@ -21,6 +21,14 @@ struct blocklist_stats {
 	size_t memory_bytes;
 };
 
+/* What the reader found in one of the files. */
+struct blocklist_facts {
+	char *path;
+	uint64_t entries;
+	uint32_t cut_line; /* 0 unless it looks cut short */
+	unsigned private_ranges; /* a mask */
+};
+
 /* Where an address is listed. */
 struct blocklist_source {
 	const char *path;
@@ -48,6 +56,7 @@ bool blocklist_find(const struct blocklist *list, const struct flow_key *key,
 
 size_t blocklist_file_count(const struct blocklist *list);
 const char *blocklist_path(const struct blocklist *list, size_t file);
+struct blocklist_facts *blocklist_facts(struct blocklist *list, size_t file);
 struct blocklist_stats blocklist_stats(const struct blocklist *list);
 
 #endif

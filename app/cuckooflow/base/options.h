@@ -54,6 +54,7 @@ struct options {
 	const char *rules;
 	struct path_list blocklists;
 	struct named_lists lists;
+	uint64_t max_shrink; /* in percent */
 	struct action flow_action; /* ACTION_NONE unless given */
 	struct action default_action;
 	struct action non_ip_action;

@@ -73,7 +73,12 @@ static json_t *run_replace(struct request *request)
 
 static json_t *run_reload(struct request *request)
 {
-	return request_start_job(request, reload_job_create());
+	const char *force = request_text(request, "force");
+	bool forced = force && strcmp(force, "true") == 0;
+
+	if (force && !forced && strcmp(force, "false") != 0)
+		return failure("force '%s' is not a boolean; give true or false", force);
+	return request_start_job(request, reload_job_create(forced));
 }
 
 static json_t *run_save(struct request *request)
@@ -95,7 +100,7 @@ static const struct command {
 	{"load", "path ", run_load},
 	{"unload", "path ", run_unload},
 	{"replace", "path ", run_replace},
-	{"reload", "", run_reload},
+	{"reload", "force ", run_reload},
 	{"save", "", run_save},
 	{"list", FILTER_MEMBERS, run_list},
 	{"flush", FILTER_MEMBERS, run_flush},
@@ -132,6 +137,9 @@ static json_t *run_command(const struct command *command, struct request *reques
 			json_object_set_new(
 				request->members, name,
 				json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value)));
+		else if (json_is_boolean(value) && strcmp(name, "force") == 0)
+			json_object_set_new(request->members, name,
+			                    json_string(json_is_true(value) ? "true" : "false"));
 		else if (!json_is_string(value) && !json_is_null(value) &&
 		         strcmp(name, "address") != 0)
 			return failure("'%s' must be a string or a whole number", name);

@@ -12,6 +12,7 @@ struct change_job {
 	const struct instance *instance; /* NULL until the first step */
 	struct cuckooflow_change change; /* it has a policy once the files have been read well */
 	struct filled_files filled;
+	bool forced; /* a reload that --max-shrink does not hold back */
 	char *messages;
 	json_t *reply; /* once there is only the policy left to free */
 
@@ -40,6 +41,9 @@ static void read_files(struct job *job)
 		if (problem)
 			return;
 		self->filled = policy_files_filled(instance->options);
+		files.entries = self->filled.entries;
+		files.entries_before = instance->filled_files.entries;
+		files.least_kept = self->forced ? 0 : 100 - (unsigned)instance->options->max_shrink;
 	} else {
 		bool only_keys = self->change.kind == CUCKOOFLOW_UNLOAD;
 
@@ -132,7 +136,11 @@ struct job *change_job_create(enum cuckooflow_change_kind kind, int file, const 
 	return &self->job;
 }
 
-struct job *reload_job_create(void)
+struct job *reload_job_create(bool forced)
 {
-	return change_job_create(CUCKOOFLOW_RELOAD, -1, "");
+	struct job *job = change_job_create(CUCKOOFLOW_RELOAD, -1, "");
+
+	if (job)
+		((struct change_job *)job)->forced = forced;
+	return job;
 }

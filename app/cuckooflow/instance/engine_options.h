@@ -21,6 +21,7 @@ struct cuckooflow_files policy_files_of(const struct options *options);
 /* Which of the files had content: the flows files, the blocklists, the lists and the rules. */
 struct filled_files {
 	bool filled[2 * PATH_LIST_MAX + NAMED_LISTS_MAX + 1];
+	uint64_t entries[PATH_LIST_MAX + NAMED_LISTS_MAX]; /* as in struct cuckooflow_files */
 };
 
 struct filled_files policy_files_filled(const struct options *options);

@@ -44,6 +44,7 @@ static bool create_engine(struct instance *instance, uint64_t saved_flows)
 	int error;
 
 	instance->filled_files = policy_files_filled(instance->options);
+	files.entries = instance->filled_files.entries;
 	config->saved_flows = saved_flows;
 	error = cuckooflow_policy_read(config, &files, &policy, &messages);
 	report_lines(messages);

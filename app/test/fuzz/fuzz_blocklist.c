@@ -8,22 +8,27 @@ struct entries {
 	size_t count;
 };
 
+static bool add_entry(void *context, const struct prefix *prefix, uint32_t line)
+{
+	struct entries *entries = context;
+	struct prefix copy = *prefix;
+
+	require(line > 0 && prefix->length <= 8 * address_size(prefix->family));
+	require(!prefix_shorten(&copy, prefix->length));
+	entries->prefixes = reallocarray(entries->prefixes, entries->count + 1, sizeof(copy));
+	entries->prefixes[entries->count++] = copy;
+	return true;
+}
+
 static bool read_entries(struct entries *entries, const char *path)
 {
 	struct problems problems = {0};
-	struct blocklist_file file = {0};
-	struct prefix prefix;
+	struct feed feed = {.add = add_entry, .context = entries};
 
 	*entries = (struct entries){0};
-	require(line_reader_open(&file.lines, path, &problems));
-	while (blocklist_file_next(&file, &prefix)) {
-		require(prefix.length <= 8 * address_size(prefix.family));
-		require(!prefix_shorten(&prefix, prefix.length));
-		entries->prefixes =
-			reallocarray(entries->prefixes, entries->count + 1, sizeof(prefix));
-		entries->prefixes[entries->count++] = prefix;
-	}
-	line_reader_close(&file.lines);
+	require(line_reader_open(&feed.lines, path, &problems));
+	blocklist_file_read(&feed);
+	line_reader_close(&feed.lines);
 	return problems.count == 0;
 }
 

@@ -93,6 +93,11 @@ def flows():
            b"::1\t8\t::ffff:192.0.2.1\t0\ticmp\n")
     yield (f"pr,sa,sp,da,dp,action,reason\n{WEB},cutoff:3/balance:0+1,idle\n{WEB},drop,exit\n"
            f"{WEB.reversed()},,ttl\nSummary\n").encode()
+    yield (b'{"proto":6,"src":"::1","sport":1,"dst":"::2","dport":2,"zone":3,"action":"drop",'
+           b'"label":"a","ttl":null,"reason":"idle"}\n{"event_type":"stats"}\n'
+           b'{"event_type":"alert","proto":"ICMP","src_ip":"192.0.2.1","dest_ip":"192.0.2.2",'
+           b'"icmp_type":8,"icmp_code":0}\n{"id.orig_h":"::1","id.orig_p":0,"id.resp_h":"::2",'
+           b'"id.resp_p":0,"proto":"unknown_transport","ip_proto":2}\n')
     for label in "a,b", "a;b", "a\tb", " a ", "#a", "''a", "a\rb", "x" * 255:
         yield f'proto,src,sport,dst,dport,label\n{DNS},"{label}"\n'.encode()
 
@@ -101,6 +106,8 @@ def rules():
     yield from examples("*-rules.csv") + examples("block-allow.csv")
     yield (b"proto;src;sport;dst;dport;action\nicmp;*;;;;drop\n"
            b"6;2001:db8::1/33;1024-65535;::/0;80;forward:1\n17;10.0.0.0/9;0-7;any;;pass\n")
+    yield (b"# l3fwd\n@10.0.0.0/8\t0.0.0.0/0\t0 : 65535\t20 : 23\t0x06/0xFF\t0x1000/0x1000\n"
+           b"R2001:db8::/32 ::/0 0 : 65535 0 : 65535 6/0xfe 1\n")
     nested = [f"tcp,10.0.0.0/{32 - i},any,any,{i}-{9 * i},drop\n" for i in range(24)]
     yield "".join(["proto,src,sport,dst,dport,action\n", *nested]).encode()
 
@@ -110,6 +117,10 @@ def blocklist():
     yield gzip.compress(b"192.0.2.1\n", mtime=0)
     yield b"\xef\xbb\xbf192.0.2.1\t3\r\n::ffff:192.0.2.7 # mapped\r\n::1\r\n"
     yield b"192.0.2.1-192.0.2.9\n10.0.0.0 8\n10.1.2.3/12\n"
+    yield b'{"cidr":"192.0.2.0/24"}\n{"type":"metadata","records":1}\n'
+    yield b'{"a":[{"ioc":"[::1]:80"},{"ioc":"a.b","ioc_type":"domain"}],"web":["::2-::9"]}'
+    yield b'# seen,dst_ip,type\n"1", "192.0.2.1:80", "ip"\n2,a.b,url\n'
+    yield b"ip;note\n192.0.2.0;24\nip;note\n::1/64"
 
 
 def config():

@@ -72,7 +72,7 @@ REFUSED = {
     "xlsx": ("--flows", b"PK\x03\x04\x14\x00\x06\x00", "workbook"),
     "utf-16": ("--flows", PLAIN.encode("utf-16"), "UTF-16"),
     "windows-1252": ("--flows", f"{PLAIN}{DNS},drop,Zürich".encode("cp1252"), "Windows-1252"),
-    "zeek json": ("--flows", '{"ts":1.5,"id.orig_h":"192.0.2.1"}\n', "JSON"),
+    "json rules": ("--rules", '{"proto":"tcp","action":"drop"}\n', "JSON"),
     "zeek without ip_proto": ("--flows", zeek(f"{ZEEK_ENDS},proto",
                                               f"{WEB_ENDS},unknown_transport"), "ip_proto"),
     "thousands": ("--flows", with_port("50\u00a0312"), "thousands separator"),
@@ -86,8 +86,6 @@ REFUSED = {
     "range as a date": ("--rules", with_port("10-Jan"), "is a date"),
     "range as a whole date": ("--rules", with_port("1/10/2026"), "is a date"),
     "error page": ("--blocklist", "\n<!DOCTYPE html>\n<html>\n<h1>403</h1>\n", "web page"),
-    "spamhaus json": ("--blocklist", '{"cidr":"192.0.2.0/24","sblid":"SBL1"}\n' * 2, ".cidr"),
-    "feed as a table": ("--blocklist", '"2026-01-01","192.0.2.1","443"\n', "plain edition"),
 }
 
 

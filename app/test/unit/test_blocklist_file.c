@@ -113,8 +113,9 @@ TEST(one_bad_line_refuses_the_list)
 {
 	static const char *const cases[][2] = {
 		{"192.0.2.1\n010.0.0.1\n", ":2: '010.0.0.1' has a leading zero"},
-		{"192.0.2.1-192.0.2.9", "is a range"},
-		{"192.0.2.1 - 192.0.2.9", "is a range"},
+		{"192.0.2.9-192.0.2.1", "runs backwards"},
+		{"192.0.2.1 - ::9", "is not a range"},
+		{"192.0.2.1-9", "is not a range"},
 		{"192.0.2.1 192.0.2.9", "has more than an address"},
 		{"0.0.0.0 ads.example", "hosts file"},
 		{"192.0.2.0 /24", "has more than an address"},

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "formats/feed_checks.h"
+
+#include "formats/prefix_text.h"
+
+#define CUT_LINE \
+	"the last line has no end and a prefix with host bits set, as when a download is cut " \
+	"short; fetch the file again, or end the line if it is whole"
+
+static const struct prefix private_ranges[] = {
+	{{10}, 8, FAMILY_IPV4},       {{100, 64}, 10, FAMILY_IPV4},
+	{{172, 16}, 12, FAMILY_IPV4}, {{192, 168}, 16, FAMILY_IPV4},
+	{{0xfd}, 8, FAMILY_IPV6},     {{0xfe, 0x80}, 10, FAMILY_IPV6},
+};
+
+unsigned private_ranges_in(const struct prefix *prefix)
+{
+	unsigned mask = 0;
+
+	/* A prefix of length 0 has a warning of its own. */
+	for (unsigned i = 0; prefix->length > 0 && i < ARRAY_SIZE(private_ranges); i++) {
+		const struct prefix *range = &private_ranges[i];
+
+		if (prefix->length <= range->length && prefix->family == range->family &&
+		    prefix_contains(prefix, range->bytes))
+			mask |= 1U << i;
+	}
+	return mask;
+}
+
+void feed_check_whole(const struct blocklist_facts *facts, const struct feed_history *history,
+                      struct problems *problems)
+{
+	char before[COUNT_TEXT_SIZE];
+	char after[COUNT_TEXT_SIZE];
+
+	if (facts->cut_line && history->is_reload)
+		problem_at(problems, facts->path, facts->cut_line, CUT_LINE);
+	else if (facts->cut_line)
+		warn_at(problems, facts->path, facts->cut_line, CUT_LINE);
+	format_count(before, history->entries_before);
+	format_count(after, facts->entries);
+	if (100 * facts->entries < history->least_kept * history->entries_before)
+		problem_at(problems, facts->path, 0,
+		           "its entries went from %s to %s, a loss of more than the %u%% that "
+		           "--max-shrink allows; fetch it again, or if that is meant, use reload "
+		           "--force",
+		           before, after, 100 - history->least_kept);
+	else if (facts->entries == 0 && history->entries_before > 0)
+		warn_at(problems, facts->path, 0,
+		        "its entries went from %s to 0; if that is not meant, fetch it again, and "
+		        "have such reloads refused with --max-shrink",
+		        before);
+}
+
+void feed_warn_of_private_ranges(const struct blocklist_facts *facts, struct problems *problems)
+{
+	char list[ARRAY_SIZE(private_ranges) * PREFIX_TEXT_SIZE];
+	char text[PREFIX_TEXT_SIZE];
+	char *end = list;
+
+	for (unsigned i = 0; i < ARRAY_SIZE(private_ranges); i++) {
+		if (facts->private_ranges >> i & 1)
+			end = stpcpy(stpcpy(end, end > list ? ", " : ""),
+			             prefix_format(text, &private_ranges[i]));
+	}
+	if (end > list)
+		warn_at(problems, facts->path, 0,
+		        "it covers private addresses (%s), so a LAN that uses them is blocked too; "
+		        "give it as --list NAME=FILE instead, with a rule that drops list:NAME as "
+		        "src on the outside's in_port",
+		        list);
+}

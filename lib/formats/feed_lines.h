@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Feeds with an entry a line. */
+#ifndef FORMATS_FEED_LINES_H
+#define FORMATS_FEED_LINES_H
+
+#include "formats/feed.h"
+
+/* It hands over to feed_read_table() if the first line is a table's, and not an entry. */
+void feed_read_lines(struct feed *feed);
+
+#endif
