@@ -55,6 +55,7 @@ static void add_prefix(struct feed *feed, struct prefix prefix, const char *text
 }
 
 /* Adds the fewest prefixes that make up the part of the range that lies in `block`. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as an address has bits */
 static void add_range(struct feed *feed, const struct feed_entry *range, struct prefix block,
                       const char *text)
 {

@@ -64,7 +64,8 @@ void feed_warn_of_private_ranges(const struct blocklist_facts *facts, struct pro
 			end = stpcpy(stpcpy(end, end > list ? ", " : ""),
 			             prefix_format(text, &private_ranges[i]));
 	}
-	if (end > list)
+	/* A cut prefix covers them by accident, and has its own message. */
+	if (end > list && !facts->cut_line)
 		warn_at(problems, facts->path, 0,
 		        "it covers private addresses (%s), so a LAN that uses them is blocked too; "
 		        "give it as --list NAME=FILE instead, with a rule that drops list:NAME as "

@@ -25,7 +25,9 @@ static bool is_entry(enum field_role role, const json_t *value)
 	       (role == FIELD_ADDRESS || resembles_address(json_string_value(value)));
 }
 
-/* These return whether there was an entry, good or bad. Jansson limits the depth. */
+/* NOLINTBEGIN(misc-no-recursion): Jansson limits the depth */
+
+/* The searches return whether there was an entry, good or bad. */
 static bool search_array(struct search *search, const char *name, json_t *array)
 {
 	enum field_role role = field_role(name);
@@ -110,6 +112,8 @@ static bool search_value(struct search *search, const char *name, json_t *value)
 		return search_array(search, name, value);
 	return json_is_object(value) && search_object(search, value);
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 /* Spamhaus ends its lists with a line that counts their records. */
 static void check_metadata(struct search *search, const json_t *value, uint64_t *counted)

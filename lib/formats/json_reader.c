@@ -21,11 +21,23 @@ struct document {
 	const char *problem;
 };
 
-/* The size of the white space or byte-order mark that is `offset` bytes ahead. */
+static size_t comment_at(struct input *input, size_t offset)
+{
+	for (size_t size = 1; size < OPENING_BYTES_MAX; size++) {
+		if (!input_need(input, offset + size + 1) ||
+		    strchr("\r\n", input->at[offset + size]))
+			return size;
+	}
+	return 0;
+}
+
+/* The size of the white space, comment or byte-order mark that is `offset` bytes ahead. */
 static size_t space_at(struct input *input, size_t offset)
 {
 	if (!input_need(input, offset + 1))
 		return 0;
+	if (input->at[offset] == '#')
+		return comment_at(input, offset);
 	if (input->at[offset] && strchr(" \t\r\n", input->at[offset]))
 		return 1;
 	return input_need(input, offset + 3) && memcmp(input->at + offset, BYTE_ORDER_MARK, 3) == 0

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads a file as a sequence of JSON values, however they are spread over its lines. */
+/* Reads a file as a sequence of JSON values, on any number of lines, with # comments between. */
 #ifndef FORMATS_JSON_READER_H
 #define FORMATS_JSON_READER_H
 

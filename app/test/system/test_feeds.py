@@ -21,7 +21,7 @@ THREATFOX = ('####\n# "first_seen_utc","ioc_value","ioc_type","tags"\n#\n'
 FEEDS = {
     "spamhaus": f'{{"cidr":"{NET}","sblid":"SBL1"}}\n{{"cidr":"{NET6}"}}\n'
                 '{"type":"metadata","timestamp":1,"records":2,"terms":"https://a.example/"}\n',
-    "aws": "\ufeff\r\n" + json.dumps(AWS, indent=2),
+    "aws": "\ufeff\r\n# fetched today\r\n" + json.dumps(AWS, indent=2),
     "one long line, packed": gzip.compress(json.dumps(
         {**AWS, "more": [{"ip_prefix": NET, "region": str(n)} for n in range(2000)]}).encode()),
     "google": {"creationTime": "10:00:00", "prefixes": [{"ipv4Prefix": NET}, {"ipv6Prefix": NET6}]},
@@ -69,7 +69,7 @@ REFUSED = {
     "bad json": (f'[\n"{NET}"\n"{NET6}"]', ":3: this is not valid JSON"),
     "repeated member": (f'{{"ip":"{HOST}","ip":"{SPARED}"}}', "duplicate"),
     "json error message": ('{"success":false,"errors":[]}', "no addresses"),
-    "bad entry": (json.dumps([{"a": NET}, {"a": "203.0.113.0/33"}]), "needs a length"),
+    "bad entry": (json.dumps([{"a": NET}, {"a": "203.0.113.256"}]), "203.0.113.256"),
     "name among addresses": (json.dumps({"web": [NET, "a.example"]}), "'a.example'"),
     "two members": (json.dumps({"src_ip": HOST, "dest_ip": SPARED}), "src_ip, dest_ip"),
     "nested member": (json.dumps({"ip": HOST, "whois": {"route": NET}}), "ip, whois"),
@@ -114,8 +114,10 @@ def hosts(count):
 
 @pytest.mark.parametrize("name", ["second", "named"])
 def test_a_reload_judges_each_file_against_the_one_in_force(sandbox, name):
-    for file, count in ("first", 200), ("second", 10), ("named", 10):
-        sandbox.write(file, hosts(count))
+    sandbox.write("first", hosts(200).replace("203.0.113", "198.18.0"))
+    sandbox.write("second", hosts(0))
+    sandbox.write("named", hosts(0))
+    sandbox.write(name, hosts(10))
     app = Instance(sandbox, [endless_port(sandbox, [WEB])], "--blocklist=first",
                    "--blocklist=second", "--list=a=named", "--max-shrink=50",
                    sandbox.rules("any,list:a,any,any,any,drop"))
@@ -127,7 +129,7 @@ def test_a_reload_judges_each_file_against_the_one_in_force(sandbox, name):
     assert not app.request(command="reload", force=False)["ok"]
     app.process.send_signal(signal.SIGHUP)
     app.wait_for_message("reload --force")
-    assert app.stats()["reloads"] == 0
+    assert "default" not in app.ctl("explain", *WEB._replace(src="203.0.113.9")).stdout
 
     sandbox.write(name, hosts(5))
     assert app.ctl("reload").stderr == ""

@@ -9,6 +9,8 @@ from support.packets import DNS, PING, WEB
 from support.programs import CUCKOOFLOW, assert_one_message
 from support.tables import column
 
+ECHO = PING._replace(sport=8)
+
 
 def lines(*objects):
     return "".join(json.dumps(members) + "\n" for members in objects)
@@ -42,11 +44,12 @@ LOGS = {
 
 @pytest.mark.parametrize("text", LOGS.values(), ids=LOGS)
 def test_a_log_gives_its_flows(sandbox, text):
-    capture = sandbox.capture([flow.frame() for flow in (WEB, DNS, PING)])
+    echo = PING.frame()[:34] + bytes([ECHO.sport]) + PING.frame()[35:]
+    capture = sandbox.capture([WEB.frame(), DNS.frame(), PING.frame(), echo])
     result = sandbox.replay(capture, "--flows", sandbox.write("log", text), "--flow-action=drop",
                             "--icmp-types")
     assert result.stderr == ""
-    assert column(sandbox.records(), "action") == {WEB: "drop", PING._replace(sport=8): "drop"}
+    assert column(sandbox.records(), "action") == {WEB: "drop", ECHO: "drop"}
 
 
 def test_our_records_read_back_with_every_key_option(sandbox):
@@ -77,7 +80,7 @@ def test_a_listing_in_json_can_be_loaded(sandbox):
     (lines(ours(WEB), ours(DNS, dport=70000)), 1, ":2: dport '70000'"),
     (lines(ours(WEB, action=["drop"])), 1, "'action' is neither"),
     (lines(ours(WEB, src_ip=DNS.src)), 1, "second src"),
-    (lines({"flows": [ours(WEB)]}), 1, "not a flow"),
+    (lines({"src": WEB.src}), 1, "not a flow"),
     (lines([ours(WEB)]), 1, "jq -c"),
     (lines(eve("dns", DNS)), 0, "no alert"),
     (lines({"event_type": "alert"}, eve("alert", WEB)), 0, "about no flow"),
