@@ -15,6 +15,7 @@ static const char *const names[] = {
 	[FIELD_REMARK] = " comment comments description note notes reason reference references "
 			 "tags hostname rdns ptr asname malware reporter version synctoken ",
 	[FIELD_TYPE] = " type ioctype indicatortype ",
+	[FIELD_LENGTH] = " length prefixlen prefixlength masklen mask netmask bits ",
 	[FIELD_EXEMPTION] = " allow allowed allowlist whitelist exclude excluded exclusions except "
 			    "exceptions ",
 };

@@ -10,6 +10,7 @@ enum field_role {
 	FIELD_ADDRESS,
 	FIELD_REMARK, /* never an entry, whatever it looks like */
 	FIELD_TYPE, /* of the indicator, in a feed that also lists domains or hashes */
+	FIELD_LENGTH, /* of a prefix whose address is in another field */
 	FIELD_EXEMPTION, /* what is not to be listed */
 };
 

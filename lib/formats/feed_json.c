@@ -67,12 +67,31 @@ static const char *other_type_of(json_t *object)
 	return type;
 }
 
+/* As in {"address": "192.0.2.0", "prefix": 24}. */
+static void doubt_lengths(struct feed *feed, json_t *object, const char *address)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(object, name, value) {
+		enum field_role role = field_role(name);
+		char number[COUNT_TEXT_SIZE];
+
+		if (role != FIELD_LENGTH && (role != FIELD_ADDRESS || !json_is_number(value)))
+			continue;
+		snprintf(number, sizeof(number), "%g", json_number_value(value));
+		feed_doubt_number(feed, address,
+		                  json_is_string(value) ? json_string_value(value) : number,
+		                  "member of its own");
+	}
+}
+
 static bool search_object(struct search *search, json_t *object)
 {
 	struct feed *feed = search->feed;
 	const char *other_type = other_type_of(object);
 	char names[512] = "";
-	bool has_own = false;
+	const char *own = NULL;
 	unsigned sources = 0;
 	const char *name;
 	json_t *value;
@@ -88,8 +107,8 @@ static bool search_object(struct search *search, json_t *object)
 		if (role == FIELD_REMARK)
 			continue;
 		if (is_entry(role, value)) {
-			has_own = true;
-			feed_add_field(feed, json_string_value(value));
+			own = json_string_value(value);
+			feed_add_field(feed, own);
 		} else if (!search_value(search, name, value)) {
 			continue;
 		}
@@ -101,8 +120,10 @@ static bool search_object(struct search *search, json_t *object)
 		snprintf(names + used, sizeof(names) - used, "%s%.40s", sources++ ? ", " : "",
 		         name);
 	}
-	if (has_own && sources > 1)
+	if (own && sources > 1)
 		feed_report_several(feed, "members", names, "jq");
+	else if (own)
+		doubt_lengths(feed, object, own);
 	return sources > 0;
 }
 
@@ -140,7 +161,16 @@ void feed_read_json(struct feed *feed)
 	json_t *value;
 
 	while ((value = json_read_next(&feed->lines, JSON_REJECT_DUPLICATES, &feed->line))) {
-		search.is_a_list |= search_value(&search, "addresses", value);
+		const json_t *error = json_object_get(value, "error");
+
+		/* Such a reply may well hold an address: that of whoever asked. */
+		if (json_string_length(error) > 0 || json_object_size(error) > 0) {
+			problem_at(feed->lines.problems, feed->lines.path, feed->line,
+			           "this JSON is a server's error message; fetch the file again");
+			feed->lines.gave_up = true;
+		} else {
+			search.is_a_list |= search_value(&search, "addresses", value);
+		}
 		check_metadata(&search, value, &counted);
 		json_decref(value);
 	}

@@ -155,6 +155,11 @@ void table_acl_read(struct line_reader *lines, const struct table_handler *handl
 			           "this ACL rule's %s is missing or wrong; " FORM, bad_part);
 			continue;
 		}
+		if (*lines->ending == '\0' && !rule.forwards && rule.proto.first != 0 &&
+		    rule.proto.second != UINT8_MAX)
+			warn_at(lines->problems, lines->path, lines->number,
+			        "the file ends in a mask that lets other protocols through; check "
+			        "that it is not cut short");
 		if (rule.flags.second != 0)
 			warn_once_at(
 				lines->problems, &warned_of_flags, lines->path, lines->number,

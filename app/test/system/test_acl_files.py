@@ -33,7 +33,8 @@ def test_the_first_matching_rule_drops_or_forwards(sandbox):
     (f"@{ALL} 0 : 65535 6/0xff 1", 1, "rule's end"),
     (f"{ALL} 0 : 65535 6/0xff", 1, "first character"),
     (f"@{ALL} 0 : 65535 6/0xff 0x1000/0x1000", 0, "match more"),
+    (f"@{ALL} 0 : 65535 0x11/0xf", 0, "cut short"),
 ])
 def test_a_bad_or_doubtful_rule_gets_its_cause(sandbox, rule, status, cause):
-    sandbox.write("acl.db", f"@{ALL} 1 : 1 17/0xff\n{rule}\n")
+    sandbox.write("acl.db", f"@{ALL} 1 : 1 17/0xff\n{rule}")
     assert_one_message(sandbox.check("--rules=acl.db", status=status), "acl.db:2:", cause)
