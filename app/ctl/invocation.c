@@ -27,7 +27,12 @@ static const struct command commands[] = {
 	{"load", "FILE", "add or update the flows of a file (- is stdin)", {"path"}, 1, "changes"},
 	{"unload", "FILE", "delete them", {"path"}, 1, "changes"},
 	{"replace", "FILE", "make them the configured flows, in one step", {"path"}, 1, "changes"},
-	{"reload", "", "read the flows, rules and lists again, in one step", {NULL}, 0, "changes"},
+	{"reload",
+         "[--force]",
+         "read the flows, rules and lists again, in one step",
+         {NULL},
+         0,
+         "changes"},
 	{"top",
          "[N] [--by src|dst|dport [--sort packets|bytes]]",
          "the N (10) largest flows, or talkers just now: live on a terminal, else CSV",
@@ -188,6 +193,7 @@ int invocation_read(struct invocation *invocation, int argc, char *argv[])
 		{"tcp-flags", required_argument, NULL, 'm'},
 		{"zone", required_argument, NULL, 'm'},
 		{"ttl", required_argument, NULL, 'm'},
+		{"force", no_argument, NULL, 'F'},
 		{"verdict", required_argument, NULL, 'm'},
 		{"count", required_argument, NULL, 'm'},
 		{"write", required_argument, NULL, 'o'},
@@ -221,6 +227,9 @@ int invocation_read(struct invocation *invocation, int argc, char *argv[])
 		case 'm':
 			if (!set_option(invocation->request, options[index].name, optarg))
 				return EXIT_FAILED;
+			break;
+		case 'F':
+			json_object_set_new(invocation->request, "force", json_true());
 			break;
 		case 'h':
 			print_usage(stdout);

@@ -44,7 +44,7 @@ engine_sealed = custom_target(
 )
 
 # Not DPDK's own package, whose flags would set the CPU of every program that includes the header.
-engine_needs = ['-larchive', '-lcsv', '-lm', '-lnettle', '-lunistring', '-lz', '-pthread']
+engine_needs = ['-larchive', '-lcsv', '-ljansson', '-lm', '-lnettle', '-lunistring', '-lz', '-pthread']
 foreach part : ['acl', 'eal', 'fib', 'hash', 'rcu', 'ring']
     engine_needs += '-lrte_' + part
 endforeach
@@ -52,7 +52,7 @@ endforeach
 shared_library(
     'cuckooflow',
     engine_sealed,
-    dependencies: [dpdk, libm, nettle, text_deps, threads],
+    dependencies: [dpdk, jansson, libm, nettle, text_deps, threads],
     version: meson.project_version(),
     install: true,
 )
