@@ -6,3 +6,4 @@ core_sources += files(
     'timeline.c',
     'timeline_feed.c',
 )
+subdir('page')

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "timeline.h"
 
+#include <arpa/inet.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "text/text.h"
 
 #define DROPPERS_SHOWN 8U
+
+const char *const timeline_verdict_names[TIMELINE_VERDICTS] = {"passed", "forwarded", "dropped"};
 
 /* Each is a multiple of the last, so that buckets merge exactly. */
 static uint64_t next_width(uint64_t width)
@@ -32,6 +35,32 @@ static void move_series(const struct report_timeline *timeline, int64_t series[T
 	memcpy(series, moved, sizeof(moved));
 }
 
+static void vote(struct timeline_destination *leader, const struct timeline_destination *other)
+{
+	const int64_t margin = leader->lead - other->lead;
+
+	if (leader->ip_version == other->ip_version &&
+	    memcmp(leader->address, other->address, sizeof(other->address)) == 0) {
+		leader->lead += other->lead;
+		leader->packets += other->packets;
+	} else if (margin < 0 || leader->packets == 0) {
+		*leader = *other;
+		leader->lead = -margin;
+	} else {
+		leader->lead = margin;
+	}
+}
+
+static void move_busiest(struct report_timeline *timeline, uint64_t start, uint64_t width)
+{
+	struct timeline_destination moved[TIMELINE_BUCKETS] = {0};
+
+	for (unsigned i = 0; i < timeline->count; i++)
+		vote(&moved[(timeline->start + i * timeline->width - start) / width],
+		     &timeline->busiest[i]);
+	memcpy(timeline->busiest, moved, sizeof(moved));
+}
+
 static void cover_span(struct report_timeline *timeline)
 {
 	uint64_t width = timeline->width;
@@ -47,6 +76,7 @@ static void cover_span(struct report_timeline *timeline)
 		}
 		for (unsigned i = 0; i < timeline->dropper_count; i++)
 			move_series(timeline, timeline->droppers[i].packets, start, width);
+		move_busiest(timeline, start, width);
 	}
 	timeline->width = width;
 	timeline->start = start;
@@ -73,6 +103,15 @@ void report_timeline_add(struct report_timeline *timeline, uint64_t time,
 		series[bucket - 1] += series[bucket];
 		series[bucket] = 0;
 	}
+}
+
+void report_timeline_add_destination(struct report_timeline *timeline, uint64_t time,
+                                     uint8_t ip_version, const uint8_t address[16])
+{
+	struct timeline_destination one = {ip_version, .lead = 1, .packets = 1};
+
+	memcpy(one.address, address, ip_version == 4 ? 4 : sizeof(one.address));
+	vote(&timeline->busiest[bucket_of(timeline, time)], &one);
 }
 
 bool report_timeline_add_drops(struct report_timeline *timeline, uint64_t time, uint64_t id,
@@ -161,21 +200,37 @@ static json_t *droppers_to_json(const struct report_timeline *timeline)
 	return array;
 }
 
+static json_t *busiest_to_json(const struct report_timeline *timeline)
+{
+	json_t *array = json_array();
+
+	for (unsigned i = 0; i < timeline->count; i++) {
+		const struct timeline_destination *busiest = &timeline->busiest[i];
+		char key[INET6_ADDRSTRLEN];
+
+		inet_ntop(busiest->ip_version == 4 ? AF_INET : AF_INET6, busiest->address, key,
+		          sizeof(key));
+		json_array_append_new(array, busiest->packets == 0 ? json_null()
+		                      : json_pack("{ss sI}", "key", key, "packets", (json_int_t)busiest->packets));
+	}
+	return array;
+}
+
 json_t *report_timeline_to_json(const struct report_timeline *timeline)
 {
-	static const char *const names[TIMELINE_VERDICTS] = {"passed", "forwarded", "dropped"};
 	char start[TIME_TEXT_SIZE];
 	json_t *object = json_pack("{ss? sI}", "start",
 	                           timeline->count ? format_time(start, timeline->start) : NULL,
 	                           "bucket_milliseconds", (json_int_t)(timeline->width / 1000));
 
 	for (unsigned i = 0; i < TIMELINE_VERDICTS; i++)
-		json_object_set_new(object, names[i],
+		json_object_set_new(object, timeline_verdict_names[i],
 		                    json_pack("{so so}", "packets",
 		                              series_to_json(timeline, timeline->packets[i]),
 		                              "bytes",
 		                              series_to_json(timeline, timeline->bytes[i])));
 	json_object_set_new(object, "dropped_by", droppers_to_json(timeline));
+	json_object_set_new(object, "busiest_dst", busiest_to_json(timeline));
 	return object;
 }
 

@@ -77,6 +77,9 @@ static void add_waiting(struct timeline_feed *feed, uint64_t next)
 	feed->has_waiting = false;
 	feed->previous_time = time_of_waiting(feed, next);
 	report_timeline_add(&feed->timeline, feed->previous_time, verdict, 1, packet->bytes);
+	if (packet->key.ip_version)
+		report_timeline_add_destination(&feed->timeline, feed->previous_time,
+		                                packet->key.ip_version, packet->key.dst);
 	if (verdict == TIMELINE_DROPPED && packet->key.ip_version)
 		add_drops(feed, feed->previous_time, packet->decider, packet->reloads, 1);
 }

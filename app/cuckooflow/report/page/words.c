@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "words.h"
+
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+#include "text/text.h"
+
+#define MICROS_PER_DAY (86400ULL * MICROS_PER_SECOND)
+
+PRINTF_LIKE(1, 2) static struct words say(const char *format, ...)
+{
+	struct words words;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(words.text, sizeof(words.text), format, arguments);
+	va_end(arguments);
+	return words;
+}
+
+static struct words counted(double number, const char *noun)
+{
+	char text[COUNT_TEXT_SIZE];
+	const uint64_t count = (uint64_t)fmin(fmax(round(number), 0), 0x1p63);
+
+	format_count(text, count);
+	return noun ? say("%s %s%s", text, noun, plural(count)) : say("%s", text);
+}
+
+/* Three significant digits, and never an exponent. */
+static struct words rounded(double number)
+{
+	struct words words;
+	char *end;
+
+	if (number >= 100 || number <= 0)
+		return counted(number, NULL);
+	words = say("%.*f", (int)fmin(2 - floor(log10(number)), 20), number);
+	for (end = strchr(words.text, '\0'); end[-1] == '0';)
+		end--;
+	end[end[-1] == '.' ? -1 : 0] = '\0';
+	return words;
+}
+
+static struct words with_prefix(double number, const char *gap, const char *unit)
+{
+	static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
+	size_t power = 0;
+
+	for (; number >= 999.5 && power + 1 < ARRAY_SIZE(prefixes); power++)
+		number /= 1000;
+	return say("%s%s%s%s", rounded(number).text, gap, prefixes[power], unit);
+}
+
+/* Rounding must not turn some into none, or most into all. */
+static struct words share(double part)
+{
+	if (part > 0 && part < 0.001)
+		return say("<0.1%%");
+	if (part < 1 && part > 0.999)
+		return say(">99.9%%");
+	return say("%.*f%%", (part > 0 && part < 0.1) || (part > 0.99 && part < 1), part * 100);
+}
+
+static struct words duration(double micros)
+{
+	static const struct {
+		const char *name;
+		double micros;
+		double from; /* two minutes still read better as 120 seconds */
+	} units[] = {{"day", 864e8, 2}, {"hour", 36e8, 2},       {"minute", 6e7, 3},
+	             {"second", 1e6, 1}, {"millisecond", 1e3, 0}};
+	size_t unit = 0;
+	struct words number;
+
+	while (unit + 1 < ARRAY_SIZE(units) && micros < units[unit].micros * units[unit].from)
+		unit++;
+	number = rounded(micros / units[unit].micros);
+	return say("%s %s%s", number.text, units[unit].name, strcmp(number.text, "1") ? "s" : "");
+}
+
+struct words word_number(const char *format, double number)
+{
+	if (strcmp(format, "count") == 0)
+		return counted(number, NULL);
+	if (strcmp(format, "packets") == 0)
+		return counted(number, "packet");
+	if (strcmp(format, "flows") == 0)
+		return counted(number, "flow");
+	if (strcmp(format, "size") == 0)
+		return with_prefix(number, " ", "B");
+	if (strcmp(format, "short") == 0)
+		return with_prefix(number, "", "");
+	if (strcmp(format, "rate") == 0)
+		return rounded(number);
+	if (strcmp(format, "share") == 0)
+		return share(number);
+	if (strcmp(format, "duration") == 0)
+		return duration(number);
+	return say("%.*f", number == floor(number) ? 0 : 2, number);
+}
+
+struct words word_time(const char *pattern, uint64_t time)
+{
+	const time_t seconds = (time_t)(time / MICROS_PER_SECOND);
+	struct words words = {""};
+	struct tm parts;
+
+	if (gmtime_r(&seconds, &parts))
+		strftime(words.text, sizeof(words.text), pattern, &parts);
+	return words;
+}
+
+struct words word_moment(uint64_t time, uint64_t first, uint64_t last)
+{
+	const struct words clock = word_time(
+		first / MICROS_PER_DAY == last / MICROS_PER_DAY ? "%T" : "%-d %b %Y %T", time);
+
+	return last > first && last - first < 10 * MICROS_PER_SECOND
+	               ? say("%s.%03u", clock.text, (unsigned)(time / 1000 % 1000))
+	               : clock;
+}
