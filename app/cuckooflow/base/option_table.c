@@ -143,15 +143,6 @@ static const char *read_listener(const struct option *option, const char *text, 
 	return endpoint_parse_listener(text, &(struct endpoint){0});
 }
 
-static const char *read_report(const struct option *option, const char *text, void *field)
-{
-	const char *suffix = strrchr(text, '.');
-
-	return suffix && strcmp(suffix, ".json") == 0
-	               ? read_text(option, text, field)
-	               : "does not end in .json, and a report is JSON; give a name that does";
-}
-
 static const char *read_mask(const struct option *option, const char *text, void *field)
 {
 	char *end;
@@ -228,8 +219,8 @@ static const struct option table[] = {
 	{"ipfix", "udp|tcp://HOST:PORT", "the same records to a collector",
 	 RUN, read_collector, FIELD(ipfix)},
 	{"summary", "FILE", "the final statistics as JSON", RUN, read_text, FIELD(summary)},
-	{"report", "FILE", "rules, talkers and a timeline of the run, to a file named *.json",
-	 RUN, read_report, FIELD(report)},
+	{"report", "FILE", "an HTML page about the run, or JSON if named *.json",
+	 RUN, read_text, FIELD(report)},
 	{"talkers", NULL, "count the heaviest sources, destinations and ports",
 	 RUN, read_flag, FIELD(talkers)},
 	{"write", "FILE", "replay: the packets that were not dropped",

@@ -103,6 +103,7 @@ bool outputs_are_distinct(const struct options *options, const struct file_use m
 FILE *stream_for_people(const struct options *options)
 {
 	return is_standard_stream(options->records) || is_standard_stream(options->summary) ||
+	                       is_standard_stream(options->report) ||
 	                       is_standard_stream(options->write) ||
 	                       is_standard_stream(options->write_dropped)
 	               ? stderr

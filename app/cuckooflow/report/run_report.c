@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "export/record_text.h"
 #include "instance/decider_json.h"
+#include "page/page.h"
 #include "talker_json.h"
 
 #define TALKERS_A_MEASURE 20U
@@ -144,6 +145,19 @@ static json_t *report_to_json(const struct run_report *self)
 	/* clang-format on */
 }
 
+static void write_content(struct output_file *file, const json_t *content)
+{
+	const char *suffix = strrchr(file->path, '.');
+
+	if (suffix && strcmp(suffix, ".json") == 0) {
+		json_dumpf(content, file->stream, 0);
+		fputc('\n', file->stream);
+	} else if (!page_write(file->stream, content)) {
+		report("cannot make the report: " OUT_OF_MEMORY);
+		file->failed = true;
+	}
+}
+
 bool run_report_write(struct run_report *self)
 {
 	json_t *content;
@@ -161,8 +175,7 @@ bool run_report_write(struct run_report *self)
 	}
 	output_reopen(&self->file);
 	output_empty(&self->file);
-	json_dumpf(content, self->file.stream, 0);
-	fputc('\n', self->file.stream);
+	write_content(&self->file, content);
 	json_decref(content);
 	return output_close(&self->file);
 }

@@ -210,8 +210,10 @@ static json_t *busiest_to_json(const struct report_timeline *timeline)
 
 		inet_ntop(busiest->ip_version == 4 ? AF_INET : AF_INET6, busiest->address, key,
 		          sizeof(key));
-		json_array_append_new(array, busiest->packets == 0 ? json_null()
-		                      : json_pack("{ss sI}", "key", key, "packets", (json_int_t)busiest->packets));
+		json_array_append_new(array, busiest->packets == 0
+		                                     ? json_null()
+		                                     : json_pack("{ss sI}", "key", key, "packets",
+		                                                 (json_int_t)busiest->packets));
 	}
 	return array;
 }

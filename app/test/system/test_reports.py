@@ -98,8 +98,7 @@ def test_the_overview_shows_talkers_only_if_asked(sandbox):
     assert WEB.src in sandbox.replay(capture, "--talkers").stdout.partition("top sources")[2]
 
 
-@pytest.mark.parametrize("path, status, words", [("report.html", 2, ".json"),
-                                                 ("absent/report.json", 1, "cannot write"),
+@pytest.mark.parametrize("path, status, words", [("absent/report.json", 1, "cannot write"),
                                                  ("./in.json", 1, "is the same file")])
 def test_a_bad_path_is_refused_at_the_start(sandbox, path, status, words):
     result = sandbox.replay(sandbox.capture([WEB.frame()], "in.json"), "--report", path,

@@ -47,6 +47,23 @@ static double place_of(const struct series *series, uint64_t time)
 	return 100 * (double)(time - series->first) / (double)span_of(series);
 }
 
+struct period {
+	const char *name;
+	double seconds;
+};
+
+/* Thin traffic is counted by the minute, hour or day, and not in thousandths a second. */
+static struct period period_for(double peak)
+{
+	static const struct period periods[] = {
+		{"a second", 1}, {"a minute", 60}, {"an hour", 3600}, {"a day", 86400}};
+	size_t i = 0;
+
+	while (i + 1 < ARRAY_SIZE(periods) && peak > 0 && peak * periods[i].seconds < 0.5)
+		i++;
+	return periods[i];
+}
+
 static json_t *rate_ticks(double gap, unsigned gaps)
 {
 	json_t *ticks = json_array();
@@ -60,9 +77,10 @@ static json_t *rate_ticks(double gap, unsigned gaps)
 static uint64_t time_gap(uint64_t span)
 {
 	static const uint64_t gaps[] = {
-		SECOND,     2 * SECOND, 5 * SECOND, 10 * SECOND, 15 * SECOND, 30 * SECOND, MINUTE,
-		2 * MINUTE, 5 * MINUTE, 10 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR,
-		3 * HOUR,   6 * HOUR,   12 * HOUR,  DAY,         2 * DAY,     4 * DAY,     7 * DAY};
+		SECOND,  2 * SECOND, 5 * SECOND, 10 * SECOND, 15 * SECOND, 30 * SECOND,
+		MINUTE,  2 * MINUTE, 5 * MINUTE, 10 * MINUTE, 15 * MINUTE, 30 * MINUTE,
+		HOUR,    2 * HOUR,   3 * HOUR,   6 * HOUR,    12 * HOUR,   DAY,
+		2 * DAY, 4 * DAY,    7 * DAY};
 	const double least = (double)span / (MOST_TIME_GAPS + 0.5);
 
 	if (least <= SECOND / 2.0)
@@ -100,7 +118,8 @@ static json_t *time_ticks(const struct series *series, uint64_t gap)
 	return ticks;
 }
 
-static double height_of(const struct step *step, enum measure measure, unsigned verdicts, double top)
+static double height_of(const struct step *step, enum measure measure, unsigned verdicts,
+                        double top)
 {
 	double count = 0;
 
@@ -147,15 +166,20 @@ static json_t *surge_mark(const struct series *series, struct surge surge)
 	to = place_of(series, series->steps[surge.to - 1].end);
 	/* Near an edge, the label runs inwards. */
 	return json_pack("{sf sf sf ss ss}", "from", from, "to", to, "at", from < 70 ? from : to,
-	                 "anchor", from < 35 ? "start" : from < 70 ? "middle" : "end", "text",
-	                 word_moment(begin, series->first, series->last).text);
+	                 "anchor",
+	                 from < 35   ? "start"
+	                 : from < 70 ? "middle"
+	                             : "end",
+	                 "text", word_moment(begin, series->first, series->last).text);
 }
 
 json_t *chart_view(const struct series *series, enum measure measure, double peak,
                    struct surge surge, const char *side)
 {
-	const double gap = peak > 0 ? round_up(peak / MOST_RATE_GAPS) : 1;
-	const unsigned gaps = (unsigned)fmax(1, ceil(peak / gap));
+	const struct period period = period_for(peak);
+	const double gap = peak > 0 ? round_up(peak * period.seconds / MOST_RATE_GAPS) : 1;
+	const unsigned gaps = (unsigned)fmax(1, ceil(peak * period.seconds / gap));
+	const double top = gap * gaps / period.seconds;
 	struct step whole;
 	json_t *bands;
 
@@ -167,14 +191,14 @@ json_t *chart_view(const struct series *series, enum measure measure, double pea
 		if (whole.counts[MEASURE_PACKETS][i] > 0)
 			json_array_append_new(
 				bands, json_pack("{ss so}", "verdict", timeline_verdict_names[i],
-			                         "outline",
-			                         band_outline(series, measure, i, gap * gaps)));
+			                         "outline", band_outline(series, measure, i, top)));
 	}
 	/* clang-format off */
-	return json_pack("{ss ss sf sf so so so sb so?}",
+	return json_pack("{ss ss ss sf sf so so so sb so?}",
 	                 "side", side,
 	                 "unit", measure == MEASURE_BYTES ? "Bits" : "Packets",
-	                 "peak", chart_peak(series, measure),
+	                 "period", period.name,
+	                 "peak", chart_peak(series, measure) * period.seconds,
 	                 "width", fmin((double)series->width, (double)span_of(series)),
 	                 "bands", bands,
 	                 "rate_ticks", rate_ticks(gap, gaps),

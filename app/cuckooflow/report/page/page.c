@@ -53,10 +53,10 @@ static json_t *charts_view(const struct series *after, const struct series *befo
 	for (unsigned i = 0; i < MEASURES && after->count > 0; i++) {
 		const double peak = fmax(chart_peak(after, i), chart_peak(before, i));
 
-		json_array_append_new(charts, json_pack("{so? so}", "old",
-		                                        chart_view(before, i, peak, surge, "before"),
-		                                        "new",
-		                                        chart_view(after, i, peak, surge, "after")));
+		json_array_append_new(charts,
+		                      json_pack("{so? so}", "old",
+		                                chart_view(before, i, peak, surge, "before"), "new",
+		                                chart_view(after, i, peak, surge, "after")));
 	}
 	return charts;
 }

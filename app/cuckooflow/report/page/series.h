@@ -5,7 +5,11 @@
 
 #include "report/timeline.h"
 
-enum measure { MEASURE_PACKETS, MEASURE_BYTES, MEASURES };
+enum measure {
+	MEASURE_PACKETS,
+	MEASURE_BYTES,
+	MEASURES
+};
 
 /* A bucket, cut to the time that the run lasted. A sliver at either end joins its neighbour. */
 struct step {

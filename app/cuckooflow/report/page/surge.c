@@ -6,11 +6,13 @@
 
 #include "members.h"
 #include "tables.h"
+#include "text/text.h"
 #include "words.h"
 
 /* Less than these is ordinary unevenness, or too little to be worth a headline. */
 #define LEAST_FACTOR 3
 #define LEAST_PACKETS 500
+#define LEAST_SHARE 0.01
 #define LEAST_RATE 20
 #define LEAST_QUIET_SHARE 0.02
 #define LEAST_TARGET_SHARE 0.3
@@ -23,12 +25,17 @@ static double log_likelihood(double packets, double seconds)
 	return packets > 0 ? packets * log(packets / seconds) : 0;
 }
 
-/* Of all stretches, takes the one for which a rate inside and a lower one outside fit best. */
+static bool stands_out(double packets, double seconds, double rest, double quiet)
+{
+	return packets >= fmax(LEAST_PACKETS, LEAST_SHARE * (packets + rest)) &&
+	       packets / seconds >= fmax(LEAST_RATE, LEAST_FACTOR * rest / quiet);
+}
+
+/* Of the stretches that stand out, takes the one that a rate inside and one outside fit best. */
 struct surge surge_find(const struct series *series)
 {
 	struct surge best = {0};
 	double best_fit = -INFINITY;
-	bool stands_out = false;
 	struct step whole;
 
 	if (series->count == 0)
@@ -48,18 +55,16 @@ struct surge surge_find(const struct series *series)
 			rest = step_total(&whole, MEASURE_PACKETS) - packets;
 			quiet = step_seconds(&whole) - seconds;
 			if (quiet < LEAST_QUIET_SHARE * step_seconds(&whole) ||
-			    packets / seconds <= rest / quiet)
+			    !stands_out(packets, seconds, rest, quiet))
 				continue;
 			fit = log_likelihood(packets, seconds) + log_likelihood(rest, quiet);
 			if (fit <= best_fit)
 				continue;
 			best_fit = fit;
 			best = (struct surge){from, to};
-			stands_out = packets >= LEAST_PACKETS && packets / seconds >= LEAST_RATE &&
-			             packets / seconds >= LEAST_FACTOR * rest / quiet;
 		}
 	}
-	return stands_out ? best : (struct surge){0};
+	return best;
 }
 
 static double step_rate(const struct step *step)
@@ -173,12 +178,13 @@ json_t *surge_view(const json_t *report, const struct series *series, struct sur
 	outside = step_total(&whole, MEASURE_PACKETS) - inside;
 	dropped = span.counts[MEASURE_PACKETS][TIMELINE_DROPPED];
 	/* clang-format off */
-	return json_pack("{sb ss ss sf sf sb sb sf sf sf sf sf sf so? so so? sb}",
+	return json_pack("{sb ss ss sf sf sf sb sb sf sf sf sf sf sf so? so so? sb}",
 		"is_steady", is_steady,
 		"begin", word_moment(span.begin, series->first, series->last).text,
 		"end", word_moment(span.end, series->first, series->last).text,
 		"offset", (double)(span.begin - series->first),
 		"length", (double)(span.end - span.begin),
+		"coarse_step", series->width > MICROS_PER_SECOND ? (double)series->width : 0.0,
 		"from_start", surge.from == 0,
 		"to_end", surge.to == series->count,
 		"rate", step_rate(&span),

@@ -53,7 +53,8 @@ static void rank(json_t *ranked, json_t *row, const char *measure, size_t room)
 {
 	size_t at = json_array_size(ranked);
 
-	while (at > 0 && number_in(json_array_get(ranked, at - 1), measure) < number_in(row, measure))
+	while (at > 0 &&
+	       number_in(json_array_get(ranked, at - 1), measure) < number_in(row, measure))
 		at--;
 	json_array_insert(ranked, at, row);
 	json_array_remove(ranked, room);

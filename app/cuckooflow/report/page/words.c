@@ -70,8 +70,11 @@ static struct words duration(double micros)
 		const char *name;
 		double micros;
 		double from; /* two minutes still read better as 120 seconds */
-	} units[] = {{"day", 864e8, 2}, {"hour", 36e8, 2},       {"minute", 6e7, 3},
-	             {"second", 1e6, 1}, {"millisecond", 1e3, 0}};
+	} units[] = {{"day", 864e8, 2},
+	             {"hour", 36e8, 2},
+	             {"minute", 6e7, 3},
+	             {"second", 1e6, 1},
+	             {"millisecond", 1e3, 0}};
 	size_t unit = 0;
 	struct words number;
 

@@ -1,0 +1,224 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""--report as an HTML page, as Chromium shows it."""
+import os
+import tempfile
+
+import pytest
+
+from support.browser import LAPTOP, PHONE, Browser
+from support.captures import at
+from support.file_ports import file_ports
+from support.instance import Instance, endless_port
+from support.packets import DNS, MALFORMED_FRAME, UDP, WEB, Flow
+from support.programs import BUILD, CUCKOOFLOW, REPOSITORY
+from support.tables import FLOWS_HEADER
+
+REPORT = "--report=report.html"
+DAY = 86400
+VICTIM = "10.8.0.1"
+NTP_RULE = "udp,any,123,any,any,drop,NTP"
+
+# Labels that overlap, are too small, or are off the screen, and a page that scrolls sideways.
+LAYOUT_FAULTS = """(() => {
+  const width = document.documentElement.clientWidth;
+  const faults = document.documentElement.scrollWidth > width ? ["scrolls sideways"] : [];
+  const labels = [...document.querySelectorAll("svg text")];
+  for (const label of labels) {
+    const a = label.getBoundingClientRect();
+    const overlaps = labels.filter(other => other != label)
+      .map(other => other.getBoundingClientRect())
+      .some(b => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom);
+    if (overlaps || a.left < 0 || a.right > width || a.height < 11)
+      faults.push(label.textContent);
+  }
+  return faults;
+})()"""
+
+# The least WCAG contrast of any text, and the luminance of the page's ground.
+CONTRAST = """(() => {
+  const luminance = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(value => value / 255)
+    .map(value => value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4)
+    .reduce((sum, value, i) => sum + value * [0.2126, 0.7152, 0.0722][i], 0);
+  const ground = element => {
+    const colour = getComputedStyle(element).backgroundColor;
+    return colour == "rgba(0, 0, 0, 0)" ? ground(element.parentElement) : luminance(colour);
+  };
+  const ratios = [...document.querySelectorAll("body *")]
+    .filter(element => [...element.childNodes].some(node => node.data?.trim()))
+    .map(element => {
+      const style = getComputedStyle(element);
+      const ink = luminance(element instanceof SVGElement ? style.fill : style.color);
+      const ratio = (ink + 0.05) / (ground(element) + 0.05);
+      return Math.max(ratio, 1 / ratio);
+    });
+  return [Math.min(...ratios), ground(document.body)];
+})()"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with tempfile.TemporaryDirectory(prefix="cf", dir="/tmp", ignore_cleanup_errors=True) as home:
+        chromium = Browser(home)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def show(sandbox, browser):
+    """Opens the report at a phone's width, checks what holds for all, and gives its summary."""
+    def open_report():
+        path = sandbox / "report.html"
+        assert path.stat().st_size < 1_000_000
+        assert "{{" not in path.read_text("utf-8")
+        browser.open(path, PHONE)
+        assert browser.evaluate(LAYOUT_FAULTS) == []
+        assert browser.requests() == [path.as_uri()]
+        assert browser.texts("script, link, img, [href], [src]") == []
+        return browser.texts("#summary")[0]
+    return open_report
+
+
+def ordinary(seconds, rate=10):
+    frames = [Flow(UDP, "10.0.0.1", 5000, f"10.1.0.{n}", 53).frame() for n in range(10)]
+    return [at(n / rate, frames[n % 10]) for n in range(round(seconds * rate))]
+
+
+def flood(begin, end, rate=200):
+    frames = [Flow(UDP, f"10.9.0.{n}", 123, VICTIM, 80).frame() for n in range(200)]
+    return [at(begin + n / rate, frames[n % 200]) for n in range((end - begin) * rate)]
+
+
+def capture(sandbox, frames):
+    return sandbox.capture(sorted(frames, key=lambda frame: frame.time))
+
+
+def rules_file(sandbox, name, *rows):
+    return "--rules=" + sandbox.write(name, "\n".join([FLOWS_HEADER, *rows, ""]))
+
+
+def rate_labels(browser, chart="Packets-after"):
+    return browser.texts(f"#chart-{chart} .grid + text")
+
+
+def test_the_demo_names_the_flood_on_the_first_screen_and_is_legible(sandbox, browser, show):
+    config = REPOSITORY / "config"
+    sandbox.replay(BUILD / "story.pcap", REPORT, "--rules", config / "story-rules.csv",
+                   "--blocklist", config / "block-feed.txt", "--decap=vxlan", "--learn",
+                   "--bidirectional")
+    show()
+    for words in "towards 192.0.2.10", "70 seconds into", "20 seconds", "by “NTP replies”":
+        assert words in browser.texts("#surge")[0]
+    assert len(browser.texts("#flows td:first-child")) == 10
+    browser.open(sandbox / "report.html", LAPTOP)
+    assert browser.evaluate("surge.getBoundingClientRect().bottom") < 700
+    for scheme, media in ("light", "screen"), ("dark", "screen"), ("dark", "print"):
+        browser.emulate(scheme, media)
+        least, ground = browser.evaluate(CONTRAST)
+        assert least >= 4.5
+        assert (ground < 0.1) == ((scheme, media) == ("dark", "screen"))
+
+
+@pytest.mark.parametrize("action, options, words", [
+    ("drop", [], "were dropped, 1,000 by “NTP” at r.csv:2"),
+    ("drop", ["--dry-run"], "would be dropped, 1,000 by “NTP” at r.csv:2"),
+    ("pass", [], "None of them was dropped. Most matched “NTP” at r.csv:2"),
+])
+def test_a_surge_says_what_became_of_it(sandbox, browser, show, action, options, words):
+    sandbox.replay(capture(sandbox, ordinary(60) + flood(20, 25)), REPORT, *options,
+                   rules_file(sandbox, "r.csv", NTP_RULE.replace("drop", action), f"{WEB},drop,"))
+    summary = show()
+    assert words in summary and "about 20 seconds into the run" in summary
+    assert ("were dropped" in summary) == ("were" in words)
+    assert browser.texts("#rules li") == ["r.csv:3 drop"]
+
+
+def test_a_surge_names_its_own_target_and_not_that_of_the_whole_run(sandbox, show):
+    steady = [at(n / 30, DNS.frame()) for n in range(3000)]
+    sandbox.replay(capture(sandbox, steady + flood(20, 25)), REPORT)
+    assert f"A surge towards {VICTIM}" in show()
+
+
+@pytest.mark.parametrize("frames, headings", [
+    (flood(0, 10), [f"Most of the traffic went to {VICTIM}"]),
+    (flood(0, 5) + ordinary(30), [f"A surge towards {VICTIM} was there from the start"]),
+    (ordinary(10, rate=200), []),
+    (ordinary(1) + [at(100, WEB.frame())], []),
+], ids=["throughout", "at first", "even", "few"])
+def test_only_what_stands_out_gets_a_heading(sandbox, browser, show, frames, headings):
+    sandbox.replay(capture(sandbox, frames), REPORT)
+    show()
+    assert browser.texts("#surge h2") == headings
+
+
+@pytest.mark.parametrize("seconds, words, rates, times", [
+    ([], "No packets came.", [], 0),
+    ([0], "1 packet (40 B) came at", ["0", "0.5", "1"], 3),
+    ([0, 0.0002], "over 0.2 milliseconds", ["0", "5k", "10k"], 5),
+    (range(0, 30 * DAY, 3600), "over 30 days", ["0", "0.5", "1", "1.5"], 4),
+], ids=["empty", "one packet", "brief", "month"])
+def test_the_axes_fit_the_capture(sandbox, browser, show, seconds, words, rates, times):
+    sandbox.replay(sandbox.capture([at(time, WEB.frame()) for time in seconds]), REPORT)
+    assert words in show()
+    assert rate_labels(browser) == rates
+    assert len(set(browser.texts("#chart-Packets-after .tick + text"))) == times
+
+
+@pytest.mark.parametrize("seconds", [50.02, 50.32])
+def test_a_partly_filled_last_bucket_is_no_dip_and_no_peak(sandbox, browser, show, seconds):
+    sandbox.replay(capture(sandbox, ordinary(seconds, rate=100)), REPORT)
+    show()
+    outline = browser.evaluate("document.querySelector('clipPath path').getAttribute('d')")
+    heights = [100 - float(step.split("H")[0]) for step in outline.split("V")[1:]]
+    assert max(heights) < 1.05 * min(heights[:len(heights) // 2])
+
+
+def test_labels_and_file_names_stay_text(sandbox, browser, show):
+    label = "</td><script>x</script><img src=x>&lt;" + "W" * 150
+    name = os.fsdecode(b'</title><b id="x">\x1b\xff\xe2\x80\xae.pcap'.replace(b"/", b""))
+    sandbox.replay(sandbox.capture([WEB.frame(), MALFORMED_FRAME], name), REPORT, "--learn",
+                   rules_file(sandbox, "<i>\u202e.csv", f"{WEB},drop,{label}"))
+    summary = show()
+    assert label in summary and "<i>" in summary and "1 came malformed" in summary
+    assert '<title><b id="x">' in browser.texts("header")[0]
+    assert not {"\x1b", "\u202e"} & set(browser.texts("html")[0])
+
+
+def test_the_page_is_small_whatever_the_input(sandbox, browser, show):
+    folder = "/".join(["&" * 250] * 8)
+    (sandbox / folder).mkdir(parents=True)
+    flows = [DNS._replace(sport=port) for port in range(1, 3001)]
+    captures = [sandbox.capture([at(n, flows[n].frame())], f"{folder}/{n}") for n in range(200)]
+    old, new = (rules_file(sandbox, f"{folder}/{action}.csv",
+                           *(f"{flow},{action},{'&' * 255}" for flow in flows))
+                for action in ("pass", "drop"))
+    sandbox.run(CUCKOOFLOW, "diff", *captures, old, REPORT, "--vs", new)
+    show()
+    assert "and 197 more" in browser.texts("header")[0]
+    assert browser.texts("#rules h3")[0].endswith("matched nothing: 2,800")
+
+
+def test_a_diff_shows_what_would_change_on_one_scale(sandbox, browser, show):
+    command = CUCKOOFLOW, "diff", capture(sandbox, ordinary(60) + flood(20, 25)), REPORT
+    sandbox.run(*command, "--vs", rules_file(sandbox, "new.csv", NTP_RULE))
+    assert "1,000 packets would be newly dropped" in show()
+    assert "drop by “NTP” at new.csv:2" in browser.texts("article")[0]
+    assert rate_labels(browser, "Packets-before") == rate_labels(browser) != []
+    assert browser.texts("#totals tr:last-child td") == ["Dropped", "0", "1,000"]
+    sandbox.run(*command, "--vs", "--learn")
+    assert "Nothing would change" in show()
+
+
+def test_a_run_on_ports_gets_a_page(sandbox, show):
+    rules = sandbox.rules(f"{DNS},drop")
+    sandbox.run_ports(file_ports(sandbox, [DNS.frame(), WEB.frame()], []), REPORT, rules)
+    assert "1 (50%) was dropped: 1 by rules.csv:2" in show()
+    app = Instance(sandbox, [endless_port(sandbox, [DNS])], REPORT, rules)
+    app.wait_for_more("packets")
+    app.stop()
+    assert "(100%) were dropped" in show()
+
+
+def test_a_page_on_stdout_is_alone_there(sandbox):
+    result = sandbox.replay(sandbox.capture([WEB.frame()]), "--report=-")
+    assert result.stdout.startswith("<!DOCTYPE html>")
+    assert result.stdout.rstrip().endswith("</html>") and "verdicts  1 passed" in result.stderr
