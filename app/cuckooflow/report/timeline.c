@@ -35,12 +35,11 @@ static void move_series(const struct report_timeline *timeline, int64_t series[T
 	memcpy(series, moved, sizeof(moved));
 }
 
-static void vote(struct timeline_destination *leader, const struct timeline_destination *other)
+static void vote(struct timeline_leader *leader, const struct timeline_leader *other)
 {
 	const int64_t margin = leader->lead - other->lead;
 
-	if (leader->ip_version == other->ip_version &&
-	    memcmp(leader->address, other->address, sizeof(other->address)) == 0) {
+	if (memcmp(&leader->key, &other->key, sizeof(other->key)) == 0) {
 		leader->lead += other->lead;
 		leader->packets += other->packets;
 	} else if (margin < 0 || leader->packets == 0) {
@@ -51,14 +50,15 @@ static void vote(struct timeline_destination *leader, const struct timeline_dest
 	}
 }
 
-static void move_busiest(struct report_timeline *timeline, uint64_t start, uint64_t width)
+static void move_leaders(const struct report_timeline *timeline,
+                         struct timeline_leader leaders[TIMELINE_BUCKETS], uint64_t start,
+                         uint64_t width)
 {
-	struct timeline_destination moved[TIMELINE_BUCKETS] = {0};
+	struct timeline_leader moved[TIMELINE_BUCKETS] = {0};
 
 	for (unsigned i = 0; i < timeline->count; i++)
-		vote(&moved[(timeline->start + i * timeline->width - start) / width],
-		     &timeline->busiest[i]);
-	memcpy(timeline->busiest, moved, sizeof(moved));
+		vote(&moved[(timeline->start + i * timeline->width - start) / width], &leaders[i]);
+	memcpy(leaders, moved, sizeof(moved));
 }
 
 static void cover_span(struct report_timeline *timeline)
@@ -76,7 +76,8 @@ static void cover_span(struct report_timeline *timeline)
 		}
 		for (unsigned i = 0; i < timeline->dropper_count; i++)
 			move_series(timeline, timeline->droppers[i].packets, start, width);
-		move_busiest(timeline, start, width);
+		move_leaders(timeline, timeline->busiest_dst, start, width);
+		move_leaders(timeline, timeline->busiest_rule, start, width);
 	}
 	timeline->width = width;
 	timeline->start = start;
@@ -105,13 +106,21 @@ void report_timeline_add(struct report_timeline *timeline, uint64_t time,
 	}
 }
 
-void report_timeline_add_destination(struct report_timeline *timeline, uint64_t time,
-                                     uint8_t ip_version, const uint8_t address[16])
+void report_timeline_vote(struct report_timeline *timeline, uint64_t time, uint8_t ip_version,
+                          const uint8_t dst[16], uint32_t decider)
 {
-	struct timeline_destination one = {ip_version, .lead = 1, .packets = 1};
+	const size_t bucket = bucket_of(timeline, time);
+	struct timeline_leader one = {.key.number = decider, .lead = 1, .packets = 1};
 
-	memcpy(one.address, address, ip_version == 4 ? 4 : sizeof(one.address));
-	vote(&timeline->busiest[bucket_of(timeline, time)], &one);
+	vote(&timeline->busiest_rule[bucket], &one);
+	one.key.number = ip_version;
+	memcpy(one.key.address, dst, ip_version == 4 ? 4 : sizeof(one.key.address));
+	vote(&timeline->busiest_dst[bucket], &one);
+}
+
+void report_timeline_forget_busiest_rules(struct report_timeline *timeline)
+{
+	memset(timeline->busiest_rule, 0, sizeof(timeline->busiest_rule));
 }
 
 bool report_timeline_add_drops(struct report_timeline *timeline, uint64_t time, uint64_t id,
@@ -200,20 +209,33 @@ static json_t *droppers_to_json(const struct report_timeline *timeline)
 	return array;
 }
 
-static json_t *busiest_to_json(const struct report_timeline *timeline)
+static json_t *destination_to_json(const struct timeline_leader *leader)
+{
+	char text[INET6_ADDRSTRLEN];
+
+	return json_string(inet_ntop(leader->key.number == 4 ? AF_INET : AF_INET6,
+	                             leader->key.address, text, sizeof(text)));
+}
+
+static json_t *rule_to_json(const struct timeline_leader *leader)
+{
+	return json_integer(leader->key.number);
+}
+
+static json_t *leaders_to_json(const struct report_timeline *timeline,
+                               const struct timeline_leader leaders[],
+                               json_t *(*key_to_json)(const struct timeline_leader *))
 {
 	json_t *array = json_array();
 
-	for (unsigned i = 0; i < timeline->count; i++) {
-		const struct timeline_destination *busiest = &timeline->busiest[i];
-		char key[INET6_ADDRSTRLEN];
-
-		inet_ntop(busiest->ip_version == 4 ? AF_INET : AF_INET6, busiest->address, key,
-		          sizeof(key));
-		json_array_append_new(array, busiest->packets == 0
-		                                     ? json_null()
-		                                     : json_pack("{ss sI}", "key", key, "packets",
-		                                                 (json_int_t)busiest->packets));
+	for (const struct timeline_leader *each = leaders; each < leaders + timeline->count;
+	     each++) {
+		if (each->packets == 0)
+			json_array_append_new(array, json_null());
+		else
+			json_array_append_new(array,
+			                      json_pack("{so sI}", "key", key_to_json(each),
+			                                "packets", (json_int_t)each->packets));
 	}
 	return array;
 }
@@ -232,7 +254,10 @@ json_t *report_timeline_to_json(const struct report_timeline *timeline)
 		                              "bytes",
 		                              series_to_json(timeline, timeline->bytes[i])));
 	json_object_set_new(object, "dropped_by", droppers_to_json(timeline));
-	json_object_set_new(object, "busiest_dst", busiest_to_json(timeline));
+	json_object_set_new(object, "busiest_dst",
+	                    leaders_to_json(timeline, timeline->busiest_dst, destination_to_json));
+	json_object_set_new(object, "busiest_rule",
+	                    leaders_to_json(timeline, timeline->busiest_rule, rule_to_json));
 	return object;
 }
 

@@ -22,10 +22,12 @@ enum timeline_verdict {
 
 extern const char *const timeline_verdict_names[TIMELINE_VERDICTS];
 
-/* The winner of a Boyer-Moore vote, which any destination with most of a bucket's packets is. */
-struct timeline_destination {
-	uint8_t ip_version;
-	uint8_t address[16];
+/* The winner of a Boyer-Moore vote, which whatever has most of a bucket's packets is. */
+struct timeline_leader {
+	struct {
+		uint32_t number; /* a destination's IP version, or a decider's number */
+		uint8_t address[16];
+	} key;
 	int64_t lead;
 	int64_t packets; /* since it took the lead, and so no more than it got */
 };
@@ -46,7 +48,8 @@ struct report_timeline {
 	uint64_t last;
 	int64_t packets[TIMELINE_VERDICTS][TIMELINE_BUCKETS];
 	int64_t bytes[TIMELINE_VERDICTS][TIMELINE_BUCKETS];
-	struct timeline_destination busiest[TIMELINE_BUCKETS];
+	struct timeline_leader busiest_dst[TIMELINE_BUCKETS];
+	struct timeline_leader busiest_rule[TIMELINE_BUCKETS];
 	struct timeline_dropper droppers[TIMELINE_DROPPERS];
 	unsigned dropper_count;
 	int64_t unplaced; /* drops of deciders that found no place, since one last did */
@@ -56,9 +59,11 @@ struct report_timeline {
 void report_timeline_add(struct report_timeline *timeline, uint64_t time,
                          enum timeline_verdict verdict, int64_t packets, int64_t bytes);
 
-/* Says where one packet went. An IPv4 address takes the first four bytes. */
-void report_timeline_add_destination(struct report_timeline *timeline, uint64_t time,
-                                     uint8_t ip_version, const uint8_t address[16]);
+/* Says where one packet went, and what decided it. An IPv4 address takes the first four bytes. */
+void report_timeline_vote(struct report_timeline *timeline, uint64_t time, uint8_t ip_version,
+                          const uint8_t dst[16], uint32_t decider);
+/* For when the deciders get new numbers. */
+void report_timeline_forget_busiest_rules(struct report_timeline *timeline);
 
 /* Of the dropped packets, gives some to a decider. False if it has no place yet. */
 bool report_timeline_add_drops(struct report_timeline *timeline, uint64_t time, uint64_t id,

@@ -64,6 +64,13 @@ static uint64_t time_of_waiting(const struct timeline_feed *feed, uint64_t next)
 	               : time;
 }
 
+static void follow_reloads(struct timeline_feed *feed, uint64_t reloads)
+{
+	if (reloads != feed->reloads)
+		report_timeline_forget_busiest_rules(&feed->timeline);
+	feed->reloads = reloads;
+}
+
 static void add_waiting(struct timeline_feed *feed, uint64_t next)
 {
 	const struct cuckooflow_detail *packet = &feed->waiting;
@@ -77,10 +84,12 @@ static void add_waiting(struct timeline_feed *feed, uint64_t next)
 	feed->has_waiting = false;
 	feed->previous_time = time_of_waiting(feed, next);
 	report_timeline_add(&feed->timeline, feed->previous_time, verdict, 1, packet->bytes);
-	if (packet->key.ip_version)
-		report_timeline_add_destination(&feed->timeline, feed->previous_time,
-		                                packet->key.ip_version, packet->key.dst);
-	if (verdict == TIMELINE_DROPPED && packet->key.ip_version)
+	if (!packet->key.ip_version)
+		return;
+	follow_reloads(feed, packet->reloads);
+	report_timeline_vote(&feed->timeline, feed->previous_time, packet->key.ip_version,
+	                     packet->key.dst, packet->decider);
+	if (verdict == TIMELINE_DROPPED)
 		add_drops(feed, feed->previous_time, packet->decider, packet->reloads, 1);
 }
 
@@ -99,6 +108,7 @@ void timeline_feed_burst(struct timeline_feed *feed, const struct cuckooflow_bur
 void timeline_feed_flush(struct timeline_feed *feed)
 {
 	add_waiting(feed, CLOCK_NO_NEXT);
+	follow_reloads(feed, cuckooflow_stats(feed->engine, NULL)->reloads);
 }
 
 static bool renumber_deciders(struct timeline_feed *feed)

@@ -154,7 +154,7 @@ def test_only_what_stands_out_gets_a_heading(sandbox, browser, show, frames, hea
     ([], "No packets came.", [], 0),
     ([0], "1 packet (40 B) came at", ["0", "0.5", "1"], 3),
     ([0, 0.0002], "over 0.2 milliseconds", ["0", "5k", "10k"], 5),
-    (range(0, 30 * DAY, 3600), "over 30 days", ["0", "0.5", "1", "1.5"], 4),
+    (range(0, 30 * DAY, 3600), "over 30 days", ["0", "0.5", "1", "1.5"], 5),
 ], ids=["empty", "one packet", "brief", "month"])
 def test_the_axes_fit_the_capture(sandbox, browser, show, seconds, words, rates, times):
     sandbox.replay(sandbox.capture([at(time, WEB.frame()) for time in seconds]), REPORT)

@@ -2,7 +2,6 @@
 #include "surge.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "members.h"
 #include "tables.h"
@@ -77,15 +76,31 @@ static const json_t *destinations(const json_t *report)
 	return json_object_get(json_object_get(report, "talkers"), "dst");
 }
 
-static double packets_to(const json_t *busiest, const char *key, const struct step *span)
+/* An address, or the index of a row of `rules`, and the packets that it had at least. */
+struct leader {
+	const json_t *key;
+	double packets;
+};
+
+/* Of the keys that were the busiest in some bucket of the span, the one that had most. */
+static struct leader leader_in(const json_t *report, const char *member, const struct step *span)
 {
-	double packets = 0;
+	const json_t *buckets = json_object_get(json_object_get(report, "timeline"), member);
+	struct leader best = {0};
 
 	for (unsigned i = span->first_bucket; i < span->end_bucket; i++) {
-		if (strcmp(text_in(json_array_get(busiest, i), "key"), key) == 0)
-			packets += number_in(json_array_get(busiest, i), "packets");
+		struct leader each = {json_object_get(json_array_get(buckets, i), "key")};
+
+		for (unsigned later = i; later < span->end_bucket; later++) {
+			const json_t *bucket = json_array_get(buckets, later);
+
+			if (json_equal(json_object_get(bucket, "key"), each.key))
+				each.packets += number_in(bucket, "packets");
+		}
+		if (each.packets > best.packets)
+			best = each;
 	}
-	return packets;
+	return best;
 }
 
 /*
@@ -94,41 +109,38 @@ static double packets_to(const json_t *busiest, const char *key, const struct st
  */
 static json_t *target_view(const json_t *report, const struct step *span, double outside)
 {
-	const json_t *busiest = json_object_get(json_object_get(report, "timeline"), "busiest_dst");
 	const json_t *talker = json_array_get(destinations(report), 0);
-	const char *target = text_in(talker, "key");
-	double most = number_in(talker, "packets") - outside;
+	struct leader target = leader_in(report, "busiest_dst", span);
 	double peers = 0;
 	double share;
 	size_t index;
 
-	for (unsigned i = span->first_bucket; i < span->end_bucket; i++) {
-		const char *key = text_in(json_array_get(busiest, i), "key");
-		const double packets = packets_to(busiest, key, span);
-
-		if (packets > most) {
-			most = packets;
-			target = key;
-		}
-	}
+	if (number_in(talker, "packets") - outside > target.packets)
+		target = (struct leader){json_object_get(talker, "key"),
+		                         number_in(talker, "packets") - outside};
 	json_array_foreach(destinations(report), index, talker) {
-		if (strcmp(text_in(talker, "key"), target) == 0)
+		if (json_equal(json_object_get(talker, "key"), target.key))
 			peers = number_in(talker, "peers");
 	}
-	share = fmin(1, share_of(most, step_total(span, MEASURE_PACKETS)));
+	share = fmin(1, share_of(target.packets, step_total(span, MEASURE_PACKETS)));
 	if (share < LEAST_TARGET_SHARE)
 		return NULL;
-	return json_pack("{ss sf sb sf sb}", "key", target, "share", floor(share * 100) / 100,
+	return json_pack("{sO sf sb sf sb}", "key", target.key, "share", floor(share * 100) / 100,
 	                 "is_all", share == 1, "peers", peers, "has_many_peers", peers > 1);
 }
 
-/* The rule that must have decided most of the span, by the same reasoning as for a talker. */
-static json_t *main_decider_view(const json_t *report, double inside, double outside)
+/* What decided most of the span, by the same two bounds. */
+static json_t *main_decider_view(const json_t *report, const struct step *span, double outside)
 {
+	const double inside = step_total(span, MEASURE_PACKETS);
+	const struct leader leader = leader_in(report, "busiest_rule", span);
+	const json_t *rules = json_object_get(report, "rules");
 	const json_t *row;
 	size_t index;
 
-	json_array_foreach(json_object_get(report, "rules"), index, row) {
+	if (leader.packets > inside / 2)
+		return decider_view(json_array_get(rules, (size_t)json_integer_value(leader.key)));
+	json_array_foreach(rules, index, row) {
 		if (number_in(row, "packets") - outside > inside / 2)
 			return decider_view(row);
 	}
@@ -196,7 +208,7 @@ json_t *surge_view(const json_t *report, const struct series *series, struct sur
 		                         span.first_bucket, span.end_bucket),
 		"target", target_view(report, &span, outside),
 		"droppers", droppers_view(series->timeline, &span, DROPPERS_NAMED, dropped / 20),
-		"main_decider", dropped < inside / 2 ? main_decider_view(report, inside, outside)
+		"main_decider", dropped < inside / 2 ? main_decider_view(report, &span, outside)
 		                                     : NULL,
 		"has_other_peaks", has_other_peaks(series, surge, step_rate(&span)));
 	/* clang-format on */
