@@ -13,6 +13,7 @@
 struct timeline_feed {
 	struct report_timeline timeline;
 	struct cuckooflow *engine;
+	uint64_t reloads; /* the statistic, as it was when the deciders got their numbers */
 
 	/* Offline, a packet waits for the next, which tells whether its time is a stray. */
 	struct cuckooflow_detail waiting;
@@ -24,7 +25,6 @@ struct timeline_feed {
 	uint64_t sampled_at;
 	uint64_t packets[TIMELINE_VERDICTS];
 	uint64_t bytes[TIMELINE_VERDICTS];
-	uint64_t reloads;
 	uint64_t *decided; /* packets by decider */
 	uint32_t decider_count;
 };
