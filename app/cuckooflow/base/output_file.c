@@ -105,6 +105,7 @@ FILE *stream_for_people(const struct options *options)
 {
 	return is_standard_stream(options->records) || is_standard_stream(options->summary) ||
 	                       is_standard_stream(options->changes) ||
+	                       is_standard_stream(options->report) ||
 	                       is_standard_stream(options->write) ||
 	                       is_standard_stream(options->write_dropped)
 	               ? stderr

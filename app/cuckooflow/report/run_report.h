@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* --report: what a whole run saw, as one JSON object. Control thread only. */
+/* --report: what a whole run saw, as JSON or as a page. Control thread only. */
 #ifndef APP_RUN_REPORT_H
 #define APP_RUN_REPORT_H
 

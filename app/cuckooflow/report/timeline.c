@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "timeline.h"
 
+#include <arpa/inet.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "text/text.h"
 
 #define DROPPERS_SHOWN 8U
+
+const char *const timeline_verdict_names[TIMELINE_VERDICTS] = {"passed", "forwarded", "dropped"};
 
 /* Each is a multiple of the last, so that buckets merge exactly. */
 static uint64_t next_width(uint64_t width)
@@ -32,6 +35,32 @@ static void move_series(const struct report_timeline *timeline, int64_t series[T
 	memcpy(series, moved, sizeof(moved));
 }
 
+static void vote(struct timeline_leader *leader, const struct timeline_leader *other)
+{
+	const int64_t margin = leader->lead - other->lead;
+
+	if (memcmp(&leader->key, &other->key, sizeof(other->key)) == 0) {
+		leader->lead += other->lead;
+		leader->packets += other->packets;
+	} else if (margin < 0 || leader->packets == 0) {
+		*leader = *other;
+		leader->lead = -margin;
+	} else {
+		leader->lead = margin;
+	}
+}
+
+static void move_leaders(const struct report_timeline *timeline,
+                         struct timeline_leader leaders[TIMELINE_BUCKETS], uint64_t start,
+                         uint64_t width)
+{
+	struct timeline_leader moved[TIMELINE_BUCKETS] = {0};
+
+	for (unsigned i = 0; i < timeline->count; i++)
+		vote(&moved[(timeline->start + i * timeline->width - start) / width], &leaders[i]);
+	memcpy(leaders, moved, sizeof(moved));
+}
+
 static void cover_span(struct report_timeline *timeline)
 {
 	uint64_t width = timeline->width;
@@ -47,6 +76,8 @@ static void cover_span(struct report_timeline *timeline)
 		}
 		for (unsigned i = 0; i < timeline->dropper_count; i++)
 			move_series(timeline, timeline->droppers[i].packets, start, width);
+		move_leaders(timeline, timeline->busiest_dst, start, width);
+		move_leaders(timeline, timeline->busiest_rule, start, width);
 	}
 	timeline->width = width;
 	timeline->start = start;
@@ -73,6 +104,23 @@ void report_timeline_add(struct report_timeline *timeline, uint64_t time,
 		series[bucket - 1] += series[bucket];
 		series[bucket] = 0;
 	}
+}
+
+void report_timeline_vote(struct report_timeline *timeline, uint64_t time, uint8_t ip_version,
+                          const uint8_t dst[16], uint32_t decider)
+{
+	const size_t bucket = bucket_of(timeline, time);
+	struct timeline_leader one = {.key.number = decider, .lead = 1, .packets = 1};
+
+	vote(&timeline->busiest_rule[bucket], &one);
+	one.key.number = ip_version;
+	memcpy(one.key.address, dst, ip_version == 4 ? 4 : sizeof(one.key.address));
+	vote(&timeline->busiest_dst[bucket], &one);
+}
+
+void report_timeline_forget_busiest_rules(struct report_timeline *timeline)
+{
+	memset(timeline->busiest_rule, 0, sizeof(timeline->busiest_rule));
 }
 
 bool report_timeline_add_drops(struct report_timeline *timeline, uint64_t time, uint64_t id,
@@ -161,21 +209,55 @@ static json_t *droppers_to_json(const struct report_timeline *timeline)
 	return array;
 }
 
+static json_t *destination_to_json(const struct timeline_leader *leader)
+{
+	char text[INET6_ADDRSTRLEN];
+
+	return json_string(inet_ntop(leader->key.number == 4 ? AF_INET : AF_INET6,
+	                             leader->key.address, text, sizeof(text)));
+}
+
+static json_t *rule_to_json(const struct timeline_leader *leader)
+{
+	return json_integer(leader->key.number);
+}
+
+static json_t *leaders_to_json(const struct report_timeline *timeline,
+                               const struct timeline_leader leaders[],
+                               json_t *(*key_to_json)(const struct timeline_leader *))
+{
+	json_t *array = json_array();
+
+	for (const struct timeline_leader *each = leaders; each < leaders + timeline->count;
+	     each++) {
+		if (each->packets == 0)
+			json_array_append_new(array, json_null());
+		else
+			json_array_append_new(array,
+			                      json_pack("{so sI}", "key", key_to_json(each),
+			                                "packets", (json_int_t)each->packets));
+	}
+	return array;
+}
+
 json_t *report_timeline_to_json(const struct report_timeline *timeline)
 {
-	static const char *const names[TIMELINE_VERDICTS] = {"passed", "forwarded", "dropped"};
 	char start[TIME_TEXT_SIZE];
 	json_t *object = json_pack("{ss? sI}", "start",
 	                           timeline->count ? format_time(start, timeline->start) : NULL,
 	                           "bucket_milliseconds", (json_int_t)(timeline->width / 1000));
 
 	for (unsigned i = 0; i < TIMELINE_VERDICTS; i++)
-		json_object_set_new(object, names[i],
+		json_object_set_new(object, timeline_verdict_names[i],
 		                    json_pack("{so so}", "packets",
 		                              series_to_json(timeline, timeline->packets[i]),
 		                              "bytes",
 		                              series_to_json(timeline, timeline->bytes[i])));
 	json_object_set_new(object, "dropped_by", droppers_to_json(timeline));
+	json_object_set_new(object, "busiest_dst",
+	                    leaders_to_json(timeline, timeline->busiest_dst, destination_to_json));
+	json_object_set_new(object, "busiest_rule",
+	                    leaders_to_json(timeline, timeline->busiest_rule, rule_to_json));
 	return object;
 }
 
