@@ -45,21 +45,18 @@ static bool join_options(struct options *old, struct options *fresh)
 
 	if (old->operand_count == 0 || fresh->operand_count > 0) {
 		report("diff needs its captures before --vs, as in: cuckooflow diff day.pcap "
-		       "--rules "
-		       "live.csv --vs --rules new.csv");
+		       "--rules live.csv --vs --rules new.csv");
 		return false;
 	}
 	if (differing) {
 		report("the two policies differ in %s, and so in what a flow is; give it alike on "
-		       "both "
-		       "sides of --vs",
+		       "both sides of --vs",
 		       differing);
 		return false;
 	}
 	if (old->dry_run != fresh->dry_run)
 		report("warning: only one side is a --dry-run, but diff compares the verdicts as "
-		       "if "
-		       "both were enforced");
+		       "if both were enforced");
 	old->dry_run = fresh->dry_run = false;
 	fresh->fail_on_change |= old->fail_on_change;
 	old->talkers = false;

@@ -71,8 +71,7 @@ static bool relay_start(struct relay *relay, FILE **stream)
 		replacement = fopencookie(relay, "w", (cookie_io_functions_t){.write = enqueue});
 	if (!replacement) {
 		report("cannot start a thread for messages: %s; check the limits on threads and "
-		       "open "
-		       "files",
+		       "open files",
 		       strerror(errno));
 		return false;
 	}
@@ -108,8 +107,7 @@ bool console_stop(bool carries_data)
 	error = relays[0].error;
 	if (error == EAGAIN)
 		report("%sstdout was not read in time, and has lost lines; read it faster, or "
-		       "write to "
-		       "a file",
+		       "write to a file",
 		       carries_data ? "" : "warning: ");
 	else if (error)
 		report("cannot write to stdout: %s; check where it leads", strerror(error));

@@ -116,8 +116,7 @@ static bool fits_in_pcap(const struct capture_writer *writer, const struct captu
 	     packet->nanoseconds % NANOS_PER_MICRO == 0))
 		return true;
 	report("--write %s began as a pcap, which cannot hold the packets of an interface that "
-	       "came "
-	       "later; give --write a regular file, which is then converted",
+	       "came later; give --write a regular file, which is then converted",
 	       writer->output.path);
 	return false;
 }

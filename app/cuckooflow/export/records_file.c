@@ -138,8 +138,7 @@ static int follow_rotation(struct records_file *file)
 	}
 	if (error && !is_deleted)
 		report("cannot open %s anew: %s; until that is mended and you reload, records go "
-		       "to "
-		       "the old file",
+		       "to the old file",
 		       file->output.path, strerror(error));
 	if (fstat(file->fd, &status) == 0 && status.st_size == 0)
 		file->preamble = record_format_header(file->format);

@@ -126,8 +126,7 @@ static bool restore_flow(struct instance *instance, struct saved_flow *saved, ui
 	/* The reader has vouched for all else. */
 	if (error == -EINVAL)
 		report("%s holds a flow that a command gave the action '%s', and such a port is "
-		       "not in "
-		       "use; start with that port and change the flow, or " START_AFRESH,
+		       "not in use; start with that port and change the flow, or " START_AFRESH,
 		       path, flow->action);
 	else if (error)
 		report("cannot restore the flows in %s: %s", path,

@@ -105,8 +105,7 @@ static bool drop_taken_ports(struct ports *ports, bool are_named)
 		ports->mask &= ~(1U << id);
 		if (port_serves_kernel(id))
 			report("%sport %u is left alone, as the kernel has an address on it; to "
-			       "use "
-			       "it all the same, name it with the EAL's -a",
+			       "use it all the same, name it with the EAL's -a",
 			       are_named ? "" : "warning: ", id);
 		else if (are_named)
 			report("port %u is part of another port, such as a bond; leave it out of "

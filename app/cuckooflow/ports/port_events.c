@@ -51,8 +51,7 @@ static void reset(struct ports *ports, struct port *port)
 	if (error) {
 		if (port->state != PORT_RESET_FAILED)
 			report("port %u did not come back from its reset, and is being tried "
-			       "again: "
-			       "%s; check the device, or for a virtual function its host",
+			       "again: %s; check the device, or for a virtual function its host",
 			       port->id, rte_strerror(abs(error)));
 		port->state = PORT_RESET_FAILED;
 		return;
