@@ -14,7 +14,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 		help2man lowdown dpkg-dev)
 	test_packages=(libcmocka-dev python3-pytest python3-pytest-xdist nfdump prometheus iproute2
 		g++ libcuckoo-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user man-db
-		bash-completion ethtool logrotate tshark bzip2 lz4 xz-utils zstd chromium)
+		bash-completion curl ethtool logrotate tshark bzip2 lz4 xz-utils zstd chromium)
 	lint_packages=(clang-format clang-tidy flake8 git mypy shellcheck)
 	packaging_packages=(build-essential debhelper git xz-utils)
 }

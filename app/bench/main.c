@@ -16,14 +16,17 @@ static const struct suite {
 	suite_fn *run;
 	bool needs_eal;
 	const char *summary;
+	choose_fn *choose; /* NULL if it has no parts */
 } suites[] = {
-	{"lookup", suite_lookup, true, "hash, look up and count a packet, beside DPDK's rte_hash"},
+	{"lookup", suite_lookup, true, "hash, look up and count a packet, beside DPDK's rte_hash",
+         suite_lookup_choose},
 	{"update", suite_update, true, "insert and delete in a full table, beside rte_hash"},
 	{"load", suite_load, false,
          "how full each geometry gets, its moves, and what a stash saves"},
 	{"filter", suite_filter, true,
          "speed, size and false positives, beside rte_member and libbloom"},
-	{"pipeline", suite_pipeline, false, "the whole program, beside dpdk-testpmd and nfpcapd"},
+	{"pipeline", suite_pipeline, false, "the whole program, beside dpdk-testpmd and nfpcapd",
+         suite_pipeline_choose},
 };
 
 /* The man page and the bash completion are made from this text, and depend on its layout. */
@@ -43,6 +46,9 @@ static void print_help(void)
 	     "Parts of lookup (by default all of them, or with --quick the first):\n"
 	     "  ipv4 burst32 burst256 auto prefilter updates churn lines readers libcuckoo ipv6\n"
 	     "  zipf scale\n"
+	     "\n"
+	     "Parts of pipeline (by default all of them):\n"
+	     "  forward replay latency bans parse growth learn rules\n"
 	     "\n"
 	     "Options:\n"
 	     "  --json      print each result as one line of JSON\n"
@@ -130,7 +136,7 @@ int main(int argc, char *argv[])
 		return EXIT_USAGE;
 	}
 	while (++optind < argc) {
-		if (suite->run != suite_lookup || !suite_lookup_choose(argv[optind])) {
+		if (!suite->choose || !suite->choose(argv[optind])) {
 			report("'%s' is not a part of %s" SEE_HELP, argv[optind], suite->name);
 			return EXIT_USAGE;
 		}

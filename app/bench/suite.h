@@ -16,7 +16,10 @@ suite_fn suite_lookup;
 suite_fn suite_pipeline;
 suite_fn suite_update;
 
-/* Limits suite_lookup() to the parts so named. False if there is no such part. */
-bool suite_lookup_choose(const char *name);
+/* Limits a suite to the parts so named. False if there is no such part. */
+typedef bool choose_fn(const char *name);
+
+choose_fn suite_lookup_choose;
+choose_fn suite_pipeline_choose;
 
 #endif

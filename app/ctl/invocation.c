@@ -97,7 +97,8 @@ static void print_usage(FILE *out)
 		fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", command->help);
 	}
 	fputs("\nA PROTO is tcp, udp, sctp, icmp, another common name or a number.\n"
-	      "An ACTION is pass, drop, forward:N, balance:N+M, cutoff:N or limit[-src]:RATE.\n"
+	      "An ACTION is pass, drop, forward:N, balance:N+M, cutoff:N, limit:RATE or "
+	      "limit-src:RATE.\n"
 	      "A FILTER is any of --net PREFIX, --proto PROTO, --port N and --label TEXT.\n"
 	      "A TIME is seconds, or as in 10m, 2h and 1d.\n\n"
 	      "Options:\n"

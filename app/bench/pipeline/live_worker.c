@@ -27,6 +27,17 @@ struct cuckooflow_policy *live_policy_read(const struct scratch *scratch, const 
 	return policy;
 }
 
+bool live_start_dpdk(void)
+{
+	const struct cuckooflow_config config = {sizeof(config),
+	                                         .table = CUCKOOFLOW_TABLE_RTE_HASH};
+	char *message;
+	int error = cuckooflow_start_dpdk(&config, &message);
+
+	report_lines(message);
+	return error == 0;
+}
+
 static struct cuckooflow *start(struct cuckooflow_config config, struct cuckooflow_policy *policy)
 {
 	struct cuckooflow *engine = NULL;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Bans a second, one at a time as a command makes them, while a worker counts in a million flows.
- */
+/* Bans a second, made one at a time as by a command, while a worker counts in a million flows. */
 #include "keys.h"
 #include "live_worker.h"
 #include "pipeline.h"

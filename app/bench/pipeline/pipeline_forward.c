@@ -18,6 +18,9 @@
 #define MBUFS (FLOWS + 10000) /* net_pcap keeps one for each packet of the file */
 #define HUGE_MEGABYTES 768U
 #define FLOWS_FILE "flows.csv"
+#define HOSTS ((uint32_t)scaled(1000000))
+/* The table is as full as in the other runs, but has none of the capture's flows. */
+#define FLOOD_OPTIONS "--flows others.csv --flow-action pass --blocklist hosts.txt"
 #define OUR_OPTIONS "--socket control --summary - "
 #define ROUNDS 5U
 #define WARM_UP_PERIODS (is_tiny ? 0U : 1U) /* of a second */
@@ -30,6 +33,8 @@ enum runner {
 	TAGGED,
 	TUNNELLED,
 	TALKERS,
+	FLOOD,
+	STATEFUL_FLOOD,
 	PLAIN_64,
 	TESTPMD_64,
 	RUNNERS
@@ -40,11 +45,15 @@ static const struct {
 	enum runner ours;
 	enum runner theirs;
 	const char *peer;
-} comparisons[] = {
-	{"burst=32", PLAIN, TESTPMD, "testpmd"},      {"burst=32", PLAIN, RTE_HASH, "rte_hash"},
-	{"learn two-way", LEARNING, PLAIN, "plain"},  {"vlan", TAGGED, PLAIN, "plain"},
-	{"decap vxlan", TUNNELLED, PLAIN, "plain"},   {"talkers", TALKERS, PLAIN, "plain"},
-	{"burst=64", PLAIN_64, TESTPMD_64, "testpmd"}};
+} comparisons[] = {{"burst=32", PLAIN, TESTPMD, "testpmd"},
+                   {"burst=32", PLAIN, RTE_HASH, "rte_hash"},
+                   {"learn two-way", LEARNING, PLAIN, "plain"},
+                   {"vlan", TAGGED, PLAIN, "plain"},
+                   {"decap vxlan", TUNNELLED, PLAIN, "plain"},
+                   {"talkers", TALKERS, PLAIN, "plain"},
+                   {"flood", FLOOD, PLAIN, "plain"},
+                   {"flood stateful", STATEFUL_FLOOD, PLAIN, "plain"},
+                   {"burst=64", PLAIN_64, TESTPMD_64, "testpmd"}};
 
 /* What a program has printed so far. */
 struct progress {
@@ -52,8 +61,9 @@ struct progress {
 	uint64_t received;
 	uint64_t handled;
 	uint64_t lost;
-	uint64_t flows; /* these two are ours alone */
+	uint64_t flows; /* these three are ours alone */
 	uint64_t hits;
+	uint64_t dropped;
 };
 
 struct forwarder {
@@ -62,6 +72,7 @@ struct forwarder {
 	const char *options;
 	/* Returns whether the latest line ends a period. */
 	bool (*read)(const struct child *child, struct progress *progress);
+	bool drops_all;
 };
 
 struct forward_trial {
@@ -76,6 +87,7 @@ static bool read_cuckooflow(const struct child *child, struct progress *progress
 	child_number_after(child, "\"passed\":", &progress->handled);
 	child_number_after(child, "\"flows\":", &progress->flows);
 	child_number_after(child, "\"hits\":", &progress->hits);
+	child_number_after(child, "\"dropped\":", &progress->dropped);
 	child_number_after(child, "\"tx_failed\":", &progress->lost);
 	if (!strstr(child->line, " pps,"))
 		return false;
@@ -93,6 +105,17 @@ static bool read_testpmd(const struct child *child, struct progress *progress)
 	child_number_after(child, "TX-packets:", &progress->handled);
 	child_number_after(child, "TX-dropped:", &progress->lost);
 	return child_number_after(child, "Rx-pps:", &progress->rate);
+}
+
+static bool did_its_work(const struct forwarder *forwarder, const struct progress *progress)
+{
+	if (progress->received < FLOWS || progress->lost > 0 ||
+	    (forwarder->read == read_cuckooflow && progress->flows != FLOWS))
+		return false;
+	if (forwarder->drops_all)
+		return progress->dropped == progress->received && progress->hits == 0;
+	return progress->handled == progress->received &&
+	       (forwarder->read != read_cuckooflow || progress->hits > progress->received / 2);
 }
 
 static bool run_once(const struct forward_trial *trial, const struct forwarder *forwarder,
@@ -120,12 +143,9 @@ static bool run_once(const struct forward_trial *trial, const struct forwarder *
 	}
 	if (!child_finish(&child))
 		return false;
-	if (*mpps > 0 && progress.received >= FLOWS && progress.handled == progress.received &&
-	    progress.lost == 0 &&
-	    (forwarder->read != read_cuckooflow ||
-	     (progress.flows == FLOWS && progress.hits > progress.received / 2)))
+	if (*mpps > 0 && did_its_work(forwarder, &progress))
 		return true;
-	report("%s did not handle and send every packet that it received", forwarder->program);
+	report("%s did not handle every packet as it should", forwarder->program);
 	return false;
 }
 
@@ -193,6 +213,9 @@ bool pipeline_forward(const struct pipeline *pipeline)
 	                       read_cuckooflow},
 		[TALKERS] = {ours, "plain.pcap", OUR_OPTIONS "--talkers --flows " FLOWS_FILE,
 	                     read_cuckooflow},
+		[FLOOD] = {ours, "plain.pcap", OUR_OPTIONS FLOOD_OPTIONS, read_cuckooflow, true},
+		[STATEFUL_FLOOD] = {pipeline->quick ? NULL : ours, "plain.pcap",
+	                            OUR_OPTIONS FLOOD_OPTIONS " --stateful", read_cuckooflow, true},
 		[PLAIN_64] = {pipeline->quick ? NULL : ours, "plain.pcap",
 	                      OUR_OPTIONS "--burst 64 --flows " FLOWS_FILE, read_cuckooflow},
 		[TESTPMD_64] = {pipeline->quick ? NULL : testpmd, "plain.pcap",
@@ -211,5 +234,7 @@ bool pipeline_forward(const struct pipeline *pipeline)
 	       traffic_write_capture(&pipeline->scratch, "tagged.pcap", FLOWS, FLOWS, FRAME_VLAN) &&
 	       traffic_write_capture(&pipeline->scratch, "vxlan.pcap", FLOWS, FLOWS, FRAME_VXLAN) &&
 	       traffic_write_flows(&pipeline->scratch, FLOWS_FILE, 0, FLOWS) &&
+	       traffic_write_flows(&pipeline->scratch, "others.csv", HOSTS, FLOWS) &&
+	       traffic_write_sources(&pipeline->scratch, "hosts.txt", HOSTS) &&
 	       compare(&trial, forwarders);
 }

@@ -62,16 +62,12 @@ static bool measure_rate(enum cuckooflow_table table, double *rate)
 
 bool pipeline_learn(const struct pipeline *pipeline)
 {
-	const struct cuckooflow_config config = {sizeof(config),
-	                                         .table = CUCKOOFLOW_TABLE_RTE_HASH};
 	struct result result = {"learn while expiring", "M flows/s", .more_is_better = true,
 	                        .peer = "rte_hash"};
 	unsigned rounds = pipeline->quick ? 1 : ROUNDS;
 	double rates[PAIR][ROUNDS];
-	char *message;
-	bool done = cuckooflow_start_dpdk(&config, &message) == 0;
+	bool done = live_start_dpdk();
 
-	report_lines(message);
 	for (unsigned round = 0; done && round < rounds; round++)
 		done = measure_rate(CUCKOOFLOW_TABLE_CUCKOO, &rates[OURS][round]) &&
 		       measure_rate(CUCKOOFLOW_TABLE_RTE_HASH, &rates[PEER][round]);

@@ -152,8 +152,7 @@ static void run_acl(void *context, size_t packets)
 static bool compare_rules(const struct pipeline *pipeline, uint32_t count)
 {
 	static struct rules_trial trial;
-	const struct schedule schedule = {pipeline->quick ? 3 : 11, PACKETS,
-	                                  is_tiny ? PACKETS : 32 * PACKETS};
+	const struct schedule schedule = {pipeline->quick ? 3 : 11, PACKETS, 32 * PACKETS};
 	const struct contender contenders[PAIR] = {{run_engine, &trial}, {run_acl, &trial}};
 	struct result result = {.unit = "ns/packet", .peer = "rte_acl"};
 	struct figure figures[PAIR];
@@ -162,8 +161,11 @@ static bool compare_rules(const struct pipeline *pipeline, uint32_t count)
 	trial.engine = NULL;
 	trial.acl = NULL;
 	good = set_up(&trial, &pipeline->scratch, count);
-	if (good)
+	if (good) {
+		run_engine(&trial, PACKETS); /* every answer, also under --tiny */
+		run_acl(&trial, PACKETS);
 		measure_interleaved(&schedule, contenders, PAIR, figures);
+	}
 	for (size_t i = 0; good && i < PACKETS; i++) {
 		good = trial.results[i] != 0 &&
 		       (trial.verdicts[i] == CUCKOOFLOW_DROP) == trial.results[i] % 2;
@@ -183,6 +185,6 @@ static bool compare_rules(const struct pipeline *pipeline, uint32_t count)
 
 bool pipeline_rules(const struct pipeline *pipeline)
 {
-	return compare_rules(pipeline, is_tiny ? 100 : 1000) &&
+	return live_start_dpdk() && compare_rules(pipeline, is_tiny ? 100 : 1000) &&
 	       (is_tiny || compare_rules(pipeline, 10000));
 }

@@ -1,13 +1,36 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The whole program beside the programs that it would replace, and what a packet meets in it. */
+#include <string.h>
+
 #include "child.h"
 #include "pipeline.h"
 #include "suite.h"
 
+static struct {
+	const char *name;
+	bool (*run)(const struct pipeline *pipeline);
+	bool is_chosen;
+} parts[] = {{"forward", pipeline_forward}, {"replay", pipeline_replay},
+             {"latency", pipeline_latency}, {"bans", pipeline_bans},
+             {"parse", pipeline_parse},     {"growth", pipeline_growth},
+             {"learn", pipeline_learn},     {"rules", pipeline_rules}};
+static bool has_choice;
+
+bool suite_pipeline_choose(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (strcmp(name, parts[i].name) == 0) {
+			parts[i].is_chosen = has_choice = true;
+			return true;
+		}
+	}
+	return false;
+}
+
 bool suite_pipeline(struct results *results, bool quick)
 {
 	struct pipeline pipeline = {.results = results, .quick = quick};
-	bool done;
+	bool done = true;
 
 	if (!find_cuckooflow(pipeline.cuckooflow)) {
 		report("cannot find cuckooflow; build it, or put it on PATH");
@@ -15,10 +38,10 @@ bool suite_pipeline(struct results *results, bool quick)
 	}
 	if (!scratch_create(&pipeline.scratch))
 		return false;
-	done = pipeline_forward(&pipeline) && pipeline_replay(&pipeline) &&
-	       pipeline_latency(&pipeline) && pipeline_bans(&pipeline) &&
-	       pipeline_parse(&pipeline) && pipeline_growth(&pipeline) &&
-	       pipeline_learn(&pipeline) && pipeline_rules(&pipeline);
+	for (size_t i = 0; done && i < ARRAY_SIZE(parts); i++) {
+		if (parts[i].is_chosen || !has_choice)
+			done = parts[i].run(&pipeline);
+	}
 	scratch_destroy(&pipeline.scratch);
 	return done;
 }

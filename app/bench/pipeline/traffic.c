@@ -192,3 +192,16 @@ bool traffic_write_flows(const struct scratch *scratch, const char *name, uint32
 	}
 	return scratch_close(scratch, file);
 }
+
+bool traffic_write_sources(const struct scratch *scratch, const char *name, uint32_t flows)
+{
+	FILE *file = scratch_open(scratch, name, "w");
+
+	for (uint32_t number = 0; file && number < flows; number++) {
+		struct flow_key key = generated_key(number, FRAME_IPV4);
+		char src[ADDRESS_TEXT_SIZE];
+
+		fprintf(file, "%s\n", format_address(src, FAMILY_IPV4, flow_key_src(&key)));
+	}
+	return file && scratch_close(scratch, file);
+}

@@ -32,12 +32,14 @@ void traffic_burst_init(struct traffic_burst *self);
 /* Makes them packets of new flows, quickly: only the addresses change, and not the checksums. */
 void traffic_burst_renew(struct traffic_burst *self, uint64_t *next);
 
-/* These two write IPv4 flows, and say why if they fail. */
+/* These write IPv4 flows, and say why if they fail. */
 
 /* The packets are shared evenly between flows from 0 on, shuffled, and a microsecond apart. */
 bool traffic_write_capture(const struct scratch *scratch, const char *name, uint32_t flows,
                            uint32_t packets, enum frame_shape shape);
 bool traffic_write_flows(const struct scratch *scratch, const char *name, uint32_t first,
                          uint32_t flows);
+/* A list of the sources of the flows from 0 on. */
+bool traffic_write_sources(const struct scratch *scratch, const char *name, uint32_t flows);
 
 #endif

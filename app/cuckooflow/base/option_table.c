@@ -161,7 +161,7 @@ static const struct option table[] = {
 	{"config", "FILE", "options as name = value lines; the command line wins",
 	 ALL, read_single, FIELD(config)},
 
-	{NULL, NULL, "Policy (ACTION: pass, drop, forward:N, balance:N+M, cutoff:N, limit[-src]:RATE)", ALL},
+	{NULL, NULL, "Policy", ALL},
 	{"flows", "FILE", "exact five-tuples; may repeat", ALL, read_paths, FIELD(flows)},
 	{"flow-action", "ACTION", "for flows that name none (pass)",
 	 ALL, read_action, FIELD(flow_action)},

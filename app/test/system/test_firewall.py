@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""--stateful: on captures, and between real hosts as docs/recipes.md sets it up."""
+"""--stateful: on captures, and between real hosts as docs/firewall.md sets it up."""
 import contextlib
 import json
 import re
@@ -60,8 +60,8 @@ def test_an_icmp_error_goes_with_the_flow_that_it_quotes(sandbox):
 class Firewall:
     def __init__(self, checkout):
         self.checkout, self.lab = checkout, Lab(checkout)
-        self.lab.run(shell_blocks("docs/kernel-interfaces.md", "Between two namespaces")[0])
-        launch = shell_blocks("docs/recipes.md", "A stateful firewall")[0]
+        self.lab.run(shell_blocks("docs/firewall.md", "Make two hosts")[0])
+        launch = shell_blocks("docs/firewall.md", "Start the firewall")[0]
         self.process = once_serving(checkout, self.lab.start(
             f"{launch.strip()} --max-flows {MAX_FLOWS}"))
 
@@ -126,7 +126,8 @@ def test_every_outbound_exchange_works_at_the_first_try_and_no_inbound_one(firew
                 ask_over_udp(client, resolver)
         assert firewall.dropped() == 0
 
-        with firewall.socket(0, (INSIDE, 22)) as inner, firewall.socket(1, (OUTSIDE, 0)) as caller, \
+        with firewall.socket(0, (INSIDE, 22)) as inner, \
+                firewall.socket(1, (OUTSIDE, 0)) as caller, \
                 firewall.socket(0, (INSIDE, 53), socket.SOCK_DGRAM) as target:
             inner.listen()
             caller.setblocking(False)

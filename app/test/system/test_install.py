@@ -11,7 +11,7 @@ from support.programs import BUILD, REPOSITORY
 from support.tables import column, parse_rows
 
 PROGRAMS = ["cuckooflow", "cuckooflow-ctl", "cuckooflow-bench"]
-ACTIONS = "pass drop forward: balance: cutoff:"
+ACTIONS = "pass drop forward: balance: cutoff: limit: limit-src:"
 TAB, INSERT_ALL, LINE_START = "\t", "\x1b*", "\x01"  # keys of readline
 
 
@@ -150,7 +150,11 @@ def test_man_pages_have_what_the_tables_of_the_manual_have(shell, name, source):
     ("cuckooflow --no-huge -- --rss", "--rss-ip --rss-udp"),
     ("cuckooflow -- --port-topology ", "paired chained loop"),
     ("cuckooflow replay --table cuckoo ", "day.pcap flows.csv"),
-    ("cuckooflow replay day.pcap --r", "--rules --records"),
+    ("cuckooflow replay day.pcap --r", "--rules --records --report"),
+    ("cuckooflow diff day.pcap --vs --ch", "--changes"),
+    ("cuckooflow explain ", "tcp udp sctp icmp"),
+    ("cuckooflow-ctl top --by ", "src dst dport"),
+    ("cuckooflow-bench pipeline r", "replay rules"),
     ("cuckooflow replay day.pcap --default-action ", ACTIONS),
     ("cuckooflow replay day.pcap --ipfix ", "udp:// tcp://"),
     ("cuckooflow replay day.pcap --capacity ", ""),

@@ -23,9 +23,9 @@ def start_on_ports(checkout, block):
 
 
 def test_the_readme_shows_real_output(checkout):
-    command, output = re.search(r"```\n\$ (.*?)\n(.*?)```", section("README.md", "cuckooflow"),
-                                re.S).groups()
-    assert run(checkout, command) == output
+    command, output = re.search(r"```\n\$ (.*?[^\\])\n(.*?)\.\.\.\n```",
+                                section("README.md", "cuckooflow"), re.S).groups()
+    assert run(checkout, command).startswith(output) and "decided by" in output
 
 
 def test_the_readme_on_ports(checkout):
@@ -55,7 +55,8 @@ def test_captures_as_ports(checkout):
 
 
 def test_kernel_interfaces_carry_tcp(checkout):
-    set_up, launch, tear_down = shell_blocks("docs/kernel-interfaces.md", "Between two namespaces")
+    set_up, = shell_blocks("docs/firewall.md", "Make two hosts")
+    launch, = shell_blocks("docs/kernel-interfaces.md", "Between two interfaces")
     data = random.Random(0).randbytes(300_000)
     lab = Lab(checkout)
     lab.run(set_up)
@@ -68,7 +69,6 @@ def test_kernel_interfaces_carry_tcp(checkout):
             assert transfer(server, client, data) == data
     assert stats(checkout)["bytes"] > 2 * len(data)
     assert "(net_af_packet1) queue 0, and passes to port 0" in stop(checkout, process)
-    lab.run(tear_down)
 
 
 def test_state(checkout):
@@ -94,5 +94,5 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"\]\(docs/(.*?)\)", section("README.md", "Manual"))
+    listed = re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", (REPOSITORY / "README.md").read_text(), re.M)
     assert sorted(listed) == [page.name for page in PAGES[1:]]

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Runs the commands of docs/recipes.md as they are written there."""
+"""Runs the pages that docs/recipes.md lists, from top to bottom and as they are written."""
+import csv
 import json
+import re
 import socket
 from collections import Counter
 
@@ -8,14 +10,23 @@ import pytest
 
 from support.captures import read_frames
 from support.collectors import free_udp_port, stop_nfcapd, udp_backlog
-from support.manual import DEMO_IP_BYTES, DEMO_PACKETS, shell_blocks
+from support.manual import DEMO_IP_BYTES, DEMO_PACKETS, once_serving, shell_blocks, stats, stop
+from support.namespace import Lab
 from support.packets import ARP_FRAME
-from support.programs import wait_until
+from support.programs import REPOSITORY, wait_until
 from support.tunnels import wrapped
 
 
-def commands(heading):
-    return shell_blocks("docs/recipes.md", heading)
+def commands(page):
+    return shell_blocks(f"docs/{page}.md")
+
+
+def run(checkout, block):
+    return checkout.run("sh", "-ec", block)
+
+
+def rows(text):
+    return list(csv.DictReader(text.splitlines()))
 
 
 def sources(path):
@@ -24,16 +35,69 @@ def sources(path):
                    if frame[12:14] == b"\x08\x00")
 
 
+@pytest.mark.parametrize("page", ["firewall", "shunt"])
+def test_a_page_shows_the_rules_that_it_runs(page):
+    shown, = re.findall(r"```csv\n(.*?)```", (REPOSITORY / f"docs/{page}.md").read_text(), re.S)
+    assert (REPOSITORY / f"config/{page}-rules.csv").read_text().split("\n", 1)[1] == shown
+
+
+def test_firewall(checkout):
+    set_up, launch, *servers, try_it, ban, tear_down = commands("firewall")
+    lab = Lab(checkout)
+    lab.run(set_up)
+    process = once_serving(checkout, lab.start(launch))
+    for server in servers:
+        lab.start(server)
+    wait_until(lambda: lab.run("ip netns exec host0 ss -ltn").stdout.count("LISTEN") == 2)
+
+    output = lab.run(try_it).stdout
+    assert output.count("200 OK") == 1 and output.index("200 OK") < output.index("blocked")
+    assert re.search(r"web server,[1-9]", output)
+    output = lab.run(ban).stdout
+    assert "blocked" in output and "200 OK" not in output
+    assert "200 OK" in lab.run(try_it.splitlines()[0]).stdout
+    stop(checkout, process)
+    lab.run(tear_down)
+
+
+def test_flood(checkout):
+    launch, top, look, limit, confirm, ban, report = commands("flood")
+    process = once_serving(checkout, checkout.start("sh", "-ec", launch.replace("\n", "\nexec ", 1)))
+    wait_until(lambda: stats(checkout)["packets"] > 100_000)
+
+    victim = rows(run(checkout, top).stdout)[0]
+    assert victim["key"] == "192.0.2.10" and 2700 < int(victim["peers"]) < 3400
+    assert run(checkout, look).stdout.count(":123 > 192.0.2.10:") == 5
+    assert stats(checkout)["dropped"] == 0
+    run(checkout, limit)
+    assert run(checkout, confirm).stdout.count("drop by rule rules.csv:2 (over its limit)") == 3
+    assert stats(checkout)["rate_limited"] > 0
+    assert "203.0.113.66,scanner" in run(checkout, ban).stdout
+    stop(checkout, process)
+    run(checkout, report)
+    assert "NTP flood" in (checkout / "flood.html").read_text()
+
+
+def test_trying_a_policy(checkout):
+    _, check, explain, diff, guard = (run(checkout, block) for block in commands("trying-a-policy"))
+    assert re.search(r"new.csv:8.*new.csv:7", check.stderr)
+    assert "no SSH" in explain.stdout
+    assert f"```\n{diff.stdout}```" in (REPOSITORY / "docs/trying-a-policy.md").read_text()
+    assert [row["dport"] for row in rows((checkout / "changes.csv").read_text())] == ["22"]
+    assert "no SSH" in (checkout / "diff.html").read_text()
+    assert "newly dropped:" not in guard.stdout
+
+
 def test_block(checkout):
-    result = checkout.run("sh", "-ec", *commands("Block"))
-    assert "rules: 2" in result.stdout
-    assert checkout.summary()["dropped"] == 20 + 10  # the scan, and pings to the listed server
+    check, _, explain = (run(checkout, block).stdout for block in commands("blocking"))
+    assert "rules: 2" in check and "listed source" in explain
+    assert (checkout / "dropped.pcapng").read_bytes().count(b"block-feed.txt:2") == 20  # the scan
     assert sources(checkout / "kept.pcap") == {
         "192.0.2.1": 400, "198.51.100.7": 200, "192.0.2.20": 262}
 
 
 def test_shunt(checkout):
-    checkout.run("sh", "-ec", *commands("Shunt"))
+    checkout.run("sh", "-ec", *commands("shunt"))
     first, second = sources(checkout / "ids1.pcap"), sources(checkout / "ids2.pcap")
     assert first and second
     backup = first if first["198.51.100.7"] else second
@@ -48,7 +112,7 @@ def test_shunt(checkout):
 @pytest.mark.parametrize("kind", ["erspan", "vxlan"])
 def test_shunt_on_a_mirror_tunnel(checkout, kind):
     def shunted():
-        checkout.run("sh", "-ec", *commands("Shunt"))
+        checkout.run("sh", "-ec", *commands("shunt"))
         return [read_frames(checkout / name) for name in ("ids1.pcap", "ids2.pcap")]
 
     plain = shunted()
@@ -60,7 +124,7 @@ def test_shunt_on_a_mirror_tunnel(checkout, kind):
 
 def test_meter(checkout):
     port = free_udp_port()
-    collect, send, read = (text.replace("4739", str(port)) for text in commands("Meter"))
+    collect, send, read = (text.replace("4739", str(port)) for text in commands("meter"))
 
     collector = checkout.start("sh", "-ec", collect)
     wait_until(lambda: udp_backlog(port) is not None)

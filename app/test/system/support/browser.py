@@ -10,8 +10,9 @@ from .programs import DEADLINE
 
 FLAGS = ["--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-dev-shm-usage",
          "--no-first-run", "--disable-background-networking", "--disable-component-update",
-         "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND",
-         "--no-sandbox"]  # Chromium's sandbox does not start as root, or in most containers.
+         "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]
+if os.geteuid() == 0:
+    FLAGS.append("--no-sandbox")  # Chromium's sandbox does not start as root.
 LAPTOP, PHONE = 1280, 360
 
 

@@ -15,8 +15,10 @@ def section(page, heading):
     return (REPOSITORY / page).read_text().split(f"# {heading}", 1)[1].split("\n## ")[0]
 
 
-def shell_blocks(page, heading):
-    return re.findall(r"```sh\n(.*?)```", section(page, heading), re.S)
+def shell_blocks(page, heading=None):
+    """Those of one section, or of the whole page."""
+    text = section(page, heading) if heading else (REPOSITORY / page).read_text()
+    return re.findall(r"```sh\n(.*?)```", text, re.S)
 
 
 def stats(checkout, *ctl_options):
