@@ -164,7 +164,7 @@ static bool read_operands(struct invocation *invocation, int count, char *words[
 		report("%s takes no --write; remove it", command->name);
 		return false;
 	}
-	if (command->repeats && count > 1)
+	if (command->repeats && count > 1 && !invocation->watches)
 		return set_array(invocation->request, command->members[0], count - 1, words + 1) &&
 		       set_member(invocation->request, "command", command->name);
 	for (; taken + 1 < count && command->members[taken]; taken++) {

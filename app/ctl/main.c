@@ -16,14 +16,10 @@
 static int print_last_line(const struct invocation *invocation, json_t *reply)
 {
 	const char *error = json_string_value(json_object_get(reply, "error"));
-	const json_t *messages = json_object_get(reply, "messages");
 	const struct command *command = invocation->command;
 	json_t *shown = command->shown ? json_object_get(reply, command->shown) : NULL;
 
-	for (size_t i = 0; i < json_array_size(messages); i++)
-		report("%s", json_string_value(json_array_get(messages, i)));
-	if (error)
-		report("%s", error);
+	report_reply(reply);
 	if (invocation->as_json && (error || !command->row))
 		print_json(shown ? shown : reply);
 	else if (shown)
@@ -78,8 +74,13 @@ static int ask_in_parts(const struct invocation *invocation, FILE *connection)
 			json_array_append(part, json_array_get(all, i));
 		json_object_set_new(invocation->request, name, part);
 		connection_send(connection, invocation->request, -1);
-		if (print_reply(invocation, connection) != EXIT_DONE)
-			status = EXIT_FAILED;
+		if (print_reply(invocation, connection) == EXIT_DONE)
+			continue;
+		status = EXIT_FAILED;
+		if (json_array_size(all) > OPERANDS_A_REQUEST)
+			report("that error is about addresses %zu to %zu, and the others are sent "
+			       "apart; give those again once it is mended",
+			       first + 1, first + json_array_size(part));
 	}
 	json_decref(all);
 	return status;

@@ -10,6 +10,7 @@
 
 #include "connection.h"
 #include "print.h"
+#include "stats/members.h"
 #include "text/text.h"
 #include "trace/snap_length.h"
 #include "trace_file.h"
@@ -46,26 +47,14 @@ static void catch_interrupts(FILE *connection)
 	sigaction(SIGTERM, &end, NULL);
 }
 
-static const char *text_of(const json_t *object, const char *name)
-{
-	const char *text = json_string_value(json_object_get(object, name));
-
-	return text ? text : "";
-}
-
-static long long number_of(const json_t *object, const char *name)
-{
-	return json_integer_value(json_object_get(object, name));
-}
-
 static void print_line(const json_t *packet)
 {
-	const char *flow = text_of(packet, "flow");
-	const char *flags = text_of(packet, "tcp_flags");
+	const char *flow = text_in(packet, "flow");
+	const char *flags = text_in(packet, "tcp_flags");
 
-	write_line(stdout, "%s port %lld%s%s%s%s%s length %lld: %s", text_of(packet, "time"),
-	           number_of(packet, "in_port"), *flow ? " " : "", flow, *flags ? " [" : "", flags,
-	           *flags ? "]" : "", number_of(packet, "length"), text_of(packet, "comment"));
+	write_line(stdout, "%s port %lld%s%s%s%s%s length %lld: %s", text_in(packet, "time"),
+	           count_in(packet, "in_port"), *flow ? " " : "", flow, *flags ? " [" : "", flags,
+	           *flags ? "]" : "", count_in(packet, "length"), text_in(packet, "comment"));
 }
 
 static bool print_packet(const json_t *packet, bool as_json)
@@ -79,14 +68,14 @@ static bool print_packet(const json_t *packet, bool as_json)
 
 static int conclude(const struct invocation *invocation, const json_t *last)
 {
-	const uint64_t count = (uint64_t)number_of(last, "count");
-	const uint64_t left_out = (uint64_t)number_of(last, "left_out");
+	const uint64_t count = (uint64_t)count_in(last, "count");
+	const uint64_t left_out = (uint64_t)count_in(last, "left_out");
 	/* Workers do not know labels, so what they left out may have had any. */
 	const bool is_bound = left_out > 0 && json_object_get(invocation->request, "label");
 	char texts[2][COUNT_TEXT_SIZE];
 
 	if (json_object_get(last, "error")) {
-		report("%s", text_of(last, "error"));
+		report("%s", text_in(last, "error"));
 		if (invocation->as_json && !invocation->write)
 			print_json(last);
 		return EXIT_FAILED;

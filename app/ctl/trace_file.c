@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "capture/pcapng_writer.h"
+#include "stats/members.h"
 #include "trace/snap_length.h"
 
 #define LINK_TYPE_ETHERNET 1U
@@ -83,23 +84,18 @@ static unsigned hex_value(char digit)
 	return (unsigned)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
 }
 
-static uint64_t number_of(const json_t *packet, const char *name)
-{
-	return (uint64_t)json_integer_value(json_object_get(packet, name));
-}
-
 bool trace_file_write(struct trace_file *file, const json_t *packet)
 {
 	const json_t *hex = json_object_get(packet, "data");
 	const char *digits = json_string_value(hex);
 	const size_t size = json_string_length(hex) / 2;
-	const uint64_t micros = number_of(packet, "micros");
-	const uint64_t port = number_of(packet, "in_port");
+	const uint64_t micros = count_in(packet, "micros");
+	const uint64_t port = count_in(packet, "in_port");
 	uint8_t data[TRACE_SNAP_LENGTH];
 	const struct capture_packet captured = {
-		{data, (uint32_t)size, (uint32_t)number_of(packet, "length")},
+		{data, (uint32_t)size, (uint32_t)count_in(packet, "length")},
 		port <= PORT_MAX ? interface_of(&file->interfaces, (uint32_t)port,
-	                                        (uint32_t)number_of(packet, "link_type"))
+	                                        (uint32_t)count_in(packet, "link_type"))
 				 : NULL,
 		micros / MICROS_PER_SECOND,
 		micros % MICROS_PER_SECOND * NANOS_PER_MICRO};

@@ -7,23 +7,12 @@
 #include "packet/key_text.h"
 #include "print.h"
 #include "screen.h"
+#include "stats/members.h"
 #include "stats/stats.h"
 #include "text/text.h"
 
 #define UNKNOWN (-1)
 #define HINT "every second; Ctrl-C quits"
-
-static json_int_t number_in(const json_t *object, const char *name)
-{
-	return json_integer_value(json_object_get(object, name));
-}
-
-static const char *text_in(const json_t *object, const char *name)
-{
-	const char *text = json_string_value(json_object_get(object, name));
-
-	return text ? text : "";
-}
 
 /* A counter falls only when its flow has ended and come again. */
 static json_int_t per_second(json_int_t rise, const struct sample *now, const struct sample *before)
@@ -40,7 +29,7 @@ static json_int_t rate_of(const struct statistic *statistic, const struct sample
 
 	if (!before->content || statistic->type != STAT_COUNTER)
 		return UNKNOWN;
-	return per_second(number_in(now->content, name) - number_in(before->content, name), now,
+	return per_second(count_in(now->content, name) - count_in(before->content, name), now,
 	                  before);
 }
 
@@ -51,7 +40,7 @@ void draw_stats(const struct sample *now, const struct sample *before)
 
 	printf("%-26s %26s %18s", HINT, hides_zeros ? "total (if not 0)" : "total", "per second");
 	for (const struct statistic *each = statistics; each < statistics + STAT_COUNT; each++) {
-		json_int_t total = number_in(now->content, each->name);
+		json_int_t total = count_in(now->content, each->name);
 		json_int_t rate = rate_of(each, now, before);
 		char text[COUNT_TEXT_SIZE];
 
@@ -72,8 +61,7 @@ void print_stats_line(const struct sample *now, const struct sample *before)
 		return;
 	printf("time=%s", format_time(time, now->calendar_micros));
 	for (const struct statistic *each = statistics; each < statistics + STAT_COUNT; each++) {
-		printf(" %s=%" JSON_INTEGER_FORMAT, each->name,
-		       number_in(now->content, each->name));
+		printf(" %s=%" JSON_INTEGER_FORMAT, each->name, count_in(now->content, each->name));
 		if (each->type == STAT_COUNTER)
 			printf(" %s/s=%" JSON_INTEGER_FORMAT, each->name,
 			       rate_of(each, now, before));
@@ -110,12 +98,12 @@ static const char *format_flow(char text[KEY_DISPLAY_SIZE], const json_t *flow)
 
 	if (parse_address(text_in(flow, "src"), &src) || parse_address(text_in(flow, "dst"), &dst))
 		return "?";
-	flow_key_set(&key, src.family, (uint8_t)number_in(flow, "proto"), src.bytes,
-	             (uint16_t)number_in(flow, "sport"), dst.bytes,
-	             (uint16_t)number_in(flow, "dport"));
+	flow_key_set(&key, src.family, (uint8_t)count_in(flow, "proto"), src.bytes,
+	             (uint16_t)count_in(flow, "sport"), dst.bytes,
+	             (uint16_t)count_in(flow, "dport"));
 	/* Without --icmp-types both are 0, as they are for an echo reply. */
 	flow_key_qualify(&key, (struct key_options){.icmp_types = key.sport || key.dport},
-	                 (uint32_t)number_in(flow, "zone"));
+	                 (uint32_t)count_in(flow, "zone"));
 	return flow_key_display(text, &key, json_object_get(flow, "rev_packets") != NULL);
 }
 
@@ -132,7 +120,7 @@ static const json_t *find_same_flow(const json_t *flows, const json_t *flow)
 		                  json_object_get(other, identity[same])))
 			same++;
 		if (same == ARRAY_SIZE(identity) &&
-		    number_in(flow, "zone") == number_in(other, "zone"))
+		    count_in(flow, "zone") == count_in(other, "zone"))
 			return other;
 	}
 	return NULL;
@@ -140,12 +128,12 @@ static const json_t *find_same_flow(const json_t *flows, const json_t *flow)
 
 static json_int_t packets_of(const json_t *flow)
 {
-	return number_in(flow, "packets") + number_in(flow, "rev_packets");
+	return count_in(flow, "packets") + count_in(flow, "rev_packets");
 }
 
 static json_int_t bytes_of(const json_t *flow)
 {
-	return number_in(flow, "bytes") + number_in(flow, "rev_bytes");
+	return count_in(flow, "bytes") + count_in(flow, "rev_bytes");
 }
 
 /* As in 12.3M, to leave the width to the flow and its label. */
@@ -219,9 +207,9 @@ void draw_talkers(const struct sample *now, const struct sample *before)
 	for (size_t i = 0; i < json_array_size(now->content) && screen_next_line(&screen); i++) {
 		const json_t *talker = json_array_get(now->content, i);
 
-		print_scaled(number_in(talker, "packets_per_second"));
-		print_scaled(number_in(talker, "bits_per_second"));
-		print_scaled(number_in(talker, "peers"));
+		print_scaled(count_in(talker, "packets_per_second"));
+		print_scaled(count_in(talker, "bits_per_second"));
+		print_scaled(count_in(talker, "peers"));
 		write_for_terminal(stdout, text_in(talker, "key"));
 	}
 	screen_end();

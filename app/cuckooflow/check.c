@@ -139,7 +139,7 @@ int run_check(const struct options *options)
 
 	if (options->flows.count == 0 && !options->rules && options->blocklists.count == 0 &&
 	    options->lists.count == 0 && !options->config) {
-		report("check needs a file to check: give --flows, --rules, --blocklist or "
+		report("check needs a file to check: give --flows, --rules, --blocklist, --list or "
 		       "--config");
 		return EXIT_USAGE;
 	}

@@ -42,6 +42,7 @@ static bool share_output(const char *name, const char **old, const char **fresh)
 static bool join_options(struct options *old, struct options *fresh)
 {
 	const char *differing = key_option_that_differs(old, fresh);
+	const char *shared = policy_files_shared_pipe(old, fresh);
 
 	if (old->operand_count == 0 || fresh->operand_count > 0) {
 		report("diff needs its captures before --vs, as in: cuckooflow diff day.pcap "
@@ -52,6 +53,12 @@ static bool join_options(struct options *old, struct options *fresh)
 		report("the two policies differ in %s, and so in what a flow is; give it alike on "
 		       "both sides of --vs",
 		       differing);
+		return false;
+	}
+	if (shared) {
+		report("%s is on both sides of --vs, but a pipe can be read only once; save it to "
+		       "a file",
+		       shared);
 		return false;
 	}
 	if (old->dry_run != fresh->dry_run)
@@ -77,12 +84,14 @@ static bool start_eal(const struct options *old, const struct options *fresh)
 
 static bool open_diff(struct diff *diff, const struct options *old, const struct options *fresh)
 {
-	struct instance_input input = {.workers = 1, .ports = ACTION_ANY_PORT, .is_shared = true};
+	struct instance_input input = {
+		.workers = 1, .ports = ACTION_ANY_PORT, .is_shared = true, .side = "old"};
 
 	if (!capture_merge_open(&diff->captures, old) || !outputs_are_distinct(fresh, NULL, 0) ||
 	    !start_eal(old, fresh) || !instance_open(&diff->instances[SIDE_OLD], old, &input))
 		return false;
 	input.is_shared = false;
+	input.side = "new";
 	if (!instance_open(&diff->instances[SIDE_NEW], fresh, &input) ||
 	    !run_report_watch(&diff->reports[SIDE_OLD], &diff->instances[SIDE_OLD]) ||
 	    !run_report_open(&diff->reports[SIDE_NEW], &diff->instances[SIDE_NEW]))
@@ -141,6 +150,7 @@ static int compare(struct diff *diff, const struct options *options)
 	for (unsigned side = 0; side < SIDES; side++)
 		instance_start(&diff->instances[side]);
 	good = playback_run(&diff->captures, compare_burst, diff);
+	diff->reports[SIDE_NEW].is_partial = !good;
 	output_empty(&diff->csv);
 	changes = changes_conclude(&diff->changes, diff->csv.stream);
 	good = output_close(&diff->csv) && good;

@@ -37,6 +37,10 @@ int run_explain_offline(const struct options *options)
 		       "192.0.2.1 40000 198.51.100.7 443 --rules rules.csv");
 		return EXIT_USAGE;
 	}
+	if (options->in_zone && !options->key_options.zone) {
+		report("--in-zone needs zones; give --zone vlan or --zone vni too");
+		return EXIT_USAGE;
+	}
 	if (eal_start_if_needed(options) && instance_open(&instance, options, &input))
 		status = answer(&instance);
 	instance_close(&instance);

@@ -12,7 +12,6 @@
 #define TOP_TALKERS 5U
 #define UNMATCHED_RANGES 50U
 #define BANS_DECIDER 1U
-#define PLACE_SIZE (PATH_MAX + 16)
 
 /* A statistic and what to call it. */
 struct part {
@@ -101,12 +100,6 @@ static size_t find_busiest(struct cuckooflow *engine, uint32_t numbers[TOP_DECID
 	return count;
 }
 
-static int place_of(char place[PLACE_SIZE], const struct cuckooflow_explanation *decider)
-{
-	return snprintf(place, PLACE_SIZE, decider->line ? "%s:%u" : "%s", decider_source(decider),
-	                decider->line);
-}
-
 static void print_deciders(FILE *out, struct cuckooflow *engine)
 {
 	uint32_t numbers[TOP_DECIDERS];
@@ -118,7 +111,7 @@ static void print_deciders(FILE *out, struct cuckooflow *engine)
 	for (size_t i = 0; i < count; i++) {
 		const struct cuckooflow_explanation *decider =
 			cuckooflow_decider(engine, numbers[i]);
-		int width = place_of(place, decider);
+		int width = (int)strlen(decider_place(place, decider));
 
 		place_width = MAX(place_width, width);
 		action_width = MAX(action_width, (int)strlen(decider->action));
@@ -132,7 +125,7 @@ static void print_deciders(FILE *out, struct cuckooflow *engine)
 		char packets[COUNT_TEXT_SIZE];
 		char bytes[COUNT_TEXT_SIZE];
 
-		place_of(place, decider);
+		decider_place(place, decider);
 		write_line(out, "%-*s %11s %14s%s%-*s%s", place_width, place,
 		           format_count(packets, decider->packets),
 		           format_count(bytes, decider->bytes), *decider->action ? "  " : "",

@@ -62,6 +62,7 @@ static bool replay_capture(struct replay *replay, const struct options *options)
 		stop_signal_install();
 		instance_start(&replay->instance);
 		good = playback_run(&replay->captures, classify_burst, replay);
+		replay->report.is_partial = !good;
 		good = instance_finish(&replay->instance) && good;
 		good = run_report_write(&replay->report) && good;
 		if (good)

@@ -145,7 +145,9 @@ static bool leaves_its_flow(struct classification *work, unsigned place, uint32_
 
 		if (outcome != SYN_BEGINS_ANEW)
 			return outcome == SYN_IS_REFUSED;
-		flow_supersede(flow);
+		/* A stateful engine may yet drop the packet, and leaves this to stateful_hold(). */
+		if (!work->worker->hold.packets)
+			flow_supersede(flow);
 	}
 	work->superseding |= (uint64_t)1 << place;
 	return true;

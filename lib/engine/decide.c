@@ -57,7 +57,7 @@ void decide_packet(struct classification *work, unsigned place, uint32_t decisio
 	} else if (action.bound == BOUND_SOURCE_LIMIT && from_opener) {
 		struct flow_key own = burst_packet_key(&work->parsed, place);
 
-		work->sources[place] = source_budgets_name(sources, decision, &own);
+		work->sources[place] = source_budgets_name(sources, decision, &action, &own);
 		work->limited |= (uint64_t)1 << place;
 		source_budgets_prefetch(sources, work->sources[place]);
 	}
@@ -111,7 +111,7 @@ void decide_hit(struct classification *work, unsigned place, struct flow *flow, 
 	if (decision & DECISION_LEARNED && work->banned >> place & 1)
 		decision = generation_decision(work->generation, POLICY_BANS);
 	decide_packet(work, place, decision, NULL,
-	              reverse == ((state & CUCKOOFLOW_OPENED_IN_REVERSE) != 0) ||
+	              connection_is_from_opener(state, reverse) ||
 	                      connection_is_reused(state, work->parsed.tcp_flags[place]));
 	decide_count(work, place, flow, counter, time);
 }

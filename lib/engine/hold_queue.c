@@ -5,7 +5,7 @@
 
 #include <rte_common.h>
 
-#include "policy/scramble.h"
+#include "sketch/scramble.h"
 
 #define CHAIN_LENGTH_MAX 16U
 

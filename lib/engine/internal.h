@@ -3,8 +3,8 @@
  * What lies behind the engine's handles.
  *
  * Contract: that of <cuckooflow.h>. A worker reads the parts marked constant, the generation in
- * force and the flow table, and writes only to itself, to its ring, to budgets and to the
- * flows' counts.
+ * force, the bans and the flow table. It writes only to itself, to its ring, to its own counts by
+ * rule and sketches, to budgets, and to the flows' counts and connection states.
  */
 #ifndef ENGINE_INTERNAL_H
 #define ENGINE_INTERNAL_H

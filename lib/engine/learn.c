@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "engine/changeover.h"
+#include "engine/match.h"
 
 static struct flow_packet packet_of(const struct miss *miss)
 {
@@ -94,13 +95,10 @@ int learn_flow(struct cuckooflow *engine, const struct miss *miss, struct flow_r
 	return result;
 }
 
-bool learn_end_connection(struct cuckooflow *engine, struct flow_ref ref)
+void learn_end_connection(struct cuckooflow *engine, struct flow_ref ref)
 {
-	if (ref.flow->origin != CUCKOOFLOW_LEARNED || ref.flow->listed)
-		return false;
 	flow_table_remove(&engine->table, &ref, 1, ageing_closed_reason(&engine->ageing));
 	engine->ageing.expired++;
-	return true;
 }
 
 /* As a worker would have found, had the entry been there for it. */
@@ -109,9 +107,10 @@ static bool begins_anew(struct cuckooflow *engine, const struct flow *flow, cons
 	uint8_t state = relaxed_load(&flow->connection);
 
 	return (miss->supersedes && state & CONNECTION_SUPERSEDED) ||
-	       connection_is_reused(state, miss->tcp_flags) ||
 	       (connection_needs_judging(state, miss->tcp_flags, miss->reversed) &&
-	        decision_of(engine, miss) != flow_table_decision(&engine->table, flow, 0));
+	        match_syn_ends_flow(engine, engine_generation(engine, 0), state, miss->reversed,
+	                            flow_table_decision(&engine->table, flow, 0),
+	                            decision_of(engine, miss)));
 }
 
 /* For a miss that did not simply get a new entry along with the others. Says if it has one now. */
@@ -121,9 +120,11 @@ static bool learn_alone(struct cuckooflow *engine, const struct cuckooflow_worke
 	struct flow_ref ref = flow_table_find(&engine->table, &miss->key);
 	struct flow_counter counter = worker->counter;
 
-	if ((!ref.flow ||
-	     (begins_anew(engine, ref.flow, miss) && learn_end_connection(engine, ref))) &&
-	    learn_flow(engine, miss, &ref) != 0)
+	if (ref.flow && learn_may_end_connection(ref.flow) && begins_anew(engine, ref.flow, miss)) {
+		learn_end_connection(engine, ref);
+		ref.flow = NULL;
+	}
+	if (!ref.flow && learn_flow(engine, miss, &ref) != 0)
 		return false;
 	counter.id = OWNER_NEVER;
 	relaxed_store(flow_ingress_of(ref.flow, miss->reversed), miss->ingress);

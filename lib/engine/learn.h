@@ -15,7 +15,13 @@ bool learn_from_ring(struct cuckooflow *engine, const struct cuckooflow_worker *
  */
 int learn_flow(struct cuckooflow *engine, const struct miss *miss, struct flow_ref *ref);
 
-/* Ends a learned flow, to make way for a new connection. Says whether it could. */
-bool learn_end_connection(struct cuckooflow *engine, struct flow_ref ref);
+/* Not a configured flow, nor one that the running change is about to make one. */
+static inline bool learn_may_end_connection(const struct flow *flow)
+{
+	return flow->origin == CUCKOOFLOW_LEARNED && !flow->listed;
+}
+
+/* Removes such a flow, to make way for a new connection. */
+void learn_end_connection(struct cuckooflow *engine, struct flow_ref ref);
 
 #endif

@@ -63,6 +63,17 @@ uint64_t match_flows(const struct classification *work, enum ip_family family, c
 	return found;
 }
 
+bool match_syn_ends_flow(const struct cuckooflow *engine, const struct generation *generation,
+                         uint8_t state, bool reverse, uint32_t decision, uint32_t fresh)
+{
+	if (fresh != decision || state & CONNECTION_CLOSED)
+		return true;
+	/* Only the opener is limited, and the SYN's sender must not escape that. */
+	return !connection_is_from_opener(state, reverse) &&
+	       generation_action(generation, &engine->table.decisions, fresh).bound ==
+	               BOUND_SOURCE_LIMIT;
+}
+
 enum syn_outcome match_syn(struct classification *work, unsigned place, const struct flow *flow,
                            uint32_t decision)
 {
@@ -76,7 +87,8 @@ enum syn_outcome match_syn(struct classification *work, unsigned place, const st
 		return SYN_BELONGS;
 	match_policy(work, (uint64_t)1 << place);
 	fresh = generation_decision(work->generation, work->answers[place]);
-	if (fresh == decision && !connection_is_reused(state, tcp_flags))
+	if (!match_syn_ends_flow(work->worker->engine, work->generation, state,
+	                         work->parsed.reversed >> place & 1, decision, fresh))
 		return SYN_BELONGS;
 	return config->stateful && (fresh % DECISION_KINDS == DECISION_DROP ||
 	                            work->banned >> place & 1)

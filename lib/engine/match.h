@@ -25,6 +25,10 @@ static inline uint64_t match_bans(const struct classification *work, uint64_t pa
 uint64_t match_flows(const struct classification *work, enum ip_family family, const void *keys,
                      uint64_t wanted, void *flows[], uint32_t decisions[]);
 
+/* For a SYN that connection_needs_judging(), where the policy's decision about it is `fresh`. */
+bool match_syn_ends_flow(const struct cuckooflow *engine, const struct generation *generation,
+                         uint8_t state, bool reverse, uint32_t decision, uint32_t fresh);
+
 enum syn_outcome {
 	SYN_BELONGS, /* to its flow, as any other packet does */
 	SYN_BEGINS_ANEW, /* so its flow must make way */

@@ -75,10 +75,9 @@ static bool judge_syn(struct offline_batch *self, unsigned place, struct flow *f
 
 	if (outcome != SYN_BEGINS_ANEW)
 		return outcome == SYN_BELONGS;
-	if (!learn_end_connection(self->engine, find_again(self, place)))
+	if (!learn_may_end_connection(flow))
 		return true;
-	flow_table_synchronize(&self->engine->table);
-	self->outdated = true;
+	self->work.superseding |= (uint64_t)1 << place;
 	return false;
 }
 
@@ -117,6 +116,11 @@ static void learn(struct offline_batch *self, unsigned place)
 	struct flow_ref ref = {0};
 	struct miss miss;
 
+	if (work->superseding >> place & 1) {
+		learn_end_connection(self->engine, find_again(self, place));
+		flow_table_synchronize(table);
+		self->outdated = true;
+	}
 	classify_write_miss(work, place, self->times[place], &miss);
 	if (flow_table_is_full(table))
 		apply_timeouts(self);
@@ -171,6 +175,37 @@ static void classify_packet(struct offline_batch *self, unsigned place)
 	}
 }
 
+static bool has_tunnel(const struct decap *decap, struct tunnel tunnel)
+{
+	return tunnel.port ? decap_by_port(decap, tunnel.port) != NULL
+	                   : decap->kinds >> tunnel.kind & 1;
+}
+
+/* Those that the engine was not asked to open. */
+static void note_unasked_tunnels(const struct classification *work)
+{
+	struct cuckooflow *engine = work->worker->engine;
+	const struct packet_parser parser = {.decap = engine->usual_tunnels};
+	const struct parsed_batch *parsed = &work->parsed;
+
+	CUCKOO_FOR_EACH_BIT(i, classify_ip_packets(work)) {
+		const struct flow_key *key = burst_stored_key(parsed, i);
+		bool is_unasked = false;
+		struct packet packet;
+
+		if (!decap_covers(&parser.decap, key->proto,
+		                  parsed->reversed >> i & 1 ? key->sport : key->dport))
+			continue;
+		burst_parse_frame(&packet, &parser, work->burst, work->first + i, TUNNEL_DEPTH_ANY);
+		for (unsigned depth = 0; packet.kind == PACKET_IP && depth < packet.depth;
+		     depth++) {
+			is_unasked |= !has_tunnel(&engine->config.decap, packet.tunnels[depth]);
+			decap_add(&engine->fuller_decap, packet.tunnels[depth]);
+		}
+		engine->tunnels_unasked += is_unasked;
+	}
+}
+
 static unsigned classify_batch(struct cuckooflow_worker *worker,
                                const struct cuckooflow_burst *burst, unsigned first,
                                uint8_t verdicts[])
@@ -191,7 +226,7 @@ static unsigned classify_batch(struct cuckooflow_worker *worker,
 
 	classify_init(work, worker, engine_generation(engine, 0), burst, first, own_verdicts);
 	tunnels_parse(work);
-	tunnels_note_unasked(work);
+	note_unasked_tunnels(work);
 	classify_begin(work);
 	classify_look_up(work);
 	self.found = work->hits;

@@ -10,6 +10,9 @@
 #include "formats/feed_checks.h"
 #include "formats/rules_file.h"
 
+/* Each FIB may take one of DPDK's 32 heaps, and a reload or a diff holds two policies. */
+#define LIST_FIBS_MAX 8U
+
 /* `place` is the file's in `files->entries`. */
 static bool check_feed(const struct blocklist_facts *facts, const struct cuckooflow_files *files,
                        size_t place, FILE *messages)
@@ -31,6 +34,7 @@ static bool check_feed(const struct blocklist_facts *facts, const struct cuckoof
 static bool read_lists(struct policy *policy, const struct cuckooflow_files *files, int node,
                        const char *names[RULE_LISTS_MAX], FILE *messages)
 {
+	unsigned fibs_left = LIST_FIBS_MAX;
 	bool good = true;
 
 	policy->lists = calloc(files->lists_count + 1, sizeof(void *));
@@ -54,7 +58,7 @@ static bool read_lists(struct policy *policy, const struct cuckooflow_files *fil
 		if (count == 0)
 			continue;
 		names[policy->list_count] = files->lists[first].name;
-		list = blocklist_load(paths, count, node, messages);
+		list = blocklist_load(paths, count, node, &fibs_left, messages);
 		policy->lists[policy->list_count++] = list;
 		good = list && good;
 		for (size_t i = 0; list && i < count; i++)
@@ -111,8 +115,9 @@ static bool read_files(struct cuckooflow_policy *policy, const struct engine_con
 		       good;
 	}
 	if (files->blocklists_count > 0) {
-		misses->blocklist = blocklist_load(files->blocklists, files->blocklists_count,
-		                                   config->node, messages);
+		misses->blocklist =
+			blocklist_load(files->blocklists, files->blocklists_count, config->node,
+		                       &(unsigned){FAMILY_COUNT}, messages);
 		good = misses->blocklist && good;
 	}
 	for (size_t i = 0; misses->blocklist && i < files->blocklists_count; i++)

@@ -20,16 +20,21 @@ static void relate(struct classification *work, unsigned place, const struct flo
 	uint32_t decisions[BATCH_MAX];
 	void *flows[BATCH_MAX];
 	struct action action;
+	struct flow *flow;
 
 	keys[0] = flow_key_canonical(quote);
 	if (!match_flows(work, quote->family, keys, 1, flows, decisions))
 		return;
 	if (decisions[0] & DECISION_LEARNED && ban_set_match(&engine->bans, quote->family, keys, 1))
 		decisions[0] = generation_decision(work->generation, POLICY_BANS);
-	decide_packet(work, place, decisions[0], quote, false);
+	flow = flows[0];
+	/* An error travels against the packet that it quotes. */
+	decide_packet(work, place, decisions[0], quote,
+	              connection_is_from_opener(relaxed_load(&flow->connection),
+	                                        flow_key_is_canonical(quote)));
 	action = generation_action(work->generation, &engine->table.decisions, decisions[0]);
 	if (action.bound == BOUND_CUTOFF &&
-	    flow_connection_count(flows[0], true, action.in_bytes) >= action.amount) {
+	    flow_connection_count(flow, true, action.in_bytes) >= action.amount) {
 		work->cut_off |= bit;
 		classify_drop(work, bit);
 	}
@@ -81,6 +86,8 @@ void stateful_hold(struct classification *work, uint64_t misses, uint64_t now)
 			                        classify_family(work, i)))
 				hold(work, i, true);
 		} else if (has_room && count < ring_room) {
+			if (work->superseding >> i & 1)
+				flow_supersede(work->flows[i]);
 			classify_write_miss(work, i, now, &posted[count]);
 			posted[count++].ticket = hold(work, i, false);
 		} else {

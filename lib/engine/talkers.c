@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 
 #include "engine/message.h"
-#include "policy/scramble.h"
 #include "sketch/heavy_hitters.h"
 #include "sketch/keyed_hash.h"
+#include "sketch/scramble.h"
 
 #define KINDS (CUCKOOFLOW_TALKER_DPORT + 1)
 #define PERIOD ((uint64_t)2 * MICROS_PER_SECOND) /* recent is this one and the one before */
@@ -33,7 +33,8 @@ struct talkers {
 	struct heavy_hitters answer;
 	struct heavy_rank ranks[HEAVY_SLOTS];
 
-	struct sketches of_worker[][2]; /* by side */
+	/* A worker writes its own of the present side, and the control thread the other. */
+	struct sketches of_worker[][2];
 };
 
 struct talkers *talkers_create(const struct cuckooflow_config *config, uint64_t seed)

@@ -33,33 +33,3 @@ uint64_t tunnels_blocked(void *context, uint64_t tunnels)
 		           << i;
 	return blocked;
 }
-
-static bool has_tunnel(const struct decap *decap, struct tunnel tunnel)
-{
-	return tunnel.port ? decap_by_port(decap, tunnel.port) != NULL
-	                   : decap->kinds >> tunnel.kind & 1;
-}
-
-void tunnels_note_unasked(const struct classification *work)
-{
-	struct cuckooflow *engine = work->worker->engine;
-	const struct packet_parser parser = {.decap = engine->usual_tunnels};
-	const struct parsed_batch *parsed = &work->parsed;
-
-	CUCKOO_FOR_EACH_BIT(i, classify_ip_packets(work)) {
-		const struct flow_key *key = burst_stored_key(parsed, i);
-		bool is_unasked = false;
-		struct packet packet;
-
-		if (!decap_covers(&parser.decap, key->proto,
-		                  parsed->reversed >> i & 1 ? key->sport : key->dport))
-			continue;
-		burst_parse_frame(&packet, &parser, work->burst, work->first + i, TUNNEL_DEPTH_ANY);
-		for (unsigned depth = 0; packet.kind == PACKET_IP && depth < packet.depth;
-		     depth++) {
-			is_unasked |= !has_tunnel(&engine->config.decap, packet.tunnels[depth]);
-			decap_add(&engine->fuller_decap, packet.tunnels[depth]);
-		}
-		engine->tunnels_unasked += is_unasked;
-	}
-}

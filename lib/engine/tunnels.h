@@ -35,7 +35,4 @@ static inline void tunnels_parse(struct classification *work)
 		burst_parse(&work->parsed, &worker->parser, work->burst, work->first);
 }
 
-/* Offline only. Notes the tunnels in a parsed batch that the engine was not asked to open. */
-void tunnels_note_unasked(const struct classification *work);
-
 #endif

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "policy/scramble.h"
+#include "sketch/scramble.h"
 
 #define WORDS (1U << 20)
 

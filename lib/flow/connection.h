@@ -37,6 +37,12 @@ static inline bool connection_is_closed(uint8_t state)
 	return (state & CONNECTION_CLOSED) == CONNECTION_CLOSED;
 }
 
+/* `reverse` says whether the packet goes against the stored key. */
+static inline bool connection_is_from_opener(uint8_t state, bool reverse)
+{
+	return reverse == ((state & CUCKOOFLOW_OPENED_IN_REVERSE) != 0);
+}
+
 /* Whether a packet with these flags begins another connection on the same five-tuple. */
 static inline bool connection_is_reused(uint8_t state, unsigned tcp_flags)
 {
@@ -62,7 +68,7 @@ static inline uint8_t connection_opened_by(struct flow_packet packet)
 static inline uint8_t connection_after(uint8_t state, struct flow_packet packet, bool bidirectional,
                                        bool follows_handshakes)
 {
-	bool from_opener = packet.reverse == ((state & CUCKOOFLOW_OPENED_IN_REVERSE) != 0);
+	bool from_opener = connection_is_from_opener(state, packet.reverse);
 
 	if (packet.tcp_flags & (bidirectional ? TCP_RST : TCP_RST | TCP_FIN))
 		state |= CONNECTION_CLOSED;

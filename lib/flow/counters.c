@@ -304,7 +304,8 @@ static struct traffic restore_connection(struct flow *flow, const struct cuckoof
 	const struct cuckooflow_traffic *total = &saved->total;
 	bool is_later = connection->packets > 0 &&
 	                connection->packets < total->packets + total->rev_packets;
-	uint8_t state = turn_state(flow, connection->state) | (is_later ? CONNECTION_RECOUNTED : 0);
+	uint8_t state = turn_state(flow, connection->state & CONNECTION_PUBLIC) |
+	                (is_later ? CONNECTION_RECOUNTED : 0);
 
 	/* The engine that saved it may not have followed handshakes. */
 	if (!(state & CUCKOOFLOW_ANSWERED) && total->rev_packets > 0)

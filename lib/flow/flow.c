@@ -31,6 +31,14 @@ static void follow_connection(struct flow *flow, const struct flow_counter *coun
 		atomic_fetch_or(&flow->connection, after & ~state);
 }
 
+/* During a reload, the word does not say. */
+static bool may_be_learned(const struct flow *flow)
+{
+	const uint32_t word = relaxed_load(&flow->decision);
+
+	return word & DECISION_LEARNED || word % DECISION_KINDS == DECISION_TRANSITION;
+}
+
 /* A flow that has no owner leaves the quick loop with every packet, as a handshake must. */
 static bool claim(struct flow *flow, const struct flow_counter *counter)
 {
@@ -38,7 +46,7 @@ static bool claim(struct flow *flow, const struct flow_counter *counter)
 
 	if (counter->id == OWNER_NEVER || owner != OWNER_NONE)
 		return counter->id != OWNER_NEVER && owner == counter->id;
-	if (counter->follows_handshakes && relaxed_load(&flow->decision) & DECISION_LEARNED &&
+	if (counter->follows_handshakes && may_be_learned(flow) &&
 	    !(relaxed_load(&flow->connection) & CUCKOOFLOW_ESTABLISHED))
 		return false;
 	return atomic_compare_exchange_strong(&flow->owner, &owner, counter->id);

@@ -42,9 +42,10 @@ struct flow_table {
 	void *stores[FAMILY_COUNT];
 	struct rte_rcu_qsbr *grace;
 
-	/* Workers use parts of these, as their headers say. */
 	/* Entries that may be a configured tunnel's. Written by the control thread, relaxed. */
 	_Atomic size_t configured_tunnels;
+
+	/* Workers use parts of these, as their headers say. */
 	_Alignas(64) struct decisions decisions;
 	_Alignas(64) struct flow_counters counters;
 

@@ -59,7 +59,8 @@ static int read_file(struct blocklist *list, const char *path, uint32_t number,
 	return loading.error;
 }
 
-struct blocklist *blocklist_load(const char *const paths[], size_t count, int node, FILE *messages)
+struct blocklist *blocklist_load(const char *const paths[], size_t count, int node,
+                                 unsigned *fibs_left, FILE *messages)
 {
 	struct problems problems = {messages};
 	struct blocklist *list = blocklist_create(paths, count, node);
@@ -70,7 +71,7 @@ struct blocklist *blocklist_load(const char *const paths[], size_t count, int no
 		path = paths[i];
 		error = read_file(list, path, i, &problems);
 	}
-	if (!error && problems.count == 0 && !blocklist_seal(list))
+	if (!error && problems.count == 0 && !blocklist_seal(list, fibs_left))
 		error = -ENOMEM;
 	if (error == -ENOMEM)
 		problem_at(

@@ -13,6 +13,7 @@ void blocklist_file_read(struct feed *feed);
  * All the files as one list. NULL, having reported why, on failure. What is doubtful about a file
  * as a whole is left in its blocklist_facts(), for feed_checks.h.
  */
-struct blocklist *blocklist_load(const char *const paths[], size_t count, int node, FILE *messages);
+struct blocklist *blocklist_load(const char *const paths[], size_t count, int node,
+                                 unsigned *fibs_left, FILE *messages);
 
 #endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "formats/feed.h"
 
-#define BLANKS " \t"
 #define FIELD_SIZE 128U
 #define SHORTEST_USUAL_LENGTH 8U
 

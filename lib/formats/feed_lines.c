@@ -6,7 +6,6 @@
 #include "formats/feed_forms.h"
 #include "formats/feed_table.h"
 
-#define BLANKS " \t"
 #define HEADER_SIZE 1024U
 #define MORE_THAN_AN_ADDRESS \
 	"has more than an address (is this a hosts file, or a table with no header?); give one " \

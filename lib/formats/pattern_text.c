@@ -151,7 +151,7 @@ bool rule_pattern_add_port(struct rule_pattern *pattern, const char *text)
 
 const char *read_tcp_flags(const char *text, uint8_t *flags)
 {
-	static const char letters[] = "FSRPAUEC";
+	static const char letters[] = TCP_FLAG_LETTERS;
 	const char *letter;
 
 	for (*flags = 0; *text && (letter = strchr(letters, toupper((unsigned char)*text))); text++)

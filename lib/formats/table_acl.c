@@ -7,7 +7,6 @@
 #include "formats/feed_fields.h"
 #include "formats/prefix_text.h"
 
-#define BLANKS " \t"
 #define CELL_SIZE 24
 #define FORM \
 	"write @SRC/LEN DST/LEN LOW : HIGH LOW : HIGH PROTO/MASK to drop, or the same after R " \

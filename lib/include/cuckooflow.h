@@ -46,8 +46,7 @@ struct cuckooflow_worker;
 struct cuckooflow_key {
 	uint8_t ip_version; /* 4 or 6 */
 	uint8_t proto;
-	/* In host byte order. 0 if the protocol has none, or under `icmp_types` the type and code.
-	 */
+	/* In host byte order. 0 without ports, or under `icmp_types` the type and code. */
 	uint16_t sport;
 	uint16_t dport;
 	uint8_t src[16]; /* an IPv4 address takes the first four bytes */
@@ -555,7 +554,7 @@ struct cuckooflow_stats {
 	uint64_t flows;
 	uint64_t capacity;
 	uint64_t memory_bytes;
-	uint64_t policy_bytes; /* the part of that which is rules and blocklists */
+	uint64_t policy_bytes; /* the part of that which is rules, lists and bans */
 	uint64_t slots;
 	uint64_t displaced; /* flows outside their first bucket */
 	uint64_t inserts;

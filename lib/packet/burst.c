@@ -16,7 +16,6 @@
 
 #define ETHERTYPE_AT 12U
 #define TAG_SIZE 4U
-#define TCP_FLAGS_AT 13U
 
 /* With a tag. The IPv4 loop reads as far as TCP's flags, which any padded frame holds. */
 #define IPV4_FRAME_MIN (ETHERTYPE_AT + TAG_SIZE + 2 + 20 + TCP_FLAGS_AT + 1)

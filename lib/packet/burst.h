@@ -31,7 +31,7 @@ struct parsed_batch {
 	uint64_t malformed;
 	uint64_t reversed; /* the key here is the canonical one, and the packet goes against it */
 	uint64_t unmatched_fragments;
-	uint64_t flagless; /* TCP whose flags were not there */
+	uint64_t flagless; /* of the TCP packets, those whose flags were not there */
 	uint64_t icmp;
 	uint64_t opened; /* the key is of a packet inside a tunnel */
 	uint64_t shut; /* the key is of a tunnel that the parser was asked to open */

@@ -98,4 +98,10 @@ static inline uint32_t by_ip_version(struct cursor *p, uint32_t otherwise)
 	return p->at[0] >> 4 == 6 ? ETHERTYPE_IPV6 : otherwise;
 }
 
+/* For a field whose small values are not 802.3 lengths. */
+static inline uint32_t ethertype_only(uint32_t type)
+{
+	return type >= ETHERTYPE_MIN ? type : NEXT_NON_IP;
+}
+
 #endif

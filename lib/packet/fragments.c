@@ -12,10 +12,11 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
+#include "sketch/scramble.h"
+
 #define CHAIN_BITS 15U
 #define CHAIN_LENGTH_MAX 16U
 #define DATAGRAM_WORDS 11U
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15U
 
 /* What the fragments of one datagram have in common. */
 struct datagram {

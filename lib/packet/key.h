@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The five-tuple that names a flow. */
+/* What names a flow: its five-tuple, and its zone. */
 #ifndef PACKET_KEY_H
 #define PACKET_KEY_H
 
@@ -16,7 +16,7 @@ enum ip_family {
 	FAMILY_COUNT,
 };
 
-/* Tables hash and compare the first flow_key_size() bytes. Only flow_key_set() makes one. */
+/* Tables hash and compare the first flow_key_size() bytes. Only this header makes one. */
 struct flow_key {
 	_Alignas(8) uint16_t sport; /* host byte order */
 	uint16_t dport;

@@ -52,12 +52,6 @@ static uint32_t loopback_header(struct cursor *p)
 	return family == 24 || family == 28 || family == 30 ? ETHERTYPE_IPV6 : NEXT_NON_IP;
 }
 
-/* For a field whose small values are not 802.3 lengths. */
-static uint32_t ethertype_only(uint32_t type)
-{
-	return type >= ETHERTYPE_MIN ? type : NEXT_NON_IP;
-}
-
 static uint32_t cooked_header(struct cursor *p, uint32_t size, uint32_t offset)
 {
 	uint32_t type = typed_header(p, size, offset);

@@ -12,7 +12,6 @@
 #define IPV4_OFFSET 0x1fffU
 #define IPV6_MORE_FRAGMENTS 0x0001U
 #define IPV6_OFFSET 0xfff8U
-#define TCP_FLAGS_OFFSET 13U
 
 enum fragment {
 	FRAGMENT_NONE,
@@ -115,9 +114,9 @@ static bool read_ports(struct cursor *p, struct layer *layer)
 			return false;
 		key->sport = read16(p->at);
 		key->dport = read16(p->at + 2);
-		layer->has_tcp_flags = key->proto == IPPROTO_TCP && have(p, TCP_FLAGS_OFFSET + 1);
+		layer->has_tcp_flags = key->proto == IPPROTO_TCP && have(p, TCP_FLAGS_AT + 1);
 		if (layer->has_tcp_flags)
-			layer->tcp_flags = p->at[TCP_FLAGS_OFFSET];
+			layer->tcp_flags = p->at[TCP_FLAGS_AT];
 	}
 	return true;
 }
@@ -222,21 +221,26 @@ static bool is_icmp_error(const struct flow_key *key, uint8_t type)
 	        type == ICMP_TIME_EXCEEDED || type == ICMP_PARAMETERPROB);
 }
 
-static bool read_quote(struct cursor *p, const struct layer *error, struct key_options options,
-                       struct flow_key *quote)
+/* If the quoted packet is a tunnel's, its flow is the one inside, as far as the quote goes. */
+static bool read_quote(struct cursor *p, const struct layer *error,
+                       const struct packet_parser *parser, struct flow_key *quote)
 {
 	const struct flow_key *key = &error->key;
-	struct layer quoted;
+	struct layer layers[TUNNEL_DEPTH_MAX + 2];
+	struct packet quoted;
 
 	if (error->fragment == FRAGMENT_LATER || !proto_is_icmp(key->proto) || !try_skip(p, 8) ||
 	    !is_icmp_error(key, p->at[-8]) ||
-	    read_layer(p, key->family == FAMILY_IPV4 ? ETHERTYPE_IPV4 : ETHERTYPE_IPV6, options,
-	               &quoted) != 0 ||
-	    quoted.fragment == FRAGMENT_LATER)
+	    read_layer(p, key->family == FAMILY_IPV4 ? ETHERTYPE_IPV4 : ETHERTYPE_IPV6,
+	               parser->key_options, layers) != 0 ||
+	    memcmp(flow_key_src(&layers[0].key), flow_key_dst(key), address_size(key->family)) != 0)
 		return false;
-	*quote = quoted.key;
-	quote->zone = key->zone;
-	return memcmp(flow_key_src(quote), flow_key_dst(key), address_size(key->family)) == 0;
+	layers[0].key.zone = key->zone;
+	quoted.depth = 0;
+	if (open_tunnels(p, parser, TUNNEL_DEPTH_ANY, layers, &quoted) != 0)
+		return false;
+	*quote = layers[quoted.depth].key;
+	return layers[quoted.depth].fragment != FRAGMENT_LATER;
 }
 
 void packet_parse(struct packet *packet, const struct cuckooflow_frame *frame,
@@ -254,9 +258,8 @@ void packet_parse(struct packet *packet, const struct cuckooflow_frame *frame,
 	packet->is_openable = packet->is_fragment = packet->unmatched_fragment = false;
 	if (!flaw && parser->decap.count > 0)
 		flaw = open_tunnels(&cursor, parser, depth_max, layers, packet);
-	packet->has_quote =
-		!flaw && parser->reads_quotes &&
-		read_quote(&cursor, &layers[packet->depth], parser->key_options, &packet->quote);
+	packet->has_quote = !flaw && parser->reads_quotes &&
+	                    read_quote(&cursor, &layers[packet->depth], parser, &packet->quote);
 	packet->ran_out = cursor.ran_out;
 	packet->kind = !flaw ? PACKET_IP : flaw == NEXT_NON_IP ? PACKET_NON_IP : PACKET_MALFORMED;
 	if (flaw)

@@ -17,6 +17,8 @@
 /* Higher numbers of a capture's interfaces count as this one, which no rule can name. */
 #define PORT_NUMBER_MAX 63U
 
+#define TCP_FLAGS_AT 13U
+#define TCP_FLAG_LETTERS "FSRPAUEC" /* from the lowest bit up */
 #define TCP_FIN 0x01U
 #define TCP_SYN 0x02U
 #define TCP_RST 0x04U
@@ -47,8 +49,7 @@ struct packet {
 	uint8_t depth; /* the tunnels that were opened */
 	struct tunnel tunnels[TUNNEL_DEPTH_MAX + 1];
 
-	/* Under `reads_quotes`, for an ICMP error that goes to the source of the packet it quotes.
-	 */
+	/* Under `reads_quotes`, for an ICMP error that goes to its quoted packet's source. */
 	bool has_quote;
 	struct flow_key quote;
 };

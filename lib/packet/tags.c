@@ -31,7 +31,7 @@ static uint32_t llc_header(struct cursor *p)
 	if (read16(p->at + 3) != 0 || (p->at[5] != 0 && p->at[5] != 0xf8))
 		return NEXT_NON_IP;
 	type = typed_header(p, 8, 6);
-	return type >= ETHERTYPE_MIN ? type : NEXT_NON_IP;
+	return ethertype_only(type);
 }
 
 uint32_t ppp_protocol(struct cursor *p)

@@ -40,7 +40,7 @@ static uint32_t geneve(struct cursor *p)
 	p->vni = read32(header + 4) >> 8;
 	if (type == ETHERTYPE_BRIDGED)
 		return ethernet_header(p);
-	return type >= ETHERTYPE_MIN ? type : NEXT_NON_IP;
+	return ethertype_only(type);
 }
 
 /* 3GPP TS 29.281. The last byte of each header says whether an extension follows. */

@@ -5,7 +5,7 @@
 #include <endian.h>
 #include <strings.h>
 
-#include "policy/scramble.h"
+#include "sketch/scramble.h"
 #include "text/text.h"
 
 #define CUTOFF_PACKETS_MAX 100000000U
@@ -199,10 +199,7 @@ static uint64_t endpoint_hash(const struct flow_key *key, const uint8_t *address
 {
 	uint64_t words[2] = {0};
 
-	if (key->family == FAMILY_IPV4)
-		memcpy(words, address, 4);
-	else
-		memcpy(words, address, 16);
+	address_copy(words, address, key->family);
 	return scramble(scramble(le64toh(words[1]) + ((uint64_t)key->proto << 16 | port)) ^
 	                le64toh(words[0]));
 }
@@ -216,8 +213,7 @@ unsigned balance_port(uint32_t ports, const struct flow_key *key)
 	uint64_t best = 0;
 
 	CUCKOO_FOR_EACH_BIT(port, ports) {
-		uint64_t lot =
-			scramble(flow + port * 0x9e3779b97f4a7c15U) * ACTION_PORTS_MAX + port;
+		uint64_t lot = scramble(flow + port * GOLDEN_RATIO) * ACTION_PORTS_MAX + port;
 
 		best = lot > best ? lot : best;
 	}

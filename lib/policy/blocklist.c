@@ -66,10 +66,10 @@ int blocklist_add(struct blocklist *list, const struct listed_prefix *entry)
 	                                      : prefix_set_add(&family->prefixes, entry);
 }
 
-bool blocklist_seal(struct blocklist *list)
+bool blocklist_seal(struct blocklist *list, unsigned *fibs_left)
 {
-	return prefix_set_seal(&list->families[FAMILY_IPV4].prefixes, list->node) &&
-	       prefix_set_seal(&list->families[FAMILY_IPV6].prefixes, list->node);
+	return prefix_set_seal(&list->families[FAMILY_IPV4].prefixes, list->node, fibs_left) &&
+	       prefix_set_seal(&list->families[FAMILY_IPV6].prefixes, list->node, fibs_left);
 }
 
 void blocklist_free(struct blocklist *list)

@@ -39,8 +39,8 @@ struct blocklist_source {
 struct blocklist *blocklist_create(const char *const paths[], size_t count, int node);
 /* Fails with -ENOMEM, or -ENOSPC past BLOCKLIST_HOSTS_MAX or PREFIX_SET_MAX of one family. */
 int blocklist_add(struct blocklist *list, const struct listed_prefix *entry);
-/* Comes after the last add and before any match. Returns false when out of memory. */
-bool blocklist_seal(struct blocklist *list);
+/* Comes after the last add and before any match, as prefix_set_seal() does. */
+bool blocklist_seal(struct blocklist *list, unsigned *fibs_left);
 /* NULL is allowed. */
 void blocklist_free(struct blocklist *list);
 

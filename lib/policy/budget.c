@@ -4,7 +4,7 @@
 #include <cuckoo/common.h>
 #include <stdlib.h>
 
-#include "policy/scramble.h"
+#include "sketch/scramble.h"
 #include "text/text.h"
 
 /* Times here are in ticks of about a picosecond, and wrap round every 203 days. */
@@ -76,9 +76,10 @@ struct source_budgets *source_budgets_create(uint64_t seed)
 }
 
 uint64_t source_budgets_name(const struct source_budgets *table, uint64_t owner,
-                             const struct flow_key *key)
+                             const struct action *limit, const struct flow_key *key)
 {
-	uint64_t words[2] = {owner << 25 | (uint64_t)key->zone << 1 | key->family};
+	uint64_t words[3] = {owner << 25 | (uint64_t)key->zone << 1 | key->family, 0,
+	                     (uint64_t)limit->amount << 1 | limit->in_bytes};
 
 	memcpy(&words[1], flow_key_src(key), key->family == FAMILY_IPV4 ? 4 : 8);
 	return scramble_bytes(table->seed, words, sizeof(words));

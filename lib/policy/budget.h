@@ -29,10 +29,12 @@ struct source_budgets;
 /* NULL when out of memory. Release it with free(). */
 struct source_budgets *source_budgets_create(uint64_t seed);
 
-/* Tells the key's source, which for IPv6 is its /64, apart under the limit that `owner` stands for.
+/*
+ * Tells the key's source, which for IPv6 is its /64, apart under the limit that `owner` stands for.
+ * The rate is part of the name, so that no debt outlives it.
  */
 uint64_t source_budgets_name(const struct source_budgets *table, uint64_t owner,
-                             const struct flow_key *key);
+                             const struct action *limit, const struct flow_key *key);
 void source_budgets_prefetch(const struct source_budgets *table, uint64_t name);
 /* NULL if it has no place. */
 budget_t *source_budgets_find(struct source_budgets *table, uint64_t name, uint64_t now);

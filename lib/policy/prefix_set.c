@@ -55,13 +55,15 @@ static void drop_covered(struct prefix_set *set)
 	set->count = kept;
 }
 
-bool prefix_set_seal(struct prefix_set *set, int node)
+bool prefix_set_seal(struct prefix_set *set, int node, unsigned *fibs_left)
 {
 	if (set->count > 0)
 		qsort(set->entries, set->count, sizeof(*set->entries), compare_entries);
 	drop_covered(set);
-	return set->count <= SEARCH_ONLY_MAX ||
-	       prefix_fib_build(&set->fib, set->entries, set->count, node);
+	if (set->count <= SEARCH_ONLY_MAX || *fibs_left == 0)
+		return true;
+	--*fibs_left;
+	return prefix_fib_build(&set->fib, set->entries, set->count, node);
 }
 
 void prefix_set_free(struct prefix_set *set)

@@ -18,8 +18,11 @@ struct prefix_set {
 
 /* Fails with -ENOMEM, or -ENOSPC past PREFIX_SET_MAX. */
 int prefix_set_add(struct prefix_set *set, const struct listed_prefix *entry);
-/* Comes after the last add and before any lookup. Returns false when out of memory. */
-bool prefix_set_seal(struct prefix_set *set, int node);
+/*
+ * Comes after the last add and before any lookup. A large set takes one of `fibs_left`, and without
+ * one is searched, which is slower. Returns false when out of memory.
+ */
+bool prefix_set_seal(struct prefix_set *set, int node, unsigned *fibs_left);
 void prefix_set_free(struct prefix_set *set);
 
 /* The widest prefix that holds the address, or NULL. */

@@ -3,9 +3,7 @@
 #ifndef SKETCH_KEYED_HASH_H
 #define SKETCH_KEYED_HASH_H
 
-#include <stdint.h>
-
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15U
+#include "sketch/scramble.h"
 
 struct hash_key {
 	uint64_t words[2];

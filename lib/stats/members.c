@@ -29,3 +29,14 @@ void print_members(json_t *object)
 {
 	print_members_of(object, "");
 }
+
+void report_reply(const json_t *reply)
+{
+	const json_t *messages = json_object_get(reply, "messages");
+	const json_t *error = json_object_get(reply, "error");
+
+	for (size_t i = 0; i < json_array_size(messages); i++)
+		report("%s", json_string_value(json_array_get(messages, i)));
+	if (error)
+		report("%s", json_string_value(error));
+}

@@ -1,11 +1,26 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Statistics and other answers for people: a line for each member. */
+/* Reading the JSON of statistics and other answers, and printing it for people. */
 #ifndef STATS_MEMBERS_H
 #define STATS_MEMBERS_H
 
 #include <jansson.h>
 
-/* On stdout. Empty texts are left out. */
+/* What is absent reads as zero, or as empty. */
+static inline json_int_t count_in(const json_t *object, const char *name)
+{
+	return json_integer_value(json_object_get(object, name));
+}
+
+static inline const char *text_in(const json_t *object, const char *name)
+{
+	const char *text = json_string_value(json_object_get(object, name));
+
+	return text ? text : "";
+}
+
+/* A line for each member, on stdout. Empty texts are left out. */
 void print_members(json_t *object);
+/* A reply's messages and its error, on stderr. */
+void report_reply(const json_t *reply);
 
 #endif

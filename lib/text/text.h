@@ -9,6 +9,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#define BLANKS " \t"
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(pattern, first) __attribute__((format(printf, pattern, first)))
 

@@ -39,7 +39,10 @@ static void report_wrong_mode(const struct option *option)
 
 	for (unsigned mode = MODE_PORTS; mode <= MODE_LAST; mode *= 2) {
 		if (option->modes & mode)
-			at += sprintf(at, "%s%s %s", at > places ? " and " : "",
+			at += sprintf(at, "%s%s %s",
+			              at == places                ? ""
+			              : option->modes >= 2 * mode ? ", "
+			                                          : " and ",
 			              mode == MODE_PORTS ? "on" : "in", mode_name(mode));
 	}
 	report("--%s works only %s; leave it out", option->name, places);

@@ -114,9 +114,9 @@ json_t *explain_packet(struct cuckooflow *engine, const struct cuckooflow_key *k
 	uint64_t port = 0;
 
 	if (in_port && !parse_number(in_port, UINT32_MAX, &port))
-		return failure("in_port '%s' is not a port; give its number", in_port);
+		return failure("'%s' is not a port to come in on; give its number", in_port);
 	if (tcp_flags && *read_tcp_flags(tcp_flags, &flags))
-		return failure("tcp_flags '%s' are not flags; give letters of FSRPAUEC, as in SA",
+		return failure("'%s' are not TCP flags; give letters of FSRPAUEC, as in SA",
 		               tcp_flags);
 	if (flow)
 		return success("explanation",

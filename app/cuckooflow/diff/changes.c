@@ -51,6 +51,13 @@ static void fill_entry(const struct changes *changes, const struct cuckooflow_de
 	}
 }
 
+static bool keys_differ(const struct cuckooflow_detail *old, const struct cuckooflow_detail *fresh)
+{
+	const size_t tuple_size = offsetof(struct cuckooflow_key, dst) + sizeof(old->key.dst);
+
+	return has_flow(old) && has_flow(fresh) && memcmp(&old->key, &fresh->key, tuple_size) != 0;
+}
+
 bool changes_add(struct changes *changes, const struct cuckooflow_detail old[],
                  const struct cuckooflow_detail fresh[], unsigned count)
 {
@@ -66,7 +73,8 @@ bool changes_add(struct changes *changes, const struct cuckooflow_detail old[],
 			continue;
 		if (!find_group(changes,
 		                &(struct change){{decider_of(&old[i]), decider_of(&fresh[i])},
-		                                 {old[i].verdict, fresh[i].verdict}})) {
+		                                 {old[i].verdict, fresh[i].verdict},
+		                                 keys_differ(&old[i], &fresh[i])})) {
 			report(OUT_OF_MEMORY);
 			return false;
 		}

@@ -19,6 +19,7 @@ enum side {
 struct change {
 	uint32_t deciders[SIDES];
 	uint32_t verdicts[SIDES];
+	uint32_t is_tunnel_dropped; /* the side that drops saw only the flow of a tunnel */
 };
 
 struct change_group {

@@ -11,8 +11,6 @@
 
 #define GROUPS_A_KIND 30U
 #define FLOWS_A_GROUP 5U
-#define VERDICT_TEXT_SIZE 24
-#define PLACE_SIZE (PATH_MAX + 16)
 
 enum kind {
 	KIND_DROPPED,
@@ -75,15 +73,6 @@ static void choose_groups(struct conclusion *self)
 	}
 }
 
-static const char *format_verdict(char text[VERDICT_TEXT_SIZE], uint32_t verdict)
-{
-	char *end = stpcpy(text, verdict_name((uint8_t)verdict));
-
-	if (verdict < CUCKOOFLOW_PASS)
-		sprintf(end, ":%u", verdict);
-	return text;
-}
-
 /* Where no one action stands behind the packets, their verdict takes its place. */
 static struct cuckooflow_explanation decider_on(const struct changes *changes,
                                                 const struct change *change, enum side side,
@@ -95,7 +84,7 @@ static struct cuckooflow_explanation decider_on(const struct changes *changes,
 
 	if (number < DECIDER_MALFORMED)
 		decider = *cuckooflow_decider(changes->engines[side], number);
-	format_verdict(verdict, change->verdicts[side]);
+	format_verdict(verdict, (uint8_t)change->verdicts[side]);
 	if (!*decider.action)
 		decider.action = verdict;
 	return decider;
@@ -120,7 +109,8 @@ static void write_row(const struct conclusion *self, const struct flow_key *key)
 		struct cuckooflow_key given;
 
 		deciders[side] = decider_on(changes, change, side, verdict);
-		if (deciders[side].source == CUCKOOFLOW_BY_FLOW) {
+		if (deciders[side].source == CUCKOOFLOW_BY_FLOW &&
+		    !(change->is_tunnel_dropped && change->verdicts[side] == CUCKOOFLOW_DROP)) {
 			flow_key_to_public(&given, key);
 			flow = cuckooflow_get(changes->engines[side], &given);
 		}
@@ -130,11 +120,8 @@ static void write_row(const struct conclusion *self, const struct flow_key *key)
 	}
 	fwrite_unlocked(text, 1, (size_t)(at - text), self->csv);
 	for (unsigned side = 0; side < SIDES; side++) {
-		at = stpcpy(text, decider_source(&deciders[side]));
-		if (deciders[side].line)
-			*append_number(stpcpy(at, ":"), deciders[side].line) = '\0';
 		fputc_unlocked(',', self->csv);
-		write_for_csv(self->csv, text);
+		write_for_csv(self->csv, decider_place(text, &deciders[side]));
 	}
 	if (changes->key_options.zone)
 		fprintf(self->csv, ",%u", (unsigned)key->zone);
@@ -177,10 +164,8 @@ static json_t *group_to_json(const struct changes *changes, const struct shown_g
 		char verdict[VERDICT_TEXT_SIZE];
 		const struct cuckooflow_explanation decider =
 			decider_on(changes, change, side, verdict);
-		json_t *row = decider_to_json(&decider);
+		json_t *row = decider_name_to_json(&decider);
 
-		json_object_del(row, "packets");
-		json_object_del(row, "bytes");
 		json_object_set_new(row, "verdict", json_string(verdict));
 		json_object_set_new(object, side_names[side], row);
 	}
@@ -238,8 +223,8 @@ json_t *changes_conclude(struct changes *changes, FILE *csv)
 	choose_groups(&self);
 	if (csv)
 		fprintf(csv,
-		        "proto,src,sport,dst,dport,packets,old_action,new_action,old_source,new_"
-		        "source%s\n",
+		        "proto,src,sport,dst,dport,packets,"
+		        "old_action,new_action,old_source,new_source%s\n",
 		        changes->key_options.zone ? ",zone" : "");
 	if (flow_tally_drain(&changes->flows, take_part, &self) &&
 	    !(object = conclusion_to_json(&self)))

@@ -4,17 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "stats/members.h"
 #include "text/text.h"
-
-static uint64_t number_in(const json_t *object, const char *name)
-{
-	return (uint64_t)json_integer_value(json_object_get(object, name));
-}
-
-static const char *text_in(const json_t *object, const char *name)
-{
-	return json_string_value(json_object_get(object, name));
-}
 
 static void print_amount(FILE *out, const char *before, uint64_t count, const char *unit)
 {
@@ -27,8 +18,8 @@ static void print_side(FILE *out, const char *heading, const json_t *side)
 {
 	fprintf(out, "  %s  %s by ", heading, text_in(side, "verdict"));
 	write_for_terminal(out, text_in(side, "source"));
-	if (number_in(side, "line"))
-		fprintf(out, ":%u", (unsigned)number_in(side, "line"));
+	if (count_in(side, "line"))
+		fprintf(out, ":%u", (unsigned)count_in(side, "line"));
 	if (strcmp(text_in(side, "action"), text_in(side, "verdict")) != 0)
 		fprintf(out, " (%s)", text_in(side, "action"));
 	write_line(out, "%s%s", *text_in(side, "label") ? ", label " : "", text_in(side, "label"));
@@ -44,10 +35,10 @@ static void print_group(FILE *out, const json_t *group)
 	fputc('\n', out);
 	for (const char *at = text_in(group, "kind"); *at; at++)
 		fputc(*at == '_' ? ' ' : *at, out);
-	print_amount(out, ": ", number_in(group, "packets"), "packet");
+	print_amount(out, ": ", count_in(group, "packets"), "packet");
 	if (json_array_size(flows) > 0) {
-		print_amount(out, ", ", number_in(group, "bytes"), "byte");
-		print_amount(out, ", ", number_in(group, "flows"), "flow");
+		print_amount(out, ", ", count_in(group, "bytes"), "byte");
+		print_amount(out, ", ", count_in(group, "flows"), "flow");
 	}
 	fputc('\n', out);
 	print_side(out, "was", json_object_get(group, "old"));
@@ -56,8 +47,8 @@ static void print_group(FILE *out, const json_t *group)
 		width = MAX(width, strlen(text_in(flow, "flow")));
 	json_array_foreach(flows, i, flow) {
 		fprintf(out, "    %-*s", (int)width, text_in(flow, "flow"));
-		print_amount(out, "  ", number_in(flow, "packets"), "packet");
-		print_amount(out, ", ", number_in(flow, "bytes"), "byte");
+		print_amount(out, "  ", count_in(flow, "packets"), "packet");
+		print_amount(out, ", ", count_in(flow, "bytes"), "byte");
 		fputc('\n', out);
 	}
 }
@@ -69,21 +60,21 @@ void changes_print(FILE *out, const json_t *changes, uint64_t packets)
 	size_t i;
 
 	print_amount(out, "traffic   ", packets, "packet");
-	if (number_in(changes, "packets") == 0) {
+	if (count_in(changes, "packets") == 0) {
 		fputs("\nchanged   nothing: every packet fares the same under both policies\n",
 		      out);
 		return;
 	}
-	print_amount(out, "\nchanged   ", number_in(changes, "packets"), "packet");
-	print_amount(out, " in ", number_in(changes, "flows"), "flow");
+	print_amount(out, "\nchanged   ", count_in(changes, "packets"), "packet");
+	print_amount(out, " in ", count_in(changes, "flows"), "flow");
 	fprintf(out, ": %s newly dropped, %s newly let through, %s sent elsewhere\n",
-	        format_count(counts[0], number_in(changes, "newly_dropped")),
-	        format_count(counts[1], number_in(changes, "newly_let_through")),
-	        format_count(counts[2], number_in(changes, "sent_elsewhere")));
+	        format_count(counts[0], count_in(changes, "newly_dropped")),
+	        format_count(counts[1], count_in(changes, "newly_let_through")),
+	        format_count(counts[2], count_in(changes, "sent_elsewhere")));
 	json_array_foreach(json_object_get(changes, "groups"), i, group)
 		print_group(out, group);
-	if (number_in(changes, "more_groups") > 0) {
-		print_amount(out, "\nand ", number_in(changes, "more_groups"), "smaller group");
+	if (count_in(changes, "more_groups") > 0) {
+		print_amount(out, "\nand ", count_in(changes, "more_groups"), "smaller group");
 		fputs("; --changes FILE gets every flow\n", out);
 	}
 }

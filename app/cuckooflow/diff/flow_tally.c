@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "memory/huge_pages.h"
-#include "policy/scramble.h"
+#include "sketch/scramble.h"
 #include "text/text.h"
 
 #define PARTS_MAX (1U << 19)

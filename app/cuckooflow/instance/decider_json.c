@@ -2,6 +2,7 @@
 #include "decider_json.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "text/text.h"
 
@@ -30,6 +31,15 @@ const char *decider_source(const struct cuckooflow_explanation *decider)
 	return decider->path ? decider->path : kinds[decider->source];
 }
 
+char *decider_place(char place[PLACE_SIZE], const struct cuckooflow_explanation *decider)
+{
+	char *end = stpcpy(place, decider_source(decider));
+
+	if (decider->line)
+		*append_number(stpcpy(end, ":"), decider->line) = '\0';
+	return place;
+}
+
 const struct cuckooflow_explanation *decider_row(struct cuckooflow *engine, uint32_t number)
 {
 	const struct cuckooflow_explanation *decider = cuckooflow_decider(engine, number);
@@ -39,17 +49,24 @@ const struct cuckooflow_explanation *decider_row(struct cuckooflow *engine, uint
 	               : NULL;
 }
 
-json_t *decider_to_json(const struct cuckooflow_explanation *decider)
+json_t *decider_name_to_json(const struct cuckooflow_explanation *decider)
 {
 	/* clang-format off */
-	return json_pack("{so so ss ss sI sI}",
+	return json_pack("{so so ss ss}",
 	                 "source", path_to_json(decider_source(decider)),
 	                 "line", decider->line ? json_integer(decider->line) : json_null(),
 	                 "action", decider->action,
-	                 "label", decider->label,
-	                 "packets", (json_int_t)decider->packets,
-	                 "bytes", (json_int_t)decider->bytes);
+	                 "label", decider->label);
 	/* clang-format on */
+}
+
+json_t *decider_to_json(const struct cuckooflow_explanation *decider)
+{
+	json_t *row = decider_name_to_json(decider);
+
+	json_object_set_new(row, "packets", json_integer((json_int_t)decider->packets));
+	json_object_set_new(row, "bytes", json_integer((json_int_t)decider->bytes));
+	return row;
 }
 
 json_t *with_decider(json_t *object, const char *name, const struct cuckooflow_explanation *decider)

@@ -5,16 +5,23 @@
 
 #include <cuckooflow.h>
 #include <jansson.h>
+#include <limits.h>
+
+#define PLACE_SIZE (PATH_MAX + 16)
 
 /* A path need not be UTF-8, so its other bytes become escapes. */
 json_t *path_to_json(const char *path);
 
 /* The file as it was given, or else flows, ban, default or removed. */
 const char *decider_source(const struct cuckooflow_explanation *decider);
+/* That, with a rule's line after a colon. */
+char *decider_place(char place[PLACE_SIZE], const struct cuckooflow_explanation *decider);
 
 /* The removed rules have a row only once they have counts. NULL after the last row. */
 const struct cuckooflow_explanation *decider_row(struct cuckooflow *engine, uint32_t number);
-/* `source`, `line`, `action`, `label`, `packets` and `bytes`. */
+/* `source`, `line`, `action` and `label`. */
+json_t *decider_name_to_json(const struct cuckooflow_explanation *decider);
+/* Those, with `packets` and `bytes`. */
 json_t *decider_to_json(const struct cuckooflow_explanation *decider);
 
 /* Sets `name` to the kind of decider, and any `file` and `line`. Returns the object. */

@@ -97,6 +97,24 @@ struct filled_files policy_files_filled(const struct options *options)
 	return found;
 }
 
+const char *policy_files_shared_pipe(const struct options *one, const struct options *other)
+{
+	const char *path;
+	const char *again;
+
+	for (size_t i = 0; (path = path_at(one, i)); i++) {
+		struct stat status;
+
+		if (stat(path, &status) != 0 || !S_ISFIFO(status.st_mode))
+			continue;
+		for (size_t k = 0; (again = path_at(other, k)); k++) {
+			if (strcmp(path, again) == 0)
+				return path;
+		}
+	}
+	return NULL;
+}
+
 const char *policy_files_reread_problem(const struct options *options,
                                         const struct filled_files *before, const char **path)
 {

@@ -18,6 +18,9 @@ bool engine_options_init(struct engine_options *engine, const struct options *op
 
 struct cuckooflow_files policy_files_of(const struct options *options);
 
+/* A pipe that both name, or NULL. */
+const char *policy_files_shared_pipe(const struct options *one, const struct options *other);
+
 /* Which of the files had content: the flows files, the blocklists, the lists and the rules. */
 struct filled_files {
 	bool filled[2 * PATH_LIST_MAX + NAMED_LISTS_MAX + 1];

@@ -87,9 +87,7 @@ void instance_fill_record(const struct instance *instance, const struct cuckoofl
                           const struct cuckooflow_traffic *traffic, struct flow_record *record)
 {
 	flow_key_from_public(&record->key, &flow->key, instance->options->key_options);
-	record->traffic = *traffic;
-	record->traffic.first += instance->calendar_offset;
-	record->traffic.last += instance->calendar_offset;
+	record->traffic = instance_dated(instance, *traffic);
 	record->action = flow->action;
 	record->label = flow->label;
 }

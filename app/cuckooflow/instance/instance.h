@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What replay and a run on ports have in common: the engine, and the outputs and long commands
+ * What all the commands have in common: the engine, and the outputs and long commands
  * round it. It belongs to the control thread; see control_lock.h.
  */
 #ifndef APP_INSTANCE_H
@@ -20,6 +20,7 @@ struct instance_input {
 	uint32_t ports; /* the mask of those that actions may name */
 	bool is_live; /* packets are stamped by live_clock(), and not by a capture */
 	bool is_shared; /* another instance gets the same packets, and warns of what is in them */
+	const char *side; /* in a diff, "old" or "new" */
 	bool has_node;
 	unsigned node; /* the workers' NUMA node */
 	/* Adds the counters that the ports and workers keep. May be NULL. */

@@ -121,11 +121,14 @@ static bool learned_all(const struct instance *instance)
 {
 	const struct cuckooflow_stats *stats = cuckooflow_stats(instance->engine, NULL);
 	char count[COUNT_TEXT_SIZE];
+	char rest[32] = ", and no record";
 
 	if (stats->learn_refused == 0 || instance->input.is_live)
 		return true;
-	report("%s packet%s got no flow entry, and no record: %s",
-	       format_count(count, stats->learn_refused), plural(stats->learn_refused),
+	if (instance->input.side)
+		snprintf(rest, sizeof(rest), " under the %s policy", instance->input.side);
+	report("%s packet%s got no flow entry%s: %s", format_count(count, stats->learn_refused),
+	       plural(stats->learn_refused), rest,
 	       instance_explain(instance, stats->learn_refused_full ? -ENOSPC : -ENOMEM));
 	return false;
 }

@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 
+#include "stats/members.h"
 #include "text/text.h"
 
 /* {"ok": false, "error": TEXT} */
@@ -14,7 +15,5 @@ json_t *success(const char *name, json_t *value);
 
 /* Adds the lines that the engine gave, which may be NULL, to a reply as its "messages". */
 json_t *with_messages(json_t *reply, char *lines);
-/* Prints a reply's messages and error, for a command that no client waits for. */
-void report_reply(const json_t *reply);
 
 #endif

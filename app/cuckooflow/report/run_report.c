@@ -48,15 +48,20 @@ void run_report_poll(struct run_report *self)
 static json_t *run_to_json(const struct run_report *self)
 {
 	const struct report_timeline *timeline = &self->feed->timeline;
+	const struct options *options = self->instance->options;
+	char actions[2][ACTION_TEXT_SIZE];
 	char first[TIME_TEXT_SIZE];
 	char last[TIME_TEXT_SIZE];
 
 	/* clang-format off */
-	return json_pack("{ss ss sb sb sO ss? ss?}",
+	return json_pack("{ss ss sb sb sb ss ss sO ss? ss?}",
 	                 "version", CUCKOOFLOW_VERSION,
-	                 "mode", mode_name(self->instance->options->mode),
+	                 "mode", mode_name(options->mode),
 	                 "live", self->instance->input.is_live,
-	                 "dry_run", self->instance->options->dry_run,
+	                 "dry_run", options->dry_run,
+	                 "partial", self->is_partial,
+	                 "non_ip_action", action_format(actions[0], &options->non_ip_action),
+	                 "malformed_action", action_format(actions[1], &options->malformed_action),
 	                 "inputs", self->inputs,
 	                 "first", timeline->count ? format_time(first, timeline->first) : NULL,
 	                 "last", timeline->count ? format_time(last, timeline->last) : NULL);

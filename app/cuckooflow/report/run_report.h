@@ -6,19 +6,20 @@
 #include "instance/instance.h"
 #include "timeline_feed.h"
 
-/* All zero is fit to be closed. Without --report, every call does nothing. */
+/* All zero is fit to be closed. Without --report, the calls do nothing. */
 struct run_report {
 	const struct instance *instance;
 	struct output_file file;
 	struct timeline_feed *feed; /* NULL without --report; an offline run gives it each burst */
 	json_t *inputs;
+	bool is_partial; /* the captures were not read to their end; its owner sets this */
 };
 
 /* Reports why, if it cannot. The file keeps what it holds until the report is written. */
 bool run_report_open(struct run_report *self, const struct instance *instance);
 /* The same with no file, for a run that is part of another's report. */
 bool run_report_watch(struct run_report *self, const struct instance *instance);
-/* Names a port that the run reads. */
+/* Names a port or a capture that the run reads, beside its own operands. */
 void run_report_add_input(struct run_report *self, const char *name);
 /* With the control thread's regular work. */
 void run_report_poll(struct run_report *self);

@@ -42,9 +42,7 @@ static void add_drops(struct timeline_feed *feed, uint64_t time, uint32_t number
 	    !report_timeline_has_place(&feed->timeline, packets) ||
 	    cuckooflow_stats(feed->engine, NULL)->reloads != reloads)
 		return;
-	decider = decider_to_json(cuckooflow_decider(feed->engine, number));
-	json_object_del(decider, "packets");
-	json_object_del(decider, "bytes");
+	decider = decider_name_to_json(cuckooflow_decider(feed->engine, number));
 	report_timeline_place(&feed->timeline, id, decider);
 	report_timeline_add_drops(&feed->timeline, time, id, packets);
 }

@@ -6,6 +6,7 @@
 #include "instance/decider_json.h"
 #include "packet/key_display.h"
 #include "packet/key_text.h"
+#include "packet/parse.h"
 
 static const char *const causes[] = {
 	[CUCKOOFLOW_CAUSE_ACTION] = "action", [CUCKOOFLOW_CAUSE_CUTOFF] = "cutoff",
@@ -35,7 +36,7 @@ static void set_number(json_t *object, const char *name, uint64_t number)
 static void add_flow(json_t *object, const struct cuckooflow_detail *detail,
                      struct key_options options)
 {
-	static const char letters[] = "FSRPAUEC";
+	static const char letters[] = TCP_FLAG_LETTERS;
 	char text[KEY_DISPLAY_SIZE];
 	char *at = text;
 	struct flow_key key;

@@ -2,6 +2,7 @@
 #include "reason.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "text/text.h"
 
@@ -22,6 +23,15 @@ const char *verdict_name(uint8_t verdict)
 	if (verdict < CUCKOOFLOW_PASS)
 		return "forward";
 	return verdict == CUCKOOFLOW_PASS ? "pass" : "drop";
+}
+
+const char *format_verdict(char text[VERDICT_TEXT_SIZE], uint8_t verdict)
+{
+	char *end = stpcpy(text, verdict_name(verdict));
+
+	if (verdict < CUCKOOFLOW_PASS)
+		sprintf(end, ":%u", verdict);
+	return text;
 }
 
 /* One number stands for all flows, all bans or a whole list, so the key has to tell which one. */
@@ -73,15 +83,14 @@ struct reason reason_find(struct cuckooflow *engine, uint64_t reloads,
 
 char *reason_comment(const struct reason *reason)
 {
+	char verdict[VERDICT_TEXT_SIZE];
 	char *comment = NULL;
 	size_t size;
 	FILE *out = open_memstream(&comment, &size);
 
 	if (!out)
 		return NULL;
-	fputs(verdict_name(reason->verdict), out);
-	if (reason->verdict < CUCKOOFLOW_PASS)
-		fprintf(out, ":%u", reason->verdict);
+	fputs(format_verdict(verdict, reason->verdict), out);
 	if (reason->decided_by)
 		fprintf(out, " by %s", reason->decided_by);
 	if (reason->path) {

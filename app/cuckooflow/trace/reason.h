@@ -24,5 +24,8 @@ char *reason_comment(const struct reason *reason);
 
 /* pass, forward or drop. */
 const char *verdict_name(uint8_t verdict);
+/* The same, but forward has its port. */
+#define VERDICT_TEXT_SIZE 16
+const char *format_verdict(char text[VERDICT_TEXT_SIZE], uint8_t verdict);
 
 #endif

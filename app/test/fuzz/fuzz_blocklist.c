@@ -71,7 +71,8 @@ static void check_match(const struct blocklist *list, const struct entries *entr
 
 static void check_matcher(const char *path, const struct entries *entries)
 {
-	struct blocklist *list = blocklist_load(&path, 1, NUMA_NODE_ANY, NULL);
+	struct blocklist *list =
+		blocklist_load(&path, 1, NUMA_NODE_ANY, &(unsigned){FAMILY_COUNT}, NULL);
 	uint8_t address[16];
 
 	require(list);

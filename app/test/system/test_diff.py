@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """cuckooflow diff: what would change under another policy."""
 import json
+import os
 import random
+import re
+import socket
 import struct
 from collections import Counter
 
@@ -161,3 +164,49 @@ def test_a_cut_capture_is_a_failure_even_if_there_is_a_change(sandbox):
     result = diff(sandbox, [], ["--default-action=drop", "--fail-on-change"], status=1)
     assert_one_message(result, "in.pcap")
     assert "1 newly dropped" in result.stdout
+
+
+def test_a_flow_in_a_tunnel_that_is_blocked_has_the_tunnels_action(sandbox):
+    frame = wrapped("vxlan", WEB.frame())
+    sandbox.capture([frame])
+    inner = f"{FLOWS_HEADER}\ntcp,{WEB.src},{WEB.sport},{WEB.dst},{WEB.dport},pass,\n"
+    ends = [socket.inet_ntoa(frame[at:at + 4]) for at in (26, 30)]
+    outer = f"udp,{ends[0]},{int.from_bytes(frame[34:36], 'big')},{ends[1]},4789,drop,\n"
+    diff(sandbox, ["--decap=vxlan", "--flows", sandbox.write("a.csv", inner)],
+         ["--decap=vxlan", "--flows", sandbox.write("b.csv", inner + outer)])
+    assert [pick(row, *SIDES) for row in rows(sandbox)] == [("pass", "drop", "flows", "flows")]
+
+
+def test_one_pipe_cannot_serve_both_policies(sandbox):
+    sandbox.capture([WEB.frame()])
+    os.mkfifo(sandbox / "pipe")
+    result = diff(sandbox, ["--flows=pipe"], ["--flows=pipe"], status=2)
+    assert_one_message(result, "only once")
+
+
+def test_a_message_names_its_policy(sandbox):
+    sandbox.capture([flow.frame() for flow in numbered_flows(5)])
+    result = diff(sandbox, [], ["--learn", "--max-flows=2"], status=1)
+    assert "3 packets got no flow entry under the new policy" in result.stderr
+
+
+def test_two_policies_may_each_have_many_lists_of_prefixes(sandbox):
+    sandbox.capture([WEB._replace(src=f"10.{n}.8.1").frame() for n in range(40)])
+    lists = [f"--list=l{n}=" + sandbox.write(f"l{n}", "".join(
+        f"10.{n}.{2 * k}.0/24\n2001:db8:{n}:{2 * k}::/64\n" for k in range(70))) for n in range(40)]
+    old, new = (rules(sandbox, f"{action}.csv", *(f"any,list:l{n},any,any,any,{action},"
+                                                  for n in range(40)))
+                for action in ("pass", "drop"))
+    diff(sandbox, [old, *lists], [new, *lists])
+    assert [row["new_source"] for row in rows(sandbox)] == [f"drop.csv:{n + 2}" for n in range(40)]
+
+
+def test_the_page_says_what_dropped_non_ip_and_that_the_capture_was_cut(sandbox):
+    sandbox.capture([ARP_FRAME, WEB.frame()[:20], WEB.frame()])
+    (sandbox / "in.pcap").write_bytes((sandbox / "in.pcap").read_bytes()[:-5])
+    sandbox.run(CUCKOOFLOW, "diff", "in.pcap", "--malformed-action=pass", "--vs",
+                "--malformed-action=pass", "--non-ip-action=drop", "--report=page.html", status=1)
+    text = " ".join(re.sub("<[^>]*>", "", (sandbox / "page.html").read_text()).split())
+    assert "1 by the action for non-IP packets" in text and "malformed" not in text
+    assert "drop by the action for non-IP packets" in text and "0 flows" not in text
+    assert "not read to their end" in text

@@ -9,11 +9,13 @@ from pathlib import Path
 
 import pytest
 
+from support.captures import at, pcap
 from support.manual import once_serving, shell_blocks, stats, stop
 from support.namespace import Lab
 from support.packets import (ACK, DNS, ICMP, RST, STRANGER, SYN, TCP, WEB, Flow, ethernet)
 from support.programs import DEADLINE, wait_until
 from support.tables import pick
+from support.tunnels import wrapped
 
 INSIDE, OUTSIDE = "10.0.0.1", "10.0.0.2"
 SERVER = INSIDE, 8080
@@ -55,6 +57,42 @@ def test_an_icmp_error_goes_with_the_flow_that_it_quotes(sandbox):
     assert verdicts(sandbox, frames, "--blocklist",
                     sandbox.write("feed", "203.0.113.66\n")) == list(expected)
     assert sandbox.summary()["learned"] == 2
+
+
+def passed(sandbox, frames, rules, *options):
+    """How many pass when all come at one instant."""
+    (sandbox / "in.pcap").write_bytes(pcap([at(0, frame) for frame in frames]))
+    sandbox.replay("in.pcap", "--stateful", "--default-action=drop", sandbox.rules(*rules),
+                   *options)
+    return sandbox.summary()["passed"]
+
+
+def test_an_error_about_a_tunnels_packet_goes_with_the_flow_inside(sandbox):
+    frame = wrapped("vxlan", WEB.frame())
+    too_big = Flow(ICMP, "203.0.113.1", 0, socket.inet_ntoa(frame[26:30]), 0).carrying(
+        bytes([3, 4]) + bytes(6) + frame[14:])
+    rules = ["udp,any,any,any,4789,pass", "tcp,any,any,any,443,pass"]
+    frames = [ethernet(too_big), frame, ethernet(too_big)]
+    assert passed(sandbox, frames, rules, "--decap=vxlan") == 2
+
+
+def test_a_source_cannot_pass_its_limit_with_errors(sandbox):
+    errors = [error(WEB.reversed(), 3, WEB.src)] * 5 + [error(WEB, 3, WEB.dst)] * 2
+    assert passed(sandbox, [WEB.frame(), *errors], ["tcp,any,any,any,any,limit-src:1pps"]) == 1 + 2
+
+
+def test_a_syn_makes_its_sender_the_one_that_is_limited(sandbox):
+    frames = [WEB.reversed().frame(flags=ACK), WEB.frame(flags=SYN), *[WEB.frame(flags=ACK)] * 5]
+    assert passed(sandbox, frames, ["tcp,any,any,any,any,limit-src:1pps"]) == 2
+
+
+def test_a_syn_that_is_over_its_limit_ends_no_connection(sandbox):
+    back = WEB.reversed()
+    frames = [WEB.frame(flags=SYN), back.frame(flags=SYN | ACK),
+              back._replace(dport=1).frame(flags=SYN), back.frame(flags=SYN),
+              *[back.frame(flags=ACK)] * 3]
+    rules = [f"tcp,{WEB.src},any,any,any,pass", "tcp,any,any,any,any,limit:1pps"]
+    assert passed(sandbox, frames, rules) == len(frames) - 1
 
 
 class Firewall:

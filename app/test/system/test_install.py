@@ -69,10 +69,12 @@ def typed(sandbox, shell):
 
 def test_the_installed_example_gives_the_output_in_the_readme(shell, tree):
     examples = tree / "share/cuckooflow/examples"
-    result = shell("cuckooflow", "replay", examples / "demo.pcap",
-                   "--flows", examples / "flows.csv")
-    assert "953 packets" in result.stdout
-    assert result.stdout in (tree / "share/doc/cuckooflow/README.md").read_text()
+    result = shell("cuckooflow", "replay", examples / "story.pcap", "--decap=vxlan", "--learn",
+                   "--bidirectional", "--rules", examples / "story-rules.csv",
+                   "--blocklist", examples / "block-feed.txt")
+    totals = result.stdout.partition("decided by")[0]
+    assert "27,678 packets" in totals
+    assert totals in (tree / "share/doc/cuckooflow/README.md").read_text()
 
 
 @pytest.mark.parametrize("library, scope",

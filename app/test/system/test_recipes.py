@@ -62,7 +62,8 @@ def test_firewall(checkout):
 
 def test_flood(checkout):
     launch, top, look, limit, confirm, ban, report = commands("flood")
-    process = once_serving(checkout, checkout.start("sh", "-ec", launch.replace("\n", "\nexec ", 1)))
+    script = launch.replace("\n", "\nexec ", 1)
+    process = once_serving(checkout, checkout.start("sh", "-ec", script))
     wait_until(lambda: stats(checkout)["packets"] > 100_000)
 
     victim = rows(run(checkout, top).stdout)[0]

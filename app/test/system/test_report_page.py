@@ -9,7 +9,7 @@ from support.browser import LAPTOP, PHONE, Browser
 from support.captures import at
 from support.file_ports import file_ports
 from support.instance import Instance, endless_port
-from support.packets import DNS, MALFORMED_FRAME, UDP, WEB, Flow
+from support.packets import ARP_FRAME, DNS, MALFORMED_FRAME, UDP, WEB, Flow
 from support.programs import BUILD, CUCKOOFLOW, REPOSITORY
 from support.tables import FLOWS_HEADER
 
@@ -172,13 +172,21 @@ def test_a_partly_filled_last_bucket_is_no_dip_and_no_peak(sandbox, browser, sho
     assert max(heights) < 1.05 * min(heights[:len(heights) // 2])
 
 
+def test_dropped_packets_without_a_flow_are_put_down_to_their_action(sandbox, show):
+    sandbox.replay(sandbox.capture([ARP_FRAME, ARP_FRAME, MALFORMED_FRAME]), REPORT,
+                   "--non-ip-action=drop")
+    summary = show()
+    assert "2 by the action for non-IP packets" in summary
+    assert "1 by the action for malformed packets" in summary and "not trace" not in summary
+
+
 def test_labels_and_file_names_stay_text(sandbox, browser, show):
     label = "</td><script>x</script><img src=x>&lt;" + "W" * 150
     name = os.fsdecode(b'</title><b id="x">\x1b\xff\xe2\x80\xae.pcap'.replace(b"/", b""))
-    sandbox.replay(sandbox.capture([WEB.frame(), MALFORMED_FRAME], name), REPORT, "--learn",
+    sandbox.replay(sandbox.capture([WEB.frame()], name), REPORT, "--learn",
                    rules_file(sandbox, "<i>\u202e.csv", f"{WEB},drop,{label}"))
     summary = show()
-    assert label in summary and "<i>" in summary and "1 came malformed" in summary
+    assert label in summary and "<i>" in summary
     assert '<title><b id="x">' in browser.texts("header")[0]
     assert not {"\x1b", "\u202e"} & set(browser.texts("html")[0])
 

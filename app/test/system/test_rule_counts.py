@@ -22,7 +22,8 @@ def counts(instance):
 def test_counts_follow_a_rule_through_a_reload(sandbox):
     web, time = "tcp,any,any,any,443,pass,web", "udp,any,123,any,any,drop,time"
     configured, listed, other = numbered_flows(3)
-    frames = [flow.frame() for flow in [WEB] * 3 + [STRANGER] * 2 + [DNS, configured, listed, other]]
+    flows = [WEB] * 3 + [STRANGER] * 2 + [DNS, configured, listed, other]
+    frames = [flow.frame() for flow in flows]
     instance = Instance(sandbox, file_ports(sandbox, frames), "--learn", sandbox.rules(web, time),
                         sandbox.flows({configured: "drop"}),
                         "--blocklist", sandbox.write("a", "203.0.113.66\n"),
@@ -61,7 +62,8 @@ def test_a_list_that_is_missing_or_unused_is_named(sandbox):
 
 def test_in_port_is_the_interface_of_a_capture(sandbox):
     sandbox.write("in.pcapng", section() + interface() * 2 + b"".join(
-        packet_block(flow.frame(), number=number) for flow, number in [(WEB, 1), (DNS, 0), (DNS, 1)]))
+        packet_block(flow.frame(), number=number)
+        for flow, number in [(WEB, 1), (DNS, 0), (DNS, 1)]))
     sandbox.replay("in.pcapng", rules(sandbox, ",in_port", "any,any,any,any,any,drop,,1"))
     assert pick(sandbox.summary(), "dropped", "passed") == (2, 1)
 

@@ -11,7 +11,7 @@ static struct blocklist *load(const char *text)
 	struct blocklist *list;
 
 	input_open(&input, text);
-	list = blocklist_load(paths, 1, NUMA_NODE_ANY, fresh_messages());
+	list = blocklist_load(paths, 1, NUMA_NODE_ANY, &(unsigned){FAMILY_COUNT}, fresh_messages());
 	fclose(input.out);
 	return list;
 }
@@ -144,9 +144,10 @@ TEST(several_files_make_one_list)
 
 	input_open(&files[0], "");
 	input_open(&files[1], "\n192.0.2.0/24\n");
-	assert_null(blocklist_load(three, 3, NUMA_NODE_ANY, fresh_messages()));
+	assert_null(blocklist_load(three, 3, NUMA_NODE_ANY, &(unsigned){FAMILY_COUNT},
+	                           fresh_messages()));
 	assert_said("/nonexistent/list: cannot open it");
-	list = blocklist_load(three, 2, NUMA_NODE_ANY, fresh_messages());
+	list = blocklist_load(three, 2, NUMA_NODE_ANY, &(unsigned){FAMILY_COUNT}, fresh_messages());
 	assert_true(blocklist_find(list, &packet.key, &source));
 	assert_string_equal(source.path, three[1]);
 	assert_int_equal(source.line, 2);

@@ -67,7 +67,7 @@ static void compare(enum ip_family family, size_t count, unsigned shared_bits, u
 		fputc('\n', input.out);
 	}
 	fflush(input.out);
-	list = blocklist_load(paths, 1, NUMA_NODE_ANY, fresh_messages());
+	list = blocklist_load(paths, 1, NUMA_NODE_ANY, &(unsigned){FAMILY_COUNT}, fresh_messages());
 	fclose(input.out);
 	assert_non_null(list);
 	for (unsigned i = 0; i < 10; i++)

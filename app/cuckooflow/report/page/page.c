@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "chart.h"
-#include "members.h"
+#include "figures.h"
 #include "tables.h"
 #include "template.h"
 #include "words.h"
@@ -16,13 +16,26 @@
 /* page.html with page.css in it, from embed.py. */
 extern const char page_template[];
 
-static json_t *drops_view(const json_t *stats, const struct series *series)
+/* The timeline follows only the packets that have a flow. */
+static void add_flowless(json_t *droppers, const char *source, const char *action, double packets)
+{
+	json_t *row = json_pack("{ss ss sf}", "source", source, "action", "", "packets", packets);
+
+	if (packets > 0 && strcmp(action, "drop") == 0)
+		json_array_append_new(droppers, decider_view(row));
+	json_decref(row);
+}
+
+static json_t *drops_view(const json_t *run, const json_t *stats, const struct series *series)
 {
 	const struct step whole = {.end_bucket = TIMELINE_BUCKETS};
 	const double dropped = number_in(stats, "dropped");
 	json_t *droppers = droppers_view(series->timeline, &whole, DROPPERS_NAMED, 0);
 	double rest = dropped;
 
+	add_flowless(droppers, "malformed", text_in(run, "malformed_action"),
+	             number_in(stats, "malformed"));
+	add_flowless(droppers, "non-ip", text_in(run, "non_ip_action"), number_in(stats, "non_ip"));
 	for (size_t i = 0; i < json_array_size(droppers); i++)
 		rest -= number_in(json_array_get(droppers, i), "packets");
 	return json_pack("{sf sb so sf}", "share", share_of(dropped, number_in(stats, "packets")),
@@ -82,7 +95,7 @@ static json_t *page_view(const json_t *report, struct series *after, struct seri
 		"would", changes || json_is_true(json_object_get(run, "dry_run")),
 		"inputs", inputs_view(json_object_get(run, "inputs")),
 		"time", time_view(after),
-		"drops", drops_view(stats, after),
+		"drops", drops_view(run, stats, after),
 		"surge", surge_view(report, after, surge),
 		"charts", charts_view(after, before, surge),
 		"rules", rules_view(report),

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 #include <time.h>
 
-#include "members.h"
+#include "figures.h"
 #include "text/text.h"
 
 static uint64_t time_in(const json_t *object, const char *name)

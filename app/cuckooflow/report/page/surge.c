@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "members.h"
+#include "figures.h"
 #include "tables.h"
 #include "text/text.h"
 #include "words.h"

@@ -4,7 +4,7 @@
 #include <netinet/in.h>
 #include <string.h>
 
-#include "members.h"
+#include "figures.h"
 #include "packet/key_text.h"
 #include "text/text.h"
 
@@ -29,7 +29,7 @@ static json_t *with_number(json_t *row, const char *name, double number)
 static bool is_from_file(const json_t *row)
 {
 	static const char *const others[] = {"default", "flows",  "ban",
-	                                     "removed", "non_ip", "malformed"};
+	                                     "removed", "non-ip", "malformed"};
 
 	for (size_t i = 0; i < ARRAY_SIZE(others) && number_in(row, "line") == 0; i++) {
 		if (strcmp(text_in(row, "source"), others[i]) == 0)
@@ -42,6 +42,8 @@ json_t *decider_view(const json_t *row)
 {
 	json_t *view = copy_of(row);
 
+	if (strcmp(text_in(row, "action"), text_in(row, "verdict")) == 0)
+		json_object_set_new(view, "action", json_string(""));
 	json_object_set_new(
 		view, "by",
 		json_pack("{sb}", is_from_file(row) ? "file" : text_in(row, "source"), true));

@@ -404,10 +404,10 @@ TEST(the_engine_agrees_with_a_plain_evaluator)
 		{.learn = true, .bidirectional = true},
 		{.learn = true, .bidirectional = true, .stateful = true}};
 
-	for (unsigned short round = 0; round < 6 * ARRAY_SIZE(modes); round++) {
+	for (size_t round = 0; round < 6 * ARRAY_SIZE(modes); round++) {
 		struct cuckooflow_config config = modes[round % ARRAY_SIZE(modes)];
 
-		seed[1] = round;
+		seed[1] = (unsigned short)round;
 		config.clock = round / ARRAY_SIZE(modes) % 2 ? test_clock : NULL;
 		run(config);
 	}

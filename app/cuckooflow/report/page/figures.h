@@ -1,20 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reading the JSON of a report. What is absent reads as zero, or as empty. */
-#ifndef APP_PAGE_MEMBERS_H
-#define APP_PAGE_MEMBERS_H
+/* Reading a report's numbers, to reckon with. What is absent reads as zero. */
+#ifndef APP_PAGE_FIGURES_H
+#define APP_PAGE_FIGURES_H
 
-#include <jansson.h>
+#include "stats/members.h"
 
 static inline double number_in(const json_t *object, const char *name)
 {
 	return json_number_value(json_object_get(object, name));
-}
-
-static inline const char *text_in(const json_t *object, const char *name)
-{
-	const char *text = json_string_value(json_object_get(object, name));
-
-	return text ? text : "";
 }
 
 /* Of the elements from `from` to before `to`, in the array `name`. */

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A quick hash of a few words, for tables in which a collision costs little. */
-#ifndef POLICY_SCRAMBLE_H
-#define POLICY_SCRAMBLE_H
+#ifndef SKETCH_SCRAMBLE_H
+#define SKETCH_SCRAMBLE_H
 
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15U
 
 /* MurmurHash3's finaliser. Changing it would move balanced flows between ports in an upgrade. */
 static inline uint64_t scramble(uint64_t bits)
