@@ -98,6 +98,13 @@ static inline struct flow_packet classify_packet_at(const struct classification 
 	                            burst_stored_key(parsed, place)->proto == IPPROTO_TCP};
 }
 
+/* The slot for one of the misses that the worker's ring has made room for. */
+static inline struct miss *classify_miss_slot(const struct rte_ring_zc_data *room, unsigned number)
+{
+	return number < room->n1 ? (struct miss *)room->ptr1 + number
+	                         : (struct miss *)room->ptr2 + (number - room->n1);
+}
+
 /* For a miss that has its answer. */
 static inline void classify_write_miss(const struct classification *work, unsigned place,
                                        uint64_t time, struct miss *miss)

@@ -190,12 +190,9 @@ static void post_misses(const struct classification *work, uint64_t misses, uint
 	unsigned count = rte_ring_enqueue_zc_burst_elem_start(ring, sizeof(struct miss),
 	                                                      bit_count(misses), &room, NULL);
 
-	for (unsigned i = 0; i < count; i++, misses &= misses - 1) {
-		struct miss *slot = i < room.n1 ? (struct miss *)room.ptr1 + i
-		                                : (struct miss *)room.ptr2 + (i - room.n1);
-
-		classify_write_miss(work, (unsigned)__builtin_ctzll(misses), now, slot);
-	}
+	for (unsigned i = 0; i < count; i++, misses &= misses - 1)
+		classify_write_miss(work, (unsigned)__builtin_ctzll(misses), now,
+		                    classify_miss_slot(&room, i));
 	rte_ring_enqueue_zc_elem_finish(ring, count);
 	statistic_add(&work->worker->learn_refused, bit_count(misses));
 }

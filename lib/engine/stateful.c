@@ -72,10 +72,14 @@ void stateful_hold(struct classification *work, uint64_t misses, uint64_t now)
 {
 	struct cuckooflow_worker *worker = work->worker;
 	const uint8_t port = work->burst->has_port ? work->burst->port : 0;
-	const unsigned ring_room = misses ? rte_ring_free_count(worker->misses) : 0;
-	struct miss posted[BATCH_MAX];
+	const unsigned wanted = bit_count(misses & ~work->dropped);
+	struct rte_ring_zc_data room = {0};
+	unsigned ring_room = 0;
 	unsigned count = 0;
 
+	if (wanted > 0)
+		ring_room = rte_ring_enqueue_zc_burst_elem_start(
+			worker->misses, sizeof(struct miss), wanted, &room, NULL);
 	CUCKOO_FOR_EACH_BIT(i, (misses | (work->slow_hits & work->hits)) & ~work->dropped) {
 		bool has_room = hold_queue_has_room(&worker->hold, port);
 
@@ -86,16 +90,18 @@ void stateful_hold(struct classification *work, uint64_t misses, uint64_t now)
 			                        classify_family(work, i)))
 				hold(work, i, true);
 		} else if (has_room && count < ring_room) {
+			struct miss *miss = classify_miss_slot(&room, count++);
+
 			if (work->superseding >> i & 1)
 				flow_supersede(work->flows[i]);
-			classify_write_miss(work, i, now, &posted[count]);
-			posted[count++].ticket = hold(work, i, false);
+			classify_write_miss(work, i, now, miss);
+			miss->ticket = hold(work, i, false);
 		} else {
 			work->without_entry |= (uint64_t)1 << i;
 		}
 	}
-	if (count > 0)
-		rte_ring_sp_enqueue_bulk_elem(worker->misses, posted, sizeof(*posted), count, NULL);
+	if (ring_room > 0)
+		rte_ring_enqueue_zc_elem_finish(worker->misses, count);
 	classify_drop(work, work->without_entry);
 	statistic_add(&worker->learn_refused, bit_count(work->without_entry));
 }
