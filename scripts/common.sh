@@ -25,7 +25,7 @@ python=/usr/bin/python3
 
 # Installed, these packages would start network services. So they are only unpacked, for the
 # programs named here.
-declare -A unpacked_programs=([nfdump]="nfdump nfcapd" [prometheus]=promtool)
+declare -A unpacked_programs=([nfdump]="nfdump nfcapd nfpcapd" [prometheus]=promtool)
 declare -A unpacked_needs=([nfdump]=libbz2-1.0 [prometheus]=libc6)
 tools=$PWD/build-tools
 PATH=$PATH:$tools/bin

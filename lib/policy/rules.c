@@ -12,7 +12,7 @@
 /* What a context may take is not known until it is built. One that needs more is split. */
 #define HEAP_BYTES_PER_RULE ((size_t)32 << 10)
 #define HEAP_BYTES_PER_PART_MIN ((size_t)1 << 20)
-#define HEAP_BYTES_PER_PART_MAX ((size_t)16 << 20)
+#define HEAP_BYTES_PER_PART_MAX ((size_t)32 << 20)
 
 struct part {
 	struct rte_acl_ctx *acl;

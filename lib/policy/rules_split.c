@@ -8,8 +8,10 @@
 /* So few rules are not worth a context for each shape. */
 #define FEW_RULES 48U
 /* Found by trial: with these, 10,000 random rules of any mix compile in about two seconds. */
-#define PART_RULES_MAX 2048U
-#define PART_TANGLE_MAX 6000U
+#define PART_RULES_MAX 8192U
+#define PART_TANGLE_MAX (6000 * TANGLE_PAST_ADDRESSES)
+/* Rules that overlap only in their sources repeat little, and real lists have many such pairs. */
+#define TANGLE_PAST_ADDRESSES 64U
 #define TANGLE_PER_FIELD 4U
 /* Only this many early rules are tried as a cover for each later one, which bounds the work. */
 #define COVERS_TRIED 1024U
@@ -67,6 +69,12 @@ static bool prefixes_overlap(const struct prefix *a, const struct prefix *b)
 	return a->length < b->length ? prefix_contains(a, b->bytes) : prefix_contains(b, a->bytes);
 }
 
+/* For a field past the addresses, in which two rules overlap but are not the same. */
+static unsigned deepened(unsigned tangle)
+{
+	return tangle ? tangle * TANGLE_PER_FIELD : TANGLE_PAST_ADDRESSES;
+}
+
 /* A score for how much of the trie two rules make each other repeat. */
 static unsigned tangle_of(const struct rule_pattern *a, const struct rule_pattern *b)
 {
@@ -78,12 +86,13 @@ static unsigned tangle_of(const struct rule_pattern *a, const struct rule_patter
 		if (a->addresses[end].length != b->addresses[end].length)
 			tangle = tangle ? tangle * TANGLE_PER_FIELD : 1;
 	}
+	tangle *= TANGLE_PAST_ADDRESSES;
 	if ((a->context ^ b->context) & a->context_mask & b->context_mask)
 		return tangle;
 	if (a->context_mask != b->context_mask)
-		tangle = tangle ? tangle * TANGLE_PER_FIELD : 1;
+		tangle = deepened(tangle);
 	if (a->has_zone != b->has_zone)
-		tangle = tangle ? tangle * TANGLE_PER_FIELD : 1;
+		tangle = deepened(tangle);
 	else if (a->zone != b->zone)
 		return tangle;
 	for (unsigned end = 0; end < ENDS; end++) {
@@ -93,7 +102,7 @@ static unsigned tangle_of(const struct rule_pattern *a, const struct rule_patter
 		if (ours.high < theirs.low || theirs.high < ours.low)
 			return tangle;
 		if (ours.low != theirs.low || ours.high != theirs.high)
-			tangle = tangle ? tangle * TANGLE_PER_FIELD : 1;
+			tangle = deepened(tangle);
 	}
 	return tangle;
 }
