@@ -82,8 +82,14 @@ static inline enum ip_family classify_family(const struct classification *work, 
 
 static inline void classify_drop(struct classification *work, uint64_t places)
 {
-	CUCKOO_FOR_EACH_BIT(i, places)
-		work->verdicts[i] = CUCKOOFLOW_DROP;
+	uint8_t *verdicts = work->verdicts;
+
+	if (places == UINT64_MAX) { /* as in a flood */
+		memset(verdicts, CUCKOOFLOW_DROP, BATCH_MAX);
+	} else {
+		CUCKOO_FOR_EACH_BIT(i, places)
+			verdicts[i] = CUCKOOFLOW_DROP;
+	}
 	work->dropped |= places;
 	work->forwarded &= ~places;
 }

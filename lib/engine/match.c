@@ -1,11 +1,58 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "engine/match.h"
 
-void match_policy(struct classification *work, uint64_t wanted)
+static __rte_always_inline void match_rules(const struct classification *work, uint64_t wanted,
+                                            enum ip_family family, uint32_t answers[])
+{
+	const struct parsed_batch *parsed = &work->parsed;
+	const uint8_t port = classify_port(work);
+	struct packet packets[BATCH_MAX];
+	const struct packet *pointers[BATCH_MAX];
+	unsigned count = 0;
+
+	CUCKOO_FOR_EACH_BIT(i, wanted) {
+		struct packet *packet = &packets[count];
+
+		burst_copy_packet_key(parsed, i, family, &packet->key);
+		packet->tcp_flags = parsed->tcp_flags[i];
+		packet->unmatched_fragment = parsed->unmatched_fragments >> i & 1;
+		packet->lacks_tcp_flags = parsed->flagless >> i & 1;
+		packet->port = port;
+		pointers[count++] = packet;
+	}
+	policy_match_rules(&work->generation->policy, family, pointers, count, answers);
+}
+
+static __rte_always_inline void match_family(struct classification *work, uint64_t wanted,
+                                             enum ip_family family)
 {
 	const struct policy *policy = &work->generation->policy;
 	const struct parsed_batch *parsed = &work->parsed;
-	const uint8_t port = classify_port(work);
+	const void *sources[BATCH_MAX];
+	const void *destinations[BATCH_MAX];
+	uint32_t answers[BATCH_MAX];
+	unsigned count = 0;
+
+	wanted &= parsed->of_family[family];
+	if (!wanted)
+		return;
+	CUCKOO_FOR_EACH_BIT(i, wanted) {
+		const bool reversed = parsed->reversed >> i & 1;
+
+		sources[count] = burst_stored_address(parsed, i, family, reversed);
+		destinations[count++] = burst_stored_address(parsed, i, family, !reversed);
+	}
+	policy_match_blocklist(policy, family, sources, destinations, count, answers);
+	if (policy->rules)
+		match_rules(work, wanted, family, answers);
+	count = 0;
+	CUCKOO_FOR_EACH_BIT(i, wanted)
+		work->answers[i] = answers[count++];
+}
+
+void match_policy(struct classification *work, uint64_t wanted)
+{
+	const struct policy *policy = &work->generation->policy;
 
 	if (policy_is_only_default(policy)) {
 		const uint32_t answer = policy_default(policy);
@@ -14,31 +61,8 @@ void match_policy(struct classification *work, uint64_t wanted)
 			work->answers[i] = answer;
 		return;
 	}
-	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
-		struct packet packets[BATCH_MAX];
-		const struct packet *pointers[BATCH_MAX];
-		uint32_t answers[BATCH_MAX];
-		unsigned count = 0;
-
-		CUCKOO_FOR_EACH_BIT(i, wanted & parsed->of_family[family]) {
-			struct packet *packet = &packets[count];
-
-			burst_copy_key(parsed, i, &packet->key);
-			if (parsed->reversed >> i & 1)
-				packet->key = flow_key_reversed(&packet->key);
-			packet->tcp_flags = parsed->tcp_flags[i];
-			packet->unmatched_fragment = parsed->unmatched_fragments >> i & 1;
-			packet->lacks_tcp_flags = parsed->flagless >> i & 1;
-			packet->port = port;
-			pointers[count++] = packet;
-		}
-		if (count == 0)
-			continue;
-		policy_match(policy, family, pointers, count, answers);
-		count = 0;
-		CUCKOO_FOR_EACH_BIT(i, wanted & parsed->of_family[family])
-			work->answers[i] = answers[count++];
-	}
+	match_family(work, wanted, FAMILY_IPV4);
+	match_family(work, wanted, FAMILY_IPV6);
 }
 
 uint64_t match_flows(const struct classification *work, enum ip_family family, const void *keys,

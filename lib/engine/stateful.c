@@ -7,9 +7,8 @@
 static bool is_blocklisted(const struct classification *work, const struct packet *packet)
 {
 	const struct blocklist *blocklist = work->generation->policy.blocklist;
-	uint32_t file;
 
-	return blocklist && blocklist_match(blocklist, packet->key.family, &packet, 1, &file);
+	return blocklist && blocklist_has(blocklist, &packet->key);
 }
 
 static void relate(struct classification *work, unsigned place, const struct flow_key *quote)

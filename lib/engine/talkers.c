@@ -75,6 +75,7 @@ struct hashed_batch {
 	volume amounts[BATCH_MAX];
 	uint8_t places[BATCH_MAX];
 	unsigned count;
+	uint32_t largest; /* in bytes */
 	const struct parsed_batch *parsed;
 };
 
@@ -129,6 +130,7 @@ static __rte_always_inline uint64_t hash_packets(const struct talkers *self,
 	const struct hash_key key = self->hash_keys[family];
 	const struct hash_key port_key = self->hash_keys[FAMILY_IPV4];
 	size_t count = batch->count;
+	uint32_t largest = batch->largest;
 	uint64_t portless = 0;
 
 	for (; places; places &= places - 1, count++) {
@@ -145,10 +147,12 @@ static __rte_always_inline uint64_t hash_packets(const struct talkers *self,
 		batch->hashes[CUCKOOFLOW_TALKER_DPORT][count] = keyed_hash(port_key, port, 0);
 		batch->amounts[count] = (volume){1, parsed->bytes[i]};
 		batch->places[count] = (uint8_t)i;
+		largest = RTE_MAX(largest, (uint32_t)parsed->bytes[i]);
 		if (unlikely(port == 0) && !proto_has_ports(stored[FLOW_KEY_PROTO_AT]))
 			portless |= (uint64_t)1 << i;
 	}
 	batch->count = (unsigned)count;
+	batch->largest = largest;
 	return portless;
 }
 
@@ -162,30 +166,38 @@ static __rte_always_inline uint64_t hash_family(const struct talkers *self,
 	return portless | hash_packets(self, batch, places & reversed, family, true);
 }
 
-static void leave_out(struct hashed_batch *batch, uint64_t places)
+static uint64_t indexes_of(const struct hashed_batch *batch, uint64_t places)
 {
-	unsigned kept = 0;
+	uint64_t indexes = 0;
 
-	for (unsigned i = 0; i < batch->count; i++) {
-		for (unsigned kind = 0; kind < KINDS; kind++)
-			batch->hashes[kind][kept] = batch->hashes[kind][i];
-		batch->amounts[kept] = batch->amounts[i];
-		batch->places[kept] = batch->places[i];
-		kept += !(places >> batch->places[i] & 1);
-	}
-	batch->count = kept;
+	for (unsigned i = 0; places && i < batch->count; i++)
+		indexes |= (places >> batch->places[i] & 1) << i;
+	return indexes;
 }
 
-static void add_kind(struct sketches *own, const struct hashed_batch *batch,
-                     enum cuckooflow_talker_kind kind, enum cuckooflow_talker_kind peer)
+static void add_batch(struct sketches *own, const struct hashed_batch *batch, uint64_t portless)
 {
 	static struct heavy_name (*const namers[KINDS])(const void *, unsigned) = {
 		name_src, name_dst, name_dport};
+	static const unsigned peers[KINDS] = {CUCKOOFLOW_TALKER_DST, CUCKOOFLOW_TALKER_SRC,
+	                                      CUCKOOFLOW_TALKER_SRC};
+	struct heavy_batch batches[KINDS];
+	struct heavy_plan plans[KINDS];
 
 	_Static_assert(BATCH_MAX <= HEAVY_BATCH_MAX, "a batch goes in whole");
-	heavy_hitters_add(&own->of[kind],
-	                  &(struct heavy_batch){batch->hashes[kind], batch->hashes[peer],
-	                                        batch->amounts, batch->count, namers[kind], batch});
+	for (unsigned kind = 0; kind < KINDS; kind++) {
+		const uint64_t left_out =
+			kind == CUCKOOFLOW_TALKER_DPORT ? indexes_of(batch, portless) : 0;
+
+		batches[kind] =
+			(struct heavy_batch){batch->hashes[kind], batch->hashes[peers[kind]],
+		                             batch->amounts,      batch->count,
+		                             batch->largest,      left_out,
+		                             namers[kind],        batch};
+		heavy_hitters_plan(&own->of[kind], &batches[kind], &plans[kind]);
+	}
+	for (unsigned kind = 0; kind < KINDS; kind++)
+		heavy_hitters_add(&own->of[kind], &batches[kind], &plans[kind]);
 }
 
 void talkers_count(struct talkers *talkers, const struct classification *work)
@@ -200,14 +212,10 @@ void talkers_count(struct talkers *talkers, const struct classification *work)
 		talkers->start =
 			RTE_MIN(talkers->start, burst_clock_times(work->burst)[work->first]);
 	batch.parsed = &work->parsed;
-	batch.count = 0;
+	batch.count = batch.largest = 0;
 	portless |= hash_family(talkers, &batch, FAMILY_IPV4);
 	portless |= hash_family(talkers, &batch, FAMILY_IPV6);
-	add_kind(own, &batch, CUCKOOFLOW_TALKER_SRC, CUCKOOFLOW_TALKER_DST);
-	add_kind(own, &batch, CUCKOOFLOW_TALKER_DST, CUCKOOFLOW_TALKER_SRC);
-	if (portless)
-		leave_out(&batch, portless);
-	add_kind(own, &batch, CUCKOOFLOW_TALKER_DPORT, CUCKOOFLOW_TALKER_SRC);
+	add_batch(own, &batch, portless);
 }
 
 static void collect(struct cuckooflow *engine)

@@ -93,12 +93,44 @@ static inline struct flow_key burst_key(const struct parsed_batch *parsed, unsig
 	return key;
 }
 
-/* As the packet has it. */
+static inline const uint8_t *burst_stored_address(const struct parsed_batch *parsed, size_t place,
+                                                  enum ip_family family, bool second)
+{
+	return (const uint8_t *)burst_keys(parsed, family) + place * flow_key_size(family) +
+	       offsetof(struct flow_key, addresses) + second * address_size(family);
+}
+
+/* As the packet has it. Half of all keys may be reversed, so that takes no branch. */
+static inline void burst_copy_packet_key(const struct parsed_batch *parsed, unsigned place,
+                                         enum ip_family family, struct flow_key *key)
+{
+	const uint8_t *stored =
+		(const uint8_t *)burst_keys(parsed, family) + place * flow_key_size(family);
+	const size_t reversed = parsed->reversed >> place & 1;
+	const size_t size = address_size(family);
+
+	flow_key_load(key, stored, family, parsed->key_options);
+	if (!parsed->reversed)
+		return;
+	if (key->has_icmp_type) {
+		*key = reversed ? flow_key_reversed(key) : *key;
+		return;
+	}
+	memcpy(&key->sport, stored + reversed * sizeof(key->sport), sizeof(key->sport));
+	memcpy(&key->dport, stored + !reversed * sizeof(key->sport), sizeof(key->dport));
+	address_copy(key->addresses, burst_stored_address(parsed, place, family, reversed), family);
+	address_copy(key->addresses + size, burst_stored_address(parsed, place, family, !reversed),
+	             family);
+}
+
 static inline struct flow_key burst_packet_key(const struct parsed_batch *parsed, unsigned place)
 {
-	struct flow_key key = burst_key(parsed, place);
+	struct flow_key key;
 
-	return parsed->reversed >> place & 1 ? flow_key_reversed(&key) : key;
+	burst_copy_packet_key(
+		parsed, place,
+		parsed->of_family[FAMILY_IPV6] >> place & 1 ? FAMILY_IPV6 : FAMILY_IPV4, &key);
+	return key;
 }
 
 #endif

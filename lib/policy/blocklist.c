@@ -100,7 +100,8 @@ uint64_t blocklist_match_addresses(const struct blocklist *list, enum ip_family 
 }
 
 uint64_t blocklist_match(const struct blocklist *list, enum ip_family family,
-                         const struct packet *const packets[], unsigned count, uint32_t files[])
+                         const void *const sources[], const void *const destinations[],
+                         unsigned count, uint32_t files[])
 {
 	const void *addresses[CUCKOO_BURST_MAX];
 	uint32_t other_files[CUCKOO_BURST_MAX];
@@ -110,12 +111,9 @@ uint64_t blocklist_match(const struct blocklist *list, enum ip_family family,
 
 	if (count == 0)
 		return 0;
-	for (unsigned i = 0; i < count; i++)
-		addresses[i] = flow_key_src(&packets[i]->key);
-	listed = blocklist_match_addresses(list, family, addresses, count, files);
-
+	listed = blocklist_match_addresses(list, family, sources, count, files);
 	CUCKOO_FOR_EACH_BIT(i, ~listed & UINT64_MAX >> (64 - count)) {
-		addresses[others] = flow_key_dst(&packets[i]->key);
+		addresses[others] = destinations[i];
 		places[others++] = (uint8_t)i;
 	}
 	CUCKOO_FOR_EACH_BIT(
@@ -125,6 +123,14 @@ uint64_t blocklist_match(const struct blocklist *list, enum ip_family family,
 		listed |= (uint64_t)1 << places[i];
 	}
 	return listed;
+}
+
+bool blocklist_has(const struct blocklist *list, const struct flow_key *key)
+{
+	const void *ends[] = {flow_key_src(key), flow_key_dst(key)};
+	uint32_t files[2];
+
+	return blocklist_match_addresses(list, key->family, ends, 2, files);
 }
 
 static bool find_address(const struct blocklist *list, const struct family_list *family,

@@ -49,8 +49,11 @@ uint64_t blocklist_match_addresses(const struct blocklist *list, enum ip_family 
                                    const void *const addresses[], unsigned count, uint32_t files[]);
 /* The same for IP packets, by their source or else their destination. */
 uint64_t blocklist_match(const struct blocklist *list, enum ip_family family,
-                         const struct packet *const packets[], unsigned count, uint32_t files[]);
-/* The same for one key, with a line that lists it. */
+                         const void *const sources[], const void *const destinations[],
+                         unsigned count, uint32_t files[]);
+/* Whether it has either address of one key. */
+bool blocklist_has(const struct blocklist *list, const struct flow_key *key);
+/* The same, more slowly, with a line that lists it. */
 bool blocklist_find(const struct blocklist *list, const struct flow_key *key,
                     struct blocklist_source *source);
 

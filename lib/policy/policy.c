@@ -18,23 +18,28 @@ uint32_t policy_default(const struct policy *policy)
 	       (uint32_t)(policy->blocklist ? blocklist_file_count(policy->blocklist) : 0);
 }
 
-void policy_match(const struct policy *policy, enum ip_family family,
-                  const struct packet *const packets[], unsigned count, uint32_t answers[])
+void policy_match_blocklist(const struct policy *policy, enum ip_family family,
+                            const void *const sources[], const void *const destinations[],
+                            unsigned count, uint32_t answers[])
 {
-	const uint64_t listed = policy->blocklist ? blocklist_match(policy->blocklist, family,
-	                                                            packets, count, answers)
-	                                          : 0;
+	const uint64_t listed = policy->blocklist
+	                                ? blocklist_match(policy->blocklist, family, sources,
+	                                                  destinations, count, answers)
+	                                : 0;
 	const uint32_t first_blocklist = policy_first_blocklist(policy);
 	const uint32_t otherwise = policy_default(policy);
-	const struct rule *matches[CUCKOO_BURST_MAX];
-	const struct rule *first;
-	size_t rule_count;
 
 	for (unsigned i = 0; i < count; i++)
 		answers[i] = listed >> i & 1 ? first_blocklist + answers[i] : otherwise;
-	if (!policy->rules)
-		return;
-	first = rules_list(policy->rules, &rule_count);
+}
+
+void policy_match_rules(const struct policy *policy, enum ip_family family,
+                        const struct packet *const packets[], unsigned count, uint32_t answers[])
+{
+	const struct rule *matches[CUCKOO_BURST_MAX];
+	size_t rule_count;
+	const struct rule *first = rules_list(policy->rules, &rule_count);
+
 	rules_match(policy->rules, policy->lists, family, packets, count, matches);
 	for (unsigned i = 0; i < count; i++) {
 		if (matches[i])
@@ -44,9 +49,13 @@ void policy_match(const struct policy *policy, enum ip_family family,
 
 uint32_t policy_match_packet(const struct policy *policy, const struct packet *packet)
 {
+	const void *source = flow_key_src(&packet->key);
+	const void *destination = flow_key_dst(&packet->key);
 	uint32_t answer;
 
-	policy_match(policy, packet->key.family, &packet, 1, &answer);
+	policy_match_blocklist(policy, packet->key.family, &source, &destination, 1, &answer);
+	if (policy->rules)
+		policy_match_rules(policy, packet->key.family, &packet, 1, &answer);
 	return answer;
 }
 

@@ -39,9 +39,15 @@ static inline uint32_t policy_answers(const struct policy *policy)
 	return policy_default(policy) + 2;
 }
 
-/* For up to 64 IP packets of one family. */
-void policy_match(const struct policy *policy, enum ip_family family,
-                  const struct packet *const packets[], unsigned count, uint32_t answers[]);
+/*
+ * For up to 64 IP packets of one family, in two steps. The first needs only their addresses, and
+ * gives every answer. The second, if there are rules, replaces those for which a rule matches.
+ */
+void policy_match_blocklist(const struct policy *policy, enum ip_family family,
+                            const void *const sources[], const void *const destinations[],
+                            unsigned count, uint32_t answers[]);
+void policy_match_rules(const struct policy *policy, enum ip_family family,
+                        const struct packet *const packets[], unsigned count, uint32_t answers[]);
 uint32_t policy_match_packet(const struct policy *policy, const struct packet *packet);
 
 /* The action is ACTION_NONE for the flows and the removed rules. */

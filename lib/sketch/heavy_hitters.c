@@ -9,6 +9,14 @@
 #include <emmintrin.h>
 #endif
 
+#include "sketch/scramble.h"
+
+/* Past so many packets of keys without slots, a sample of them is as good, and much cheaper. */
+#define SAMPLED_FROM (1 << 19)
+#define SAMPLE_BITS 3U
+/* A key may go unsampled for a hundred packets, which must be under a thousandth of all bytes. */
+#define SAMPLED_SHARE_BITS 17U
+
 static unsigned set_of(uint64_t hash)
 {
 	return (hash >> 37) % HEAVY_SETS;
@@ -122,6 +130,7 @@ static struct heavy_slot *offer(struct heavy_hitters *self, uint64_t hash, volum
 		count_min_add(&self->others, hash, counted);
 		return NULL;
 	}
+	self->taken += !self->sets[set].tags[way];
 	self->sets[set].tags[way] = tag_of(hash);
 	slot = &self->slots[set][way];
 	slot->hash = hash;
@@ -152,15 +161,9 @@ __attribute__((noinline)) static void add_slowly(struct heavy_hitters *self,
 	hyperloglog_add(&slot->peers, batch->peers[index]);
 }
 
-/* The indexes of a batch's packets, by whether their set has their key's tag. */
-struct partition {
-	uint8_t light[HEAVY_BATCH_MAX];
-	uint8_t tagged[HEAVY_BATCH_MAX];
-};
-
-/* Returns how many are tagged. It has no branch, since in most traffic neither kind is rare. */
-static size_t split(struct heavy_hitters *self, const struct heavy_batch *batch,
-                    struct partition *parts)
+/* It has no branch, since in most traffic neither kind is rare. */
+static void split(const struct heavy_hitters *self, const struct heavy_batch *batch,
+                  struct heavy_plan *plan)
 {
 	const uint64_t *keys = batch->keys;
 	const size_t count = batch->count;
@@ -169,35 +172,104 @@ static size_t split(struct heavy_hitters *self, const struct heavy_batch *batch,
 	for (size_t i = 0; i < count; i++) {
 		const uint64_t hash = keys[i];
 
-		parts->light[light] = parts->tagged[i - light] = (uint8_t)i;
+		plan->light[light] = plan->tagged[i - light] = (uint8_t)i;
 		light += !match_tags(&self->sets[set_of(hash)], hash);
 	}
-	return count - light;
+	plan->light_count = light;
+	plan->tagged_count = count - light;
 }
 
-/* Returns how many of them may have earned a slot, and leaves those uncounted in `light`. */
+/* Returns how many remain. */
+static size_t leave_out(uint8_t indexes[], size_t count, uint64_t unwanted)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		indexes[kept] = indexes[i];
+		kept += !(unwanted >> indexes[i] & 1);
+	}
+	return kept;
+}
+
+/* While a slot is free, a new key must get it with its first packet. */
+static bool may_sample(const struct heavy_hitters *self, const struct heavy_batch *batch)
+{
+	return self->taken == HEAVY_SLOTS && self->others.total[MEASURE_PACKETS] >= SAMPLED_FROM &&
+	       self->total[MEASURE_BYTES] >> SAMPLED_SHARE_BITS >= batch->largest;
+}
+
+static void sample_light(struct heavy_hitters *self, const struct heavy_batch *batch,
+                         struct heavy_plan *plan)
+{
+	const size_t stride = (size_t)1 << SAMPLE_BITS;
+	const size_t count = plan->light_count;
+	size_t kept = 0;
+
+	for (size_t i = scramble(batch->keys[0] + (uint64_t)self->total[MEASURE_PACKETS]) % stride;
+	     i < count; i += stride) {
+		const uint8_t index = plan->light[i];
+
+		plan->light[kept++] = index;
+		for (unsigned row = 0; row < COUNT_MIN_ROWS; row++)
+			__builtin_prefetch(count_min_cell(&self->others, batch->keys[index], row));
+	}
+	plan->light_count = kept;
+	plan->sample_bits = SAMPLE_BITS;
+}
+
+void heavy_hitters_plan(struct heavy_hitters *self, const struct heavy_batch *batch,
+                        struct heavy_plan *plan)
+{
+	split(self, batch, plan);
+	if (batch->left_out) {
+		plan->light_count = leave_out(plan->light, plan->light_count, batch->left_out);
+		plan->tagged_count = leave_out(plan->tagged, plan->tagged_count, batch->left_out);
+	}
+	plan->sample_bits = 0;
+	if (plan->light_count > 0 && may_sample(self, batch))
+		sample_light(self, batch, plan);
+	for (size_t i = 0, count = plan->tagged_count; i < count; i++) {
+		const uint64_t hash = batch->keys[plan->tagged[i]];
+		const unsigned set = set_of(hash);
+		struct heavy_slot *slot =
+			&self->slots[set][__builtin_ctz(match_tags(&self->sets[set], hash)) / 2];
+
+		plan->slots[i] = slot;
+		__builtin_prefetch(slot);
+		hyperloglog_prefetch(&slot->peers, batch->peers[plan->tagged[i]]);
+	}
+}
+
+/*
+ * Returns how many of them may have earned a slot, and leaves those in `light` with their own
+ * amount still to be counted.
+ */
 static size_t add_light(struct heavy_hitters *self, const struct heavy_batch *batch,
-                        uint8_t light[], size_t count)
+                        struct heavy_plan *plan)
 {
 	const uint64_t *keys = batch->keys;
 	const volume *amounts = batch->amounts;
+	const unsigned sample_bits = plan->sample_bits;
 	volume total = {0};
 	size_t left = 0;
 
 	_Static_assert(COUNT_MIN_ROWS == 2, "this loop names each row");
-	for (size_t i = 0; i < count; i++) {
-		const uint64_t hash = keys[light[i]];
-		const volume amount = amounts[light[i]];
+	for (size_t i = 0, count = plan->light_count; i < count; i++) {
+		const uint8_t index = plan->light[i];
+		const uint64_t hash = keys[index];
 		const volume bar = self->sets[set_of(hash)].bar;
-		const volume first = *count_min_cell(&self->others, hash, 0) + amount;
-		const volume second = *count_min_cell(&self->others, hash, 1) + amount;
+		volume *first = count_min_cell(&self->others, hash, 0);
+		volume *second = count_min_cell(&self->others, hash, 1);
+		volume amount = amounts[index] << sample_bits;
 
-		if (__builtin_expect(has_negative((bar - first) & (bar - second)), false)) {
-			light[left++] = light[i];
-			continue;
+		if (__builtin_expect(
+			    has_negative((bar - *first - amount) & (bar - *second - amount)),
+			    false)) {
+			amount -= amounts[index];
+			plan->light[left++] = index;
 		}
-		*count_min_cell(&self->others, hash, 0) = first;
-		*count_min_cell(&self->others, hash, 1) = second;
+		*first += amount;
+		*second += amount;
 		total += amount;
 	}
 	self->others.total += total;
@@ -205,39 +277,28 @@ static size_t add_light(struct heavy_hitters *self, const struct heavy_batch *ba
 	return left;
 }
 
-/* The slots load while the light packets are counted. No key moves until those are done. */
-void heavy_hitters_add(struct heavy_hitters *self, const struct heavy_batch *batch)
+/* No key moves until the plan has been carried out. */
+void heavy_hitters_add(struct heavy_hitters *self, const struct heavy_batch *batch,
+                       struct heavy_plan *plan)
 {
-	struct heavy_slot *slots[HEAVY_BATCH_MAX];
-	struct partition parts;
+	size_t left = add_light(self, batch, plan);
 	volume total = {0};
-	size_t tagged_count;
-	size_t left;
 
-	tagged_count = split(self, batch, &parts);
-	for (size_t i = 0; i < tagged_count; i++) {
-		const uint64_t hash = batch->keys[parts.tagged[i]];
-		const unsigned set = set_of(hash);
+	for (size_t i = 0; i < plan->tagged_count; i++) {
+		const uint8_t index = plan->tagged[i];
+		struct heavy_slot *slot = plan->slots[i];
 
-		slots[i] = &self->slots[set][__builtin_ctz(match_tags(&self->sets[set], hash)) / 2];
-		__builtin_prefetch(slots[i]);
-		hyperloglog_prefetch(&slots[i]->peers, batch->peers[parts.tagged[i]]);
-	}
-	left = add_light(self, batch, parts.light, batch->count - tagged_count);
-	for (size_t i = 0; i < tagged_count; i++) {
-		const uint8_t index = parts.tagged[i];
-
-		if (__builtin_expect(slots[i]->hash != batch->keys[index], false)) {
-			parts.light[left++] = index;
+		if (__builtin_expect(slot->hash != batch->keys[index], false)) {
+			plan->light[left++] = index;
 			continue;
 		}
-		slots[i]->counted += batch->amounts[index];
+		slot->counted += batch->amounts[index];
 		total += batch->amounts[index];
-		hyperloglog_add(&slots[i]->peers, batch->peers[index]);
+		hyperloglog_add(&slot->peers, batch->peers[index]);
 	}
 	self->total += total;
 	for (size_t i = 0; i < left; i++)
-		add_slowly(self, batch, parts.light[i]);
+		add_slowly(self, batch, plan->light[i]);
 }
 
 static void merge_set(struct heavy_hitters *self, const struct heavy_hitters *other, unsigned set)

@@ -4,6 +4,7 @@
  *
  * A key with a slot is counted there exactly, and its peers by HyperLogLog. All others share a
  * Count-Min sketch, and one that outgrows the lightest key of its set there takes that key's slot.
+ * Once those others have sent very many packets, the sketch gets only a random sample of them.
  * A key is known by its hash, which must be keyed alike in all that are merged. All zero is empty.
  */
 #ifndef SKETCH_HEAVY_HITTERS_H
@@ -44,6 +45,7 @@ struct heavy_hitters {
 	_Alignas(64) struct heavy_set sets[HEAVY_SETS];
 	struct count_min others;
 	volume total;
+	unsigned taken; /* slots */
 	struct heavy_slot slots[HEAVY_SETS][HEAVY_WAYS];
 };
 
@@ -52,9 +54,21 @@ struct heavy_batch {
 	const uint64_t *peers;
 	const volume *amounts;
 	unsigned count; /* at most HEAVY_BATCH_MAX */
+	uint32_t largest; /* the most bytes of any one */
+	uint64_t left_out; /* a mask of those that do not count */
 	/* Called only for a key that takes a slot. */
 	struct heavy_name (*name)(const void *context, unsigned index);
 	const void *context;
+};
+
+/* The indexes of a batch's packets, by whether their set has their key's tag. */
+struct heavy_plan {
+	uint8_t light[HEAVY_BATCH_MAX];
+	uint8_t tagged[HEAVY_BATCH_MAX];
+	struct heavy_slot *slots[HEAVY_BATCH_MAX]; /* of the tagged */
+	size_t light_count;
+	size_t tagged_count;
+	unsigned sample_bits; /* a light packet stands for two to this power */
 };
 
 struct heavy_rank {
@@ -62,7 +76,11 @@ struct heavy_rank {
 	volume estimate;
 };
 
-void heavy_hitters_add(struct heavy_hitters *self, const struct heavy_batch *batch);
+/* A batch goes in by two calls. Between them, the memory that it needs is on its way. */
+void heavy_hitters_plan(struct heavy_hitters *self, const struct heavy_batch *batch,
+                        struct heavy_plan *plan);
+void heavy_hitters_add(struct heavy_hitters *self, const struct heavy_batch *batch,
+                       struct heavy_plan *plan);
 void heavy_hitters_merge(struct heavy_hitters *self, const struct heavy_hitters *other);
 void heavy_hitters_clear(struct heavy_hitters *self);
 /* Every key that has a slot, the heaviest first. Returns how many. */

@@ -18,8 +18,10 @@ static inline uint64_t folded_product(uint64_t a, uint64_t b)
 /* One product alone leaves consecutive addresses too regular for HyperLogLog. */
 static inline uint64_t keyed_hash(struct hash_key key, uint64_t low, uint64_t high)
 {
-	return folded_product(folded_product(low ^ key.words[0], high ^ key.words[1]),
-	                      GOLDEN_RATIO);
+	const uint64_t hash =
+		folded_product(low ^ key.words[0], high ^ key.words[1]) * GOLDEN_RATIO;
+
+	return hash ^ hash >> 32;
 }
 
 #endif

@@ -2,6 +2,9 @@
 /*
  * Forwarding from a capture that net_pcap repeats for ever. We look up and count every packet;
  * testpmd's io mode does not touch it. All get the same port options, and report their own rate.
+ *
+ * The two that are compared run at once, and the scheduler gives each half of one core. So whatever
+ * else slows the machine slows both alike, and a ratio is good to a few percent.
  */
 #include <ctype.h>
 #include <sched.h>
@@ -16,14 +19,14 @@
 
 #define FLOWS ((uint32_t)scaled(200000))
 #define MBUFS (FLOWS + 10000) /* net_pcap keeps one for each packet of the file */
-#define HUGE_MEGABYTES 768U
+#define HUGE_MEGABYTES 1536U
 #define FLOWS_FILE "flows.csv"
 #define HOSTS ((uint32_t)scaled(1000000))
 /* The table is as full as in the other runs, but has none of the capture's flows. */
 #define FLOOD_OPTIONS "--flows others.csv --flow-action pass --blocklist hosts.txt"
-#define OUR_OPTIONS "--socket control --summary - "
-#define ROUNDS 5U
-#define WARM_UP_PERIODS (is_tiny ? 0U : 1U) /* of a second */
+#define ROUNDS 3U
+/* Of a second each. Both programs run through the one before the last, which is the one taken. */
+#define PERIODS (is_tiny ? 1U : 4U)
 
 enum runner {
 	PLAIN,
@@ -118,62 +121,95 @@ static bool did_its_work(const struct forwarder *forwarder, const struct progres
 	       (forwarder->read != read_cuckooflow || progress->hits > progress->received / 2);
 }
 
-static bool run_once(const struct forward_trial *trial, const struct forwarder *forwarder,
-                     double *mpps)
+static bool start(const struct forward_trial *trial, const struct forwarder *forwarder,
+                  unsigned side, struct child *child)
 {
-	struct progress progress = {0};
-	unsigned periods = 0;
-	struct child child;
+	char own_options[40] = "--auto-start";
 
-	if (!child_start(&child, trial->pipeline->scratch.path, forwarder->program,
-	                 "%s --no-pci --no-telemetry --log-level=error --lcores %s "
-	                 "--vdev net_pcap0,rx_pcap=%s,infinite_rx=1 -- "
-	                 "--forward-mode=io --no-flush-rx --stats-period=1 --total-num-mbufs=%u "
-	                 "%s",
-	                 trial->on_hugepages ? "--in-memory" : "--no-huge --no-shconf -m 1280",
-	                 trial->lcores, forwarder->capture, MBUFS, forwarder->options))
-		return false;
-	*mpps = 0;
-	while (child_read_line(&child)) {
-		if (forwarder->read(&child, &progress) && progress.rate > 0 &&
-		    periods++ == WARM_UP_PERIODS) {
-			*mpps = (double)progress.rate / 1e6;
-			kill(child.pid, SIGINT);
-		}
+	if (forwarder->read == read_cuckooflow)
+		snprintf(own_options, sizeof(own_options), "--socket control%u --summary -", side);
+	return child_start(child, trial->pipeline->scratch.path, forwarder->program,
+	                   "%s --no-pci --no-telemetry --log-level=error --lcores %s "
+	                   "--vdev net_pcap0,rx_pcap=%s,infinite_rx=1 -- "
+	                   "--forward-mode=io --no-flush-rx --stats-period=1 --total-num-mbufs=%u "
+	                   "%s %s",
+	                   trial->on_hugepages ? "--in-memory" : "--no-huge --no-shconf -m 1280",
+	                   trial->lcores, forwarder->capture, MBUFS, own_options,
+	                   forwarder->options);
+}
+
+/* Reads to the end of a period with traffic. Returns false at the end of the output. */
+static bool read_period(const struct forwarder *forwarder, struct child *child,
+                        struct progress *progress)
+{
+	while (child_read_line(child)) {
+		if (forwarder->read(child, progress) && progress->rate > 0)
+			return true;
 	}
-	if (!child_finish(&child))
+	return false;
+}
+
+static bool finish(const struct forwarder *forwarder, struct child *child,
+                   struct progress *progress)
+{
+	while (read_period(forwarder, child, progress))
+		;
+	if (!child_finish(child))
 		return false;
-	if (*mpps > 0 && did_its_work(forwarder, &progress))
+	if (did_its_work(forwarder, progress))
 		return true;
 	report("%s did not handle every packet as it should", forwarder->program);
 	return false;
 }
 
-static bool compare(const struct forward_trial *trial, const struct forwarder forwarders[RUNNERS])
+/* A rate is for a second of the program's own share of the core. */
+static bool run_together(const struct forward_trial *trial, const struct forwarder *pair[PAIR],
+                         double samples[PAIR][ROUNDS], unsigned round)
 {
-	unsigned rounds = trial->pipeline->quick ? 1 : ROUNDS;
-	double samples[RUNNERS][ROUNDS];
+	const unsigned wanted = pair[PEER]->program ? PAIR : 1;
+	struct progress progress[PAIR] = {0};
+	struct child children[PAIR];
+	unsigned count = 0;
+	bool good;
 
-	for (unsigned round = 0; round < rounds; round++) {
-		for (unsigned turn = 0; turn < RUNNERS; turn++) {
-			unsigned i = round % 2 ? RUNNERS - 1 - turn : turn;
-
-			if (forwarders[i].program &&
-			    !run_once(trial, &forwarders[i], &samples[i][round]))
-				return false;
+	while (count < wanted && start(trial, pair[count], count, &children[count]))
+		count++;
+	good = count == wanted;
+	for (unsigned period = 1; period <= PERIODS; period++) {
+		for (unsigned i = count; i-- > 0;) {
+			good &= read_period(pair[i], &children[i], &progress[i]);
+			if (period == 1 || period < PERIODS)
+				samples[i][round] = (double)progress[i].rate * count / 1e6;
+			if (period == PERIODS)
+				kill(children[i].pid, SIGINT);
 		}
 	}
+	for (unsigned i = 0; i < count; i++)
+		good &= finish(pair[i], &children[i], &progress[i]);
+	return good;
+}
+
+static bool compare(const struct forward_trial *trial, const struct forwarder forwarders[RUNNERS])
+{
+	const unsigned rounds = trial->pipeline->quick ? 1 : ROUNDS;
+
 	for (size_t i = 0; i < ARRAY_SIZE(comparisons) && forwarders[comparisons[i].ours].program;
 	     i++) {
-		struct result result = {.unit = "Mpps",
-		                        .more_is_better = true,
-		                        .ours = summarize(samples[comparisons[i].ours], rounds)};
+		const struct forwarder *pair[PAIR] = {&forwarders[comparisons[i].ours],
+		                                      &forwarders[comparisons[i].theirs]};
+		struct result result = {.unit = "Mpps", .more_is_better = true};
+		double samples[PAIR][ROUNDS];
 
+		for (unsigned round = 0; round < rounds; round++) {
+			if (!run_together(trial, pair, samples, round))
+				return false;
+		}
 		snprintf(result.name, sizeof(result.name), "forward flows=%u %s%s", FLOWS,
 		         comparisons[i].name, trial->on_hugepages ? "" : " no-huge");
-		if (forwarders[comparisons[i].theirs].program) {
+		result.ours = summarize(samples[OURS], rounds);
+		if (pair[PEER]->program) {
 			result.peer = comparisons[i].peer;
-			result.theirs = summarize(samples[comparisons[i].theirs], rounds);
+			result.theirs = summarize(samples[PEER], rounds);
 		}
 		results_print(trial->pipeline->results, &result);
 	}
@@ -201,25 +237,22 @@ bool pipeline_forward(const struct pipeline *pipeline)
 	const char *ours = pipeline->cuckooflow;
 	const char *testpmd = find_on_path("dpdk-testpmd", path) ? path : NULL;
 	const struct forwarder forwarders[RUNNERS] = {
-		[PLAIN] = {ours, "plain.pcap", OUR_OPTIONS "--flows " FLOWS_FILE, read_cuckooflow},
-		[TESTPMD] = {testpmd, "plain.pcap", "--auto-start", read_testpmd},
-		[RTE_HASH] = {ours, "plain.pcap",
-	                      OUR_OPTIONS "--table rte_hash --flows " FLOWS_FILE, read_cuckooflow},
-		[LEARNING] = {ours, "plain.pcap", OUR_OPTIONS "--learn --bidirectional",
+		[PLAIN] = {ours, "plain.pcap", "--flows " FLOWS_FILE, read_cuckooflow},
+		[TESTPMD] = {testpmd, "plain.pcap", "--burst 32", read_testpmd},
+		[RTE_HASH] = {ours, "plain.pcap", "--table rte_hash --flows " FLOWS_FILE,
 	                      read_cuckooflow},
-		[TAGGED] = {ours, "tagged.pcap", OUR_OPTIONS "--flows " FLOWS_FILE,
-	                    read_cuckooflow},
-		[TUNNELLED] = {ours, "vxlan.pcap", OUR_OPTIONS "--decap vxlan --flows " FLOWS_FILE,
+		[LEARNING] = {ours, "plain.pcap", "--learn --bidirectional", read_cuckooflow},
+		[TAGGED] = {ours, "tagged.pcap", "--flows " FLOWS_FILE, read_cuckooflow},
+		[TUNNELLED] = {ours, "vxlan.pcap", "--decap vxlan --flows " FLOWS_FILE,
 	                       read_cuckooflow},
-		[TALKERS] = {ours, "plain.pcap", OUR_OPTIONS "--talkers --flows " FLOWS_FILE,
-	                     read_cuckooflow},
-		[FLOOD] = {ours, "plain.pcap", OUR_OPTIONS FLOOD_OPTIONS, read_cuckooflow, true},
+		[TALKERS] = {ours, "plain.pcap", "--talkers --flows " FLOWS_FILE, read_cuckooflow},
+		[FLOOD] = {ours, "plain.pcap", FLOOD_OPTIONS, read_cuckooflow, true},
 		[STATEFUL_FLOOD] = {pipeline->quick ? NULL : ours, "plain.pcap",
-	                            OUR_OPTIONS FLOOD_OPTIONS " --stateful", read_cuckooflow, true},
+	                            FLOOD_OPTIONS " --stateful", read_cuckooflow, true},
 		[PLAIN_64] = {pipeline->quick ? NULL : ours, "plain.pcap",
-	                      OUR_OPTIONS "--burst 64 --flows " FLOWS_FILE, read_cuckooflow},
-		[TESTPMD_64] = {pipeline->quick ? NULL : testpmd, "plain.pcap",
-	                        "--burst 64 --auto-start", read_testpmd}};
+	                      "--burst 64 --flows " FLOWS_FILE, read_cuckooflow},
+		[TESTPMD_64] = {pipeline->quick ? NULL : testpmd, "plain.pcap", "--burst 64",
+	                        read_testpmd}};
 	struct forward_trial trial = {pipeline, !is_tiny && hugepage_memory_available() >=
 	                                                            (double)(HUGE_MEGABYTES << 20)};
 

@@ -113,6 +113,15 @@ static bool fit_chain(const struct route *route, struct rte_mbuf *mbuf)
 	       (mbuf->nb_segs <= route->segments_max || rte_pktmbuf_linearize(mbuf) == 0);
 }
 
+static void dispose(struct transmitter *self, const struct stream *stream, uint8_t verdict,
+                    struct rte_mbuf *mbufs[], unsigned count)
+{
+	if (verdict == CUCKOOFLOW_DROP)
+		rte_pktmbuf_free_bulk(mbufs, count);
+	else
+		transmit(self, &stream->routes[verdict], mbufs, count);
+}
+
 void transmit_by_verdict(struct transmitter *self, const struct stream *stream,
                          struct rte_mbuf *mbufs[], uint8_t verdicts[], unsigned count)
 {
@@ -134,6 +143,11 @@ void transmit_by_verdict(struct transmitter *self, const struct stream *stream,
 		unsigned taken = 0;
 		unsigned left = 0;
 
+		/* A flood's packets all have one verdict, and need no sorting. */
+		if (memcmp(verdicts, verdicts + 1, count - 1) == 0) {
+			dispose(self, stream, verdict, mbufs, count);
+			return;
+		}
 		for (unsigned i = 0; i < count; i++) {
 			bool take = verdicts[i] == verdict;
 
@@ -142,10 +156,7 @@ void transmit_by_verdict(struct transmitter *self, const struct stream *stream,
 			taken += take;
 			left += !take;
 		}
-		if (verdict == CUCKOOFLOW_DROP)
-			rte_pktmbuf_free_bulk(chosen, taken);
-		else
-			transmit(self, &stream->routes[verdict], chosen, taken);
+		dispose(self, stream, verdict, chosen, taken);
 		count = left;
 	}
 }

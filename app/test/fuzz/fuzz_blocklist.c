@@ -57,7 +57,6 @@ static void check_match(const struct blocklist *list, const struct entries *entr
                         enum ip_family family, const uint8_t *address)
 {
 	struct packet packet = {0};
-	const struct packet *burst = &packet;
 	struct blocklist_source source;
 	bool listed = false;
 
@@ -65,7 +64,7 @@ static void check_match(const struct blocklist *list, const struct entries *entr
 		listed |= entries->prefixes[i].family == family &&
 		          prefix_contains(&entries->prefixes[i], address);
 	flow_key_set(&packet.key, family, IPPROTO_UDP, address, 0, address, 0);
-	require(blocklist_match(list, family, &burst, 1, (uint32_t[64]){0}) == listed);
+	require(blocklist_has(list, &packet.key) == listed);
 	require(blocklist_find(list, &packet.key, &source) == listed);
 }
 

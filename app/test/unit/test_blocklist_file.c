@@ -97,7 +97,6 @@ TEST(a_fib_reaches_both_ends_of_the_address_space)
 		packet_of(IPPROTO_UDP, "192.0.2.1", 1, "255.255.255.255", 2),
 		packet_of(IPPROTO_UDP, "223.255.255.255", 1, "240.0.0.0", 2),
 	};
-	const struct packet *packets[] = {&edges[0], &edges[1], &edges[2], &edges[3]};
 	struct blocklist *list;
 
 	for (unsigned i = 0; i < 200; i++)
@@ -105,7 +104,8 @@ TEST(a_fib_reaches_both_ends_of_the_address_space)
 	list = load(text);
 	assert_non_null(list);
 	assert_true(blocklist_stats(list).memory_bytes > 16000000);
-	assert_int_equal(blocklist_match(list, FAMILY_IPV4, packets, 4, (uint32_t[64]){0}), 1 + 4);
+	for (size_t i = 0; i < ARRAY_SIZE(edges); i++)
+		assert_int_equal(blocklist_has(list, &edges[i].key), i % 2 == 0);
 	blocklist_free(list);
 }
 

@@ -25,26 +25,30 @@ static bool model_lists(size_t count, const struct flow_key *key)
 /* Returns the mask of the packets that were listed. */
 static uint64_t compare_burst(const struct blocklist *list, size_t count, enum ip_family family)
 {
-	struct packet packets[BURST];
-	const struct packet *pointers[BURST];
+	struct flow_key keys[BURST];
+	const void *sources[BURST];
+	const void *destinations[BURST];
 	uint64_t expected = 0;
 
 	for (unsigned i = 0; i < BURST; i++) {
 		uint8_t ends[2][16] = {0};
-		struct flow_key *key = &packets[i].key;
+		struct flow_key *key = &keys[i];
 		struct blocklist_source source;
 
 		random_address_near(&model[random_below(count)], ends[i % 2]);
 		flow_key_set(key, family, IPPROTO_TCP, ends[0], 1, ends[1], 2);
-		pointers[i] = &packets[i];
+		sources[i] = flow_key_src(key);
+		destinations[i] = flow_key_dst(key);
 		expected |= (uint64_t)model_lists(count, key) << i;
 		assert_int_equal(blocklist_find(list, key, &source), expected >> i);
+		assert_int_equal(blocklist_has(list, key), expected >> i);
 		if (expected >> i)
 			assert_true(holds_either(&model[source.line - 1], key));
 	}
-	assert_int_equal(blocklist_match(list, family, pointers, BURST, (uint32_t[64]){0}),
-	                 expected);
-	assert_int_equal(blocklist_match(list, family, pointers, 5, (uint32_t[64]){0}),
+	assert_int_equal(
+		blocklist_match(list, family, sources, destinations, BURST, (uint32_t[64]){0}),
+		expected);
+	assert_int_equal(blocklist_match(list, family, sources, destinations, 5, (uint32_t[64]){0}),
 	                 expected % 32);
 	return expected;
 }

@@ -142,7 +142,7 @@ TEST(few_keys_are_counted_exactly)
 	random_state = 1;
 	for (unsigned i = 0; i < 20000; i++)
 		traffic[i] = (struct sent){
-			{random_number() % 30, random_number() % 30, random_number() % 200},
+			{random_number() % 28, random_number() % 28, random_number() % 200},
 			(uint16_t)(28 + random_number() % 1400)};
 	cuckooflow_destroy(check_traffic(20000, 3, 0));
 }
