@@ -17,11 +17,6 @@ static void synchronize(struct cuckooflow *engine)
 	ban_set_reclaim(&engine->bans);
 }
 
-static uint64_t after(uint64_t time, uint64_t ttl)
-{
-	return ttl == 0 ? 0 : time + ttl < time ? UINT64_MAX : time + ttl;
-}
-
 /* Their deadlines are then too early, which only has those bans looked at once more. */
 static void follow_clock(struct cuckooflow *engine)
 {
@@ -32,7 +27,7 @@ static void follow_clock(struct cuckooflow *engine)
 		size_t cursor = 0;
 
 		while ((ban = cuckoo_table_next(engine->bans.tables[family], &cursor)))
-			ban->expires_at = after(engine->ageing.now, ban->expires_at);
+			ban->expires_at = ageing_expiry(&engine->ageing, ban->expires_at);
 	}
 	engine->bans_are_dated = true;
 }
@@ -52,7 +47,7 @@ static int add_ban(struct cuckooflow *engine, const struct prefix *prefix, uint6
 		return error;
 	if (*label)
 		RTE_SWAP(ban->label, *label);
-	ban->expires_at = after(engine->ageing.now, ttl);
+	ban->expires_at = ageing_expiry(&engine->ageing, ttl);
 	if (ttl)
 		deadlines_lower(deadlines, number, ban->expires_at);
 	return 0;

@@ -5,6 +5,7 @@
 #include "engine/message.h"
 #include "engine/policy_files.h"
 #include "engine/records.h"
+#include "flow/outranking.h"
 
 #define KEY_PROBLEM \
 	"no packet has this key; give ip_version 4 or 6, ports only with a protocol that has " \
@@ -96,7 +97,7 @@ static bool is_wanted(struct flow_table *table, const struct cuckooflow_walk *wa
 	if (!walk->outranking)
 		return decision != DECISION_ABSENT &&
 		       counters_flow_bytes(&table->counters, flow) >= walk->min_bytes;
-	if (!flow_table_outranks_bans(decision))
+	if (!decision_outranks_bans(decision))
 		return false;
 	flow_key_load(&key, flow_stored_key(flow), flow->family, table->config.key_options);
 	return prefix_touches(outranked, &key);
@@ -110,7 +111,7 @@ bool cuckooflow_walk(struct cuckooflow *engine, struct cuckooflow_walk *walk, si
 	int found = 0;
 
 	if (walk->outranking && !(prefix_from_public(&outranked, walk->outranking) &&
-	                          flow_table_may_outrank(table, &outranked)))
+	                          outranking_may_touch(table, &outranked)))
 		return false;
 	engine_read_clock(engine);
 	for (size_t part; count > 0 && found >= 0; count -= part) {

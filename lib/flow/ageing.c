@@ -31,18 +31,22 @@ size_t ageing_bytes(const struct ageing *ageing)
 	       deadlines_bytes(&ageing->deadlines[FAMILY_IPV6]);
 }
 
+uint64_t ageing_expiry(const struct ageing *ageing, uint64_t ttl)
+{
+	return ttl ? later_by(ageing->now, ttl) : 0;
+}
+
 void ageing_set_clock(struct ageing *ageing, uint64_t now)
 {
 	struct flow_extension *extension;
 	size_t cursor = 0;
 
+	ageing->now = RTE_MAX(ageing->now, now);
 	/* Their deadlines are then too early, which only has those flows looked at once more. */
 	while (!ageing->started &&
 	       (extension = cuckoo_table_next(extensions_of(ageing)->table, &cursor)))
-		extension->expires_at =
-			extension->expires_at ? later_by(extension->expires_at, now) : 0;
+		extension->expires_at = ageing_expiry(ageing, extension->expires_at);
 	ageing->started = true;
-	ageing->now = RTE_MAX(ageing->now, now);
 }
 
 static uint64_t record_deadline(const struct ageing *ageing, struct flow *flow, uint64_t opened_at)
@@ -229,7 +233,7 @@ bool ageing_set_ttl(struct ageing *ageing, struct flow_ref ref, uint64_t ttl)
 
 		if (!extension)
 			return false;
-		extension->expires_at = ttl ? later_by(ageing->now, ttl) : 0;
+		extension->expires_at = ageing_expiry(ageing, ttl);
 	}
 	return ageing_watch(ageing, ref);
 }

@@ -40,6 +40,9 @@ size_t ageing_bytes(const struct ageing *ageing);
 /* Moves the clock forward. The first call starts it, and with it any ttl set before. */
 void ageing_set_clock(struct ageing *ageing, uint64_t now);
 
+/* When a ttl that starts now runs out. Both are 0 for never. */
+uint64_t ageing_expiry(const struct ageing *ageing, uint64_t ttl);
+
 /* Nothing is due before this. */
 static inline uint64_t ageing_next_deadline(const struct ageing *ageing)
 {

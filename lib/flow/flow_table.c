@@ -3,10 +3,10 @@
 
 #include <errno.h>
 
+#include "flow/outranking.h"
+
 #define IPV6_SPARE_CAPACITY 64000U
 #define GROWTH_SLICE 4096U
-#define MARKS_SLICE 64U /* bursts */
-#define STALE_MARKS_MAX 1000000U
 #define CURSOR_FAMILY_SHIFT 32U
 
 static int create_store(struct flow_table *table, enum ip_family family)
@@ -112,43 +112,6 @@ int flow_table_next(const struct flow_table *table, uint64_t *cursor, unsigned c
 	return -1;
 }
 
-static void mark_if_outranking(struct flow_table *table, const struct flow *flow, uint32_t word)
-{
-	if (table->outranking.words &&
-	    (flow_table_outranks_bans(decision_in(&table->decisions, word, 0)) ||
-	     flow_table_outranks_bans(decision_in(&table->decisions, word, 1))))
-		address_marks_add(&table->outranking, flow_stored_key(flow), flow->family);
-}
-
-bool flow_table_may_outrank(struct flow_table *table, const struct prefix *prefix)
-{
-	size_t configured = table->entries - table->learned;
-
-	/* A mark outlives its flow, so after much coming and going the marks are made anew. */
-	if (configured > 0 &&
-	    (!table->outranking.words || table->outranking.keys > 2 * configured + STALE_MARKS_MAX))
-		address_marks_clear(&table->outranking);
-	return configured > 0 && !address_marks_rule_out(&table->outranking, prefix);
-}
-
-/* Returns whether there is more to do. */
-static bool continue_marking(struct flow_table *table)
-{
-	struct address_marks *marks = &table->outranking;
-
-	for (unsigned burst = 0; marks->words && !marks->is_complete && burst < MARKS_SLICE;
-	     burst++) {
-		struct flow_ref refs[CUCKOO_BURST_MAX];
-		int count = flow_table_next(table, &marks->cursor, CUCKOO_BURST_MAX, refs);
-
-		for (int i = 0; i < count; i++)
-			mark_if_outranking(table, refs[i].flow,
-			                   relaxed_load(&refs[i].flow->decision));
-		marks->is_complete = count < 0;
-	}
-	return marks->words && !marks->is_complete;
-}
-
 /* `step` is 1 for a word that an entry takes, and -1 for one that it gives up. */
 static void tally_word(struct flow_table *table, const struct flow *flow, uint32_t word, int step)
 {
@@ -156,7 +119,7 @@ static void tally_word(struct flow_table *table, const struct flow *flow, uint32
 	const struct decap *decap = table->config.decap;
 
 	if (step > 0)
-		mark_if_outranking(table, flow, word);
+		outranking_note(table, flow, word);
 	if (decap->count > 0 && !(word & DECISION_LEARNED) &&
 	    (decap_covers(decap, key->proto, key->dport) ||
 	     (table->config.bidirectional && decap_covers(decap, key->proto, key->sport))))
@@ -520,7 +483,7 @@ bool flow_table_maintain(struct flow_table *table)
 {
 	const struct store_kind *kind = table->config.kind;
 	bool is_due = decisions_await_reclaim(&table->decisions);
-	bool more = continue_marking(table);
+	bool more = outranking_continue(table);
 
 	counters_collect(&table->counters);
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {

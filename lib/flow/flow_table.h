@@ -59,7 +59,7 @@ struct flow_table {
 	uint64_t evicted;
 	struct age_list
 		unestablished; /* if stateful; those established since leave it when oldest */
-	struct address_marks outranking; /* of the flows that flow_table_outranks_bans() */
+	struct address_marks outranking; /* see outranking.h */
 	uint64_t displacing; /* a cursor */
 	uint64_t reclaimed[FAMILY_COUNT];
 	unsigned retired_count;
@@ -152,16 +152,6 @@ bool flow_table_shed(struct flow_table *table);
 
 /* Removes the oldest learned flow that is not established, if `steps` suffice to find one. */
 bool flow_table_give_way(struct flow_table *table, size_t steps);
-
-/* For a decision that is no transition: whether it is a configured flow's that may send packets. */
-static inline bool flow_table_outranks_bans(uint32_t decision)
-{
-	return !(decision & DECISION_LEARNED) && decision != DECISION_ABSENT &&
-	       decision % DECISION_KINDS != DECISION_DROP;
-}
-
-/* False only if no such flow has an address in the prefix. The first call makes later ones sure. */
-bool flow_table_may_outrank(struct flow_table *table, const struct prefix *prefix);
 
 /* Unlinks up to CUCKOO_BURST_MAX flows of one family. They end once no worker can hold them. */
 void flow_table_remove(struct flow_table *table, const struct flow_ref refs[], unsigned count,

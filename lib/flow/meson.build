@@ -13,6 +13,7 @@ engine_parts += static_library(
     'flow.c',
     'flow_table.c',
     'grace.c',
+    'outranking.c',
     'growing_table.c',
     'spill.c',
     'store_cuckoo.c',
