@@ -100,8 +100,8 @@ static bool open_diff(struct diff *diff, const struct options *old, const struct
 		run_report_add_input(&diff->reports[SIDE_NEW], old->operands[i]);
 	diff->changes = (struct changes){
 		{diff->instances[SIDE_OLD].engine, diff->instances[SIDE_NEW].engine},
-		old->key_options,
-		old->bidirectional && fresh->bidirectional};
+		old->bidirectional && fresh->bidirectional,
+		.flows = {old->key_options}};
 	return output_open(&diff->csv, fresh->changes);
 }
 

@@ -67,9 +67,16 @@ static void describe_packets(const struct classification *work, struct cuckooflo
 		                                        .verdict = work->verdicts[i],
 		                                        .is_hit = work->hits >> i & 1};
 	CUCKOO_FOR_EACH_BIT(i, classify_ip_packets(work)) {
-		struct flow_key key = burst_packet_key(parsed, i);
+		struct flow_key key;
 
-		flow_key_to_public(&details[i].key, &key);
+		/* With a constant family, the key stays in registers. */
+		if (parsed->of_family[FAMILY_IPV4] >> i & 1) {
+			burst_copy_packet_key(parsed, i, FAMILY_IPV4, &key);
+			flow_key_to_public(&details[i].key, &key);
+		} else {
+			burst_copy_packet_key(parsed, i, FAMILY_IPV6, &key);
+			flow_key_to_public(&details[i].key, &key);
+		}
 		details[i].bytes = parsed->bytes[i];
 		details[i].decider = decision_answer(work->decisions[i]);
 		details[i].tcp_flags = parsed->tcp_flags[i];

@@ -43,8 +43,9 @@ static bool find_group(struct changes *changes, const struct change *change)
 static void fill_entry(const struct changes *changes, const struct cuckooflow_detail *detail,
                        struct tally_entry *entry)
 {
-	flow_key_from_public(&entry->key, &detail->key, changes->key_options);
-	entry->part = (struct flow_part){1, detail->bytes, changes->latest_number};
+	flow_key_from_public(&entry->key, &detail->key, changes->flows.key_options);
+	entry->part = (struct flow_part){1, detail->bytes, changes->latest_number,
+	                                 .family = entry->key.family};
 	if (changes->is_two_way && !flow_key_is_canonical(&entry->key)) {
 		entry->key = flow_key_reversed(&entry->key);
 		entry->part.is_reversed = true;

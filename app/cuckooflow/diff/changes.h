@@ -3,6 +3,8 @@
 #ifndef APP_CHANGES_H
 #define APP_CHANGES_H
 
+#include <cuckoo/table.h>
+
 #include "flow_tally.h"
 
 /* In place of a decider's number, for the packets that have no flow. */
@@ -28,10 +30,9 @@ struct change_group {
 	uint64_t bytes;
 };
 
-/* Begin with all zero after the first three members. */
+/* Begin with the first two members and `flows.key_options`, and all else zero. */
 struct changes {
 	struct cuckooflow *engines[SIDES];
-	struct key_options key_options;
 	bool is_two_way; /* both directions of a connection are one flow */
 
 	struct cuckoo_table *groups; /* of struct change_group, by its change */

@@ -123,7 +123,7 @@ static void write_row(const struct conclusion *self, const struct flow_key *key)
 		fputc_unlocked(',', self->csv);
 		write_for_csv(self->csv, decider_place(text, &deciders[side]));
 	}
-	if (changes->key_options.zone)
+	if (changes->flows.key_options.zone)
 		fprintf(self->csv, ",%u", (unsigned)key->zone);
 	fputc_unlocked('\n', self->csv);
 }
@@ -140,7 +140,7 @@ static void take_part(void *context, const struct flow_key *stored, const struct
 
 		for (; at > 0 && shown->largest[at - 1].part.bytes < part->bytes; at--)
 			shown->largest[at] = shown->largest[at - 1];
-		shown->largest[at] = (struct tally_entry){key, *part};
+		shown->largest[at] = (struct tally_entry){*part, key};
 		shown->flows++;
 	}
 	if (self->flow_packets == 0 || part->packets > self->main_part.packets)
@@ -225,7 +225,7 @@ json_t *changes_conclude(struct changes *changes, FILE *csv)
 		fprintf(csv,
 		        "proto,src,sport,dst,dport,packets,"
 		        "old_action,new_action,old_source,new_source%s\n",
-		        changes->key_options.zone ? ",zone" : "");
+		        changes->flows.key_options.zone ? ",zone" : "");
 	if (flow_tally_drain(&changes->flows, take_part, &self) &&
 	    !(object = conclusion_to_json(&self)))
 		report(OUT_OF_MEMORY);

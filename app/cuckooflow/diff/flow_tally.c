@@ -6,10 +6,17 @@
 #include <unistd.h>
 
 #include "memory/huge_pages.h"
-#include "sketch/scramble.h"
 #include "text/text.h"
 
-#define PARTS_MAX (1U << 19)
+#define PARTS_MAX (1U << 20)
+#define SLOTS (2 * PARTS_MAX)
+#define INDEX_BYTES (SLOTS * sizeof(uint32_t))
+#define LOG_BYTES ((PARTS_MAX + 1) * sizeof(struct tally_entry))
+#define LOG_START 1U /* so that place 0 can mean none */
+#define APPEND_AHEAD 16U
+#define PLACE_MASK ((1U << 24) - 1)
+
+_Static_assert(LOG_BYTES / sizeof(uint64_t) <= PLACE_MASK, "a slot can hold any place");
 
 /* Not /tmp, which is often in memory. */
 static const char *temporary_directory(void)
@@ -40,35 +47,55 @@ static FILE *open_temporary(void)
 	return fdopen(descriptor, "w+");
 }
 
-/* Visits what is in memory, and forgets it. */
-static void empty_table(struct flow_tally *tally, part_visitor *visit, void *context)
+static size_t entry_size(enum ip_family family)
 {
-	const struct flow_part *first;
-	size_t cursor = 0;
-
-	while (tally->table && (first = cuckoo_table_next(tally->table, &cursor))) {
-		const struct flow_key *key = cuckoo_table_key(tally->table, first);
-		const struct flow_part *part = first;
-
-		for (; part->next; part = &tally->further[part->next])
-			visit(context, key, part, false);
-		visit(context, key, part, true);
-	}
-	cuckoo_table_destroy(tally->table);
-	tally->table = NULL;
-	tally->count = tally->further_count = 0;
+	return offsetof(struct tally_entry, key) + flow_key_size(family);
 }
 
-static void write_part(void *context, const struct flow_key *key, const struct flow_part *part,
-                       bool is_last)
+static struct tally_entry *entry_at(const struct flow_tally *tally, uint32_t place)
 {
-	struct flow_tally *tally = context;
-	struct tally_entry entry = {*key, *part};
-	uint64_t hash = scramble_bytes(tally->depth, key, flow_key_size(key->family));
+	return (struct tally_entry *)&tally->log[place];
+}
 
-	(void)is_last;
-	entry.part.next = 0;
-	fwrite_unlocked(&entry, sizeof(entry), 1, tally->files[hash % TALLY_FILES]);
+static uint32_t place_after(const struct flow_tally *tally, uint32_t place)
+{
+	return place + entry_size(entry_at(tally, place)->part.family) / sizeof(uint64_t);
+}
+
+static uint64_t hash_of(struct hash_key hash_key, const struct tally_entry *entry)
+{
+	uint64_t words[sizeof(entry->key) / sizeof(uint64_t)];
+	uint64_t hash;
+
+	memcpy(words, &entry->key, sizeof(words));
+	hash = keyed_hash(hash_key, words[0], words[1]);
+	if (entry->part.family == FAMILY_IPV4)
+		return hash;
+	return keyed_hash(hash_key, keyed_hash(hash_key, hash, words[2]),
+	                  keyed_hash(hash_key, words[3], words[4]));
+}
+
+static void empty_memory(struct flow_tally *tally)
+{
+	if (tally->count > 0)
+		memset(tally->index, 0, INDEX_BYTES);
+	tally->end = LOG_START;
+	tally->count = 0;
+}
+
+static void visit_memory(const struct flow_tally *tally, part_visitor *visit, void *context)
+{
+	for (uint32_t place = LOG_START; place < tally->end; place = place_after(tally, place)) {
+		const struct flow_part *part = &entry_at(tally, place)->part;
+		struct flow_key key;
+
+		if (part->is_further)
+			continue;
+		flow_key_load(&key, &entry_at(tally, place)->key, part->family, tally->key_options);
+		for (; part->next; part = &entry_at(tally, part->next)->part)
+			visit(context, &key, part, false);
+		visit(context, &key, part, true);
+	}
 }
 
 static bool spill(struct flow_tally *tally)
@@ -77,7 +104,16 @@ static bool spill(struct flow_tally *tally)
 		if (!tally->files[i] && !(tally->files[i] = open_temporary()))
 			return report_file_failure();
 	}
-	empty_table(tally, write_part, tally);
+	for (uint32_t place = LOG_START; place < tally->end; place = place_after(tally, place)) {
+		const struct tally_entry *entry = entry_at(tally, place);
+		/* With no secret, so that the flows come out in the same order every time. */
+		const uint64_t hash = scramble_bytes(tally->depth, &entry->key,
+		                                     flow_key_size(entry->part.family));
+
+		fwrite_unlocked(entry, entry_size(entry->part.family), 1,
+		                tally->files[hash % TALLY_FILES]);
+	}
+	empty_memory(tally);
 	for (unsigned i = 0; i < TALLY_FILES; i++) {
 		if (fflush(tally->files[i]) != 0 || ferror(tally->files[i]))
 			return report_file_failure();
@@ -85,97 +121,143 @@ static bool spill(struct flow_tally *tally)
 	return true;
 }
 
-static bool make_room(struct flow_tally *tally, size_t count)
+static bool set_up(struct flow_tally *tally)
 {
-	struct cuckoo_table_config config =
-		cuckoo_table_defaults(sizeof(struct flow_key), sizeof(struct flow_part), PARTS_MAX);
-
-	config.allocator = transparent_page_allocator;
-	if (tally->count + count > PARTS_MAX && !spill(tally))
+	if (getentropy(&tally->hash_key, sizeof(tally->hash_key)) != 0 ||
+	    !(tally->log = transparent_page_allocator.allocate(NULL, LOG_BYTES + INDEX_BYTES))) {
+		report(OUT_OF_MEMORY);
 		return false;
-	if (!tally->further)
-		tally->further = calloc(PARTS_MAX + 1, sizeof(*tally->further));
-	if (tally->further && (tally->table || cuckoo_table_create(&config, &tally->table) == 0))
-		return true;
-	report(OUT_OF_MEMORY);
-	return false;
+	}
+	tally->index = (uint32_t *)&tally->log[LOG_BYTES / sizeof(uint64_t)];
+	tally->end = LOG_START;
+	return true;
 }
 
-static void add_part(struct flow_tally *tally, struct flow_part *part, const struct flow_part *more)
+static uint32_t append(struct flow_tally *tally, const struct tally_entry *entry, bool is_further)
 {
-	while (part->group != more->group && part->next)
-		part = &tally->further[part->next];
-	if (part->group == more->group) {
-		part->packets += more->packets;
-		part->bytes += more->bytes;
+	const uint32_t place = tally->end;
+	struct tally_entry *added = entry_at(tally, place);
+
+	__builtin_prefetch(added + APPEND_AHEAD, 1);
+	*added = *entry;
+	added->part.next = 0;
+	added->part.is_further = is_further;
+	tally->end = place + entry_size(entry->part.family) / sizeof(uint64_t);
+	tally->count++;
+	return place;
+}
+
+static void add_part(struct flow_tally *tally, struct flow_part *part,
+                     const struct tally_entry *more)
+{
+	while (part->group != more->part.group && part->next)
+		part = &entry_at(tally, part->next)->part;
+	if (part->group == more->part.group) {
+		part->packets += more->part.packets;
+		part->bytes += more->part.bytes;
 		return;
 	}
-	part->next = ++tally->further_count;
-	tally->further[part->next] = *more;
-	tally->further[part->next].is_reversed = part->is_reversed;
-	tally->count++;
+	part->next = append(tally, more, true);
+	entry_at(tally, part->next)->part.is_reversed = part->is_reversed;
+}
+
+static bool is_same_flow(const struct tally_entry *a, const struct tally_entry *b)
+{
+	return a->part.family == b->part.family &&
+	       (a->part.family == FAMILY_IPV4
+	                ? memcmp(&a->key, &b->key, flow_key_size(FAMILY_IPV4))
+	                : memcmp(&a->key, &b->key, flow_key_size(FAMILY_IPV6))) == 0;
+}
+
+static void add_entry(struct flow_tally *tally, const struct tally_entry *entry, uint64_t hash)
+{
+	const uint32_t tag = (uint32_t)hash & ~PLACE_MASK;
+	uint32_t at = hash % SLOTS;
+
+	for (; tally->index[at]; at = (at + 1) % SLOTS) {
+		struct tally_entry *known = entry_at(tally, tally->index[at] & PLACE_MASK);
+
+		if ((tally->index[at] & ~PLACE_MASK) == tag && is_same_flow(known, entry)) {
+			add_part(tally, &known->part, entry);
+			return;
+		}
+	}
+	tally->index[at] = tag | append(tally, entry, false);
 }
 
 bool flow_tally_add(struct flow_tally *tally, const struct tally_entry entries[], size_t count)
 {
-	const void *keys[CUCKOOFLOW_BURST_MAX];
-	const void *parts[CUCKOOFLOW_BURST_MAX];
-	void *stored[CUCKOOFLOW_BURST_MAX];
-	int results[CUCKOOFLOW_BURST_MAX];
+	uint64_t hashes[CUCKOOFLOW_BURST_MAX];
 
 	if (count == 0)
 		return true;
-	if (!make_room(tally, count))
+	if ((!tally->log && !set_up(tally)) || (tally->count + count > PARTS_MAX && !spill(tally)))
 		return false;
 	for (size_t i = 0; i < count; i++) {
-		keys[i] = &entries[i].key;
-		parts[i] = &entries[i].part;
+		hashes[i] = hash_of(tally->hash_key, &entries[i]);
+		__builtin_prefetch(&tally->index[hashes[i] % SLOTS]);
 	}
-	tally->count +=
-		cuckoo_table_insert_burst(tally->table, keys, parts, count, stored, results);
 	for (size_t i = 0; i < count; i++) {
-		if (results[i] == -EEXIST) {
-			add_part(tally, stored[i], &entries[i].part);
-		} else if (results[i] != 0) {
-			report(OUT_OF_MEMORY);
-			return false;
-		}
+		const uint32_t slot = tally->index[hashes[i] % SLOTS];
+		const bool may_be_known = (slot ^ (uint32_t)hashes[i]) <= PLACE_MASK;
+		const struct tally_entry *known =
+			entry_at(tally, may_be_known * (slot & PLACE_MASK));
+
+		__builtin_prefetch(known);
+		__builtin_prefetch(known->key.addresses);
 	}
+	for (size_t i = 0; i < count; i++)
+		add_entry(tally, &entries[i], hashes[i]);
 	return true;
+}
+
+static bool read_entry(FILE *file, struct tally_entry *entry)
+{
+	const size_t least = entry_size(FAMILY_IPV4);
+
+	return fread_unlocked(entry, least, 1, file) &&
+	       (entry->part.family == FAMILY_IPV4 ||
+	        fread_unlocked((char *)entry + least, entry_size(FAMILY_IPV6) - least, 1, file));
 }
 
 static bool read_back(struct flow_tally *tally, FILE *file)
 {
-	struct tally_entry entries[CUCKOOFLOW_BURST_MAX];
+	struct tally_entry entries[CUCKOOFLOW_BURST_MAX] = {0};
 	size_t count;
 
-	rewind(file);
-	while ((count = fread(entries, sizeof(*entries), ARRAY_SIZE(entries), file)) > 0) {
+	if (fseek(file, 0, SEEK_SET) != 0)
+		return report_file_failure();
+	do {
+		for (count = 0; count < ARRAY_SIZE(entries) && read_entry(file, &entries[count]);)
+			count++;
 		if (!flow_tally_add(tally, entries, count))
 			return false;
-		if (count < ARRAY_SIZE(entries))
-			break;
-	}
+	} while (count == ARRAY_SIZE(entries));
 	return !ferror(file) || report_file_failure();
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): each level has a 64th of the flows of the one before */
 bool flow_tally_drain(struct flow_tally *tally, part_visitor *visit, void *context)
 {
-	bool good;
+	FILE *files[TALLY_FILES];
+	bool good = true;
 
 	if (!tally->files[0]) {
-		empty_table(tally, visit, context);
+		visit_memory(tally, visit, context);
+		empty_memory(tally);
 		return true;
 	}
-	good = spill(tally);
-	for (unsigned i = 0; good && i < TALLY_FILES; i++) {
-		struct flow_tally share = {.depth = tally->depth + 1};
-
-		good = read_back(&share, tally->files[i]) &&
-		       flow_tally_drain(&share, visit, context);
-		flow_tally_free(&share);
+	if (!spill(tally))
+		return false;
+	memcpy(files, tally->files, sizeof(files));
+	memset(tally->files, 0, sizeof(files));
+	tally->depth++;
+	for (unsigned i = 0; i < TALLY_FILES; i++) {
+		good = good && read_back(tally, files[i]) &&
+		       flow_tally_drain(tally, visit, context);
+		fclose(files[i]);
 	}
+	tally->depth--;
 	return good;
 }
 
@@ -183,6 +265,6 @@ void flow_tally_free(struct flow_tally *tally)
 {
 	for (unsigned i = 0; i < TALLY_FILES && tally->files[i]; i++)
 		fclose(tally->files[i]);
-	cuckoo_table_destroy(tally->table);
-	free(tally->further);
+	if (tally->log)
+		transparent_page_allocator.release(NULL, tally->log, LOG_BYTES + INDEX_BYTES);
 }

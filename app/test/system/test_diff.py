@@ -11,7 +11,7 @@ from collections import Counter
 import pytest
 
 from support.captures import at, pcap, read_frames
-from support.packets import ARP_FRAME, DNS, PING, STRANGER, WEB, numbered_flows
+from support.packets import ACK, ARP_FRAME, DNS, PING, STRANGER, SYN, WEB, numbered_flows
 from support.programs import CUCKOOFLOW, assert_one_message
 from support.tables import FLOWS_HEADER, parse_rows, pick
 from support.tunnels import NEAR, wrapped
@@ -106,16 +106,24 @@ def test_a_blocked_tunnel_is_shown_by_the_flows_inside(sandbox):
 
 
 def test_more_flows_than_fit_in_memory_are_counted_exactly(sandbox):
-    count = 600_000
+    count = 1_100_000
     header, record = pcap([]), pcap([STRANGER.frame()])[24:]
     records = [record[:42] + struct.pack("!I", number) + record[46:] for number in range(count)]
-    sandbox.write("in.pcap", header + b"".join(records + records[:3] + records[1:2]))
+    # This flow is on both sides of the spill, under two rules, and has the longer kind of key.
+    ipv6 = WEB._replace(src="2001:db8::1", dst="2001:db8::2")
+    syn, ack = (pcap([ipv6.frame(flags=flags)])[24:] for flags in (SYN, ACK))
+    sandbox.write("in.pcap", header + b"".join(
+        [syn, ack, *records, *records[:3], records[1], ack, ack]))
     sandbox.environment["TMPDIR"] = str(sandbox.directory)
-    diff(sandbox, [], ["--default-action=drop"])
+    sandbox.write("syn.csv", "proto,src,sport,dst,dport,tcp_flags,action\ntcp,,,,,S,drop\n")
+    diff(sandbox, [], ["--rules=syn.csv", "--default-action=drop"])
     lines = (sandbox / "changes.csv").read_text().splitlines()[1:]
-    assert Counter(line.split(",")[5] for line in lines) == {"1": count - 3, "2": 2, "3": 1}
-    group, = report(sandbox)["changes"]["groups"]
-    assert (group["flows"], group["top_flows"][0]["flow"][:12]) == (count, "udp 0.0.0.1:")
+    assert Counter(line.split(",")[5] for line in lines) == {
+        "1": count - 3, "2": 2, "3": 1, "4": 1}
+    assert f"{ipv6},4,pass,drop,default,default" in lines
+    group, syns = report(sandbox)["changes"]["groups"]
+    assert (group["flows"], syns["flows"]) == (count + 1, 1)
+    assert [flow["packets"] for flow in group["top_flows"]] == [3, 3, 2, 2, 1]
     assert not list(sandbox.directory.glob("cuckooflow-*"))
     sandbox.environment["TMPDIR"] = str(sandbox / "missing")
     assert "set TMPDIR" in diff(sandbox, [], ["--default-action=drop"], status=1).stderr
