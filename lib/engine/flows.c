@@ -110,8 +110,10 @@ bool cuckooflow_walk(struct cuckooflow *engine, struct cuckooflow_walk *walk, si
 	struct prefix outranked = {0};
 	int found = 0;
 
-	if (walk->outranking && !(prefix_from_public(&outranked, walk->outranking) &&
-	                          outranking_may_touch(table, &outranked)))
+	if (walk->outranking &&
+	    !(prefix_from_public(&outranked, walk->outranking) &&
+	      outranking_may_touch(&table->outranking, table->entries - table->learned,
+	                           &outranked)))
 		return false;
 	engine_read_clock(engine);
 	for (size_t part; count > 0 && found >= 0; count -= part) {

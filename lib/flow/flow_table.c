@@ -7,6 +7,7 @@
 
 #define IPV6_SPARE_CAPACITY 64000U
 #define GROWTH_SLICE 4096U
+#define MARKS_SLICE 64U /* bursts */
 #define CURSOR_FAMILY_SHIFT 32U
 
 static int create_store(struct flow_table *table, enum ip_family family)
@@ -119,7 +120,7 @@ static void tally_word(struct flow_table *table, const struct flow *flow, uint32
 	const struct decap *decap = table->config.decap;
 
 	if (step > 0)
-		outranking_note(table, flow, word);
+		outranking_note(&table->outranking, &table->decisions, flow, word);
 	if (decap->count > 0 && !(word & DECISION_LEARNED) &&
 	    (decap_covers(decap, key->proto, key->dport) ||
 	     (table->config.bidirectional && decap_covers(decap, key->proto, key->sport))))
@@ -479,11 +480,29 @@ void flow_table_synchronize(struct flow_table *table)
 	}
 }
 
+/* Returns whether there is more to do. */
+static bool continue_marking(struct flow_table *table)
+{
+	struct address_marks *marks = &table->outranking;
+
+	for (unsigned burst = 0; marks->words && !marks->is_complete && burst < MARKS_SLICE;
+	     burst++) {
+		struct flow_ref refs[CUCKOO_BURST_MAX];
+		int count = flow_table_next(table, &marks->cursor, CUCKOO_BURST_MAX, refs);
+
+		for (int i = 0; i < count; i++)
+			outranking_note(marks, &table->decisions, refs[i].flow,
+			                relaxed_load(&refs[i].flow->decision));
+		marks->is_complete = count < 0;
+	}
+	return marks->words && !marks->is_complete;
+}
+
 bool flow_table_maintain(struct flow_table *table)
 {
 	const struct store_kind *kind = table->config.kind;
 	bool is_due = decisions_await_reclaim(&table->decisions);
-	bool more = outranking_continue(table);
+	bool more = continue_marking(table);
 
 	counters_collect(&table->counters);
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {

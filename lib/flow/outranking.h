@@ -6,7 +6,9 @@
 #ifndef FLOW_OUTRANKING_H
 #define FLOW_OUTRANKING_H
 
-#include "flow/flow_table.h"
+#include "flow/address_marks.h"
+#include "flow/decisions.h"
+#include "flow/flow.h"
 
 /* For a decision that is no transition: whether it is a configured flow's that may send packets. */
 static inline bool decision_outranks_bans(uint32_t decision)
@@ -15,12 +17,14 @@ static inline bool decision_outranks_bans(uint32_t decision)
 	       decision % DECISION_KINDS != DECISION_DROP;
 }
 
-/* False only if no such flow has an address in the prefix. The first call starts the marking. */
-bool outranking_may_touch(struct flow_table *table, const struct prefix *prefix);
-
-/* For every decision word that an entry takes. */
-void outranking_note(struct flow_table *table, const struct flow *flow, uint32_t word);
-/* Marks a slice of the flows that are older than the marks. Returns whether more are left. */
-bool outranking_continue(struct flow_table *table);
+/*
+ * False only if none of the `configured` flows is such a one with an address in the prefix. The
+ * first call starts the marks, which the table then fills.
+ */
+bool outranking_may_touch(struct address_marks *marks, size_t configured,
+                          const struct prefix *prefix);
+/* For every decision word that an entry takes, or has when the marks start. */
+void outranking_note(struct address_marks *marks, const struct decisions *decisions,
+                     const struct flow *flow, uint32_t word);
 
 #endif
