@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "formats/feed_table.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "formats/feed_fields.h"

@@ -2,6 +2,7 @@
 #include "policy/budget.h"
 
 #include <cuckoo/common.h>
+#include <limits.h>
 #include <stdlib.h>
 
 #include "sketch/scramble.h"

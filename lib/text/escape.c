@@ -57,17 +57,3 @@ const char *strip_formula_guard(const char *field)
 {
 	return field[0] == '\'' && needs_formula_guard(field + 1) ? field + 1 : field;
 }
-
-const char *format_for_shell(char text[SHELL_PATH_SIZE], const char *path)
-{
-	/* A program would take a leading hyphen for an option. */
-	char *at = stpcpy(text, *path == '-' ? "'./" : "'");
-
-	for (size_t i = 0; path[i] && i < PATH_MAX; i++) {
-		if (path[i] == '\'')
-			at = stpcpy(at, "'\\'");
-		*at++ = path[i];
-	}
-	stpcpy(at, "'");
-	return text;
-}

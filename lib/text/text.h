@@ -3,7 +3,6 @@
 #ifndef TEXT_TEXT_H
 #define TEXT_TEXT_H
 
-#include <limits.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -16,7 +15,6 @@
 #define MICROS_PER_SECOND 1000000U
 #define TIME_TEXT_SIZE 32
 #define COUNT_TEXT_SIZE 28
-#define SHELL_PATH_SIZE (4 * PATH_MAX + 8)
 
 #define OUT_OF_MEMORY "out of memory; free some and try again"
 
@@ -61,8 +59,6 @@ void write_for_terminal(FILE *out, const char *text);
 void write_for_csv(FILE *out, const char *text);
 /* Undoes the guard that write_for_csv() puts before such a field. */
 const char *strip_formula_guard(const char *field);
-/* A path as one word of a command that a message suggests. Returns `text`. */
-const char *format_for_shell(char text[SHELL_PATH_SIZE], const char *path);
 
 /* Prints one line, safe for a terminal whatever the arguments hold. */
 void write_line(FILE *out, const char *format, ...) PRINTF_LIKE(2, 3);

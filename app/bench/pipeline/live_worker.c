@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "live_worker.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/param.h>
 

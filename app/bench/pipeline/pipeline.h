@@ -3,6 +3,8 @@
 #ifndef BENCH_PIPELINE_H
 #define BENCH_PIPELINE_H
 
+#include <limits.h>
+
 #include "results.h"
 #include "scratch.h"
 

@@ -7,6 +7,7 @@
  * else slows the machine slows both alike, and a ratio is good to a few percent.
  */
 #include <ctype.h>
+#include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>

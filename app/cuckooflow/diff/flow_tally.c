@@ -2,6 +2,7 @@
 #include "flow_tally.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 

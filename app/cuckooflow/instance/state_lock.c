@@ -2,6 +2,7 @@
 #include "state_lock.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
