@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include <rte_bitops.h>
 #include <rte_common.h>
 
 #include "sketch/scramble.h"

@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include <rte_bitops.h>
 #include <rte_hash.h>
 #include <rte_hash_crc.h>
 #include <rte_prefetch.h>
@@ -191,11 +192,9 @@ static uint64_t look_up(const void *opaque, const void *keys, uint64_t wanted, v
 	uint64_t hits = 0;
 	uint64_t places;
 
-	if (rejected) {
-		places = store->filter ? spread(cuckoo_filter_contains_burst(store->filter,
-		                                                             pointers, count),
-		                                wanted)
-		                       : wanted;
+	if (rejected && store->filter && count > 0) {
+		places = spread(cuckoo_filter_contains_burst(store->filter, pointers, count),
+		                wanted);
 		*rejected = wanted & ~places;
 		wanted = places;
 		count = point_at(keys, key_size, wanted, pointers);

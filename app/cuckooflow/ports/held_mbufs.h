@@ -4,6 +4,8 @@
 #ifndef APP_HELD_MBUFS_H
 #define APP_HELD_MBUFS_H
 
+#include <rte_bitops.h>
+
 #include "streams.h"
 
 struct held_mbuf {

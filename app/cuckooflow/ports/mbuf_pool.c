@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include <rte_bitops.h>
 #include <rte_errno.h>
 
 #include "text/text.h"
