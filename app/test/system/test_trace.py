@@ -26,8 +26,10 @@ SNAP_LENGTH = 2048
 def tshark(sandbox, *fields, name="out.pcapng"):
     if not shutil.which("tshark"):
         pytest.skip("tshark is not installed")
-    result = sandbox.run("tshark", "-nr", name, "-Tfields", *(f"-e{field}" for field in fields))
-    return [tuple(line.split("\t")) for line in result.stdout.splitlines()]
+    # Releases of tshark differ in how -Tfields writes a backslash, and agree in JSON.
+    result = sandbox.run("tshark", "-nr", name, "-Tjson", *(f"-e{field}" for field in fields))
+    packets = (packet["_source"]["layers"] for packet in json.loads(result.stdout))
+    return [tuple(",".join(packet.get(field, [])) for field in fields) for packet in packets]
 
 
 def policy(sandbox):
