@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "memory/huge_pages.h"
+#include "sketch/scramble.h"
 #include "text/text.h"
 
 #define PARTS_MAX (1U << 20)
@@ -124,8 +125,13 @@ static bool spill(struct flow_tally *tally)
 
 static bool set_up(struct flow_tally *tally)
 {
-	if (getentropy(&tally->hash_key, sizeof(tally->hash_key)) != 0 ||
-	    !(tally->log = transparent_page_allocator.allocate(NULL, LOG_BYTES + INDEX_BYTES))) {
+	if (getentropy(&tally->hash_key, sizeof(tally->hash_key)) != 0) {
+		report("cannot get random bytes: %s; allow the getrandom system call",
+		       strerror(errno));
+		return false;
+	}
+	tally->log = transparent_page_allocator.allocate(NULL, LOG_BYTES + INDEX_BYTES);
+	if (!tally->log) {
 		report(OUT_OF_MEMORY);
 		return false;
 	}
@@ -143,7 +149,7 @@ static uint32_t append(struct flow_tally *tally, const struct tally_entry *entry
 	*added = *entry;
 	added->part.next = 0;
 	added->part.is_further = is_further;
-	tally->end = place + entry_size(entry->part.family) / sizeof(uint64_t);
+	tally->end = place_after(tally, place);
 	tally->count++;
 	return place;
 }
@@ -198,6 +204,7 @@ bool flow_tally_add(struct flow_tally *tally, const struct tally_entry entries[]
 		hashes[i] = hash_of(tally->hash_key, &entries[i]);
 		__builtin_prefetch(&tally->index[hashes[i] % SLOTS]);
 	}
+	/* A new flow prefetches place 0, because a branch here would often be mispredicted. */
 	for (size_t i = 0; i < count; i++) {
 		const uint32_t slot = tally->index[hashes[i] % SLOTS];
 		const bool may_be_known = (slot ^ (uint32_t)hashes[i]) <= PLACE_MASK;
