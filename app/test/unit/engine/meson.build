@@ -12,6 +12,8 @@ foreach name : ['calls', 'changeover', 'connections', 'model', 'policy_model', '
             dependencies: [cmocka, engine],
         ),
         suite: name == 'race' ? ['engine', 'race'] : 'engine',
+        # Under the thread sanitizer the race is the longest test by far, so it starts first.
+        priority: name == 'race' ? 1 : 0,
         timeout: 240,
     )
 endforeach
