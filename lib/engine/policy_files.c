@@ -13,21 +13,44 @@
 /* Each FIB may take one of DPDK's 32 heaps, and a reload or a diff holds two policies. */
 #define LIST_FIBS_MAX 8U
 
+static bool kept_enough(const struct cuckooflow_files *files, const char *path, uint64_t count,
+                        const uint64_t *before, size_t place, FILE *messages)
+{
+	struct problems problems = {messages};
+
+	if (before)
+		file_check_shrinkage(path, before[place], count, files->least_kept, &problems);
+	return problems.count == 0;
+}
+
 /* `place` is the file's in `files->entries`. */
 static bool check_feed(const struct blocklist_facts *facts, const struct cuckooflow_files *files,
                        size_t place, FILE *messages)
 {
-	const uint64_t *before = files->entries_before;
-	const struct feed_history history = {before != NULL, before ? before[place] : 0,
-	                                     files->least_kept};
 	struct problems problems = {messages};
 
-	feed_check_whole(facts, &history, &problems);
+	feed_check_whole(facts, &problems);
 	if (place < files->blocklists_count)
 		feed_warn_of_private_ranges(facts, &problems);
 	if (files->entries)
 		files->entries[place] = facts->entries;
-	return problems.count == 0;
+	return problems.count == 0 && kept_enough(files, facts->path, facts->entries,
+	                                          files->entries_before, place, messages);
+}
+
+/* Once all files have been read well, since a bad row is not counted. */
+static bool check_tables(const struct policy *policy, const struct cuckooflow_files *files,
+                         FILE *messages)
+{
+	bool good = true;
+
+	if (files->rules)
+		files->rows[files->flows_count] =
+			policy_first_blocklist(policy) - POLICY_FIRST_RULE;
+	for (size_t i = 0; i < files->flows_count + (files->rules != NULL); i++)
+		good &= kept_enough(files, i < files->flows_count ? files->flows[i] : files->rules,
+		                    files->rows[i], files->rows_before, i, messages);
+	return good;
 }
 
 /* Gives the distinct names, in the order of the lists that it makes. */
@@ -98,7 +121,8 @@ static bool read_files(struct cuckooflow_policy *policy, const struct engine_con
 	                                        .stream = files->flows_stream,
 	                                        .bidirectional = given->bidirectional,
 	                                        .key_options = config->key_options,
-	                                        .needs_action_column = files->needs_actions};
+	                                        .needs_action_column = files->needs_actions,
+	                                        .entries = files->rows};
 	const char *names[RULE_LISTS_MAX];
 	struct rule_list_options rules = {given->ports, {config->key_options, names}};
 	struct policy *misses = &policy->misses;
@@ -123,14 +147,25 @@ static bool read_files(struct cuckooflow_policy *policy, const struct engine_con
 	for (size_t i = 0; misses->blocklist && i < files->blocklists_count; i++)
 		good = check_feed(blocklist_facts(misses->blocklist, i), files, i, messages) &&
 		       good;
-	if (good)
+	good = good && (!files->rows || check_tables(misses, files, messages));
+	if (good && files->lists_count > 0)
 		warn_of_unused_lists(misses, files, names, messages);
 	return good;
 }
 
+/* All zero if the size is that of no release. */
+static struct cuckooflow_files in_full(const struct cuckooflow_files *given)
+{
+	struct cuckooflow_files files = {0};
+
+	if (IS_SIZED(given) || given->size == offsetof(struct cuckooflow_files, rows))
+		memcpy(&files, given, given->size);
+	return files;
+}
+
 static int check_files(const struct cuckooflow_files *files, char **message)
 {
-	if (!IS_SIZED(files))
+	if (files->size == 0)
 		return fail(message, -EINVAL, UNSIZED_PROBLEM);
 	if (files->flows_count > UINT16_MAX || (files->flows_stream && files->flows_count != 1))
 		return fail(
@@ -148,28 +183,30 @@ static int check_files(const struct cuckooflow_files *files, char **message)
 	return 0;
 }
 
-int cuckooflow_policy_read(const struct cuckooflow_config *given,
-                           const struct cuckooflow_files *files, struct cuckooflow_policy **policy,
+int cuckooflow_policy_read(const struct cuckooflow_config *config,
+                           const struct cuckooflow_files *named, struct cuckooflow_policy **policy,
                            char **message)
 {
+	const struct cuckooflow_files whole = in_full(named);
+	const struct cuckooflow_files *files = &whole;
 	struct cuckooflow_policy *made = calloc(1, sizeof(*made));
-	struct engine_config config;
+	struct engine_config checked;
 	FILE *messages = NULL;
 	char *text = NULL;
 	size_t size = 0;
-	int error = engine_config_read(&config, given, message);
+	int error = engine_config_read(&checked, config, message);
 
 	*policy = NULL;
 	error = error ? error : check_files(files, message);
 	if (!error && made && (!files->rules || (made->misses.rules_path = strdup(files->rules))))
 		messages = open_memstream(&text, &size);
 	if (!messages) {
-		if (IS_SIZED(files) && files->flows_stream)
+		if (files->flows_stream)
 			fclose(files->flows_stream);
 		cuckooflow_policy_free(made);
 		return error ? error : conclude(message, -ENOMEM);
 	}
-	if (read_files(made, &config, files, messages))
+	if (read_files(made, &checked, files, messages))
 		*policy = made;
 	else
 		cuckooflow_policy_free(made);

@@ -3,9 +3,8 @@
 
 #include "formats/prefix_text.h"
 
-#define CUT_LINE \
-	"the last line has no end and a prefix with host bits set, as when a download is cut " \
-	"short; fetch the file again, or end the line if it is whole"
+/* In a shorter file, an ordinary edit may remove a large share. */
+#define SHRINK_JUDGED_FROM 100U
 
 static const struct prefix private_ranges[] = {
 	{{10}, 8, FAMILY_IPV4},       {{100, 64}, 10, FAMILY_IPV4},
@@ -28,29 +27,28 @@ unsigned private_ranges_in(const struct prefix *prefix)
 	return mask;
 }
 
-void feed_check_whole(const struct blocklist_facts *facts, const struct feed_history *history,
-                      struct problems *problems)
+void feed_check_whole(const struct blocklist_facts *facts, struct problems *problems)
 {
-	char before[COUNT_TEXT_SIZE];
-	char after[COUNT_TEXT_SIZE];
+	if (facts->cut_line)
+		problem_at(problems, facts->path, facts->cut_line,
+		           "the last line has no end and a prefix with host bits set, as when a "
+		           "download is cut short; fetch the file again, or end the line if it is "
+		           "whole");
+}
 
-	if (facts->cut_line && history->is_reload)
-		problem_at(problems, facts->path, facts->cut_line, CUT_LINE);
-	else if (facts->cut_line)
-		warn_at(problems, facts->path, facts->cut_line, CUT_LINE);
-	format_count(before, history->entries_before);
-	format_count(after, facts->entries);
-	if (100 * facts->entries < history->least_kept * history->entries_before)
-		problem_at(problems, facts->path, 0,
-		           "its entries went from %s to %s, a loss of more than the %u%% that "
-		           "--max-shrink allows; fetch it again, or if that is meant, use reload "
-		           "--force",
-		           before, after, 100 - history->least_kept);
-	else if (facts->entries == 0 && history->entries_before > 0)
-		warn_at(problems, facts->path, 0,
-		        "its entries went from %s to 0; if that is not meant, fetch it again, and "
-		        "have such reloads refused with --max-shrink",
-		        before);
+void file_check_shrinkage(const char *path, uint64_t before, uint64_t after, unsigned least_kept,
+                          struct problems *problems)
+{
+	char counts[2][COUNT_TEXT_SIZE];
+
+	if (after == 0 ? before > 0
+	               : before >= SHRINK_JUDGED_FROM && 100 * after < least_kept * before)
+		problem_at(
+			problems, path, 0,
+			"its entries went from %s to %s%s; fetch or write it again, or if that is "
+			"meant, use reload --force",
+			format_count(counts[0], before), format_count(counts[1], after),
+			after ? ", which is a greater loss than --max-shrink allows" : "");
 }
 
 void feed_warn_of_private_ranges(const struct blocklist_facts *facts, struct problems *problems)

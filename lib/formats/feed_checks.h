@@ -1,23 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Judges a list that could be read, for the signs of a feed that went wrong. */
+/* Judges a file that could be read, for the signs of a feed or an export that went wrong. */
 #ifndef FORMATS_FEED_CHECKS_H
 #define FORMATS_FEED_CHECKS_H
 
 #include "formats/problems.h"
 #include "policy/blocklist.h"
 
-struct feed_history {
-	bool is_reload;
-	uint64_t entries_before;
-	unsigned least_kept; /* in percent */
-};
-
 /* The mask of the private ranges that the prefix covers whole. */
 unsigned private_ranges_in(const struct prefix *prefix);
 
-/* For a cut download, and a list that has shrunk. */
-void feed_check_whole(const struct blocklist_facts *facts, const struct feed_history *history,
-                      struct problems *problems);
+/* For a cut download. */
+void feed_check_whole(const struct blocklist_facts *facts, struct problems *problems);
+/* For a policy file of any kind, by its numbers of entries. `least_kept` is in percent. */
+void file_check_shrinkage(const char *path, uint64_t before, uint64_t after, unsigned least_kept,
+                          struct problems *problems);
 /* For a file whose addresses are dropped in both directions. */
 void feed_warn_of_private_ranges(const struct blocklist_facts *facts, struct problems *problems);
 

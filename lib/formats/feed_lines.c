@@ -108,7 +108,6 @@ static void read_lines(struct feed *feed, char *copy)
 			is_first = false;
 		}
 	}
-	line_reader_warn_if_empty(lines);
 }
 
 void feed_read_lines(struct feed *feed)

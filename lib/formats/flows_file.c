@@ -234,6 +234,8 @@ static bool on_row(void *context, const struct table_row *row)
 		table_row_problem(&reading->problems, row, column, problem);
 		return true;
 	}
+	if (reading->options->entries)
+		reading->options->entries[reading->file]++;
 	warn_of_doubts(reading, row, &flow.key, &notes);
 	/* Zeek logs the type that answers a request in place of its code. */
 	if (row->is_zeek && flow.key.has_icmp_type &&
@@ -291,6 +293,8 @@ bool flow_list_read(struct flow_list *list, const char *const paths[], size_t pa
 	for (size_t i = 0; i < path_count && !reading.gave_up; i++) {
 		reading.file = (uint16_t)i;
 		reading.warned = (struct warnings){0};
+		if (options->entries)
+			options->entries[i] = 0;
 		table_file_read(paths[i], &handler, &reading.problems);
 		if (!reading.gave_up && (i + 1 == path_count || list->count > options->max_flows))
 			merge_down_to(&reading, options->max_flows, true);

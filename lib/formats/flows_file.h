@@ -15,6 +15,7 @@ struct flow_list_options {
 	bool bidirectional;
 	struct key_options key_options;
 	bool needs_action_column; /* `default_action` was not asked for, and could undo a drop */
+	uint64_t *entries; /* NULL, or gets the number of rows in each file */
 };
 
 /* Returns false, having reported to `messages`, if any file is bad. Free the list either way. */

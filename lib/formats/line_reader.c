@@ -24,6 +24,18 @@ static ssize_t read_stream(void *stream, void *buffer, size_t size)
 	return ferror(stream) ? -1 : (ssize_t)count;
 }
 
+/* A line end counts as nothing, since echo writes one after a command that failed. */
+static bool is_blank(struct input *input)
+{
+	if (input_need(input, sizeof("\r\n")) || input->failure.remedy)
+		return false;
+	for (const uint8_t *at = input->at; at < input->end; at++) {
+		if (*at != '\r' && *at != '\n')
+			return false;
+	}
+	return true;
+}
+
 bool line_reader_adopt(struct line_reader *reader, FILE *file, const char *path,
                        struct problems *problems)
 {
@@ -38,12 +50,10 @@ bool line_reader_adopt(struct line_reader *reader, FILE *file, const char *path,
 		problem_no_memory(problems, path);
 	else if (input_starts_tar(reader->input))
 		problem_at(problems, path, 0, "this is a tar archive; unpack it with tar -xf");
-	/* A reload knows an emptied file by its size, which this one hides. */
-	else if (reader->input->decompressor && input_left(reader->input) == 0 &&
-	         !reader->input->failure.remedy)
+	else if (is_blank(reader->input))
 		problem_at(problems, path, 0,
-		           "the file unpacks to nothing, as after a failed download; if that is "
-		           "meant, put a header in it, or in a blocklist a comment");
+		           "the file is empty, as after a failed download or export; if that is "
+		           "meant, put a header or a # comment in it");
 	else
 		return true;
 	line_reader_close(reader);
@@ -66,13 +76,6 @@ void line_reader_close(struct line_reader *reader)
 	input_free(reader->input);
 	fclose(reader->file);
 	free(reader->text);
-}
-
-void line_reader_warn_if_empty(const struct line_reader *reader)
-{
-	if (!reader->past_opening && !reader->gave_up)
-		warn_at(reader->problems, reader->path, 0,
-		        "the file is empty, so it has no effect; did its download or export fail?");
 }
 
 static const char *read_ending(struct input *input, int first)

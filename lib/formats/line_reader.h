@@ -24,7 +24,7 @@ struct line_reader {
 	bool gave_up; /* the rest of the file was not read, and a problem says why */
 };
 
-/* Reports why, if it cannot. */
+/* Reports why, if it cannot, or if the file is empty. */
 bool line_reader_open(struct line_reader *reader, const char *path, struct problems *problems);
 /* The same for a stream that is open already, and that it takes over. `path` only names it. */
 bool line_reader_adopt(struct line_reader *reader, FILE *file, const char *path,
@@ -50,8 +50,5 @@ static inline bool line_reader_has_given_up(struct line_reader *reader)
 const char *line_reader_size_problem(const struct line_reader *reader);
 /* Tells whether reading or unpacking has failed. */
 bool line_reader_report_failure(const struct line_reader *reader);
-
-/* For the end of a file. Empty means that every line was blank. */
-void line_reader_warn_if_empty(const struct line_reader *reader);
 
 #endif

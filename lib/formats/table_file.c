@@ -226,12 +226,6 @@ static void read_table(struct table_file *file)
 		table_acl_read(lines, file->handler);
 	else if (table_header_find(&file->header, lines, &file->splitter) && announce_header(file))
 		read_rows(file);
-	else if (lines->bytes == 0 && !file->handler->stream)
-		line_reader_warn_if_empty(lines);
-	/* A command's input is empty when the pipeline before it fails, and replace would obey. */
-	else if (lines->bytes == 0 && !lines->gave_up)
-		problem_at(lines->problems, lines->path, 0,
-		           "the file is empty, with no header; for no flows, give a header alone");
 }
 
 void table_file_read(const char *path, const struct table_handler *handler,

@@ -414,9 +414,13 @@ struct cuckooflow_files {
 
 	/* Each of these two is NULL, or has a count for every blocklist and then for every list. */
 	uint64_t *entries; /* gets the number of entries in each file */
-	/* What `entries` got for the policy in force. With it, a file that looks cut is refused. */
+	/* What `entries` got for the policy in force. With it, an emptied file is refused. */
 	const uint64_t *entries_before;
-	unsigned least_kept; /* refuse a file with less than this percentage of `entries_before` */
+	/* So is one that had 100 entries or more, and keeps less than this percentage. */
+	unsigned least_kept;
+	/* The same for every flows file and then the rules. The second needs the first. */
+	uint64_t *rows;
+	const uint64_t *rows_before;
 };
 
 /*

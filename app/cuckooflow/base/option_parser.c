@@ -228,7 +228,7 @@ enum exit_status options_parse(struct options *options, enum mode mode, int coun
 		.established_timeout = OPTION_UNSET,
 		.capacity = OPTION_UNSET,
 		.max_flows = OPTION_UNSET,
-		.max_shrink = 100,
+		.max_shrink = 50,
 		.nb_cores = 1,
 		.rxq = OPTION_UNSET,
 		.txq = OPTION_UNSET,

@@ -170,7 +170,7 @@ static const struct option table[] = {
 	 ALL, read_paths, FIELD(blocklists)},
 	{"list", "NAME=FILE", "addresses that rules can name as list:NAME; may repeat",
 	 ALL, read_list, FIELD(lists)},
-	{"max-shrink", "PERCENT", "refuse a reload in which a list loses more (100)",
+	{"max-shrink", "PERCENT", "refuse a reload in which a file loses more (50)",
 	 MODE_PORTS, read_count, FIELD(max_shrink), 0, 100},
 	{"default-action", "ACTION", "for packets that nothing matches (pass)",
 	 ALL, read_action, FIELD(default_action)},

@@ -11,8 +11,8 @@ struct change_job {
 	struct job job;
 	const struct instance *instance; /* NULL until the first step */
 	struct cuckooflow_change change; /* it has a policy once the files have been read well */
-	struct filled_files filled;
-	bool forced; /* a reload that --max-shrink does not hold back */
+	struct file_counts counts;
+	bool forced; /* a reload that takes a file that shrank */
 	char *messages;
 	json_t *reply; /* once there is only the policy left to free */
 
@@ -29,21 +29,23 @@ static void read_files(struct job *job)
 	const char *path = self->name;
 
 	if (self->change.kind == CUCKOOFLOW_RELOAD) {
-		const char *problem = policy_files_reread_problem(instance->options,
-		                                                  &instance->filled_files, &path);
+		const char *pipe = policy_files_irregular(instance->options);
 		size_t size;
-		FILE *messages = problem ? open_memstream(&self->messages, &size) : NULL;
+		FILE *messages = pipe ? open_memstream(&self->messages, &size) : NULL;
 
 		if (messages) {
-			write_line(messages, "%s: %s", path, problem);
+			write_line(messages,
+			           "%s: only a regular file can be read again; start with one",
+			           pipe);
 			fclose(messages);
 		}
-		if (problem)
+		if (pipe)
 			return;
-		self->filled = policy_files_filled(instance->options);
-		files.entries = self->filled.entries;
-		files.entries_before = instance->filled_files.entries;
-		files.least_kept = self->forced ? 0 : 100 - (unsigned)instance->options->max_shrink;
+		files.entries = self->counts.entries;
+		files.rows = self->counts.rows;
+		files.entries_before = self->forced ? NULL : instance->file_counts.entries;
+		files.rows_before = self->forced ? NULL : instance->file_counts.rows;
+		files.least_kept = 100 - (unsigned)instance->options->max_shrink;
 	} else {
 		bool only_keys = self->change.kind == CUCKOOFLOW_UNLOAD;
 
@@ -102,7 +104,7 @@ static json_t *step(struct job *job, struct instance *instance)
 	if (error == -EINPROGRESS)
 		return NULL;
 	if (self->change.in_force && self->change.kind == CUCKOOFLOW_RELOAD)
-		instance->filled_files = self->filled;
+		instance->file_counts = self->counts;
 	self->reply = outcome(self, error);
 	job_run_aside(job, free_policy);
 	return NULL;

@@ -7,7 +7,7 @@
 
 /* For all but a reload. The job takes over `file`, a regular one. NULL when out of memory. */
 struct job *change_job_create(enum cuckooflow_change_kind kind, int file, const char *name);
-/* A forced reload lets a list shrink by more than --max-shrink. */
+/* A forced reload takes a file that was emptied, or shrank by more than --max-shrink. */
 struct job *reload_job_create(bool forced);
 
 #endif

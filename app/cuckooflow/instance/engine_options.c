@@ -72,7 +72,7 @@ struct cuckooflow_files policy_files_of(const struct options *options)
 	                                 .lists_count = options->lists.count};
 }
 
-/* In the order of struct filled_files. NULL past the last. */
+/* NULL past the last. */
 static const char *path_at(const struct options *options, size_t i)
 {
 	if (i < options->flows.count)
@@ -84,17 +84,6 @@ static const char *path_at(const struct options *options, size_t i)
 	if (i < options->lists.count)
 		return options->lists.lists[i].path;
 	return i == options->lists.count ? options->rules : NULL;
-}
-
-struct filled_files policy_files_filled(const struct options *options)
-{
-	struct filled_files found = {0};
-	struct stat status;
-	const char *path;
-
-	for (size_t i = 0; (path = path_at(options, i)); i++)
-		found.filled[i] = stat(path, &status) != 0 || status.st_size > 0;
-	return found;
 }
 
 const char *policy_files_shared_pipe(const struct options *one, const struct options *other)
@@ -115,19 +104,15 @@ const char *policy_files_shared_pipe(const struct options *one, const struct opt
 	return NULL;
 }
 
-const char *policy_files_reread_problem(const struct options *options,
-                                        const struct filled_files *before, const char **path)
+const char *policy_files_irregular(const struct options *options)
 {
-	for (size_t i = 0; (*path = path_at(options, i)); i++) {
-		struct stat status;
+	struct stat status;
+	const char *path;
 
-		if (stat(*path, &status) != 0)
-			continue; /* reading it will say why */
-		if (!S_ISREG(status.st_mode))
-			return "only a regular file can be read again; start with one";
-		if (before->filled[i] && status.st_size == 0)
-			return "the file is now empty; if that is meant, put a header in it, or in "
-			       "a blocklist a comment";
+	/* If stat() fails, reading the file will say why. */
+	for (size_t i = 0; (path = path_at(options, i)); i++) {
+		if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+			break;
 	}
-	return NULL;
+	return path;
 }

@@ -20,19 +20,13 @@ struct cuckooflow_files policy_files_of(const struct options *options);
 
 /* A pipe that both name, or NULL. */
 const char *policy_files_shared_pipe(const struct options *one, const struct options *other);
+/* One that cannot be read again, such as a pipe, or NULL. */
+const char *policy_files_irregular(const struct options *options);
 
-/* Which of the files had content: the flows files, the blocklists, the lists and the rules. */
-struct filled_files {
-	bool filled[2 * PATH_LIST_MAX + NAMED_LISTS_MAX + 1];
-	uint64_t entries[PATH_LIST_MAX + NAMED_LISTS_MAX]; /* as in struct cuckooflow_files */
+/* As in struct cuckooflow_files. */
+struct file_counts {
+	uint64_t entries[PATH_LIST_MAX + NAMED_LISTS_MAX];
+	uint64_t rows[PATH_LIST_MAX + 1];
 };
-
-struct filled_files policy_files_filled(const struct options *options);
-/*
- * Refuses a pipe, and a file that has been emptied: a download that failed looks like that. Returns
- * NULL, or what is wrong with `*path`.
- */
-const char *policy_files_reread_problem(const struct options *options,
-                                        const struct filled_files *before, const char **path);
 
 #endif

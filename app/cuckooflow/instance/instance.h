@@ -35,7 +35,7 @@ struct instance {
 	struct instance_input input;
 	struct engine_options engine_options;
 	struct cuckooflow *engine;
-	struct filled_files filled_files;
+	struct file_counts file_counts;
 	struct jobs jobs;
 	struct tracer *tracer; /* NULL unless it runs on ports */
 	struct exporter *exporter;

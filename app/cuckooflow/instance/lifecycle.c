@@ -43,8 +43,8 @@ static bool create_engine(struct instance *instance, uint64_t saved_flows)
 	char *messages;
 	int error;
 
-	instance->filled_files = policy_files_filled(instance->options);
-	files.entries = instance->filled_files.entries;
+	files.entries = instance->file_counts.entries;
+	files.rows = instance->file_counts.rows;
 	config->saved_flows = saved_flows;
 	error = cuckooflow_policy_read(config, &files, &policy, &messages);
 	report_lines(messages);

@@ -26,7 +26,8 @@ static bool read_entries(struct entries *entries, const char *path)
 	struct feed feed = {.add = add_entry, .context = entries};
 
 	*entries = (struct entries){0};
-	require(line_reader_open(&feed.lines, path, &problems));
+	if (!line_reader_open(&feed.lines, path, &problems))
+		return false;
 	blocklist_file_read(&feed);
 	line_reader_close(&feed.lines);
 	return problems.count == 0;
@@ -37,6 +38,7 @@ static void check_writes_back(const struct entries *entries)
 	struct memory_file file = memory_file_of("", 0);
 	struct entries again;
 
+	fputs("# an empty file would be refused\n", file.stream);
 	for (size_t i = 0; i < entries->count; i++) {
 		const struct prefix *prefix = &entries->prefixes[i];
 		char text[ADDRESS_TEXT_SIZE];

@@ -133,7 +133,7 @@ def test_a_learned_flow_with_both_ports_zero_keeps_its_rule(sandbox):
         instance.stop()
 
 
-@pytest.mark.parametrize("feed, complaint", [("", "now empty"), ("300.1.1.1\n", "feed.txt:1")])
+@pytest.mark.parametrize("feed, complaint", [("", "is empty"), ("300.1.1.1\n", "feed.txt:1")])
 def test_one_bad_file_holds_back_the_whole_reload(sandbox, feed, complaint):
     sandbox.write("feed.txt", STRANGER.src + "\n")
     instance = start(sandbox, sandbox.flows({WEB: "drop"}), "--blocklist=feed.txt")
@@ -154,12 +154,6 @@ def test_a_client_that_leaves_does_not_stop_its_command(sandbox):
     with instance.connect() as connection:
         connection.sendall(json.dumps({"command": "load", "path": str(path)}).encode() + b"\n")
     wait_until(lambda: instance.ctl("list").stdout.count("\n") == 1 + 5000)
-
-
-def test_a_blocklist_that_starts_empty_gets_a_warning_and_may_stay_so(sandbox):
-    instance = start(sandbox, "--blocklist", sandbox.write("feed.txt", ""))
-    assert "feed.txt: warning: the file is empty" in instance.ctl("reload").stderr
-    assert "feed.txt: warning: the file is empty" in instance.stop().stderr
 
 
 def test_a_load_at_the_limit_spares_the_learned_flows_that_it_lists(sandbox, table):

@@ -82,7 +82,7 @@ def test_a_bomb_is_refused(sandbox):
 
 def test_a_policy_file_that_unpacks_to_nothing_is_refused(sandbox, pack):
     assert_one_message(sandbox.check("--blocklist", sandbox.write("feed", pack(b"")), status=1),
-                       "unpacks to nothing")
+                       "is empty")
 
 
 def test_a_running_instance_loads_a_sound_file_and_none_of_a_damaged_one(sandbox):

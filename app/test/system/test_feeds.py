@@ -2,12 +2,10 @@
 """Feeds in the forms that they are published in, and feeds that went wrong."""
 import gzip
 import json
-import signal
 from ipaddress import ip_address, summarize_address_range
 
 import pytest
 
-from support.instance import Instance, endless_port
 from support.packets import WEB
 from support.programs import assert_one_message
 from support.tables import column
@@ -97,7 +95,6 @@ def test_a_feed_is_never_taken_in_part(sandbox, text, cause):
     (f'{{"cidr":"{NET}"}}\n{{"type":"metadata","records":2}}\n', "more records"),
     ('{"address":"203.0.113.0","prefix":24}', "put / before the length"),
     ("network,bits\n203.0.113.0,24\n", "put / before the length"),
-    (f"{NET}\n203.0.113.0/2", ":2: warning: the last line has no end"),
     ("10.0.0.0/8\n10.1.2.3\n192.168.0.0/15\nfc00::/7\n", "(10.0.0.0/8, 192.168.0.0/16, fd00::/8)"),
 ])
 def test_a_doubtful_feed_gets_one_warning(sandbox, text, doubt):
@@ -108,33 +105,3 @@ def test_private_ranges_are_no_concern_in_a_named_list(sandbox):
     options = sandbox.rules("any,list:a,any,any,any,drop"), "--list=a=feed"
     sandbox.write("feed", "10.0.0.0/8\n")
     assert sandbox.check(*options).stderr == ""
-
-
-def hosts(count):
-    return "# a feed\n" + "".join(f"203.0.113.{n}\n" for n in range(count))
-
-
-@pytest.mark.parametrize("name", ["second", "named"])
-def test_a_reload_judges_each_file_against_the_one_in_force(sandbox, name):
-    sandbox.write("first", hosts(200).replace("203.0.113", "198.18.0"))
-    sandbox.write("second", hosts(0))
-    sandbox.write("named", hosts(0))
-    sandbox.write(name, hosts(10))
-    app = Instance(sandbox, [endless_port(sandbox, [WEB])], "--blocklist=first",
-                   "--blocklist=second", "--list=a=named", "--max-shrink=50",
-                   sandbox.rules("any,list:a,any,any,any,drop"))
-
-    sandbox.write(name, hosts(10) + "203.0.113.0/2")
-    assert f"{name}:12: the last line" in app.ctl("reload", "--force", status=1).stderr
-    sandbox.write(name, hosts(4))
-    assert f"{name}: its entries went from 10 to 4" in app.ctl("reload", status=1).stderr
-    assert not app.request(command="reload", force=False)["ok"]
-    app.process.send_signal(signal.SIGHUP)
-    app.wait_for_message("reload --force")
-    assert "default" not in app.ctl("explain", *WEB._replace(src="203.0.113.9")).stdout
-
-    sandbox.write(name, hosts(5))
-    assert app.ctl("reload").stderr == ""
-    sandbox.write(name, hosts(0))
-    assert f"{name}: warning: its entries went from 5 to 0" in app.ctl("reload", "--force").stderr
-    assert app.ctl("reload").stderr == ""

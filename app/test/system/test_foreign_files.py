@@ -95,8 +95,6 @@ def test_a_refusal_names_the_cause(sandbox, option, content, cause):
 
 
 DOUBTFUL = {
-    "empty flows": ("--flows", "", "is empty"),
-    "empty rules": ("--rules", "", "is empty"),
     "reason": ("--flows", PLAIN.replace("label", "reason"), "last row wins"),
     "label with a hash": ("--flows", f"label,proto,src,sport,dst,dport\n#1,{WEB}\n", "a comment"),
     "zeek sctp": ("--flows", zeek(f"{ZEEK_ENDS},proto,ip_proto",

@@ -28,7 +28,6 @@ def test_in_joined_files_each_header_holds_for_its_rows(sandbox, first):
     ("--blocklist", '"192.0.2.9";"192.0.2.1"\n', "address after the semicolon"),
     ("--blocklist", "192.0.2.9;80;192.0.2.1\n", "address after the semicolon"),
     ("--blocklist", "192.0.2.0;24\n", "put / before the length"),
-    ("--blocklist", "\n", "the file is empty"),
 ])
 def test_a_likely_accident_gets_a_warning(sandbox, option, text, warning):
     assert warning in sandbox.check(option, sandbox.write("file", text)).stderr

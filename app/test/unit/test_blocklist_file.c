@@ -142,7 +142,7 @@ TEST(several_files_make_one_list)
 	struct blocklist_source source;
 	struct blocklist *list;
 
-	input_open(&files[0], "");
+	input_open(&files[0], "# none\n");
 	input_open(&files[1], "\n192.0.2.0/24\n");
 	assert_null(blocklist_load(three, 3, NUMA_NODE_ANY, &(unsigned){FAMILY_COUNT},
 	                           fresh_messages()));

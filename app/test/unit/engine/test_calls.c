@@ -47,6 +47,22 @@ TEST(a_bad_configuration_is_refused_with_its_cause)
 	}
 }
 
+TEST(files_are_read_by_the_size_that_the_caller_gave)
+{
+	const struct cuckooflow_config config = {sizeof(config)};
+	struct cuckooflow_files files = {offsetof(struct cuckooflow_files, rows),
+	                                 &(const char *){"flows"}, 1, .rows = &(uint64_t){7}};
+	char text[] = "proto,src,sport,dst,dport\n";
+	struct cuckooflow_policy *policy;
+
+	files.flows_stream = fmemopen(text, strlen(text), "r");
+	assert_int_equal(cuckooflow_policy_read(&config, &files, &policy, NULL), 0);
+	assert_int_equal(*files.rows, 7);
+	cuckooflow_policy_free(policy);
+	files.size--;
+	assert_int_equal(cuckooflow_policy_read(&config, &files, &policy, NULL), -EINVAL);
+}
+
 TEST(a_missing_file_is_named)
 {
 	const struct cuckooflow_config config = {sizeof(config)};
@@ -243,6 +259,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_bad_configuration_is_refused_with_its_cause),
+		cmocka_unit_test(files_are_read_by_the_size_that_the_caller_gave),
 		cmocka_unit_test(a_missing_file_is_named),
 		cmocka_unit_test(a_refused_flow_leaves_the_table_as_it_was),
 		cmocka_unit_test(counts_go_on_past_the_width_of_an_entry),
