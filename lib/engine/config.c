@@ -2,6 +2,8 @@
 #include "engine/config.h"
 
 #include <errno.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "engine/message.h"
 #include "memory/huge_pages.h"
@@ -50,6 +52,11 @@ int engine_config_read(struct engine_config *config, const struct cuckooflow_con
 
 	if (!IS_SIZED(given))
 		return fail(message, -EINVAL, UNSIZED_PROBLEM);
+	/* Every table wants a secret, and would report the lack of one as a lack of memory. */
+	if (getentropy(&(char){0}, 1) != 0)
+		return fail(message, -EINVAL,
+		            "cannot get random bytes: %s; allow the getrandom system call",
+		            strerror(errno));
 	*config = (struct engine_config){
 		*given, .node = given->has_numa_node ? (int)given->numa_node : NUMA_NODE_ANY};
 	kept->learn |= given->stateful;

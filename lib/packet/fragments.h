@@ -14,7 +14,7 @@
 
 struct fragment_cache;
 
-/* NULL when out of memory. */
+/* NULL when out of memory, or without random bytes. */
 struct fragment_cache *fragment_cache_create(void);
 void fragment_cache_destroy(struct fragment_cache *cache);
 

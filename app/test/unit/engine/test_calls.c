@@ -1,11 +1,21 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Single calls: their errors, and counts past what an entry holds. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 
 #include "support.h"
 
 static struct cuckooflow_traffic recorded;
+static bool lacks_entropy;
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): it replaces libc's */
+int getentropy(void *buffer, size_t size)
+{
+	errno = ENOSYS;
+	return !lacks_entropy && getrandom(buffer, size, 0) == (ssize_t)size ? 0 : -1;
+}
 
 static void on_record(void *context, const struct cuckooflow_flow *flow,
                       enum cuckooflow_reason reason)
@@ -61,6 +71,21 @@ TEST(files_are_read_by_the_size_that_the_caller_gave)
 	cuckooflow_policy_free(policy);
 	files.size--;
 	assert_int_equal(cuckooflow_policy_read(&config, &files, &policy, NULL), -EINVAL);
+}
+
+TEST(a_lack_of_random_bytes_is_named)
+{
+	const struct cuckooflow_config config = {sizeof(config)};
+	struct cuckooflow *engine;
+	char *message;
+	int error;
+
+	lacks_entropy = true;
+	error = cuckooflow_create(&config, NULL, &engine, &message);
+	lacks_entropy = false;
+	assert_int_equal(error, -EINVAL);
+	assert_non_null(strstr(message, "getrandom"));
+	free(message);
 }
 
 TEST(a_missing_file_is_named)
@@ -260,6 +285,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_bad_configuration_is_refused_with_its_cause),
 		cmocka_unit_test(files_are_read_by_the_size_that_the_caller_gave),
+		cmocka_unit_test(a_lack_of_random_bytes_is_named),
 		cmocka_unit_test(a_missing_file_is_named),
 		cmocka_unit_test(a_refused_flow_leaves_the_table_as_it_was),
 		cmocka_unit_test(counts_go_on_past_the_width_of_an_entry),
