@@ -214,7 +214,7 @@ static bool run_with_eal(struct run *run)
 		ports_close(&run->ports);
 		eal_stop();
 	}
-	return console_stop(is_standard_stream(run->options->summary)) && good;
+	return console_stop(stream_for_people(run->options) != stdout) && good;
 }
 
 int run_on_ports(const struct options *options, int eal_count, char *eal_words[])

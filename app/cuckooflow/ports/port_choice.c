@@ -124,26 +124,33 @@ static bool became_port(const struct rte_devargs *devargs)
 {
 	struct rte_eth_dev_info info;
 
+	/* On Hyper-V the EAL adds this one itself, and it only makes other devices. */
+	if (strncmp(devargs->name, "net_vdev_netvsc", strlen("net_vdev_netvsc")) == 0)
+		return true;
 	for (uint16_t id = 0; id < RTE_MAX_ETHPORTS; id++) {
 		if (rte_eth_dev_is_valid_port(id) && rte_eth_dev_info_get(id, &info) == 0 &&
-		    rte_dev_devargs(info.device) == devargs)
+		    rte_dev_devargs(info.device) &&
+		    strcmp(rte_dev_devargs(info.device)->name, devargs->name) == 0)
 			return true;
 	}
 	return false;
 }
 
-/* The EAL goes on without such a device, and the other ports then pair up differently. */
-static void warn_of_absent_devices(void)
+/* The EAL goes on without such a device, and the other ports get other numbers and partners. */
+static bool all_devices_became_ports(void)
 {
 	struct rte_devargs *devargs;
 
 	for (devargs = rte_devargs_next(NULL, NULL); devargs;
 	     devargs = rte_devargs_next(NULL, devargs)) {
-		if (devargs->policy != RTE_DEV_BLOCKED && !became_port(devargs))
-			report("warning: %s did not become a port; check its arguments, and for a "
-			       "NIC its driver in dpdk-devbind.py --status",
+		if (devargs->policy != RTE_DEV_BLOCKED && !became_port(devargs)) {
+			report("%s did not become a port; check its arguments, and for a NIC its "
+			       "driver in dpdk-devbind.py --status, or leave it out",
 			       devargs->name);
+			return false;
+		}
 	}
+	return true;
 }
 
 bool ports_choose(struct ports *ports, const struct options *options,
@@ -163,8 +170,7 @@ bool ports_choose(struct ports *ports, const struct options *options,
 		report_no_port();
 		return false;
 	}
-	warn_of_absent_devices();
-	if (!add_chosen_ports(ports, options))
+	if (!all_devices_became_ports() || !add_chosen_ports(ports, options))
 		return false;
 	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
 		port->is_virtual = port_is_vdev(port->id);

@@ -93,7 +93,8 @@ def full_pipe():
 
 
 @pytest.mark.parametrize("stream, options, status", [
-    ("stdout", ["--stats-period=1"], 0), ("stderr", [], 0), ("stdout", ["--summary=-"], 1)])
+    ("stdout", ["--stats-period=1"], 0), ("stderr", [], 0), ("stdout", ["--summary=-"], 1),
+    ("stdout", ["--report=-"], 1)])
 def test_a_stalled_reader_stops_neither_commands_nor_a_signal(sandbox, full_pipe, stream, options,
                                                               status):
     instance = Instance(sandbox, QUIET_PORT, sandbox.flows({WEB: "pass"}), *options,

@@ -101,9 +101,9 @@ def test_mbufs_that_never_come_back_are_reported(sandbox):
     assert_one_message(result, "warning: 5 of", "mbufs did not return")
 
 
-def test_a_device_that_did_not_become_a_port_is_named(sandbox):
-    result = sandbox.run_ports([*file_ports(sandbox, []), "net_null0,unknown=1"])
-    assert_one_message(result, "warning: net_null0 did not become a port")
+def test_a_device_that_did_not_become_a_port_is_refused(sandbox):
+    result = sandbox.run_ports([*file_ports(sandbox, []), "net_null0,unknown=1"], status=1)
+    assert_one_message(result, "net_null0 did not become a port")
 
 
 @pytest.mark.parametrize("option, status, named", [
