@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "text/text.h"
 
@@ -113,8 +114,8 @@ static bool is_taken_from_config(const struct option *option, enum mode mode)
 	/* `check` takes the settings of every mode, so that it vouches for them together. */
 	if (mode == MODE_CHECK)
 		return true;
-	/* A diff takes only the policy, so that it overwrites no output of the real run. */
-	return option->modes & (mode == MODE_DIFF ? MODE_CHECK : mode);
+	/* Trying the live config must not overwrite or add to what the real run has written. */
+	return option->modes & mode && (mode == MODE_PORTS || !option->is_output);
 }
 
 static bool take_config(struct options *options, const bool given[])
@@ -123,6 +124,7 @@ static bool take_config(struct options *options, const bool given[])
 	uint32_t set_on_line[OPTION_ROWS_MAX] = {0};
 	struct options unused = {0};
 	const char *path = options->config;
+	bool warned_of_output = false;
 
 	config_file_read(&options->settings, path, &problems);
 	for (const struct setting *setting = options->settings.first; setting;
@@ -154,21 +156,32 @@ static bool take_config(struct options *options, const bool given[])
 			if (problem)
 				problem_at(&problems, path, line, "%s '%s' %s", name,
 				           setting->value, problem);
+			else if (options->mode == MODE_REPLAY && option->is_output &&
+			         !given[option_row(option)])
+				warn_once_at(
+					&problems, &warned_of_output, path, line,
+					"replay uses no output of a config file; to get this one, "
+					"give --%s on the command line",
+					name);
 			set_on_line[option_row(option)] = line;
 		}
 	}
 	return problems.count == 0;
 }
 
-static void warn_of_idle_options(const struct options *options)
+static bool can_find_zones(const struct options *options)
 {
-	if (options->established_timeout != OPTION_UNSET && !options->bidirectional)
-		report("warning: only a two-way flow becomes established, so --established-timeout "
-		       "does nothing; add --bidirectional");
-	if (options->key_options.zone == CUCKOOFLOW_ZONE_VNI &&
-	    !(options->decap.kinds & (1U << TUNNEL_VXLAN | 1U << TUNNEL_GENEVE)))
-		report("warning: --zone vni finds a VNI only in a tunnel that is opened; add "
-		       "--decap vxlan or geneve");
+	bool has_state;
+
+	if (options->key_options.zone != CUCKOOFLOW_ZONE_VNI ||
+	    options->decap.kinds & (1U << TUNNEL_VXLAN | 1U << TUNNEL_GENEVE))
+		return true;
+	/* A state file that was saved so would open under no other settings. */
+	has_state = options->state && access(options->state, F_OK) == 0;
+	report("%s--zone vni finds a VNI only in a tunnel that is opened; add --decap vxlan or "
+	       "geneve",
+	       has_state ? "warning: " : "");
+	return has_state;
 }
 
 static void imply_stateful(struct options *options)
@@ -208,8 +221,12 @@ static bool check_together(struct options *options)
 		report("--portmask and --portlist both choose the ports; give only one");
 		return false;
 	}
-	warn_of_idle_options(options);
-	return true;
+	if (options->established_timeout != OPTION_UNSET && !options->bidirectional) {
+		report("only a two-way flow becomes established, so --established-timeout would do "
+		       "nothing; add --bidirectional, or leave it out");
+		return false;
+	}
+	return can_find_zones(options);
 }
 
 enum exit_status options_parse(struct options *options, enum mode mode, int count, char *words[])

@@ -21,6 +21,7 @@ struct option {
 	size_t field;
 	uint64_t min;
 	uint64_t max;
+	bool is_output; /* from a config file, only a run on ports takes it */
 };
 
 /* `name` may go on with "=value". NULL if there is no such option. */

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """--config, and the example in config/."""
+import select
+import socket
+
 import pytest
 
 from support.packets import DNS, STRANGER, WEB
@@ -43,7 +46,6 @@ def test_the_command_line_wins_and_replaces_a_list(sandbox):
 
 def test_one_file_serves_every_mode(sandbox):
     replay(sandbox, PLAIN + "write = kept.pcap\nburst = 8\nportlist = 7\n")
-    (sandbox / "kept.pcap").unlink()
     assert "flows: 2 " in sandbox.check("--config=my.conf").stdout
     sandbox.run_ports(["net_pcap0,rx_pcap=in.pcap"], "--config=my.conf", "--portmask=1")
     assert pick(sandbox.summary(), "hits", "dropped") == (2, 1)
@@ -72,6 +74,9 @@ def test_a_bad_line_is_named(sandbox, line, named):
     ("capacity = 2M\nmax-flows = 1M", 2, "lower the one"),
     ("default-action = cutoff:5", 2, "add --learn"),
     ("portmask = 1\nportlist = 0", 2, "give only one"),
+    ("learn\nestablished-timeout = 1h", 2, "add --bidirectional"),
+    ("zone = vni\ndecap = gre\nstate = none", 2, "add --decap vxlan"),
+    ("zone = vni\nstate = rules.csv", 0, "warning: --zone vni"),
     ("rules = rules.csv", 1, "add --learn"),
     ("flows = flows.csv\ntable = rte_hash\ncapacity = 1", 1, "raise --capacity"),
     ("learn", 0, ""),
@@ -87,7 +92,30 @@ def test_a_missing_file_is_named(sandbox):
 
 
 @pytest.mark.parametrize("command", [
-    [CUCKOOFLOW, "replay", "in.pcap"],
+    ["replay", "in.pcap"], ["check"], ["explain", *WEB],
+    ["diff", "in.pcap", "--config=live.conf", "--vs"]], ids=lambda words: words[0])
+def test_only_a_run_on_ports_uses_its_outputs(sandbox, command):
+    files = "records", "summary", "report", "write", "write-dropped", "changes", "state", "socket"
+    sandbox.capture([WEB.frame()])
+    with socket.socket(type=socket.SOCK_DGRAM) as collector:
+        collector.bind(("127.0.0.1", 0))
+        sandbox.write("live.conf", "".join(f"{name} = {sandbox.write(name, 'live')}\n"
+                                           for name in files)
+                      + f"learn\nipfix = udp://127.0.0.1:{collector.getsockname()[1]}\n")
+        result = sandbox.run(CUCKOOFLOW, *command, "--config=live.conf")
+        assert not select.select([collector], [], [], 0)[0]
+    assert {(sandbox / name).read_text() for name in files} == {"live"}
+    if "replay" in command:
+        assert_one_message(result, "live.conf:1: warning", "give --records")
+
+
+def test_diff_heeds_its_fail_on_change(sandbox):
+    sandbox.run(CUCKOOFLOW, "diff", sandbox.capture([WEB.frame()]), "--vs", "--config",
+                sandbox.write("my.conf", "fail-on-change\ndefault-action = drop\n"), status=3)
+
+
+@pytest.mark.parametrize("command", [
+    ports_command(["net_pcap0,rx_pcap=in.pcap"], "--exit-on-eof"),
     ports_command(["net_pcap0,rx_pcap=in.pcap,tx_pcap=./my.conf"], "--exit-on-eof", "--summary=s"),
 ], ids=["summary", "tx_pcap"])
 def test_it_cannot_be_an_output(sandbox, command):
