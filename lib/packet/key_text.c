@@ -54,7 +54,43 @@ static const struct {
 	{"nohe6", 59},
 	{"opts6", 60},
 	{"mhead", 135},
+	/* Those of /etc/protocols, where older releases of Suricata looked */
+	{"ip-encap", 4},
+	{"ipsec-esp", 50},
+	{"ipsec-ah", 51},
+	{"ospfigp", 89},
+	{"mobility-header", 135},
 };
+
+/* IANA's keywords as Suricata spells them. They are read, and never written. */
+/* clang-format off */
+static const char *const keywords[] = {
+	[0] = "HOPOPT", "ICMP", "IGMP", "GGP", "IP-in-IP", "ST",
+	[6] = "TCP", "CBT", "EGP", "IGP", "BBN-RCC-MON", "NVP-II",
+	[12] = "PUP", "ARGUS", "EMCON", "XNET", "CHAOS", "UDP",
+	[18] = "MUX", "DCN-MEAS", "HMP", "PRM", "XNS-IDP", "TRUNK-1",
+	[24] = "TRUNK-2", "LEAF-1", "LEAF-2", "RDP", "IRTP", "ISO-TP4",
+	[30] = "NETBLT", "MFE-NSP", "MERIT-INP", "DCCP", "3PC", "IDPR",
+	[36] = "XTP", "DDP", "IDPR-CMTP", "TP++", "IL", "IPv6",
+	[42] = "SDRP", "IPv6-Route", "IPv6-Frag", "IDRP", "RSVP", "GRE",
+	[48] = "DSR", "BNA", "ESP", "AH", "I-NLSP", "SwIPe",
+	[54] = "NARP", "MOBILE", "TLSP", "SKIP", "IPv6-ICMP", "IPv6-NoNxt",
+	[60] = "IPv6-Opts", NULL, "CFTP", NULL, "SAT-EXPAK", "KRYPTOLAN",
+	[66] = "RVD", "IPPC", NULL, "SAT-MON", "VISA", "IPCU",
+	[72] = "CPNX", "CPHB", "WSN", "PVP", "BR-SAT-MON", "SUN-ND",
+	[78] = "WB-MON", "WB-EXPAK", "ISO-IP", "VMTP", "SECURE-VMTP", "VINES",
+	[84] = "TTP", "NSFNET-IGP", "DGP", "TCF", "EIGRP", "OSPF",
+	[90] = "Sprite-RPC", "LARP", "MTP", "AX.25", "OS", "MICP",
+	[96] = "SCC-SP", "ETHERIP", "ENCAP", NULL, "GMTP", "IFMP",
+	[102] = "PNNI", "PIM", "ARIS", "SCPS", "QNX", "A/N",
+	[108] = "IPComp", "SNP", "Compaq-Peer", "IPX-in-IP", "VRRP", "PGM",
+	[114] = NULL, "L2TP", "DDX", "IATP", "STP", "SRP",
+	[120] = "UTI", "SMP", "SM", "PTP", "IS-IS", "FIRE",
+	[126] = "CRTP", "CRUDP", "SSCOPMCE", "IPLT", "SPS", "PIPE",
+	[132] = "SCTP", "FC", "RSVP-E2E-IGNORE", "Mobility", "UDPLite", "MPLS-in-IP",
+	[138] = "manet", "HIP", "Shim6", "WESP", "ROHC", "Ethernet",
+};
+/* clang-format on */
 
 const char *proto_name(uint8_t proto)
 {
@@ -81,6 +117,15 @@ const char *parse_proto(const char *text, enum ip_family family, uint8_t *proto)
 			*proto = IPPROTO_ICMPV6;
 		return NULL;
 	}
+	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++) {
+		if (keywords[i] && strcasecmp(text, keywords[i]) == 0) {
+			*proto = (uint8_t)i;
+			return NULL;
+		}
+	}
+	if (strcmp(text, "Any") == 0)
+		return "is Suricata's name for protocols 61, 63, 68, 99 and 114 alike; give the "
+		       "number, or remove these rows";
 	if (strcmp(text, ZEEK_OTHER_PROTO) == 0)
 		return "does not say which protocol; log Zeek's ip_proto column too, or remove "
 		       "these rows";
@@ -173,6 +218,30 @@ static const char *parse_flow_port(const char *text, const struct flow_key *key,
 	return NULL;
 }
 
+/* nfdump has 0 for sport, and for dport 256 * type + code, or in later releases type.code. */
+static bool parse_nfdump_icmp(const char *const fields[KEY_FIELDS], struct flow_key *key)
+{
+	char type_text[4];
+	char code_text[4];
+	uint64_t type;
+	uint64_t code;
+	char more;
+
+	if (strcmp(fields[KEY_SPORT], "0") != 0)
+		return false;
+	if (sscanf(fields[KEY_DPORT], "%3[0-9].%3[0-9]%c", type_text, code_text, &more) == 2) {
+		if (!parse_number(type_text, UINT8_MAX, &type) ||
+		    !parse_number(code_text, UINT8_MAX, &code))
+			return false;
+		code |= type << 8;
+	} else if (!parse_number(fields[KEY_DPORT], UINT16_MAX, &code)) {
+		return false;
+	}
+	key->sport = (uint16_t)(code >> 8);
+	key->dport = (uint8_t)code;
+	return true;
+}
+
 const char *flow_key_parse(const char *const fields[KEY_FIELDS], struct key_options options,
                            struct flow_key *key, struct key_notes *notes)
 {
@@ -203,13 +272,15 @@ const char *flow_key_parse(const char *const fields[KEY_FIELDS], struct key_opti
 	flow_key_set(key, src.family, proto, src.bytes, 0, dst.bytes, 0);
 	flow_key_qualify(key, options, zone);
 
+	if (key->has_icmp_type && parse_nfdump_icmp(fields, key))
+		return NULL;
 	notes->bad_field = KEY_SPORT;
 	problem = parse_flow_port(fields[KEY_SPORT], key, &key->sport, notes);
 	if (problem)
 		return problem;
 	notes->bad_field = KEY_DPORT;
 	if (key->has_icmp_type && strchr(fields[KEY_DPORT], '.') && !strchr(fields[KEY_SPORT], '.'))
-		return ICMP_NUMBER_PROBLEM; /* nfdump's 8.0 would pass for code 8 */
+		return ICMP_NUMBER_PROBLEM; /* 8.0 could be type 8, or code 8 */
 	return parse_flow_port(fields[KEY_DPORT], key, &key->dport, notes);
 }
 

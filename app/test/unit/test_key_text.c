@@ -111,6 +111,45 @@ TEST(protocol_names_read_back)
 	assert_null(proto_name(253));
 }
 
+TEST(suricatas_names_for_protocols_are_known)
+{
+	static const struct {
+		const char *name;
+		uint8_t number;
+	} names[] = {{"HOPOPT", 0},     {"IP-in-IP", 4},   {"TP++", 39},    {"IPv6-NoNxt", 59},
+	             {"CFTP", 62},      {"AX.25", 93},     {"A/N", 107},    {"IS-IS", 124},
+	             {"Ethernet", 143}, {"IPSEC-ESP", 50}, {"OSPFIGP", 89}, {"253", 253}};
+	uint8_t proto;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		assert_null(parse_proto(names[i].name, FAMILY_IPV4, &proto));
+		assert_int_equal(proto, names[i].number);
+	}
+	assert_non_null(strstr(parse_proto("Any", FAMILY_IPV4, &proto), "61, 63"));
+}
+
+TEST(icmp_is_read_as_nfdump_writes_it)
+{
+	static const struct {
+		const char *sport, *dport;
+		int type, code; /* -1 if it is refused */
+	} rows[] = {{"0", "771", 3, 3},   {"0", "34560", 135, 0}, {"0", "8.0", 8, 0},
+	            {"0", "3.10", 3, 10}, {"0", "0", 0, 0},       {"3.0", "4.0", 3, 4},
+	            {"8", "2048", -1},    {"3", "4.0", -1},       {"0", "256.1", -1},
+	            {"0", "65536", -1}};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		struct key_notes notes;
+		struct flow_key key;
+		const char *problem =
+			flow_key_parse(FIELDS("ICMP6", "::1", rows[i].sport, "::2", rows[i].dport),
+		                       (struct key_options){.icmp_types = true}, &key, &notes);
+
+		assert_int_equal(problem ? -1 : key.sport, rows[i].type);
+		assert_int_equal(problem ? 0 : key.dport, rows[i].code);
+	}
+}
+
 TEST(only_the_name_icmp_follows_the_family)
 {
 	assert_int_equal(key_of(FIELDS("icmp", "::1", "", "::2", "")).proto, IPPROTO_ICMPV6);
@@ -175,6 +214,8 @@ int main(void)
 		cmocka_unit_test(addresses_are_written_as_rfc_5952_says),
 		cmocka_unit_test(a_parsed_key_has_zero_padding),
 		cmocka_unit_test(protocol_names_read_back),
+		cmocka_unit_test(suricatas_names_for_protocols_are_known),
+		cmocka_unit_test(icmp_is_read_as_nfdump_writes_it),
 		cmocka_unit_test(only_the_name_icmp_follows_the_family),
 		cmocka_unit_test(ports_of_a_portless_protocol_are_ignored_with_a_note),
 		cmocka_unit_test(a_bad_field_is_named_with_its_fault),
