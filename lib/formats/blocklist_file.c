@@ -2,6 +2,7 @@
 #include "formats/blocklist_file.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "formats/feed_checks.h"
 #include "formats/feed_json.h"
@@ -14,6 +15,31 @@ struct loading {
 	struct listed_prefix entry;
 	int error;
 };
+
+const char *blocklist_file_name(const char *given, char file[PATH_MAX])
+{
+	if (access(given, F_OK) == 0 || snprintf(file, PATH_MAX, "%s", given) >= PATH_MAX)
+		return given;
+	for (char *hash; (hash = strrchr(file, '#'));) {
+		*hash = '\0';
+		if (access(file, F_OK) == 0)
+			return file;
+	}
+	return given;
+}
+
+/* Splits what follows the # in place. */
+static bool choose(struct feed *feed, char *paths)
+{
+	while (paths && feed->choice_count < FEED_CHOICES_MAX) {
+		const char *path = trim(strsep(&paths, ","));
+
+		if (!*path)
+			return false;
+		feed->choices[feed->choice_count++] = path;
+	}
+	return !paths;
+}
 
 void blocklist_file_read(struct feed *feed)
 {
@@ -41,8 +67,18 @@ static int read_file(struct blocklist *list, const char *path, uint32_t number,
 	struct loading loading = {list, blocklist_facts(list, number), {.file = number}};
 	struct feed feed = {.add = add_prefix, .context = &loading};
 	char limit[COUNT_TEXT_SIZE];
+	char paths[PATH_MAX];
+	char file[PATH_MAX];
+	const char *name = blocklist_file_name(path, file);
 
-	if (!line_reader_open(&feed.lines, path, problems))
+	snprintf(paths, sizeof(paths), "%s", path + strlen(name));
+	if (*paths && !choose(&feed, paths + 1)) {
+		problem_at(problems, path, 0,
+		           "a path after the # is empty, or there are more than 64; give "
+		           "FILE#PATH[,PATH]");
+		return 0;
+	}
+	if (!line_reader_open(&feed.lines, name, problems))
 		return 0;
 	blocklist_file_read(&feed);
 	line_reader_close(&feed.lines);

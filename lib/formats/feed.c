@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "formats/feed.h"
 
-#define FIELD_SIZE 128U
-#define SHORTEST_USUAL_LENGTH 8U
+#define ENTRY_SIZE 128U
 
 static void warn(struct feed *feed, bool *warned, const char *text, const char *warning)
 {
@@ -14,7 +13,7 @@ static const char *parse_range(const char *text, const char *dash, struct feed_e
 {
 	static const char *const malformed =
 		"is not a range; give two whole addresses of one family, as in 192.0.2.1-192.0.2.9";
-	char first[FIELD_SIZE];
+	char first[ENTRY_SIZE];
 	bool masked;
 
 	snprintf(first, sizeof(first), "%.*s", (int)(dash - text), text);
@@ -34,7 +33,7 @@ const char *feed_entry_parse(const char *text, struct feed_entry *entry)
 {
 	const char *dash = strchr(text, '-');
 
-	*entry = (struct feed_entry){0};
+	*entry = (struct feed_entry){.is_bare = !dash && !strchr(text, '/')};
 	return dash ? parse_range(text, dash, entry)
 	            : prefix_parse(text, &entry->first, &entry->masked);
 }
@@ -111,50 +110,34 @@ static char *without_port(char *text)
 	return text;
 }
 
-void feed_add_field(struct feed *feed, const char *text)
+bool feed_parse_field(struct feed *feed, const char *text, struct feed_entry *entry)
 {
-	struct feed_entry entry;
-	char copy[FIELD_SIZE];
+	char copy[ENTRY_SIZE];
 	bool fits = (size_t)snprintf(copy, sizeof(copy), "%s", text) < sizeof(copy);
-	const char *problem = feed_entry_parse(fits ? without_port(trim(copy)) : text, &entry);
+	const char *problem = feed_entry_parse(fits ? without_port(trim(copy)) : text, entry);
 
 	if (problem)
 		problem_at(feed->lines.problems, feed->lines.path, feed->line, "'%.80s' %s", text,
 		           problem);
-	else
-		feed_add(feed, &entry, text);
-}
-
-void feed_doubt_number(struct feed *feed, const char *host, const char *number,
-                       const char *taken_as)
-{
-	struct prefix prefix;
-	uint64_t length;
-	bool masked;
-
-	if (parse_number(number, 127, &length) && length >= SHORTEST_USUAL_LENGTH &&
-	    !prefix_parse(host, &prefix, &masked) && prefix_is_host(&prefix) &&
-	    length < prefix.length && !prefix_shorten(&prefix, (unsigned)length))
-		warn_once_at(feed->lines.problems, &feed->warned_of_count, feed->lines.path,
-		             feed->line,
-		             "'%s' and '%s' are taken as one host and a %s; for a prefix, put / "
-		             "before the length",
-		             host, number, taken_as);
+	return !problem;
 }
 
 void feed_skip_other_type(struct feed *feed, const char *type)
 {
 	warn(feed, &feed->warned_of_other_types, type,
-	     "is not a type of address, so entries like this one are left out; "
+	     "is not a type of address to list, so entries like this one are left out; "
 	     "a feed of addresses alone avoids this warning");
 }
 
-void feed_report_several(struct feed *feed, const char *kind, const char *names, const char *tool)
+void feed_refuse(struct feed *feed, const char *format, ...)
 {
+	char message[2048];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
 	if (!feed->lines.gave_up)
-		problem_at(feed->lines.problems, feed->lines.path, feed->line,
-		           "there are addresses in several %s: %s; keep only the one to list, as "
-		           "with %s",
-		           kind, names, tool);
+		problem_at(feed->lines.problems, feed->lines.path, feed->line, "%s", message);
 	feed->lines.gave_up = true;
 }

@@ -8,16 +8,18 @@
 
 /* In lower case, and with nothing between the words of a name. */
 static const char *const names[] = {
-	[FIELD_ADDRESS] = " ip ips ipv4 ipv6 ipaddr ipaddress ipaddresses address addresses cidr "
-			  "cidrs prefix prefixes ipprefix ipv4prefix ipv6prefix addressprefixes "
-			  "ipv4cidrs ipv6cidrs ipv6addresses iprange srcip dstip ioc iocvalue "
-			  "indicator ",
+	[FIELD_ADDRESS] = " ip ips ipv4 ipv6 ipaddr ipaddress ipaddresses address addresses cidrs "
+			  "prefixes ipprefix ipv4prefix ipv6prefix iprange srcip dstip ioc "
+			  "iocvalue indicator network ",
+	[FIELD_PREFIX] = " cidr prefix ",
 	[FIELD_REMARK] = " comment comments description note notes reason reference references "
-			 "tags hostname rdns ptr asname malware reporter version synctoken ",
+			 "tags hostname rdns ptr asname malware reporter version synctoken port "
+			 "dstport count hits score ",
 	[FIELD_TYPE] = " type ioctype indicatortype ",
-	[FIELD_LENGTH] = " length prefixlen prefixlength masklen mask netmask bits ",
-	[FIELD_EXEMPTION] = " allow allowed allowlist whitelist exclude excluded exclusions except "
-			    "exceptions ",
+	[FIELD_LENGTH] = " prefixlen prefixlength prefixbits prefixsize pfxlen plen cidrlen "
+			 "cidrlength mask masklen masklength maskbits netmask networkmask "
+			 "subnetmask wildcard wildcardmask ",
+	[FIELD_SIZE] = " len length bits subnet ",
 };
 
 enum field_role field_role(const char *name)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Tells which fields of a feed hold its entries, for a table's columns and JSON's members alike. */
+/* What the name of a feed's column or member says of it. */
 #ifndef FORMATS_FEED_FIELDS_H
 #define FORMATS_FEED_FIELDS_H
 
@@ -8,10 +8,11 @@
 enum field_role {
 	FIELD_UNKNOWN, /* it holds an entry if that looks like one */
 	FIELD_ADDRESS,
-	FIELD_REMARK, /* never an entry, whatever it looks like */
+	FIELD_PREFIX, /* an entry, or if it is a number, a FIELD_SIZE */
+	FIELD_REMARK, /* neither an entry nor a length, whatever it looks like */
 	FIELD_TYPE, /* of the indicator, in a feed that also lists domains or hashes */
 	FIELD_LENGTH, /* of a prefix whose address is in another field */
-	FIELD_EXEMPTION, /* what is not to be listed */
+	FIELD_SIZE, /* the same, but only where its number could be one */
 };
 
 enum field_role field_role(const char *name);

@@ -16,8 +16,8 @@ static bool starts_with(const char *line, const char *start)
 
 static bool holds_no_entry(const char *line)
 {
-	static const char *const starts[] = {"ExitNode ", "Published ", "LastStatus ",
-	                                     "Start\tEnd\t"};
+	static const char *const starts[] = {"ExitNode ",       "Published ",  "LastStatus ",
+	                                     "@type tordnsel ", "Downloaded ", "Start\tEnd\t"};
 
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
 		if (starts_with(line, starts[i]))
@@ -83,4 +83,18 @@ char *feed_entry_of(char *line)
 		return strsep(&address, " ");
 	}
 	return line;
+}
+
+/* As in "64496 | NAME | 192.0.2.1 | 2026-01-01 10:00:00 | sshpwauth". The number may be NA. */
+char *feed_dataplane_entry(char *copy, const char *line)
+{
+	const char *bar = line + strspn(line, "0123456789NA ");
+
+	for (bar = *bar == '|' ? bar : NULL; bar; bar = strchr(bar + 1, '|')) {
+		int size = 0;
+
+		if (sscanf(bar, "| %63[^| ] | %*4[0-9]-%*2[0-9]-%n", copy, &size) == 1 && size > 0)
+			return copy;
+	}
+	return NULL;
 }

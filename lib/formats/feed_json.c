@@ -1,181 +1,179 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * Publishers share no layout, so the whole document is searched. An entry is a string in an array
- * of addresses, or the one address of an object. Where an object has an address and further ones,
- * as a source beside a destination or a host beside its network, there is no telling which is
- * meant.
- */
 #include "formats/feed_json.h"
 
 #include <string.h>
+#include <strings.h>
 
-#include "formats/feed_fields.h"
+#include "formats/feed_lengths.h"
+#include "formats/feed_paths.h"
+#include "formats/feed_publishers.h"
 #include "formats/json_reader.h"
 
-struct search {
-	struct feed *feed;
-	bool is_a_list; /* even with no entry, unlike a server's error message */
-};
-
-static bool search_value(struct search *search, const char *name, json_t *value);
-
-static bool is_entry(enum field_role role, const json_t *value)
+static const char *text_of(const json_t *object, const char *name)
 {
-	return json_is_string(value) && json_string_length(value) > 0 &&
-	       (role == FIELD_ADDRESS || resembles_address(json_string_value(value)));
+	const char *text = json_string_value(json_object_get(object, name));
+
+	return text ? text : "";
 }
 
-/* NOLINTBEGIN(misc-no-recursion): Jansson limits the depth */
-
-/* The searches return whether there was an entry, good or bad. */
-static bool search_array(struct search *search, const char *name, json_t *array)
+/* What the object says that its entry is, if that is no address to list. */
+static const char *other_type_of(json_t *object, const char *entry)
 {
-	enum field_role role = field_role(name);
-	bool of_addresses = false;
-	bool found = false;
-	json_t *value;
-	size_t i;
-
-	search->is_a_list |= role == FIELD_ADDRESS && json_array_size(array) == 0;
-	json_array_foreach(array, i, value)
-		of_addresses = of_addresses || is_entry(role, value);
-	json_array_foreach(array, i, value) {
-		if (of_addresses && json_is_string(value))
-			feed_add_field(search->feed, json_string_value(value));
-		else
-			found |= search_value(search, name, value);
-	}
-	return found || of_addresses;
-}
-
-/* As "domain" in a feed of mixed indicators. NULL for an object that may hold addresses. */
-static const char *other_type_of(json_t *object)
-{
-	const char *type = NULL;
+	const char *scope = text_of(object, "scope");
 	const char *name;
 	json_t *value;
 
-	json_object_foreach(object, name, value) {
-		enum field_role role = field_role(name);
+	/* A decision of CrowdSec's may be about a country, or ask only for a captcha. */
+	if (*scope && json_object_get(object, "value")) {
+		const char *type = text_of(object, "type");
 
-		if (role == FIELD_TYPE && json_is_string(value) &&
-		    is_other_type(json_string_value(value)))
-			type = json_string_value(value);
-		else if (role == FIELD_ADDRESS && is_entry(FIELD_UNKNOWN, value))
-			return NULL;
+		if (strcasecmp(scope, "ip") != 0 && strcasecmp(scope, "range") != 0)
+			return scope;
+		if (json_is_true(json_object_get(object, "simulated")))
+			return "simulated";
+		return *type && strcasecmp(type, "ban") != 0 ? type : NULL;
 	}
-	return type;
+	if (resembles_address(entry))
+		return NULL;
+	json_object_foreach(object, name, value) {
+		if (field_role(name) == FIELD_TYPE && is_other_type(text_of(object, name)))
+			return json_string_value(value);
+	}
+	return NULL;
 }
 
-/* As in {"address": "192.0.2.0", "prefix": 24}. */
-static void doubt_lengths(struct feed *feed, json_t *object, const char *address)
+static void add_text(struct feed *feed, json_t *object, const char *text)
 {
-	const char *name;
-	json_t *value;
-
-	json_object_foreach(object, name, value) {
-		enum field_role role = field_role(name);
-		char number[COUNT_TEXT_SIZE];
-
-		if (role != FIELD_LENGTH && (role != FIELD_ADDRESS || !json_is_number(value)))
-			continue;
-		snprintf(number, sizeof(number), "%g", json_number_value(value));
-		feed_doubt_number(feed, address,
-		                  json_is_string(value) ? json_string_value(value) : number,
-		                  "member of its own");
-	}
-}
-
-static bool search_object(struct search *search, json_t *object)
-{
-	struct feed *feed = search->feed;
-	const char *other_type = other_type_of(object);
-	char names[512] = "";
-	const char *own = NULL;
-	unsigned sources = 0;
+	const char *other_type = other_type_of(object, text);
+	struct feed_entry entry;
 	const char *name;
 	json_t *value;
 
 	if (other_type) {
 		feed_skip_other_type(feed, other_type);
-		return false;
+		return;
 	}
-	json_object_foreach(object, name, value) {
-		enum field_role role = field_role(name);
-		size_t used = strlen(names);
+	if (!*text || !feed_parse_field(feed, text, &entry))
+		return;
+	json_object_foreach(entry.is_bare ? object : NULL, name, value) {
+		char number[COUNT_TEXT_SIZE] = "";
 
-		if (role == FIELD_REMARK)
-			continue;
-		if (is_entry(role, value)) {
-			own = json_string_value(value);
-			feed_add_field(feed, own);
-		} else if (!search_value(search, name, value)) {
-			continue;
-		}
-		if (role == FIELD_EXEMPTION)
-			problem_at(feed->lines.problems, feed->lines.path, feed->line,
-			           "'%.40s' seems to hold addresses that are not to be listed; "
-			           "take out the others with jq",
-			           name);
-		snprintf(names + used, sizeof(names) - used, "%s%.40s", sources++ ? ", " : "",
-		         name);
+		if (json_is_number(value))
+			snprintf(number, sizeof(number), "%g", json_number_value(value));
+		if (!feed_take_length(feed, &entry, field_role(name),
+		                      json_is_string(value) ? json_string_value(value) : number))
+			return;
 	}
-	if (own && sources > 1)
-		feed_report_several(feed, "members", names, "jq");
-	else if (own)
-		doubt_lengths(feed, object, own);
-	return sources > 0;
+	feed_add(feed, &entry, text);
 }
 
-static bool search_value(struct search *search, const char *name, json_t *value)
+/* An entry is a string, or one of the objects that nft writes for the elements of a set. */
+static void add_value(void *context, json_t *object, json_t *value)
 {
-	if (json_is_array(value))
-		return search_array(search, name, value);
-	return json_is_object(value) && search_object(search, value);
-}
+	struct feed *feed = context;
+	char range[2 * PREFIX_TEXT_SIZE];
+	const char *first;
+	const char *last;
 
-/* NOLINTEND(misc-no-recursion) */
+	json_unpack(value, "{s{so}}", "elem", "val", &value);
+	if (json_is_string(value)) {
+		add_text(feed, object, json_string_value(value));
+	} else if (json_unpack(value, "{s{ss}}", "prefix", "addr", &first) == 0) {
+		add_text(feed, json_object_get(value, "prefix"), first);
+	} else if (json_unpack(value, "{s[ss!]}", "range", &first, &last) == 0) {
+		snprintf(range, sizeof(range), "%s-%s", first, last);
+		add_text(feed, NULL, range);
+	} else if (!json_is_null(value)) {
+		feed_refuse(feed,
+		            "an entry is not an address, but an object, a number or a truth value; "
+		            "list addresses alone, or give the whole path to them, as in "
+		            "FILE#prefixes.ip_prefix");
+	}
+}
 
 /* Spamhaus ends its lists with a line that counts their records. */
-static void check_metadata(struct search *search, const json_t *value, uint64_t *counted)
+static bool is_metadata(struct feed *feed, const json_t *document, uint64_t *counted)
 {
-	const char *type = json_string_value(json_object_get(value, "type"));
-	const json_t *records = json_object_get(value, "records");
-	struct feed *feed = search->feed;
+	const json_t *records = json_object_get(document, "records");
 
-	if (!type || strcmp(type, "metadata") != 0 || !json_is_number(records))
-		return;
-	search->is_a_list = true;
+	if (strcmp(text_of(document, "type"), "metadata") != 0 || !json_is_number(records))
+		return false;
 	if (feed->entries > *counted &&
 	    json_number_value(records) > (double)(feed->entries - *counted))
 		warn_at(feed->lines.problems, feed->lines.path, feed->line,
 		        "this line counts more records than there are; unless you removed some, "
 		        "fetch the file again");
 	*counted = feed->entries;
+	return true;
+}
+
+/* Takes the entries at the user's paths. Returns the first path that no document has had. */
+static const char *read_chosen(struct feed *feed, json_t *document, bool found[FEED_CHOICES_MAX])
+{
+	const char *missing = NULL;
+
+	for (unsigned i = 0; i < feed->choice_count; i++) {
+		found[i] |= feed_path_follow(document, feed->choices[i], add_value, feed);
+		if (!found[i] && !missing)
+			missing = feed->choices[i];
+	}
+	return missing;
+}
+
+/* Returns false for a document of no known publisher. */
+static bool read_published(struct feed *feed, json_t *document)
+{
+	const char *const *paths = feed_publisher_paths(document);
+
+	if (feed_path_count(document, "nftables.set") > 1)
+		feed_refuse(feed,
+		            "there are several sets here; write one alone, with nft -j list set");
+	for (size_t i = 0; paths && paths[i]; i++)
+		feed_path_follow(document, paths[i], add_value, feed);
+	return paths != NULL;
 }
 
 void feed_read_json(struct feed *feed)
 {
-	struct search search = {feed};
+	json_t *census = json_object();
+	bool found[FEED_CHOICES_MAX] = {0};
+	const char *missing = NULL;
+	char paths[FEED_CENSUS_SIZE];
+	bool is_known = false;
 	uint64_t counted = 0;
-	json_t *value;
+	json_t *document;
 
-	while ((value = json_read_next(&feed->lines, JSON_REJECT_DUPLICATES, &feed->line))) {
-		const json_t *error = json_object_get(value, "error");
+	while ((document = json_read_next(&feed->lines, JSON_REJECT_DUPLICATES, &feed->line))) {
+		const json_t *error = json_object_get(document, "error");
 
 		/* Such a reply may well hold an address: that of whoever asked. */
-		if (json_string_length(error) > 0 || json_object_size(error) > 0) {
-			problem_at(feed->lines.problems, feed->lines.path, feed->line,
-			           "this JSON is a server's error message; fetch the file again");
-			feed->lines.gave_up = true;
-		} else {
-			search.is_a_list |= search_value(&search, "addresses", value);
-		}
-		check_metadata(&search, value, &counted);
-		json_decref(value);
+		if (json_string_length(error) > 0 || json_object_size(error) > 0)
+			feed_refuse(feed,
+			            "this JSON is a server's error message; fetch the file again");
+		else if (feed->choice_count > 0 ? !(missing = read_chosen(feed, document, found))
+		                                : is_metadata(feed, document, &counted) ||
+		                                          read_published(feed, document))
+			is_known = true;
+		else if (!feed_census_add(census, document))
+			feed_refuse(feed, OUT_OF_MEMORY);
+		json_decref(document);
 	}
-	if (!search.is_a_list && !feed->lines.gave_up)
-		problem_at(feed->lines.problems, feed->lines.path, 0,
-		           "this JSON has no addresses among its values; if it is a server's error "
-		           "message, fetch it again, or else take them out with jq -r");
+	feed->line = 0;
+	feed_census_format(paths, census);
+	if (missing)
+		feed_refuse(feed,
+		            "this JSON has no path '%.200s'; after the #, give one that holds "
+		            "addresses: %s",
+		            missing, *paths ? paths : "there are none");
+	else if (*paths && feed->choice_count == 0)
+		feed_refuse(
+			feed,
+			"this JSON is of no known publisher; give it as FILE#PATH[,PATH], choosing "
+			"among the paths that hold addresses: %s",
+			paths);
+	else if (!is_known)
+		feed_refuse(feed,
+		            "this JSON has no addresses among its values; if it is a server's "
+		            "error message, fetch it again");
+	json_decref(census);
 }

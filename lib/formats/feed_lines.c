@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "formats/feed_forms.h"
+#include "formats/feed_lengths.h"
 #include "formats/feed_table.h"
 
 #define HEADER_SIZE 1024U
@@ -12,62 +13,48 @@
 	"address, prefix or range a line, and put # before any comment"
 
 /* Only a count may follow an entry, as in ipsum. Anything else could change its meaning. */
-static const char *add_line(struct feed *feed, char *text)
+static const char *parse_line(char *text, struct feed_entry *entry, const char **count)
 {
 	char *end = text + strcspn(text, BLANKS);
 	const char *trailer = end + strspn(end, BLANKS);
 	const char blank = *end;
-	struct feed_entry entry;
 	const char *problem;
 
-	if (strchr(text, '-') && !feed_entry_parse(text, &entry)) {
-		feed_add(feed, &entry, text);
+	*count = "";
+	if (strchr(text, '-') && !feed_entry_parse(text, entry))
 		return NULL;
-	}
 	if (*trailer == '-')
-		return feed_entry_parse(text, &entry);
+		return feed_entry_parse(text, entry);
 	*end = '\0';
-	problem = feed_entry_parse(text, &entry);
+	problem = feed_entry_parse(text, entry);
 	if (problem ? strchr(text, ',') != NULL : trailer[strspn(trailer, "0123456789")] != '\0')
 		problem = MORE_THAN_AN_ADDRESS;
-	if (!problem) {
-		feed_doubt_number(feed, text, trailer, "count");
-		feed_add(feed, &entry, text);
-	}
 	*end = blank;
+	*count = trailer;
 	return problem;
 }
 
-/* The first word of a field, without quotes. Empty if it is too long for a prefix. */
-static const char *first_word(char word[PREFIX_TEXT_SIZE], const char *field)
-{
-	const char *start = field + strspn(field, BLANKS "\"");
-	size_t size = strcspn(start, BLANKS "\";#");
-
-	*(char *)mempcpy(word, start, size < PREFIX_TEXT_SIZE ? size : 0) = '\0';
-	return word;
-}
-
 /* In a table with semicolons, the other columns would pass for a comment. */
-static void warn_of_columns(struct feed *feed)
+static void check_columns(struct feed *feed, struct length_doubt *doubt,
+                          const struct feed_entry *entry)
 {
 	const char *line = feed->lines.text;
-	const char *at = line + strcspn(line, "#;");
-	char words[2][PREFIX_TEXT_SIZE];
-	struct prefix prefix;
-	bool masked;
+	const char *first = line + strcspn(line, "#;");
 
-	if (*at != ';' || at == line)
-		return;
-	feed_doubt_number(feed, first_word(words[0], line), first_word(words[1], at + 1),
-	                  "comment");
-	for (; *at == ';'; at += 1 + strcspn(at + 1, "#;")) {
-		if (!prefix_parse(first_word(words[0], at + 1), &prefix, &masked))
-			warn_once_at(feed->lines.problems, &feed->warned_of_comment,
-			             feed->lines.path, feed->line,
-			             "'%.80s' has an address after the semicolon, which starts a "
-			             "comment; to block it, give it a line of its own",
-			             line);
+	for (const char *at = first; *at == ';'; at += 1 + strcspn(at + 1, "#;")) {
+		const char *start = at + 1 + strspn(at + 1, BLANKS "\"/");
+		char field[2 * PREFIX_TEXT_SIZE];
+		struct feed_entry other;
+
+		snprintf(field, sizeof(field), "%.*s", (int)strcspn(start, "\";#"), start);
+		if (at == first)
+			feed_weigh_number(feed, doubt, entry, trim(field));
+		if (!feed_entry_parse(trim(field), &other))
+			feed_refuse(
+				feed,
+				"'%.80s' has an address after the semicolon; choose columns, as "
+				"in FILE#1 or FILE#1,2, or put # before a comment",
+				line);
 	}
 }
 
@@ -86,28 +73,38 @@ static void read_lines(struct feed *feed, char *copy)
 {
 	struct line_reader *lines = &feed->lines;
 	char comment[HEADER_SIZE] = "";
+	struct length_doubt doubt = {0};
 	bool is_first = true;
 
 	while (line_reader_next(lines)) {
-		char *text = feed_entry_of(content_of(copy, lines->text));
+		char *listed = feed_dataplane_entry(copy, lines->text);
+		char *text = listed ? listed : feed_entry_of(content_of(copy, lines->text));
+		struct feed_entry entry;
 		const char *problem;
+		const char *count;
 
 		feed->line = lines->number;
 		if (is_first && *lines->text == '#' && strpbrk(lines->text, ",;\t"))
 			snprintf(comment, sizeof(comment), "%s", lines->text + 1);
-		problem = *text ? add_line(feed, text) : NULL;
-		if (!problem)
-			warn_of_columns(feed);
-		else if (is_first && feed_read_table(feed, comment))
+		if (!*text)
+			continue;
+		problem = parse_line(text, &entry, &count);
+		if (is_first && (problem || feed->choice_count > 0) &&
+		    feed_read_table(feed, comment))
 			return;
-		else
+		line_reader_found_entry(lines);
+		is_first = false;
+		if (problem) {
 			problem_at(lines->problems, lines->path, lines->number, "'%.80s' %s", text,
 			           problem);
-		if (*text) {
-			line_reader_found_entry(lines);
-			is_first = false;
+			continue;
 		}
+		feed_weigh_number(feed, &doubt, &entry, count);
+		if (!listed)
+			check_columns(feed, &doubt, &entry);
+		feed_add(feed, &entry, text);
 	}
+	feed_settle_doubt(feed, &doubt);
 }
 
 void feed_read_lines(struct feed *feed)

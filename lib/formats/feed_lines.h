@@ -5,7 +5,7 @@
 
 #include "formats/feed.h"
 
-/* It hands over to feed_read_table() if the first line is a table's, and not an entry. */
+/* It hands over to feed_read_table() if columns are chosen, or the first line is a table's. */
 void feed_read_lines(struct feed *feed);
 
 #endif

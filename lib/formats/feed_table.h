@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Feeds as CSV with one address column. */
+/* Feeds as CSV with one address column, or with columns that the user chose. */
 #ifndef FORMATS_FEED_TABLE_H
 #define FORMATS_FEED_TABLE_H
 

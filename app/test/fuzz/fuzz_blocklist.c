@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Blocklists. What is accepted must write back, and must match as a linear scan says. */
+/*
+ * Blocklists. What is accepted must write back, and must match as a linear scan says. What follows
+ * a form feed is the PATH of FILE#PATH.
+ */
 #include "formats/blocklist_file.h"
 #include "support.h"
 
@@ -86,12 +89,30 @@ static void check_matcher(const char *path, const struct entries *entries)
 	blocklist_free(list);
 }
 
+static void read_by_path(const uint8_t *data, size_t size, const uint8_t *form_feed)
+{
+	struct memory_file file = memory_file_of(data, (size_t)(form_feed - data));
+	char given[PATH_MAX];
+	struct blocklist *list;
+
+	snprintf(given, sizeof(given), "%s#%.*s", file.path, (int)(data + size - form_feed - 1),
+	         (const char *)form_feed + 1);
+	list = blocklist_load(&(const char *){given}, 1, NUMA_NODE_ANY, &(unsigned){FAMILY_COUNT},
+	                      NULL);
+	require(list || has_reported());
+	blocklist_free(list);
+	fclose(file.stream);
+}
+
 void fuzz(const uint8_t *data, size_t size)
 {
 	struct memory_file file = memory_file_of(data, size);
+	const uint8_t *form_feed = memchr(data, '\f', size);
 	struct entries entries;
 
 	need_eal();
+	if (form_feed)
+		read_by_path(data, size, form_feed);
 	if (read_entries(&entries, file.path)) {
 		check_writes_back(&entries);
 		check_matcher(file.path, &entries);

@@ -118,7 +118,12 @@ def blocklist():
     yield b"\xef\xbb\xbf192.0.2.1\t3\r\n::ffff:192.0.2.7 # mapped\r\n::1\r\n"
     yield b"192.0.2.1-192.0.2.9\n10.0.0.0 8\n10.1.2.3/12\n"
     yield b'{"cidr":"192.0.2.0/24"}\n{"type":"metadata","records":1}\n'
-    yield b'{"a":[{"ioc":"[::1]:80"},{"ioc":"a.b","ioc_type":"domain"}],"web":["::2-::9"]}'
+    yield b'{"a":[{"b":"[::1]:80"},{"b":"a.b","type":"domain"}],"c.d":["::2-::9"]}\fa.b,c*'
+    yield b'{"new":[{"scope":"Ip","type":"ban","value":"::1"}],"deleted":null}'
+    yield (b'{"nftables":[{"set":{"elem":["::1",{"range":["::2","::9"]},'
+           b'{"elem":{"val":{"prefix":{"addr":"1::","len":48}}}}]}}]}')
+    yield b"a,mask,b,bits\n192.0.2.0,255.255.255.0,10.0.0.0,24\n\fa,3"
+    yield b"@type tordnsel 1.0\nExitAddress 192.0.2.1 2026\n1 | A#B | ::1 | 2026-01-01 | dnsrd\n"
     yield b'# seen,dst_ip,type\n"1", "192.0.2.1:80", "ip"\n2,a.b,url\n'
     yield b"ip;note\n192.0.2.0;24\nip;note\n::1/64"
 

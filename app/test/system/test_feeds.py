@@ -6,6 +6,7 @@ from ipaddress import ip_address, summarize_address_range
 
 import pytest
 
+from support.instance import Instance, endless_port
 from support.packets import WEB
 from support.programs import assert_one_message
 from support.tables import column
@@ -16,6 +17,15 @@ AWS = {"syncToken": "1", "prefixes": [{"ip_prefix": NET, "region": "a"}],
 THREATFOX = ('####\n# "first_seen_utc","ioc_value","ioc_type","tags"\n#\n'
              f'"2026-01-01 10:00:00", "{HOST}:443", "ip:port", "{SPARED}"\n'
              '"2026-01-01 10:00:00", "[2001:db8:1::9]:80", "ip:port", "a,b"\n# Number: 2\n')
+NFT_SET = {"set": {"name": "a", "elem": [
+    "2001:db8::77", {"range": ["2001:db8:1::1", "2001:db8:1::9"]},
+    {"elem": {"val": {"prefix": {"addr": "203.0.113.0", "len": 24}}, "timeout": 60}}]}}
+
+
+def decision(value, scope="Ip", kind="ban", **more):
+    return {"scope": scope, "type": kind, "value": value, **more}
+
+
 FEEDS = {
     "spamhaus": f'{{"cidr":"{NET}","sblid":"SBL1"}}\n{{"cidr":"{NET6}"}}\n'
                 '{"type":"metadata","timestamp":1,"records":2,"terms":"https://a.example/"}\n',
@@ -28,6 +38,28 @@ FEEDS = {
     "cloudflare": {"result": {"ipv4_cidrs": [NET], "ipv6_cidrs": [NET6]}, "errors": []},
     "github": {"version": SPARED, "ssh_keys": ["ssh-rsa AA"], "hooks": [NET], "web": [NET6],
                "domains": {"website": ["*.a.example"]}},
+    "fastly": {"addresses": [NET], "ipv6_addresses": [NET6]},
+    "atlassian": {"items": [{"network": "203.0.113.0", "cidr": NET, "mask": "255.255.255.0"},
+                            {"network": "2001:db8:1::", "mask_len": 48, "cidr": NET6}]},
+    "zscaler": {"zscaler.net": {"continent : EMEA": {"city : A": [{"range": NET, "gre": SPARED}]}},
+                "svpnIPs": ["2001:db8:1::9"]},
+    "zscaler hubs": {"cloudName": "zscaler.net", "hubPrefixes": [NET, NET6]},
+    "microsoft 365": [{"serviceArea": "Skype", "urls": ["a.example"]},
+                      {"serviceArea": "Exchange", "ips": [NET, NET6]}],
+    "crowdsec": {"deleted": [decision(SPARED)], "new": [decision(HOST), decision(NET6, "Range")]},
+    "cscli": [{"source": {"ip": SPARED}, "decisions": [decision(HOST), decision(NET6, "range")]}],
+    "nft": {"nftables": [{"metainfo": {"version": "1.0.6"}}, NFT_SET]},
+    "joined documents": json.dumps({"items": [{"cidr": NET}]}) + json.dumps([NET6]),
+    "threatfox api": {"data": [{"ioc": f"{HOST}:443"}, {"ioc": "[2001:db8:1::9]:80"}]},
+    "collector": "@type tordnsel 1.0\nDownloaded 2026-01-01 00:02:00\nExitNode 00AB\n"
+                 f"ExitAddress {HOST} 2026-01-01 00:01:00\nExitAddress 2001:db8:1::9 2026-01-01\n",
+    "dataplane": f'# a, b\n64496  |  A #1; "B" | C  |  {HOST}  |  2026-01-01 10:00:00  |  dnsrd\n'
+                 "NA | NA | 2001:db8:1::9 | 2026-01-01 10:00:00 | 2026-01-02 10:00:00 | proto41\n",
+    "lengths": "Our networks,,\nnetwork,seen,Prefix Length\n203.0.113.0,1,24\n2001:db8:1::,1,48\n",
+    "masks": "netmask;ip\n255.255.255.0;203.0.113.0\nffff:ffff:ffff::;2001:db8:1::\n",
+    "lengths with no header": "203.0.113.0,255.255.255.0\n2001:db8:1::,/48\n",
+    "counts": f"198.18.0.0 16\n{HOST} 9\n2001:db8:1::9 3 ; seen from {SPARED}\n",
+    "ports": f"ip,port,length,ipv6\n198.18.0.0,22,1500,0\n{NET},22,60,0\n{NET6},22,60,1\n",
     "array": [HOST, "2001:db8:1::1-2001:db8:1::9"],
     "feodo json": [{"ip_address": HOST, "port": 1, "hostname": SPARED}, {"ip_address": NET6}],
     "threatfox json": {"1": [{"ioc_value": f"{HOST}:443", "ioc_type": "ip:port"}],
@@ -40,14 +72,86 @@ FEEDS = {
 }
 
 
-@pytest.mark.parametrize("feed", FEEDS.values(), ids=FEEDS)
-def test_a_feed_blocks_its_entries_and_nothing_else(sandbox, feed):
-    sandbox.write("feed", feed if isinstance(feed, (str, bytes)) else json.dumps(feed))
+def write_feed(sandbox, feed, name="feed"):
+    return sandbox.write(name, feed if isinstance(feed, (str, bytes)) else json.dumps(feed))
+
+
+def assert_blocks_the_entries(sandbox, *options):
     actions = {WEB._replace(src=HOST): "drop", WEB._replace(src=SPARED): "pass",
                WEB._replace(src="2001:db8:1::9", dst="2001:db8::2"): "drop"}
     capture = sandbox.capture([flow.frame() for flow in actions])
-    assert sandbox.replay(capture, "--learn", "--blocklist=feed").stderr == ""
+    assert sandbox.replay(capture, "--learn", *options).stderr == ""
     assert column(sandbox.records(), "action") == actions
+
+
+@pytest.mark.parametrize("feed", FEEDS.values(), ids=FEEDS)
+def test_a_feed_blocks_its_entries_and_nothing_else(sandbox, feed):
+    assert_blocks_the_entries(sandbox, "--blocklist", write_feed(sandbox, feed))
+
+
+TWO_COLUMNS = f"Victim,Attacker\n{SPARED},{HOST}\n{SPARED},\n{SPARED},{NET6}\n"
+CHOSEN = {
+    "hosts.now": {"hosts": [{"now": [HOST, [NET6]], "cleared": [SPARED]}, {"now": None}]},
+    "a.b.v4,a.b.v6": {"a.b": {"v4": NET, "v6": NET6, "v": SPARED}},
+    "*.at": {"1": {"at": HOST}, "2": {"at": NET6, "by": SPARED}},
+    "src": "".join(json.dumps({end: address}) + "\n" for end, address in
+                   [("dst", SPARED), ("src", HOST), ("src", NET6)]),
+    "address": [{"address": "203.0.113.0", "prefix": 24}, {"address": "2001:db8:1::", "len": 48}],
+    "deleted.value": {"new": [decision(SPARED)], "deleted": [decision(HOST), decision(NET6)]},
+    "attacker": "A title\n" + TWO_COLUMNS,
+    "2": TWO_COLUMNS,
+    "1,3": f"{HOST};{SPARED};{NET6}\n",
+    "from": f"from,to,mask\n203.0.113.0,{SPARED},24\n2001:db8:1::,{SPARED},48\n",
+}
+
+
+@pytest.mark.parametrize("path", CHOSEN)
+def test_a_path_chooses_the_entries(sandbox, path):
+    assert_blocks_the_entries(sandbox, f"--blocklist={write_feed(sandbox, CHOSEN[path])}#{path}")
+
+
+def test_a_file_may_have_a_hash_in_its_name(sandbox):
+    write_feed(sandbox, SPARED, "feed")
+    assert_blocks_the_entries(sandbox, "--blocklist", write_feed(sandbox, [NET, NET6], "feed#1"))
+    write_feed(sandbox, TWO_COLUMNS, "feed#1")
+    assert_blocks_the_entries(sandbox, "--list=a=feed#1#attacker",
+                              sandbox.rules("any,list:a,any,any,any,drop"))
+
+
+def test_a_reload_keeps_to_the_path(sandbox):
+    write_feed(sandbox, {"now": [SPARED], "then": [HOST]})
+    app = Instance(sandbox, [endless_port(sandbox, [WEB])], "--blocklist=feed#now")
+    write_feed(sandbox, {"now": [HOST], "then": [SPARED]})
+    app.ctl("reload")
+    write_feed(sandbox, {"renamed": [SPARED]})
+    assert "no path 'now'" in app.ctl("reload", status=1).stderr
+    assert "feed#now" in app.ctl("explain", *WEB._replace(src=HOST)).stdout
+    assert "default" in app.ctl("explain", *WEB._replace(src=SPARED)).stdout
+
+
+@pytest.mark.parametrize("feed, path, cause", [
+    ({"a": [HOST], "b": [NET, NET6]}, "a,c", "no path 'c'"),
+    ({"a": [HOST], "b": [NET, NET6]}, "c", "a (1), b (2)"),
+    ({"a": [{"b": HOST}]}, "a", "the whole path"),
+    ({"a": [HOST]}, "a,", "is empty"),
+    (TWO_COLUMNS, "source", "Victim, Attacker"),
+    (TWO_COLUMNS, "3", "no column '3'"),
+    (f"{HOST}\n", "ip", "no column 'ip'"),
+    (f"ip,name\n{HOST},a.example\n", "name", "'a.example'"),
+])
+def test_a_wrong_path_is_refused(sandbox, feed, path, cause):
+    assert_one_message(sandbox.check(f"--blocklist={write_feed(sandbox, feed)}#{path}", status=1),
+                       cause)
+
+
+@pytest.mark.parametrize("feed, path", [
+    ({"new": None, "deleted": [decision(HOST)]}, ""),
+    ({"nftables": [{"set": {"name": "a"}}]}, ""),
+    ({"hosts": [], "cleared": [HOST]}, "#hosts.ip"),
+])
+def test_a_feed_may_have_no_entries(sandbox, feed, path):
+    result = sandbox.check("--blocklist", write_feed(sandbox, feed) + path)
+    assert result.stdout == sandbox.check("--blocklist", write_feed(sandbox, "# none\n")).stdout
 
 
 def test_a_range_is_the_fewest_prefixes_that_make_it_up(sandbox):
@@ -68,11 +172,21 @@ REFUSED = {
     "repeated member": (f'{{"ip":"{HOST}","ip":"{SPARED}"}}', "duplicate"),
     "json error message": ('{"success":false,"errors":[]}', "no addresses"),
     "error with an address": (json.dumps({"error": "slow down", "ip": HOST}), "error message"),
-    "bad entry": (json.dumps([{"a": NET}, {"a": "203.0.113.256"}]), "203.0.113.256"),
-    "name among addresses": (json.dumps({"web": [NET, "a.example"]}), "'a.example'"),
-    "two members": (json.dumps({"src_ip": HOST, "dest_ip": SPARED}), "src_ip, dest_ip"),
-    "nested member": (json.dumps({"ip": HOST, "whois": {"route": NET}}), "ip, whois"),
-    "exemptions": (json.dumps({"block": [NET], "allow": [HOST]}), "'allow'"),
+    "bad entry": (json.dumps([{"cidr": NET}, {"cidr": "203.0.113.256"}]), "203.0.113.256"),
+    "name among addresses": (json.dumps([NET, "a.example"]), "'a.example'"),
+    "two members": (json.dumps({"src_ip": HOST, "dest_ip": SPARED}), "src_ip (1), dest_ip (1)"),
+    "unknown json": (json.dumps({"1": {"a": [NET, NET6]}, "2": {"a": HOST}}), ": *.a (3)"),
+    "half known": (json.dumps([NET]) + json.dumps({"more": [HOST]}), "more (1)"),
+    "not fastly": (json.dumps({"addresses": [NET], "allow": [HOST]}), "addresses (1), allow (1)"),
+    "two sets": (json.dumps({"nftables": [NFT_SET, NFT_SET]}), "several sets"),
+    "bad length": ("ip,prefix_length\n203.0.113.0,33\n", "'33' does not fit"),
+    "lost length": (f"ip,masklen\n{HOST},\n203.0.113.0\n", ":3: '' does not fit"),
+    "bad mask": ("ip,mask\n203.0.113.0,255.0.255.0\n", "'255.0.255.0' does not fit"),
+    "host beside a length": (f"ip,bits\n{HOST},24\n", "'24' does not fit"),
+    "two lengths": ("ip,mask,masklen\n203.0.113.0,255.255.255.0,25\n", "'25' does not fit"),
+    "unnamed lengths": (f"a,b,c\n{HOST},x,32\n203.0.113.0,x,24\n", ":3: the numbers beside"),
+    "length as a comment": ("203.0.113.0;24\n", "look like prefix lengths"),
+    "address as a comment": (f"{HOST};80;{SPARED}\n", "after the semicolon"),
     "endless document": ('["' + "," * 4_100_000, "4 million values"),
     "two columns": (f"attacker,port,victim\n{HOST},1,{SPARED}\n", "attacker, victim"),
     "a later second column": (f"a,b\n{HOST},\n,{SPARED}\n", "columns: a, b"),
@@ -93,8 +207,9 @@ def test_a_feed_is_never_taken_in_part(sandbox, text, cause):
     (THREATFOX + '"2026", "a.example", "domain", ""\n', "'domain' is not a type of address"),
     (json.dumps([{"ioc": "http://a.example", "ioc_type": "url"}, {"ioc": HOST}]), "'url' is not"),
     (f'{{"cidr":"{NET}"}}\n{{"type":"metadata","records":2}}\n', "more records"),
-    ('{"address":"203.0.113.0","prefix":24}', "put / before the length"),
-    ("network,bits\n203.0.113.0,24\n", "put / before the length"),
+    (json.dumps([decision("ZZ", "Country"), decision(HOST)]), "'Country' is not"),
+    (json.dumps([decision(HOST, kind="captcha")]), "'captcha' is not"),
+    (json.dumps([decision(HOST, simulated=True)]), "'simulated' is not"),
     ("10.0.0.0/8\n10.1.2.3\n192.168.0.0/15\nfc00::/7\n", "(10.0.0.0/8, 192.168.0.0/16, fd00::/8)"),
 ])
 def test_a_doubtful_feed_gets_one_warning(sandbox, text, doubt):

@@ -64,7 +64,6 @@ TEST(doubtful_lines_get_one_warning)
 		{"::ffff:192.0.2.0/120\n", "taking it as IPv4", "192.0.2.255", "192.0.3.0"},
 		{"0.0.0.0/0\n", "covers every address", "255.255.255.255", "::"},
 		{"::/0\n", "covers every address", "ffff::", "0.0.0.0"},
-		{"10.0.0.0 8\n", "one host and a count", "10.0.0.0", "10.0.0.1"},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -122,6 +121,7 @@ TEST(one_bad_line_refuses_the_list)
 		{"192.0.2.0/255.255.255.0", "has a netmask"},
 		{"192.0.2.0/", "needs a length from 0 to 32"},
 		{"2001:db8::/129", "needs a length from 0 to 128"},
+		{"10.0.0.0 8\n192.0.2.1 32\n", "look like prefix lengths"},
 		{"192.0.2.1:443", "has a port"},
 		{"192.0.2/24", "is not an IP address"},
 		{"404: Not Found", "is not an IP address"},
