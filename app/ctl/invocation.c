@@ -24,9 +24,19 @@ static const struct command commands[] = {
          {KEY_MEMBERS},
          5,
          "explanation"},
-	{"load", "FILE", "add or update the flows of a file (- is stdin)", {"path"}, 1, "changes"},
+	{"load",
+         "FILE [--action ACTION] [--ttl TIME]",
+         "add or update the flows of a file (- is stdin)",
+         {"path"},
+         1,
+         "changes"},
 	{"unload", "FILE", "delete them", {"path"}, 1, "changes"},
-	{"replace", "FILE", "make them the configured flows, in one step", {"path"}, 1, "changes"},
+	{"replace",
+         "FILE [--action ACTION] [--ttl TIME]",
+         "make them the configured flows, in one step",
+         {"path"},
+         1,
+         "changes"},
 	{"reload",
          "[--force]",
          "read the flows, rules and lists again, in one step",
@@ -49,12 +59,17 @@ static const struct command commands[] = {
          "flow"},
 	{"flush", "FILTER", "delete the learned flows that match", {NULL}, 0, "changes"},
 	{"ban",
-         "ADDRESS... [--label TEXT] [--ttl TIME]",
-         "drop all traffic of these addresses or prefixes, or renew that",
+         "ADDRESS... [--label TEXT] [--ttl TIME] [--force]",
+         "drop all traffic of these addresses or prefixes, or renew that label's ban",
          {"address"},
          1,
          .repeats = true},
-	{"unban", "ADDRESS...", "lift those bans", {"address"}, 1, .repeats = true},
+	{"unban",
+         "ADDRESS... [--label TEXT]",
+         "lift their bans, or only those with that label",
+         {"address"},
+         1,
+         .repeats = true},
 	{"bans", "", "print each ban, with its label and the seconds left", {NULL}, 0, NULL, "ban"},
 	{"rules",
          "",
@@ -167,7 +182,10 @@ static bool read_operands(struct invocation *invocation, int count, char *words[
 	if (command->repeats && count > 1 && !invocation->watches)
 		return set_array(invocation->request, command->members[0], count - 1, words + 1) &&
 		       set_member(invocation->request, "command", command->name);
-	for (; taken + 1 < count && command->members[taken]; taken++) {
+	/* An operand that an option has given too is one too many. */
+	for (; taken + 1 < count && command->members[taken] &&
+	       !json_object_get(invocation->request, command->members[taken]);
+	     taken++) {
 		if (!set_member(invocation->request, command->members[taken], words[taken + 1]))
 			return false;
 	}
@@ -186,6 +204,7 @@ int invocation_read(struct invocation *invocation, int argc, char *argv[])
 		{"socket", required_argument, NULL, 's'},
 		{"json", no_argument, NULL, 'j'},
 		{"watch", no_argument, NULL, 'w'},
+		{"action", required_argument, NULL, 'm'},
 		{"label", required_argument, NULL, 'm'},
 		{"net", required_argument, NULL, 'm'},
 		{"proto", required_argument, NULL, 'm'},

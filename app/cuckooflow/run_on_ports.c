@@ -15,6 +15,7 @@
 #include "instance/change_job.h"
 #include "instance/control_lock.h"
 #include "instance/lifecycle.h"
+#include "instance/save_job.h"
 #include "instance/state_lock.h"
 #include "modes.h"
 #include "overview.h"
@@ -78,7 +79,8 @@ static void control_loop(struct run *run)
 	while (!stop_requested() &&
 	       !(run->options->exit_on_eof && run->workers.signals.files_left == 0)) {
 		control_unlock();
-		control_socket_wait(&run->control, busy ? 0 : TICK_MILLISECONDS);
+		control_socket_wait(&run->control, &run->instance.journal,
+		                    busy ? 0 : TICK_MILLISECONDS);
 		control_lock();
 		control_socket_serve(&run->control, &run->instance);
 		heed_reload_signal(&run->instance);
@@ -92,6 +94,7 @@ static void control_loop(struct run *run)
 	service_stopping();
 	telemetry_stop();
 	jobs_finish(&run->instance.jobs, &run->instance);
+	save_settle_changes(&run->instance);
 	control_socket_answer(&run->control, &run->instance);
 	control_unlock();
 	telemetry_drain(); /* before the ports stop */

@@ -8,7 +8,7 @@
 #include "formats/flows_file.h"
 
 #define BLOCKS_A_TURN 256U
-#define CURSOR_FAMILY_SHIFT 32U
+#define CURSOR_FAMILY_SHIFT 48U /* below it are a prefix's number, and a place among its bans */
 #define PREFIX_PROBLEM "there is no such prefix; give ip_version 4 or 6, and a length that fits it"
 
 static void synchronize(struct cuckooflow *engine)
@@ -26,37 +26,40 @@ static void follow_clock(struct cuckooflow *engine)
 		struct ban *ban;
 		size_t cursor = 0;
 
-		while ((ban = cuckoo_table_next(engine->bans.tables[family], &cursor)))
-			ban->expires_at = ageing_expiry(&engine->ageing, ban->expires_at);
+		while ((ban = cuckoo_table_next(engine->bans.tables[family], &cursor))) {
+			for (; ban; ban = ban->next)
+				ban->expires_at = ageing_expiry(&engine->ageing, ban->expires_at);
+		}
 	}
 	engine->bans_are_dated = true;
 }
 
 static int add_ban(struct cuckooflow *engine, const struct prefix *prefix, uint64_t ttl,
-                   char **label)
+                   const char *label)
 {
 	struct deadlines *deadlines = &engine->ban_deadlines[prefix->family];
-	struct ban *ban;
+	const uint64_t expires_at = ageing_expiry(&engine->ageing, ttl);
 	uint32_t number;
-	int error = -ENOMEM;
+	struct ban *ban = label ? NULL : ban_set_find(&engine->bans, prefix, &number);
+	int error = 0;
 
-	if (deadlines_reserve(deadlines,
-	                      cuckoo_table_numbers_used(engine->bans.tables[prefix->family]) + 1))
-		error = ban_set_add(&engine->bans, prefix, &ban, &number);
+	if (!deadlines_reserve(deadlines,
+	                       cuckoo_table_numbers_used(engine->bans.tables[prefix->family]) + 1))
+		return -ENOMEM;
+	if (!ban)
+		error = ban_set_add(&engine->bans, prefix, label ? label : "", &ban, &number);
 	if (error)
 		return error;
-	if (*label)
-		RTE_SWAP(ban->label, *label);
-	ban->expires_at = ageing_expiry(&engine->ageing, ttl);
+	for (; ban; ban = label ? NULL : ban->next)
+		ban->expires_at = ban->label ? expires_at : 0;
 	if (ttl)
-		deadlines_lower(deadlines, number, ban->expires_at);
+		deadlines_lower(deadlines, number, expires_at);
 	return 0;
 }
 
 int cuckooflow_ban(struct cuckooflow *engine, const struct cuckooflow_ban *given, char **message)
 {
 	struct prefix prefix;
-	char *label;
 	int error;
 
 	if (!IS_SIZED(given))
@@ -67,31 +70,63 @@ int cuckooflow_ban(struct cuckooflow *engine, const struct cuckooflow_ban *given
 		return fail(message, -EINVAL, "the label %s", any_label_problem(given->label));
 	engine_read_clock(engine);
 	follow_clock(engine);
-	label = given->label ? strdup(given->label) : NULL;
-	error = given->label && !label ? -ENOMEM : add_ban(engine, &prefix, given->ttl, &label);
-	free(label);
+	error = add_ban(engine, &prefix, given->ttl, given->label);
 	synchronize(engine);
+	if (error == -EMLINK)
+		return fail(message, -ENOSPC,
+		            "it has bans under 1,024 labels; use one of those, or lift some");
 	if (error == -ENOSPC)
 		return fail(message, error,
 		            "there are 2,000,000 bans of this family; move some to a blocklist");
 	return conclude(message, error);
 }
 
-int cuckooflow_unban(struct cuckooflow *engine, const struct cuckooflow_prefix *given,
-                     char **message)
+int cuckooflow_unban_label(struct cuckooflow *engine, const struct cuckooflow_prefix *given,
+                           const char *label, char **message)
 {
 	struct prefix prefix;
 	struct ban *ban;
 
 	if (!prefix_from_public(&prefix, given))
 		return fail(message, -EINVAL, PREFIX_PROBLEM);
-	ban = ban_set_find(&engine->bans, &prefix);
-	if (!ban)
+	ban = ban_set_find(&engine->bans, &prefix, NULL);
+	if (!ban || ban_set_end(&engine->bans, prefix.family, ban, label, BAN_DUE_ANYWAY) == 0)
 		return fail(message, -ENOENT,
-		            "there is no such ban; give the prefix as it was banned");
-	ban_set_remove(&engine->bans, prefix.family, ban);
+		            "there is no such ban; give the prefix and label as they were banned");
 	synchronize(engine);
 	return conclude(message, 0);
+}
+
+int cuckooflow_unban(struct cuckooflow *engine, const struct cuckooflow_prefix *prefix,
+                     char **message)
+{
+	return cuckooflow_unban_label(engine, prefix, NULL, message);
+}
+
+/* The first ban of the family at or after `*place`, which it moves past that. */
+static const struct cuckooflow_ban *next_of_family(struct cuckooflow *engine, enum ip_family family,
+                                                   uint64_t *place)
+{
+	const uint64_t now = engine->ageing.now;
+	size_t after = *place / BAN_LABELS_MAX;
+	const struct ban *first;
+
+	while ((first = cuckoo_table_next(engine->bans.tables[family], &after))) {
+		struct prefix prefix = ban_set_prefix(&engine->bans, family, first);
+		uint64_t at = (after - 1) * BAN_LABELS_MAX;
+
+		for (const struct ban *ban = first; ban; ban = ban->next, at++) {
+			if (at < *place || !ban->label)
+				continue;
+			*place = at + 1;
+			engine->ban = (struct cuckooflow_ban){
+				sizeof(engine->ban), prefix_to_public(&prefix), ban->label,
+				ban->expires_at > now ? ban->expires_at - now
+						      : ban->expires_at != 0};
+			return &engine->ban;
+		}
+	}
+	return NULL;
 }
 
 const struct cuckooflow_ban *cuckooflow_next_ban(struct cuckooflow *engine, uint64_t *cursor)
@@ -100,20 +135,12 @@ const struct cuckooflow_ban *cuckooflow_next_ban(struct cuckooflow *engine, uint
 	follow_clock(engine);
 	for (uint64_t family; (family = *cursor >> CURSOR_FAMILY_SHIFT) < FAMILY_COUNT;
 	     *cursor = (family + 1) << CURSOR_FAMILY_SHIFT) {
-		size_t number = (uint32_t)*cursor;
-		const struct ban *ban = cuckoo_table_next(engine->bans.tables[family], &number);
-		uint64_t now = engine->ageing.now;
-		struct prefix prefix;
+		uint64_t place = *cursor - (family << CURSOR_FAMILY_SHIFT);
+		const struct cuckooflow_ban *ban = next_of_family(engine, family, &place);
 
-		if (!ban)
-			continue;
-		*cursor = family << CURSOR_FAMILY_SHIFT | number;
-		prefix = ban_set_prefix(&engine->bans, family, ban);
-		engine->ban = (struct cuckooflow_ban){
-			sizeof(engine->ban), prefix_to_public(&prefix),
-			ban->label ? ban->label : "",
-			ban->expires_at > now ? ban->expires_at - now : ban->expires_at != 0};
-		return &engine->ban;
+		*cursor = family << CURSOR_FAMILY_SHIFT | place;
+		if (ban)
+			return ban;
 	}
 	return NULL;
 }
@@ -126,12 +153,11 @@ static void review_block(struct cuckooflow *engine, enum ip_family family)
 
 	CUCKOO_FOR_EACH_BIT(
 		i, cuckoo_table_values(engine->bans.tables[family], first, DEADLINE_BLOCK, bans)) {
-		struct ban *ban = bans[i];
-
-		if (ban->expires_at > engine->ageing.now)
-			next = RTE_MIN(next, ban->expires_at);
-		else if (ban->expires_at)
-			ban_set_remove(&engine->bans, family, ban);
+		for (const struct ban *ban = bans[i]; ban; ban = ban->next) {
+			if (ban->expires_at > engine->ageing.now)
+				next = RTE_MIN(next, ban->expires_at);
+		}
+		ban_set_end(&engine->bans, family, bans[i], NULL, engine->ageing.now);
 	}
 	deadlines_set(&engine->ban_deadlines[family], first, next);
 }

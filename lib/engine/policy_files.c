@@ -110,24 +110,43 @@ static void warn_of_unused_lists(const struct policy *policy, const struct cucko
 	}
 }
 
+static bool read_flows(struct flow_list *list, const struct engine_config *config,
+                       const struct cuckooflow_files *files, FILE *messages)
+{
+	const struct cuckooflow_config *given = &config->given;
+	struct flow_list_options flows = {.default_action = config->flow_action,
+	                                  .ports = given->ports,
+	                                  .max_flows = given->max_flows,
+	                                  .stream = files->flows_stream,
+	                                  .bidirectional = given->bidirectional,
+	                                  .key_options = config->key_options,
+	                                  .needs_action_column =
+	                                          files->needs_actions && !files->action,
+	                                  .entries = files->rows,
+	                                  .gives_action = files->action != NULL,
+	                                  .gives_ttl = files->ttl != NULL};
+	const char *bad_action =
+		files->action ? action_parse(files->action, given->ports, &flows.default_action)
+			      : NULL;
+	const char *bad_ttl = files->ttl ? parse_ttl(files->ttl, &flows.default_ttl) : NULL;
+
+	if (bad_action)
+		write_line(messages, "action '%s' %s", files->action, bad_action);
+	if (bad_ttl)
+		write_line(messages, "ttl '%s' %s", files->ttl, bad_ttl);
+	return flow_list_read(list, files->flows, files->flows_count, &flows, messages) &&
+	       !bad_action && !bad_ttl;
+}
+
 /* One bad file does not hide what is wrong with the next. */
 static bool read_files(struct cuckooflow_policy *policy, const struct engine_config *config,
                        const struct cuckooflow_files *files, FILE *messages)
 {
 	const struct cuckooflow_config *given = &config->given;
-	const struct flow_list_options flows = {.default_action = config->flow_action,
-	                                        .ports = given->ports,
-	                                        .max_flows = given->max_flows,
-	                                        .stream = files->flows_stream,
-	                                        .bidirectional = given->bidirectional,
-	                                        .key_options = config->key_options,
-	                                        .needs_action_column = files->needs_actions,
-	                                        .entries = files->rows};
 	const char *names[RULE_LISTS_MAX];
 	struct rule_list_options rules = {given->ports, {config->key_options, names}};
 	struct policy *misses = &policy->misses;
-	bool good =
-		flow_list_read(&policy->flows, files->flows, files->flows_count, &flows, messages);
+	bool good = read_flows(&policy->flows, config, files, messages);
 
 	good = read_lists(misses, files, config->node, names, messages) && good;
 	rules.patterns.list_count = misses->list_count;

@@ -185,7 +185,8 @@ static const char *parse_settings(const struct reading *reading, const struct ta
 	if (problem)
 		return problem;
 	*column = COLUMN_TTL;
-	problem = parse_ttl(row->values[COLUMN_TTL], &flow->ttl);
+	if (*row->values[COLUMN_TTL])
+		problem = parse_ttl(row->values[COLUMN_TTL], &flow->ttl);
 	if (problem)
 		return problem;
 	*column = COLUMN_LABEL;
@@ -217,12 +218,14 @@ static void warn_of_doubts(struct reading *reading, const struct table_row *row,
 static bool on_row(void *context, const struct table_row *row)
 {
 	struct reading *reading = context;
-	struct flow_row flow = {.action = reading->options->default_action,
-	                        .line = row->line,
-	                        .file = reading->file,
-	                        .from_records = row->has_column[COLUMN_REASON],
-	                        .gives_action = *row->values[COLUMN_ACTION],
-	                        .gives_ttl = row->has_column[COLUMN_TTL]};
+	struct flow_row flow = {
+		.action = reading->options->default_action,
+		.ttl = reading->options->default_ttl,
+		.line = row->line,
+		.file = reading->file,
+		.from_records = row->has_column[COLUMN_REASON],
+		.gives_action = *row->values[COLUMN_ACTION] || reading->options->gives_action,
+		.gives_ttl = row->has_column[COLUMN_TTL] || reading->options->gives_ttl};
 	struct key_notes notes;
 	const char *problem =
 		flow_key_parse(row->values, reading->options->key_options, &flow.key, &notes);
@@ -253,7 +256,8 @@ static bool on_header(void *context, const struct table_row *header)
 	if (reading->options->needs_action_column && !header->has_column[COLUMN_ACTION]) {
 		problem_at(&reading->problems, header->path, header->line,
 		           "there is no action column, and these flows outrank the rules and "
-		           "blocklists; say what to do with them, as in --flow-action drop");
+		           "blocklists; say what to do with them, as in --flow-action drop, or for "
+		           "a load --action drop");
 		return false;
 	}
 	return true;

@@ -16,6 +16,9 @@ struct flow_list_options {
 	struct key_options key_options;
 	bool needs_action_column; /* `default_action` was not asked for, and could undo a drop */
 	uint64_t *entries; /* NULL, or gets the number of rows in each file */
+	uint32_t default_ttl;
+	bool gives_action; /* these two defaults count as if each row had given them */
+	bool gives_ttl;
 };
 
 /* Returns false, having reported to `messages`, if any file is bad. Free the list either way. */

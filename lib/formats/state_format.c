@@ -2,7 +2,10 @@
 #include "formats/state_format.h"
 
 #include <endian.h>
+#include <nettle/sha2.h>
+#include <stdlib.h>
 #include <sys/param.h>
+#include <zlib.h>
 
 #include "packet/parse.h"
 #include "packet/traffic.h"
@@ -12,6 +15,10 @@
 #define MAGIC "CKFSTATE"
 #define MAGIC_SIZE (sizeof(MAGIC) - 1)
 #define ENTRY_BAN 'B' /* where a flow has its IP version */
+#define ENTRY_REMOVAL 'R' /* before a flow or a ban */
+#define ENTRY_REMOVAL_OF_ALL 'A' /* before a ban, whatever the label */
+#define CRC_SIZE 4U
+#define TRAILER_SIZE (8U + SHA256_DIGEST_SIZE)
 #define FLAG_BIDIRECTIONAL 1U
 #define FLAG_ICMP_TYPES 2U
 #define FLAG_ZONE 4U /* times enum cuckooflow_zone */
@@ -72,8 +79,14 @@ static uint8_t *put_traffic(uint8_t *at, const struct cuckooflow_traffic *traffi
 	return put_number(at, traffic->tcp_flags, 1);
 }
 
+static uint32_t crc_of(uint64_t seed, const uint8_t *bytes, size_t size)
+{
+	return (uint32_t)crc32_z((uint32_t)seed, bytes, size);
+}
+
 uint8_t *state_encode_header(uint8_t *at, const struct state_header *header)
 {
+	const uint8_t *start = at;
 	char decap[DECAP_TEXT_SIZE];
 
 	at = mempcpy(at, MAGIC, MAGIC_SIZE);
@@ -84,7 +97,9 @@ uint8_t *state_encode_header(uint8_t *at, const struct state_header *header)
 	                        FLAG_ZONE * header->key_options.zone,
 	                4);
 	at = put_number(at, header->saved_at, 8);
-	return put_text(at, decap_format(decap, &header->decap));
+	at = put_text(at, decap_format(decap, &header->decap));
+	at = put_number(put_number(at, header->id, 8), header->folded_id, 8);
+	return put_number(at, crc_of(0, start, (size_t)(at - start)), CRC_SIZE);
 }
 
 /* What the file leaves out: that it is the flow's only connection. */
@@ -117,7 +132,8 @@ static uint8_t *put_ban(uint8_t *at, const struct saved_flow *saved)
 	at = put_number(at, saved->prefix.ip_version, 1);
 	at = put_number(at, saved->prefix.length, 1);
 	at = mempcpy(at, saved->prefix.address, address_bytes(saved->prefix.ip_version));
-	return put_number(put_text(at, saved->flow.label), saved->expires_at, 8);
+	return put_number(put_text(at, saved->flow.label ? saved->flow.label : ""),
+	                  saved->expires_at, 8);
 }
 
 uint8_t *state_encode_flow(uint8_t *at, const struct saved_flow *saved)
@@ -125,6 +141,8 @@ uint8_t *state_encode_flow(uint8_t *at, const struct saved_flow *saved)
 	const struct cuckooflow_flow *flow = &saved->flow;
 	unsigned parts = parts_of(saved);
 
+	if (saved->is_removal)
+		at = put_number(at, flow->label ? ENTRY_REMOVAL : ENTRY_REMOVAL_OF_ALL, 1);
 	if (saved->is_ban)
 		return put_ban(at, saved);
 	at = put_key(at, &flow->key);
@@ -151,9 +169,40 @@ uint8_t *state_encode_flow(uint8_t *at, const struct saved_flow *saved)
 	return at;
 }
 
-uint8_t *state_encode_count(uint8_t *at, uint64_t count)
+void state_block_add(struct state_block *block, const struct saved_flow *entry)
 {
-	return put_number(at, count, STATE_COUNT_SIZE);
+	if (block->allocated - block->size < STATE_FLOW_SIZE_MAX) {
+		size_t allocated = 2 * block->allocated + STATE_FLOW_SIZE_MAX;
+		uint8_t *entries =
+			allocated <= UINT32_MAX ? realloc(block->entries, allocated) : NULL;
+
+		if (!entries) {
+			block->out_of_memory = true;
+			return;
+		}
+		block->entries = entries;
+		block->allocated = allocated;
+	}
+	block->size =
+		(size_t)(state_encode_flow(block->entries + block->size, entry) - block->entries);
+	block->count++;
+}
+
+void state_block_clear(struct state_block *block)
+{
+	free(block->entries);
+	*block = (struct state_block){0};
+}
+
+uint8_t *state_encode_block_head(uint8_t *at, const struct state_block *block, uint64_t place)
+{
+	const uint8_t *start = at;
+
+	at = put_number(at, block->size, 4);
+	at = put_number(at, block->count, 4);
+	at = put_number(at, block->time, 8);
+	at = put_number(at, crc_of(0, block->entries, block->size), CRC_SIZE);
+	return put_number(at, crc_of(place, start, (size_t)(at - start)), CRC_SIZE);
 }
 
 /* Past the end it yields zeros, so that one check after many fields is enough. */
@@ -213,8 +262,17 @@ static bool fits_signed(const struct cuckooflow_traffic *total)
 	return (total->packets | total->bytes | total->rev_packets | total->rev_bytes) <= INT64_MAX;
 }
 
+/* Whether the next bytes are the checksum of those since `start`. */
+static bool get_crc(struct state_decoder *decoder, uint64_t seed, const uint8_t *start)
+{
+	uint32_t crc = crc_of(seed, start, (size_t)(decoder->at - start));
+
+	return get_number(decoder, CRC_SIZE) == crc && !decoder->overrun;
+}
+
 enum state_flaw state_decode_header(struct state_decoder *decoder, struct state_header *header)
 {
+	const uint8_t *start = decoder->at;
 	char magic[MAGIC_SIZE];
 	char decap[UINT8_MAX + 1];
 	uint64_t version;
@@ -237,6 +295,14 @@ enum state_flaw state_decode_header(struct state_decoder *decoder, struct state_
 	if (version > 1 &&
 	    (!get_text(decoder, decap) || (*decap && decap_parse(decap, &header->decap))))
 		return STATE_DAMAGED;
+	if (version >= STATE_FIRST_WITH_BLOCKS) {
+		uint64_t id = get_number(decoder, 8);
+
+		header->folded_id = get_number(decoder, 8);
+		if (!get_crc(decoder, 0, start))
+			return STATE_DAMAGED;
+		header->id = id;
+	}
 	return decoder->overrun || version == 0 ||
 	                       flags > (version > 1 ? FLAGS_MAX : FLAG_BIDIRECTIONAL)
 	               ? STATE_DAMAGED
@@ -287,16 +353,25 @@ static bool get_ban(struct state_decoder *decoder, struct saved_flow *saved)
 	       prefix_from_public(&(struct prefix){0}, &saved->prefix);
 }
 
+static bool comes_next(const struct state_decoder *decoder, uint8_t kind, uint32_t since_version)
+{
+	return decoder->version >= since_version && decoder->left > 0 && *decoder->at == kind;
+}
+
 bool state_decode_flow(struct state_decoder *decoder, struct saved_flow *saved)
 {
 	struct cuckooflow_flow *flow = &saved->flow;
+	bool of_all = comes_next(decoder, ENTRY_REMOVAL_OF_ALL, STATE_FIRST_WITH_BLOCKS);
 	struct action action;
 	uint64_t parts;
 
-	*flow = (struct cuckooflow_flow){sizeof(*flow), .label = decoder->label};
-	saved->is_ban = decoder->version > 1 && decoder->left > 0 && *decoder->at == ENTRY_BAN;
-	if (saved->is_ban)
-		return get_ban(decoder, saved);
+	*flow = (struct cuckooflow_flow){sizeof(*flow), .label = of_all ? NULL : decoder->label};
+	saved->is_removal = of_all || comes_next(decoder, ENTRY_REMOVAL, STATE_FIRST_WITH_BLOCKS);
+	if (saved->is_removal)
+		get_number(decoder, 1);
+	saved->is_ban = comes_next(decoder, ENTRY_BAN, 2);
+	if (saved->is_ban || of_all)
+		return saved->is_ban && get_ban(decoder, saved);
 	get_key(decoder, &flow->key);
 	flow->origin = get_number(decoder, 1);
 	if (!get_text(decoder, decoder->action) || !get_text(decoder, decoder->label) ||
@@ -317,7 +392,33 @@ bool state_decode_flow(struct state_decoder *decoder, struct saved_flow *saved)
 	       traffic_adds_up(flow, decoder->bidirectional) && fits_signed(&flow->total);
 }
 
-uint64_t state_decode_count(struct state_decoder *decoder)
+bool state_decode_block_head(struct state_decoder *decoder, struct state_block *block,
+                             uint64_t place)
 {
-	return get_number(decoder, STATE_COUNT_SIZE);
+	const uint8_t *start = decoder->at;
+	uint32_t crc;
+
+	block->size = get_number(decoder, 4);
+	block->count = get_number(decoder, 4);
+	block->time = get_number(decoder, 8);
+	crc = get_number(decoder, CRC_SIZE);
+	return get_crc(decoder, place, start) && block->count <= block->size &&
+	       block->size <= decoder->left && crc_of(0, decoder->at, block->size) == crc;
+}
+
+bool state_decode_trailer(struct state_decoder *decoder, const uint8_t *file, uint64_t *count)
+{
+	uint8_t digest[SHA256_DIGEST_SIZE];
+	struct state_decoder trailer;
+	struct sha256_ctx hash;
+
+	if (decoder->left < TRAILER_SIZE)
+		return false;
+	decoder->left -= TRAILER_SIZE;
+	trailer = (struct state_decoder){decoder->at + decoder->left, TRAILER_SIZE};
+	*count = get_number(&trailer, 8);
+	sha256_init(&hash);
+	sha256_update(&hash, (size_t)(trailer.at - file), file);
+	sha256_digest(&hash, sizeof(digest), digest);
+	return memcmp(digest, trailer.at, sizeof(digest)) == 0;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The bytes of a state file, as docs/state.md describes them: a header, the flows and bans, their
- * number, and a checksum. Files outlive releases, so any change here needs a new version.
+ * The bytes of a state file or a journal, as docs/state.md describes them: a header, and blocks of
+ * entries that take effect in order. Files outlive releases, so any change needs a new version.
  */
 #ifndef FORMATS_STATE_FORMAT_H
 #define FORMATS_STATE_FORMAT_H
@@ -9,8 +9,10 @@
 #include "formats/flow_list.h"
 #include "packet/decap.h"
 
-#define STATE_VERSION 2U
-#define STATE_COUNT_SIZE 8U
+#define STATE_VERSION 3U
+#define STATE_FIRST_WITH_BLOCKS 3U
+#define STATE_HEADER_SIZE_MAX 300U
+#define STATE_BLOCK_HEAD_SIZE 24U
 #define STATE_FLOW_SIZE_MAX 570U
 
 /* All times here are microseconds since 1970. */
@@ -19,6 +21,8 @@ struct state_header {
 	uint64_t saved_at;
 	struct key_options key_options;
 	struct decap decap;
+	uint64_t id; /* of a save, and of the journal that goes on from it; 0 in old versions */
+	uint64_t folded_id; /* of the journal whose changes that save took in */
 };
 
 struct saved_flow {
@@ -26,7 +30,22 @@ struct saved_flow {
 	uint64_t expires_at; /* 0 without a ttl */
 	bool is_ban; /* of this prefix; of the flow it then has only the label */
 	struct cuckooflow_prefix prefix;
+	bool is_removal; /* a ban's label may then be NULL, for all of the prefix's */
 };
+
+/* Entries on their way to a file. All zero is an empty one. */
+struct state_block {
+	uint8_t *entries; /* from malloc() */
+	size_t size;
+	size_t allocated;
+	uint32_t count;
+	bool out_of_memory;
+	uint64_t time;
+};
+
+void state_block_add(struct state_block *block, const struct saved_flow *entry);
+/* Frees it, and leaves it empty. */
+void state_block_clear(struct state_block *block);
 
 enum state_flaw {
 	STATE_SOUND,
@@ -38,7 +57,8 @@ enum state_flaw {
 /* These return the end of what they wrote. */
 uint8_t *state_encode_header(uint8_t *at, const struct state_header *header);
 uint8_t *state_encode_flow(uint8_t *at, const struct saved_flow *flow);
-uint8_t *state_encode_count(uint8_t *at, uint64_t count);
+/* `place` is the header's id plus the block's offset, so that no block is valid anywhere else. */
+uint8_t *state_encode_block_head(uint8_t *at, const struct state_block *block, uint64_t place);
 
 struct state_decoder {
 	const uint8_t *at;
@@ -56,6 +76,9 @@ struct state_decoder {
 /* These are safe on any bytes, and refuse a flow that no table could have held. */
 enum state_flaw state_decode_header(struct state_decoder *decoder, struct state_header *header);
 bool state_decode_flow(struct state_decoder *decoder, struct saved_flow *flow);
-uint64_t state_decode_count(struct state_decoder *decoder);
+/* These pass over a block's head, or cut off an old version's trailer, and check all it covers. */
+bool state_decode_block_head(struct state_decoder *decoder, struct state_block *block,
+                             uint64_t place);
+bool state_decode_trailer(struct state_decoder *decoder, const uint8_t *file, uint64_t *count);
 
 #endif

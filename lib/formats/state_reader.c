@@ -3,38 +3,57 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <nettle/sha2.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define TRAILER_SIZE (STATE_COUNT_SIZE + SHA256_DIGEST_SIZE)
-
-static bool checksum_matches(const uint8_t *bytes, size_t size)
+static bool block_at(const struct state_reader *reader, size_t offset, struct state_block *block)
 {
-	size_t covered = size - SHA256_DIGEST_SIZE;
-	uint8_t digest[SHA256_DIGEST_SIZE];
-	struct sha256_ctx hash;
+	return state_decode_block_head(
+		&(struct state_decoder){reader->bytes + offset, reader->size - offset}, block,
+		reader->header.id + offset);
+}
 
-	sha256_init(&hash);
-	sha256_update(&hash, covered, bytes);
-	sha256_digest(&hash, sizeof(digest), digest);
-	return memcmp(digest, bytes + covered, sizeof(digest)) == 0;
+/*
+ * All up to the empty block was on the disk before the file got its name. Each later block was on
+ * it before the next was begun, so a crash can have torn only one that no sound block follows.
+ */
+static bool check_blocks(struct state_reader *reader)
+{
+	size_t offset = reader->size - reader->decoder.left;
+	struct state_block block;
+	bool is_whole = false;
+
+	for (; block_at(reader, offset, &block); offset += STATE_BLOCK_HEAD_SIZE + block.size) {
+		is_whole |= block.size == 0;
+		reader->count += block.count;
+		reader->written_at = MAX(reader->written_at, block.time);
+	}
+	for (size_t later = offset + 1; is_whole && later < reader->size; later++)
+		is_whole = !block_at(reader, later, &block);
+	reader->is_torn = offset < reader->size;
+	reader->size = offset;
+	reader->decoder.left = 0;
+	return is_whole;
 }
 
 void state_reader_init(struct state_reader *reader, const uint8_t *bytes, size_t size)
 {
-	*reader = (struct state_reader){.decoder = {bytes, size}};
+	*reader = (struct state_reader){.decoder = {bytes, size}, .bytes = bytes, .size = size};
 	reader->flaw = state_decode_header(&reader->decoder, &reader->header);
+	reader->written_at = reader->header.saved_at;
 	if (reader->flaw != STATE_SOUND)
 		return;
-	if (reader->decoder.left < TRAILER_SIZE || !checksum_matches(bytes, size)) {
-		reader->flaw = STATE_DAMAGED;
+	if (reader->decoder.version >= STATE_FIRST_WITH_BLOCKS) {
+		reader->flaw = check_blocks(reader) ? STATE_SOUND : STATE_DAMAGED;
 		return;
 	}
-	reader->decoder.left -= TRAILER_SIZE;
-	reader->count = state_decode_count(
-		&(struct state_decoder){bytes + size - TRAILER_SIZE, STATE_COUNT_SIZE});
+	/* The old versions are one block with no head. */
+	if (!state_decode_trailer(&reader->decoder, bytes, &reader->count))
+		reader->flaw = STATE_DAMAGED;
+	reader->left_in_block = reader->count;
+	reader->size = (size_t)(reader->decoder.at - bytes) + reader->decoder.left;
 }
 
 static int map_file(struct state_reader *reader, int file)
@@ -80,12 +99,20 @@ void state_reader_close(struct state_reader *reader)
 
 bool state_reader_next(struct state_reader *reader, struct saved_flow *flow)
 {
-	bool at_end = reader->taken == reader->count;
+	struct state_decoder *decoder = &reader->decoder;
+	struct state_block block;
 
 	if (reader->flaw != STATE_SOUND)
 		return false;
-	if (at_end ? reader->decoder.left > 0 : !state_decode_flow(&reader->decoder, flow))
+	while (reader->left_in_block == 0 && decoder->left == 0) {
+		if (!block_at(reader, (size_t)(decoder->at - reader->bytes), &block))
+			return false;
+		decoder->at += STATE_BLOCK_HEAD_SIZE;
+		decoder->left = block.size;
+		reader->left_in_block = block.count;
+	}
+	if (reader->left_in_block-- == 0 || !state_decode_flow(decoder, flow))
 		reader->flaw = STATE_DAMAGED;
-	reader->taken += !at_end;
-	return !at_end && reader->flaw == STATE_SOUND;
+	reader->taken++;
+	return reader->flaw == STATE_SOUND;
 }

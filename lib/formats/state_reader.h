@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads a state file, and never changes it. */
+/* Reads a state file or a journal, and never changes it. */
 #ifndef FORMATS_STATE_READER_H
 #define FORMATS_STATE_READER_H
 
@@ -8,10 +8,15 @@
 struct state_reader {
 	enum state_flaw flaw;
 	struct state_header header;
-	uint64_t count; /* of flows in the file */
+	uint64_t count; /* of entries in the file */
+	uint64_t written_at; /* the time of its latest block */
+	bool is_torn; /* its last block of changes was not written whole, and is left out */
 
 	uint64_t taken;
-	struct state_decoder decoder;
+	struct state_decoder decoder; /* of the present block */
+	uint64_t left_in_block;
+	const uint8_t *bytes;
+	size_t size; /* without a torn block */
 	void *mapping;
 	size_t mapping_size;
 };

@@ -21,22 +21,9 @@ struct state_writer *state_writer_create(const char *path, const struct state_he
 		return NULL;
 	if (!memccpy(writer->path, path, '\0', sizeof(writer->path)))
 		writer->error = -ENAMETOOLONG;
-	writer->draft = -1;
-	sha256_init(&writer->hash);
-	writer->end = state_encode_header(writer->buffer, header);
+	writer->file = -1;
+	writer->header = *header;
 	return writer;
-}
-
-bool state_writer_has_room(const struct state_writer *writer, size_t flows)
-{
-	return (size_t)(writer->buffer + STATE_BUFFER_SIZE - writer->end) >=
-	       flows * STATE_FLOW_SIZE_MAX + STATE_COUNT_SIZE;
-}
-
-void state_writer_add(struct state_writer *writer, const struct saved_flow *flow)
-{
-	writer->end = state_encode_flow(writer->end, flow);
-	writer->count++;
 }
 
 int open_locked(const char *path)
@@ -70,14 +57,14 @@ static int open_draft(struct state_writer *writer)
 	draft = open_locked(writer->draft_path);
 	if (draft < 0)
 		return draft;
-	writer->draft = draft;
+	writer->file = draft;
 	return fchmod(draft, OWNER_ONLY) == 0 && ftruncate(draft, 0) == 0 ? 0 : -errno;
 }
 
 static void append(struct state_writer *writer, const uint8_t *bytes, size_t size)
 {
 	while (size > 0 && !writer->error) {
-		ssize_t written = write(writer->draft, bytes, size);
+		ssize_t written = write(writer->file, bytes, size);
 
 		if (written < 0) {
 			writer->error = errno == EINTR ? 0 : -errno;
@@ -89,15 +76,39 @@ static void append(struct state_writer *writer, const uint8_t *bytes, size_t siz
 	}
 }
 
-void state_writer_flush(struct state_writer *writer)
+static void begin(struct state_writer *writer)
 {
-	size_t size = (size_t)(writer->end - writer->buffer);
+	uint8_t header[STATE_HEADER_SIZE_MAX];
 
-	if (!writer->error && writer->draft < 0)
-		writer->error = open_draft(writer);
-	sha256_update(&writer->hash, size, writer->buffer);
-	append(writer, writer->buffer, size);
-	writer->end = writer->buffer;
+	if (writer->error || writer->file >= 0)
+		return;
+	writer->error = open_draft(writer);
+	append(writer, header, (size_t)(state_encode_header(header, &writer->header) - header));
+}
+
+static void append_block(struct state_writer *writer, const struct state_block *block)
+{
+	uint8_t head[STATE_BLOCK_HEAD_SIZE];
+
+	state_encode_block_head(head, block, writer->header.id + writer->size);
+	append(writer, head, sizeof(head));
+	append(writer, block->entries, block->size);
+}
+
+void state_writer_append(struct state_writer *writer, struct state_block *block)
+{
+	if (block->out_of_memory)
+		writer->error = -ENOMEM;
+	begin(writer);
+	if (block->size > 0)
+		append_block(writer, block);
+	state_block_clear(block);
+}
+
+void state_writer_sync(struct state_writer *writer)
+{
+	if (!writer->error && fdatasync(writer->file) != 0)
+		writer->error = -errno;
 }
 
 /* A rename lasts through a power cut only once the directory is on the disk too. */
@@ -112,8 +123,7 @@ static int rename_durably(struct state_writer *writer)
 		return -errno;
 	error = rename(writer->draft_path, writer->path) == 0 ? 0 : -errno;
 	if (!error) {
-		close(writer->draft);
-		writer->draft = -1;
+		writer->is_committed = true;
 		/* EINVAL is a file system that cannot sync directories. */
 		error = fsync(directory) == 0 || errno == EINVAL ? 0 : -errno;
 	}
@@ -123,21 +133,19 @@ static int rename_durably(struct state_writer *writer)
 
 void state_writer_commit(struct state_writer *writer)
 {
-	uint8_t digest[SHA256_DIGEST_SIZE];
-
-	writer->end = state_encode_count(writer->end, writer->count);
-	state_writer_flush(writer);
-	sha256_digest(&writer->hash, sizeof(digest), digest);
-	append(writer, digest, sizeof(digest));
+	begin(writer);
+	append_block(writer, &(struct state_block){.time = writer->header.saved_at});
+	state_writer_sync(writer);
 	if (!writer->error)
-		writer->error = fsync(writer->draft) == 0 ? rename_durably(writer) : -errno;
+		writer->error = rename_durably(writer);
 }
 
 void state_writer_free(struct state_writer *writer)
 {
-	if (writer && writer->draft >= 0) {
-		unlink(writer->draft_path);
-		close(writer->draft);
+	if (writer && writer->file >= 0) {
+		if (!writer->is_committed)
+			unlink(writer->draft_path);
+		close(writer->file);
 	}
 	free(writer);
 }

@@ -334,7 +334,7 @@ struct cuckooflow_settings {
  */
 CUCKOOFLOW_API int cuckooflow_add(struct cuckooflow *engine, const struct cuckooflow_key *key,
                                   const struct cuckooflow_settings *settings, char **message);
-/* Fails with -ENOENT. */
+/* It may also come before the start. Fails with -ENOENT. */
 CUCKOOFLOW_API int cuckooflow_delete(struct cuckooflow *engine, const struct cuckooflow_key *key,
                                      char **message);
 /* NULL if there is no such flow. */
@@ -368,23 +368,31 @@ struct cuckooflow_walk {
 CUCKOOFLOW_API bool cuckooflow_walk(struct cuckooflow *engine, struct cuckooflow_walk *walk,
                                     size_t count);
 
-/* Bans: a packet to or from one is dropped, unless a configured flow decides it. */
+/*
+ * Bans. Each is a prefix and a label. While a prefix has any, a packet to or from it is dropped,
+ * unless a configured flow decides it.
+ */
 
 struct cuckooflow_ban {
 	size_t size;
 	struct cuckooflow_prefix prefix;
-	const char *label; /* NULL keeps it */
+	const char *label; /* NULL renews all of the prefix's bans, or makes one with "" */
 	uint64_t ttl; /* from now; 0 means no limit */
 };
 
 /*
- * Adds or renews a ban, which may also be done before the start. When these two return, every
- * worker sees the change. They fail with -EINVAL, -ENOSPC, -ENOMEM or -ENOENT.
+ * Adds a ban, or renews the one with that label. These three may also come before the start. When
+ * they return, every worker sees the change. They fail with -EINVAL, -ENOSPC, -ENOMEM or -ENOENT.
  */
 CUCKOOFLOW_API int cuckooflow_ban(struct cuckooflow *engine, const struct cuckooflow_ban *ban,
                                   char **message);
+/* Lifts all the bans of just that prefix. */
 CUCKOOFLOW_API int cuckooflow_unban(struct cuckooflow *engine,
                                     const struct cuckooflow_prefix *prefix, char **message);
+/* Lifts only the one with that label, unless it is NULL. */
+CUCKOOFLOW_API int cuckooflow_unban_label(struct cuckooflow *engine,
+                                          const struct cuckooflow_prefix *prefix, const char *label,
+                                          char **message);
 
 /* NULL after the last. `*cursor` starts as 0, and bans may come and go between calls. */
 CUCKOOFLOW_API const struct cuckooflow_ban *cuckooflow_next_ban(struct cuckooflow *engine,
@@ -421,6 +429,10 @@ struct cuckooflow_files {
 	/* The same for every flows file and then the rules. The second needs the first. */
 	uint64_t *rows;
 	const uint64_t *rows_before;
+
+	/* Unless they are NULL, a flow's empty or absent cell counts as holding these. */
+	const char *action;
+	const char *ttl;
 };
 
 /*

@@ -42,6 +42,16 @@ bool ban_set_init(struct ban_set *set)
 	return true;
 }
 
+static void free_places(struct ban *first)
+{
+	for (struct ban *ban = first, *next; ban; ban = next) {
+		next = ban->next;
+		free(ban->label);
+		if (ban != first)
+			free(ban);
+	}
+}
+
 void ban_set_free(struct ban_set *set)
 {
 	for (unsigned family = 0; family < FAMILY_COUNT && set->tables[family]; family++) {
@@ -49,7 +59,7 @@ void ban_set_free(struct ban_set *set)
 		size_t cursor = 0;
 
 		while ((ban = cuckoo_table_next(set->tables[family], &cursor)))
-			free(ban->label);
+			free_places(ban);
 		cuckoo_table_destroy(set->tables[family]);
 	}
 }
@@ -63,29 +73,55 @@ static void tally(struct ban_set *set, const struct prefix *prefix, int step)
 	if (*count == (step > 0))
 		atomic_fetch_xor_explicit(lengths, (uint64_t)1 << prefix->length % 64,
 		                          memory_order_relaxed);
-	atomic_fetch_add_explicit(&set->count, step, memory_order_relaxed);
 }
 
-int ban_set_add(struct ban_set *set, const struct prefix *prefix, struct ban **ban,
-                uint32_t *number)
+/* The place that has the label, or else a vacant one. */
+static int find_place(struct ban *first, const char *label, struct ban **place)
+{
+	struct ban *last = first;
+	unsigned count = 0;
+
+	*place = NULL;
+	for (struct ban *ban = first; ban; last = ban, ban = ban->next, count++) {
+		if (ban->label ? strcmp(ban->label, label) == 0 : !*place)
+			*place = ban;
+	}
+	if (!*place && count == BAN_LABELS_MAX)
+		return -EMLINK;
+	if (!*place)
+		*place = last->next = calloc(1, sizeof(*last));
+	return *place ? 0 : -ENOMEM;
+}
+
+int ban_set_add(struct ban_set *set, const struct prefix *prefix, const char *label,
+                struct ban **ban, uint32_t *number)
 {
 	uint32_t key[KEY_WORDS_MAX];
+	char *copy = strdup(label);
 	int error;
 
 	make_key(key, prefix->family, prefix->bytes, prefix->length);
-	error = cuckoo_table_insert(set->tables[prefix->family], key, NULL, NULL);
+	error = copy ? cuckoo_table_insert(set->tables[prefix->family], key, NULL, NULL) : -ENOMEM;
 	if (!error)
 		tally(set, prefix, 1);
-	*ban = cuckoo_table_find(set->tables[prefix->family], key, number);
-	return error == -EEXIST ? 0 : error;
+	if (!error || error == -EEXIST)
+		error = find_place(ban_set_find(set, prefix, number), label, ban);
+	if (error || (*ban)->label) {
+		free(copy);
+		return error;
+	}
+	(*ban)->label = copy;
+	atomic_fetch_add_explicit(&set->count, 1, memory_order_relaxed);
+	return 0;
 }
 
-struct ban *ban_set_find(const struct ban_set *set, const struct prefix *prefix)
+struct ban *ban_set_find(const struct ban_set *set, const struct prefix *prefix, uint32_t *number)
 {
 	uint32_t key[KEY_WORDS_MAX];
 
 	make_key(key, prefix->family, prefix->bytes, prefix->length);
-	return cuckoo_table_lookup(set->tables[prefix->family], key);
+	return cuckoo_table_find(set->tables[prefix->family], key,
+	                         number ? number : &(uint32_t){0});
 }
 
 struct prefix ban_set_prefix(const struct ban_set *set, enum ip_family family,
@@ -100,13 +136,35 @@ struct prefix ban_set_prefix(const struct ban_set *set, enum ip_family family,
 	return prefix;
 }
 
-void ban_set_remove(struct ban_set *set, enum ip_family family, struct ban *ban)
+static const struct ban *first_in_force(const struct ban *ban)
 {
-	struct prefix prefix = ban_set_prefix(set, family, ban);
+	while (ban && !ban->label)
+		ban = ban->next;
+	return ban;
+}
 
-	tally(set, &prefix, -1);
-	free(ban->label);
-	cuckoo_table_delete(set->tables[family], cuckoo_table_key(set->tables[family], ban));
+unsigned ban_set_end(struct ban_set *set, enum ip_family family, struct ban *first,
+                     const char *label, uint64_t due_by)
+{
+	struct prefix prefix = ban_set_prefix(set, family, first);
+	unsigned ended = 0;
+
+	for (struct ban *ban = first; ban; ban = ban->next) {
+		if (!ban->label || (label && strcmp(ban->label, label) != 0) ||
+		    (ban->expires_at ? ban->expires_at : BAN_DUE_ANYWAY) > due_by)
+			continue;
+		free(ban->label);
+		*ban = (struct ban){.next = ban->next};
+		ended++;
+	}
+	atomic_fetch_sub_explicit(&set->count, ended, memory_order_relaxed);
+	if (!first_in_force(first)) {
+		tally(set, &prefix, -1);
+		free_places(first);
+		cuckoo_table_delete(set->tables[family],
+		                    cuckoo_table_key(set->tables[family], first));
+	}
+	return ended;
 }
 
 void ban_set_reclaim(struct ban_set *set)
@@ -145,7 +203,7 @@ const struct ban *ban_set_covering(const struct ban_set *set, const struct flow_
 		         lengths[i / 2]);
 		ban = cuckoo_table_lookup(set->tables[key->family], wanted);
 	}
-	return ban;
+	return first_in_force(ban);
 }
 
 static inline __attribute__((always_inline)) uint64_t

@@ -14,18 +14,24 @@
 #include "policy/prefix.h"
 
 #define BANS_MAX 2000000U /* of each family */
+#define BAN_LABELS_MAX 1024U /* of each prefix */
+#define BAN_DUE_ANYWAY UINT64_MAX /* also takes bans that have no end */
 #define PREFIX_LENGTHS 129U
 
-/* The writer's alone. */
+/*
+ * The writer's alone. The table holds a prefix's first ban, and the others hang from that. One that
+ * has ended leaves its place vacant, so that a listing never loses its own.
+ */
 struct ban {
 	uint64_t expires_at; /* 0 for never */
-	char *label; /* NULL if it has none; the set frees it */
+	char *label; /* NULL if the place is vacant */
+	struct ban *next;
 };
 
 struct ban_set {
 	struct cuckoo_table *tables[FAMILY_COUNT];
 	/* Written by the writer, relaxed. */
-	_Atomic size_t count;
+	_Atomic size_t count; /* of bans, and not of prefixes */
 	_Atomic uint64_t lengths[FAMILY_COUNT][PREFIX_LENGTHS / 64 + 1]; /* masks of those in use */
 
 	uint32_t counts_by_length[FAMILY_COUNT][PREFIX_LENGTHS];
@@ -35,12 +41,17 @@ struct ban_set {
 bool ban_set_init(struct ban_set *set);
 void ban_set_free(struct ban_set *set);
 
-/* Finds the ban or makes a blank one, and gives its number. Fails with -ENOSPC or -ENOMEM. */
-int ban_set_add(struct ban_set *set, const struct prefix *prefix, struct ban **ban,
-                uint32_t *number);
-/* NULL if there is none of just that prefix. */
-struct ban *ban_set_find(const struct ban_set *set, const struct prefix *prefix);
-void ban_set_remove(struct ban_set *set, enum ip_family family, struct ban *ban);
+/*
+ * Finds the ban or makes one with no end, and gives its prefix's number. Fails with -ENOMEM, with
+ * -ENOSPC for too many prefixes, and with -EMLINK for too many labels.
+ */
+int ban_set_add(struct ban_set *set, const struct prefix *prefix, const char *label,
+                struct ban **ban, uint32_t *number);
+/* The first place of just that prefix, or NULL. `number` may be NULL. */
+struct ban *ban_set_find(const struct ban_set *set, const struct prefix *prefix, uint32_t *number);
+/* Ends those that are due by then and have that label, or any for NULL. Returns how many. */
+unsigned ban_set_end(struct ban_set *set, enum ip_family family, struct ban *first,
+                     const char *label, uint64_t due_by);
 struct prefix ban_set_prefix(const struct ban_set *set, enum ip_family family,
                              const struct ban *ban);
 /* After a grace period: frees what was removed or outgrown before it. */

@@ -18,12 +18,12 @@ struct pipeline {
 /* These run the real programs. */
 bool pipeline_forward(const struct pipeline *pipeline);
 bool pipeline_replay(const struct pipeline *pipeline);
+bool pipeline_bans(const struct pipeline *pipeline); /* and also an engine in this process */
 
 /* These run in this process. */
 bool pipeline_parse(const struct pipeline *pipeline);
 bool pipeline_latency(const struct pipeline *pipeline);
 bool pipeline_growth(const struct pipeline *pipeline);
-bool pipeline_bans(const struct pipeline *pipeline);
 /* It starts an EAL, so only those that need one come after it. */
 bool pipeline_learn(const struct pipeline *pipeline);
 bool pipeline_rules(const struct pipeline *pipeline);

@@ -8,10 +8,11 @@
 
 #define BANS_A_TURN 512U
 #define ENTRIES_A_TURN 16384U
+#define WIDEST_IPV4 8U /* without force */
+#define WIDEST_IPV6 16U
 
 /* The addresses of a request, and the search for a configured flow that outranks their bans. */
 struct addresses {
-	json_t *messages;
 	struct cuckooflow_walk walk;
 	struct cuckooflow_key outranking; /* its `ip_version` is 0 until one is found */
 	size_t searched;
@@ -27,8 +28,9 @@ static const char *text_of(char text[PREFIX_TEXT_SIZE], const struct cuckooflow_
 	return prefix_format(text, &prefix);
 }
 
-static json_t *add_address(struct addresses *self, const char *text)
+static json_t *add_address(struct addresses *self, const char *text, bool may_be_wide)
 {
+	char whole[PREFIX_TEXT_SIZE];
 	struct prefix prefix;
 	const char *problem;
 	bool masked;
@@ -40,32 +42,30 @@ static json_t *add_address(struct addresses *self, const char *text)
 	if (problem)
 		return failure("address '%s' %s", text, problem);
 	if (masked)
-		json_array_append_new(
-			self->messages,
-			json_sprintf("warning: '%s' has host bits set, and stands for the whole "
-		                     "prefix; for one host, leave out the length",
-		                     text));
+		return failure("'%s' has host bits set; give %s for the whole prefix, or leave out "
+		               "the length for one host",
+		               text, prefix_format(whole, &prefix));
 	/* Dual-stack servers log their IPv4 clients in this form. */
 	if (prefix_is_mapped(&prefix))
 		prefix = prefix_unmapped(&prefix);
+	if (!may_be_wide &&
+	    prefix.length < (prefix.family == FAMILY_IPV4 ? WIDEST_IPV4 : WIDEST_IPV6))
+		return failure(
+			"'%s' is wider than /8, or /16 for IPv6; if that is meant, add --force",
+			text);
 	self->prefixes[self->count++] = prefix_to_public(&prefix);
 	return NULL;
 }
 
-static void release_addresses(void *state)
-{
-	json_decref(((struct addresses *)state)->messages);
-}
-
 static json_t *abandon(struct addresses *self, json_t *reply)
 {
-	release_addresses(self);
 	free(self);
 	return reply;
 }
 
 /* Returns a failure, or NULL. All are read before any takes effect. */
-static json_t *read_addresses(const struct request *request, struct addresses **made)
+static json_t *read_addresses(const struct request *request, bool may_be_wide,
+                              struct addresses **made)
 {
 	const json_t *member = json_object_get(request->members, "address");
 	size_t count = json_array_size(member) ? json_array_size(member) : 1;
@@ -75,11 +75,12 @@ static json_t *read_addresses(const struct request *request, struct addresses **
 	*made = NULL;
 	if (!self)
 		return failure(OUT_OF_MEMORY);
-	self->messages = json_array();
 	for (size_t i = 0; i < count && !failed; i++)
-		failed = add_address(self, json_string_value(json_is_array(member)
-		                                                     ? json_array_get(member, i)
-		                                                     : member));
+		failed = add_address(self,
+		                     json_string_value(json_is_array(member)
+		                                               ? json_array_get(member, i)
+		                                               : member),
+		                     may_be_wide);
 	if (failed)
 		return abandon(self, failed);
 	*made = self;
@@ -88,11 +89,7 @@ static json_t *read_addresses(const struct request *request, struct addresses **
 
 static json_t *reply_for(const struct addresses *self)
 {
-	json_t *reply = success("count", json_integer((json_int_t)self->count));
-
-	if (json_array_size(self->messages) > 0)
-		json_object_set(reply, "messages", self->messages);
-	return reply;
+	return success("count", json_integer((json_int_t)self->count));
 }
 
 static void note_flow(void *context, const struct cuckooflow_flow *flow)
@@ -107,6 +104,7 @@ static json_t *continue_search(struct request *request)
 	char flow[KEY_DISPLAY_SIZE];
 	char text[PREFIX_TEXT_SIZE];
 	struct flow_key key;
+	json_t *reply;
 
 	for (; self->searched < self->count; self->searched++) {
 		bool has_more;
@@ -119,25 +117,31 @@ static json_t *continue_search(struct request *request)
 			return NULL;
 		self->walk.cursor = 0;
 	}
-	if (self->outranking.ip_version) {
-		flow_key_from_public(&key, &self->outranking, options->key_options);
-		json_array_append_new(
-			self->messages,
+	reply = reply_for(self);
+	if (!self->outranking.ip_version)
+		return reply;
+	flow_key_from_public(&key, &self->outranking, options->key_options);
+	json_object_set_new(
+		reply, "messages",
+		json_pack(
+			"[o]",
 			json_sprintf("warning: the configured flow %s outranks the ban of %s, and "
-		                     "others may; find them with list --net, and delete them",
-		                     flow_key_display(flow, &key, options->bidirectional),
-		                     text_of(text, self->walk.outranking)));
-	}
-	return reply_for(self);
+	                             "others may; find them with list --net, and delete them",
+	                             flow_key_display(flow, &key, options->bidirectional),
+	                             text_of(text, self->walk.outranking))));
+	return reply;
 }
 
 json_t *run_ban(struct request *request)
 {
-	struct cuckooflow_ban ban = {sizeof(ban), .label = request_text(request, "label")};
+	const char *label = request_text(request, "label");
+	struct cuckooflow_ban ban = {sizeof(ban), .label = label ? label : ""};
 	struct addresses *self = NULL;
-	json_t *failed = request_ttl(request, &ban.ttl);
+	bool forced;
+	json_t *failed = request_force(request, &forced);
 
-	failed = failed ? failed : read_addresses(request, &self);
+	failed = failed ? failed : request_ttl(request, &ban.ttl);
+	failed = failed ? failed : read_addresses(request, forced, &self);
 	if (!self)
 		return failed;
 	for (size_t i = 0; i < self->count && !failed; i++) {
@@ -149,29 +153,37 @@ json_t *run_ban(struct request *request)
 			failed = failure("cannot ban %s%s: %s", text_of(text, &ban.prefix),
 			                 i + 1 < self->count ? " and those after it" : "",
 			                 message ? message : OUT_OF_MEMORY);
+		else
+			request->session->change =
+				journal_note_ban(&request->instance->journal, &ban, false);
 		free(message);
 	}
 	if (failed)
 		return abandon(self, failed);
 	self->walk = (struct cuckooflow_walk){sizeof(self->walk), note_flow, self};
-	return request_continue(request,
-	                        (struct continuation){continue_search, self, release_addresses});
+	return request_continue(request, (struct continuation){continue_search, self});
 }
 
 /* One that is missing does not keep the others from being lifted. */
 json_t *run_unban(struct request *request)
 {
+	struct cuckooflow_ban ban = {sizeof(ban), .label = request_text(request, "label")};
 	struct addresses *self;
-	json_t *failed = read_addresses(request, &self);
+	json_t *failed = read_addresses(request, true, &self);
 	char text[PREFIX_TEXT_SIZE];
 
 	if (!self)
 		return failed;
 	for (size_t i = 0; i < self->count; i++) {
-		if (cuckooflow_unban(request->instance->engine, &self->prefixes[i], NULL) != 0 &&
-		    !failed)
-			failed = failure("there is no ban of just %s; bans shows those there are",
-			                 text_of(text, &self->prefixes[i]));
+		ban.prefix = self->prefixes[i];
+		if (cuckooflow_unban_label(request->instance->engine, &ban.prefix, ban.label,
+		                           NULL) == 0)
+			request->session->change =
+				journal_note_ban(&request->instance->journal, &ban, true);
+		else if (!failed)
+			failed = failure("there is no ban of just %s%s; bans shows those there are",
+			                 text_of(text, &ban.prefix),
+			                 ban.label ? " with that label" : "");
 	}
 	return abandon(self, failed ? failed : reply_for(self));
 }

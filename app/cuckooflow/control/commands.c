@@ -52,7 +52,7 @@ static json_t *start_change(struct request *request, enum cuckooflow_change_kind
 		               path, strerror(errno));
 	/* A pipe could keep every later job waiting. */
 	if (fstat(file, &status) == 0 && S_ISREG(status.st_mode))
-		return request_start_job(request, change_job_create(kind, file, path));
+		return request_start_job(request, change_job_create(kind, file, request->members));
 	close(file);
 	return failure("%s is not a regular file; give one, or use cuckooflow-ctl", path);
 }
@@ -74,12 +74,10 @@ static json_t *run_replace(struct request *request)
 
 static json_t *run_reload(struct request *request)
 {
-	const char *force = request_text(request, "force");
-	bool forced = force && strcmp(force, "true") == 0;
+	bool forced;
+	json_t *failed = request_force(request, &forced);
 
-	if (force && !forced && strcmp(force, "false") != 0)
-		return failure("force '%s' is not a boolean; give true or false", force);
-	return request_start_job(request, reload_job_create(forced));
+	return failed ? failed : request_start_job(request, reload_job_create(forced));
 }
 
 static json_t *run_save(struct request *request)
@@ -98,15 +96,15 @@ static const struct command {
 	{"del", KEY_MEMBERS, run_del},
 	{"get", KEY_MEMBERS, run_get},
 	{"explain", KEY_MEMBERS "in_port tcp_flags ", run_explain},
-	{"load", "path ", run_load},
+	{"load", "path action ttl ", run_load},
 	{"unload", "path ", run_unload},
-	{"replace", "path ", run_replace},
+	{"replace", "path action ttl ", run_replace},
 	{"reload", "force ", run_reload},
 	{"save", "", run_save},
 	{"list", FILTER_MEMBERS, run_list},
 	{"flush", FILTER_MEMBERS, run_flush},
-	{"ban", "address ttl label ", run_ban},
-	{"unban", "address ", run_unban},
+	{"ban", "address ttl label force ", run_ban},
+	{"unban", "address label ", run_unban},
 	{"bans", "", run_bans},
 	{"rules", "", run_rules},
 	{"top", "count by sort ", run_top},

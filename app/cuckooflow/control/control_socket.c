@@ -11,6 +11,8 @@
 #include <rte_common.h>
 #include <rte_eal.h>
 
+#include "outbox.h"
+
 #define REQUEST_BYTES_MAX 16384U
 #define LISTENER 0U
 #define FILES_A_CLIENT 4U /* its own, one that it may send, and as many again for all else */
@@ -20,9 +22,7 @@ struct control_client {
 	pid_t process;
 	bool has_spoken;
 	struct session session;
-	char *reply;
-	size_t reply_size;
-	size_t reply_sent;
+	struct outbox outbox;
 	bool input_ended;
 	size_t input_size;
 	char input[REQUEST_BYTES_MAX];
@@ -91,7 +91,7 @@ static void drop_client(struct control_socket *control, unsigned i)
 {
 	close(control->clients[i]->fd);
 	session_end(&control->clients[i]->session);
-	free(control->clients[i]->reply);
+	outbox_clear(&control->clients[i]->outbox);
 	free(control->clients[i]);
 	for (control->count--; i < control->count; i++)
 		control->clients[i] = control->clients[i + 1];
@@ -136,29 +136,34 @@ static bool listens_in_stream(const struct control_client *client)
 
 static bool waits_for_news(const struct control_client *client)
 {
-	return is_streaming(client) && !client->reply && client->input_size == 0 &&
+	return is_streaming(client) && client->input_size == 0 &&
 	       !client->session.rest.has_news(client->session.rest.state);
+}
+
+static bool has_request(const struct control_client *client)
+{
+	return client->session.rest.step || client->session.has_job || request_length(client) > 0;
 }
 
 static bool has_work(const struct control_client *client)
 {
-	return client->reply || client->session.rest.step || client->session.has_job ||
-	       request_length(client) > 0;
+	return client->outbox.first || has_request(client);
 }
 
 static bool make_reply(struct control_client *client, struct instance *instance)
 {
-	FILE *reply = open_memstream(&client->reply, &client->reply_size);
 	size_t length = request_length(client);
+	char *text = NULL;
+	uint64_t change;
+	size_t size;
+	FILE *reply = open_memstream(&text, &size);
 
 	if (!reply)
 		return false;
-	client->reply_sent = 0;
 	if (client->session.rest.step || client->session.has_job) {
 		command_continue(instance, &client->session, reply);
-		return fclose(reply) == 0;
-	}
-	if (length == REQUEST_BYTES_MAX && client->input[length - 1] != '\n') {
+		length = 0;
+	} else if (length == REQUEST_BYTES_MAX && client->input[length - 1] != '\n') {
 		command_refuse(reply,
 		               "the request is longer than 16,384 bytes; send one object a line");
 		client->input_ended = true;
@@ -167,7 +172,13 @@ static bool make_reply(struct control_client *client, struct instance *instance)
 	}
 	client->input_size -= length;
 	memmove(client->input, client->input + length, client->input_size);
-	return fclose(reply) == 0;
+	change = client->session.change;
+	if (!client->session.rest.step && !client->session.has_job)
+		client->session.change = 0;
+	if (fclose(reply) == 0)
+		return outbox_add(&client->outbox, text, size, change);
+	free(text);
+	return false;
 }
 
 /* A request may bring an open file with it, so that the client's rights and stdin serve. */
@@ -194,10 +205,11 @@ static ssize_t receive(struct control_client *client)
 /* Returns false when the client is finished or gone. */
 static bool take_turn(struct control_client *client, struct instance *instance, bool is_last)
 {
-	ssize_t size;
+	const struct journal *journal = &instance->journal;
 
-	if (!has_work(client) || listens_in_stream(client)) {
-		size = receive(client);
+	if ((!has_request(client) && !client->input_ended) || listens_in_stream(client)) {
+		ssize_t size = receive(client);
+
 		if (size >= 0) {
 			client->has_spoken = true;
 			client->input_size += (size_t)size;
@@ -207,23 +219,14 @@ static bool take_turn(struct control_client *client, struct instance *instance, 
 		}
 	}
 	client->session.must_end = is_streaming(client) && (is_last || client->input_size > 0);
-	if (!client->reply && has_work(client) && !make_reply(client, instance))
+	if (has_request(client) && !waits_for_job(client) &&
+	    (is_last ? client->session.job_reply || is_streaming(client)
+	             : outbox_has_room(&client->outbox, journal)) &&
+	    !make_reply(client, instance))
 		return false;
-	if (client->reply) {
-		size = send(client->fd, client->reply + client->reply_sent,
-		            client->reply_size - client->reply_sent, MSG_NOSIGNAL);
-		if (size >= 0) {
-			client->reply_sent += (size_t)size;
-		} else if (errno != EAGAIN && errno != EINTR) {
-			/* A script that left without reading still meant the commands it sent. */
-			client->reply_sent = client->reply_size;
-			session_stop_reply(&client->session);
-		}
-		if (client->reply_sent == client->reply_size) {
-			free(client->reply);
-			client->reply = NULL;
-		}
-	}
+	/* A script that left without reading still meant the commands it sent. */
+	if (!outbox_send(&client->outbox, journal, client->fd))
+		session_stop_reply(&client->session);
 	return has_work(client) || !client->input_ended;
 }
 
@@ -287,21 +290,29 @@ static void accept_client(struct control_socket *control)
 	control->clients[control->count++] = client;
 }
 
-static short awaited_events(const struct control_client *client)
+static short awaited_events(const struct control_client *client, const struct journal *journal)
 {
+	if (outbox_can_send(&client->outbox, journal))
+		return POLLOUT;
+	if (waits_for_job(client) || !outbox_has_room(&client->outbox, journal))
+		return 0;
 	if (waits_for_news(client))
 		return listens_in_stream(client) ? POLLIN : 0;
-	return has_work(client) ? POLLOUT : POLLIN;
+	if (has_request(client))
+		return POLLOUT;
+	return client->input_ended ? 0 : POLLIN;
 }
 
-void control_socket_wait(struct control_socket *control, int milliseconds)
+void control_socket_wait(struct control_socket *control, const struct journal *journal,
+                         int milliseconds)
 {
 	for (unsigned i = 0; i < control->count; i++) {
 		const struct control_client *client = control->clients[i];
+		short events = awaited_events(client, journal);
 
+		/* A hang-up is reported whatever the events, and only a stream can act on it. */
 		control->polls[1 + i] =
-			(struct pollfd){.fd = waits_for_job(client) ? -1 : client->fd,
-		                        .events = awaited_events(client)};
+			(struct pollfd){events || is_streaming(client) ? client->fd : -1, events};
 	}
 	poll(control->polls, 1 + control->count, milliseconds);
 }
@@ -328,11 +339,12 @@ void control_socket_answer(struct control_socket *control, struct instance *inst
 {
 	for (unsigned i = 0; i < control->count; i++) {
 		struct control_client *client = control->clients[i];
+		size_t before;
 
-		/* A stream's last line comes after what is still unsent. */
-		if (is_streaming(client) && client->reply)
-			take_turn(client, instance, true);
-		if (client->session.job_reply || is_streaming(client))
-			take_turn(client, instance, true);
+		take_turn(client, instance, true);
+		do {
+			before = client->outbox.size;
+			outbox_send(&client->outbox, &instance->journal, client->fd);
+		} while (client->outbox.size < before);
 	}
 }

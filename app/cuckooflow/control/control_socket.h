@@ -26,7 +26,8 @@ bool control_socket_open(struct control_socket *control, const char *path);
 void control_socket_close(struct control_socket *control);
 
 /* Sleeps until a client needs a turn, or the time is up. */
-void control_socket_wait(struct control_socket *control, int milliseconds);
+void control_socket_wait(struct control_socket *control, const struct journal *journal,
+                         int milliseconds);
 void control_socket_serve(struct control_socket *control, struct instance *instance);
 /* For the end of a run: answers finished jobs, ends streams, and takes no more requests. */
 void control_socket_answer(struct control_socket *control, struct instance *instance);

@@ -20,13 +20,16 @@ static json_t *read_settings(const struct request *request, struct cuckooflow_se
 /* Whoever adds a flow only to label or count it does not mean to let it past a rule or list. */
 static bool lifts_verdict(const struct instance *instance, const struct cuckooflow_key *key)
 {
+	const struct cuckooflow_flow *flow = cuckooflow_get(instance->engine, key);
 	const struct cuckooflow_explanation *before;
 
-	if (instance->options->flow_action.kind != ACTION_NONE ||
-	    cuckooflow_get(instance->engine, key))
-		return false;
+	/* A learned flow hands on the action of its rule, but not that of a ban. */
+	if (flow)
+		return flow->origin == CUCKOOFLOW_LEARNED &&
+		       cuckooflow_explain(instance->engine, key)->source == CUCKOOFLOW_BY_BAN;
 	before = cuckooflow_explain(instance->engine, key);
-	return before->source != CUCKOOFLOW_BY_DEFAULT && strcmp(before->action, "pass") != 0;
+	return instance->options->flow_action.kind == ACTION_NONE &&
+	       before->source != CUCKOOFLOW_BY_DEFAULT && strcmp(before->action, "pass") != 0;
 }
 
 json_t *run_add(struct request *request)
@@ -36,27 +39,27 @@ json_t *run_add(struct request *request)
 	struct cuckooflow_key key;
 	json_t *reply = read_key(request->instance, request->fields, &key);
 	char *message;
-	bool warns;
 	int error;
 
 	reply = reply ? reply : read_settings(request, &settings);
 	if (reply)
 		return reply;
-	warns = !settings.action && lifts_verdict(instance, &key);
+	if (!settings.action && lifts_verdict(instance, &key))
+		return failure(
+			"a flow outranks the rule, blocklist or ban that decides this one now; "
+			"give it an action");
 	error = cuckooflow_add(instance->engine, &key, &settings, &message);
-	if (error)
+	if (error) {
 		reply = failure("%s", error == -EINVAL && message
 		                              ? message
 		                              : instance_explain(instance, error));
-	else
-		reply = success("flow",
-		                flow_as_json(instance, cuckooflow_get(instance->engine, &key)));
+	} else {
+		const struct cuckooflow_flow *flow = cuckooflow_get(instance->engine, &key);
+
+		request->session->change = instance_note_flow(instance, flow, false);
+		reply = success("flow", flow_as_json(instance, flow));
+	}
 	free(message);
-	if (!error && warns)
-		json_object_set_new(reply, "messages",
-		                    json_pack("[s]",
-		                              "warning: with no action, the flow passes, and "
-		                              "outranks a rule, blocklist or ban; give it one"));
 	return reply;
 }
 
@@ -67,6 +70,7 @@ json_t *run_del(struct request *request)
 
 	if (failed)
 		return failed;
+	request->session->change = instance_note_flow(request->instance, flow, true);
 	cuckooflow_delete(request->instance->engine, (struct cuckooflow_key[]){flow->key}, NULL);
 	return json_pack("{sb}", "ok", true);
 }

@@ -21,6 +21,7 @@ struct selection {
 struct flush_job {
 	struct job job;
 	struct selection selection;
+	struct instance *instance;
 };
 
 static json_t *counted(uint64_t count)
@@ -126,7 +127,12 @@ json_t *run_top(struct request *request)
 
 static bool is_flushed(void *context, const struct cuckooflow_flow *flow)
 {
-	return flow->origin == CUCKOOFLOW_LEARNED && selects(context, flow);
+	struct flush_job *self = context;
+
+	if (flow->origin != CUCKOOFLOW_LEARNED || !selects(&self->selection, flow))
+		return false;
+	*self->job.change = instance_note_flow(self->instance, flow, true);
+	return true;
 }
 
 static json_t *step_flush(struct job *job, struct instance *instance)
@@ -152,10 +158,11 @@ json_t *run_flush(struct request *request)
 		               "the net 0.0.0.0/0 for all of IPv4");
 	self = malloc(sizeof(*self));
 	if (self)
-		*self = (struct flush_job){{.step = step_flush},
-		                           {{sizeof(self->selection.walk),
-		                             .context = &self->selection, .select = is_flushed},
-		                            filter}};
+		*self = (struct flush_job){
+			{.step = step_flush},
+			{{sizeof(self->selection.walk), .context = self, .select = is_flushed},
+		         filter},
+			request->instance};
 	return request_start_job(request, self ? &self->job : NULL);
 }
 

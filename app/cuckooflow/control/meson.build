@@ -7,6 +7,7 @@ core_sources += files(
     'flow_commands.c',
     'list_commands.c',
     'metrics.c',
+    'outbox.c',
     'port_stats.c',
     'queries.c',
     'request.c',

@@ -23,9 +23,20 @@ json_t *request_start_job(struct request *request, struct job *job)
 	if (!job)
 		return failure(OUT_OF_MEMORY);
 	job->reply = &request->session->job_reply;
+	job->change = &request->session->change;
 	request->session->has_job = true;
 	jobs_submit(&request->instance->jobs, job);
 	return NULL;
+}
+
+json_t *request_force(const struct request *request, bool *forced)
+{
+	const char *text = request_text(request, "force");
+
+	*forced = text && strcmp(text, "true") == 0;
+	return text && !*forced && strcmp(text, "false") != 0
+	               ? failure("force '%s' is not a boolean; give true or false", text)
+	               : NULL;
 }
 
 json_t *request_ttl(const struct request *request, uint64_t *ttl)

@@ -25,6 +25,7 @@ struct session {
 	struct continuation rest; /* call command_continue() until its step is NULL */
 	bool has_job; /* its reply comes to `job_reply`; then call command_continue() */
 	json_t *job_reply;
+	uint64_t change; /* the journal's number of the present command's latest change, or 0 */
 	bool must_end; /* the next step of a reply that has no end of its own is to be the last */
 	int file; /* the descriptor that came with the request, or -1 */
 };
@@ -53,5 +54,7 @@ json_t *request_start_job(struct request *request, struct job *job);
 
 /* Returns a failure, or NULL. `*ttl` is in microseconds. */
 json_t *request_ttl(const struct request *request, uint64_t *ttl);
+/* The same for "force". */
+json_t *request_force(const struct request *request, bool *forced);
 
 #endif

@@ -17,8 +17,13 @@ struct change_job {
 	json_t *reply; /* once there is only the policy left to free */
 
 	int file;
-	char *name;
+	json_t *request;
 };
+
+static const char *asked(const struct change_job *self, const char *name)
+{
+	return json_string_value(json_object_get(self->request, name));
+}
 
 static void read_files(struct job *job)
 {
@@ -26,7 +31,7 @@ static void read_files(struct job *job)
 	const struct instance *instance = self->instance;
 	struct cuckooflow_config config = instance->engine_options.config;
 	struct cuckooflow_files files = policy_files_of(instance->options);
-	const char *path = self->name;
+	const char *path = asked(self, "path");
 
 	if (self->change.kind == CUCKOOFLOW_RELOAD) {
 		const char *pipe = policy_files_irregular(instance->options);
@@ -54,6 +59,8 @@ static void read_files(struct job *job)
 		if (!files.flows_stream)
 			return;
 		self->file = -1;
+		files.action = asked(self, "action");
+		files.ttl = asked(self, "ttl");
 		config.ports = only_keys ? ACTION_ANY_PORT : config.ports;
 	}
 	cuckooflow_policy_read(&config, &files, &self->change.policy, &self->messages);
@@ -98,13 +105,16 @@ static json_t *step(struct job *job, struct instance *instance)
 	if (!self->change.policy)
 		return with_messages(
 			self->reply ? self->reply
-				    : failure("nothing was changed; mend the file and try again"),
+				    : failure("nothing was changed; mend that and try again"),
 			self->messages);
 	error = cuckooflow_apply(instance->engine, &self->change, NULL);
 	if (error == -EINPROGRESS)
 		return NULL;
 	if (self->change.in_force && self->change.kind == CUCKOOFLOW_RELOAD)
 		instance->file_counts = self->counts;
+	/* A start does a reload anyway. */
+	if (self->change.in_force && self->change.kind != CUCKOOFLOW_RELOAD)
+		*job->change = journal_note_step(&instance->journal);
 	self->reply = outcome(self, error);
 	job_run_aside(job, free_policy);
 	return NULL;
@@ -116,31 +126,28 @@ static void release(struct job *job)
 
 	if (self->file >= 0)
 		close(self->file);
-	free(self->name);
+	json_decref(self->request);
 	free(self->messages);
 }
 
-struct job *change_job_create(enum cuckooflow_change_kind kind, int file, const char *name)
+struct job *change_job_create(enum cuckooflow_change_kind kind, int file, json_t *request)
 {
 	struct change_job *self = calloc(1, sizeof(*self));
-	char *copy = strdup(name);
 
-	if (!self || !copy) {
+	if (!self) {
 		close(file);
-		free(self);
-		free(copy);
 		return NULL;
 	}
 	self->job = (struct job){.step = step, .release = release};
 	self->change = (struct cuckooflow_change){sizeof(self->change), kind};
 	self->file = file;
-	self->name = copy;
+	self->request = json_incref(request);
 	return &self->job;
 }
 
 struct job *reload_job_create(bool forced)
 {
-	struct job *job = change_job_create(CUCKOOFLOW_RELOAD, -1, "");
+	struct job *job = change_job_create(CUCKOOFLOW_RELOAD, -1, NULL);
 
 	if (job)
 		((struct change_job *)job)->forced = forced;

@@ -5,8 +5,11 @@
 
 #include "instance.h"
 
-/* For all but a reload. The job takes over `file`, a regular one. NULL when out of memory. */
-struct job *change_job_create(enum cuckooflow_change_kind kind, int file, const char *name);
+/*
+ * For all but a reload. The job takes over `file`, a regular one, and shares `request`, whose
+ * "path", "action" and "ttl" it reads. NULL when out of memory.
+ */
+struct job *change_job_create(enum cuckooflow_change_kind kind, int file, json_t *request);
 /* A forced reload takes a file that was emptied, or shrank by more than --max-shrink. */
 struct job *reload_job_create(bool forced);
 

@@ -83,6 +83,24 @@ struct cuckooflow_traffic instance_dated(const struct instance *instance,
 	return traffic;
 }
 
+struct saved_flow instance_entry_of(const struct instance *instance,
+                                    const struct cuckooflow_flow *flow, uint64_t now)
+{
+	struct saved_flow entry = {*flow, flow->ttl ? now + flow->ttl : 0};
+
+	entry.flow.total = instance_dated(instance, flow->total);
+	entry.flow.record = instance_dated(instance, flow->record);
+	return entry;
+}
+
+uint64_t instance_note_flow(struct instance *instance, const struct cuckooflow_flow *flow,
+                            bool is_removal)
+{
+	struct saved_flow entry = instance_entry_of(instance, flow, system_clock(CLOCK_REALTIME));
+
+	return journal_note(&instance->journal, &entry, is_removal);
+}
+
 void instance_fill_record(const struct instance *instance, const struct cuckooflow_flow *flow,
                           const struct cuckooflow_traffic *traffic, struct flow_record *record)
 {
@@ -145,6 +163,8 @@ void instance_take_record(void *context, const struct cuckooflow_flow *flow,
 	struct instance *instance = context;
 	struct flow_record record;
 
+	if (instance->is_replaying)
+		return;
 	instance_fill_record(instance, flow, &flow->record, &record);
 	record.reason = reason;
 	if (instance->options->ipfix)
@@ -160,6 +180,8 @@ void instance_note_end(void *context, const struct cuckooflow_flow *flow)
 {
 	struct instance *instance = context;
 
+	if (instance->is_replaying)
+		return;
 	instance->ended++;
 	top_flows_offer(instance->largest_ended, flow);
 }

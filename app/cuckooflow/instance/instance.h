@@ -10,7 +10,7 @@
 #include "engine_options.h"
 #include "export/exporter.h"
 #include "held_records.h"
-#include "jobs.h"
+#include "journal.h"
 #include "stats/stats.h"
 #include "top_flows.h"
 
@@ -37,10 +37,12 @@ struct instance {
 	struct cuckooflow *engine;
 	struct file_counts file_counts;
 	struct jobs jobs;
+	struct journal journal;
 	struct tracer *tracer; /* NULL unless it runs on ports */
 	struct exporter *exporter;
 	struct held_records held_records; /* until `started` */
 	bool started;
+	bool is_replaying; /* a removal, whose flow has had its last record already */
 	struct output_file summary;
 	struct top_flows *largest_ended;
 	uint64_t ended; /* flows that had packets */
@@ -61,6 +63,12 @@ void instance_follow_calendar(struct instance *instance);
 /* Turns the times into calendar times. */
 struct cuckooflow_traffic instance_dated(const struct instance *instance,
                                          struct cuckooflow_traffic traffic);
+/* As the state file has it. `now` is the calendar's. */
+struct saved_flow instance_entry_of(const struct instance *instance,
+                                    const struct cuckooflow_flow *flow, uint64_t now);
+/* journal_note() for a flow. */
+uint64_t instance_note_flow(struct instance *instance, const struct cuckooflow_flow *flow,
+                            bool is_removal);
 /* With that traffic, and calendar times. */
 void instance_fill_record(const struct instance *instance, const struct cuckooflow_flow *flow,
                           const struct cuckooflow_traffic *traffic, struct flow_record *record);

@@ -34,6 +34,20 @@ void job_run_aside(struct job *job, void (*work)(struct job *job))
 	}
 }
 
+static void join(struct job *job)
+{
+	if (job->aside)
+		pthread_join(job->thread, NULL);
+	job->aside = NULL;
+}
+
+bool job_is_aside(struct job *job)
+{
+	if (job->aside_done)
+		join(job);
+	return job->aside != NULL;
+}
+
 static void end_first(struct jobs *jobs, json_t *reply)
 {
 	struct job *job = jobs->first;
@@ -55,9 +69,7 @@ static void step_first(struct jobs *jobs, struct instance *instance)
 	struct job *job = jobs->first;
 	json_t *reply;
 
-	if (job->aside)
-		pthread_join(job->thread, NULL);
-	job->aside = NULL;
+	join(job);
 	job->started = true;
 	reply = job->step(job, instance);
 	if (reply)
@@ -66,7 +78,7 @@ static void step_first(struct jobs *jobs, struct instance *instance)
 
 static bool can_go_on(const struct jobs *jobs)
 {
-	return jobs->first && (!jobs->first->aside || jobs->first->aside_done);
+	return jobs->first && !job_is_aside(jobs->first);
 }
 
 bool jobs_poll(struct jobs *jobs, struct instance *instance)

@@ -13,6 +13,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct instance;
 
@@ -25,6 +26,7 @@ struct job {
 
 	/* Where the reply goes. NULL reports it on stderr. */
 	json_t **reply;
+	uint64_t *change; /* in a client's job, gets the journal's number of its latest change */
 
 	struct job *next;
 	bool started;
@@ -41,6 +43,8 @@ struct jobs {
 void jobs_submit(struct jobs *jobs, struct job *job);
 /* From a step: the next step comes once `work` has returned on another thread. */
 void job_run_aside(struct job *job, void (*work)(struct job *job));
+/* Whether that is still so. If not, all that `work` did can be seen. */
+bool job_is_aside(struct job *job);
 
 /* Returns whether a job could go on at once. */
 bool jobs_poll(struct jobs *jobs, struct instance *instance);

@@ -54,13 +54,14 @@ static bool create_engine(struct instance *instance, uint64_t saved_flows)
 
 static bool load(struct instance *instance)
 {
-	struct state_reader state;
-	bool good = restore_open(&state, instance->options) && configure(instance) &&
-	            create_engine(instance, state.count) && restore_flows(instance, &state) &&
+	struct saved_state saved;
+	bool good = restore_open(&saved, instance) && configure(instance) &&
+	            create_engine(instance, saved.state.count + saved.journal.count) &&
+	            restore_flows(instance, &saved) &&
 	            went_well(instance, cuckooflow_start(instance->engine, NULL)) &&
 	            went_well(instance, instance->held_records.out_of_memory ? -ENOMEM : 0);
 
-	state_reader_close(&state);
+	restore_close(&saved);
 	return good;
 }
 
@@ -80,6 +81,7 @@ bool instance_open(struct instance *instance, const struct options *options,
 void instance_start(struct instance *instance)
 {
 	exporter_start(instance->exporter);
+	journal_start(&instance->journal);
 	instance->started = true;
 	held_records_release(&instance->held_records, instance->exporter);
 	output_empty(&instance->summary);
@@ -110,6 +112,7 @@ bool instance_poll(struct instance *instance)
 
 	instance_follow_calendar(instance);
 	more = cuckooflow_control(instance->engine);
+	save_keep_journal(instance);
 	more |= jobs_poll(&instance->jobs, instance);
 	exporter_poll(instance->exporter);
 	warn_of_memory(instance);
@@ -175,6 +178,7 @@ void instance_close(struct instance *instance)
 {
 	output_close(&instance->summary);
 	held_records_release(&instance->held_records, NULL);
+	journal_close(&instance->journal);
 	exporter_free(instance->exporter);
 	cuckooflow_destroy(instance->engine);
 	free(instance->largest_ended);

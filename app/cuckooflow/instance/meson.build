@@ -9,6 +9,7 @@ core_sources += files(
     'held_records.c',
     'instance.c',
     'jobs.c',
+    'journal.c',
     'lifecycle.c',
     'reply.c',
     'restore.c',

@@ -11,7 +11,7 @@
 
 #define START_AFRESH "move it away to start with no saved flows"
 
-static bool is_sound(const struct state_reader *reader, const char *path)
+static bool is_sound(const struct state_reader *reader, const char *path, bool is_journal)
 {
 	static const char *const messages[] = {
 		[STATE_FOREIGN] = "is not a cuckooflow state file; give --state another path",
@@ -20,7 +20,12 @@ static bool is_sound(const struct state_reader *reader, const char *path)
 		[STATE_DAMAGED] = "is damaged or cut short; put back a copy, or " START_AFRESH,
 	};
 
-	if (reader->flaw != STATE_SOUND)
+	if (is_journal && reader->flaw == STATE_DAMAGED)
+		report("%s is damaged; put back a copy, or move it away to start from the last "
+		       "save, "
+		       "without the commands since",
+		       path);
+	else if (reader->flaw != STATE_SOUND)
 		report("%s %s", path, messages[reader->flaw]);
 	return reader->flaw == STATE_SOUND;
 }
@@ -53,28 +58,73 @@ static bool keys_mean_the_same(const struct state_header *saved, const struct op
 	              *decaps[0] ? decaps[0] : NULL);
 }
 
-bool restore_open(struct state_reader *reader, const struct options *options)
+static bool open_file(struct state_reader *reader, const char *path)
 {
-	const char *path = options->state;
-	int error;
+	int error = state_reader_open(reader, path);
 
-	*reader = (struct state_reader){0};
+	if (error && error != -ENOENT)
+		report("cannot read the state in %s: %s; check the path and its permissions", path,
+		       strerror(-error));
+	return !error || error == -ENOENT;
+}
+
+static bool open_journal(struct saved_state *saved, struct journal *journal,
+                         const struct options *options)
+{
+	const char *state_path = options->state;
+	const struct state_header *state = &saved->state.header;
+	struct state_reader *reader = &saved->journal;
+	char target[PATH_MAX];
+	uint64_t id;
+
+	journal->state_path = state_path;
+	journal->header =
+		(struct state_header){options->bidirectional, system_clock(CLOCK_REALTIME),
+	                              options->key_options, options->decap, state->id};
+	journal_set_limit(journal, saved->state.size);
+	snprintf(journal->path, sizeof(journal->path), "%s" JOURNAL_SUFFIX,
+	         realpath(state_path, target) ? target : state_path);
+	if (!open_file(reader, journal->path))
+		return false;
+	id = reader->header.id;
+	/* A crash can come between a save and the removal of the journal that it took in. */
+	if (id ? id != state->id : !state->id && reader->flaw == STATE_DAMAGED) {
+		journal->is_stray = !id || id != state->folded_id;
+		state_reader_close(reader);
+		*reader = (struct state_reader){0};
+	}
+	/* A journal from an earlier run is never added to. */
+	journal->needs_save = !state->id || reader->count > 0;
+	return is_sound(reader, journal->path, true);
+}
+
+bool restore_open(struct saved_state *saved, struct instance *instance)
+{
+	const struct options *options = instance->options;
+	const char *path = options->state;
+
+	*saved = (struct saved_state){0};
 	if (!path)
 		return true;
 	if (!*path || strcmp(path, "-") == 0) {
 		report("--state '%s' names no file; give a path", path);
 		return false;
 	}
-	error = state_reader_open(reader, path);
-	if (error && error != -ENOENT) {
-		report("cannot read the state in %s: %s; check the path and its permissions", path,
-		       strerror(-error));
+	if (!open_file(&saved->state, path))
 		return false;
-	}
-	if (!is_sound(reader, path))
-		return false;
-	return (reader->count == 0 || keys_mean_the_same(&reader->header, options)) &&
-	       save_is_possible(path);
+	if (saved->state.is_torn)
+		saved->state.flaw = STATE_DAMAGED;
+	return is_sound(&saved->state, path, false) &&
+	       open_journal(saved, &instance->journal, options) &&
+	       (saved->state.count == 0 || keys_mean_the_same(&saved->state.header, options)) &&
+	       (saved->journal.count == 0 || keys_mean_the_same(&saved->journal.header, options)) &&
+	       save_is_possible(path) && save_is_possible(instance->journal.path);
+}
+
+void restore_close(struct saved_state *saved)
+{
+	state_reader_close(&saved->state);
+	state_reader_close(&saved->journal);
 }
 
 /* The live clock cannot show a time before its own start, and no packet lies in its future. */
@@ -101,6 +151,12 @@ static void end_flow(struct instance *instance, const struct cuckooflow_flow *fl
 		instance_take_record(instance, flow, reason);
 }
 
+/* An entry that has expired still replaces what came before it. */
+static bool is_gone(const struct saved_flow *saved, uint64_t calendar_now)
+{
+	return saved->is_removal || (saved->expires_at && saved->expires_at <= calendar_now);
+}
+
 /* Adds to `left_out` if the flow is a learned one for which there is no room. */
 static bool restore_flow(struct instance *instance, struct saved_flow *saved, uint64_t calendar_now,
                          uint64_t *left_out)
@@ -111,9 +167,14 @@ static bool restore_flow(struct instance *instance, struct saved_flow *saved, ui
 
 	undate(instance, &flow->total);
 	undate(instance, &flow->record);
-	if (saved->expires_at && saved->expires_at <= calendar_now) {
-		end_flow(instance, flow, CUCKOOFLOW_REASON_TTL);
-		instance->expired_while_down++;
+	if (is_gone(saved, calendar_now)) {
+		instance->is_replaying = true;
+		cuckooflow_delete(instance->engine, &flow->key, NULL);
+		instance->is_replaying = false;
+		if (!saved->is_removal) {
+			end_flow(instance, flow, CUCKOOFLOW_REASON_TTL);
+			instance->expired_while_down++;
+		}
 		return true;
 	}
 	flow->ttl = saved->expires_at ? saved->expires_at - calendar_now : 0;
@@ -141,9 +202,12 @@ static bool restore_ban(struct instance *instance, const struct saved_flow *save
 	                                   saved->expires_at ? saved->expires_at - calendar_now
 	                                                     : 0};
 	char *message = NULL;
-	bool good = (saved->expires_at && saved->expires_at <= calendar_now) ||
-	            cuckooflow_ban(instance->engine, &ban, &message) == 0;
+	bool good = true;
 
+	if (is_gone(saved, calendar_now))
+		cuckooflow_unban_label(instance->engine, &ban.prefix, ban.label, NULL);
+	else
+		good = cuckooflow_ban(instance->engine, &ban, &message) == 0;
 	if (!good)
 		report("cannot restore the bans in %s: %s", instance->options->state,
 		       message ? message : OUT_OF_MEMORY);
@@ -151,23 +215,31 @@ static bool restore_ban(struct instance *instance, const struct saved_flow *save
 	return good;
 }
 
-bool restore_flows(struct instance *instance, struct state_reader *reader)
+bool restore_flows(struct instance *instance, struct saved_state *saved)
 {
 	/* A calendar that has been set back must not lengthen a ttl. */
-	uint64_t calendar_now = MAX(system_clock(CLOCK_REALTIME), reader->header.saved_at);
+	uint64_t written_at = MAX(saved->state.written_at, saved->journal.written_at);
+	uint64_t calendar_now = MAX(system_clock(CLOCK_REALTIME), written_at);
 	char count[COUNT_TEXT_SIZE];
-	struct saved_flow saved;
+	struct saved_flow entry;
 	uint64_t left_out = 0;
 
-	while (state_reader_next(reader, &saved)) {
-		if (saved.is_ban ? !restore_ban(instance, &saved, calendar_now)
-		                 : !restore_flow(instance, &saved, calendar_now, &left_out))
+	while (state_reader_next(&saved->state, &entry) ||
+	       state_reader_next(&saved->journal, &entry)) {
+		if (entry.is_ban ? !restore_ban(instance, &entry, calendar_now)
+		                 : !restore_flow(instance, &entry, calendar_now, &left_out))
 			return false;
 	}
+	if (saved->journal.is_torn)
+		report("warning: the last write to %s did not finish, and is left out; give again "
+		       "any "
+		       "command that got no reply",
+		       instance->journal.path);
 	left_out += instance->ended; /* those that gave way to configured flows */
 	if (left_out > 0)
 		report("warning: leaving out %s learned flow%s of %s: %s",
 		       format_count(count, left_out), plural(left_out), instance->options->state,
 		       instance_explain(instance, -ENOSPC));
-	return is_sound(reader, instance->options->state);
+	return is_sound(&saved->state, instance->options->state, false) &&
+	       is_sound(&saved->journal, instance->journal.path, true);
 }

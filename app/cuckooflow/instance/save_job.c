@@ -3,49 +3,59 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
 
 #include "base/clock.h"
-#include "formats/state_writer.h"
 #include "reply.h"
 
 #define FLOWS_A_SLICE 1024U
+#define SETTLE_PAUSE 200 /* microseconds */
+#define BYTES_A_WRITE (1U << 20)
 
+enum phase {
+	PHASE_FLOWS,
+	PHASE_BANS,
+	PHASE_SYNC, /* first, so that commands wait only for the little that the commit adds */
+	PHASE_COMMIT,
+};
+
+/* Changes that commands make meanwhile come between the slices, in the order of time. */
 struct save_job {
 	struct job job;
+	struct journal *asker; /* NULL unless the journal wants the save */
 	const struct instance *instance;
 	struct state_writer *writer;
+	struct state_block filling;
+	struct state_block writing;
+	enum phase phase;
 	struct cuckooflow_walk walk;
 	uint64_t calendar_now; /* at the start of the slice */
 	uint64_t ban_cursor;
-	uint64_t bans;
-	bool has_all_flows;
-	bool all_added;
+	json_int_t flows;
 };
 
 static void add_flow(void *context, const struct cuckooflow_flow *flow)
 {
 	struct save_job *self = context;
-	struct saved_flow saved = {*flow, flow->ttl ? self->calendar_now + flow->ttl : 0};
+	struct saved_flow entry = instance_entry_of(self->instance, flow, self->calendar_now);
 
-	saved.flow.total = instance_dated(self->instance, flow->total);
-	saved.flow.record = instance_dated(self->instance, flow->record);
-	state_writer_add(self->writer, &saved);
+	state_block_add(&self->filling, &entry);
+	self->flows++;
 }
 
 /* Returns whether there are more. */
 static bool add_bans(struct save_job *self)
 {
-	for (unsigned i = 0; i < FLOWS_A_SLICE; i++, self->bans++) {
+	for (unsigned i = 0; i < FLOWS_A_SLICE; i++) {
 		const struct cuckooflow_ban *ban =
 			cuckooflow_next_ban(self->instance->engine, &self->ban_cursor);
+		struct saved_flow entry;
 
 		if (!ban)
 			return false;
-		state_writer_add(self->writer,
-		                 &(struct saved_flow){{.label = ban->label},
-		                                      ban->ttl ? self->calendar_now + ban->ttl : 0,
-		                                      true,
-		                                      ban->prefix});
+		entry = entry_of_ban(ban, self->calendar_now);
+		state_block_add(&self->filling, &entry);
 	}
 	return true;
 }
@@ -54,56 +64,75 @@ static void write_out(struct job *job)
 {
 	struct save_job *self = (struct save_job *)job;
 
-	if (self->all_added)
-		state_writer_commit(self->writer);
-	else
-		state_writer_flush(self->writer);
+	state_writer_append(self->writer, &self->writing);
+	if (self->phase == PHASE_SYNC)
+		state_writer_sync(self->writer);
+	if (self->phase != PHASE_COMMIT)
+		return;
+	state_writer_commit(self->writer);
+	if (!self->writer->error)
+		unlink(self->instance->journal.path);
 }
 
-static json_t *cannot_save(const char *path, int error)
+static void begin(struct save_job *self, struct instance *instance)
 {
-	const char *remedy = "check the path, and that cuckooflow may write in its directory";
+	struct state_header header = instance->journal.header;
+	uint64_t random;
 
-	if (error == -EWOULDBLOCK)
-		return failure("another process is saving to %s; give each its own --state", path);
-	if (error == -ENOSPC || error == -EDQUOT || error == -EFBIG)
-		remedy = "free some space, or give --state another place";
-	if (error == -ENOMEM)
-		remedy = "free some and try again";
-	return failure("cannot save the state to %s: %s; %s", path, strerror(-error), remedy);
+	header.folded_id = header.id;
+	/* Where the system has no random bytes yet, the time tells saves apart well enough. */
+	header.id = header.saved_at = system_clock(CLOCK_REALTIME);
+	if (getrandom(&random, sizeof(random), GRND_NONBLOCK) == sizeof(random))
+		header.id = random | 1;
+	self->instance = instance;
+	self->writer = state_writer_create(instance->options->state, &header);
+	instance->journal.copy = &self->filling;
+}
+
+static json_t *end(struct save_job *self, struct instance *instance)
+{
+	int error = self->writer ? self->writer->error : -ENOMEM;
+
+	journal_saved(&instance->journal, self->writer, error);
+	return error ? cannot_save("", instance->options->state, error)
+	             : success("saved", json_pack("{sI sI}", "flows", self->flows, "bytes",
+	                                          (json_int_t)self->writer->size));
 }
 
 static json_t *step(struct job *job, struct instance *instance)
 {
 	struct save_job *self = (struct save_job *)job;
-	const struct options *options = instance->options;
 
 	if (!self->writer)
-		self->writer = state_writer_create(
-			options->state,
-			&(struct state_header){options->bidirectional, system_clock(CLOCK_REALTIME),
-		                               options->key_options, options->decap});
-	if (!self->writer || self->writer->error)
-		return cannot_save(options->state, self->writer ? self->writer->error : -ENOMEM);
-	if (self->all_added)
-		return success("saved", json_pack("{sI sI}", "flows",
-		                                  (json_int_t)(self->writer->count - self->bans),
-		                                  "bytes", (json_int_t)self->writer->size));
-	self->instance = instance;
+		begin(self, instance);
+	if (!self->writer || self->writer->error || self->phase == PHASE_COMMIT)
+		return end(self, instance);
 	self->calendar_now = system_clock(CLOCK_REALTIME);
-	if (self->has_all_flows)
-		self->all_added = !add_bans(self);
-	else
-		self->has_all_flows =
-			!cuckooflow_walk(instance->engine, &self->walk, FLOWS_A_SLICE);
-	if (self->all_added || !state_writer_has_room(self->writer, FLOWS_A_SLICE))
+	if (self->phase == PHASE_FLOWS) {
+		self->phase += !cuckooflow_walk(instance->engine, &self->walk, FLOWS_A_SLICE);
+	} else if (self->phase == PHASE_BANS) {
+		self->phase += !add_bans(self);
+	} else {
+		self->phase = PHASE_COMMIT;
+		journal_cut(&instance->journal);
+	}
+	if (self->phase >= PHASE_SYNC || self->filling.size >= BYTES_A_WRITE) {
+		self->writing = self->filling;
+		self->writing.time = self->calendar_now;
+		self->filling = (struct state_block){0};
 		job_run_aside(job, write_out);
+	}
 	return NULL;
 }
 
 static void release(struct job *job)
 {
-	state_writer_free(((struct save_job *)job)->writer);
+	struct save_job *self = (struct save_job *)job;
+
+	if (self->asker)
+		self->asker->save_is_queued = false;
+	state_block_clear(&self->filling);
+	state_writer_free(self->writer);
 }
 
 struct job *save_job_create(void)
@@ -115,6 +144,35 @@ struct job *save_job_create(void)
 	self->job = (struct job){.step = step, .release = release};
 	self->walk = (struct cuckooflow_walk){sizeof(self->walk), add_flow, self};
 	return &self->job;
+}
+
+void save_keep_journal(struct instance *instance)
+{
+	struct journal *journal = &instance->journal;
+	struct job *job;
+
+	if (!journal_poll(journal) || journal->save_is_queued)
+		return;
+	job = save_job_create();
+	if (!job) {
+		journal_fail(journal, -ENOMEM);
+		return;
+	}
+	((struct save_job *)job)->asker = journal;
+	journal->save_is_queued = true;
+	job->started = true; /* replies wait for it, so a stop must see it through */
+	jobs_submit(&instance->jobs, job);
+}
+
+void save_settle_changes(struct instance *instance)
+{
+	struct journal *journal = &instance->journal;
+
+	while (journal->sent || !journal_has_settled(journal, journal->noted)) {
+		save_keep_journal(instance);
+		jobs_finish(&instance->jobs, instance);
+		usleep(SETTLE_PAUSE);
+	}
 }
 
 /* Takes over the reply. */
@@ -133,11 +191,11 @@ bool save_is_possible(const char *path)
 	int error = -ENOMEM;
 
 	if (writer) {
-		state_writer_flush(writer);
+		state_writer_append(writer, &(struct state_block){0});
 		error = writer->error;
 	}
 	state_writer_free(writer);
-	return !error || report_if_failed(cannot_save(path, error));
+	return !error || report_if_failed(cannot_save("", path, error));
 }
 
 bool save_at_exit(struct instance *instance)
@@ -146,7 +204,7 @@ bool save_at_exit(struct instance *instance)
 	json_t *reply = NULL;
 
 	if (!job)
-		return report_if_failed(cannot_save(instance->options->state, -ENOMEM));
+		return report_if_failed(cannot_save("", instance->options->state, -ENOMEM));
 	job->reply = &reply;
 	job->started = true; /* or jobs_finish() would drop it */
 	jobs_submit(&instance->jobs, job);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Writing the --state file: on command while traffic runs, and at exit. */
+/* Writing the --state file: on command or for the journal while traffic runs, and at exit. */
 #ifndef APP_SAVE_JOB_H
 #define APP_SAVE_JOB_H
 
@@ -7,6 +7,11 @@
 
 /* NULL when out of memory. */
 struct job *save_job_create(void);
+
+/* The journal's regular work, with the saves that it wants. */
+void save_keep_journal(struct instance *instance);
+/* When no job is left: returns once every change is durable, or has failed to be. */
+void save_settle_changes(struct instance *instance);
 
 /* These two report why they fail. */
 

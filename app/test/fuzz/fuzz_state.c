@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* State files. The input is a byte of enum sandbox_variant, and a file without its checksum. */
+/*
+ * State files and journals. The input is a byte of enum sandbox_variant, and a file whose checksums
+ * are put right. A file that has blocks is also read as it is, and restored as a journal.
+ */
 #include <nettle/sha2.h>
+#include <unistd.h>
 
 #include "formats/state_reader.h"
 #include "sandbox.h"
@@ -14,6 +18,28 @@ static uint8_t *with_checksum(const uint8_t *data, size_t size)
 	sha256_update(&hash, size, data);
 	sha256_digest(&hash, SHA256_DIGEST_SIZE, mempcpy(file, data, size));
 	return file;
+}
+
+/* Takes each block's size and count from its head. Returns the end of the empty block, or 0. */
+static size_t seal_blocks(uint8_t *file, size_t size, const struct state_header *header)
+{
+	uint8_t bytes[STATE_HEADER_SIZE_MAX];
+	size_t offset = (size_t)(state_encode_header(bytes, header) - bytes);
+	size_t mark = 0;
+
+	memcpy(file, bytes, offset < size ? offset : size);
+	while (offset + STATE_BLOCK_HEAD_SIZE <= size) {
+		struct state_block block = {file + offset + STATE_BLOCK_HEAD_SIZE};
+
+		state_decode_block_head(&(struct state_decoder){file + offset, size - offset},
+		                        &block, 0);
+		if (block.size > size - offset - STATE_BLOCK_HEAD_SIZE)
+			break;
+		state_encode_block_head(file + offset, &block, header->id + offset);
+		offset += STATE_BLOCK_HEAD_SIZE + block.size;
+		mark = mark || block.size > 0 ? mark : offset;
+	}
+	return mark;
 }
 
 /* A file may spell a flow in several ways, but the way that we write it must be stable. */
@@ -31,17 +57,29 @@ static void check_writes_back(const struct saved_flow *flow, struct key_options 
 	require(memcmp(first, second, size) == 0);
 }
 
-static void restore(const uint8_t *file, size_t size, unsigned variant)
+static void put_file(const char *path, const uint8_t *bytes, size_t size)
+{
+	FILE *out = fopen(path, "we");
+
+	require(out && fwrite(bytes, 1, size, out) == size && fclose(out) == 0);
+}
+
+/* Its first `state_size` bytes are the state file, and if there are more, all are the journal. */
+static void restore(const uint8_t *file, size_t size, size_t state_size, unsigned variant)
 {
 	static struct sandbox sandbox;
-	FILE *out = fopen(sandbox_state_path(), "we");
+	char journal[PATH_MAX];
 
-	require(out && fwrite(file, 1, size, out) == size && fclose(out) == 0);
+	stpcpy(stpcpy(journal, sandbox_state_path()), JOURNAL_SUFFIX);
+	put_file(sandbox_state_path(), file, state_size);
+	if (size > state_size)
+		put_file(journal, file, size);
 	if (sandbox_open(&sandbox, variant))
 		sandbox_check_flows(&sandbox);
 	else
 		require(has_reported());
 	sandbox_close(&sandbox);
+	unlink(journal);
 }
 
 void fuzz(const uint8_t *data, size_t size)
@@ -49,17 +87,24 @@ void fuzz(const uint8_t *data, size_t size)
 	size_t file_size = size - 1 + SHA256_DIGEST_SIZE;
 	struct state_reader reader;
 	struct saved_flow flow;
+	size_t state_size = file_size;
 	uint8_t *file;
 
 	if (size == 0)
 		return;
 	file = with_checksum(data + 1, size - 1);
 	state_reader_init(&reader, file, file_size);
+	if (reader.decoder.version >= STATE_FIRST_WITH_BLOCKS) {
+		file_size = size - 1;
+		reader.header.id |= 1;
+		state_size = seal_blocks(file, file_size, &reader.header);
+		state_reader_init(&reader, file, file_size);
+	}
 	while (state_reader_next(&reader, &flow))
 		check_writes_back(&flow, reader.header.key_options);
 	/* Also a file that is damaged further on, whose first flows the engine has to let go. */
 	if (reader.flaw == STATE_SOUND || reader.taken > 1)
-		restore(file, file_size,
+		restore(file, file_size, state_size,
 		        (data[0] & ~SANDBOX_BIDIRECTIONAL) |
 		                (reader.header.bidirectional ? SANDBOX_BIDIRECTIONAL : 0));
 	free(file);

@@ -163,7 +163,13 @@ def state():
     ping = bytes.fromhex("04 01 0000 0000 c0000201 c6336407 02") + b"\4pass\1x\6"
     traffic = struct.pack("!6QB", 2, 80, 0, 0, 1, 2, 0)
     one_way = struct.pack("!8sII8x", b"CKFSTATE", 1, 0) + ping + 2 * traffic + struct.pack("!Q", 1)
-    return [bytes([variant]) + file for variant in VARIANTS for file in (sample, one_way)]
+    ban = b"B\4\x20\xc0\0\2\1\1x" + bytes(8)
+    flow = ping + 2 * traffic
+    blocks = [], [flow, ban], [b"R" + flow, b"R" + ban], [ban, b"A" + ban, flow]
+    journal = struct.pack("!8sI33x", b"CKFSTATE", 3) + b"".join(
+        struct.pack("!II16x", sum(map(len, block)), len(block)) + b"".join(block)
+        for block in blocks)
+    return [bytes([variant]) + file for variant in VARIANTS for file in (sample, one_way, journal)]
 
 
 def telemetry():

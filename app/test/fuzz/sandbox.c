@@ -23,11 +23,16 @@ static struct {
 	struct memory_file blocklist;
 } files;
 
-/* Takes the place of libc's, as waiting for the disk would be most of a run. */
+/* These take the place of libc's, as waiting for the disk would be most of a run. */
 int fsync(int file)
 {
 	(void)file;
 	return 0;
+}
+
+int fdatasync(int file)
+{
+	return fsync(file);
 }
 
 static void remove_files(void)
@@ -198,6 +203,7 @@ void sandbox_check_flows(struct sandbox *sandbox)
 {
 	json_t *lines = demand(sandbox, json_pack("{ss}", "command", "list"));
 	size_t count = json_array_size(lines) - 1;
+	size_t bans = cuckooflow_stats(sandbox->instance.engine, NULL)->bans;
 	struct state_reader reader;
 	struct saved_flow saved;
 
@@ -208,9 +214,9 @@ void sandbox_check_flows(struct sandbox *sandbox)
 	json_decref(lines);
 
 	json_decref(demand(sandbox, json_pack("{ss}", "command", "save")));
-	require(state_reader_open(&reader, files.state) == 0 && reader.count == count);
+	require(state_reader_open(&reader, files.state) == 0 && reader.count == count + bans);
 	while (state_reader_next(&reader, &saved))
-		require(cuckooflow_get(sandbox->instance.engine, &saved.flow.key));
+		require(saved.is_ban || cuckooflow_get(sandbox->instance.engine, &saved.flow.key));
 	require(reader.flaw == STATE_SOUND);
 	state_reader_close(&reader);
 }

@@ -192,8 +192,26 @@ def test_commands_during_a_replace_come_before_it_or_after(sandbox):
     instance.ctl("get", *newcomer, status=1)
 
 
-def test_an_add_with_no_action_warns_where_it_lifts_a_rule(sandbox):
+def test_an_add_with_no_action_is_refused_where_it_lifts_a_rule(sandbox):
     instance = start(sandbox, sandbox.rules("udp,any,any,any,any,drop"))
-    assert "outranks a rule" in instance.ctl("add", *DNS).stderr
+    assert "outranks the rule" in instance.ctl("add", *DNS, status=1).stderr
+    instance.ctl("add", *DNS, "pass")
     assert instance.ctl("add", *DNS, "--label", "keeps its action").stderr == ""
     assert instance.ctl("add", *WEB).stderr == ""
+
+
+@pytest.mark.parametrize("command", ["load", "replace"])
+def test_an_action_and_a_ttl_for_rows_that_give_none(sandbox, command):
+    instance = Instance(sandbox, ["net_null0,no-rx=1"], sandbox.rules("tcp,any,any,any,any,drop,"))
+    instance.ctl("add", *WEB, "pass")
+    sandbox.write("bare.csv", f"proto,src,sport,dst,dport\n{WEB}\n")
+    sandbox.write("full.csv", f"proto,src,sport,dst,dport,action,ttl\n{WEB},,\n{DNS},pass,0\n")
+    for name in "bare.csv", "full.csv":
+        assert instance.ctl(command, name, "--action=drop", "--ttl=1h").stderr == ""
+        flow = instance.get(WEB)
+        assert flow["action"] == "drop" and 3000 < flow["ttl"] <= 3600
+    assert [instance.get(DNS)[name] for name in ("action", "ttl")] == ["pass", 0]
+    for option in "--action=forward:9", "--ttl=soon":
+        assert option.partition("=")[2] in instance.ctl(command, "full.csv", option,
+                                                        status=1).stderr
+    assert instance.get(WEB)["action"] == "drop"

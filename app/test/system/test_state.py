@@ -2,12 +2,12 @@
 """--state and `save`: what comes back after a restart, what is refused, and what a kill leaves."""
 import fcntl
 import hashlib
-import json
 import random
 import resource
 import signal
 import struct
 import time
+import zlib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -28,6 +28,7 @@ QUIET_PORTS = ["net_null0,no-rx=1", "net_null1,no-rx=1"]
 # Every release must open this file. Never make it anew: add one for each new version.
 VERSION_1 = (Path(__file__).parents[1] / "data/version-1.state").read_bytes()
 VERSION_2 = (Path(__file__).parents[1] / "data/version-2.state").read_bytes()
+VERSION_3 = (Path(__file__).parents[1] / "data/version-3.state").read_bytes()
 KEY_OPTIONS = ["--bidirectional", "--decap=vxlan:8472,gre", "--zone=vlan", "--icmp-types"]
 
 
@@ -63,12 +64,16 @@ def sealed(content):
 
 
 def pretend_downtime(sandbox, seconds):
-    """Moves the save and the first flow's expiry back. That flow is IPv4, `drop`, unlabelled."""
-    content = bytearray((sandbox / "state").read_bytes()[:-32])
-    for offset in 16, 47:
-        (moment,) = struct.unpack_from("!Q", content, offset)
-        struct.pack_into("!Q", content, offset, moment - seconds * 10**6)
-    sandbox.write("state", sealed(content))
+    """Moves the first flow's expiry back. That flow is IPv4, `drop` and unlabelled."""
+    content = bytearray((sandbox / "state").read_bytes())
+    head, entries, expiry = 45, 69, 91
+    (moment,) = struct.unpack_from("!Q", content, expiry)
+    struct.pack_into("!Q", content, expiry, moment - seconds * 10**6)
+    (save_id,) = struct.unpack_from("!Q", content, 25)
+    struct.pack_into("!I", content, head + 16, zlib.crc32(content[entries:-24]))
+    struct.pack_into("!I", content, head + 20,
+                     zlib.crc32(content[head:head + 20], (save_id + head) % 2**32))
+    sandbox.write("state", bytes(content))
 
 
 def assert_refused(sandbox, content, options, *words):
@@ -217,9 +222,10 @@ def test_a_port_that_is_gone_matters_only_for_commanded_flows(sandbox):
 REFUSALS = {
     "empty": (b"", [], "cut short"),
     "cut": (VERSION_1[:-1], [], "cut short"),
+    "unfinished": (VERSION_3[:-24], [], "cut short"),
     "damaged": (VERSION_1.replace(b"rich", b"rick"), [], "damaged"),
     "miscounted": (sealed(VERSION_1[:-33] + b"\x03"), ["--bidirectional"], "damaged"),
-    "newer": (VERSION_1[:11] + b"\x03" + VERSION_1[12:], [], "newer"),
+    "newer": (VERSION_1[:11] + b"\x04" + VERSION_1[12:], [], "newer"),
     "foreign": (b"proto,src,sport,dst,dport\n", [], "not a cuckooflow state"),
     "one-way": (VERSION_1, [], "saved with --bidirectional"),
     "too-many": (VERSION_1, ["--bidirectional", "--max-flows=2"], "raise --max-flows"),
@@ -266,7 +272,7 @@ def test_a_failed_save_leaves_the_old_file(sandbox):
 
 
 def kill_round_saves(sandbox, seed, kills):
-    """The first and the last flow of the file carry the number of the round that saved them."""
+    """The first and the last flow of the file carry the number of the round that set them."""
     flows = numbered_flows(8000)
     marked = flows[0], flows[-1]
     draw = random.Random(seed)
@@ -277,7 +283,6 @@ def kill_round_saves(sandbox, seed, kills):
     began = time.monotonic()
     assert instance.request(command="save")["ok"]
     duration = time.monotonic() - began
-    saved = "x" * 255
     for label in map(str, range(kills)):
         for flow in marked:
             assert instance.request(command="add", label=label, **flow._asdict())["ok"]
@@ -285,25 +290,14 @@ def kill_round_saves(sandbox, seed, kills):
             connection.sendall(b'{"command":"save"}\n')
             time.sleep(draw.uniform(0, 1.5 * duration))
             instance.stop(signal.SIGKILL, -signal.SIGKILL)
-            confirmed = is_confirmed(connection)
         instance = start()
-        first, last = (instance.request(command="get", **flow._asdict())["flow"]["label"]
-                       for flow in marked)
-        assert first == last and first in ([label] if confirmed else [label, saved])
+        assert [instance.request(command="get", **flow._asdict())["flow"]["label"]
+                for flow in marked] == [label, label]
         assert instance.request(command="stats")["stats"]["flows"] == len(flows)
-        assert state_files(sandbox) == ["state"]
-        saved = first
+        assert state_files(sandbox) in (["state"], ["state", "state.journal"])
 
 
-def is_confirmed(connection):
-    try:
-        reply = connection.recv(1024)
-    except ConnectionResetError:
-        return False
-    return bool(reply) and json.loads(reply)["ok"]
-
-
-def test_100_kills_leave_the_old_state_or_the_new(sandbox):
+def test_100_kills_during_saves_lose_nothing(sandbox):
     """Several instances take a share each, since a start is mostly waiting for DPDK."""
     def take_share(seed):
         (sandbox / str(seed)).mkdir()
@@ -330,6 +324,15 @@ def test_version_2_opens_whole(sandbox):
     assert {flow: pick(row, "zone", "packets", "rev_packets", "label", "origin")
             for flow, row in listed(instance).items()} == {
         WEB: (5, 6, 1, "Zürich", "configured"), PING._replace(sport=8): (0, 1, 1, "", "learned")}
+
+
+def test_version_3_opens_whole(sandbox):
+    sandbox.write("state", VERSION_3)
+    instance = on_files(sandbox, [], *KEY_OPTIONS, "--idle-timeout=0")
+    assert {flow: pick(row, "zone", "packets", "label") for flow, row in listed(instance).items()
+            } == {WEB: (5, 4, "Zürich"), PING._replace(sport=8): (0, 1, "")}
+    assert instance.ctl("bans").stdout.split()[1:] == [
+        "203.0.113.7,ssh,0", "203.0.113.7,mail,0", "2001:db8::/32,,0"]
 
 
 @pytest.mark.parametrize("option", KEY_OPTIONS[1:])

@@ -48,7 +48,7 @@ test(
 )
 
 test_state_file = executable('test_state_file', 'test_state_file.c', dependencies: [cmocka, formats])
-foreach version : ['1', '2']
+foreach version : ['1', '2', '3']
     test(
         'state_file_' + version,
         test_state_file,

@@ -21,7 +21,7 @@ static bool is_accepted(const uint8_t *bytes, size_t size)
 	while (state_reader_next(&reader, &flow))
 		;
 	free(copy);
-	return reader.flaw == STATE_SOUND;
+	return reader.flaw == STATE_SOUND && !reader.is_torn;
 }
 
 static void seal(uint8_t *bytes, size_t size)
@@ -33,9 +33,19 @@ static void seal(uint8_t *bytes, size_t size)
 	sha256_digest(&hash, SHA256_DIGEST_SIZE, bytes + size - SHA256_DIGEST_SIZE);
 }
 
+static uint8_t *put_block(uint8_t *file, uint8_t *at, struct state_block *block, uint64_t id)
+{
+	at = state_encode_block_head(at, block, id + (size_t)(at - file));
+	if (block->size > 0)
+		at = mempcpy(at, block->entries, block->size);
+	state_block_clear(block);
+	return at;
+}
+
 TEST(what_is_read_is_written_the_same_way)
 {
 	uint8_t written[sizeof(sample)];
+	struct state_block block = {0};
 	struct state_reader reader;
 	struct saved_flow flow;
 	uint8_t *end;
@@ -43,13 +53,47 @@ TEST(what_is_read_is_written_the_same_way)
 	state_reader_init(&reader, sample, sample_size);
 	if (reader.decoder.version < STATE_VERSION)
 		skip(); /* only the latest version is written */
-	end = state_encode_header(written, &reader.header);
 	while (state_reader_next(&reader, &flow))
-		end = state_encode_flow(end, &flow);
-	end = state_encode_count(end, reader.count);
+		state_block_add(&block, &flow);
+	block.time = reader.written_at;
+	end = put_block(written, state_encode_header(written, &reader.header), &block,
+	                reader.header.id);
+	block.time = reader.header.saved_at;
+	end = put_block(written, end, &block, reader.header.id);
 	assert_int_equal(reader.flaw, STATE_SOUND);
-	assert_int_equal(end - written + SHA256_DIGEST_SIZE, sample_size);
-	assert_memory_equal(written, sample, end - written);
+	assert_int_equal(end - written, sample_size);
+	assert_memory_equal(written, sample, sample_size);
+}
+
+TEST(a_journal_loses_only_a_torn_last_block)
+{
+	const struct saved_flow ban = {{.label = "x"}, .is_ban = true, .prefix = {4, 32}};
+	struct state_block block = {0};
+	struct state_reader reader;
+	uint8_t file[1024];
+	size_t ends[4]; /* after so many changes */
+	uint8_t *at = state_encode_header(file, &(struct state_header){.id = 7});
+
+	for (unsigned i = 0; i < ARRAY_SIZE(ends); i++) {
+		at = put_block(file, at, &block, 7);
+		ends[i] = (size_t)(at - file);
+		state_block_add(&block, &ban);
+	}
+	state_block_clear(&block);
+	for (size_t size = ends[0], whole = 0; size <= ends[3]; size++) {
+		whole += whole < 3 && size == ends[whole + 1];
+		state_reader_init(&reader, file, size);
+		assert_int_equal(reader.flaw, STATE_SOUND);
+		assert_int_equal(reader.count, whole);
+		assert_int_equal(reader.is_torn, size != ends[whole]);
+	}
+	for (size_t bit = 0; bit < 8 * ends[3]; bit++) {
+		file[bit / 8] ^= 1U << bit % 8;
+		state_reader_init(&reader, file, ends[3]);
+		assert_int_equal(reader.flaw == STATE_SOUND, bit / 8 >= ends[2]);
+		assert_true(reader.flaw != STATE_SOUND || (reader.is_torn && reader.count == 2));
+		file[bit / 8] ^= 1U << bit % 8;
+	}
 }
 
 TEST(every_other_length_is_refused)
@@ -152,6 +196,7 @@ int main(int argc, char *argv[])
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_is_read_is_written_the_same_way),
+		cmocka_unit_test(a_journal_loses_only_a_torn_last_block),
 		cmocka_unit_test(every_other_length_is_refused),
 		cmocka_unit_test(every_flipped_bit_is_refused),
 		cmocka_unit_test(a_right_checksum_does_not_excuse_a_missing_byte),
