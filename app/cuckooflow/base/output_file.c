@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "formats/blocklist_file.h"
 #include "formats/state_writer.h"
 #include "text/text.h"
 
@@ -27,12 +28,14 @@ static bool identify(const struct file_use *use, struct identity *identity)
 {
 	const char *slash = strrchr(use->path, '/');
 	char directory[PATH_MAX];
+	char file[PATH_MAX];
 
 	identity->name = "";
 	if (is_standard_stream(use->path))
 		return fstat(use->written ? STDOUT_FILENO : STDIN_FILENO, &identity->status) == 0 &&
 		       S_ISREG(identity->status.st_mode);
-	if (stat(use->path, &identity->status) == 0)
+	if (stat(use->written ? use->path : blocklist_file_name(use->path, file),
+	         &identity->status) == 0)
 		return S_ISREG(identity->status.st_mode);
 	identity->name = slash ? slash + 1 : use->path;
 	snprintf(directory, sizeof(directory), "%s", use->path);

@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "formats/blocklist_file.h"
 #include "text/text.h"
 
 static uint64_t micros_of(uint64_t seconds)
@@ -86,18 +87,25 @@ static const char *path_at(const struct options *options, size_t i)
 	return i == options->lists.count ? options->rules : NULL;
 }
 
+static bool find_file(const char *path, struct stat *status)
+{
+	char file[PATH_MAX];
+
+	return stat(blocklist_file_name(path, file), status) == 0;
+}
+
 const char *policy_files_shared_pipe(const struct options *one, const struct options *other)
 {
+	struct stat status[2];
 	const char *path;
 	const char *again;
 
 	for (size_t i = 0; (path = path_at(one, i)); i++) {
-		struct stat status;
-
-		if (stat(path, &status) != 0 || !S_ISFIFO(status.st_mode))
+		if (!find_file(path, &status[0]) || !S_ISFIFO(status[0].st_mode))
 			continue;
 		for (size_t k = 0; (again = path_at(other, k)); k++) {
-			if (strcmp(path, again) == 0)
+			if (find_file(again, &status[1]) && status[0].st_dev == status[1].st_dev &&
+			    status[0].st_ino == status[1].st_ino)
 				return path;
 		}
 	}
@@ -109,9 +117,9 @@ const char *policy_files_irregular(const struct options *options)
 	struct stat status;
 	const char *path;
 
-	/* If stat() fails, reading the file will say why. */
+	/* If a file is not found, reading it will say why. */
 	for (size_t i = 0; (path = path_at(options, i)); i++) {
-		if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+		if (find_file(path, &status) && !S_ISREG(status.st_mode))
 			break;
 	}
 	return path;

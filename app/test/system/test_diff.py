@@ -185,10 +185,12 @@ def test_a_flow_in_a_tunnel_that_is_blocked_has_the_tunnels_action(sandbox):
     assert [pick(row, *SIDES) for row in rows(sandbox)] == [("pass", "drop", "flows", "flows")]
 
 
-def test_one_pipe_cannot_serve_both_policies(sandbox):
+@pytest.mark.parametrize("old, new", [("--flows=pipe", "--flows=pipe"),
+                                      ("--blocklist=pipe#a", "--list=b=./pipe#b")])
+def test_one_pipe_cannot_serve_both_policies(sandbox, old, new):
     sandbox.capture([WEB.frame()])
     os.mkfifo(sandbox / "pipe")
-    result = diff(sandbox, ["--flows=pipe"], ["--flows=pipe"], status=2)
+    result = diff(sandbox, [old], [new], status=2)
     assert_one_message(result, "only once")
 
 

@@ -67,3 +67,9 @@ def test_a_failed_download_is_never_taken(sandbox, option, text, cause):
     assert_one_message(sandbox.check(option + "file", status=1), cause)
     command = ports_command(["net_null0"], option + "file")
     assert_one_message(sandbox.run(*command, status=1), cause)
+
+
+def test_a_list_with_a_path_is_not_emptied_by_an_output(sandbox):
+    sandbox.write("feed", "ip,port\n203.0.113.1,1\n")
+    result = sandbox.replay(sandbox.capture([]), "--blocklist=feed#ip", "--write=feed", status=1)
+    assert_one_message(result, "same file as --blocklist")
