@@ -48,9 +48,9 @@ static uint8_t *put_number(uint8_t *at, uint64_t number, size_t size)
 
 static uint8_t *put_text(uint8_t *at, const char *text)
 {
-	size_t length = strlen(text);
+	size_t length = text ? strlen(text) : 0;
 
-	return mempcpy(put_number(at, length, 1), text, length);
+	return mempcpy(put_number(at, length, 1), text ? text : "", length);
 }
 
 static size_t address_bytes(uint8_t ip_version)
@@ -132,8 +132,7 @@ static uint8_t *put_ban(uint8_t *at, const struct saved_flow *saved)
 	at = put_number(at, saved->prefix.ip_version, 1);
 	at = put_number(at, saved->prefix.length, 1);
 	at = mempcpy(at, saved->prefix.address, address_bytes(saved->prefix.ip_version));
-	return put_number(put_text(at, saved->flow.label ? saved->flow.label : ""),
-	                  saved->expires_at, 8);
+	return put_number(put_text(at, saved->flow.label), saved->expires_at, 8);
 }
 
 uint8_t *state_encode_flow(uint8_t *at, const struct saved_flow *saved)

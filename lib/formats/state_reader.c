@@ -10,9 +10,10 @@
 
 static bool block_at(const struct state_reader *reader, size_t offset, struct state_block *block)
 {
-	return state_decode_block_head(
-		&(struct state_decoder){reader->bytes + offset, reader->size - offset}, block,
-		reader->header.id + offset);
+	return offset < reader->size &&
+	       state_decode_block_head(
+		       &(struct state_decoder){reader->bytes + offset, reader->size - offset},
+		       block, reader->header.id + offset);
 }
 
 /*

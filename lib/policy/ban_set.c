@@ -44,11 +44,11 @@ bool ban_set_init(struct ban_set *set)
 
 static void free_places(struct ban *first)
 {
-	for (struct ban *ban = first, *next; ban; ban = next) {
+	free(first->label);
+	for (struct ban *ban = first->next, *next; ban; ban = next) {
 		next = ban->next;
 		free(ban->label);
-		if (ban != first)
-			free(ban);
+		free(ban);
 	}
 }
 
@@ -78,18 +78,18 @@ static void tally(struct ban_set *set, const struct prefix *prefix, int step)
 /* The place that has the label, or else a vacant one. */
 static int find_place(struct ban *first, const char *label, struct ban **place)
 {
-	struct ban *last = first;
+	struct ban **link = &first;
 	unsigned count = 0;
 
 	*place = NULL;
-	for (struct ban *ban = first; ban; last = ban, ban = ban->next, count++) {
-		if (ban->label ? strcmp(ban->label, label) == 0 : !*place)
-			*place = ban;
+	for (; *link; link = &(*link)->next, count++) {
+		if ((*link)->label ? strcmp((*link)->label, label) == 0 : !*place)
+			*place = *link;
 	}
 	if (!*place && count == BAN_LABELS_MAX)
 		return -EMLINK;
 	if (!*place)
-		*place = last->next = calloc(1, sizeof(*last));
+		*place = *link = calloc(1, sizeof(**link));
 	return *place ? 0 : -ENOMEM;
 }
 
@@ -154,7 +154,8 @@ unsigned ban_set_end(struct ban_set *set, enum ip_family family, struct ban *fir
 		    (ban->expires_at ? ban->expires_at : BAN_DUE_ANYWAY) > due_by)
 			continue;
 		free(ban->label);
-		*ban = (struct ban){.next = ban->next};
+		ban->label = NULL;
+		ban->expires_at = 0;
 		ended++;
 	}
 	atomic_fetch_sub_explicit(&set->count, ended, memory_order_relaxed);

@@ -50,8 +50,9 @@ int ban_set_add(struct ban_set *set, const struct prefix *prefix, const char *la
 /* The first place of just that prefix, or NULL. `number` may be NULL. */
 struct ban *ban_set_find(const struct ban_set *set, const struct prefix *prefix, uint32_t *number);
 /* Ends those that are due by then and have that label, or any for NULL. Returns how many. */
-unsigned ban_set_end(struct ban_set *set, enum ip_family family, struct ban *first,
-                     const char *label, uint64_t due_by);
+__attribute__((nonnull(3))) unsigned ban_set_end(struct ban_set *set, enum ip_family family,
+                                                 struct ban *first, const char *label,
+                                                 uint64_t due_by);
 struct prefix ban_set_prefix(const struct ban_set *set, enum ip_family family,
                              const struct ban *ban);
 /* After a grace period: frees what was removed or outgrown before it. */

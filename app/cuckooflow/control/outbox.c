@@ -44,21 +44,24 @@ bool outbox_has_room(const struct outbox *outbox, const struct journal *journal)
 	return !outbox_can_send(outbox, journal) && outbox->size < WAITING_BYTES_MAX;
 }
 
-static void drop_first(struct outbox *outbox)
+static void drop_sent(struct outbox *outbox)
 {
-	struct reply *first = outbox->first;
+	struct reply *reply = outbox->first;
 
-	outbox->first = first->next;
-	outbox->size -= first->size;
-	free(first->text);
-	free(first);
+	for (struct reply *next; reply && outbox->sent >= reply->size; reply = next) {
+		next = reply->next;
+		outbox->sent -= reply->size;
+		outbox->size -= reply->size;
+		free(reply->text);
+		free(reply);
+	}
+	outbox->first = reply;
 }
 
 void outbox_clear(struct outbox *outbox)
 {
-	while (outbox->first)
-		drop_first(outbox);
-	outbox->sent = 0;
+	outbox->sent = outbox->size;
+	drop_sent(outbox);
 }
 
 /* Puts the failure in the place of a reply whose change is not durable. False for want of memory.
@@ -72,7 +75,9 @@ static bool settle(struct outbox *outbox, struct reply *reply, const struct jour
 	if (text) {
 		free(reply->text);
 		outbox->size -= reply->size;
-		*reply = (struct reply){reply->next, 0, text, strlen(text) + 1};
+		reply->change = 0;
+		reply->text = text;
+		reply->size = strlen(text) + 1;
 		text[reply->size - 1] = '\n';
 		outbox->size += reply->size;
 	}
@@ -98,9 +103,6 @@ bool outbox_send(struct outbox *outbox, const struct journal *journal, int fd)
 		return false;
 	}
 	outbox->sent += size > 0 ? (size_t)size : 0;
-	while (outbox->first && outbox->sent >= outbox->first->size) {
-		outbox->sent -= outbox->first->size;
-		drop_first(outbox);
-	}
+	drop_sent(outbox);
 	return true;
 }

@@ -87,16 +87,16 @@ void journal_fail(struct journal *journal, int error)
 	journal->needs_save = true;
 }
 
-void journal_saved(struct journal *journal, const struct state_writer *save, int error)
+void journal_saved(struct journal *journal, const struct state_writer *save)
 {
 	if (save && save->is_committed)
 		journal->header.id = save->header.id;
-	if (!error) {
+	if (save && !save->error) {
 		journal->durable = journal->cut;
 		journal->needs_save = false;
 		journal_set_limit(journal, save->size);
 	} else if (journal->needs_save || journal->is_cut) {
-		journal_fail(journal, error);
+		journal_fail(journal, save ? save->error : -ENOMEM);
 	}
 	journal->copy = NULL;
 	journal->is_cut = false;

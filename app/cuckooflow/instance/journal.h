@@ -63,7 +63,8 @@ json_t *journal_failure(const struct journal *journal, uint64_t change);
 
 /* A save calls these when it has all that it will hold, and when it has ended in any way. */
 void journal_cut(struct journal *journal);
-void journal_saved(struct journal *journal, const struct state_writer *save, int error);
+void journal_saved(struct journal *journal,
+                   const struct state_writer *save); /* NULL for want of memory */
 /* Gives up on all the changes that are not durable yet. */
 void journal_fail(struct journal *journal, int error);
 void journal_set_limit(struct journal *journal, uint64_t state_size);

@@ -93,7 +93,7 @@ static json_t *end(struct save_job *self, struct instance *instance)
 {
 	int error = self->writer ? self->writer->error : -ENOMEM;
 
-	journal_saved(&instance->journal, self->writer, error);
+	journal_saved(&instance->journal, self->writer);
 	return error ? cannot_save("", instance->options->state, error)
 	             : success("saved", json_pack("{sI sI}", "flows", self->flows, "bytes",
 	                                          (json_int_t)self->writer->size));

@@ -8,6 +8,7 @@
 #include "base/option_parser.h"
 #include "control/commands.h"
 #include "formats/state_reader.h"
+#include "instance/save_job.h"
 #include "packet/key_text.h"
 
 static const char flows[] = "proto,src,sport,dst,dport,action,label,ttl\n"
@@ -135,10 +136,10 @@ json_t *sandbox_ask(struct sandbox *sandbox, const char *request, size_t length,
 
 	require(reply && session.file >= 0);
 	command_run(instance, &session, request, length, reply);
-	if (session.has_job) {
+	if (session.has_job)
 		instance->jobs.first->started = true; /* or jobs_finish() would drop it */
-		jobs_finish(&instance->jobs, instance);
-	}
+	jobs_finish(&instance->jobs, instance);
+	save_settle_changes(instance);
 	while (session.has_job || session.rest.step)
 		command_continue(instance, &session, reply);
 	session_end(&session);
