@@ -147,6 +147,8 @@ def control():
         add = {"command": "add", **key, "action": "balance:0+1", "label": "Zürich\n", "ttl": 5}
         scripts += [lines(add, {"command": "get", **key}),
                     lines({"command": "del", **key}, {"command": "explain", **key})]
+    ban = {"address": ["192.0.2.1", "2001:db8::/32"], "label": "a"}
+    scripts.append(lines({"command": "ban", **ban, "force": True}, {"command": "unban", **ban}))
     for name in "load", "unload", "replace":
         scripts.append(lines({"command": name, "path": "a"}) + b"\f" + examples("flows.csv")[0])
     return [bytes([variant]) + script for variant in VARIANTS for script in scripts]
