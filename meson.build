@@ -14,6 +14,8 @@ add_project_arguments(
     '-D_GNU_SOURCE',
     '-DCUCKOOFLOW_VERSION="@0@"'.format(meson.project_version()),
     cc.get_supported_arguments(
+        # DPDK's baseline CPU would otherwise choose BSF for every mask, which is slow on AMD.
+        '-mtune=generic',
         '-Wformat=2',
         '-Wno-format-nonliteral',
         '-Wno-missing-field-initializers',

@@ -19,7 +19,7 @@ static const struct command commands[] = {
 	{"del", KEY_OPERANDS, "delete a flow", {KEY_MEMBERS}, 5},
 	{"get", KEY_OPERANDS, "show a flow", {KEY_MEMBERS}, 5, "flow"},
 	{"explain",
-         KEY_OPERANDS " [--in-port N] [--tcp-flags LETTERS]",
+         KEY_OPERANDS " [PACKET]",
          "name the flow, ban, rule or blocklist that decides such a packet",
          {KEY_MEMBERS},
          5,
@@ -115,6 +115,8 @@ static void print_usage(FILE *out)
 	      "An ACTION is pass, drop, forward:N, balance:N+M, cutoff:N, limit:RATE or "
 	      "limit-src:RATE.\n"
 	      "A FILTER is any of --net PREFIX, --proto PROTO, --port N and --label TEXT.\n"
+	      "A PACKET is any of --in-port N, --tcp-flags LETTERS, --length N and --fragment "
+	      "yes.\n"
 	      "A TIME is seconds, or as in 10m, 2h and 1d.\n\n"
 	      "Options:\n"
 	      "  -f, --file-prefix PREFIX   the EAL's --file-prefix of that instance (rte)\n"
@@ -211,6 +213,8 @@ int invocation_read(struct invocation *invocation, int argc, char *argv[])
 		{"port", required_argument, NULL, 'm'},
 		{"in-port", required_argument, NULL, 'm'},
 		{"tcp-flags", required_argument, NULL, 'm'},
+		{"length", required_argument, NULL, 'm'},
+		{"fragment", required_argument, NULL, 'm'},
 		{"zone", required_argument, NULL, 'm'},
 		{"ttl", required_argument, NULL, 'm'},
 		{"force", no_argument, NULL, 'F'},

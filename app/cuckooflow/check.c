@@ -6,7 +6,6 @@
 #include "engine/policy_files.h"
 #include "instance/engine_options.h"
 #include "modes.h"
-#include "policy/rules_cover.h"
 
 /* By kind, and after those by bound. */
 struct tally {
@@ -56,36 +55,21 @@ static void describe_flows(const struct flow_list *flows)
 		print_count("  repeated rows, counted once: ", flows->repeats, "\n");
 }
 
-static void describe_rules(const struct rules *rules)
+static void describe_rules(const struct rules *rules, const char *path)
 {
 	struct tally tally = {0};
-	size_t count;
-	const struct rule *list = rules_list(rules, &count);
 
-	for (size_t i = 0; i < count; i++)
-		tally_add(&tally, &list[i].action);
-	print_count("rules: ", count, "\n");
-	print_tally(&tally);
-}
+	for (uint32_t i = 0; i < rules->count; i++) {
+		const uint32_t cover = rules_find_cover(rules, i);
 
-static bool warn_of_covered_rules(const struct rules *rules, const char *path)
-{
-	size_t count;
-	const struct rule *list = rules_list(rules, &count);
-	uint32_t *covers = rules_find_covers(rules_patterns(rules), count);
-
-	if (!covers) {
-		report(OUT_OF_MEMORY);
-		return false;
-	}
-	for (size_t i = 0; i < count; i++) {
-		if (covers[i] != NOT_COVERED)
+		if (cover != NO_RULE)
 			report("%s:%u: warning: this rule never matches, since %s:%u takes all its "
 			       "packets first; move it above that one, or delete it",
-			       path, list[i].line, path, list[covers[i]].line);
+			       path, rules->list[i].line, path, rules->list[cover].line);
+		tally_add(&tally, &rules->list[i].action);
 	}
-	free(covers);
-	return true;
+	print_count("rules: ", rules->count, "\n");
+	print_tally(&tally);
 }
 
 static void describe_blocklist(const struct blocklist *blocklist)
@@ -147,12 +131,10 @@ int run_check(const struct options *options)
 		return EXIT_FAILED;
 	policy = read_policy(options);
 	good = policy && fits_table(&policy->flows, options);
-	if (good && policy->misses.rules)
-		good = warn_of_covered_rules(policy->misses.rules, options->rules);
 	if (good && options->flows.count > 0)
 		describe_flows(&policy->flows);
-	if (good && policy->misses.rules)
-		describe_rules(policy->misses.rules);
+	if (good && options->rules)
+		describe_rules(&policy->misses.rules, options->rules);
 	if (good && policy->misses.blocklist)
 		describe_blocklist(policy->misses.blocklist);
 	if (good && policy->misses.list_count > 0)

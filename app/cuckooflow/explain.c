@@ -17,8 +17,7 @@ static int answer(const struct instance *instance)
 	memcpy(fields, options->operands, TUPLE_FIELDS * sizeof(*fields));
 	reply = read_key(instance, fields, &key);
 	if (!reply)
-		reply = explain_packet(instance->engine, &key, options->in_port,
-		                       options->tcp_flags);
+		reply = explain_packet(instance->engine, &key, &options->packet);
 	explanation = json_object_get(reply, "explanation");
 	print_members(explanation);
 	report_reply(reply);

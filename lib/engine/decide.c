@@ -37,6 +37,18 @@ void decide_by_action(struct classification *work, uint64_t places, struct actio
 		set_verdict(work, i, action, NULL);
 }
 
+/* A limit in a rule that asks for flags is on the packets that have them, not on their flows. */
+static bool is_exempt(const struct classification *work, unsigned place, uint32_t decision)
+{
+	const struct rules *rules = &work->generation->policy.rules;
+	const uint32_t rule = decision_answer(decision) - POLICY_FIRST_RULE;
+	const bool has_flags = !(work->parsed.flagless >> place & 1);
+
+	return rule < rules->count &&
+	       !rules_allow_flags(rules, rule,
+	                          has_flags * (QUERY_HAS_FLAGS | work->parsed.tcp_flags[place]));
+}
+
 void decide_packet(struct classification *work, unsigned place, uint32_t decision,
                    const struct flow_key *key, bool from_opener)
 {
@@ -51,10 +63,12 @@ void decide_packet(struct classification *work, unsigned place, uint32_t decisio
 	}
 	action = action_of(work, decision);
 	set_verdict(work, place, action, key);
+	if (!action_is_limited(&action) || is_exempt(work, place, decision))
+		return;
 	if (action.bound == BOUND_LIMIT) {
 		work->sources[place] = 0;
 		work->limited |= (uint64_t)1 << place;
-	} else if (action.bound == BOUND_SOURCE_LIMIT && from_opener) {
+	} else if (from_opener) {
 		struct flow_key own = burst_packet_key(&work->parsed, place);
 
 		work->sources[place] = source_budgets_name(sources, decision, &action, &own);

@@ -43,12 +43,10 @@ static void find_rule_heirs(const struct policy *old, const struct policy *fresh
                             struct cuckoo_table *index, uint32_t heirs[])
 {
 	for (uint32_t answer = POLICY_FIRST_RULE; answer < policy_first_blocklist(fresh); answer++)
-		cuckoo_table_insert(index,
-		                    &rules_patterns(fresh->rules)[answer - POLICY_FIRST_RULE],
-		                    &answer, NULL);
+		cuckoo_table_insert(index, &policy_rule(fresh, answer)->fingerprint, &answer, NULL);
 	for (uint32_t answer = POLICY_FIRST_RULE; answer < policy_first_blocklist(old); answer++) {
-		const uint32_t *heir = cuckoo_table_lookup(
-			index, &rules_patterns(old->rules)[answer - POLICY_FIRST_RULE]);
+		const uint32_t *heir =
+			cuckoo_table_lookup(index, &policy_rule(old, answer)->fingerprint);
 
 		if (heir && action_equal(&policy_rule(old, answer)->action,
 		                         &policy_rule(fresh, *heir)->action))
@@ -73,8 +71,8 @@ static void find_blocklist_heirs(const struct policy *old, const struct policy *
 
 uint32_t *deciders_find_heirs(const struct policy *old, const struct policy *fresh)
 {
-	struct cuckoo_table_config config = cuckoo_table_defaults(
-		sizeof(struct rule_pattern), sizeof(uint32_t), policy_answers(fresh));
+	struct cuckoo_table_config config =
+		cuckoo_table_defaults(sizeof(uint64_t), sizeof(uint32_t), policy_answers(fresh));
 	uint32_t *heirs = calloc(policy_answers(old), sizeof(*heirs));
 	struct cuckoo_table *index;
 
@@ -85,8 +83,7 @@ uint32_t *deciders_find_heirs(const struct policy *old, const struct policy *fre
 	for (uint32_t answer = 0; answer < policy_answers(old); answer++)
 		heirs[answer] = answer < POLICY_FIRST_RULE ? answer : policy_answers(fresh) - 1;
 	heirs[policy_default(old)] = policy_default(fresh);
-	if (old->rules)
-		find_rule_heirs(old, fresh, index, heirs);
+	find_rule_heirs(old, fresh, index, heirs);
 	find_blocklist_heirs(old, fresh, heirs);
 	cuckoo_table_destroy(index);
 	return heirs;

@@ -36,18 +36,19 @@ const struct cuckooflow_explanation *cuckooflow_decider(struct cuckooflow *engin
 	return out;
 }
 
-const struct cuckooflow_explanation *cuckooflow_explain_packet(struct cuckooflow *engine,
-                                                               const struct cuckooflow_key *key,
-                                                               uint32_t port, uint8_t tcp_flags)
+const struct cuckooflow_explanation *cuckooflow_explain(struct cuckooflow *engine,
+                                                        const struct cuckooflow_packet *given)
 {
 	const struct policy *policy = &engine_generation(engine, 0)->policy;
-	struct packet packet = {.tcp_flags = tcp_flags,
-	                        .port = (uint8_t)RTE_MIN(port, PORT_NUMBER_MAX)};
+	struct packet packet = {.bytes = given->length,
+	                        .tcp_flags = given->tcp_flags,
+	                        .is_fragment = given->is_fragment,
+	                        .port = (uint8_t)RTE_MIN(given->in_port, PORT_NUMBER_MAX)};
 	struct cuckooflow_explanation *out = &engine->explanation;
 	struct blocklist_source listing;
 	const struct ban *ban;
 
-	if (!flow_key_from_public(&packet.key, key, engine->config.key_options))
+	if (!flow_key_from_public(&packet.key, &given->key, engine->config.key_options))
 		return NULL;
 	ban = ban_set_covering(&engine->bans, &packet.key);
 	cuckooflow_decider(engine, ban ? POLICY_BANS : policy_match_packet(policy, &packet));
@@ -57,10 +58,4 @@ const struct cuckooflow_explanation *cuckooflow_explain_packet(struct cuckooflow
 	    blocklist_find(policy->blocklist, &packet.key, &listing))
 		out->line = listing.line;
 	return out;
-}
-
-const struct cuckooflow_explanation *cuckooflow_explain(struct cuckooflow *engine,
-                                                        const struct cuckooflow_key *key)
-{
-	return cuckooflow_explain_packet(engine, key, 0, TCP_SYN);
 }

@@ -21,8 +21,12 @@ static uint32_t decision_of(struct cuckooflow *engine, const struct miss *miss)
 	if (miss->generation == generation->number)
 		return generation_decision(generation, miss->answer);
 	packet = (struct packet){miss->reversed ? flow_key_reversed(&miss->key) : miss->key,
-	                         .tcp_flags = miss->tcp_flags, .unmatched_fragment = miss->portless,
-	                         .lacks_tcp_flags = miss->flagless, .port = miss->port};
+	                         miss->bytes,
+	                         .is_fragment = miss->portless,
+	                         .tcp_flags = miss->tcp_flags,
+	                         .unmatched_fragment = miss->portless,
+	                         .lacks_tcp_flags = miss->flagless,
+	                         .port = miss->port};
 	return generation_decision(generation, policy_match_packet(&generation->policy, &packet));
 }
 

@@ -1,35 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "engine/match.h"
 
-static __rte_always_inline void match_rules(const struct classification *work, uint64_t wanted,
-                                            enum ip_family family, uint32_t answers[])
-{
-	const struct parsed_batch *parsed = &work->parsed;
-	const uint8_t port = classify_port(work);
-	struct packet packets[BATCH_MAX];
-	const struct packet *pointers[BATCH_MAX];
-	unsigned count = 0;
-
-	CUCKOO_FOR_EACH_BIT(i, wanted) {
-		struct packet *packet = &packets[count];
-
-		burst_copy_packet_key(parsed, i, family, &packet->key);
-		packet->tcp_flags = parsed->tcp_flags[i];
-		packet->unmatched_fragment = parsed->unmatched_fragments >> i & 1;
-		packet->lacks_tcp_flags = parsed->flagless >> i & 1;
-		packet->port = port;
-		pointers[count++] = packet;
-	}
-	policy_match_rules(&work->generation->policy, family, pointers, count, answers);
-}
-
 static __rte_always_inline void match_family(struct classification *work, uint64_t wanted,
                                              enum ip_family family)
 {
 	const struct policy *policy = &work->generation->policy;
 	const struct parsed_batch *parsed = &work->parsed;
-	const void *sources[BATCH_MAX];
-	const void *destinations[BATCH_MAX];
+	const uint8_t port = classify_port(work);
+	struct policy_batch batch;
 	uint32_t answers[BATCH_MAX];
 	unsigned count = 0;
 
@@ -39,12 +17,23 @@ static __rte_always_inline void match_family(struct classification *work, uint64
 	CUCKOO_FOR_EACH_BIT(i, wanted) {
 		const bool reversed = parsed->reversed >> i & 1;
 
-		sources[count] = burst_stored_address(parsed, i, family, reversed);
-		destinations[count++] = burst_stored_address(parsed, i, family, !reversed);
+		batch.addresses[END_SRC][count] = burst_stored_address(parsed, i, family, reversed);
+		batch.addresses[END_DST][count++] =
+			burst_stored_address(parsed, i, family, !reversed);
 	}
-	policy_match_blocklist(policy, family, sources, destinations, count, answers);
-	if (policy->rules)
-		match_rules(work, wanted, family, answers);
+	batch.queries.count = count;
+	count = 0;
+	CUCKOO_FOR_EACH_BIT(i, policy->rules.count > 0 ? wanted : 0) {
+		struct flow_key key;
+
+		burst_copy_packet_key(parsed, i, family, &key);
+		query_set(&batch.queries.queries[count++], &key, family,
+		          (struct packet_facts){parsed->bytes[i], port, parsed->tcp_flags[i],
+		                                parsed->flagless >> i & 1,
+		                                parsed->fragments >> i & 1,
+		                                parsed->unmatched_fragments >> i & 1});
+	}
+	policy_match(policy, family, &batch, answers);
 	count = 0;
 	CUCKOO_FOR_EACH_BIT(i, wanted)
 		work->answers[i] = answers[count++];

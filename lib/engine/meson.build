@@ -46,7 +46,7 @@ engine_sealed = custom_target(
 # Not DPDK's own package, whose flags would set the CPU of every program that includes the header.
 engine_needs = ['-larchive', '-lcsv', '-ljansson', '-lm', '-lnettle', '-lunistring', '-lz']
 engine_needs += '-pthread'
-foreach part : ['acl', 'eal', 'fib', 'hash', 'rcu', 'ring']
+foreach part : ['eal', 'fib', 'hash', 'rcu', 'ring']
     engine_needs += '-lrte_' + part
 endforeach
 

@@ -94,14 +94,10 @@ static bool read_lists(struct policy *policy, const struct cuckooflow_files *fil
 static void warn_of_unused_lists(const struct policy *policy, const struct cuckooflow_files *files,
                                  const char *const names[], FILE *messages)
 {
-	bool is_used[RULE_LISTS_MAX + 1] = {0};
+	const struct byte_set *named = policy->rules.lists_named;
 
-	for (size_t i = 0; i < policy_first_blocklist(policy) - POLICY_FIRST_RULE; i++) {
-		for (unsigned end = 0; end < ENDS; end++)
-			is_used[rules_patterns(policy->rules)[i].lists[end]] = true;
-	}
 	for (size_t i = 0; i < policy->list_count; i++) {
-		if (!is_used[i + 1])
+		if (!byte_set_has(&named[END_SRC], i) && !byte_set_has(&named[END_DST], i))
 			warn_at(&(struct problems){messages},
 			        files->rules ? files->rules : files->lists[0].path, 0,
 			        "no rule names list:%s, so it has no effect; write a rule with it, "
@@ -144,19 +140,15 @@ static bool read_files(struct cuckooflow_policy *policy, const struct engine_con
 {
 	const struct cuckooflow_config *given = &config->given;
 	const char *names[RULE_LISTS_MAX];
-	struct rule_list_options rules = {given->ports, {config->key_options, names}};
+	struct rules_options rules = {
+		given->ports, {config->key_options, names}, given->learn, config->node};
 	struct policy *misses = &policy->misses;
 	bool good = read_flows(&policy->flows, config, files, messages);
 
 	good = read_lists(misses, files, config->node, names, messages) && good;
 	rules.patterns.list_count = misses->list_count;
-	if (files->rules) {
-		misses->rules = rules_load(files->rules, &rules, config->node, messages);
-		good = misses->rules &&
-		       (given->learn ||
-		        rules_need_no_entries(misses->rules, files->rules, messages)) &&
-		       good;
-	}
+	if (files->rules)
+		good = rules_load(&misses->rules, files->rules, &rules, messages) && good;
 	if (files->blocklists_count > 0) {
 		misses->blocklist =
 			blocklist_load(files->blocklists, files->blocklists_count, config->node,
@@ -196,9 +188,8 @@ static int check_files(const struct cuckooflow_files *files, char **message)
 		            "blocklists");
 	if (files->least_kept > 100)
 		return fail(message, -EINVAL, "least_kept is a percentage; give 0 to 100");
-	if ((files->rules || files->blocklists_count > 0 || files->lists_count > 0) &&
-	    !eal_is_running())
-		return fail(message, -EINVAL, "rules and blocklists" NEEDS_DPDK);
+	if ((files->blocklists_count > 0 || files->lists_count > 0) && !eal_is_running())
+		return fail(message, -EINVAL, "lists and blocklists" NEEDS_DPDK);
 	return 0;
 }
 

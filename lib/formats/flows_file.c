@@ -17,7 +17,6 @@
 struct warnings {
 	bool of_ports;
 	bool of_mapped;
-	bool of_action;
 	bool of_zeek;
 };
 
@@ -177,8 +176,21 @@ static const char *parse_settings(const struct reading *reading, const struct ta
                                   struct flow_row *flow, unsigned *column)
 {
 	const char *problem = NULL;
+	uint64_t zone;
 
+	*column = KEY_ZONE;
+	if (!reading->options->key_options.zone && !cell_is_any(row->values[KEY_ZONE]) &&
+	    !parse_number(row->values[KEY_ZONE], 0, &zone))
+		return ZONE_PROBLEM;
+	*column = COLUMN_IN_PORT;
+	if (!cell_is_any(row->values[COLUMN_IN_PORT]))
+		return "is for rules only, as a flow holds on every port; use --rules, or remove "
+		       "it";
 	*column = COLUMN_ACTION;
+	if (reading->options->needs_action_column && !*row->values[COLUMN_ACTION])
+		return "would mean pass, and a flow outranks the rules and blocklists; fill it in, "
+		       "or "
+		       "give --flow-action";
 	if (*row->values[COLUMN_ACTION])
 		problem = action_parse(row->values[COLUMN_ACTION], reading->options->ports,
 		                       &flow->action);
@@ -197,18 +209,19 @@ static void warn_of_doubts(struct reading *reading, const struct table_row *row,
                            const struct flow_key *key, const struct key_notes *notes)
 {
 	if (notes->ports_ignored)
-		warn_once_at(&reading->problems, &reading->warned.of_ports, row->path, row->line,
-		             "%s", ports_ignored_warning(key->proto));
+		warn_once_at(
+			&reading->problems, &reading->warned.of_ports, row->path, row->line, "%s",
+			proto_is_icmp(key->proto)
+				? "ICMP has no ports, so this row and rows like it match every "
+				  "type; to "
+				  "match the type in sport and the code in dport, add --icmp-types"
+				: "this protocol has no ports; ignoring them here and in rows like "
+				  "it");
 	if (key->family == FAMILY_IPV6 &&
 	    IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)(const void *)key->addresses))
 		warn_once_at(&reading->problems, &reading->warned.of_mapped, row->path, row->line,
 		             "an IPv4-mapped address matches IPv6 packets only; "
 		             "for IPv4 traffic, remove the ::ffff:");
-	if (reading->options->needs_action_column && !*row->values[COLUMN_ACTION])
-		warn_once_at(&reading->problems, &reading->warned.of_action, row->path, row->line,
-		             "the action is empty, which means pass, and a flow outranks the rules "
-		             "and blocklists; fill it in here and in rows like it, or give "
-		             "--flow-action");
 	if (row->values[KEY_PROTO] == row->values[COLUMN_IP_PROTO] && proto_has_ports(key->proto))
 		warn_once_at(&reading->problems, &reading->warned.of_zeek, row->path, row->line,
 		             "Zeek does not log this protocol's ports, so rows like this one match "

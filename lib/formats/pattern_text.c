@@ -2,176 +2,414 @@
 #include "formats/pattern_text.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <strings.h>
 
+#include "formats/prefix_text.h"
+#include "packet/names.h"
 #include "packet/parse.h"
-#include "text/text.h"
 
 #define LIST_PREFIX "list:"
+#define SET_SEPARATORS " \t\r\n,|"
+#define DIGITS "0123456789"
+#define MATCHES_NOTHING "leaves no packet to match; remove the rule, or mend this cell"
 
-static bool is_any(const char *text)
+/* Reads one value of a set, and adds it with add_range(), unless it is of the other family. */
+typedef const char *value_reader(struct pattern_reader *reader, enum field field, char *text);
+
+static field_value greatest(const struct pattern_reader *reader, enum field field)
 {
-	return *text == '\0' || strcmp(text, "*") == 0 || strcasecmp(text, "any") == 0;
+	static const uint32_t maxima[QUERY_FIELDS] = {
+		UINT32_MAX,          UINT32_MAX,      UINT16_MAX, UINT16_MAX,    UINT8_MAX,
+		CUCKOOFLOW_ZONE_MAX, PORT_NUMBER_MAX, UINT16_MAX, PORTS_OF_ICMP, true};
+
+	return field_is_wide(field, reader->draft.family) ? (field_value)-1 : maxima[field];
 }
 
-static const char *parse_list(const char *name, const struct pattern_options *options,
-                              uint8_t *list)
+static const char *add_range(struct pattern_reader *reader, enum field field, field_value low,
+                             field_value high)
 {
-	for (size_t i = 0; i < options->list_count; i++) {
-		if (strcmp(name + strspn(name, " "), options->list_names[i]) == 0) {
-			*list = (uint8_t)(i + 1);
+	struct range_set *set = &reader->draft.sets[field];
+
+	set->ranges[set->count++] = (struct range){low, high};
+	return low > high ? "runs backwards; put the lower value first" : NULL;
+}
+
+static field_value number_of(const struct prefix *prefix)
+{
+	field_value number = 0;
+
+	query_set_address((uint8_t *)&number, prefix->bytes, prefix->family);
+	return number;
+}
+
+static const char *read_list(struct pattern_reader *reader, enum field end, const char *name)
+{
+	for (size_t i = 0; i < reader->options.list_count; i++) {
+		if (strcmp(name, reader->options.list_names[i]) == 0) {
+			byte_set_add(&reader->draft.lists[end], i, i);
 			return NULL;
 		}
 	}
 	return "names no list that was given; add --list NAME=FILE";
 }
 
-static const char *parse_end_address(const char *text, enum tuple_end end,
-                                     const struct pattern_options *options,
-                                     struct rule_pattern *pattern, struct pattern_notes *notes)
+static const char *read_address(struct pattern_reader *reader, enum field end, char *text)
 {
-	struct prefix *prefix = &pattern->addresses[end];
+	char *second = text;
+	struct prefix ends[2];
 	const char *problem;
+	bool masked = false;
 
-	if (is_any(text))
-		return NULL;
 	if (strncasecmp(text, LIST_PREFIX, strlen(LIST_PREFIX)) == 0)
-		return parse_list(text + strlen(LIST_PREFIX), options, &pattern->lists[end]);
-	problem = prefix_parse(text, prefix, &notes->masked[end]);
-	if (problem)
+		return read_list(reader, end, text + strlen(LIST_PREFIX));
+	strsep(&second, "-");
+	problem = prefix_parse(text, &ends[0], &masked);
+	ends[1] = ends[0];
+	if (!problem && second &&
+	    (prefix_parse(second, &ends[1], &masked) || ends[0].family != ends[1].family ||
+	     !prefix_is_host(&ends[0]) || !prefix_is_host(&ends[1])))
+		return "is not a range; give two whole addresses, as in 192.0.2.10-192.0.2.20";
+	if (problem || ends[0].family != reader->draft.family)
 		return problem;
-	if (!pattern->in_family[prefix->family])
-		return "is not of the same family as src; write one rule for IPv4 and one for IPv6";
-	pattern->in_family[prefix->family == FAMILY_IPV4 ? FAMILY_IPV6 : FAMILY_IPV4] = false;
-	if (prefix->length == 0)
-		*prefix = (struct prefix){0};
+	reader->masked[end] |= masked;
+	reader->mapped[end] |= prefix_is_mapped(&ends[0]);
+	return add_range(
+		reader, end, number_of(&ends[0]),
+		number_of(&ends[1]) |
+			(prefix_is_host(&ends[1]) ? 0 : greatest(reader, end) >> ends[1].length));
+}
+
+static const char *read_proto(struct pattern_reader *reader, enum field field, char *text)
+{
+	uint8_t proto;
+	const char *problem = parse_proto(text, reader->draft.family, &proto);
+
+	return problem ? problem : add_range(reader, field, proto, proto);
+}
+
+/* A number, or two with a hyphen or a colon between them. */
+static const char *read_numbers(struct pattern_reader *reader, enum field field, char *text)
+{
+	static const char *const problems[QUERY_FIELDS] = {
+		[FIELD_ZONE] =
+			"is not a zone; use numbers from 0 to 16777215, which for two VLAN tags "
+			"are the outer times 4096 plus the inner",
+		[FIELD_IN_PORT] = "is not a port to come in on; use its number, from 0 to 62",
+		[FIELD_LENGTH] =
+			"is not a length; use bytes from 0 to 65535, or a range such as 1000-1500"};
+	const uint64_t max = greatest(reader, field) - (field == FIELD_IN_PORT);
+	char *second = text;
+	uint64_t low;
+	uint64_t high;
+
+	strsep(&second, "-:");
+	if (parse_number(text, max, &low) && parse_number(second ? second : text, max, &high))
+		return add_range(reader, field, low, high);
+	return problems[field] ? problems[field]
+	                       : "is not a port; use a number from 0 to 65535, a range such as "
+	                         "1024-65535, a name from /etc/services, or any";
+}
+
+static const char *read_port(struct pattern_reader *reader, enum field field, char *text)
+{
+	const int port = isalpha((unsigned char)*text) ? service_port(text) : -1;
+
+	return port < 0 ? read_numbers(reader, field, text) : add_range(reader, field, port, port);
+}
+
+static bool has_proto(const struct pattern_reader *reader, uint8_t proto)
+{
+	const struct range_set *protos = &reader->draft.sets[FIELD_PROTO];
+	bool found = protos->count == 0;
+
+	for (size_t i = 0; i < protos->count; i++)
+		found |= protos->ranges[i].low <= proto && proto <= protos->ranges[i].high;
+	return found;
+}
+
+static const char *read_icmp_type(struct pattern_reader *reader, enum field field, char *text)
+{
+	const bool is_v6 =
+		has_proto(reader, IPPROTO_ICMPV6) &&
+		(reader->draft.family == FAMILY_IPV6 || !has_proto(reader, IPPROTO_ICMP));
+	const int type = icmp_type_named(text, is_v6);
+	struct range_set *set = &reader->draft.sets[field];
+
+	if (field == FIELD_SPORT && (type >= 0 || icmp_type_named(text, !is_v6) >= 0))
+		return type < 0 ? NULL : add_range(reader, field, type, type);
+	/* 0-65535 is how tables that are made by programs say any. */
+	if (strcmp(text, "0-65535") == 0)
+		return add_range(reader, field, 0, UINT16_MAX);
+	return read_numbers(reader, field, text) || set->ranges[set->count - 1].high > UINT8_MAX
+	               ? ICMP_NUMBER_PROBLEM
+	               : NULL;
+}
+
+static const char *read_fragment(struct pattern_reader *reader, enum field field, char *text)
+{
+	const int yes = read_yes_or_no(text);
+
+	return yes < 0 ? "is neither yes nor no; use one of those, or any"
+	               : add_range(reader, field, yes, yes);
+}
+
+/* Copies a cell without its !, its braces, and the spaces within a range or after "list:". */
+static char *bare_cell(struct pattern_reader *reader, enum field field, bool *negated)
+{
+	const char *joiners = field <= FIELD_DST ? "-" : "-:";
+	const char *from = reader->cells[reader->column];
+	char *to = reader->text;
+	bool joins = false;
+
+	*negated = *from == '!';
+	for (from += *negated; *from; from++) {
+		if (*from == ' ' && (joins || strspn(from + strspn(from, " "), joiners) > 0))
+			continue;
+		*to++ = *from;
+		joins = strchr(joiners, *from) ||
+		        (to - reader->text >= 5 && strncasecmp(to - 5, LIST_PREFIX, 5) == 0);
+	}
+	*to = '\0';
+	to = trim(reader->text);
+	if (*to != '{' || to[strlen(to) - 1] != '}')
+		return to;
+	to[strlen(to) - 1] = '\0';
+	return to + 1;
+}
+
+/* A spreadsheet writes 50312 as 50,312, 1024 as 1 024, and in much of the world 443.0 as 443,0. */
+static const char *ambiguity(const char *text, uint64_t max)
+{
+	const size_t lead = strspn(text, DIGITS);
+	const char *rest = text + lead + 1;
+
+	if (lead == 0 || text[lead] == '\0' || !strchr(", ", text[lead]) ||
+	    rest[strspn(rest, DIGITS ", ")])
+		return NULL;
+	if ((*rest == '0' && (text[lead] == ',' || isdigit((unsigned char)rest[1]))) ||
+	    (text[lead] == ',' && lead <= 3 && strspn(rest, DIGITS) == 3 && !rest[3] &&
+	     1000 * strtoul(text, NULL, 10) + strtoul(rest, NULL, 10) <= max))
+		return "may be a set, or one number as a spreadsheet writes it; separate two "
+		       "numbers "
+		       "by a space, as in 50 312, or give the one in digits alone";
 	return NULL;
 }
 
-static const char *parse_protos(const char *text, struct rule_pattern *pattern)
+static const char *read_values(struct pattern_reader *reader, enum field field, value_reader *read,
+                               char *text)
 {
-	const char *problem = NULL;
+	const char *problem = field > FIELD_DST ? ambiguity(text, greatest(reader, field)) : NULL;
+	const char *damage;
+	unsigned count = 0;
 
-	pattern->any_proto = is_any(text);
-	for (unsigned family = 0; family < FAMILY_COUNT && !pattern->any_proto; family++) {
-		if (pattern->in_family[family])
-			problem = parse_proto(text, family, &pattern->protos[family]);
+	for (char *rest, *value;
+	     !problem && (value = strtok_r(count ? NULL : text, SET_SEPARATORS, &rest)); count++) {
+		if (strchr(value, '!') == value)
+			return "has a ! inside a set; put one ! before the whole cell";
+		problem = read(reader, field, value);
+		damage = problem && field > FIELD_DST ? port_damage(reader->cells[reader->column])
+		                                      : NULL;
+		problem = damage ? damage : problem;
 	}
-	return problem;
+	return problem || count ? problem : "names no value; give one, or any";
 }
 
-/* What the rule would need if it gave ports. */
-static enum port_need port_need_of(const struct rule_pattern *pattern, struct key_options options)
+/* A field whose cell has only values of the other family makes the draft `is_void`. */
+static const char *read_cell(struct pattern_reader *reader, unsigned column, enum field field,
+                             value_reader *read)
 {
-	uint8_t proto = rule_pattern_proto(pattern);
-
-	if (pattern->any_proto || proto_has_ports(proto))
-		return NEEDS_PORTS;
-	return options.icmp_types && proto_is_icmp(proto) ? NEEDS_ICMP_TYPE : NEEDS_NOTHING;
-}
-
-static const char *parse_port_range(const char *text, struct port_range *range)
-{
-	static const char *const malformed = "is not a port; use a number from 0 to 65535, "
-					     "a range such as 1024-65535, or any";
-	char low[32];
-	char *high;
-
-	if (strlen(text) >= sizeof(low))
-		return malformed;
-	stpcpy(low, text);
-	high = strchr(low, '-');
-	if (high)
-		*high++ = '\0';
-	if (parse_port(trim(low), &range->low) || parse_port(trim(high ? high : low), &range->high))
-		return port_damage(text) ? port_damage(text) : malformed;
-	return range->low > range->high ? "runs backwards; put the lower port first" : NULL;
-}
-
-static const char *parse_end_ports(const char *text, enum tuple_end end, enum port_need need,
-                                   struct rule_pattern *pattern, struct pattern_notes *notes)
-{
+	struct pattern_draft *draft = &reader->draft;
+	struct range_set *set = &draft->sets[field];
 	const char *problem;
+	bool has_lists;
+	bool negated;
 
-	pattern->ports[end] = (struct port_range){0, UINT16_MAX};
-	if (is_any(text))
+	reader->column = column;
+	*set = (struct range_set){reader->free_range};
+	if (cell_is_any(reader->cells[column]))
 		return NULL;
-	if (need == NEEDS_NOTHING) {
-		notes->ports_ignored |= names_a_port(text);
-		return NULL;
-	}
-	pattern->port_need = need;
-	problem = parse_port_range(text, &pattern->ports[end]);
-	/* 0-65535 is how tables that are made by programs say any. */
-	if (need == NEEDS_ICMP_TYPE &&
-	    (problem || (pattern->ports[end].high > UINT8_MAX && strcmp(text, "0-65535") != 0)))
-		return ICMP_NUMBER_PROBLEM;
-	return problem;
-}
-
-const char *rule_pattern_parse(const char *const fields[KEY_FIELDS],
-                               const struct pattern_options *options, struct rule_pattern *pattern,
-                               struct pattern_notes *notes)
-{
-	const char *problem = NULL;
-
-	*pattern = (struct rule_pattern){.in_family = {true, true}};
-	*notes = (struct pattern_notes){0};
-	for (unsigned end = 0; end < ENDS && !problem; end++) {
-		notes->bad_field = address_field(end);
-		problem = parse_end_address(fields[notes->bad_field], end, options, pattern, notes);
-	}
+	problem = read_values(reader, field, read, bare_cell(reader, field, &negated));
 	if (problem)
 		return problem;
-	notes->bad_field = KEY_PROTO;
-	problem = parse_protos(fields[KEY_PROTO], pattern);
-	for (unsigned end = 0; end < ENDS && !problem; end++) {
-		notes->bad_field = end == END_SRC ? KEY_SPORT : KEY_DPORT;
-		problem = parse_end_ports(fields[notes->bad_field], end,
-		                          port_need_of(pattern, options->key_options), pattern,
-		                          notes);
+	has_lists = field <= FIELD_DST && !byte_set_is_empty(&draft->lists[field]);
+	range_set_merge(set);
+	if (negated && (set->count > 0 || has_lists || field > FIELD_DST))
+		range_set_invert(set, greatest(reader, field));
+	if (has_lists)
+		draft->excludes_lists[field] = negated;
+	if (set->count == 0 && (negated || !has_lists))
+		draft->is_void = true;
+	if (!has_lists && set->count == 1 && set->ranges->low == 0 &&
+	    set->ranges->high == greatest(reader, field))
+		set->count = 0;
+	reader->free_range += set->count;
+	return NULL;
+}
+
+static void set_only(struct pattern_reader *reader, enum field field, unsigned value)
+{
+	reader->draft.sets[field] = (struct range_set){reader->free_range++};
+	add_range(reader, field, value, value);
+}
+
+/* Whether the rule names protocols that pass the test, and no others. */
+static bool names_only(const struct pattern_reader *reader, bool (*test)(uint8_t proto),
+                       bool passes)
+{
+	const struct range_set *protos = &reader->draft.sets[FIELD_PROTO];
+
+	for (size_t i = 0; i < protos->count; i++) {
+		for (unsigned proto = protos->ranges[i].low; proto <= protos->ranges[i].high;
+		     proto++) {
+			if (test(proto) != passes)
+				return false;
+		}
 	}
-	if (problem || !options->key_options.zone || is_any(fields[KEY_ZONE]))
-		return problem;
-	notes->bad_field = KEY_ZONE;
-	pattern->has_zone = true;
-	return parse_zone(fields[KEY_ZONE], &pattern->zone);
+	return protos->count > 0;
 }
 
-bool rule_pattern_add_port(struct rule_pattern *pattern, const char *text)
+static const char *read_ports(struct pattern_reader *reader, unsigned column, enum field field)
 {
-	uint64_t port;
+	const char *protos = reader->cells[KEY_PROTO];
+	const char *text = reader->cells[column];
+	const bool is_icmp = names_only(reader, proto_is_icmp, true);
 
-	if (!parse_number(text, PORT_NUMBER_MAX - 1, &port))
-		return is_any(text);
-	pattern->context |= rule_context((uint8_t)port, 0, false);
-	pattern->context_mask |= rule_context(UINT8_MAX, 0, false);
-	return true;
+	reader->column = column;
+	if (cell_is_any(text))
+		return NULL;
+	if (is_icmp && reader->options.key_options.icmp_types) {
+		set_only(reader, FIELD_PORT_KIND, PORTS_OF_ICMP);
+		return read_cell(reader, column, field, read_icmp_type);
+	}
+	if (names_only(reader, proto_has_ports, false)) {
+		if (!names_a_port(text) || strcmp(text, "0-65535") == 0)
+			return NULL;
+	} else if (cell_is_any(protos) || *protos == '!' ||
+	           names_only(reader, proto_has_ports, true)) {
+		set_only(reader, FIELD_PORT_KIND, PORTS_OF_TRANSPORT);
+		return read_cell(reader, column, field, read_port);
+	}
+	return is_icmp ? "would be ignored, as ICMP has no ports; to match the type in sport and "
+	                 "the "
+	                 "code in dport, add --icmp-types"
+	               : "is given for a protocol that has no ports; make it any, or give that "
+	                 "protocol a rule of its own";
 }
 
-const char *read_tcp_flags(const char *text, uint8_t *flags)
+static const char *read_flags(struct pattern_reader *reader)
 {
-	static const char letters[] = TCP_FLAG_LETTERS;
-	const char *letter;
-
-	for (*flags = 0; *text && (letter = strchr(letters, toupper((unsigned char)*text))); text++)
-		*flags |= 1U << (letter - letters);
-	return text;
-}
-
-bool rule_pattern_add_flags(struct rule_pattern *pattern, const char *text)
-{
+	const char *text = reader->cells[COLUMN_TCP_FLAGS];
+	const bool negated = *text == '!';
+	const struct range_set *protos = &reader->draft.sets[FIELD_PROTO];
+	const char *end;
+	uint8_t asked;
 	uint8_t set;
-	const char *end = read_tcp_flags(text, &set);
-	uint8_t asked = set;
 
-	if (is_any(text))
-		return true;
+	reader->column = COLUMN_TCP_FLAGS;
+	if (cell_is_any(text))
+		return NULL;
+	end = read_tcp_flags(text + negated, &set);
+	asked = set;
 	if (*end == '/')
 		end = read_tcp_flags(end + 1, &asked);
 	if (*end || asked == 0 || set & ~asked)
-		return false;
-	pattern->context |= rule_context(0, set, true);
-	pattern->context_mask |= rule_context(0, asked, true);
-	return true;
+		return "are not flags; use letters of FSRPAUEC or names, as in SYN for a set flag, "
+		       "or "
+		       "S/SA for SYN without ACK";
+	if (!has_proto(reader, IPPROTO_TCP) ||
+	    (*reader->cells[KEY_PROTO] != '!' && protos->count > 0 &&
+	     protos->ranges[0].low != protos->ranges[protos->count - 1].high))
+		return "can match only TCP; make the proto tcp, or leave the flags out";
+	set_only(reader, FIELD_PROTO, IPPROTO_TCP);
+	for (unsigned flags = 0; flags <= UINT8_MAX; flags++)
+		reader->draft.flags.bits[flags / 64] |=
+			(uint64_t)(((flags & asked) == set) != negated) << flags % 64;
+	return NULL;
+}
+
+static const char *read_zone(struct pattern_reader *reader)
+{
+	const char *problem = read_cell(reader, KEY_ZONE, FIELD_ZONE, read_numbers);
+	struct range_set *zones = &reader->draft.sets[FIELD_ZONE];
+
+	if (problem || reader->options.key_options.zone)
+		return problem;
+	if (zones->count > 0 && zones->ranges[zones->count - 1].high > 0)
+		return ZONE_PROBLEM;
+	zones->count = 0;
+	return NULL;
+}
+
+static const char *read_condition(struct pattern_reader *reader, unsigned column)
+{
+	switch (column) {
+	case KEY_SRC:
+	case KEY_DST:
+		return read_cell(reader, column, column == KEY_SRC ? FIELD_SRC : FIELD_DST,
+		                 read_address);
+	case KEY_PROTO:
+		return read_cell(reader, column, FIELD_PROTO, read_proto);
+	case KEY_SPORT:
+	case KEY_DPORT:
+		return read_ports(reader, column, column == KEY_SPORT ? FIELD_SPORT : FIELD_DPORT);
+	case KEY_ZONE:
+		return read_zone(reader);
+	case COLUMN_IN_PORT:
+		return read_cell(reader, column, FIELD_IN_PORT, read_numbers);
+	case COLUMN_LENGTH:
+		return read_cell(reader, column, FIELD_LENGTH, read_numbers);
+	case COLUMN_FRAGMENT:
+		return read_cell(reader, column, FIELD_FRAGMENT, read_fragment);
+	default:
+		return read_flags(reader);
+	}
+}
+
+static const char *parse_family(struct pattern_reader *reader, enum ip_family family,
+                                struct pattern **pattern)
+{
+	/* The addresses tell whether the family applies, and the protocol what ports and flags
+	 * mean. */
+	static const uint8_t order[] = {
+		KEY_SRC,  KEY_DST,        KEY_PROTO,     KEY_SPORT,       KEY_DPORT,
+		KEY_ZONE, COLUMN_IN_PORT, COLUMN_LENGTH, COLUMN_FRAGMENT, COLUMN_TCP_FLAGS};
+
+	reader->draft = (struct pattern_draft){family};
+	reader->free_range = reader->ranges;
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		const char *problem = read_condition(reader, order[i]);
+
+		if (problem || reader->draft.is_void)
+			return problem;
+	}
+	*pattern = pattern_create(&reader->draft);
+	return *pattern ? NULL : "cannot be kept: " OUT_OF_MEMORY;
+}
+
+const char *patterns_parse(struct pattern_reader *reader, const char *const cells[COLUMN_COUNT],
+                           struct pattern *patterns[FAMILY_COUNT])
+{
+	const char *problem;
+	unsigned column;
+
+	reader->cells = cells;
+	patterns[FAMILY_IPV4] = patterns[FAMILY_IPV6] = NULL;
+	for (unsigned end = 0; end < ENDS; end++)
+		reader->masked[end] = reader->mapped[end] = false;
+	problem = parse_family(reader, FAMILY_IPV4, &patterns[FAMILY_IPV4]);
+	column = reader->column;
+	problem = problem ? problem : parse_family(reader, FAMILY_IPV6, &patterns[FAMILY_IPV6]);
+	if (problem) {
+		free(patterns[FAMILY_IPV4]);
+		return problem;
+	}
+	if (patterns[FAMILY_IPV4] || patterns[FAMILY_IPV6])
+		return NULL;
+	if (column != KEY_SRC && (reader->column == KEY_SRC || reader->column == KEY_DST))
+		reader->column = column;
+	return reader->column == KEY_DST && *cells[KEY_DST] != '!'
+	               ? "is not of the same family as src; write one rule for IPv4 and one for "
+	                 "IPv6"
+	               : MATCHES_NOTHING;
 }

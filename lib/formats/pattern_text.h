@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* From the key's columns of a rule to the packets that it matches. */
+/* From the conditions in a rule's row to the packets that it matches. */
 #ifndef FORMATS_PATTERN_TEXT_H
 #define FORMATS_PATTERN_TEXT_H
 
-#include "formats/prefix_text.h"
-#include "policy/rules_pattern.h"
+#include "classifier/pattern.h"
+#include "formats/table_row.h"
 
 struct pattern_options {
 	struct key_options key_options;
@@ -12,27 +12,27 @@ struct pattern_options {
 	size_t list_count;
 };
 
-struct pattern_notes {
-	enum key_field bad_field;
-	bool ports_ignored; /* ports were given for a protocol that has none */
-	bool masked[ENDS]; /* the prefix had bits set past its length */
+/* It is large, and serves one row after another. The caller sets the options. */
+struct pattern_reader {
+	struct pattern_options options;
+
+	/* About the latest row. */
+	unsigned column; /* that has the problem */
+	bool masked[ENDS]; /* a prefix had bits set past its length */
+	bool mapped[ENDS]; /* one was IPv4-mapped */
+
+	const char *const *cells;
+	struct pattern_draft draft;
+	struct range *free_range;
+	struct range ranges[LINE_BYTES_MAX / 2 + 4 * FIELDS]; /* a value takes two bytes of a row */
+	char text[LINE_BYTES_MAX + 1];
 };
 
-/* Returns NULL, or what is wrong, in words that follow the quoted value in a message. */
-const char *rule_pattern_parse(const char *const fields[KEY_FIELDS],
-                               const struct pattern_options *options, struct rule_pattern *pattern,
-                               struct pattern_notes *notes);
-
-/* These two add to a pattern. They return false, and leave it alone, for text of another form. */
-bool rule_pattern_add_port(struct rule_pattern *pattern, const char *text);
-bool rule_pattern_add_flags(struct rule_pattern *pattern, const char *text);
-
-/* Letters of FSRPAUEC, in any case and order. Returns where they end. */
-const char *read_tcp_flags(const char *text, uint8_t *flags);
-
-static inline enum key_field address_field(enum tuple_end end)
-{
-	return end == END_SRC ? KEY_SRC : KEY_DST;
-}
+/*
+ * Makes a pattern for each family that the row applies to, and leaves the other NULL. Returns NULL,
+ * or what is wrong, in words that follow the quoted cell in a message.
+ */
+const char *patterns_parse(struct pattern_reader *reader, const char *const cells[COLUMN_COUNT],
+                           struct pattern *patterns[FAMILY_COUNT]);
 
 #endif

@@ -4,26 +4,20 @@
 #define FORMATS_RULES_FILE_H
 
 #include "formats/pattern_text.h"
-#include "formats/problems.h"
 #include "policy/rules.h"
 
 #define RULES_MAX 100000U
 
-struct rule_list_options {
+struct rules_options {
 	uint32_t ports; /* the mask of those that actions may name */
 	struct pattern_options patterns;
+	bool learns; /* otherwise there is nothing to count a cutoff in */
+	int node; /* the workers' */
 };
 
-/* Returns false, having reported why, if the file is bad. Free the list either way. */
-bool rule_list_read(struct rule_list *list, const char *path,
-                    const struct rule_list_options *options, struct problems *problems);
-
-/* The same, compiled for workers on NUMA `node`. NULL on failure. */
-struct rules *rules_load(const char *path, const struct rule_list_options *options, int node,
-                         FILE *messages);
-
-/* Without learning, there is nothing to count a rule's cutoff in. Reports the first that has one.
+/* Compiles them too. Returns false, having reported why, if the file is bad. Free them either way.
  */
-bool rules_need_no_entries(const struct rules *rules, const char *path, FILE *messages);
+bool rules_load(struct rules *rules, const char *path, const struct rules_options *options,
+                FILE *messages);
 
 #endif

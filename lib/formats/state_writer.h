@@ -12,6 +12,7 @@
 
 #include "formats/state_format.h"
 
+#define JOURNAL_SUFFIX ".journal"
 #define STATE_DRAFT_SUFFIX ".saving"
 
 struct state_writer {

@@ -137,9 +137,25 @@ static bool hand_over(const struct acl_rule *rule, const struct line_reader *lin
 	return true;
 }
 
+/* ClassBench draws ports for every protocol. Returns whether it had narrowed them. */
+static bool drop_needless_ports(struct acl_rule *rule, struct key_options options)
+{
+	const struct number_pair all = {0, UINT16_MAX};
+	const uint8_t proto = (uint8_t)rule->proto.first;
+	const bool is_narrow = memcmp(&rule->sports, &all, sizeof(all)) != 0 ||
+	                       memcmp(&rule->dports, &all, sizeof(all)) != 0;
+
+	if (rule->proto.second != UINT8_MAX || proto_has_ports(proto) ||
+	    (options.icmp_types && proto_is_icmp(proto)))
+		return false;
+	rule->sports = rule->dports = all;
+	return is_narrow;
+}
+
 void table_acl_read(struct line_reader *lines, const struct table_handler *handler)
 {
 	bool warned_of_flags = false;
+	bool warned_of_ports = false;
 
 	while (line_reader_next(lines)) {
 		struct acl_rule rule;
@@ -156,13 +172,20 @@ void table_acl_read(struct line_reader *lines, const struct table_handler *handl
 		}
 		if (*lines->ending == '\0' && !rule.forwards && rule.proto.first != 0 &&
 		    rule.proto.second != UINT8_MAX)
-			warn_at(lines->problems, lines->path, lines->number,
-			        "the file ends in a mask that lets other protocols through; check "
-			        "that it is not cut short");
+			problem_at(lines->problems, lines->path, lines->number,
+			           "the file ends in a mask that lets other protocols through, as "
+			           "if cut "
+			           "short; fetch it again, or end the line if it is whole");
 		if (rule.flags.second != 0)
-			warn_once_at(
-				lines->problems, &warned_of_flags, lines->path, lines->number,
-				"ignoring ClassBench's flags field, as l3fwd does; " MATCHES_MORE);
+			warn_once_at(lines->problems, &warned_of_flags, lines->path, lines->number,
+			             "ignoring ClassBench's flags field, as l3fwd does; to match "
+			             "TCP flags, "
+			             "use a table with a tcp_flags column");
+		if (drop_needless_ports(&rule, handler->key_options))
+			warn_once_at(lines->problems, &warned_of_ports, lines->path, lines->number,
+			             "this protocol has no ports; ignoring them here and in rules "
+			             "like it "
+			             "(for ICMP's type and code, add --icmp-types)");
 		if (!hand_over(&rule, lines, handler))
 			return;
 	}

@@ -15,7 +15,7 @@ struct table_file {
 	struct table_header header;
 	struct table_row row;
 	bool warned_of_hash;
-	bool warned_of_quotes;
+	bool refused_columns[ROW_FIELDS_MAX];
 	bool warned_of_nameless;
 };
 
@@ -38,7 +38,7 @@ static bool announce_header(struct table_file *file)
 		warn_at(file->lines.problems, row->path, row->line,
 		        "a reason column marks a records file, where a flow's last row wins; "
 		        "if this is none, rename the column to label");
-	return file->handler->header(file->handler->context, row);
+	return !file->handler->header || file->handler->header(file->handler->context, row);
 }
 
 /* Whether the text has enough separators to be a row. */
@@ -49,7 +49,7 @@ static bool could_be_row(struct table_file *file, const char *text)
 
 	for (; *text; text++)
 		fields += *text == separator;
-	return fields >= file->header.key_width;
+	return fields > 1 && fields >= file->header.key_width;
 }
 
 /* Returns false to stop. */
@@ -63,7 +63,7 @@ static bool pass_comment(struct table_file *file)
 	if (file->header.is_zeek && is_zeek_header(text))
 		return table_header_take_zeek(&file->header, lines, &file->splitter) &&
 		       announce_header(file);
-	if (!file->header.is_zeek && (first == COLUMN_LABEL || first >= COLUMN_FOREIGN) &&
+	if (!file->header.is_zeek && (first == COLUMN_LABEL || first >= COLUMN_NOTE) &&
 	    could_be_row(file, text))
 		warn_once_at(lines->problems, &file->warned_of_hash, lines->path, lines->number,
 		             "taking this line, and lines like it, for a comment; "
@@ -105,6 +105,19 @@ static bool is_unset(const struct table_header *header, const char *field)
 	       (header->is_zeek && (strcmp(field, "-") == 0 || strcmp(field, "(empty)") == 0));
 }
 
+/* Without that condition, the rule would match more than it says. Once for a column is enough. */
+static void refuse_column(struct table_file *file, unsigned place, const char *field)
+{
+	if (cell_is_any(field) || file->refused_columns[place])
+		return;
+	file->refused_columns[place] = true;
+	problem_at(
+		file->lines.problems, file->row.path, file->row.line,
+		"'%.80s' is in column %u, '%s', which rules do not have; name it note if it is for "
+		"people, or else one of " CONDITIONS,
+		field, place + 1, file->header.names[place]);
+}
+
 /* Returns false for a row that holds no flow, or that it has reported. */
 static bool fill_row(struct table_file *file)
 {
@@ -136,11 +149,13 @@ static bool fill_row(struct table_file *file)
 			           field, header->width);
 			return false;
 		}
-		if (column == COLUMN_NAMELESS)
+		if (column >= COLUMN_FOREIGN && header->is_of_rules)
+			refuse_column(file, i, field);
+		else if (column == COLUMN_NAMELESS)
 			warn_once_at(file->lines.problems, &file->warned_of_nameless, row->path,
 			             row->line,
-			             "ignoring '%.80s' and other values in a column with no name%s",
-			             field, header->is_of_rules ? "; " MATCHES_MORE : "");
+			             "ignoring '%.80s' and other values in a column with no name",
+			             field);
 		if (column < COLUMN_COUNT)
 			row->values[column] = field;
 		empty = false;
@@ -151,23 +166,35 @@ static bool fill_row(struct table_file *file)
 	return !empty;
 }
 
-/* These are valid CSV, but more likely an accident. */
-static void warn_of_damage(struct table_file *file)
+/* These are valid CSV, but would lose rows or cells that the user can see. Reports them. */
+static bool is_damaged(struct table_file *file)
 {
 	const struct row_splitter *splitter = &file->splitter;
 	const struct line_reader *lines = &file->lines;
-	uint32_t line = file->row.line;
+	const uint32_t line = file->row.line;
 
-	for (unsigned i = 0; line != lines->number && i < splitter->count; i++) {
-		if (strpbrk(splitter->fields[i], "\r\n") && could_be_row(file, splitter->fields[i]))
-			warn_once_at(lines->problems, &file->warned_of_quotes, lines->path, line,
-			             "quotes make one row of the lines from here to %u; "
-			             "if those are rows of their own, remove the quotes",
-			             lines->number);
+	/* Records hold whatever labels there were. */
+	for (unsigned i = 0; line != lines->number && !file->header.has_column[COLUMN_OF_RECORDS] &&
+	                     i < splitter->count;
+	     i++) {
+		const char *rest = strpbrk(splitter->fields[i], "\r\n");
+
+		if (rest && could_be_row(file, rest)) {
+			problem_at(lines->problems, lines->path, line,
+			           "quotes make one row of the lines from here to %u; remove the "
+			           "quotes, or "
+			           "if that is one value, the separators in it",
+			           lines->number);
+			return true;
+		}
 	}
-	if (*lines->ending == '\0' && splitter->count <= file->header.action_place)
-		warn_at(lines->problems, lines->path, line,
-		        "the file ends before this row's action; check that it is not cut short");
+	if (*lines->ending != '\0' || splitter->count >= file->header.meaningful_width)
+		return false;
+	problem_at(
+		lines->problems, lines->path, line,
+		"the file ends in the middle of this row, as if cut short; fetch it again, or end "
+		"the line if it is whole");
+	return true;
 }
 
 static bool row_is_only(const struct row_splitter *splitter, const char *text)
@@ -207,9 +234,8 @@ static void read_rows(struct table_file *file)
 				return;
 			continue;
 		}
-		if (skip_nfdump_trailer(file) || !fill_row(file))
+		if (skip_nfdump_trailer(file) || !fill_row(file) || is_damaged(file))
 			continue;
-		warn_of_damage(file);
 		line_reader_found_entry(&file->lines);
 		if (!file->handler->row(file->handler->context, &file->row))
 			return;
@@ -243,10 +269,6 @@ void table_file_read(const char *path, const struct table_handler *handler,
 		file->lines = lines;
 		file->row.path = path;
 		file->header.is_of_rules = handler->reads_rules;
-		file->header.ignored =
-			(handler->key_options.zone ? 0 : 1U << KEY_ZONE) |
-			(handler->reads_rules ? 1U << COLUMN_OF_RECORDS | 1U << COLUMN_REASON
-		                              : 1U << COLUMN_IN_PORT);
 		row_splitter_init(&file->splitter);
 		read_table(file);
 		row_splitter_free(&file->splitter);

@@ -33,6 +33,13 @@ static const struct {
 	{"ip_proto", COLUMN_IP_PROTO}, /* Zeek's */
 	{"in_port", COLUMN_IN_PORT},
 	{"tcp_flags", COLUMN_TCP_FLAGS},
+	{"length", COLUMN_LENGTH},
+	{"fragment", COLUMN_FRAGMENT},
+	{"comment", COLUMN_NOTE},
+	{"comments", COLUMN_NOTE},
+	{"description", COLUMN_NOTE},
+	{"remark", COLUMN_NOTE},
+	{"remarks", COLUMN_NOTE},
 	{"packets", COLUMN_OF_RECORDS},
 	{"bytes", COLUMN_OF_RECORDS},
 	{"first", COLUMN_OF_RECORDS},
@@ -77,9 +84,18 @@ static bool same_name(const char *text, const char *name)
 	return *text == *name;
 }
 
-enum column column_named(char *text)
+enum column column_named(const char *given)
 {
-	text = trim(text);
+	char copy[2 * COLUMN_NAME_SIZE];
+	const char *text;
+
+	/* Every row is tried as a header, so its usual cells leave quickly. */
+	if (isdigit((unsigned char)*given))
+		return COLUMN_FOREIGN;
+	*(char *)mempcpy(copy, given, strnlen(given, sizeof(copy) - 1)) = '\0';
+	text = trim(copy);
+	if (strncasecmp(text, "note", strlen("note")) == 0)
+		return COLUMN_NOTE;
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		if (same_name(text, names[i].name))
 			return names[i].column;
@@ -108,62 +124,113 @@ static bool is_value(const char *text)
 	       !action_parse(text, ACTION_ANY_PORT, &action);
 }
 
+/* A header of rules may be as short as "src,action". Only that of flows needs `key_names`. */
+static bool is_header(const struct table_header *header, const struct row_splitter *splitter,
+                      unsigned key_names)
+{
+	unsigned keys = 0;
+	unsigned others = 0;
+	bool has_action = false;
+
+	for (unsigned i = 0; i < splitter->count; i++) {
+		const unsigned column = column_named(splitter->fields[i]);
+
+		keys += column < TUPLE_FIELDS;
+		has_action |= column == COLUMN_ACTION;
+		others += column != COLUMN_ACTION &&
+		          (header->width ? column < COLUMN_COUNT : column != COLUMN_NAMELESS);
+	}
+	return keys >= key_names || (header->is_of_rules && has_action && others > 0);
+}
+
 /* Tries each separator. A header leaves its fields and its separator in the splitter. */
-static enum line_role role_of(struct row_splitter *splitter, const char *line)
+static enum line_role role_of(const struct table_header *header, struct row_splitter *splitter,
+                              const char *line)
 {
 	enum line_role role = LINE_TITLE;
 
 	for (const char *separator = SEPARATORS; *separator; separator++) {
-		unsigned key_names = 0;
-		unsigned values = 0;
-
 		row_splitter_reset(splitter, *separator);
 		if (row_splitter_feed(splitter, line, "\n") != ROW_COMPLETE)
 			continue;
-		for (unsigned i = 0; i < splitter->count; i++) {
-			key_names += (unsigned)column_named(splitter->fields[i]) < TUPLE_FIELDS;
-			values += is_value(trim(splitter->fields[i]));
-		}
-		if (key_names >= 2)
+		if (is_header(header, splitter, 2))
 			return LINE_HEADER;
-		if (values > 0 && splitter->count >= TUPLE_FIELDS)
-			role = LINE_DATA;
+		for (unsigned i = 0; i < splitter->count; i++) {
+			if (splitter->count >= (header->is_of_rules ? 2 : TUPLE_FIELDS) &&
+			    is_value(trim(splitter->fields[i])))
+				role = LINE_DATA;
+		}
 	}
 	return role;
 }
 
+/* In rules, a value in such a column is an error. */
 static void warn_of_foreign_columns(const struct table_header *header,
-                                    const struct line_reader *lines, char *const fields[])
+                                    const struct line_reader *lines)
 {
 	char list[2048] = "";
 	size_t used = 0;
-	bool has_zone = false;
 
-	for (unsigned i = 0; i < header->width && used < sizeof(list); i++) {
-		has_zone |= header->columns[i] == COLUMN_FOREIGN &&
-		            (unsigned)column_named(fields[i]) == KEY_ZONE;
+	for (unsigned i = 0; !header->is_of_rules && i < header->width && used < sizeof(list);
+	     i++) {
 		if (header->columns[i] == COLUMN_FOREIGN)
 			used += (size_t)snprintf(list + used, sizeof(list) - used, "%s%s",
-			                         used ? ", " : "", trim(fields[i]));
+			                         used ? ", " : "", header->names[i]);
 	}
 	if (used)
-		warn_at(lines->problems, lines->path, lines->number,
-		        "ignoring unknown columns: %s%s%s", list,
-		        has_zone ? " (zone needs --zone)" : "",
-		        header->is_of_rules ? "; " MATCHES_MORE : "");
+		warn_at(lines->problems, lines->path, lines->number, "ignoring unknown columns: %s",
+		        list);
+}
+
+static bool is_condition(unsigned column)
+{
+	return column < KEY_FIELDS || (column >= COLUMN_IN_PORT && column <= COLUMN_FRAGMENT);
+}
+
+/* What a column of that name is in this kind of file. */
+static unsigned role_of_column(unsigned column, bool is_of_rules, bool is_of_records)
+{
+	if (!is_of_rules)
+		return column == COLUMN_TCP_FLAGS                             ? COLUMN_OF_RECORDS
+		       : column == COLUMN_LENGTH || column == COLUMN_FRAGMENT ? COLUMN_FOREIGN
+		                                                              : column;
+	if (column == COLUMN_OF_RECORDS || column == COLUMN_REASON)
+		return is_of_records ? COLUMN_OF_RECORDS : COLUMN_FOREIGN;
+	return column == COLUMN_TCP_FLAGS && is_of_records ? COLUMN_OF_RECORDS : column;
+}
+
+static bool has_what_it_needs(const struct table_header *header, const struct line_reader *lines)
+{
+	bool has_condition = false;
+
+	for (unsigned column = 0; column < COLUMN_COUNT; column++) {
+		has_condition |= header->has_column[column] && is_condition(column);
+		if (header->has_column[column] ||
+		    (header->is_of_rules ? column != COLUMN_ACTION : column >= TUPLE_FIELDS))
+			continue;
+		problem_at(lines->problems, lines->path, lines->number,
+		           "the header has no %s column; %s", column_name(column),
+		           header->is_of_rules ? "add it" : "it needs proto,src,sport,dst,dport");
+		return false;
+	}
+	if (!has_condition)
+		problem_at(lines->problems, lines->path, lines->number,
+		           "the header has no condition; name some of " CONDITIONS);
+	return has_condition;
 }
 
 static bool take_columns(struct table_header *header, const struct line_reader *lines,
                          const struct row_splitter *splitter)
 {
-	*header = (struct table_header){header->ignored, header->is_of_rules, splitter->count};
-	for (unsigned i = 0; i < header->width; i++) {
-		unsigned column = column_named(splitter->fields[i]);
+	bool is_of_records = false;
 
-		if (column == COLUMN_TCP_FLAGS && !header->is_of_rules)
-			column = COLUMN_OF_RECORDS;
-		if (header->ignored >> column & 1)
-			column = COLUMN_FOREIGN;
+	*header = (struct table_header){header->is_of_rules, splitter->count};
+	for (unsigned i = 0; i < header->width; i++)
+		is_of_records |= same_name(trim(splitter->fields[i]), "community_id");
+	for (unsigned i = 0; i < header->width; i++) {
+		const unsigned column = role_of_column(column_named(splitter->fields[i]),
+		                                       header->is_of_rules, is_of_records);
+
 		if (column < COLUMN_COUNT && header->has_column[column]) {
 			problem_at(lines->problems, lines->path, lines->number,
 			           "column '%s' is a second %s column; remove or rename one",
@@ -172,23 +239,15 @@ static bool take_columns(struct table_header *header, const struct line_reader *
 		}
 		header->columns[i] = (uint8_t)column;
 		header->has_column[column] = true;
+		snprintf(header->names[i], COLUMN_NAME_SIZE, "%s", trim(splitter->fields[i]));
 		if (column < KEY_FIELDS)
 			header->key_width = i + 1;
 		if (column == KEY_SRC)
 			header->src_place = i;
-		if (column == COLUMN_ACTION)
-			header->action_place = i;
+		if (column == COLUMN_ACTION || (header->is_of_rules && is_condition(column)))
+			header->meaningful_width = i + 1;
 	}
-	for (unsigned column = 0; column < TUPLE_FIELDS; column++) {
-		if (!header->has_column[column]) {
-			problem_at(
-				lines->problems, lines->path, lines->number,
-				"the header has no %s column; it needs proto,src,sport,dst,dport",
-				column_name(column));
-			return false;
-		}
-	}
-	return true;
+	return has_what_it_needs(header, lines);
 }
 
 bool table_header_take_zeek(struct table_header *header, struct line_reader *lines,
@@ -210,22 +269,15 @@ static bool accept_header(struct table_header *header, struct line_reader *lines
 	                                        : take_columns(header, lines, splitter);
 
 	if (good)
-		warn_of_foreign_columns(header, lines, splitter->fields);
+		warn_of_foreign_columns(header, lines);
 	return good;
 }
 
 bool table_header_recurs(const struct table_header *header, const struct row_splitter *splitter)
 {
-	unsigned key_names = 0;
-
-	if (splitter->count > header->src_place &&
-	    isdigit((unsigned char)*splitter->fields[header->src_place]))
-		return false;
-	/* Not the label, which naming it would trim. */
-	for (unsigned i = 0; i < splitter->count; i++)
-		key_names += (i >= header->width || header->columns[i] != COLUMN_LABEL) &&
-		             (unsigned)column_named(splitter->fields[i]) < TUPLE_FIELDS;
-	return key_names >= TUPLE_FIELDS - 1;
+	return !(splitter->count > header->src_place &&
+	         isdigit((unsigned char)*splitter->fields[header->src_place])) &&
+	       is_header(header, splitter, TUPLE_FIELDS - 1);
 }
 
 bool table_header_take_again(struct table_header *header, struct line_reader *lines,
@@ -237,7 +289,7 @@ bool table_header_take_again(struct table_header *header, struct line_reader *li
 		return false;
 	if (header->width != before.width ||
 	    memcmp(header->columns, before.columns, before.width) != 0)
-		warn_of_foreign_columns(header, lines, splitter->fields);
+		warn_of_foreign_columns(header, lines);
 	return true;
 }
 
@@ -255,7 +307,7 @@ bool table_header_find(struct table_header *header, struct line_reader *lines,
 			return accept_header(header, lines, splitter);
 		if (starts_comment(line) || line[strspn(line, " " SEPARATORS)] == '\0')
 			continue;
-		role = role_of(splitter, line);
+		role = role_of(header, splitter, line);
 		if (role == LINE_HEADER)
 			return accept_header(header, lines, splitter);
 		if (titles++ == 0 || role == LINE_DATA)
@@ -265,9 +317,11 @@ bool table_header_find(struct table_header *header, struct line_reader *lines,
 	}
 	if (!lines->gave_up && lines->bytes > 0)
 		problem_at(lines->problems, lines->path, first_text,
-		           "%s; start the file with proto,src,sport,dst,dport "
+		           "%s; start the file with %s "
 		           "(separated by commas, semicolons or tabs, and with no # before it)",
 		           role == LINE_DATA ? "there is no header above this line"
-		                             : "there is no header");
+		                             : "there is no header",
+		           header->is_of_rules ? "its columns, such as proto,src,dst,dport,action"
+		                               : "proto,src,sport,dst,dport");
 	return false;
 }

@@ -15,27 +15,29 @@ enum column {
 	COLUMN_IP_PROTO,
 	COLUMN_IN_PORT,
 	COLUMN_TCP_FLAGS,
+	COLUMN_LENGTH,
+	COLUMN_FRAGMENT,
 	COLUMN_COUNT,
 	COLUMN_OF_RECORDS = COLUMN_COUNT, /* ours, but with no bearing on a flow */
+	COLUMN_NOTE, /* for people */
 	COLUMN_FOREIGN,
 	COLUMN_NAMELESS,
 };
 
-/* Ends a warning about a column that a rules file has, but that is ignored. */
-#define MATCHES_MORE "the rules therefore match more than they seem to"
+#define COLUMN_NAME_SIZE 32
+#define CONDITIONS "proto, src, sport, dst, dport, zone, in_port, tcp_flags, length and fragment"
 
 struct table_header {
-	/* The caller sets these two. */
-	unsigned ignored; /* the mask of the columns that count as foreign */
-	bool is_of_rules;
+	bool is_of_rules; /* the caller sets this */
 
 	unsigned width;
 	unsigned key_width; /* as far as the last of the key's columns */
 	unsigned src_place;
-	unsigned action_place; /* 0 if there is no such column */
+	unsigned meaningful_width; /* as far as the action, and the last condition of rules */
 	uint8_t columns[ROW_FIELDS_MAX];
 	bool has_column[COLUMN_NAMELESS + 1];
 	bool is_zeek;
+	char names[ROW_FIELDS_MAX][COLUMN_NAME_SIZE]; /* of the foreign columns */
 };
 
 /*
@@ -55,8 +57,7 @@ bool table_header_recurs(const struct table_header *header, const struct row_spl
 bool table_header_take_again(struct table_header *header, struct line_reader *lines,
                              struct row_splitter *splitter);
 
-/* It trims `text`. */
-enum column column_named(char *text);
+enum column column_named(const char *text);
 const char *column_name(enum column column);
 
 #endif

@@ -36,16 +36,15 @@ static bool set_cell(struct json_table *table, unsigned column, const char *name
 	return true;
 }
 
-static unsigned column_of(const struct json_table *table, const char *name)
+static unsigned column_of(const char *name, bool is_log)
 {
-	char copy[NUMBER_SIZE];
-	unsigned column;
+	const unsigned column = column_named(name);
 
-	snprintf(copy, sizeof(copy), "%s", name);
-	column = column_named(copy);
 	if (column == COLUMN_TCP_FLAGS || strcmp(name, "origin") == 0)
 		return COLUMN_OF_RECORDS;
-	if (column == COLUMN_IN_PORT || (column == KEY_ZONE && !table->handler->key_options.zone))
+	/* Such a member of a log is the logger's own. */
+	if (column >= COLUMN_IN_PORT && column < COLUMN_COUNT &&
+	    (is_log || column != COLUMN_IN_PORT))
 		return COLUMN_FOREIGN;
 	return column;
 }
@@ -59,12 +58,12 @@ static bool set_cells(struct json_table *table, json_t *object, bool is_log)
 	json_t *value;
 
 	json_object_foreach(object, name, value) {
-		unsigned column = column_of(table, name);
+		unsigned column = column_of(name, is_log);
 		size_t used = strlen(unknown);
 
 		if (column >= COLUMN_FOREIGN && !is_log)
-			snprintf(unknown + used, sizeof(unknown) - used, "%s%s%s", used ? ", " : "",
-			         name, strcmp(name, "zone") == 0 ? " (it needs --zone)" : "");
+			snprintf(unknown + used, sizeof(unknown) - used, "%s%s", used ? ", " : "",
+			         name);
 		if (column >= COLUMN_COUNT)
 			continue;
 		if (row->has_column[column]) {

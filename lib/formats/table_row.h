@@ -15,7 +15,7 @@ struct table_row {
 };
 
 struct table_handler {
-	/* Either may return false to stop, having reported why. */
+	/* Either may return false to stop, having reported why. The first may be NULL. */
 	bool (*header)(void *context, const struct table_row *header);
 	bool (*row)(void *context, const struct table_row *row);
 	void *context;
@@ -23,6 +23,13 @@ struct table_handler {
 	struct key_options key_options;
 	bool reads_rules;
 };
+
+#define ZONE_PROBLEM "needs zones; give --zone vlan or --zone vni, or remove it"
+
+static inline bool cell_is_any(const char *text)
+{
+	return *text == '\0' || strcmp(text, "*") == 0 || strcasecmp(text, "any") == 0;
+}
 
 /* Zeek names few protocols, and gives the number of the others in a column of its own. */
 static inline void table_row_settle_proto(struct table_row *row)

@@ -189,7 +189,7 @@ struct cuckooflow_config {
 };
 
 /*
- * Rules, blocklists and rte_hash need DPDK's EAL. A program that has none of its own calls this
+ * Lists, blocklists and rte_hash need DPDK's EAL. A program that has none of its own calls this
  * once, first. It needs no root or hugepages.
  */
 CUCKOOFLOW_API int cuckooflow_start_dpdk(const struct cuckooflow_config *config, char **message);
@@ -501,13 +501,18 @@ struct cuckooflow_explanation {
 CUCKOOFLOW_API const struct cuckooflow_explanation *cuckooflow_decider(struct cuckooflow *engine,
                                                                        uint32_t number);
 
+/* All that rules can ask of a packet. */
+struct cuckooflow_packet {
+	struct cuckooflow_key key;
+	uint32_t in_port;
+	uint32_t length; /* IP bytes */
+	uint8_t tcp_flags;
+	bool is_fragment;
+};
+
 /* What decides such a packet if the table has no such flow. NULL for a bad key. */
 CUCKOOFLOW_API const struct cuckooflow_explanation *
-cuckooflow_explain_packet(struct cuckooflow *engine, const struct cuckooflow_key *key,
-                          uint32_t port, uint8_t tcp_flags);
-/* The same for one that comes in on port 0, and if it is TCP is a SYN. */
-CUCKOOFLOW_API const struct cuckooflow_explanation *
-cuckooflow_explain(struct cuckooflow *engine, const struct cuckooflow_key *key);
+cuckooflow_explain(struct cuckooflow *engine, const struct cuckooflow_packet *packet);
 
 /* Talkers: the heaviest addresses and ports of all IP traffic, with or without entries. */
 

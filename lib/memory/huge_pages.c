@@ -119,12 +119,10 @@ struct cuckoo_allocator huge_page_allocator(int node)
 	return (struct cuckoo_allocator){allocate, release, exists ? &bytes_on_node[node] : NULL};
 }
 
-static int add_region(struct dpdk_heap *heap, size_t size)
+static int add_memory(struct dpdk_heap *heap, size_t size, int node)
 {
 	size_t whole = RTE_ALIGN_CEIL(size, HUGE_PAGE);
-	void *memory = heap->region_count < DPDK_HEAP_REGIONS_MAX
-	                       ? map_transparent(whole, heap->node)
-	                       : NULL;
+	void *memory = map_transparent(whole, node);
 
 	if (!memory)
 		return -ENOMEM;
@@ -132,8 +130,8 @@ static int add_region(struct dpdk_heap *heap, size_t size)
 		munmap(memory, whole);
 		return -ENOMEM;
 	}
-	heap->regions[heap->region_count].memory = memory;
-	heap->regions[heap->region_count++].size = whole;
+	heap->memory = memory;
+	heap->size = whole;
 	return 0;
 }
 
@@ -151,13 +149,13 @@ int dpdk_heap_create(struct dpdk_heap *heap, size_t size, int node)
 {
 	static atomic_uint heaps_made;
 
-	*heap = (struct dpdk_heap){.node = node};
+	*heap = (struct dpdk_heap){0};
 	if (eal_has_huge_pages()) {
 		heap->socket = node_with_memory(node);
 		return 0;
 	}
 	snprintf(heap->name, sizeof(heap->name), "cuckooflow%u", heaps_made++);
-	if (rte_malloc_heap_create(heap->name) != 0 || add_region(heap, size) != 0) {
+	if (rte_malloc_heap_create(heap->name) != 0 || add_memory(heap, size, node) != 0) {
 		dpdk_heap_destroy(heap);
 		return -ENOMEM;
 	}
@@ -165,28 +163,13 @@ int dpdk_heap_create(struct dpdk_heap *heap, size_t size, int node)
 	return 0;
 }
 
-int dpdk_heap_reserve(struct dpdk_heap *heap, size_t size)
-{
-	struct rte_malloc_socket_stats stats;
-
-	if (*heap->name == '\0')
-		return 0;
-	if (rte_malloc_get_socket_stats(heap->socket, &stats) != 0)
-		return -ENOMEM;
-	if (stats.greatest_free_size >= size)
-		return 0;
-	/* The EAL can keep track of only so many regions, so they get larger as the heap does. */
-	return add_region(heap, size + HUGE_PAGE + stats.heap_totalsz_bytes / 4);
-}
-
 void dpdk_heap_destroy(struct dpdk_heap *heap)
 {
 	if (*heap->name == '\0')
 		return;
-	for (unsigned i = 0; i < heap->region_count; i++) {
-		rte_malloc_heap_memory_remove(heap->name, heap->regions[i].memory,
-		                              heap->regions[i].size);
-		munmap(heap->regions[i].memory, heap->regions[i].size);
+	if (heap->memory) {
+		rte_malloc_heap_memory_remove(heap->name, heap->memory, heap->size);
+		munmap(heap->memory, heap->size);
 	}
 	rte_malloc_heap_destroy(heap->name);
 	*heap = (struct dpdk_heap){0};
@@ -198,6 +181,6 @@ size_t dpdk_heap_used(const struct dpdk_heap *heap)
 
 	if (rte_malloc_get_socket_stats(heap->socket, &stats) != 0)
 		return 0;
-	/* The flow table may grow on the same node while another thread builds rules. */
+	/* The flow table may grow on the same node while another thread builds a list. */
 	return stats.heap_allocsz_bytes - (*heap->name ? 0 : bytes_on_node[heap->socket]);
 }

@@ -21,18 +21,12 @@ extern const struct cuckoo_allocator transparent_page_allocator;
 bool eal_is_running(void);
 bool eal_has_huge_pages(void);
 
-#define DPDK_HEAP_REGIONS_MAX 16U
-
 /* A place for DPDK's own libraries to allocate from. */
 struct dpdk_heap {
 	int socket; /* to pass to them */
-	int node; /* for the regions */
 	char name[24]; /* empty for a NUMA node */
-	struct {
-		void *memory;
-		size_t size;
-	} regions[DPDK_HEAP_REGIONS_MAX];
-	unsigned region_count;
+	void *memory;
+	size_t size;
 };
 
 /*
@@ -41,8 +35,6 @@ struct dpdk_heap {
  * lcore's if that has no memory. Fails with -ENOMEM.
  */
 int dpdk_heap_create(struct dpdk_heap *heap, size_t size, int node);
-/* Grows the heap unless it has `size` free bytes in one piece. Fails with -ENOMEM. */
-int dpdk_heap_reserve(struct dpdk_heap *heap, size_t size);
 void dpdk_heap_destroy(struct dpdk_heap *heap);
 /* The bytes that DPDK has in use. A NUMA node has other users, so only a difference has meaning. */
 size_t dpdk_heap_used(const struct dpdk_heap *heap);

@@ -48,7 +48,6 @@ struct pass {
 	const uint8_t *depths; /* the most tunnels to open in each frame; NULL for no limit */
 
 	uint64_t openable; /* tunnels that only those limits have left shut */
-	uint64_t fragments;
 };
 
 ALWAYS_INLINE uint64_t load(const uint8_t *at, size_t size)
@@ -355,7 +354,7 @@ static void parse_other(struct pass *pass, unsigned place)
 		return;
 	}
 	pass->openable |= packet.is_openable ? bit : 0;
-	pass->fragments |= packet.is_fragment ? bit : 0;
+	parsed->fragments |= packet.is_fragment ? bit : 0;
 	parsed->flagless |= packet.lacks_tcp_flags ? bit : 0;
 	parsed->icmp |= proto_is_icmp(packet.key.proto) ? bit : 0;
 	parsed->opened |= packet.is_inner ? bit : 0;
@@ -397,7 +396,7 @@ static void parse_batch(struct pass *pass)
 	parsed->of_family[FAMILY_IPV4] = parsed->of_family[FAMILY_IPV6] = 0;
 	parsed->non_ip = parsed->malformed = parsed->unmatched_fragments = 0;
 	parsed->reversed = parsed->opened = parsed->shut = parsed->total_bytes = 0;
-	parsed->flagless = parsed->icmp = pass->openable = pass->fragments = 0;
+	parsed->flagless = parsed->icmp = pass->openable = parsed->fragments = 0;
 	if (pass->burst->link == CUCKOOFLOW_LINK_ETHERNET)
 		left = parse_common(pass, left);
 	CUCKOO_FOR_EACH_BIT(i, left) {
@@ -432,7 +431,7 @@ void burst_parse_guarded(struct parsed_batch *parsed, struct packet_parser *pars
 			depths[i]++;
 	}
 	pass.parser = parser;
-	if (pass.fragments)
+	if (parsed->fragments)
 		parse_batch(&pass);
 	parser->clock = trial.clock;
 }

@@ -30,6 +30,7 @@ struct parsed_batch {
 	uint64_t non_ip;
 	uint64_t malformed;
 	uint64_t reversed; /* the key here is the canonical one, and the packet goes against it */
+	uint64_t fragments; /* also a whole packet in a tunnel's fragment */
 	uint64_t unmatched_fragments;
 	uint64_t flagless; /* of the TCP packets, those whose flags were not there */
 	uint64_t icmp;

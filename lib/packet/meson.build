@@ -10,6 +10,7 @@ engine_parts += static_library(
     'key_display.c',
     'key_text.c',
     'link.c',
+    'names.c',
     'parse.c',
     'tags.c',
     'tunnels.c',

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-policy_deps = [memory, packet]
+policy_deps = [classifier]
 engine_parts += static_library(
     'policy',
     'action.c',
@@ -12,9 +12,6 @@ engine_parts += static_library(
     'prefix_fib.c',
     'prefix_set.c',
     'rules.c',
-    'rules_acl.c',
-    'rules_cover.c',
-        'rules_split.c',
     dependencies: policy_deps,
     kwargs: internal,
 )

@@ -2,15 +2,7 @@
 #include "policy/policy.h"
 
 #include <stdlib.h>
-
-uint32_t policy_first_blocklist(const struct policy *policy)
-{
-	size_t count = 0;
-
-	if (policy->rules)
-		rules_list(policy->rules, &count);
-	return POLICY_FIRST_RULE + (uint32_t)count;
-}
+#include <sys/param.h>
 
 uint32_t policy_default(const struct policy *policy)
 {
@@ -18,44 +10,49 @@ uint32_t policy_default(const struct policy *policy)
 	       (uint32_t)(policy->blocklist ? blocklist_file_count(policy->blocklist) : 0);
 }
 
-void policy_match_blocklist(const struct policy *policy, enum ip_family family,
-                            const void *const sources[], const void *const destinations[],
-                            unsigned count, uint32_t answers[])
+void policy_match(const struct policy *policy, enum ip_family family, struct policy_batch *batch,
+                  uint32_t answers[])
 {
-	const uint64_t listed = policy->blocklist
-	                                ? blocklist_match(policy->blocklist, family, sources,
-	                                                  destinations, count, answers)
-	                                : 0;
-	const uint32_t first_blocklist = policy_first_blocklist(policy);
+	const void *const *const addresses[ENDS] = {batch->addresses[END_SRC],
+	                                            batch->addresses[END_DST]};
+	const unsigned count = batch->queries.count;
+	const uint32_t *rules = batch->queries.rules;
 	const uint32_t otherwise = policy_default(policy);
+	uint32_t files[CUCKOO_BURST_MAX];
 
 	for (unsigned i = 0; i < count; i++)
-		answers[i] = listed >> i & 1 ? first_blocklist + answers[i] : otherwise;
+		answers[i] = otherwise;
+	if (policy->blocklist) {
+		CUCKOO_FOR_EACH_BIT(i,
+		                    blocklist_match(policy->blocklist, family, addresses[END_SRC],
+		                                    addresses[END_DST], count, files))
+			answers[i] = policy_first_blocklist(policy) + files[i];
+	}
+	if (policy->rules.count == 0)
+		return;
+	rules_match(&policy->rules, policy->lists, family, addresses, &batch->queries);
+	for (unsigned i = 0; i < count; i++)
+		answers[i] = MIN(answers[i], POLICY_FIRST_RULE + rules[i]);
 }
 
-void policy_match_rules(const struct policy *policy, enum ip_family family,
-                        const struct packet *const packets[], unsigned count, uint32_t answers[])
+void policy_batch_set(struct policy_batch *batch, unsigned place, const struct packet *packet)
 {
-	const struct rule *matches[CUCKOO_BURST_MAX];
-	size_t rule_count;
-	const struct rule *first = rules_list(policy->rules, &rule_count);
-
-	rules_match(policy->rules, policy->lists, family, packets, count, matches);
-	for (unsigned i = 0; i < count; i++) {
-		if (matches[i])
-			answers[i] = POLICY_FIRST_RULE + (uint32_t)(matches[i] - first);
-	}
+	batch->addresses[END_SRC][place] = flow_key_src(&packet->key);
+	batch->addresses[END_DST][place] = flow_key_dst(&packet->key);
+	query_set(&batch->queries.queries[place], &packet->key, packet->key.family,
+	          (struct packet_facts){packet->bytes, packet->port, packet->tcp_flags,
+	                                packet->lacks_tcp_flags, packet->is_fragment,
+	                                packet->unmatched_fragment});
 }
 
 uint32_t policy_match_packet(const struct policy *policy, const struct packet *packet)
 {
-	const void *source = flow_key_src(&packet->key);
-	const void *destination = flow_key_dst(&packet->key);
+	struct policy_batch batch;
 	uint32_t answer;
 
-	policy_match_blocklist(policy, packet->key.family, &source, &destination, 1, &answer);
-	if (policy->rules)
-		policy_match_rules(policy, packet->key.family, &packet, 1, &answer);
+	batch.queries.count = 1;
+	policy_batch_set(&batch, 0, packet);
+	policy_match(policy, packet->key.family, &batch, &answer);
 	return answer;
 }
 
@@ -63,10 +60,9 @@ const struct rule *policy_rule(const struct policy *policy, uint32_t answer)
 {
 	static const struct rule blocked = {.action = {.kind = ACTION_DROP}, .label = ""};
 	static const struct rule various = {.label = ""};
-	size_t count;
 
 	if (answer >= POLICY_FIRST_RULE && answer < policy_first_blocklist(policy))
-		return &rules_list(policy->rules, &count)[answer - POLICY_FIRST_RULE];
+		return &policy->rules.list[answer - POLICY_FIRST_RULE];
 	if (answer == policy_default(policy))
 		return &policy->fallback;
 	return answer == POLICY_FLOWS || answer > policy_default(policy) ? &various : &blocked;
@@ -83,7 +79,7 @@ bool policy_may_drop(const struct policy *policy)
 
 size_t policy_bytes(const struct policy *policy)
 {
-	size_t bytes = (policy->rules ? rules_memory_bytes(policy->rules) : 0) +
+	size_t bytes = rules_bytes(&policy->rules) +
 	               (policy->blocklist ? blocklist_stats(policy->blocklist).memory_bytes : 0);
 
 	for (size_t i = 0; i < policy->list_count; i++)
@@ -93,7 +89,7 @@ size_t policy_bytes(const struct policy *policy)
 
 void policy_free(struct policy *policy)
 {
-	rules_free(policy->rules);
+	rules_free(&policy->rules);
 	blocklist_free(policy->blocklist);
 	for (size_t i = 0; i < policy->list_count; i++)
 		blocklist_free(policy->lists[i]);

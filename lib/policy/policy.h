@@ -17,8 +17,8 @@ enum {
 
 /* It owns what it points to. */
 struct policy {
-	struct rules *rules; /* either may be NULL */
-	struct blocklist *blocklist;
+	struct rules rules;
+	struct blocklist *blocklist; /* NULL if there is none */
 	struct blocklist **lists; /* those that rules name */
 	size_t list_count;
 	char *rules_path;
@@ -27,10 +27,14 @@ struct policy {
 
 static inline bool policy_is_only_default(const struct policy *policy)
 {
-	return !policy->rules && !policy->blocklist;
+	return policy->rules.count == 0 && !policy->blocklist;
 }
 
-uint32_t policy_first_blocklist(const struct policy *policy);
+static inline uint32_t policy_first_blocklist(const struct policy *policy)
+{
+	return POLICY_FIRST_RULE + (uint32_t)policy->rules.count;
+}
+
 uint32_t policy_default(const struct policy *policy);
 
 /* Every answer is below this. The last is for the rules that reloads have removed. */
@@ -39,15 +43,16 @@ static inline uint32_t policy_answers(const struct policy *policy)
 	return policy_default(policy) + 2;
 }
 
-/*
- * For up to 64 IP packets of one family, in two steps. The first needs only their addresses, and
- * gives every answer. The second, if there are rules, replaces those for which a rule matches.
- */
-void policy_match_blocklist(const struct policy *policy, enum ip_family family,
-                            const void *const sources[], const void *const destinations[],
-                            unsigned count, uint32_t answers[]);
-void policy_match_rules(const struct policy *policy, enum ip_family family,
-                        const struct packet *const packets[], unsigned count, uint32_t answers[]);
+/* Up to 64 IP packets of one family. */
+struct policy_batch {
+	struct query_batch queries; /* only its `count` is read unless there are rules */
+	const void *addresses[ENDS][CUCKOO_BURST_MAX];
+};
+
+/* The packet must outlast the match. */
+void policy_batch_set(struct policy_batch *batch, unsigned place, const struct packet *packet);
+void policy_match(const struct policy *policy, enum ip_family family, struct policy_batch *batch,
+                  uint32_t answers[]);
 uint32_t policy_match_packet(const struct policy *policy, const struct packet *packet);
 
 /* The action is ACTION_NONE for the flows and the removed rules. */

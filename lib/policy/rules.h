@@ -1,52 +1,51 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Wildcard rules: the first that matches wins. Needs the EAL.
+ * Wildcard rules: the first that matches wins.
  *
- * Contract: a set is constant once made, so any number of threads may match against it.
+ * Contract: a set is constant once compiled, so any number of threads may match against it.
  */
 #ifndef POLICY_RULES_H
 #define POLICY_RULES_H
 
-#include "packet/parse.h"
+#include "classifier/classifier.h"
 #include "policy/action.h"
 #include "policy/blocklist.h"
-#include "policy/rules_pattern.h"
 
 struct rule {
 	struct action action;
 	const char *label; /* never NULL */
+	uint64_t fingerprint; /* the same for rules that match the same packets */
 	uint32_t line;
 };
 
-/* It owns its arrays and the labels. All zero is an empty list. */
-struct rule_list {
-	struct rule *rules;
-	struct rule_pattern *patterns; /* one for each rule */
+/* It owns its arrays, the labels and the patterns. All zero is an empty set. */
+struct rules {
+	struct rule *list;
+	struct pattern **patterns[FAMILY_COUNT]; /* by rule; NULL where it is not of that family */
 	size_t count;
 	size_t allocated;
-	size_t label_bytes;
+	size_t bytes; /* of labels and patterns */
+	struct byte_set lists_named[ENDS];
+	struct classifier *classifiers[FAMILY_COUNT];
 };
 
-/* Copies the label. Returns false when out of memory. */
-bool rule_list_append(struct rule_list *list, struct rule rule, const struct rule_pattern *pattern);
-void rule_list_free(struct rule_list *list);
-
-struct rules;
-
-/* Compiles the list for workers on NUMA `node`, and empties it. NULL when out of memory. */
-struct rules *rules_create(struct rule_list *list, int node);
-/* NULL is allowed. */
+/* Copies the label, and takes over the patterns either way. These two fail when out of memory. */
+bool rules_append(struct rules *rules, struct rule rule, struct pattern *patterns[FAMILY_COUNT]);
+/* For workers on NUMA `node`. */
+bool rules_compile(struct rules *rules, enum cuckoo_cpu_path path, int node);
 void rules_free(struct rules *rules);
 
-/* For up to 64 IP packets of one family: the rule that decides each, or NULL. `lists` are the named
- * ones, in their order. */
+/*
+ * Sets the batch's `rules`, for packets of one family. `lists` are the named ones, in their order,
+ * and `addresses` are those of the packets, in network byte order.
+ */
 void rules_match(const struct rules *rules, struct blocklist *const lists[], enum ip_family family,
-                 const struct packet *const packets[], unsigned count,
-                 const struct rule *matches[]);
+                 const void *const *const addresses[ENDS], struct query_batch *batch);
 
-/* In the order of the file. */
-const struct rule *rules_list(const struct rules *rules, size_t *count);
-const struct rule_pattern *rules_patterns(const struct rules *rules);
-size_t rules_memory_bytes(const struct rules *rules);
+/* The first rule before this one that takes all its packets, or NO_RULE. */
+uint32_t rules_find_cover(const struct rules *rules, uint32_t rule);
+/* Whether the rule asks for no flags, or for these. They are as a query has them. */
+bool rules_allow_flags(const struct rules *rules, uint32_t rule, unsigned tcp_flags);
+size_t rules_bytes(const struct rules *rules);
 
 #endif

@@ -62,25 +62,6 @@ struct cuckooflow *live_engine_start(struct cuckooflow_config config, const stru
 	return policy || !flows ? start(config, policy) : NULL;
 }
 
-struct cuckooflow *live_engine_with_rules(const struct scratch *scratch, const char *rules)
-{
-	const struct cuckooflow_config config = {sizeof(config)};
-	struct cuckooflow_policy *policy;
-	char path[2 * PATH_MAX];
-	char *message;
-
-	snprintf(path, sizeof(path), "%s/%s", scratch->path, rules);
-	if (cuckooflow_policy_read(
-		    &config,
-		    &(struct cuckooflow_files){sizeof(struct cuckooflow_files), .rules = path},
-		    &policy, &message) != 0) {
-		report_lines(message);
-		return NULL;
-	}
-	free(message); /* random rules cover one another now and then */
-	return start(config, policy);
-}
-
 static void *classify_until_stopped(void *context)
 {
 	struct live_worker *self = context;

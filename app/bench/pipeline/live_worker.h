@@ -27,8 +27,7 @@ struct live_worker {
 /* Makes and starts a live engine, with a flows file unless that is NULL. Says why if it fails. */
 struct cuckooflow *live_engine_start(struct cuckooflow_config config, const struct scratch *scratch,
                                      const char *flows);
-bool live_start_dpdk(void); /* with room for rte_hash; rules need it too */
-struct cuckooflow *live_engine_with_rules(const struct scratch *scratch, const char *rules);
+bool live_start_dpdk(void); /* with room for rte_hash */
 struct cuckooflow_policy *live_policy_read(const struct scratch *scratch, const char *flows);
 
 /*

@@ -1,142 +1,100 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Misses against many rules. We parse, look up and count each packet, and rte_acl only matches. */
+/* Compiling rules, and finding each packet's first, beside rte_acl with its fastest method. */
+#include <glob.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include <rte_acl.h>
+#include <rte_vect.h>
 
-#include "keys.h"
+#include "formats/rules_file.h"
 #include "live_worker.h"
-#include "packet/key_text.h"
 #include "pipeline.h"
-#include "text/text.h"
+#include "rule_sets.h"
 
-#define RULES_FILE "classbench.csv"
-#define BURSTS 64U /* of different packets */
-#define PACKETS ((size_t)BURSTS * CUCKOOFLOW_BURST_MAX)
-#define IP_AT 14U
+#define PACKETS 32768U
+#define ACL_BURST 256U
+#define ACL_FIELDS (FIELD_PROTO + 1)
+#define ACL_HEAP_BYTES (is_tiny ? 32 * MEBI : 2048 * MEBI)
+#define SIZE_CLASSES 7U /* by their powers of ten */
 
-enum {
-	PROTO,
-	SRC,
-	DST,
-	SPORT,
-	DPORT,
-	FIELDS
+RTE_ACL_RULE_DEF(acl_rule, ACL_FIELDS);
+
+/* In network byte order. */
+struct acl_input {
+	uint32_t addresses[ENDS];
+	uint16_t ports[ENDS];
+	uint8_t proto;
 };
 
-RTE_ACL_RULE_DEF(acl_rule, FIELDS);
-
-/* As l3fwd has them, in the packet from its protocol on. */
-static const struct rte_acl_config acl_config = {1,
-                                                 FIELDS,
-                                                 {{RTE_ACL_FIELD_TYPE_BITMASK, 1, PROTO, 0, 0},
-                                                  {RTE_ACL_FIELD_TYPE_MASK, 4, SRC, 1, 3},
-                                                  {RTE_ACL_FIELD_TYPE_MASK, 4, DST, 2, 7},
-                                                  {RTE_ACL_FIELD_TYPE_RANGE, 2, SPORT, 3, 11},
-                                                  {RTE_ACL_FIELD_TYPE_RANGE, 2, DPORT, 3, 13}}};
+/* As l3fwd has them. */
+static const struct rte_acl_config acl_config = {
+	1,
+	ACL_FIELDS,
+	{{RTE_ACL_FIELD_TYPE_BITMASK, 1, FIELD_PROTO, 0, offsetof(struct acl_input, proto)},
+         {RTE_ACL_FIELD_TYPE_MASK, 4, FIELD_SRC, 1, offsetof(struct acl_input, addresses[0])},
+         {RTE_ACL_FIELD_TYPE_MASK, 4, FIELD_DST, 2, offsetof(struct acl_input, addresses[1])},
+         {RTE_ACL_FIELD_TYPE_RANGE, 2, FIELD_SPORT, 3, offsetof(struct acl_input, ports[0])},
+         {RTE_ACL_FIELD_TYPE_RANGE, 2, FIELD_DPORT, 3, offsetof(struct acl_input, ports[1])}}};
 
 struct rules_trial {
-	_Alignas(64) uint8_t bytes[PACKETS][TRAFFIC_FRAME_MAX];
-	struct cuckooflow_frame frames[PACKETS];
-	const uint8_t *inputs[PACKETS];
-	uint8_t verdicts[PACKETS];
-	uint32_t results[PACKETS];
-	struct cuckooflow *engine;
+	const struct pipeline *pipeline;
+	struct dpdk_heap heap;
+	double log_ratios[SIZE_CLASSES];
+	unsigned set_counts[SIZE_CLASSES];
+
+	struct rules rules;
 	struct rte_acl_ctx *acl;
+	struct flow_key keys[PACKETS];
+	struct acl_input inputs[PACKETS];
+	const uint8_t *pointers[PACKETS];
+	uint32_t results[PAIR][PACKETS];
 };
 
-/* Shaped as ClassBench's ACL sets are: long prefixes in a few networks, and mostly one service. */
-static struct acl_rule random_rule(uint64_t *random, uint32_t number, uint32_t count)
+static bool add_acl_rule(struct rte_acl_ctx *acl, const struct pattern *pattern, uint32_t number)
 {
-	static const uint8_t lengths[] = {32, 32, 32, 32, 30, 28, 24, 24, 23, 22, 16};
-	struct acl_rule rule = {{1, (int32_t)(count - number), number + 1}};
-	uint16_t service = (uint16_t)(20 + random_below(random, 2000));
-	uint32_t kind = random_below(random, 10);
+	struct acl_rule rule = {{1, RTE_ACL_MAX_PRIORITY - (int32_t)number, number + 1}};
+	const bool needs_ports = pattern_count(pattern, FIELD_PORT_KIND);
+	bool good = true;
 
-	rule.field[PROTO] = (struct rte_acl_field){{.u8 = IPPROTO_UDP}, {.u8 = UINT8_MAX}};
-	for (unsigned field = SRC; field <= DST; field++) {
-		uint32_t length = lengths[random_below(random, ARRAY_SIZE(lengths))];
-		uint32_t network = (uint32_t)numbered_word_key(2 * random_below(random, 40) + field)
-		                   << 16;
+	for (unsigned field = 0; field < FIELD_PROTO; field++) {
+		const struct range range = pattern_count(pattern, field)
+		                                   ? pattern_range(pattern, field, 0)
+		                                   : (struct range){0, UINT32_MAX};
 
-		rule.field[field].value.u32 =
-			(network | random_below(random, 4096)) >> (32 - length) << (32 - length);
-		rule.field[field].mask_range.u32 = length;
+		rule.field[field].value.u32 = range.low;
+		rule.field[field].mask_range.u32 =
+			field <= FIELD_DST ? 32 - __builtin_popcount(range.low ^ range.high)
+					   : (uint16_t)range.high;
 	}
-	rule.field[SPORT].mask_range.u16 = UINT16_MAX;
-	rule.field[DPORT].value.u16 = kind < 3 ? 0 : service;
-	rule.field[DPORT].mask_range.u16 = kind < 3 ? UINT16_MAX : service + (kind == 3 ? 10 : 0);
-	return rule;
-}
-
-static void write_rule(FILE *file, const struct acl_rule *rule)
-{
-	char text[ADDRESS_TEXT_SIZE];
-
-	for (unsigned field = SRC; field <= DST; field++)
-		fprintf(file, "%s/%u,",
-		        format_address(
-				text, FAMILY_IPV4,
-				(const uint8_t *)&(uint32_t){htonl(rule->field[field].value.u32)}),
-		        rule->field[field].mask_range.u32);
-	fprintf(file, "udp,any,%u-%u,%s\n", rule->field[DPORT].value.u16,
-	        rule->field[DPORT].mask_range.u16, rule->data.userdata % 2 ? "drop" : "pass");
-}
-
-/* As in ClassBench's traces, each packet lies at a corner of some rule. */
-static void aim_packet(struct rules_trial *trial, size_t place, const struct acl_rule *rule)
-{
-	uint8_t *frame = trial->bytes[place];
-	uint32_t size = traffic_frame(frame, (uint32_t)place, FRAME_IPV4);
-
-	memcpy(frame + IP_AT + 12,
-	       (uint32_t[]){htonl(rule->field[SRC].value.u32), htonl(rule->field[DST].value.u32)},
-	       8);
-	memcpy(frame + IP_AT + 22, &(uint16_t){htons(rule->field[DPORT].value.u16)}, 2);
-	trial->frames[place] = (struct cuckooflow_frame){frame, size, size};
-	trial->inputs[place] = frame + IP_AT + 9;
-}
-
-static bool set_up(struct rules_trial *trial, const struct scratch *scratch, uint32_t count)
-{
-	const struct rte_acl_param parameters = {"classbench", SOCKET_ID_ANY,
-	                                         RTE_ACL_RULE_SZ(FIELDS), count};
-	struct acl_rule *rules = calloc(count, sizeof(*rules));
-	FILE *file = rules ? scratch_open(scratch, RULES_FILE, "w") : NULL;
-	uint64_t random = count;
-	bool good = file != NULL;
-
-	if (file) {
-		fputs("src,dst,proto,sport,dport,action\n", file);
-		for (uint32_t i = 0; i < count; i++) {
-			rules[i] = random_rule(&random, i, count);
-			write_rule(file, &rules[i]);
-		}
-		for (size_t i = 0; i < PACKETS; i++)
-			aim_packet(trial, i, &rules[random_below(&random, count)]);
-		trial->acl = rte_acl_create(&parameters);
-		good = scratch_close(scratch, file) && trial->acl &&
-		       rte_acl_add_rules(trial->acl, (const struct rte_acl_rule *)rules, count) ==
-		               0 &&
-		       rte_acl_build(trial->acl, &acl_config) == 0;
+	rule.field[FIELD_PROTO].mask_range.u8 =
+		pattern_count(pattern, FIELD_PROTO) || needs_ports ? UINT8_MAX : 0;
+	rule.field[FIELD_PROTO].value.u8 = pattern_count(pattern, FIELD_PROTO)
+	                                           ? pattern_range(pattern, FIELD_PROTO, 0).low
+	                                           : IPPROTO_TCP;
+	/* Ports of any protocol are those of the two that the packets have. */
+	if (needs_ports && !pattern_count(pattern, FIELD_PROTO)) {
+		good = rte_acl_add_rules(acl, (const struct rte_acl_rule *)&rule, 1) == 0;
+		rule.field[FIELD_PROTO].value.u8 = IPPROTO_UDP;
 	}
-	free(rules);
-	if (!good)
-		report("cannot build %u rules for rte_acl; free some memory", count);
-	return good && (trial->engine = live_engine_with_rules(scratch, RULES_FILE));
+	return good && rte_acl_add_rules(acl, (const struct rte_acl_rule *)&rule, 1) == 0;
 }
 
-static void run_engine(void *context, size_t packets)
+static void run_ours(void *context, size_t packets)
 {
 	struct rules_trial *trial = context;
+	struct query_batch batch;
 
-	for (size_t done = 0; done < packets; done += CUCKOOFLOW_BURST_MAX) {
-		const struct cuckooflow_burst burst = {sizeof(burst),
-		                                       trial->frames + done % PACKETS,
-		                                       .count = CUCKOOFLOW_BURST_MAX};
+	batch.count = CUCKOO_BURST_MAX;
+	for (size_t done = 0; done < packets; done += batch.count) {
+		const struct flow_key *keys = &trial->keys[done % PACKETS];
 
-		cuckooflow_classify(cuckooflow_worker(trial->engine, 0), &burst,
-		                    trial->verdicts + done % PACKETS);
+		for (unsigned i = 0; i < CUCKOO_BURST_MAX; i++)
+			query_set(&batch.queries[i], &keys[i], FAMILY_IPV4,
+			          (struct packet_facts){0});
+		rules_match(&trial->rules, NULL, FAMILY_IPV4, (const void *const *[ENDS]){0},
+		            &batch);
+		memcpy(&trial->results[OURS][done % PACKETS], batch.rules, sizeof(batch.rules));
 	}
 }
 
@@ -144,47 +102,191 @@ static void run_acl(void *context, size_t packets)
 {
 	struct rules_trial *trial = context;
 
-	for (size_t done = 0; done < packets; done += CUCKOOFLOW_BURST_MAX)
-		rte_acl_classify(trial->acl, trial->inputs + done % PACKETS,
-		                 trial->results + done % PACKETS, CUCKOOFLOW_BURST_MAX, 1);
+	for (size_t done = 0; done < packets; done += ACL_BURST)
+		rte_acl_classify(trial->acl, trial->pointers + done % PACKETS,
+		                 trial->results[PEER] + done % PACKETS, ACL_BURST, 1);
 }
 
-static bool compare_rules(const struct pipeline *pipeline, uint32_t count)
+static void choose_acl_method(struct rules_trial *trial)
 {
-	static struct rules_trial trial;
-	const struct schedule schedule = {pipeline->quick ? 3 : 11, PACKETS, 32 * PACKETS};
-	const struct contender contenders[PAIR] = {{run_engine, &trial}, {run_acl, &trial}};
-	struct result result = {.unit = "ns/packet", .peer = "rte_acl"};
-	struct figure figures[PAIR];
-	bool good;
+	enum rte_acl_classify_alg best = RTE_ACL_CLASSIFY_SCALAR;
+	double least = INFINITY;
 
-	trial.engine = NULL;
-	trial.acl = NULL;
-	good = set_up(&trial, &pipeline->scratch, count);
-	if (good) {
-		run_engine(&trial, PACKETS); /* every answer, also under --tiny */
-		run_acl(&trial, PACKETS);
-		measure_interleaved(&schedule, contenders, PAIR, figures);
+	for (unsigned method = best; method <= RTE_ACL_CLASSIFY_AVX512X32; method++) {
+		struct figure figure;
+
+		if (rte_acl_set_ctx_classify(trial->acl, method) != 0)
+			continue;
+		measure_interleaved(&(struct schedule){3, PACKETS, PACKETS},
+		                    &(struct contender){run_acl, trial}, 1, &figure);
+		best = figure.value < least ? method : best;
+		least = fmin(least, figure.value);
 	}
-	for (size_t i = 0; good && i < PACKETS; i++) {
-		good = trial.results[i] != 0 &&
-		       (trial.verdicts[i] == CUCKOOFLOW_DROP) == trial.results[i] % 2;
-		if (!good)
+	rte_acl_set_ctx_classify(trial->acl, best);
+}
+
+static void print(const struct rules_trial *trial, struct result result, const char *what,
+                  const char *name)
+{
+	snprintf(result.name, sizeof(result.name), "%s %s", what, name);
+	results_print(trial->pipeline->results, &result);
+}
+
+static bool compile(struct rules_trial *trial, const char *name)
+{
+	const struct rte_acl_param parameters = {
+		"rules", trial->heap.socket, RTE_ACL_RULE_SZ(ACL_FIELDS), 2 * trial->rules.count};
+	double times[3] = {clock_seconds()};
+	bool good = rules_compile(&trial->rules, CUCKOO_CPU_BEST, NUMA_NODE_ANY);
+	size_t used;
+
+	times[1] = clock_seconds();
+	trial->acl = rte_acl_create(&parameters);
+	used = dpdk_heap_used(&trial->heap);
+	for (uint32_t i = 0; good && i < trial->rules.count; i++)
+		good = trial->acl && trial->rules.patterns[FAMILY_IPV4][i] &&
+		       add_acl_rule(trial->acl, trial->rules.patterns[FAMILY_IPV4][i], i);
+	if (!good || rte_acl_build(trial->acl, &acl_config) != 0) {
+		report("rte_acl cannot build %s; give it fewer rules, all of IPv4", name);
+		return false;
+	}
+	times[2] = clock_seconds();
+	print(trial,
+	      (struct result){.unit = "ms",
+	                      .ours = {1e3 * (times[1] - times[0])},
+	                      .peer = "rte_acl",
+	                      .theirs = {1e3 * (times[2] - times[1])}},
+	      "compile", name);
+	print(trial,
+	      (struct result){.unit = "MB",
+	                      .ours = {(double)rules_bytes(&trial->rules) / 1e6},
+	                      .peer = "rte_acl",
+	                      .theirs = {(double)(dpdk_heap_used(&trial->heap) - used) / 1e6}},
+	      "memory", name);
+	return true;
+}
+
+static bool match(struct rules_trial *trial, const char *name, bool counts_in_mean)
+{
+	const struct schedule schedule = {trial->pipeline->quick ? 3 : 9, PACKETS, 4 * PACKETS};
+	const struct contender contenders[PAIR] = {{run_ours, trial}, {run_acl, trial}};
+	const unsigned size_class = (unsigned)lround(log10((double)trial->rules.count));
+	uint64_t random = trial->rules.count;
+	struct figure figures[PAIR];
+
+	for (size_t i = 0; i < PACKETS; i++) {
+		const struct flow_key key = rule_set_packet(&trial->rules, &random).key;
+
+		trial->keys[i] = key;
+		trial->inputs[i] =
+			(struct acl_input){{0}, {htons(key.sport), htons(key.dport)}, key.proto};
+		memcpy(trial->inputs[i].addresses, key.addresses, sizeof(trial->inputs->addresses));
+		trial->pointers[i] = (const uint8_t *)&trial->inputs[i];
+	}
+	choose_acl_method(trial);
+	run_ours(trial, PACKETS); /* every answer, also under --tiny */
+	run_acl(trial, PACKETS);
+	for (size_t i = 0; i < PACKETS; i++) {
+		if (trial->results[OURS][i] + 1 != trial->results[PEER][i]) {
 			report("the rules and rte_acl disagree; this is a bug");
+			return false;
+		}
 	}
-	if (good) {
-		snprintf(result.name, sizeof(result.name), "miss rules=%u", count);
-		result.ours = figures[OURS];
-		result.theirs = figures[PEER];
-		results_print(pipeline->results, &result);
+	measure_interleaved(&schedule, contenders, PAIR, figures);
+	print(trial,
+	      (struct result){.unit = "ns/packet",
+	                      .ours = figures[OURS],
+	                      .peer = "rte_acl",
+	                      .theirs = figures[PEER]},
+	      "match", name);
+	trial->log_ratios[size_class] +=
+		counts_in_mean * log(figures[PEER].value / figures[OURS].value);
+	trial->set_counts[size_class] += counts_in_mean;
+	return true;
+}
+
+static bool compare(struct rules_trial *trial, const char *path, bool counts_in_mean)
+{
+	char *messages = NULL;
+	size_t size;
+	FILE *out = open_memstream(&messages, &size);
+	bool good =
+		rules_load(&trial->rules, path,
+	                   &(struct rules_options){ACTION_ANY_PORT, .node = NUMA_NODE_ANY}, out);
+
+	if (out)
+		fclose(out);
+	if (good) /* made-up rules repeat one another now and then */
+		free(messages);
+	else
+		report_lines(messages);
+	good = good && (trial->rules.count == 0 || (compile(trial, basename(path)) &&
+	                                            match(trial, basename(path), counts_in_mean)));
+	rules_free(&trial->rules);
+	rte_acl_free(trial->acl);
+	trial->acl = NULL;
+	return good;
+}
+
+static bool compare_made_up(struct rules_trial *trial, unsigned shape, uint32_t count)
+{
+	const struct scratch *scratch = &trial->pipeline->scratch;
+	char path[2 * PATH_MAX];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/%s_%u", scratch->path, rule_shape_name(shape), count);
+	file = scratch_open(scratch, basename(path), "w");
+	if (file)
+		rule_set_write(file, shape, count);
+	return file && scratch_close(scratch, file) &&
+	       compare(trial, path, shape != SHAPE_OF_RANGES);
+}
+
+static bool compare_all(struct rules_trial *trial)
+{
+	const uint32_t most = is_tiny || trial->pipeline->quick ? 1000 : RULES_MAX;
+	const char *wanted = getenv("CUCKOOFLOW_RULE_SETS");
+	bool good = true;
+	glob_t found;
+
+	if (wanted) {
+		good = glob(wanted, GLOB_NOCHECK, NULL, &found) == 0;
+		for (size_t i = 0; good && i < found.gl_pathc; i++)
+			good = compare(trial, found.gl_pathv[i], true);
+		globfree(&found);
+		return good;
 	}
-	cuckooflow_destroy(trial.engine);
-	rte_acl_free(trial.acl);
+	for (uint32_t count = 1000; count <= most; count *= 10) {
+		for (unsigned shape = 0;
+		     good && shape < (count == 1000 ? RULE_SHAPES : SHAPE_OF_RANGES); shape++)
+			good = compare_made_up(trial, shape, is_tiny ? 300 : count);
+	}
 	return good;
 }
 
 bool pipeline_rules(const struct pipeline *pipeline)
 {
-	return live_start_dpdk() && compare_rules(pipeline, is_tiny ? 100 : 1000) &&
-	       (is_tiny || compare_rules(pipeline, 10000));
+	static struct rules_trial trial;
+	bool good = live_start_dpdk();
+
+	trial.pipeline = pipeline;
+	rte_vect_set_max_simd_bitwidth(RTE_VECT_SIMD_512);
+	if (good && dpdk_heap_create(&trial.heap, ACL_HEAP_BYTES, NUMA_NODE_ANY) != 0) {
+		report("there is no room for rte_acl; free 2 GB of memory");
+		return false;
+	}
+	good = good && compare_all(&trial);
+	for (unsigned power = 0; good && power < SIZE_CLASSES; power++) {
+		char name[24];
+
+		snprintf(name, sizeof(name), "rules=%.0f", pow(10, power));
+		if (trial.set_counts[power] > 0)
+			print(&trial,
+			      (struct result){.unit = "x rte_acl",
+			                      .ours = {exp(trial.log_ratios[power] /
+			                                   trial.set_counts[power])}},
+			      "match, geometric mean,", name);
+	}
+	dpdk_heap_destroy(&trial.heap);
+	return good;
 }

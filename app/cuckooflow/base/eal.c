@@ -56,7 +56,7 @@ bool eal_start_if_needed(const struct options *options)
 	                                         .max_flows = options->max_flows};
 	char *message;
 
-	if (running || (options->table != CUCKOOFLOW_TABLE_RTE_HASH && !options->rules &&
+	if (running || (options->table != CUCKOOFLOW_TABLE_RTE_HASH &&
 	                options->blocklists.count + options->lists.count == 0))
 		return true;
 	running = cuckooflow_start_dpdk(&config, &message) == 0;

@@ -166,7 +166,7 @@ static const struct option table[] = {
 	{"flow-action", "ACTION", "for flows that name none (pass)",
 	 ALL, read_action, FIELD(flow_action)},
 	{"rules", "FILE", "wildcard rules; the first match wins", ALL, read_single, FIELD(rules)},
-	{"blocklist", "FILE", "addresses and prefixes to drop; may repeat",
+	{"blocklist", "FILE", "addresses to drop, also as FILE#PATH; may repeat",
 	 ALL, read_paths, FIELD(blocklists)},
 	{"list", "NAME=FILE", "addresses that rules can name as list:NAME; may repeat",
 	 ALL, read_list, FIELD(lists)},
@@ -241,9 +241,12 @@ static const struct option table[] = {
 
 	{NULL, NULL, "In explain", MODE_EXPLAIN},
 	{"in-port", "N", "the port that the packet comes in on (0)",
-	 MODE_EXPLAIN, read_text, FIELD(in_port)},
+	 MODE_EXPLAIN, read_text, FIELD(packet.in_port)},
 	{"tcp-flags", "LETTERS", "its TCP flags, of FSRPAUEC (S)",
-	 MODE_EXPLAIN, read_text, FIELD(tcp_flags)},
+	 MODE_EXPLAIN, read_text, FIELD(packet.tcp_flags)},
+	{"length", "BYTES", "its IP length (60)", MODE_EXPLAIN, read_text, FIELD(packet.length)},
+	{"fragment", "yes|no", "whether it is a fragment (no)",
+	 MODE_EXPLAIN, read_text, FIELD(packet.fragment)},
 	{"in-zone", "N", "its zone, under --zone (0)", MODE_EXPLAIN, read_text, FIELD(in_zone)},
 
 	{NULL, NULL, "On ports", MODE_PORTS},

@@ -54,6 +54,14 @@ struct named_lists {
 };
 
 /* Numbers without a fixed default are OPTION_UNSET until given. Choices hold their enum. */
+/* What explain is told of a packet beside its key. Each may be NULL. */
+struct packet_texts {
+	const char *in_port;
+	const char *tcp_flags;
+	const char *length;
+	const char *fragment;
+};
+
 struct options {
 	enum mode mode;
 	const char **operands; /* captures and folders, or the key to explain; allocated */
@@ -103,8 +111,7 @@ struct options {
 
 	const char *changes;
 	bool fail_on_change;
-	const char *in_port; /* these three describe the packet to explain */
-	const char *tcp_flags;
+	struct packet_texts packet;
 	const char *in_zone;
 
 	uint32_t port_mask; /* 0 means all */

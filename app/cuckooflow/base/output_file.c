@@ -72,7 +72,8 @@ static bool clashes_with_any(const struct file_use *output, const struct file_us
 bool outputs_are_distinct(const struct options *options, const struct file_use more[], size_t count)
 {
 	char draft[PATH_MAX];
-	struct file_use own[10 + 2 * PATH_LIST_MAX + NAMED_LISTS_MAX] = {
+	char journal[PATH_MAX];
+	struct file_use own[11 + 2 * PATH_LIST_MAX + NAMED_LISTS_MAX] = {
 		{"--records", options->records, true},
 		{"--summary", options->summary, true},
 		{"--report", options->report, true},
@@ -81,11 +82,14 @@ bool outputs_are_distinct(const struct options *options, const struct file_use m
 		{"--write-dropped", options->write_dropped, true},
 		{"--state", options->state, true},
 		{"the draft of --state", options->state ? draft : NULL, true},
+		{"the journal of --state", options->state ? journal : NULL, true},
 		{"--config", options->config, false},
 		{"--rules", options->rules, false}};
-	size_t own_count = 10;
+	size_t own_count = 11;
 
 	snprintf(draft, sizeof(draft), "%s" STATE_DRAFT_SUFFIX,
+	         options->state ? options->state : "");
+	snprintf(journal, sizeof(journal), "%s" JOURNAL_SUFFIX,
 	         options->state ? options->state : "");
 	for (size_t i = 0; i < options->flows.count; i++)
 		own[own_count++] = (struct file_use){"--flows", options->flows.paths[i], false};

@@ -95,7 +95,7 @@ static const struct command {
 	{"add", KEY_MEMBERS "action label ttl ", run_add},
 	{"del", KEY_MEMBERS, run_del},
 	{"get", KEY_MEMBERS, run_get},
-	{"explain", KEY_MEMBERS "in_port tcp_flags ", run_explain},
+	{"explain", KEY_MEMBERS "in_port tcp_flags length fragment ", run_explain},
 	{"load", "path action ttl ", run_load},
 	{"unload", "path ", run_unload},
 	{"replace", "path action ttl ", run_replace},

@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "formats/pattern_text.h"
 #include "instance/decider_json.h"
+#include "packet/names.h"
 #include "packet/parse.h"
+
+#define OPENER_BYTES 60U /* a SYN as Linux sends it */
 
 /* Returns a failure, or NULL. */
 static json_t *read_settings(const struct request *request, struct cuckooflow_settings *settings)
@@ -21,13 +23,14 @@ static json_t *read_settings(const struct request *request, struct cuckooflow_se
 static bool lifts_verdict(const struct instance *instance, const struct cuckooflow_key *key)
 {
 	const struct cuckooflow_flow *flow = cuckooflow_get(instance->engine, key);
+	const struct cuckooflow_packet packet = {*key, 0, OPENER_BYTES, TCP_SYN};
 	const struct cuckooflow_explanation *before;
 
 	/* A learned flow hands on the action of its rule, but not that of a ban. */
 	if (flow)
 		return flow->origin == CUCKOOFLOW_LEARNED &&
-		       cuckooflow_explain(instance->engine, key)->source == CUCKOOFLOW_BY_BAN;
-	before = cuckooflow_explain(instance->engine, key);
+		       cuckooflow_explain(instance->engine, &packet)->source == CUCKOOFLOW_BY_BAN;
+	before = cuckooflow_explain(instance->engine, &packet);
 	return instance->options->flow_action.kind == ACTION_NONE &&
 	       before->source != CUCKOOFLOW_BY_DEFAULT && strcmp(before->action, "pass") != 0;
 }
@@ -86,8 +89,9 @@ static json_t *with_origin(json_t *object, struct cuckooflow *engine,
 		return object;
 	/* Only that knows a blocklist's line. It cannot know that a first packet lacked its ports.
 	 */
-	decider = cuckooflow_explain_packet(engine, &flow->key, flow->connection.first_port,
-	                                    flow->connection.first_tcp_flags);
+	decider = cuckooflow_explain(
+		engine, &(struct cuckooflow_packet){flow->key, flow->connection.first_port,
+	                                            .tcp_flags = flow->connection.first_tcp_flags});
 	if (decider->decider != flow->decider)
 		decider = cuckooflow_decider(engine, flow->decider);
 	return with_decider(object, "learned_from", decider);
@@ -110,22 +114,31 @@ static json_t *explanation(const char *action, const char *label)
 }
 
 json_t *explain_packet(struct cuckooflow *engine, const struct cuckooflow_key *key,
-                       const char *in_port, const char *tcp_flags)
+                       const struct packet_texts *texts)
 {
 	const struct cuckooflow_flow *flow = cuckooflow_get(engine, key);
 	const struct cuckooflow_explanation *miss;
+	uint64_t length = OPENER_BYTES;
 	uint8_t flags = TCP_SYN;
 	uint64_t port = 0;
+	int is_fragment = texts->fragment ? read_yes_or_no(texts->fragment) : false;
 
-	if (in_port && !parse_number(in_port, UINT32_MAX, &port))
-		return failure("'%s' is not a port to come in on; give its number", in_port);
-	if (tcp_flags && *read_tcp_flags(tcp_flags, &flags))
-		return failure("'%s' are not TCP flags; give letters of FSRPAUEC, as in SA",
-		               tcp_flags);
+	if (texts->in_port && !parse_number(texts->in_port, UINT32_MAX, &port))
+		return failure("'%s' is not a port to come in on; give its number", texts->in_port);
+	if (texts->tcp_flags && *read_tcp_flags(texts->tcp_flags, &flags))
+		return failure(
+			"'%s' are not TCP flags; give letters of FSRPAUEC, as in SA, or names",
+			texts->tcp_flags);
+	if (texts->length && !parse_number(texts->length, UINT16_MAX, &length))
+		return failure("'%s' is not a length; give IP bytes, up to 65535", texts->length);
+	if (is_fragment < 0)
+		return failure("fragment '%s' is neither yes nor no; give one of those",
+		               texts->fragment);
 	if (flow)
 		return success("explanation",
 		               with_origin(explanation(flow->action, flow->label), engine, flow));
-	miss = cuckooflow_explain_packet(engine, key, (uint32_t)port, flags);
+	miss = cuckooflow_explain(
+		engine, &(struct cuckooflow_packet){*key, port, length, flags, is_fragment});
 	return success("explanation",
 	               with_decider(explanation(miss->action, miss->label), "decided_by", miss));
 }
@@ -137,6 +150,8 @@ json_t *run_explain(struct request *request)
 
 	return failed ? failed
 	              : explain_packet(request->instance->engine, &key,
-	                               request_text(request, "in_port"),
-	                               request_text(request, "tcp_flags"));
+	                               &(struct packet_texts){request_text(request, "in_port"),
+	                                                      request_text(request, "tcp_flags"),
+	                                                      request_text(request, "length"),
+	                                                      request_text(request, "fragment")});
 }

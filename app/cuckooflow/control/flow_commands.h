@@ -10,8 +10,8 @@ json_t *run_del(struct request *request);
 json_t *run_get(struct request *request);
 json_t *run_explain(struct request *request);
 
-/* The reply of explain. Without the two texts, it is about a SYN on port 0. */
+/* The reply of explain. Without the texts, it is about a whole SYN on port 0. */
 json_t *explain_packet(struct cuckooflow *engine, const struct cuckooflow_key *key,
-                       const char *in_port, const char *tcp_flags);
+                       const struct packet_texts *texts);
 
 #endif

@@ -12,8 +12,6 @@
 #include "formats/state_writer.h"
 #include "jobs.h"
 
-#define JOURNAL_SUFFIX ".journal"
-
 /* All zero is the journal of a run without --state, which never has a change. */
 struct journal {
 	struct job job; /* that writes; it is in no queue, so that it waits for no other */

@@ -51,7 +51,9 @@ static void name_decider(struct reason *reason, struct cuckooflow *engine,
 		return;
 	}
 	if (source == CUCKOOFLOW_BY_BAN || source == CUCKOOFLOW_BY_BLOCKLIST)
-		decider = cuckooflow_explain_packet(engine, &detail->key, port, detail->tcp_flags);
+		decider = cuckooflow_explain(
+			engine, &(struct cuckooflow_packet){detail->key, port, detail->bytes,
+		                                            detail->tcp_flags});
 	if (!decider || decider->decider != detail->decider) {
 		if (source == CUCKOOFLOW_BY_BAN)
 			return;

@@ -108,6 +108,9 @@ def rules():
            b"6;2001:db8::1/33;1024-65535;::/0;80;forward:1\n17;10.0.0.0/9;0-7;any;;pass\n")
     yield (b"# l3fwd\n@10.0.0.0/8\t0.0.0.0/0\t0 : 65535\t20 : 23\t0x06/0xFF\t0x1000/0x1000\n"
            b"R2001:db8::/32 ::/0 0 : 65535 0 : 65535 6/0xfe 1\n")
+    yield (b"proto;src;sport;dport;zone;in_port;length;tcp_flags;fragment;action;note\n"
+           b"tcp|udp;!{list:a, 10.0.0.1-10.0.0.9};;ssh 80:90;1 2;!0;0-99;;no;drop;x\n"
+           b";list:b ::1;;;;;;!SYN/SYN,ACK;;limit:5pps\nicmp;;echo-request 3;0;;;;;;pass\n")
     nested = [f"tcp,10.0.0.0/{32 - i},any,any,{i}-{9 * i},drop\n" for i in range(24)]
     yield "".join(["proto,src,sport,dst,dport,action\n", *nested]).encode()
 

@@ -32,8 +32,9 @@ def test_the_first_matching_rule_drops_or_forwards(sandbox):
     (f"@{ALL} 0 : 65535 6", 1, "protocol"),
     (f"@{ALL} 0 : 65535 6/0xff 1", 1, "rule's end"),
     (f"{ALL} 0 : 65535 6/0xff", 1, "first character"),
-    (f"@{ALL} 0 : 65535 6/0xff 0x1000/0x1000", 0, "match more"),
-    (f"@{ALL} 0 : 65535 0x11/0xf", 0, "cut short"),
+    (f"@{ALL} 0 : 65535 6/0xff 0x1000/0x1000", 0, "flags field"),
+    (f"@{ALL} 0 : 65535 0x11/0xf", 1, "cut short"),
+    (f"@{ALL} 80 : 80 47/0xff", 0, "has no ports"),
 ])
 def test_a_bad_or_doubtful_rule_gets_its_cause(sandbox, rule, status, cause):
     sandbox.write("acl.db", f"@{ALL} 1 : 1 17/0xff\n{rule}")

@@ -99,7 +99,6 @@ DOUBTFUL = {
     "label with a hash": ("--flows", f"label,proto,src,sport,dst,dport\n#1,{WEB}\n", "a comment"),
     "zeek sctp": ("--flows", zeek(f"{ZEEK_ENDS},proto,ip_proto",
                                   "::1,0,::2,0,unknown_transport,132"), "match no packet"),
-    "second column": ("--blocklist", "192.0.2.1;192.0.2.2\n", "after the semicolon"),
 }
 
 
@@ -108,7 +107,7 @@ def test_a_doubtful_file_loads_with_a_warning(sandbox, option, content, doubt):
     assert_one_message(sandbox.check(option, sandbox.write("file", content)), "warning", doubt)
 
 
-def test_an_empty_action_that_outranks_a_list_gets_a_warning(sandbox):
-    options = sandbox.flows({WEB: "", DNS: ""}), "--blocklist", sandbox.write("feed.txt", WEB.src)
-    assert_one_message(sandbox.check(*options), "flows.csv:2: warning", "--flow-action")
+def test_an_empty_action_that_outranks_a_list_is_refused(sandbox):
+    options = sandbox.flows({WEB: "", DNS: "drop"}), "--blocklist", sandbox.write("feed.txt", WEB.src)
+    assert_one_message(sandbox.check(*options, status=1), "flows.csv:2: action", "--flow-action")
     assert sandbox.check(*options, "--flow-action=pass").stderr == ""

@@ -53,7 +53,7 @@ def test_workers_never_see_a_mixture_of_old_and_new(sandbox):
                         "--rules=rules.csv")
     for swap in range(1, SWAPS + 1):
         write(*states[swap % 2])
-        instance.ctl("reload")
+        instance.ctl("reload", "--force")
         assert instance.wait_for_more("misses" if swap % 2 else "hits")["passed"] == 0
 
 

@@ -34,8 +34,7 @@ def test_each_vlan_has_its_own_flow_and_records_are_a_flows_file(sandbox):
     (sandbox / "records.csv").rename(sandbox / "flows.csv")
     assert sandbox.replay(capture, "--flows=flows.csv", "--zone=vlan").stderr == ""
     assert pick(sandbox.summary(), "hits", "flows") == (len(STACKS), len(STACKS))
-    assert "zone needs --zone" in sandbox.replay(capture, "--flows=flows.csv").stderr
-    assert pick(sandbox.summary(), "hits", "flows") == (len(STACKS), 1)
+    assert "give --zone" in sandbox.replay(capture, "--flows=flows.csv", status=1).stderr
 
 
 def test_an_empty_zone_is_0_in_a_flow_and_any_in_a_rule(sandbox):
@@ -80,7 +79,7 @@ def test_rules_match_types_only_if_they_are_for_icmp(sandbox):
     sandbox.replay(capture, rules, "--learn", "--icmp-types")
     assert {pick(row, "sport", "dport", "label") for row in sandbox.records()} == {
         ("8", "0", "echo"), ("3", "4", "too big"), ("3", "1", ""), ("0", "0", "")}
-    assert "add --icmp-types" in sandbox.replay(capture, rules, "--learn").stderr
+    assert "add --icmp-types" in sandbox.replay(capture, rules, "--learn", status=1).stderr
 
 
 def test_a_request_and_its_reply_are_one_flow_with_the_published_community_id(sandbox):
@@ -97,7 +96,7 @@ def test_a_request_and_its_reply_are_one_flow_with_the_published_community_id(sa
     assert len(set(ids.values())) == 4
 
 
-@pytest.mark.parametrize("ports", ["256,0", "0,8.0", ","])
+@pytest.mark.parametrize("ports", ["256,0", "3,4.0", ","])
 def test_a_flow_needs_a_type_and_a_code(sandbox, ports):
     kind, code = ports.split(",")
     flows = sandbox.flows({f"icmp,{PING.src},{kind},{PING.dst},{code}": "drop"})

@@ -77,16 +77,6 @@ def test_flags_match_only_tcp_headers(sandbox, cell, dropped):
     assert sandbox.summary()["dropped"] == dropped
 
 
-def test_a_column_in_another_form_is_ignored_unless_it_is_mixed(sandbox):
-    row = "tcp,any,any,any,{},drop,,{},9"
-    messages = sandbox.check(rules(sandbox, ",tcp_flags,packets", row.format(1, 27))).stderr
-    assert [("match more" in line, "packets" in line, "tcp_flags" in line)
-            for line in messages.splitlines()] == [(True, True, False), (True, False, True)]
-    assert "rules.csv:2: tcp_flags '27'" in sandbox.check(
-        rules(sandbox, ",tcp_flags,packets", row.format(1, 27), row.format(2, "S")),
-        status=1).stderr
-
-
 def test_explain_takes_the_port_and_the_flags(sandbox):
     instance = Instance(sandbox, ["net_null0,no-rx=1", "net_null1,no-rx=1"], rules(
         sandbox, ",in_port,tcp_flags", "tcp,any,any,any,any,drop,,1,S/SA"))

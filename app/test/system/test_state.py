@@ -231,6 +231,7 @@ REFUSALS = {
     "too-many": (VERSION_1, ["--bidirectional", "--max-flows=2"], "raise --max-flows"),
     "an-input": (VERSION_1, ["--flows=state"], "same file"),
     "an-output": (VERSION_1, ["--records=./state"], "same file"),
+    "the-journal": (VERSION_1, ["--summary=state.journal"], "same file"),
     "the-draft": (VERSION_1, ["--summary=state.saving"], "same file"),
 }
 

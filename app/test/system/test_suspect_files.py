@@ -22,12 +22,7 @@ def test_in_joined_files_each_header_holds_for_its_rows(sandbox, first):
 @pytest.mark.parametrize("option, text, warning", [
     ("--rules", f"ticket,{KEY},action\n#1234,{RULE}\n", ":2: warning: taking this line"),
     ("--rules", f"label,{KEY},action\n# of users,{RULE}\n", ":2: warning: taking this line"),
-    ("--rules", f'{KEY},action,label\n{RULE},"\n{RULE},"\n', ":2: warning: quotes make one row"),
     ("--flows", f"{KEY},\n{ROW},drop\n", ":2: warning: ignoring 'drop'"),
-    ("--flows", f"{KEY},action\n{ROW[:-1]}", ":2: warning: the file ends before"),
-    ("--blocklist", '"192.0.2.9";"192.0.2.1"\n', "address after the semicolon"),
-    ("--blocklist", "192.0.2.9;80;192.0.2.1\n", "address after the semicolon"),
-    ("--blocklist", "192.0.2.0;24\n", "put / before the length"),
 ])
 def test_a_likely_accident_gets_a_warning(sandbox, option, text, warning):
     assert warning in sandbox.check(option, sandbox.write("file", text)).stderr

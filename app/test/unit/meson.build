@@ -32,6 +32,8 @@ foreach name : ['blocklist_file', 'blocklist_model', 'flow_sort', 'rules_file', 
         executable(
             'test_' + name,
             'test_' + name + '.c',
+            name == 'rules_model' ? 'emulated_avx512.c' : [],
+            c_args: '-Wno-psabi',
             link_with: policy_support,
             dependencies: [cmocka, formats],
         ),

@@ -6,6 +6,8 @@
 #include <rte_eal.h>
 #include <rte_random.h>
 
+#include "policy/policy.h"
+
 static char message_text[16384];
 static FILE *message_stream;
 
@@ -80,6 +82,13 @@ struct packet packet_of(uint8_t proto, const char *src, uint16_t sport, const ch
 	assert_null(parse_address(dst, &to));
 	flow_key_set(&packet.key, from.family, proto, from.bytes, sport, to.bytes, dport);
 	return packet;
+}
+
+unsigned line_for(const struct rules *rules, struct packet packet)
+{
+	const struct policy policy = {*rules};
+
+	return policy_rule(&policy, policy_match_packet(&policy, &packet))->line;
 }
 
 unsigned random_below(unsigned limit)

@@ -6,6 +6,7 @@
 #include "formats/prefix_text.h"
 #include "memory/huge_pages.h"
 #include "packet/parse.h"
+#include "policy/rules.h"
 #include "unit.h"
 
 /* cmocka group fixtures: a private EAL with its default 64 MB heap, and seeded random numbers. */
@@ -28,6 +29,9 @@ void assert_said(const char *words);
 
 struct packet packet_of(uint8_t proto, const char *src, uint16_t sport, const char *dst,
                         uint16_t dport);
+
+/* The line of the rule that decides it, or 0. The rules name no lists. */
+unsigned line_for(const struct rules *rules, struct packet packet);
 
 unsigned random_below(unsigned limit);
 /* Of a length from `shortest` to `longest`. The first `shared_bits` are the same in all. */

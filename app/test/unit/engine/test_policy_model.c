@@ -164,6 +164,7 @@ static struct cuckooflow_policy *read_policy(void)
 
 	for (unsigned i = 0; i <= LISTS; i++) {
 		descriptors[i] = memfd_create("policy", 0);
+		dprintf(descriptors[i], "# A file may have no entries, but not be empty.\n");
 		snprintf(paths[i], sizeof(paths[i]), "/proc/self/fd/%d", descriptors[i]);
 		for (unsigned host = 0; i < LISTS && host < HOSTS; host++) {
 			if (model.lists[i] >> host & 1)
