@@ -21,16 +21,16 @@ const struct classifier_path *classifier_path(enum cuckoo_cpu_path wanted)
 	                                                                  : NULL;
 }
 
-static bool add_stages(struct classifier *classifier, size_t pattern_count)
+static bool add_stages(struct classifier *classifier, const uint32_t given[], size_t given_count)
 {
 	const size_t width = 8 * classifier->path->vector_bytes;
-	uint32_t *rules = calloc(pattern_count + 1, sizeof(*rules));
+	uint32_t *rules = calloc(given_count + 1, sizeof(*rules));
 	size_t count = 0;
 	bool good;
 
-	for (uint32_t rule = 0; rules && rule < pattern_count; rule++) {
-		if (classifier->patterns[rule])
-			rules[count++] = rule;
+	for (size_t i = 0; rules && i < given_count; i++) {
+		if (classifier->patterns[given[i]])
+			rules[count++] = given[i];
 	}
 	good = rules && hash_tables_add(classifier, rules, &count);
 	for (size_t done = 0; good && done < count; done += width)
@@ -45,9 +45,9 @@ static int compare_stages(const void *left, const void *right)
 	       (int)((const struct stage *)right)->first_rule;
 }
 
-struct classifier *classifier_create(struct pattern *const patterns[], size_t count,
-                                     enum ip_family family, const struct classifier_path *path,
-                                     int node)
+struct classifier *classifier_create(struct pattern *const patterns[], const uint32_t rules[],
+                                     size_t count, enum ip_family family,
+                                     const struct classifier_path *path, int node)
 {
 	struct classifier *classifier = malloc(sizeof(*classifier));
 	uint8_t *draft;
@@ -57,7 +57,7 @@ struct classifier *classifier_create(struct pattern *const patterns[], size_t co
 		return NULL;
 	*classifier =
 		(struct classifier){path, patterns, family, .allocator = huge_page_allocator(node)};
-	good = add_stages(classifier, count);
+	good = add_stages(classifier, rules, count);
 	draft = classifier->memory;
 	classifier->memory = NULL;
 	if (good && draft) {

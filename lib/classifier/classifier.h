@@ -19,12 +19,12 @@ struct classifier_path;
 const struct classifier_path *classifier_path(enum cuckoo_cpu_path wanted);
 
 /*
- * For workers on NUMA `node`. It borrows the array, in which a rule of the other family is NULL.
- * Returns NULL when out of memory.
+ * For workers on NUMA `node`. It takes the `rules`, whose numbers rise, and borrows the patterns,
+ * in which a rule of the other family is NULL. Returns NULL when out of memory.
  */
-struct classifier *classifier_create(struct pattern *const patterns[], size_t count,
-                                     enum ip_family family, const struct classifier_path *path,
-                                     int node);
+struct classifier *classifier_create(struct pattern *const patterns[], const uint32_t rules[],
+                                     size_t count, enum ip_family family,
+                                     const struct classifier_path *path, int node);
 /* NULL is allowed. */
 void classifier_free(struct classifier *classifier);
 size_t classifier_bytes(const struct classifier *classifier);

@@ -143,7 +143,7 @@ bool rules_load(struct rules *rules, const char *path, const struct rules_option
 	table_file_read(path, &handler, &reading->problems);
 	cuckoo_table_destroy(reading->first_lines);
 	good = reading->problems.count == 0 &&
-	       (rules_compile(rules, CUCKOO_CPU_BEST, options->node) ||
+	       (rules_compile(rules, classifier_path(CUCKOO_CPU_BEST), options->node) ||
 	        problem_no_memory(&reading->problems, path));
 	free(reading);
 	return good;

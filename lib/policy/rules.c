@@ -5,6 +5,8 @@
 
 #include "sketch/scramble.h"
 
+#define CATCH_ALLS_MAX 16U
+
 static bool make_room(struct rules *rules)
 {
 	const size_t allocated = 2 * rules->allocated + 16;
@@ -61,14 +63,63 @@ bool rules_append(struct rules *rules, struct rule rule, struct pattern *pattern
 	return good;
 }
 
-bool rules_compile(struct rules *rules, enum cuckoo_cpu_path path, int node)
+static bool covers(const struct rules *rules, uint32_t wide, uint32_t narrow)
 {
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
-		classifier_free(rules->classifiers[family]);
-		rules->classifiers[family] = classifier_create(
-			rules->patterns[family], rules->count, family, classifier_path(path), node);
+		struct pattern *const *patterns = rules->patterns[family];
+
+		if (patterns[narrow] &&
+		    !(patterns[wide] && pattern_covers(patterns[wide], patterns[narrow])))
+			return false;
 	}
-	return rules->classifiers[FAMILY_IPV4] && rules->classifiers[FAMILY_IPV6];
+	return true;
+}
+
+static const struct pattern *either_pattern(const struct rules *rules, uint32_t rule)
+{
+	return rules
+	        ->patterns[rules->patterns[FAMILY_IPV4][rule] ? FAMILY_IPV4 : FAMILY_IPV6][rule];
+}
+
+/* Leaves out what lies behind a catch-all, as in files that were joined. Returns how many are left.
+ */
+static size_t select_reachable(const struct rules *rules, uint32_t reachable[])
+{
+	uint32_t catch_alls[CATCH_ALLS_MAX];
+	size_t catch_all_count = 0;
+	size_t count = 0;
+
+	for (uint32_t rule = 0; rule < rules->count; rule++) {
+		const uint32_t *starts = either_pattern(rules, rule)->starts;
+		size_t i = 0;
+
+		while (i < catch_all_count && !covers(rules, catch_alls[i], rule))
+			i++;
+		if (i < catch_all_count)
+			continue;
+		reachable[count++] = rule;
+		/* It asks for a protocol at most. */
+		if (starts[FIELD_PROTO] == 0 && starts[FIELD_PROTO + 1] == starts[FIELDS] &&
+		    i < CATCH_ALLS_MAX)
+			catch_alls[catch_all_count++] = rule;
+	}
+	return count;
+}
+
+bool rules_compile(struct rules *rules, const struct classifier_path *path, int node)
+{
+	uint32_t *reachable = calloc(rules->count + 1, sizeof(*reachable));
+	const size_t count = reachable ? select_reachable(rules, reachable) : 0;
+	bool good = reachable != NULL;
+
+	for (unsigned family = 0; good && family < FAMILY_COUNT; family++) {
+		classifier_free(rules->classifiers[family]);
+		rules->classifiers[family] = classifier_create(rules->patterns[family], reachable,
+		                                               count, family, path, node);
+		good = rules->classifiers[family] != NULL;
+	}
+	free(reachable);
+	return good;
 }
 
 void rules_free(struct rules *rules)
@@ -122,18 +173,11 @@ struct cover_search {
 	uint32_t rule;
 };
 
-static bool covers(const struct query_batch *batch, uint32_t wide)
+static bool is_cover(const struct query_batch *batch, uint32_t wide)
 {
 	const struct cover_search *search = (const struct cover_search *)batch;
 
-	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
-		struct pattern *const *patterns = search->rules->patterns[family];
-
-		if (patterns[search->rule] &&
-		    !(patterns[wide] && pattern_covers(patterns[wide], patterns[search->rule])))
-			return false;
-	}
-	return true;
+	return covers(search->rules, wide, search->rule);
 }
 
 /* A cover matches every example of the rule, so the classifier knows which rules to try. */
@@ -155,7 +199,7 @@ uint32_t rules_find_cover(const struct rules *rules, uint32_t rule)
 	classifier_match(rules->classifiers[family], batch);
 	if (batch->rules[0] == rule || batch->rules[1] == rule)
 		return NO_RULE;
-	batch->accepts = covers;
+	batch->accepts = is_cover;
 	batch->count = 1;
 	batch->rules[0] = rule;
 	classifier_match(rules->classifiers[family], batch);
@@ -164,9 +208,7 @@ uint32_t rules_find_cover(const struct rules *rules, uint32_t rule)
 
 bool rules_allow_flags(const struct rules *rules, uint32_t rule, unsigned tcp_flags)
 {
-	const struct pattern *ipv4 = rules->patterns[FAMILY_IPV4][rule];
-
-	return pattern_allows_flags(ipv4 ? ipv4 : rules->patterns[FAMILY_IPV6][rule], tcp_flags);
+	return pattern_allows_flags(either_pattern(rules, rule), tcp_flags);
 }
 
 size_t rules_bytes(const struct rules *rules)

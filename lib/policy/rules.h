@@ -32,7 +32,7 @@ struct rules {
 /* Copies the label, and takes over the patterns either way. These two fail when out of memory. */
 bool rules_append(struct rules *rules, struct rule rule, struct pattern *patterns[FAMILY_COUNT]);
 /* For workers on NUMA `node`. */
-bool rules_compile(struct rules *rules, enum cuckoo_cpu_path path, int node);
+bool rules_compile(struct rules *rules, const struct classifier_path *path, int node);
 void rules_free(struct rules *rules);
 
 /*

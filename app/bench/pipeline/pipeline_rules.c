@@ -137,7 +137,7 @@ static bool compile(struct rules_trial *trial, const char *name)
 	const struct rte_acl_param parameters = {
 		"rules", trial->heap.socket, RTE_ACL_RULE_SZ(ACL_FIELDS), 2 * trial->rules.count};
 	double times[3] = {clock_seconds()};
-	bool good = rules_compile(&trial->rules, CUCKOO_CPU_BEST, NUMA_NODE_ANY);
+	bool good = rules_compile(&trial->rules, classifier_path(CUCKOO_CPU_BEST), NUMA_NODE_ANY);
 	size_t used;
 
 	times[1] = clock_seconds();

@@ -290,18 +290,6 @@ static struct packet packet_near(const struct model_rule *rule, enum ip_family f
 	return packet;
 }
 
-static void use_path(const struct classifier_path *path)
-{
-	struct rules *rules = &policy.rules;
-
-	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
-		classifier_free(rules->classifiers[family]);
-		rules->classifiers[family] = classifier_create(
-			rules->patterns[family], rules->count, family, path, NUMA_NODE_ANY);
-		assert_non_null(rules->classifiers[family]);
-	}
-}
-
 /* Returns how many packets matched a rule. */
 static unsigned compare_batch(size_t count)
 {
@@ -343,7 +331,7 @@ static unsigned compare(size_t count, struct mix mix, unsigned batches)
 	for (size_t path = 0; path < ARRAY_SIZE(paths); path++) {
 		if (!paths[path])
 			continue;
-		use_path(paths[path]);
+		assert_true(rules_compile(&policy.rules, paths[path], NUMA_NODE_ANY));
 		for (unsigned i = 0; i < batches; i++)
 			matched += compare_batch(count);
 		for (size_t i = 0; i < policy.rules.classifiers[path % 2]->stage_count; i++)
