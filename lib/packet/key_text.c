@@ -2,6 +2,7 @@
 #include "packet/key_text.h"
 
 #include <arpa/inet.h>
+#include <endian.h>
 #include <fnmatch.h>
 #include <nettle/base64.h>
 #include <nettle/sha1.h>
@@ -291,8 +292,14 @@ char *append_address(char *at, enum ip_family family, const uint8_t *bytes)
 	if (family == FAMILY_IPV4) {
 		/* inet_ntop() goes through sprintf(), which would dominate an export. */
 		for (unsigned i = 0; i < 4; i++) {
-			at = append_number(at, bytes[i]);
-			*at++ = '.';
+			const uint32_t octet = bytes[i];
+			const uint32_t digits =
+				octet / 100 | octet / 10 % 10 << 8 | octet % 10 << 16;
+			const unsigned skipped = (octet < 100) + (octet < 10);
+
+			/* "000." without the leading zeros, and without a branch. */
+			memcpy(at, &(uint32_t){htole32((digits | 0x2e303030) >> 8 * skipped)}, 4);
+			at += 4 - skipped;
 		}
 		return at - 1;
 	}
@@ -315,7 +322,6 @@ const char *format_community_id(char text[COMMUNITY_ID_SIZE], const struct flow_
 	struct flow_key ordered = flow_key_canonical(key);
 	int counterpart = key->has_icmp_type ? icmp_counterpart(key->proto, ordered.sport) : -1;
 	uint16_t dport = counterpart < 0 ? ordered.dport : (uint16_t)counterpart;
-	const uint8_t seed[2] = {0};
 	const uint8_t tail[] = {key->proto,
 	                        0,
 	                        (uint8_t)(ordered.sport >> 8),
@@ -325,17 +331,22 @@ const char *format_community_id(char text[COMMUNITY_ID_SIZE], const struct flow_
 	/* The specification leaves out the ports of DCCP and UDP-Lite. */
 	bool with_ports = key->proto == IPPROTO_TCP || key->proto == IPPROTO_UDP ||
 	                  key->proto == IPPROTO_SCTP || key->has_icmp_type;
-	uint8_t digest[SHA1_DIGEST_SIZE];
+	uint8_t block[SHA1_BLOCK_SIZE] = {0};
+	uint8_t *end = block + 2; /* the seed */
 	struct sha1_ctx sha1;
 
 	memset(text, 0, COMMUNITY_ID_SIZE);
 	if (proto_is_icmp(key->proto) && !key->has_icmp_type)
 		return text;
+	/* It all fits one block, which is quicker to pad here than through sha1_digest(). */
+	end = mempcpy(end, ordered.addresses, 2 * address_size(key->family));
+	end = with_ports ? mempcpy(end, tail, sizeof(tail)) : mempcpy(end, tail, 2);
+	*end = 0x80;
+	memcpy(block + sizeof(block) - 2, &(uint16_t){htons((uint16_t)(8 * (end - block)))}, 2);
 	sha1_init(&sha1);
-	sha1_update(&sha1, sizeof(seed), seed);
-	sha1_update(&sha1, 2 * address_size(key->family), ordered.addresses);
-	sha1_update(&sha1, with_ports ? sizeof(tail) : 2, tail);
-	sha1_digest(&sha1, sizeof(digest), digest);
-	base64_encode_raw(stpcpy(text, "1:"), sizeof(digest), digest);
+	nettle_sha1_compress(sha1.state, block);
+	for (size_t i = 0; i < ARRAY_SIZE(sha1.state); i++)
+		sha1.state[i] = htonl(sha1.state[i]);
+	base64_encode_raw(stpcpy(text, "1:"), SHA1_DIGEST_SIZE, (const uint8_t *)sha1.state);
 	return text;
 }

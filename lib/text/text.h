@@ -39,6 +39,8 @@ const char *read_scaled(const char *text, uint64_t unit, uint64_t *number);
 const char *format_count(char text[COUNT_TEXT_SIZE], uint64_t count);
 /* Writes the digits without a terminator, and returns their end. */
 char *append_number(char *at, uint64_t number);
+/* The same, with no branch on the length to mispredict. It may spoil 7 bytes past the end. */
+char *append_number_quickly(char *at, uint64_t number);
 /* The same for microseconds since 1970, in RFC 3339 form. */
 char *append_time(char *at, uint64_t micros);
 /* Returns `text`. */

@@ -32,10 +32,10 @@ char *append_time(char *at, uint64_t micros)
 		mempcpy(at, format_seconds((time_t)(shown / MICROS_PER_SECOND)), SECONDS_SIZE);
 
 	/* The leading 1 keeps the zeros, and then gives way to the point. */
-	at = append_number(point, MICROS_PER_SECOND + shown % MICROS_PER_SECOND);
-	*point = '.';
-	*at = 'Z';
-	return at + 1;
+	append_number_quickly(point, MICROS_PER_SECOND + shown % MICROS_PER_SECOND);
+	point[0] = '.';
+	point[7] = 'Z';
+	return point + 8;
 }
 
 const char *format_time(char text[TIME_TEXT_SIZE], uint64_t micros)

@@ -237,7 +237,8 @@ static inline void advance_first(struct capture_merge *merge)
 bool capture_merge_next(struct capture_merge *merge, struct merged_packet *next)
 {
 	const struct timeline *timeline;
-	struct clock_step step;
+	const struct clock_step *step; /* a copy would stall on the stores that have just made it */
+	struct clock_step merged;
 
 	while (merge->heap_count > 0 && (merge->first_was_given || !merge->heap[0]->has_packet)) {
 		merge->first_was_given = false;
@@ -246,15 +247,18 @@ bool capture_merge_next(struct capture_merge *merge, struct merged_packet *next)
 	if (merge->heap_count == 0)
 		return false;
 	timeline = merge->heap[0]->timeline;
-	step = timeline->step;
+	step = &timeline->step;
 	*next = (struct merged_packet){&timeline->packet, timeline->reader.name,
-	                               capture_packet_time(&timeline->packet), step.clock_time};
+	                               capture_packet_time(&timeline->packet), step->clock_time};
 	/* A gap in one file is no step if another fills it, and one between files is. */
-	if (step.kind != STEP_STRAY && !timeline->packet.is_untimed)
-		step = capture_clock_take(&merge->clock, next->time, CLOCK_NO_NEXT, CLOCK_NO_NEXT);
-	if (step.kind != STEP_NONE)
+	if (step->kind != STEP_STRAY && !timeline->packet.is_untimed) {
+		merged =
+			capture_clock_take(&merge->clock, next->time, CLOCK_NO_NEXT, CLOCK_NO_NEXT);
+		step = &merged;
+	}
+	if (step->kind != STEP_NONE)
 		clock_warnings_add(&merge->warnings,
-		                   (struct clock_warning){next->file, timeline->number, step});
+		                   (struct clock_warning){next->file, timeline->number, *step});
 	merge->first_was_given = true;
 	merge->packets++;
 	return true;

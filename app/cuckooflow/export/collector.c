@@ -143,11 +143,12 @@ static bool are_templates_due(const struct collector *collector)
 }
 
 static void write_records(struct destination *destination, const struct flow_record records[],
-                          size_t count, bool hurry)
+                          size_t count, const void *prepared, bool hurry)
 {
 	struct collector *collector = collector_of(destination);
 	size_t next = 0;
 
+	(void)prepared;
 	while (next < count && get_ready(collector)) {
 		struct ipfix_message message;
 

@@ -17,15 +17,22 @@
 /* A destination that takes nothing for this long is given up on, until it takes something. */
 #define STALL_SECONDS 5U
 #define RECORDS_A_BATCH 512U
+#define BATCH_TEXT_BYTES 16384U /* of its actions and labels together */
 
 struct destination;
 
 struct destination_kind {
 	/* Optional. Called by the control thread, once the run is sure to start. */
 	void (*start)(struct destination *destination);
+	/*
+	 * Optional, and for any thread. Does the part of write() that needs only the records.
+	 * Returns what to give write() as `prepared` and then free(), or NULL if out of memory.
+	 */
+	void *(*prepare)(const struct destination *destination, const struct flow_record records[],
+	                 size_t count);
 	/* At most RECORDS_A_BATCH. `hurry` means that more will be dropped if this takes long. */
 	void (*write)(struct destination *destination, const struct flow_record records[],
-	              size_t count, bool hurry);
+	              size_t count, const void *prepared, bool hurry);
 	/* Called at first, and then several times a second while there is nothing to write. */
 	void (*idle)(struct destination *destination);
 	void (*finish)(struct destination *destination);

@@ -43,6 +43,14 @@ struct export_thread {
 	struct outage outage;
 };
 
+static const void *prepare(const struct destination *destination, struct record_batch *batch)
+{
+	if (!batch->prepared && destination->kind->prepare)
+		batch->prepared =
+			destination->kind->prepare(destination, batch->records, batch->count);
+	return batch->prepared;
+}
+
 static void *run(void *argument)
 {
 	struct export_thread *self = argument;
@@ -59,10 +67,11 @@ static void *run(void *argument)
 		bool hurry = !self->blocking && queue->length > BATCHES_MAX / 2;
 
 		if (batch)
-			destination->kind->write(destination, batch->records, batch->count, hurry);
+			destination->kind->write(destination, batch->records, batch->count,
+			                         prepare(destination, batch), hurry);
 		else if (!queue->closed)
 			destination->kind->idle(destination);
-		free(batch);
+		record_batch_free(batch);
 	}
 	destination->kind->finish(destination);
 	return NULL;
@@ -134,6 +143,9 @@ static void hand_over(struct export_thread *self)
 {
 	struct record_queue *queue = &self->queue;
 
+	/* Time that would go in waiting takes work off the thread that is behind. */
+	if (self->blocking && queue->length >= BATCHES_WHEN_BLOCKING)
+		prepare(self->destination, self->filling);
 	while (self->blocking && queue->length >= BATCHES_WHEN_BLOCKING &&
 	       is_worth_waiting_for(self))
 		record_queue_await_room(queue, BATCHES_WHEN_BLOCKING);
@@ -142,7 +154,7 @@ static void hand_over(struct export_thread *self)
 		record_queue_push(queue, self->filling);
 	} else {
 		self->dropped += self->filling->count;
-		free(self->filling);
+		record_batch_free(self->filling);
 	}
 	self->filling = NULL;
 	outage_watch(&self->outage, self->destination, self->dropped);

@@ -11,9 +11,18 @@ struct record_batch *record_batch_create(void)
 {
 	struct record_batch *batch = malloc(sizeof(*batch));
 
-	if (batch)
+	if (batch) {
 		batch->count = batch->text_bytes = 0;
+		batch->prepared = NULL;
+	}
 	return batch;
+}
+
+void record_batch_free(struct record_batch *batch)
+{
+	if (batch)
+		free(batch->prepared);
+	free(batch);
 }
 
 bool record_batch_add(struct record_batch *batch, const struct flow_record *record)
@@ -49,7 +58,7 @@ void record_queue_init(struct record_queue *queue)
 void record_queue_destroy(struct record_queue *queue)
 {
 	while (queue->length > 0)
-		free(record_queue_pop(queue));
+		record_batch_free(record_queue_pop(queue));
 	pthread_cond_destroy(&queue->changed);
 	pthread_mutex_destroy(&queue->lock);
 }

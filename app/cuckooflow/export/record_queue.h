@@ -2,8 +2,8 @@
 /*
  * Batches of records on their way from one thread to another. Memory follows the backlog.
  *
- * Contract: one producer and one consumer. A batch belongs to whichever holds it, and is released
- * with free(). The lock is never held across input or output.
+ * Contract: one producer and one consumer. A batch belongs to whichever holds it, until
+ * record_batch_free(). The lock is never held across input or output.
  */
 #ifndef APP_RECORD_QUEUE_H
 #define APP_RECORD_QUEUE_H
@@ -13,12 +13,11 @@
 
 #include "destination.h"
 
-#define BATCH_TEXT_BYTES 16384U
-
 struct record_batch {
 	STAILQ_ENTRY(record_batch) link;
 	size_t count;
 	size_t text_bytes;
+	void *prepared; /* by its destination's prepare(), or NULL */
 	struct flow_record records[RECORDS_A_BATCH];
 	char text[BATCH_TEXT_BYTES]; /* their actions and labels */
 };
@@ -34,6 +33,8 @@ struct record_queue {
 
 /* NULL if out of memory. */
 struct record_batch *record_batch_create(void);
+/* NULL is allowed. */
+void record_batch_free(struct record_batch *batch);
 /* Copies the record and its texts. Returns false if there is no room. */
 bool record_batch_add(struct record_batch *batch, const struct flow_record *record);
 

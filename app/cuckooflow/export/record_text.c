@@ -1,12 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "record_text.h"
 
+#include <stdio_ext.h>
+#include <stdlib.h>
+
 #include "packet/key_text.h"
 #include "text/text.h"
 
 #define COLUMNS \
 	"proto,src,sport,dst,dport,packets,bytes,first,last,tcp_flags,action,label,reason," \
 	"community_id"
+
+#define LINE_SIZE_MAX 640U /* without its action and label */
+#define ESCAPE_SIZE_MAX 6U /* of a byte of a label */
 
 static const char *const reason_names[] = {
 	[CUCKOOFLOW_REASON_IDLE] = "idle", [CUCKOOFLOW_REASON_ACTIVE] = "active",
@@ -30,16 +36,16 @@ static char *append_before_label(char *at, const struct flow_record *record,
 	const struct cuckooflow_traffic *traffic = &record->traffic;
 	const struct flow_key *key = &record->key;
 
-	at = append_number(format.json_lines ? APPEND(at, "{\"proto\":") : at, key->proto);
+	at = append_number_quickly(format.json_lines ? APPEND(at, "{\"proto\":") : at, key->proto);
 	at = append_address(NEXT(at, "src", "", QUOTE), key->family, flow_key_src(key));
-	at = append_number(NEXT(at, "sport", QUOTE, ""), key->sport);
+	at = append_number_quickly(NEXT(at, "sport", QUOTE, ""), key->sport);
 	at = append_address(NEXT(at, "dst", "", QUOTE), key->family, flow_key_dst(key));
-	at = append_number(NEXT(at, "dport", QUOTE, ""), key->dport);
-	at = append_number(NEXT(at, "packets", "", ""), traffic->packets);
-	at = append_number(NEXT(at, "bytes", "", ""), traffic->bytes);
+	at = append_number_quickly(NEXT(at, "dport", QUOTE, ""), key->dport);
+	at = append_number_quickly(NEXT(at, "packets", "", ""), traffic->packets);
+	at = append_number_quickly(NEXT(at, "bytes", "", ""), traffic->bytes);
 	at = append_time(NEXT(at, "first", "", QUOTE), traffic->first);
 	at = append_time(NEXT(at, "last", QUOTE, QUOTE), traffic->last);
-	at = append_number(NEXT(at, "tcp_flags", QUOTE, ""), traffic->tcp_flags);
+	at = append_number_quickly(NEXT(at, "tcp_flags", QUOTE, ""), traffic->tcp_flags);
 	at = stpcpy(NEXT(at, "action", "", QUOTE), record->action);
 	return NEXT(at, "label", QUOTE, "");
 }
@@ -52,11 +58,13 @@ static char *append_after_label(char *at, const struct flow_record *record,
 	at += *format_community_id(at, &record->key) ? COMMUNITY_ID_SIZE - 1 : 0;
 	at = format.json_lines ? APPEND(at, QUOTE) : at;
 	if (format.bidirectional) {
-		at = append_number(NEXT(at, "rev_packets", "", ""), record->traffic.rev_packets);
-		at = append_number(NEXT(at, "rev_bytes", "", ""), record->traffic.rev_bytes);
+		at = append_number_quickly(NEXT(at, "rev_packets", "", ""),
+		                           record->traffic.rev_packets);
+		at = append_number_quickly(NEXT(at, "rev_bytes", "", ""),
+		                           record->traffic.rev_bytes);
 	}
 	if (format.has_zone)
-		at = append_number(NEXT(at, "zone", "", ""), record->key.zone);
+		at = append_number_quickly(NEXT(at, "zone", "", ""), record->key.zone);
 	return format.json_lines ? APPEND(at, "}\n") : APPEND(at, "\n");
 }
 
@@ -71,21 +79,46 @@ static bool write_label(FILE *out, const char *label, struct record_format forma
 	return written;
 }
 
-bool record_write(FILE *out, const struct flow_record *record, struct record_format format)
+static bool fill_lines(struct record_lines *lines, const struct flow_record records[], size_t count,
+                       struct record_format format)
 {
-	char line[1024];
-	char *at = append_before_label(line, record, format);
+	char *label = NULL;
+	size_t label_size = 0;
+	FILE *escaped = open_memstream(&label, &label_size);
+	char *at = lines->text;
+	size_t i;
 
-	if (*record->label) {
-		fwrite(line, 1, (size_t)(at - line), out);
-		if (!write_label(out, record->label, format))
-			return false;
-		at = line;
-	} else if (format.json_lines) {
-		at = APPEND(at, QUOTE QUOTE);
+	if (!escaped)
+		return false;
+	__fsetlocking(escaped, FSETLOCKING_BYCALLER);
+	lines->starts[0] = 0;
+	for (i = 0; i < count; i++) {
+		/* Neighbours mostly have the same label. */
+		if (i == 0 || strcmp(records[i].label, records[i - 1].label) != 0) {
+			rewind(escaped);
+			if (!write_label(escaped, records[i].label, format) ||
+			    fflush(escaped) != 0 || ferror(escaped))
+				break;
+		}
+		at = mempcpy(append_before_label(at, &records[i], format), label, label_size);
+		at = append_after_label(at, &records[i], format);
+		lines->starts[i + 1] = (size_t)(at - lines->text);
 	}
-	fwrite(line, 1, (size_t)(append_after_label(at, record, format) - line), out);
-	return !ferror(out);
+	fclose(escaped);
+	free(label);
+	return i == count;
+}
+
+struct record_lines *record_lines_create(const struct flow_record records[], size_t count,
+                                         struct record_format format)
+{
+	struct record_lines *lines = malloc(sizeof(*lines) + count * LINE_SIZE_MAX +
+	                                    (size_t)BATCH_TEXT_BYTES * ESCAPE_SIZE_MAX);
+
+	if (lines && fill_lines(lines, records, count, format))
+		return lines;
+	free(lines);
+	return NULL;
 }
 
 static json_t *common_members(const struct flow_record *record)

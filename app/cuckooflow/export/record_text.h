@@ -4,10 +4,9 @@
 #define APP_RECORD_TEXT_H
 
 #include <jansson.h>
-#include <stdio.h>
 
 #include "base/options.h"
-#include "formats/record.h"
+#include "destination.h"
 
 struct record_format {
 	bool json_lines; /* or else CSV */
@@ -21,8 +20,14 @@ const char *record_format_header(struct record_format format);
 /* Whether a file in this format could start with the line. */
 bool record_format_starts(struct record_format format, const char *line);
 
-/* One line. Returns whether the stream took it. */
-bool record_write(FILE *out, const struct flow_record *record, struct record_format format);
+struct record_lines {
+	size_t starts[RECORDS_A_BATCH + 1]; /* of each line, and then the end */
+	char text[];
+};
+
+/* The lines of one batch, to be released with free(). NULL if out of memory. */
+struct record_lines *record_lines_create(const struct flow_record records[], size_t count,
+                                         struct record_format format);
 
 /* A flow as queries show it: a record without `reason` and `community_id`. */
 json_t *flow_to_json(const struct flow_record *record, struct record_format format);

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
-#include <stdio_ext.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,12 +21,6 @@ struct records_file {
 	bool may_be_rotated;
 	struct record_format format;
 	const char *preamble; /* owed before the next record: the header, or a cut line's end */
-
-	/* A batch as text. */
-	FILE *lines;
-	char *text;
-	size_t size;
-	size_t starts[RECORDS_A_BATCH + 1]; /* of each line, and then the end */
 };
 
 static struct records_file *file_of(struct destination *destination)
@@ -88,11 +81,12 @@ static bool missed_header(struct records_file *file, size_t written)
 }
 
 /* Writes lines from `*next` on, and moves it past those that got out whole. */
-static int put_lines(struct records_file *file, size_t *next, size_t count)
+static int put_lines(struct records_file *file, const struct record_lines *lines, size_t *next,
+                     size_t count)
 {
 	/* A pipe with any room takes this much at once, without blocking and without a cut. */
 	size_t limit = file->is_regular ? SIZE_MAX : PIPE_BUF;
-	const size_t *starts = file->starts;
+	const size_t *starts = lines->starts;
 	size_t first = *next;
 	size_t end = first + 1;
 	size_t written;
@@ -100,7 +94,7 @@ static int put_lines(struct records_file *file, size_t *next, size_t count)
 
 	while (end < count && starts[end + 1] - starts[first] <= limit)
 		end++;
-	error = put(file, file->text + starts[first], starts[end] - starts[first], &written);
+	error = put(file, lines->text + starts[first], starts[end] - starts[first], &written);
 	if (missed_header(file, written)) {
 		file->preamble = record_format_header(file->format);
 		return put_preamble(file);
@@ -113,16 +107,11 @@ static int put_lines(struct records_file *file, size_t *next, size_t count)
 	return error;
 }
 
-static int format_lines(struct records_file *file, const struct flow_record records[], size_t count)
+static void *format_lines(const struct destination *destination, const struct flow_record records[],
+                          size_t count)
 {
-	rewind(file->lines);
-	for (size_t i = 0; i < count; i++) {
-		if (!record_write(file->lines, &records[i], file->format) ||
-		    fflush(file->lines) != 0)
-			return ENOMEM;
-		file->starts[i + 1] = file->size;
-	}
-	return 0;
+	return record_lines_create(records, count,
+	                           ((const struct records_file *)destination)->format);
 }
 
 /* Follows a file that is renamed, deleted or emptied. Returns an errno if records would be lost. */
@@ -146,19 +135,20 @@ static int follow_rotation(struct records_file *file)
 }
 
 static void write_records(struct destination *destination, const struct flow_record records[],
-                          size_t count, bool hurry)
+                          size_t count, const void *lines, bool hurry)
 {
 	struct records_file *file = file_of(destination);
 	int error = file->may_be_rotated ? follow_rotation(file) : 0;
 	size_t next = 0;
 
+	(void)records;
 	(void)hurry;
 	if (!error)
 		error = put_preamble(file);
-	if (!error)
-		error = format_lines(file, records, count);
+	if (!error && count > 0 && !lines)
+		error = ENOMEM;
 	while (!error && next < count)
-		error = put_lines(file, &next, count);
+		error = put_lines(file, lines, &next, count);
 	if (error)
 		destination_fail(destination, error, count - next);
 }
@@ -166,7 +156,7 @@ static void write_records(struct destination *destination, const struct flow_rec
 /* A file gets its header even if no record ever comes. */
 static void write_preamble(struct destination *destination)
 {
-	write_records(destination, NULL, 0, false);
+	write_records(destination, NULL, 0, NULL, false);
 }
 
 static void finish(struct destination *destination)
@@ -193,9 +183,6 @@ static void free_file(struct destination *destination)
 	struct records_file *file = file_of(destination);
 
 	output_close(&file->output);
-	if (file->lines)
-		fclose(file->lines);
-	free(file->text);
 	free(file);
 }
 
@@ -216,6 +203,7 @@ static const char *remedy(int error)
 }
 
 static const struct destination_kind file_kind = {.start = start,
+                                                  .prepare = format_lines,
                                                   .write = write_records,
                                                   .idle = write_preamble,
                                                   .finish = finish,
@@ -264,14 +252,10 @@ struct destination *records_file_open(const struct options *options)
 {
 	struct records_file *file = calloc(1, sizeof(*file));
 
-	if (file)
-		file->lines = open_memstream(&file->text, &file->size);
-	if (!file || !file->lines) {
+	if (!file) {
 		report(OUT_OF_MEMORY);
-		free(file);
 		return NULL;
 	}
-	__fsetlocking(file->lines, FSETLOCKING_BYCALLER);
 	file->destination.kind = &file_kind;
 	if (open_file(file, options))
 		return &file->destination;

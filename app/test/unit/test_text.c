@@ -87,6 +87,19 @@ TEST(counts_are_written_in_groups_of_three)
 	assert_string_equal(format_count(text, UINT64_MAX), "18,446,744,073,709,551,615");
 }
 
+TEST(the_quick_way_writes_the_same_digits)
+{
+	/* Every value of the lower four digits, and then of the upper four. */
+	for (uint64_t number = 0; number < 100020000; number += number < 20000 ? 1 : 9999) {
+		char quick[COUNT_TEXT_SIZE];
+		char plain[COUNT_TEXT_SIZE];
+
+		*append_number_quickly(quick, number) = '\0';
+		*append_number(plain, number) = '\0';
+		assert_string_equal(quick, plain);
+	}
+}
+
 TEST(times_are_rfc_3339_with_microseconds)
 {
 	char text[TIME_TEXT_SIZE];
@@ -166,6 +179,7 @@ int main(void)
 		cmocka_unit_test(limits_are_inclusive),
 		cmocka_unit_test(nothing_else_is_a_number_or_a_count),
 		cmocka_unit_test(counts_are_written_in_groups_of_three),
+		cmocka_unit_test(the_quick_way_writes_the_same_digits),
 		cmocka_unit_test(times_are_rfc_3339_with_microseconds),
 		cmocka_unit_test(utf8_is_checked_strictly),
 		cmocka_unit_test(csv_fields_are_quoted_only_where_needed),
