@@ -3,13 +3,23 @@
 #include <stdlib.h>
 
 #include "base/eal.h"
-#include "engine/policy_files.h"
 #include "instance/engine_options.h"
 #include "modes.h"
+#include "text/text.h"
+
+#define KINDS (CUCKOOFLOW_ACTION_BALANCE + 1)
+#define SORTS (KINDS + CUCKOOFLOW_BOUND_SOURCE_LIMIT + 1)
 
 /* By kind, and after those by bound. */
 struct tally {
-	uint64_t actions[ACTION_KINDS + BOUNDS];
+	uint64_t counts[SORTS];
+	struct cuckooflow_action samples[SORTS];
+};
+
+struct findings {
+	const char *rules_path;
+	struct tally flows;
+	struct tally rules;
 };
 
 static void print_count(const char *before, uint64_t count, const char *after)
@@ -19,87 +29,79 @@ static void print_count(const char *before, uint64_t count, const char *after)
 	printf("%s%s%s", before, format_count(text, count), after);
 }
 
-static void print_by_family(const char *name, const size_t counts[FAMILY_COUNT])
+static void print_by_family(const char *name, const size_t counts[2])
 {
-	print_count(name, counts[FAMILY_IPV4] + counts[FAMILY_IPV6], "");
-	print_count(" (", counts[FAMILY_IPV4], " IPv4");
-	print_count(", ", counts[FAMILY_IPV6], " IPv6)\n");
+	print_count(name, counts[0] + counts[1], "");
+	print_count(" (", counts[0], " IPv4");
+	print_count(", ", counts[1], " IPv6)\n");
 }
 
-static void tally_add(struct tally *tally, const struct action *action)
+static void tally_add(struct tally *tally, const struct cuckooflow_action *action)
 {
-	tally->actions[action->bound ? ACTION_KINDS + action->bound : action->kind]++;
+	const unsigned sort = action->bound ? KINDS + action->bound : action->kind;
+
+	tally->counts[sort]++;
+	tally->samples[sort] = *action;
 }
 
 static void print_tally(const struct tally *tally)
 {
-	for (unsigned kind = 0; kind < ACTION_KINDS + BOUNDS; kind++) {
-		if (tally->actions[kind] > 0) {
-			printf("  %s: ", kind >= ACTION_KINDS
-			                         ? action_bound_name(kind - ACTION_KINDS)
-			                         : action_kind_name(kind));
-			print_count("", tally->actions[kind], "\n");
+	for (unsigned sort = 0; sort < SORTS; sort++) {
+		const char *text = ACTION_TEXT(&tally->samples[sort]);
+
+		if (tally->counts[sort] > 0) {
+			printf("  %.*s: ", (int)strcspn(text, ":"), text);
+			print_count("", tally->counts[sort], "\n");
 		}
 	}
 }
 
-static void describe_flows(const struct flow_list *flows)
+static void on_flow(void *findings, const struct cuckooflow_action *action)
 {
-	struct tally tally = {0};
-
-	for (size_t i = 0; i < flows->count; i++)
-		tally_add(&tally, &flows->rows[i].action);
-	print_by_family("flows: ", flows->family_counts);
-	print_tally(&tally);
-	if (flows->repeats > 0)
-		print_count("  repeated rows, counted once: ", flows->repeats, "\n");
+	tally_add(&((struct findings *)findings)->flows, action);
 }
 
-static void describe_rules(const struct rules *rules, const char *path)
+static void on_rule(void *context, const struct cuckooflow_action *action, uint32_t line,
+                    uint32_t hidden_by)
 {
-	struct tally tally = {0};
+	struct findings *findings = context;
 
-	for (uint32_t i = 0; i < rules->count; i++) {
-		const uint32_t cover = rules_find_cover(rules, i);
+	if (hidden_by)
+		report("%s:%u: warning: this rule never matches, since %s:%u takes all its "
+		       "packets first; move it above that one, or delete it",
+		       findings->rules_path, line, findings->rules_path, hidden_by);
+	tally_add(&findings->rules, action);
+}
 
-		if (cover != NO_RULE)
-			report("%s:%u: warning: this rule never matches, since %s:%u takes all its "
-			       "packets first; move it above that one, or delete it",
-			       path, rules->list[i].line, path, rules->list[cover].line);
-		tally_add(&tally, &rules->list[i].action);
+/* Returns false, having reported why, if a run would have no room for the flows. */
+static bool describe(const struct cuckooflow_policy *policy, const struct options *options)
+{
+	struct findings findings = {options->rules};
+	struct cuckooflow_summary summary = {sizeof(summary), on_flow, on_rule, &findings};
+
+	cuckooflow_policy_describe(policy, &summary, NULL);
+	if (options->table == CUCKOOFLOW_TABLE_RTE_HASH &&
+	    summary.flows[0] + summary.flows[1] > options->capacity) {
+		report("the flows do not fit, and rte_hash does not grow; raise --capacity");
+		return false;
 	}
-	print_count("rules: ", rules->count, "\n");
-	print_tally(&tally);
-}
-
-static void describe_blocklist(const struct blocklist *blocklist)
-{
-	struct blocklist_stats stats = blocklist_stats(blocklist);
-
-	print_by_family("blocked hosts: ", stats.hosts);
-	print_by_family("blocked prefixes: ", stats.prefixes);
-}
-
-static void describe_lists(const struct policy *policy)
-{
-	size_t counts[FAMILY_COUNT] = {0};
-
-	for (size_t i = 0; i < policy->list_count; i++) {
-		struct blocklist_stats stats = blocklist_stats(policy->lists[i]);
-
-		for (unsigned family = 0; family < FAMILY_COUNT; family++)
-			counts[family] += stats.hosts[family] + stats.prefixes[family];
+	if (options->flows.count > 0)
+		print_by_family("flows: ", summary.flows);
+	print_tally(&findings.flows);
+	if (summary.repeated_flows > 0)
+		print_count("  repeated rows, counted once: ", summary.repeated_flows, "\n");
+	if (options->rules)
+		print_count("rules: ", summary.rules, "\n");
+	print_tally(&findings.rules);
+	if (options->blocklists.count > 0) {
+		print_by_family("blocked hosts: ", summary.blocked_hosts);
+		print_by_family("blocked prefixes: ", summary.blocked_prefixes);
 	}
-	print_count("named lists: ", policy->list_count, "\n");
-	print_by_family("  entries: ", counts);
-}
-
-static bool fits_table(const struct flow_list *flows, const struct options *options)
-{
-	if (options->table != CUCKOOFLOW_TABLE_RTE_HASH || flows->count <= options->capacity)
-		return true;
-	report("the flows do not fit, and rte_hash does not grow; raise --capacity");
-	return false;
+	if (summary.lists > 0) {
+		print_count("named lists: ", summary.lists, "\n");
+		print_by_family("  entries: ", summary.listed);
+	}
+	return true;
 }
 
 /* Reports what is wrong or doubtful. NULL if a run would refuse the files. */
@@ -110,7 +112,7 @@ static struct cuckooflow_policy *read_policy(const struct options *options)
 	struct engine_options engine;
 	char *messages = NULL;
 
-	if (engine_options_init(&engine, options, ACTION_ANY_PORT))
+	if (engine_options_init(&engine, options, CUCKOOFLOW_ALL_PORTS))
 		cuckooflow_policy_read(&engine.config, &files, &policy, &messages);
 	report_lines(messages);
 	return policy;
@@ -130,15 +132,7 @@ int run_check(const struct options *options)
 	if (!eal_start_if_needed(options))
 		return EXIT_FAILED;
 	policy = read_policy(options);
-	good = policy && fits_table(&policy->flows, options);
-	if (good && options->flows.count > 0)
-		describe_flows(&policy->flows);
-	if (good && options->rules)
-		describe_rules(&policy->misses.rules, options->rules);
-	if (good && policy->misses.blocklist)
-		describe_blocklist(policy->misses.blocklist);
-	if (good && policy->misses.list_count > 0)
-		describe_lists(&policy->misses);
+	good = policy && describe(policy, options);
 	cuckooflow_policy_free(policy);
 	eal_stop();
 	return good ? EXIT_DONE : EXIT_FAILED;

@@ -85,7 +85,7 @@ static bool start_eal(const struct options *old, const struct options *fresh)
 static bool open_diff(struct diff *diff, const struct options *old, const struct options *fresh)
 {
 	struct instance_input input = {
-		.workers = 1, .ports = ACTION_ANY_PORT, .is_shared = true, .side = "old"};
+		.workers = 1, .ports = CUCKOOFLOW_ALL_PORTS, .is_shared = true, .side = "old"};
 
 	if (!capture_merge_open(&diff->captures, old) || !outputs_are_distinct(fresh, NULL, 0) ||
 	    !start_eal(old, fresh) || !instance_open(&diff->instances[SIDE_OLD], old, &input))

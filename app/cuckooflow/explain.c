@@ -27,7 +27,7 @@ static int answer(const struct instance *instance)
 
 int run_explain_offline(const struct options *options)
 {
-	const struct instance_input input = {.workers = 1, .ports = ACTION_ANY_PORT};
+	const struct instance_input input = {.workers = 1, .ports = CUCKOOFLOW_ALL_PORTS};
 	struct instance instance = {0};
 	int status = EXIT_FAILED;
 

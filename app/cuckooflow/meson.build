@@ -4,6 +4,7 @@ core_sources = []
 subdir('base')
 subdir('capture')
 subdir('export')
+subdir('state')
 subdir('instance')
 subdir('trace')
 subdir('report')
@@ -17,16 +18,29 @@ core_deps = [
     dependency('libmicrohttpd', version: '>= 0.9.71', include_type: 'system'),
     dependency('libpcap', include_type: 'system'),
     dependency('libsystemd', include_type: 'system'),
-    engine,
     jansson,
+    libm,
+    memory,
+    packet,
     stats,
     threads,
 ]
-# All but the modes and main(), so that tests can link it too.
+# All but the modes and main(), so that tests can link it too. Each user adds an engine.
 core = declare_dependency(
     link_with: static_library('core', core_sources, dependencies: core_deps),
     dependencies: core_deps,
 )
+
+# Outside /usr the program finds the library that was installed with it, wherever that tree is.
+library_search_path = ''
+if get_option('prefix') != '/usr'
+    library_search_path = '$ORIGIN' / run_command(
+        'realpath', '--canonicalize-missing', '--no-symlinks',
+        '--relative-to', get_option('prefix') / get_option('bindir'),
+        get_option('prefix') / get_option('libdir'),
+        check: true,
+    ).stdout().strip()
+endif
 
 cuckooflow = executable(
     'cuckooflow',
@@ -37,6 +51,7 @@ cuckooflow = executable(
     'overview.c',
     'replay.c',
     'run_on_ports.c',
-    dependencies: core,
+    dependencies: [core, libcuckooflow],
     install: true,
+    install_rpath: library_search_path,
 )

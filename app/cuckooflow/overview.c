@@ -56,7 +56,8 @@ static void print_top(FILE *out, const struct instance *instance)
 		int width = (int)strlen(display_key(key, instance, &top->ranks[i]->flow));
 
 		flow_width = MAX(flow_width, width);
-		action_width = MAX(action_width, (int)strlen(top->ranks[i]->action));
+		action_width =
+			MAX(action_width, (int)strlen(ACTION_TEXT(&top->ranks[i]->flow.action)));
 	}
 	if (top->count > 0)
 		fprintf(out, "\n%-*s %11s %14s  %-*s  label\n", flow_width, "top flows", "packets",
@@ -69,7 +70,7 @@ static void print_top(FILE *out, const struct instance *instance)
 		fprintf(out, "%-*s %11s %14s  %-*s", flow_width, display_key(key, instance, flow),
 		        format_count(packets, flow->total.packets + flow->total.rev_packets),
 		        format_count(bytes, flow->total.bytes + flow->total.rev_bytes),
-		        *flow->label ? action_width + 2 : 0, flow->action);
+		        *flow->label ? action_width + 2 : 0, ACTION_TEXT(&flow->action));
 		write_for_terminal(out, flow->label);
 		fputc('\n', out);
 	}
@@ -78,7 +79,7 @@ static void print_top(FILE *out, const struct instance *instance)
 /* The deciders with the most packets, most first. Returns how many. */
 static size_t find_busiest(struct cuckooflow *engine, uint32_t numbers[TOP_DECIDERS])
 {
-	const struct cuckooflow_explanation *decider;
+	const struct cuckooflow_decider *decider;
 	uint64_t packets[TOP_DECIDERS];
 	size_t count = 0;
 
@@ -109,34 +110,33 @@ static void print_deciders(FILE *out, struct cuckooflow *engine)
 	char place[PLACE_SIZE];
 
 	for (size_t i = 0; i < count; i++) {
-		const struct cuckooflow_explanation *decider =
-			cuckooflow_decider(engine, numbers[i]);
+		const struct cuckooflow_decider *decider = cuckooflow_decider(engine, numbers[i]);
 		int width = (int)strlen(decider_place(place, decider));
 
 		place_width = MAX(place_width, width);
-		action_width = MAX(action_width, (int)strlen(decider->action));
+		action_width = MAX(action_width, (int)strlen(ACTION_TEXT(&decider->action)));
 	}
 	if (count > 0)
 		fprintf(out, "\n%-*s %11s %14s  %-*s  label\n", place_width, "decided by",
 		        "packets", "bytes", action_width, "action");
 	for (size_t i = 0; i < count; i++) {
-		const struct cuckooflow_explanation *decider =
-			cuckooflow_decider(engine, numbers[i]);
+		const struct cuckooflow_decider *decider = cuckooflow_decider(engine, numbers[i]);
 		char packets[COUNT_TEXT_SIZE];
 		char bytes[COUNT_TEXT_SIZE];
 
 		decider_place(place, decider);
 		write_line(out, "%-*s %11s %14s%s%-*s%s", place_width, place,
 		           format_count(packets, decider->packets),
-		           format_count(bytes, decider->bytes), *decider->action ? "  " : "",
-		           *decider->label ? action_width + 2 : 0, decider->action, decider->label);
+		           format_count(bytes, decider->bytes), decider->action.kind ? "  " : "",
+		           *decider->label ? action_width + 2 : 0, ACTION_TEXT(&decider->action),
+		           decider->label);
 	}
 }
 
 /* Rules that follow each other are named as one range of lines. */
 static void print_unmatched(FILE *out, struct cuckooflow *engine, const char *path)
 {
-	const struct cuckooflow_explanation *decider;
+	const struct cuckooflow_decider *decider;
 	char count[COUNT_TEXT_SIZE];
 	char lines[UNMATCHED_RANGES * sizeof(", 4294967295-4294967295") + 1];
 	char *end = lines;
@@ -145,7 +145,7 @@ static void print_unmatched(FILE *out, struct cuckooflow *engine, const char *pa
 	uint64_t unmatched = 0;
 
 	for (uint32_t number = 0; (decider = cuckooflow_decider(engine, number)); number++) {
-		if (decider->source != CUCKOOFLOW_BY_RULE || decider->packets > 0) {
+		if (decider->kind != CUCKOOFLOW_BY_RULE || decider->packets > 0) {
 			range_end = NULL;
 			continue;
 		}

@@ -50,7 +50,7 @@ static void explain_empty_records(const struct instance *instance)
 
 static bool replay_capture(struct replay *replay, const struct options *options)
 {
-	const struct instance_input input = {.workers = 1, .ports = ACTION_ANY_PORT};
+	const struct instance_input input = {.workers = 1, .ports = CUCKOOFLOW_ALL_PORTS};
 	bool good =
 		instance_open(&replay->instance, options, &input) &&
 		dropped_writer_open(&replay->dropped, options->write_dropped,

@@ -81,8 +81,8 @@ int cuckooflow_ban(struct cuckooflow *engine, const struct cuckooflow_ban *given
 	return conclude(message, error);
 }
 
-int cuckooflow_unban_label(struct cuckooflow *engine, const struct cuckooflow_prefix *given,
-                           const char *label, char **message)
+int cuckooflow_unban(struct cuckooflow *engine, const struct cuckooflow_prefix *given,
+                     const char *label, char **message)
 {
 	struct prefix prefix;
 	struct ban *ban;
@@ -95,12 +95,6 @@ int cuckooflow_unban_label(struct cuckooflow *engine, const struct cuckooflow_pr
 		            "there is no such ban; give the prefix and label as they were banned");
 	synchronize(engine);
 	return conclude(message, 0);
-}
-
-int cuckooflow_unban(struct cuckooflow *engine, const struct cuckooflow_prefix *prefix,
-                     char **message)
-{
-	return cuckooflow_unban_label(engine, prefix, NULL, message);
 }
 
 /* The first ban of the family at or after `*place`, which it moves past that. */

@@ -16,28 +16,36 @@ static int read_actions(struct engine_config *config, char **message)
 	const struct cuckooflow_config *given = &config->given;
 	const struct {
 		const char *name;
-		const char *text;
-		const char *otherwise;
-		struct action *action;
+		struct cuckooflow_action given;
+		uint8_t otherwise;
+		struct cuckooflow_action *action;
 	} actions[] = {
-		{"flow_action", given->flow_action, "pass", &config->flow_action},
-		{"default_action", given->default_action, "pass", &config->default_action},
-		{"non_ip_action", given->non_ip_action, "pass", &config->non_ip_action},
-		{"malformed_action", given->malformed_action, "drop", &config->malformed_action}};
+		{"flow", given->flow_action, CUCKOOFLOW_ACTION_PASS, &config->flow_action},
+		{"default", given->default_action, CUCKOOFLOW_ACTION_PASS, &config->default_action},
+		{"non_ip", given->non_ip_action, CUCKOOFLOW_ACTION_PASS, &config->non_ip_action},
+		{"malformed", given->malformed_action, CUCKOOFLOW_ACTION_DROP,
+	         &config->malformed_action}};
 
 	for (size_t i = 0; i < ARRAY_SIZE(actions); i++) {
-		const char *text = actions[i].text ? actions[i].text : actions[i].otherwise;
-		const char *problem = action_parse(text, given->ports, actions[i].action);
+		struct cuckooflow_action *action = actions[i].action;
+		char text[CUCKOOFLOW_ACTION_TEXT_SIZE];
+		const char *problem;
 
+		*action = actions[i].given;
+		action->kind = action->kind ? action->kind : actions[i].otherwise;
+		problem = cuckooflow_action_check(action, given->ports);
 		if (problem)
-			return fail(message, -EINVAL, "%s '%s' %s", actions[i].name, text, problem);
+			return fail(message, -EINVAL, "%s_action '%s' %s", actions[i].name,
+			            cuckooflow_action_format(text, action), problem);
 	}
-	if (config->default_action.bound == BOUND_CUTOFF && !given->learn)
+	if (config->default_action.bound == CUCKOOFLOW_BOUND_CUTOFF && !given->learn)
 		return fail(
 			message, -EINVAL,
 			"a cutoff as the default_action needs an entry for each flow; set learn");
-	if (config->non_ip_action.bound || config->non_ip_action.kind == ACTION_BALANCE ||
-	    config->malformed_action.bound || config->malformed_action.kind == ACTION_BALANCE)
+	if (config->non_ip_action.bound ||
+	    config->non_ip_action.kind == CUCKOOFLOW_ACTION_BALANCE ||
+	    config->malformed_action.bound ||
+	    config->malformed_action.kind == CUCKOOFLOW_ACTION_BALANCE)
 		return fail(message, -EINVAL,
 		            "non-IP and malformed packets have no flow; give them pass, drop or "
 		            "forward");
@@ -62,7 +70,7 @@ int engine_config_read(struct engine_config *config, const struct cuckooflow_con
 	kept->learn |= given->stateful;
 	kept->bidirectional |= given->stateful;
 	kept->workers += kept->workers == 0;
-	kept->ports = kept->ports ? kept->ports : ACTION_ANY_PORT;
+	kept->ports = kept->ports ? kept->ports : CUCKOOFLOW_ALL_PORTS;
 	if (kept->max_flows == 0)
 		kept->max_flows =
 			kept->capacity > MAX_FLOWS_DEFAULT ? kept->capacity : MAX_FLOWS_DEFAULT;

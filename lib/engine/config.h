@@ -10,10 +10,10 @@
 
 struct engine_config {
 	struct cuckooflow_config given; /* its texts are not kept */
-	struct action flow_action;
-	struct action default_action;
-	struct action non_ip_action;
-	struct action malformed_action;
+	struct cuckooflow_action flow_action;
+	struct cuckooflow_action default_action;
+	struct cuckooflow_action non_ip_action;
+	struct cuckooflow_action malformed_action;
 	struct key_options key_options;
 	struct decap decap;
 	int node;

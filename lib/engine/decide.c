@@ -1,26 +1,26 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "engine/decide.h"
 
-static struct action action_of(const struct classification *work, uint32_t decision)
+static struct cuckooflow_action action_of(const struct classification *work, uint32_t decision)
 {
 	return generation_action(work->generation, &work->worker->engine->table.decisions,
 	                         decision);
 }
 
-static void set_verdict(struct classification *work, unsigned place, struct action action,
-                        const struct flow_key *key)
+static void set_verdict(struct classification *work, unsigned place,
+                        struct cuckooflow_action action, const struct flow_key *key)
 {
 	const struct cuckooflow_burst *burst = work->burst;
 	uint64_t bit = (uint64_t)1 << place;
 
-	if (action.kind == ACTION_DROP) {
+	if (action.kind == CUCKOOFLOW_ACTION_DROP) {
 		classify_drop(work, bit);
-	} else if (action.kind == ACTION_BALANCE) {
+	} else if (action.kind == CUCKOOFLOW_ACTION_BALANCE) {
 		struct flow_key own = burst_key(&work->parsed, place);
 
 		work->verdicts[place] = (uint8_t)balance_port(action.ports, key ? key : &own);
 		work->forwarded |= bit;
-	} else if (action.kind == ACTION_FORWARD) {
+	} else if (action.kind == CUCKOOFLOW_ACTION_FORWARD) {
 		unsigned port = (unsigned)__builtin_ctz(action.ports);
 
 		/* The other direction of a two-way flow must not be sent back. */
@@ -31,9 +31,9 @@ static void set_verdict(struct classification *work, unsigned place, struct acti
 	}
 }
 
-void decide_by_action(struct classification *work, uint64_t places, struct action action)
+void decide_by_action(struct classification *work, uint64_t places, struct cuckooflow_action action)
 {
-	CUCKOO_FOR_EACH_BIT(i, action.kind == ACTION_PASS ? 0 : places)
+	CUCKOO_FOR_EACH_BIT(i, action.kind == CUCKOOFLOW_ACTION_PASS ? 0 : places)
 		set_verdict(work, i, action, NULL);
 }
 
@@ -53,7 +53,7 @@ void decide_packet(struct classification *work, unsigned place, uint32_t decisio
                    const struct flow_key *key, bool from_opener)
 {
 	const struct source_budgets *sources = work->worker->engine->source_budgets;
-	struct action action;
+	struct cuckooflow_action action;
 
 	work->decisions[place] = decision;
 	if (decision % DECISION_KINDS != DECISION_OTHER) {
@@ -65,7 +65,7 @@ void decide_packet(struct classification *work, unsigned place, uint32_t decisio
 	set_verdict(work, place, action, key);
 	if (!action_is_limited(&action) || is_exempt(work, place, decision))
 		return;
-	if (action.bound == BOUND_LIMIT) {
+	if (action.bound == CUCKOOFLOW_BOUND_LIMIT) {
 		work->sources[place] = 0;
 		work->limited |= (uint64_t)1 << place;
 	} else if (from_opener) {
@@ -98,15 +98,15 @@ void decide_count(struct classification *work, unsigned place, struct flow *flow
                   const struct flow_counter *counter, uint64_t time)
 {
 	const uint32_t decision = work->decisions[place];
-	const struct action action = decision % DECISION_KINDS == DECISION_OTHER
-	                                     ? action_of(work, decision)
-	                                     : (struct action){0};
+	const struct cuckooflow_action action = decision % DECISION_KINDS == DECISION_OTHER
+	                                                ? action_of(work, decision)
+	                                                : (struct cuckooflow_action){0};
 	const struct flow_packet packet = classify_packet_at(work, place, time);
 
 	if (unlikely(tcp_opens(packet.tcp_flags)))
-		flow_reopen(flow, counter, packet, action.bound == BOUND_CUTOFF);
+		flow_reopen(flow, counter, packet, action.bound == CUCKOOFLOW_BOUND_CUTOFF);
 	relaxed_store(flow_ingress_of(flow, packet.reverse), classify_ingress(work));
-	if (action.bound != BOUND_CUTOFF) {
+	if (action.bound != CUCKOOFLOW_BOUND_CUTOFF) {
 		flow_count(flow, counter, packet);
 	} else if (flow_count_in_order(flow, counter, packet, action.amount, action.in_bytes) >=
 	                   action.amount &&
@@ -132,12 +132,12 @@ void decide_hit(struct classification *work, unsigned place, struct flow *flow, 
 
 /* NULL for a source that has no place. */
 static budget_t *budget_of(const struct classification *work, unsigned place,
-                           const struct action *action, uint64_t now)
+                           const struct cuckooflow_action *action, uint64_t now)
 {
 	struct cuckooflow *engine = work->worker->engine;
 	uint32_t decision = work->decisions[place];
 
-	if (action->bound == BOUND_SOURCE_LIMIT)
+	if (action->bound == CUCKOOFLOW_BOUND_SOURCE_LIMIT)
 		return source_budgets_find(engine->source_budgets, work->sources[place], now);
 	if (decision & DECISION_LEARNED)
 		return &work->generation->deciders.budgets[decision_number(decision)];
@@ -149,7 +149,7 @@ void decide_limits(struct classification *work, uint64_t now)
 {
 	while (work->limited) {
 		const unsigned first = (unsigned)__builtin_ctzll(work->limited);
-		const struct action action = action_of(work, work->decisions[first]);
+		const struct cuckooflow_action action = action_of(work, work->decisions[first]);
 		budget_t *budget = budget_of(work, first, &action, now);
 		uint64_t together = 0;
 		uint64_t refused;

@@ -6,7 +6,8 @@
 #include "engine/batch.h"
 
 /* For packets that have no flow, and so an action with no bound. */
-void decide_by_action(struct classification *work, uint64_t places, struct action action);
+void decide_by_action(struct classification *work, uint64_t places,
+                      struct cuckooflow_action action);
 
 /*
  * Gives an IP packet a decision and its verdict, which decide_limits() may yet turn into a drop.

@@ -2,7 +2,7 @@
 /* The public calls that say what decides packets, and how many it has decided. */
 #include "engine/internal.h"
 
-static enum cuckooflow_source source_of(const struct policy *policy, uint32_t answer)
+static enum cuckooflow_decider_kind kind_of(const struct policy *policy, uint32_t answer)
 {
 	if (answer < POLICY_FIRST_RULE)
 		return answer == POLICY_FLOWS ? CUCKOOFLOW_BY_FLOW : CUCKOOFLOW_BY_BAN;
@@ -12,39 +12,35 @@ static enum cuckooflow_source source_of(const struct policy *policy, uint32_t an
 	return answer == policy_default(policy) ? CUCKOOFLOW_BY_DEFAULT : CUCKOOFLOW_BY_REMOVED;
 }
 
-const struct cuckooflow_explanation *cuckooflow_decider(struct cuckooflow *engine, uint32_t number)
+const struct cuckooflow_decider *cuckooflow_decider(struct cuckooflow *engine, uint32_t number)
 {
 	const struct generation *generation = engine_generation(engine, 0);
 	const struct policy *policy = &generation->policy;
-	struct cuckooflow_explanation *out = &engine->explanation;
+	struct cuckooflow_decider *out = &engine->explanation;
 	const struct rule *rule = policy_rule(policy, number);
 
 	if (number >= policy_answers(policy))
 		return NULL;
-	*out = (struct cuckooflow_explanation){
-		source_of(policy, number),
-		rule->action.kind == ACTION_NONE
-			? ""
-			: action_format(engine->explained_action, &rule->action),
-		rule->label, .line = rule->line, .decider = number};
-	if (out->source == CUCKOOFLOW_BY_RULE)
+	*out = (struct cuckooflow_decider){kind_of(policy, number), rule->action, rule->label,
+	                                   .line = rule->line, .number = number};
+	if (out->kind == CUCKOOFLOW_BY_RULE)
 		out->path = policy->rules_path;
-	else if (out->source == CUCKOOFLOW_BY_BLOCKLIST)
+	else if (out->kind == CUCKOOFLOW_BY_BLOCKLIST)
 		out->path =
 			blocklist_path(policy->blocklist, number - policy_first_blocklist(policy));
 	deciders_total(&generation->deciders, number, &out->packets, &out->bytes);
 	return out;
 }
 
-const struct cuckooflow_explanation *cuckooflow_explain(struct cuckooflow *engine,
-                                                        const struct cuckooflow_packet *given)
+const struct cuckooflow_decider *cuckooflow_explain(struct cuckooflow *engine,
+                                                    const struct cuckooflow_packet *given)
 {
 	const struct policy *policy = &engine_generation(engine, 0)->policy;
 	struct packet packet = {.bytes = given->length,
 	                        .tcp_flags = given->tcp_flags,
 	                        .is_fragment = given->is_fragment,
 	                        .port = (uint8_t)RTE_MIN(given->in_port, PORT_NUMBER_MAX)};
-	struct cuckooflow_explanation *out = &engine->explanation;
+	struct cuckooflow_decider *out = &engine->explanation;
 	struct blocklist_source listing;
 	const struct ban *ban;
 
@@ -54,7 +50,7 @@ const struct cuckooflow_explanation *cuckooflow_explain(struct cuckooflow *engin
 	cuckooflow_decider(engine, ban ? POLICY_BANS : policy_match_packet(policy, &packet));
 	if (ban && ban->label)
 		out->label = ban->label;
-	if (out->source == CUCKOOFLOW_BY_BLOCKLIST &&
+	if (out->kind == CUCKOOFLOW_BY_BLOCKLIST &&
 	    blocklist_find(policy->blocklist, &packet.key, &listing))
 		out->line = listing.line;
 	return out;

@@ -7,22 +7,20 @@
 #include "engine/records.h"
 #include "flow/outranking.h"
 
-#define KEY_PROBLEM \
-	"no packet has this key; give ip_version 4 or 6, ports only with a protocol that has " \
-	"them, and a zone only if the engine has zones"
-
-/* `action` is the room for what `settings` then points to. */
-static int read_settings(const char *action_text, const char *label, uint32_t ports,
-                         struct action *action, struct flow_settings *settings, char **message)
+static int read_settings(const struct cuckooflow_action *given, const char *label, uint32_t ports,
+                         struct flow_settings *settings, char **message)
 {
-	const char *problem = action_text ? action_parse(action_text, ports, action) : NULL;
+	const struct cuckooflow_action *action = given->kind ? given : NULL;
+	const char *problem = action ? cuckooflow_action_check(action, ports) : NULL;
+	char text[CUCKOOFLOW_ACTION_TEXT_SIZE];
 
 	if (problem)
-		return fail(message, -EINVAL, "action '%s' %s", action_text, problem);
+		return fail(message, -EINVAL, "action '%s' %s",
+		            cuckooflow_action_format(text, action), problem);
 	problem = label ? any_label_problem(label) : NULL;
 	if (problem)
 		return fail(message, -EINVAL, "the label %s", problem);
-	settings->action = action_text ? action : NULL;
+	settings->action = action;
 	settings->label = label;
 	return 0;
 }
@@ -31,7 +29,6 @@ int cuckooflow_add(struct cuckooflow *engine, const struct cuckooflow_key *given
                    const struct cuckooflow_settings *given, char **message)
 {
 	struct flow_settings settings = {.origin = CUCKOOFLOW_FROM_COMMAND};
-	struct action action;
 	struct flow_key key;
 	struct flow_ref ref;
 	int error;
@@ -40,8 +37,8 @@ int cuckooflow_add(struct cuckooflow *engine, const struct cuckooflow_key *given
 		return fail(message, -EINVAL, UNSIZED_PROBLEM);
 	if (!flow_key_from_public(&key, given_key, engine->config.key_options))
 		return fail(message, -EINVAL, KEY_PROBLEM);
-	error = read_settings(given->action, given->label, engine->config.given.ports, &action,
-	                      &settings, message);
+	error = read_settings(&given->action, given->label, engine->config.given.ports, &settings,
+	                      message);
 	if (error)
 		return error;
 	ref = flow_table_find(&engine->table, &key);
@@ -138,7 +135,7 @@ bool cuckooflow_walk(struct cuckooflow *engine, struct cuckooflow_walk *walk, si
  * flow does not say which. They are taken as real, unless only the other reading gives its action.
  */
 static bool was_portless(const struct cuckooflow *engine, const struct flow *flow,
-                         const struct action *action)
+                         const struct cuckooflow_action *action)
 {
 	struct packet packet = flow_first_packet(flow, engine->config.key_options);
 	struct policy policy = engine->first_policy->misses;
@@ -169,7 +166,6 @@ int cuckooflow_restore(struct cuckooflow *engine, const struct cuckooflow_flow *
 {
 	struct flow_table *table = &engine->table;
 	struct flow_settings settings = {.origin = saved->origin};
-	struct action action;
 	struct flow_key key;
 	struct flow_ref ref;
 	int error;
@@ -179,16 +175,16 @@ int cuckooflow_restore(struct cuckooflow *engine, const struct cuckooflow_flow *
 	if (!engine->first_policy)
 		return fail(message, -EINVAL, "the engine has started; restore flows before that");
 	if (!flow_key_from_public(&key, &saved->key, engine->config.key_options) ||
-	    !saved->action || (unsigned)saved->origin > CUCKOOFLOW_LEARNED ||
+	    !saved->action.kind || (unsigned)saved->origin > CUCKOOFLOW_LEARNED ||
 	    !traffic_adds_up(saved, table->config.bidirectional))
 		return fail(
 			message, -EINVAL,
 			"no such engine could have held this flow; give it as a walk described it");
 	/* The start gives all other flows new actions, from files that have been checked. */
-	error = read_settings(saved->action, saved->label,
+	error = read_settings(&saved->action, saved->label,
 	                      saved->origin == CUCKOOFLOW_FROM_COMMAND ? engine->config.given.ports
-	                                                               : ACTION_ANY_PORT,
-	                      &action, &settings, message);
+	                                                               : CUCKOOFLOW_ALL_PORTS,
+	                      &settings, message);
 	if (error)
 		return error;
 	forget(engine, flow_table_find(table, &key));
@@ -199,7 +195,7 @@ int cuckooflow_restore(struct cuckooflow *engine, const struct cuckooflow_flow *
 		if (!counters_restore(&table->counters, ref, saved) ||
 		    !ageing_set_ttl(&engine->ageing, ref, saved->ttl))
 			error = -ENOMEM;
-		ref.flow->portless = was_portless(engine, ref.flow, &action);
+		ref.flow->portless = was_portless(engine, ref.flow, &saved->action);
 	}
 	flow_table_maintain(table);
 	return conclude(message, error);

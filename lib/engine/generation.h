@@ -47,8 +47,9 @@ static inline const struct rule *generation_rule(const struct generation *genera
 }
 
 /* For any decision of this generation but DECISION_ABSENT. */
-static inline struct action generation_action(const struct generation *generation,
-                                              const struct decisions *decisions, uint32_t decision)
+static inline struct cuckooflow_action generation_action(const struct generation *generation,
+                                                         const struct decisions *decisions,
+                                                         uint32_t decision)
 {
 	return decision & DECISION_LEARNED ? generation_rule(generation, decision)->action
 	                                   : decision_action(decisions, decision);

@@ -130,11 +130,9 @@ struct cuckooflow {
 
 	/* What the calls return. */
 	struct cuckooflow_flow flow;
-	struct cuckooflow_explanation explanation;
+	struct cuckooflow_decider explanation;
 	struct cuckooflow_ban ban;
 	struct cuckooflow_stats stats;
-	char explained_action[ACTION_TEXT_SIZE];
-	char action_text[ACTION_TEXT_SIZE];
 	char decap_text[DECAP_TEXT_SIZE];
 };
 

@@ -84,7 +84,7 @@ bool match_syn_ends_flow(const struct cuckooflow *engine, const struct generatio
 	/* Only the opener is limited, and the SYN's sender must not escape that. */
 	return !connection_is_from_opener(state, reverse) &&
 	       generation_action(generation, &engine->table.decisions, fresh).bound ==
-	               BOUND_SOURCE_LIMIT;
+	               CUCKOOFLOW_BOUND_SOURCE_LIMIT;
 }
 
 enum syn_outcome match_syn(struct classification *work, unsigned place, const struct flow *flow,

@@ -16,10 +16,12 @@ engine_static = static_library(
     'flows.c',
     'hold_queue.c',
     'learn.c',
+    'link_types.c',
     'match.c',
     'message.c',
     'offline.c',
     'policy_files.c',
+    'policy_summary.c',
     'records.c',
     'stateful.c',
     'stats.c',
@@ -50,13 +52,15 @@ foreach part : ['eal', 'fib', 'hash', 'rcu', 'ring']
     engine_needs += '-lrte_' + part
 endforeach
 
-shared_library(
+# The soname changes whenever the ABI does, and the Debian package's name with it.
+engine_shared = shared_library(
     'cuckooflow',
     engine_sealed,
     dependencies: [dpdk, jansson, libm, nettle, text_deps, threads],
-    version: meson.project_version(),
+    soversion: 1,
     install: true,
 )
+libcuckooflow = declare_dependency(link_with: engine_shared, include_directories: lib_includes)
 static_library('cuckooflow', engine_sealed, install: true)
 install_headers('../include/cuckooflow.h')
 import('pkgconfig').generate(

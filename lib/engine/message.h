@@ -12,7 +12,7 @@ int fail(char **message, int error, const char *format, ...) PRINTF_LIKE(3, 4);
 /* The same with the usual words for `error`, or with no message for 0. */
 int conclude(char **message, int error);
 
-/* No release has had another size yet, so any other is unset, or comes from a newer header. */
+/* Under this soname each has had one size, so any other is unset, or from a newer header. */
 #define IS_SIZED(given) ((given)->size == sizeof(*(given)))
 #define UNSIZED_PROBLEM "a structure's size is not known to this library; set it to its sizeof"
 

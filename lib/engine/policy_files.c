@@ -13,43 +13,45 @@
 /* Each FIB may take one of DPDK's 32 heaps, and a reload or a diff holds two policies. */
 #define LIST_FIBS_MAX 8U
 
-static bool kept_enough(const struct cuckooflow_files *files, const char *path, uint64_t count,
-                        const uint64_t *before, size_t place, FILE *messages)
+/* `place` is the file's in `files->entries`. */
+static bool kept_enough(const struct cuckooflow_files *files, const char *path, size_t place,
+                        uint64_t count, FILE *messages)
 {
 	struct problems problems = {messages};
 
-	if (before)
-		file_check_shrinkage(path, before[place], count, files->least_kept, &problems);
+	if (!files->entries)
+		return true;
+	files->entries[place] = count;
+	if (files->entries_before)
+		file_check_shrinkage(path, files->entries_before[place], count, files->least_kept,
+		                     &problems);
 	return problems.count == 0;
 }
 
-/* `place` is the file's in `files->entries`. */
+/* `number` counts the blocklists and then the lists. */
 static bool check_feed(const struct blocklist_facts *facts, const struct cuckooflow_files *files,
-                       size_t place, FILE *messages)
+                       size_t number, FILE *messages)
 {
 	struct problems problems = {messages};
 
 	feed_check_whole(facts, &problems);
-	if (place < files->blocklists_count)
+	if (number < files->blocklists_count)
 		feed_warn_of_private_ranges(facts, &problems);
-	if (files->entries)
-		files->entries[place] = facts->entries;
-	return problems.count == 0 && kept_enough(files, facts->path, facts->entries,
-	                                          files->entries_before, place, messages);
+	return problems.count == 0 && kept_enough(files, facts->path, files->flows_count + number,
+	                                          facts->entries, messages);
 }
 
 /* Once all files have been read well, since a bad row is not counted. */
 static bool check_tables(const struct policy *policy, const struct cuckooflow_files *files,
                          FILE *messages)
 {
+	const size_t last = files->flows_count + files->blocklists_count + files->lists_count;
 	bool good = true;
 
+	for (size_t i = 0; files->entries && i < files->flows_count; i++)
+		good &= kept_enough(files, files->flows[i], i, files->entries[i], messages);
 	if (files->rules)
-		files->rows[files->flows_count] =
-			policy_first_blocklist(policy) - POLICY_FIRST_RULE;
-	for (size_t i = 0; i < files->flows_count + (files->rules != NULL); i++)
-		good &= kept_enough(files, i < files->flows_count ? files->flows[i] : files->rules,
-		                    files->rows[i], files->rows_before, i, messages);
+		good &= kept_enough(files, files->rules, last, policy->rules.count, messages);
 	return good;
 }
 
@@ -60,10 +62,6 @@ static bool read_lists(struct policy *policy, const struct cuckooflow_files *fil
 	unsigned fibs_left = LIST_FIBS_MAX;
 	bool good = true;
 
-	policy->lists = calloc(files->lists_count + 1, sizeof(void *));
-	if (!policy->lists)
-		return problem_no_memory(&(struct problems){messages},
-		                         files->rules ? files->rules : "");
 	for (size_t first = 0; first < files->lists_count; first++) {
 		const char *paths[RULE_LISTS_MAX];
 		size_t places[RULE_LISTS_MAX];
@@ -106,47 +104,56 @@ static void warn_of_unused_lists(const struct policy *policy, const struct cucko
 	}
 }
 
+static struct flow_list_options flow_options(const struct engine_config *config)
+{
+	return (struct flow_list_options){.default_action = config->flow_action,
+	                                  .ports = config->given.ports,
+	                                  .max_flows = config->given.max_flows,
+	                                  .bidirectional = config->given.bidirectional,
+	                                  .key_options = config->key_options};
+}
+
+static struct rules_options rule_options(const struct engine_config *config,
+                                         const char *const names[], size_t count)
+{
+	return (struct rules_options){config->given.ports,
+	                              {config->key_options, names, count},
+	                              config->given.learn,
+	                              config->node};
+}
+
 static bool read_flows(struct flow_list *list, const struct engine_config *config,
                        const struct cuckooflow_files *files, FILE *messages)
 {
-	const struct cuckooflow_config *given = &config->given;
-	struct flow_list_options flows = {.default_action = config->flow_action,
-	                                  .ports = given->ports,
-	                                  .max_flows = given->max_flows,
-	                                  .stream = files->flows_stream,
-	                                  .bidirectional = given->bidirectional,
-	                                  .key_options = config->key_options,
-	                                  .needs_action_column =
-	                                          files->needs_actions && !files->action,
-	                                  .entries = files->rows,
-	                                  .gives_action = files->action != NULL,
-	                                  .gives_ttl = files->ttl != NULL};
-	const char *bad_action =
-		files->action ? action_parse(files->action, given->ports, &flows.default_action)
-			      : NULL;
-	const char *bad_ttl = files->ttl ? parse_ttl(files->ttl, &flows.default_ttl) : NULL;
+	struct flow_list_options flows = flow_options(config);
+	char text[CUCKOOFLOW_ACTION_TEXT_SIZE];
+	const char *problem;
 
-	if (bad_action)
-		write_line(messages, "action '%s' %s", files->action, bad_action);
-	if (bad_ttl)
-		write_line(messages, "ttl '%s' %s", files->ttl, bad_ttl);
-	return flow_list_read(list, files->flows, files->flows_count, &flows, messages) &&
-	       !bad_action && !bad_ttl;
+	flows.stream = files->flows_stream;
+	flows.entries = files->entries;
+	flows.gives_action = files->action.kind != CUCKOOFLOW_ACTION_NONE;
+	flows.needs_action_column = files->needs_actions && !flows.gives_action;
+	flows.default_action = flows.gives_action ? files->action : flows.default_action;
+	flows.gives_ttl = files->has_ttl;
+	flows.default_ttl = files->has_ttl ? ttl_seconds(files->ttl) : 0;
+	problem = cuckooflow_action_check(&flows.default_action, flows.ports);
+	if (problem)
+		write_line(messages, "action '%s' %s",
+		           cuckooflow_action_format(text, &files->action), problem);
+	return flow_list_read(list, files->flows, files->flows_count, &flows, messages) && !problem;
 }
 
 /* One bad file does not hide what is wrong with the next. */
 static bool read_files(struct cuckooflow_policy *policy, const struct engine_config *config,
                        const struct cuckooflow_files *files, FILE *messages)
 {
-	const struct cuckooflow_config *given = &config->given;
 	const char *names[RULE_LISTS_MAX];
-	struct rules_options rules = {
-		given->ports, {config->key_options, names}, given->learn, config->node};
+	struct rules_options rules;
 	struct policy *misses = &policy->misses;
 	bool good = read_flows(&policy->flows, config, files, messages);
 
 	good = read_lists(misses, files, config->node, names, messages) && good;
-	rules.patterns.list_count = misses->list_count;
+	rules = rule_options(config, names, misses->list_count);
 	if (files->rules)
 		good = rules_load(&misses->rules, files->rules, &rules, messages) && good;
 	if (files->blocklists_count > 0) {
@@ -158,73 +165,160 @@ static bool read_files(struct cuckooflow_policy *policy, const struct engine_con
 	for (size_t i = 0; misses->blocklist && i < files->blocklists_count; i++)
 		good = check_feed(blocklist_facts(misses->blocklist, i), files, i, messages) &&
 		       good;
-	good = good && (!files->rows || check_tables(misses, files, messages));
+	good = good && check_tables(misses, files, messages);
 	if (good && files->lists_count > 0)
 		warn_of_unused_lists(misses, files, names, messages);
 	return good;
 }
 
-/* All zero if the size is that of no release. */
-static struct cuckooflow_files in_full(const struct cuckooflow_files *given)
+static bool build_parts(struct cuckooflow_policy *policy, const struct engine_config *config,
+                        const struct cuckooflow_parts *parts, FILE *messages)
 {
-	struct cuckooflow_files files = {0};
+	const struct flow_list_options flows = flow_options(config);
+	const char *names[RULE_LISTS_MAX];
+	struct rules_options rules = rule_options(config, names, parts->lists_count);
+	struct policy *misses = &policy->misses;
+	unsigned fibs_left = LIST_FIBS_MAX;
+	bool good =
+		flow_list_build(&policy->flows, parts->flows, parts->flows_count, &flows, messages);
 
-	if (IS_SIZED(given) || given->size == offsetof(struct cuckooflow_files, rows))
-		memcpy(&files, given, given->size);
-	return files;
+	for (size_t i = 0; i < parts->lists_count; i++) {
+		names[misses->list_count++] = parts->lists[i].name;
+		misses->lists[i] =
+			blocklist_build(&parts->lists[i], 1, config->node, &fibs_left, messages);
+		good = misses->lists[i] && good;
+	}
+	rules.given = parts->rules;
+	rules.given_count = parts->rules_count;
+	if (parts->rules_count > 0)
+		good = rules_load(&misses->rules, misses->rules_path, &rules, messages) && good;
+	if (parts->blocklists_count == 0)
+		return good;
+	misses->blocklist = blocklist_build(parts->blocklists, parts->blocklists_count,
+	                                    config->node, &(unsigned){FAMILY_COUNT}, messages);
+	return misses->blocklist && good;
+}
+
+static int check_list_counts(size_t lists, size_t blocklists, char **message)
+{
+	if (lists > RULE_LISTS_MAX || blocklists > BLOCKLIST_FILES_MAX)
+		return fail(message, -EINVAL,
+		            "there are too many lists; give at most 255 named ones, and 4,096 "
+		            "blocklists");
+	if (lists + blocklists > 0 && !eal_is_running())
+		return fail(message, -EINVAL, "lists and blocklists" NEEDS_DPDK);
+	return 0;
 }
 
 static int check_files(const struct cuckooflow_files *files, char **message)
 {
-	if (files->size == 0)
+	if (!IS_SIZED(files))
 		return fail(message, -EINVAL, UNSIZED_PROBLEM);
 	if (files->flows_count > UINT16_MAX || (files->flows_stream && files->flows_count != 1))
 		return fail(
 			message, -EINVAL,
 			"flows_count is out of range; give 1 with a stream, and at most 65,535");
-	if (files->lists_count > RULE_LISTS_MAX || files->blocklists_count > BLOCKLIST_FILES_MAX)
-		return fail(message, -EINVAL,
-		            "there are too many lists; give at most 255 named ones, and 4,096 "
-		            "blocklists");
 	if (files->least_kept > 100)
 		return fail(message, -EINVAL, "least_kept is a percentage; give 0 to 100");
-	if ((files->blocklists_count > 0 || files->lists_count > 0) && !eal_is_running())
-		return fail(message, -EINVAL, "lists and blocklists" NEEDS_DPDK);
-	return 0;
+	return check_list_counts(files->lists_count, files->blocklists_count, message);
+}
+
+static bool have_own_names(const struct cuckooflow_addresses lists[], size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!lists[i].name)
+			return false;
+		for (size_t k = 0; k < i; k++) {
+			if (strcmp(lists[i].name, lists[k].name) == 0)
+				return false;
+		}
+	}
+	return true;
+}
+
+static int check_parts(const struct cuckooflow_parts *parts, char **message)
+{
+	int error = IS_SIZED(parts) ? check_list_counts(parts->lists_count, parts->blocklists_count,
+	                                                message)
+	                            : fail(message, -EINVAL, UNSIZED_PROBLEM);
+
+	if (!error && !(have_own_names(parts->lists, parts->lists_count) &&
+	                have_own_names(parts->blocklists, parts->blocklists_count)))
+		return fail(message, -EINVAL,
+		            "a list has no name, or another's; give each its own");
+	return error;
+}
+
+/* A policy while it is filled, and what is said about it. */
+struct draft {
+	struct cuckooflow_policy *policy;
+	FILE *messages;
+	char *text;
+	size_t size;
+};
+
+static int draft_open(struct draft *draft, const char *rules_path, size_t lists, char **message)
+{
+	struct cuckooflow_policy *policy = calloc(1, sizeof(*policy));
+
+	*draft = (struct draft){policy};
+	if (policy && (policy->misses.lists = calloc(lists + 1, sizeof(void *))) &&
+	    (!rules_path || (policy->misses.rules_path = strdup(rules_path))) &&
+	    (draft->messages = open_memstream(&draft->text, &draft->size)))
+		return 0;
+	cuckooflow_policy_free(policy);
+	conclude(message, -ENOMEM);
+	return -ENOMEM;
+}
+
+static int draft_close(struct draft *draft, bool good, struct cuckooflow_policy **policy,
+                       char **message)
+{
+	if (good)
+		*policy = draft->policy;
+	else
+		cuckooflow_policy_free(draft->policy);
+	fclose(draft->messages);
+	if (draft->text && draft->size > 0) /* without the last line's end */
+		fail(message, 0, "%.*s", (int)draft->size - 1, draft->text);
+	free(draft->text);
+	return good ? 0 : -EINVAL;
 }
 
 int cuckooflow_policy_read(const struct cuckooflow_config *config,
-                           const struct cuckooflow_files *named, struct cuckooflow_policy **policy,
+                           const struct cuckooflow_files *files, struct cuckooflow_policy **policy,
                            char **message)
 {
-	const struct cuckooflow_files whole = in_full(named);
-	const struct cuckooflow_files *files = &whole;
-	struct cuckooflow_policy *made = calloc(1, sizeof(*made));
 	struct engine_config checked;
-	FILE *messages = NULL;
-	char *text = NULL;
-	size_t size = 0;
+	struct draft draft;
 	int error = engine_config_read(&checked, config, message);
 
 	*policy = NULL;
 	error = error ? error : check_files(files, message);
-	if (!error && made && (!files->rules || (made->misses.rules_path = strdup(files->rules))))
-		messages = open_memstream(&text, &size);
-	if (!messages) {
-		if (files->flows_stream)
-			fclose(files->flows_stream);
-		cuckooflow_policy_free(made);
-		return error ? error : conclude(message, -ENOMEM);
-	}
-	if (read_files(made, &checked, files, messages))
-		*policy = made;
-	else
-		cuckooflow_policy_free(made);
-	fclose(messages);
-	if (text && size > 0)
-		fail(message, 0, "%.*s", (int)size - 1, text); /* without the last line's end */
-	free(text);
-	return *policy ? 0 : -EINVAL;
+	error = error ? error : draft_open(&draft, files->rules, files->lists_count, message);
+	if (error && IS_SIZED(files) && files->flows_stream)
+		fclose(files->flows_stream);
+	return error ? error
+	             : draft_close(&draft,
+	                           read_files(draft.policy, &checked, files, draft.messages),
+	                           policy, message);
+}
+
+int cuckooflow_policy_build(const struct cuckooflow_config *config,
+                            const struct cuckooflow_parts *parts, struct cuckooflow_policy **policy,
+                            char **message)
+{
+	struct engine_config checked;
+	struct draft draft;
+	int error = engine_config_read(&checked, config, message);
+
+	*policy = NULL;
+	error = error ? error : check_parts(parts, message);
+	error = error ? error : draft_open(&draft, "rules", parts->lists_count, message);
+	return error ? error
+	             : draft_close(&draft,
+	                           build_parts(draft.policy, &checked, parts, draft.messages),
+	                           policy, message);
 }
 
 void cuckooflow_policy_free(struct cuckooflow_policy *policy)

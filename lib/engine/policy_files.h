@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What cuckooflow_policy_read() gives: files, read and checked before any of them takes effect. */
+/* A policy that was read or built: checked as a whole before any of it takes effect. */
 #ifndef ENGINE_POLICY_FILES_H
 #define ENGINE_POLICY_FILES_H
 

@@ -10,7 +10,6 @@ static void describe_settings(struct cuckooflow *engine, const struct flow *flow
 	const struct generation *generation = engine_generation(engine, 0);
 	struct flow_key key = flow_key_shown(flow, engine->config.key_options);
 	const struct ban *ban = NULL;
-	struct action action;
 
 	/* A flow that a changeover removes ends with the decision that it had before. If that is
 	 * learned, the changeover was no reload, and has kept the policy. */
@@ -19,13 +18,10 @@ static void describe_settings(struct cuckooflow *engine, const struct flow *flow
 	if (decision & DECISION_LEARNED && !ban_set_is_empty(&engine->bans))
 		ban = ban_set_covering(&engine->bans, &key);
 	decision = ban ? generation_decision(generation, POLICY_BANS) : decision;
-	action = generation_action(generation, decisions, decision);
 	out->size = sizeof(*out);
 	flow_key_to_public(&out->key, &key);
 	out->origin = flow->origin;
-	out->action = decision % DECISION_KINDS == DECISION_OTHER
-	                      ? action_format(engine->action_text, &action)
-	                      : action_kind_name(action.kind);
+	out->action = generation_action(generation, decisions, decision);
 	out->label = decision & DECISION_LEARNED ? generation_rule(generation, decision)->label
 	                                         : decision_label(decisions, decision);
 	out->label = ban && ban->label ? ban->label : out->label;

@@ -18,7 +18,7 @@ static void relate(struct classification *work, unsigned place, const struct flo
 	_Alignas(64) struct flow_key keys[BATCH_MAX];
 	uint32_t decisions[BATCH_MAX];
 	void *flows[BATCH_MAX];
-	struct action action;
+	struct cuckooflow_action action;
 	struct flow *flow;
 
 	keys[0] = flow_key_canonical(quote);
@@ -32,7 +32,7 @@ static void relate(struct classification *work, unsigned place, const struct flo
 	              connection_is_from_opener(relaxed_load(&flow->connection),
 	                                        flow_key_is_canonical(quote)));
 	action = generation_action(work->generation, &engine->table.decisions, decisions[0]);
-	if (action.bound == BOUND_CUTOFF &&
+	if (action.bound == CUCKOOFLOW_BOUND_CUTOFF &&
 	    flow_connection_count(flow, true, action.in_bytes) >= action.amount) {
 		work->cut_off |= bit;
 		classify_drop(work, bit);

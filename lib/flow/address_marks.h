@@ -6,7 +6,7 @@
 #ifndef FLOW_ADDRESS_MARKS_H
 #define FLOW_ADDRESS_MARKS_H
 
-#include "policy/prefix.h"
+#include "packet/prefix.h"
 
 /* All zero is a filter that is not kept, and rules nothing out. */
 struct address_marks {

@@ -95,7 +95,7 @@ static int intern(struct decisions *decisions, const struct decision_key *key, c
 	return 0;
 }
 
-int decision_make(struct decisions *decisions, struct action action, const char *label,
+int decision_make(struct decisions *decisions, struct cuckooflow_action action, const char *label,
                   const struct flow_key *flow, uint32_t *word)
 {
 	struct decision_key key = {.content.action = action, .kind = decision_kind_of(&action)};

@@ -38,7 +38,7 @@ enum {
 
 /* All that workers read of a decision. */
 union decision_content {
-	struct action action;
+	struct cuckooflow_action action;
 	uint32_t by_generation[2]; /* even and odd */
 };
 
@@ -61,7 +61,7 @@ bool decisions_init(struct decisions *decisions);
 void decisions_free(struct decisions *decisions);
 
 /* These two give a word that the caller holds, or fail with -ENOMEM and leave `*word` alone. */
-int decision_make(struct decisions *decisions, struct action action, const char *label,
+int decision_make(struct decisions *decisions, struct cuckooflow_action action, const char *label,
                   const struct flow_key *key, uint32_t *word);
 /* If the two are the same, there is no need of a transition. */
 int decision_make_transition(struct decisions *decisions, const uint32_t by_generation[2],
@@ -81,11 +81,11 @@ static inline uint32_t decision_number(uint32_t word)
 	return word >> DECISION_NUMBER_SHIFT;
 }
 
-static inline unsigned decision_kind_of(const struct action *action)
+static inline unsigned decision_kind_of(const struct cuckooflow_action *action)
 {
 	if (action->bound || action->ports)
 		return DECISION_OTHER;
-	return action->kind == ACTION_PASS ? DECISION_PASS : DECISION_DROP;
+	return action->kind == CUCKOOFLOW_ACTION_PASS ? DECISION_PASS : DECISION_DROP;
 }
 
 static inline struct decision_cell *decision_cell(const struct decisions *decisions, uint32_t word)
@@ -103,12 +103,14 @@ static inline uint32_t decision_in(const struct decisions *decisions, uint32_t w
 }
 
 /* For what decision_in() gave, unless that is DECISION_ABSENT or learned. */
-static inline struct action decision_action(const struct decisions *decisions, uint32_t word)
+static inline struct cuckooflow_action decision_action(const struct decisions *decisions,
+                                                       uint32_t word)
 {
 	if (word % DECISION_KINDS == DECISION_OTHER)
 		return decision_cell(decisions, word)->content.action;
-	return (struct action){.kind = word % DECISION_KINDS == DECISION_DROP ? ACTION_DROP
-	                                                                      : ACTION_PASS};
+	return (struct cuckooflow_action){.kind = word % DECISION_KINDS == DECISION_DROP
+	                                                  ? CUCKOOFLOW_ACTION_DROP
+	                                                  : CUCKOOFLOW_ACTION_PASS};
 }
 
 #endif

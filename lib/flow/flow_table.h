@@ -72,7 +72,7 @@ struct flow_table {
 /* What to give a flow. */
 struct flow_settings {
 	/* Neither may be NULL for a flow with a learned decision, nor the action for a new one. */
-	const struct action *action; /* NULL keeps it */
+	const struct cuckooflow_action *action; /* NULL keeps it */
 	const char *label; /* NULL keeps it, and "" removes it */
 	enum cuckooflow_origin origin;
 };

@@ -2,12 +2,12 @@
 #include "formats/blocklist_file.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "formats/feed_checks.h"
 #include "formats/feed_json.h"
 #include "formats/feed_lines.h"
 #include "formats/json_reader.h"
+#include "text/list_path.h"
 
 struct loading {
 	struct blocklist *list;
@@ -15,18 +15,6 @@ struct loading {
 	struct listed_prefix entry;
 	int error;
 };
-
-const char *blocklist_file_name(const char *given, char file[PATH_MAX])
-{
-	if (access(given, F_OK) == 0 || snprintf(file, PATH_MAX, "%s", given) >= PATH_MAX)
-		return given;
-	for (char *hash; (hash = strrchr(file, '#'));) {
-		*hash = '\0';
-		if (access(file, F_OK) == 0)
-			return file;
-	}
-	return given;
-}
 
 /* Splits what follows the # in place. */
 static bool choose(struct feed *feed, char *paths)
@@ -60,16 +48,28 @@ static bool add_prefix(void *context, const struct prefix *prefix, uint32_t line
 	return loading->error == 0;
 }
 
-/* Returns as blocklist_add() does. */
+static int report_if_full(const struct loading *loading, struct problems *problems)
+{
+	const bool is_host = prefix_is_host(&loading->entry.prefix);
+	char limit[COUNT_TEXT_SIZE];
+
+	if (loading->error == -ENOSPC)
+		problem_at(problems, loading->facts->path, loading->entry.line,
+		           "the blocklists have more than %s %s of one family; load shorter lists",
+		           format_count(limit, is_host ? BLOCKLIST_HOSTS_MAX : PREFIX_SET_MAX),
+		           is_host ? "hosts" : "prefixes");
+	return loading->error;
+}
+
+/* These two return as blocklist_add() does. */
 static int read_file(struct blocklist *list, const char *path, uint32_t number,
                      struct problems *problems)
 {
 	struct loading loading = {list, blocklist_facts(list, number), {.file = number}};
 	struct feed feed = {.add = add_prefix, .context = &loading};
-	char limit[COUNT_TEXT_SIZE];
 	char paths[PATH_MAX];
 	char file[PATH_MAX];
-	const char *name = blocklist_file_name(path, file);
+	const char *name = list_file_name(path, file);
 
 	snprintf(paths, sizeof(paths), "%s", path + strlen(name));
 	if (*paths && !choose(&feed, paths + 1)) {
@@ -84,19 +84,30 @@ static int read_file(struct blocklist *list, const char *path, uint32_t number,
 	line_reader_close(&feed.lines);
 	loading.facts->entries = feed.entries;
 	loading.facts->cut_line = feed.cut_line;
-	if (loading.error == -ENOSPC) {
-		bool is_host = prefix_is_host(&loading.entry.prefix);
-
-		problem_at(problems, path, loading.entry.line,
-		           "the blocklists have more than %s %s of one family; load shorter lists",
-		           format_count(limit, is_host ? BLOCKLIST_HOSTS_MAX : PREFIX_SET_MAX),
-		           is_host ? "hosts" : "prefixes");
-	}
-	return loading.error;
+	return report_if_full(&loading, problems);
 }
 
-struct blocklist *blocklist_load(const char *const paths[], size_t count, int node,
-                                 unsigned *fibs_left, FILE *messages)
+static int add_addresses(struct blocklist *list, const struct cuckooflow_addresses *part,
+                         uint32_t number, struct problems *problems)
+{
+	struct loading loading = {list, blocklist_facts(list, number), {.file = number}};
+
+	for (size_t i = 0; i < part->count && !loading.error; i++) {
+		struct prefix prefix;
+
+		if (prefix_from_public(&prefix, &part->prefixes[i]))
+			add_prefix(&loading, &prefix, (uint32_t)i + 1);
+		else
+			problem_at(problems, part->name, (uint32_t)i + 1,
+			           "this is no prefix; give ip_version 4 or 6, and a length that "
+			           "fits");
+	}
+	return report_if_full(&loading, problems);
+}
+
+/* With `parts`, the paths only name them. */
+static struct blocklist *make(const char *const paths[], const struct cuckooflow_addresses parts[],
+                              size_t count, int node, unsigned *fibs_left, FILE *messages)
 {
 	struct problems problems = {messages};
 	struct blocklist *list = blocklist_create(paths, count, node);
@@ -105,7 +116,8 @@ struct blocklist *blocklist_load(const char *const paths[], size_t count, int no
 
 	for (uint32_t i = 0; !error && i < count; i++) {
 		path = paths[i];
-		error = read_file(list, path, i, &problems);
+		error = parts ? add_addresses(list, &parts[i], i, &problems)
+		              : read_file(list, path, i, &problems);
 	}
 	if (!error && problems.count == 0 && !blocklist_seal(list, fibs_left))
 		error = -ENOMEM;
@@ -118,4 +130,20 @@ struct blocklist *blocklist_load(const char *const paths[], size_t count, int no
 		return list;
 	blocklist_free(list);
 	return NULL;
+}
+
+struct blocklist *blocklist_load(const char *const paths[], size_t count, int node,
+                                 unsigned *fibs_left, FILE *messages)
+{
+	return make(paths, NULL, count, node, fibs_left, messages);
+}
+
+struct blocklist *blocklist_build(const struct cuckooflow_addresses parts[], size_t count, int node,
+                                  unsigned *fibs_left, FILE *messages)
+{
+	const char *names[BLOCKLIST_FILES_MAX] = {NULL};
+
+	for (size_t i = 0; i < count; i++)
+		names[i] = parts[i].name;
+	return make(names, parts, count, node, fibs_left, messages);
 }

@@ -3,8 +3,8 @@
 #ifndef FORMATS_FEED_H
 #define FORMATS_FEED_H
 
-#include "formats/line_reader.h"
-#include "formats/prefix_text.h"
+#include "packet/prefix_text.h"
+#include "text/line_reader.h"
 
 #define FEED_CHOICES_MAX 64U
 

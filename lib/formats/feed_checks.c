@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "formats/feed_checks.h"
 
-#include "formats/prefix_text.h"
+#include "packet/prefix_text.h"
 
 /* In a shorter file, an ordinary edit may remove a large share. */
 #define SHRINK_JUDGED_FROM 100U

@@ -3,8 +3,8 @@
 #ifndef FORMATS_FEED_CHECKS_H
 #define FORMATS_FEED_CHECKS_H
 
-#include "formats/problems.h"
 #include "policy/blocklist.h"
+#include "text/problems.h"
 
 /* The mask of the private ranges that the prefix covers whole. */
 unsigned private_ranges_in(const struct prefix *prefix);

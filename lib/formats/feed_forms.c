@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "formats/prefix_text.h"
+#include "packet/prefix_text.h"
 #include "text/text.h"
 
 #define TOR_ADDRESS "ExitAddress "

@@ -5,13 +5,13 @@
 
 #include "packet/key.h"
 #include "policy/action.h"
+#include "text/text.h"
 
-#define LABEL_BYTES_MAX 255U
 #define FLOW_ROWS_STEP 32768U /* the least by which a list grows or shrinks */
 
 struct flow_row {
 	struct flow_key key; /* canonical, if the list is bidirectional; see flow_row_key() */
-	struct action action;
+	struct cuckooflow_action action;
 	uint32_t ttl; /* seconds; 0 is never */
 	uint32_t label; /* see flow_list_label() */
 	uint32_t line;

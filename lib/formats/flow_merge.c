@@ -20,7 +20,7 @@ static void combine(struct flow_row *kept, const struct flow_row *later)
 
 static void merge_row(struct merge *merge, struct flow_row *kept, const struct flow_row *later)
 {
-	char actions[2][ACTION_TEXT_SIZE];
+	char actions[2][CUCKOOFLOW_ACTION_TEXT_SIZE];
 
 	if (kept->from_records && kept->file == later->file)
 		*kept = *later;
@@ -28,9 +28,9 @@ static void merge_row(struct merge *merge, struct flow_row *kept, const struct f
 		problem_at(
 			merge->problems, merge->paths[later->file], later->line,
 			"this flow has action %s here, but %s at %s:%u; keep one of the two rows",
-			action_format(actions[0], &later->action),
-			action_format(actions[1], &kept->action), merge->paths[kept->file],
-			kept->line);
+			cuckooflow_action_format(actions[0], &later->action),
+			cuckooflow_action_format(actions[1], &kept->action),
+			merge->paths[kept->file], kept->line);
 	else
 		combine(kept, later);
 	merge->list->repeats++;

@@ -4,7 +4,7 @@
 #define FORMATS_FLOW_MERGE_H
 
 #include "formats/flow_list.h"
-#include "formats/problems.h"
+#include "text/problems.h"
 
 /*
  * Sorts the list, leaves one row for each flow, and reports rows that disagree. `across_files` is

@@ -4,6 +4,7 @@
 #include <cuckoo/table.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "formats/flow_merge.h"
 #include "formats/table_file.h"
@@ -32,27 +33,6 @@ struct reading {
 	struct warnings warned;
 	bool gave_up;
 };
-
-const char *label_problem(const char *label)
-{
-	return strlen(label) > LABEL_BYTES_MAX ? "is longer than 255 bytes; shorten it" : NULL;
-}
-
-const char *any_label_problem(const char *label)
-{
-	return is_utf8(label, strlen(label)) ? label_problem(label) : "is not UTF-8; convert it";
-}
-
-const char *parse_ttl(const char *text, uint32_t *seconds)
-{
-	uint64_t number = 0;
-
-	if (*text && (!parse_duration(text, UINT32_MAX, &number) || strchr(text, 'M')))
-		return "is not a ttl; give whole seconds, a duration such as 10m or 2h, or 0 for "
-		       "never";
-	*seconds = (uint32_t)number;
-	return NULL;
-}
 
 static bool out_of_memory(struct reading *reading)
 {
@@ -165,6 +145,8 @@ static bool append(struct reading *reading, struct flow_row *flow, const char *l
 {
 	struct flow_list *list = reading->list;
 
+	flow->reversed = reading->options->bidirectional && !flow_key_is_canonical(&flow->key);
+	flow->key = flow_row_key(flow);
 	if (!make_room(reading) || (*label && !store_label(reading, label)))
 		return false;
 	flow->label = *label ? reading->last_label : 0;
@@ -192,8 +174,8 @@ static const char *parse_settings(const struct reading *reading, const struct ta
 		       "or "
 		       "give --flow-action";
 	if (*row->values[COLUMN_ACTION])
-		problem = action_parse(row->values[COLUMN_ACTION], reading->options->ports,
-		                       &flow->action);
+		problem = cuckooflow_action_parse(row->values[COLUMN_ACTION],
+		                                  reading->options->ports, &flow->action);
 	if (problem)
 		return problem;
 	*column = COLUMN_TTL;
@@ -257,8 +239,6 @@ static bool on_row(void *context, const struct table_row *row)
 	if (row->is_zeek && flow.key.has_icmp_type &&
 	    icmp_counterpart(flow.key.proto, flow.key.sport) == flow.key.dport)
 		flow.key.dport = 0;
-	flow.reversed = reading->options->bidirectional && !flow_key_is_canonical(&flow.key);
-	flow.key = flow_row_key(&flow);
 	return append(reading, &flow, row->values[COLUMN_LABEL]);
 }
 
@@ -279,7 +259,7 @@ static bool on_header(void *context, const struct table_row *header)
 static void count_actions(struct reading *reading, const char *path)
 {
 	struct cuckoo_table_config config =
-		cuckoo_table_defaults(sizeof(struct action), 0, ACTIONS_MAX);
+		cuckoo_table_defaults(sizeof(struct cuckooflow_action), 0, ACTIONS_MAX);
 	const struct flow_list *list = reading->list;
 	struct cuckoo_table *actions = NULL;
 	int error = list->count > ACTIONS_MAX ? cuckoo_table_create(&config, &actions) : 0;
@@ -294,6 +274,19 @@ static void count_actions(struct reading *reading, const char *path)
 		           "the flows have more than 65,535 different actions; use fewer");
 	else if (error == -ENOMEM)
 		out_of_memory(reading);
+}
+
+static bool finish(struct reading *reading)
+{
+	struct flow_list *list = reading->list;
+
+	if (reading->gave_up)
+		return false;
+	for (size_t i = 0; i < list->count; i++)
+		list->family_counts[list->rows[i].key.family]++;
+	if (reading->problems.count == 0)
+		count_actions(reading, reading->paths[reading->file]);
+	return reading->problems.count == 0;
 }
 
 bool flow_list_read(struct flow_list *list, const char *const paths[], size_t path_count,
@@ -316,11 +309,49 @@ bool flow_list_read(struct flow_list *list, const char *const paths[], size_t pa
 		if (!reading.gave_up && (i + 1 == path_count || list->count > options->max_flows))
 			merge_down_to(&reading, options->max_flows, true);
 	}
-	if (reading.gave_up)
-		return false;
-	for (size_t i = 0; i < list->count; i++)
-		list->family_counts[list->rows[i].key.family]++;
-	if (reading.problems.count == 0)
-		count_actions(&reading, paths[path_count - 1]);
-	return reading.problems.count == 0;
+	return finish(&reading);
+}
+
+uint32_t ttl_seconds(uint64_t micros)
+{
+	return (uint32_t)MIN(micros / MICROS_PER_SECOND + (micros % MICROS_PER_SECOND != 0),
+	                     UINT32_MAX);
+}
+
+static void take_flow(struct reading *reading, const struct cuckooflow_policy_flow *given,
+                      uint32_t line)
+{
+	const struct flow_list_options *options = reading->options;
+	const bool gives_action = given->action.kind != CUCKOOFLOW_ACTION_NONE;
+	struct flow_row flow = {.action = gives_action ? given->action : options->default_action,
+	                        .ttl = ttl_seconds(given->ttl),
+	                        .line = line,
+	                        .gives_action = gives_action,
+	                        .gives_ttl = true};
+	const char *label = given->label ? given->label : "";
+	const char *bad_action = cuckooflow_action_check(&flow.action, options->ports);
+	const char *bad_label = any_label_problem(label);
+
+	if (!flow_key_from_public(&flow.key, &given->key, options->key_options))
+		problem_at(&reading->problems, *reading->paths, line, KEY_PROBLEM);
+	else if (bad_action || bad_label)
+		problem_at(&reading->problems, *reading->paths, line, "the %s %s",
+		           bad_action ? "action" : "label", bad_action ? bad_action : bad_label);
+	else
+		append(reading, &flow, label);
+}
+
+bool flow_list_build(struct flow_list *list, const struct cuckooflow_policy_flow flows[],
+                     size_t count, const struct flow_list_options *options, FILE *messages)
+{
+	struct reading reading = {list, options, &(const char *){"flows"}, .problems = {messages}};
+
+	*list = (struct flow_list){0};
+	if (count == 0)
+		return true;
+	store_label(&reading, "");
+	for (size_t i = 0; i < count && !reading.gave_up; i++)
+		take_flow(&reading, &flows[i], (uint32_t)i + 1);
+	return !reading.gave_up && merge_down_to(&reading, options->max_flows, true) &&
+	       finish(&reading);
 }

@@ -7,8 +7,12 @@
 
 #include "formats/flow_list.h"
 
+#define KEY_PROBLEM \
+	"no packet has this key; give ip_version 4 or 6, ports only with a protocol that has " \
+	"them, and a zone only if the engine has zones"
+
 struct flow_list_options {
-	struct action default_action;
+	struct cuckooflow_action default_action;
 	uint32_t ports; /* the mask of those that actions may name */
 	size_t max_flows;
 	FILE *stream; /* if set, the one path only names this, which is read and closed */
@@ -25,9 +29,11 @@ struct flow_list_options {
 bool flow_list_read(struct flow_list *list, const char *const paths[], size_t path_count,
                     const struct flow_list_options *options, FILE *messages);
 
-/* These return NULL, or what is wrong, in words that follow the value. */
-const char *parse_ttl(const char *text, uint32_t *seconds);
-const char *label_problem(const char *label);
-const char *any_label_problem(const char *label); /* it need not be known to be UTF-8 */
+/* The same for flows in memory. */
+bool flow_list_build(struct flow_list *list, const struct cuckooflow_policy_flow flows[],
+                     size_t count, const struct flow_list_options *options, FILE *messages);
+
+/* Rounded up to the seconds that a row has. */
+uint32_t ttl_seconds(uint64_t micros);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "formats/line_reader.h"
+#include "text/line_reader.h"
 
 /* Looks ahead in a file of which no line has been read. Returns '{', '[', or 0 if it is not JSON.
  */

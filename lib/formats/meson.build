@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-formats_deps = [policy, jansson, nettle]
+formats_deps = [policy, jansson]
 engine_parts += static_library(
     'formats',
     'blocklist_file.c',
@@ -18,17 +18,10 @@ engine_parts += static_library(
     'flow_merge.c',
     'flow_sort.c',
     'flows_file.c',
-    'foreign_file.c',
     'json_reader.c',
-    'line_reader.c',
     'pattern_text.c',
-    'prefix_text.c',
-    'problems.c',
     'row_splitter.c',
     'rules_file.c',
-    'state_format.c',
-    'state_reader.c',
-    'state_writer.c',
     'table_acl.c',
     'table_file.c',
     'table_header.c',

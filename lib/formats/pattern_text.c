@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "formats/prefix_text.h"
 #include "packet/names.h"
 #include "packet/parse.h"
+#include "packet/prefix_text.h"
 
 #define LIST_PREFIX "list:"
 #define SET_SEPARATORS " \t\r\n,|"

@@ -5,7 +5,7 @@
 
 #include <csv.h>
 
-#include "formats/line_reader.h"
+#include "text/line_reader.h"
 
 #define ROW_FIELDS_MAX 1024U
 #define SEPARATORS ",;\t"

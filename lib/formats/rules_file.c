@@ -5,9 +5,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "formats/flows_file.h"
-#include "formats/prefix_text.h"
 #include "formats/table_file.h"
+#include "packet/prefix_text.h"
 
 struct reading {
 	struct rules *rules;
@@ -58,7 +57,7 @@ static void warn_of_doubts(struct reading *reading, const struct table_row *row)
 			             "for IPv4 traffic, write it in IPv4 form",
 			             text);
 	}
-	if (parse_number(row->values[COLUMN_IN_PORT], ACTION_PORTS_MAX - 1, &port) &&
+	if (parse_number(row->values[COLUMN_IN_PORT], CUCKOOFLOW_PORTS_MAX - 1, &port) &&
 	    !(reading->options->ports >> port & 1))
 		warn_once_at(&reading->problems, &reading->warned_of_in_port, row->path, row->line,
 		             "port %u is not in use, so this rule matches nothing; name another",
@@ -69,19 +68,19 @@ static const char *parse_outcome(const struct table_row *row, const struct rules
                                  struct rule *rule, unsigned *column)
 {
 	const char *problem =
-		action_parse(row->values[COLUMN_ACTION], options->ports, &rule->action);
+		cuckooflow_action_parse(row->values[COLUMN_ACTION], options->ports, &rule->action);
 	uint64_t ttl;
 
 	*column = COLUMN_ACTION;
 	if (problem)
 		return problem;
-	if (rule->action.bound == BOUND_CUTOFF && !options->learns)
+	if (rule->action.bound == CUCKOOFLOW_BOUND_CUTOFF && !options->learns)
 		return "in a rule needs an entry for each flow; add --learn";
 	*column = COLUMN_TTL;
 	if (*row->values[COLUMN_TTL] && !parse_number(row->values[COLUMN_TTL], 0, &ttl))
 		return "is for flows only, as a rule never expires; remove the ttl column";
 	*column = COLUMN_LABEL;
-	return label_problem(rule->label);
+	return any_label_problem(rule->label);
 }
 
 static bool on_row(void *context, const struct table_row *row)
@@ -120,6 +119,56 @@ static bool on_row(void *context, const struct table_row *row)
 	       problem_no_memory(&reading->problems, row->path);
 }
 
+static bool is_condition(unsigned column)
+{
+	return column < KEY_FIELDS || (column >= COLUMN_IN_PORT && column < COLUMN_COUNT);
+}
+
+/* Returns false having reported why. */
+static bool fill_conditions(struct table_row *row, const struct cuckooflow_rule *rule,
+                            struct problems *problems)
+{
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < rule->cells_count; i++) {
+		const struct cuckooflow_cell *cell = &rule->cells[i];
+		const unsigned column = cell->column ? column_named(cell->column) : COLUMN_NAMELESS;
+
+		if (!is_condition(column) || row->has_column[column] || !cell->value) {
+			problem_at(problems, row->path, row->line,
+			           "cell %zu is unknown, repeated or has no value; the columns "
+			           "are " CONDITIONS,
+			           i + 1);
+			return false;
+		}
+		row->has_column[column] = true;
+		row->values[column] = cell->value;
+		bytes += strlen(cell->value) + 1;
+	}
+	/* The pattern reader has room for one line of a file. */
+	if (bytes > LINE_BYTES_MAX)
+		problem_at(problems, row->path, row->line,
+		           "the cells are longer than 64 KiB; put the addresses in a list");
+	return bytes <= LINE_BYTES_MAX;
+}
+
+/* Each becomes a row, so that it has the meaning and the checks of one in a file. */
+static void take_given(struct reading *reading, const char *name)
+{
+	for (size_t i = 0; i < reading->options->given_count; i++) {
+		const struct cuckooflow_rule *rule = &reading->options->given[i];
+		struct table_row row = {name, (uint32_t)i + 1};
+		char action[CUCKOOFLOW_ACTION_TEXT_SIZE];
+
+		for (unsigned column = 0; column < COLUMN_COUNT; column++)
+			row.values[column] = "";
+		row.values[COLUMN_ACTION] = cuckooflow_action_format(action, &rule->action);
+		row.values[COLUMN_LABEL] = rule->label ? rule->label : "";
+		if (fill_conditions(&row, rule, &reading->problems) && !on_row(reading, &row))
+			return;
+	}
+}
+
 bool rules_load(struct rules *rules, const char *path, const struct rules_options *options,
                 FILE *messages)
 {
@@ -140,7 +189,10 @@ bool rules_load(struct rules *rules, const char *path, const struct rules_option
 	reading->options = options;
 	reading->problems.out = messages;
 	reading->reader.options = options->patterns;
-	table_file_read(path, &handler, &reading->problems);
+	if (options->given)
+		take_given(reading, path);
+	else
+		table_file_read(path, &handler, &reading->problems);
 	cuckoo_table_destroy(reading->first_lines);
 	good = reading->problems.count == 0 &&
 	       (rules_compile(rules, classifier_path(CUCKOO_CPU_BEST), options->node) ||

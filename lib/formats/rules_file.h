@@ -13,6 +13,8 @@ struct rules_options {
 	struct pattern_options patterns;
 	bool learns; /* otherwise there is nothing to count a cutoff in */
 	int node; /* the workers' */
+	const struct cuckooflow_rule *given; /* if set, the path only names these */
+	size_t given_count;
 };
 
 /* Compiles them too. Returns false, having reported why, if the file is bad. Free them either way.

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "formats/feed_fields.h"
-#include "formats/prefix_text.h"
+#include "packet/prefix_text.h"
 
 #define CELL_SIZE 24
 #define FORM \

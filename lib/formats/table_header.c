@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-#include "formats/prefix_text.h"
+#include "packet/prefix_text.h"
 #include "policy/action.h"
 
 #define TITLE_LINES_MAX 100U
@@ -116,12 +116,12 @@ bool is_zeek_header(const char *line)
 
 static bool is_value(const char *text)
 {
-	struct action action;
+	struct cuckooflow_action action;
 	struct prefix prefix;
 	bool masked;
 
 	return !prefix_parse(text, &prefix, &masked) ||
-	       !action_parse(text, ACTION_ANY_PORT, &action);
+	       !cuckooflow_action_parse(text, CUCKOOFLOW_ALL_PORTS, &action);
 }
 
 /* A header of rules may be as short as "src,action". Only that of flows needs `key_names`. */

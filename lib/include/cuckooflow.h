@@ -12,6 +12,9 @@
  *   call may overlap it. In return the result is exact, and the same in every run.
  * - What the engine returns by pointer is valid until the next call that takes the engine.
  *
+ * Three words recur. An action is what is to be done with packets, a decider is the flow, ban, rule
+ * or list that gives a packet its action, and a verdict is what then becomes of that one packet.
+ *
  * A call that can fail returns 0 or a negative errno value, and prints nothing. Unless its
  * `message` is NULL, it sets `*message` to NULL or to lines of text, which the caller frees.
  *
@@ -36,6 +39,8 @@ extern "C" {
 #define CUCKOOFLOW_BURST_MAX 256U
 #define CUCKOOFLOW_WORKERS_MAX 254U
 #define CUCKOOFLOW_ZONE_MAX 0xffffffU
+#define CUCKOOFLOW_PORTS_MAX 32U
+#define CUCKOOFLOW_ALL_PORTS UINT32_MAX /* as a mask */
 
 struct cuckooflow;
 struct cuckooflow_policy;
@@ -53,6 +58,49 @@ struct cuckooflow_key {
 	uint8_t dst[16];
 	uint32_t zone; /* up to CUCKOOFLOW_ZONE_MAX; 0 unless the engine has zones */
 };
+
+enum cuckooflow_action_kind {
+	CUCKOOFLOW_ACTION_NONE, /* not given */
+	CUCKOOFLOW_ACTION_PASS,
+	CUCKOOFLOW_ACTION_DROP,
+	CUCKOOFLOW_ACTION_FORWARD, /* to the one port */
+	CUCKOOFLOW_ACTION_BALANCE, /* over the ports, by flow */
+};
+
+/* What keeps some packets from an action, and drops them. */
+enum cuckooflow_bound {
+	CUCKOOFLOW_BOUND_NONE,
+	CUCKOOFLOW_BOUND_CUTOFF, /* all but a connection's first `amount`, and SYN, FIN and RST */
+	CUCKOOFLOW_BOUND_LIMIT, /* what comes faster than `amount` packets, or bits, a second */
+	CUCKOOFLOW_BOUND_SOURCE_LIMIT, /* the same for each source */
+};
+
+/* It has no padding and will not grow, so memcmp() compares two. */
+struct cuckooflow_action {
+	uint32_t ports; /* one bit for each port that it may send to */
+	uint8_t kind;
+	uint8_t bound;
+	bool in_bytes; /* `amount` is not in packets */
+	uint8_t zero;
+	uint64_t amount;
+};
+
+#define CUCKOOFLOW_ACTION_TEXT_SIZE 144
+
+/*
+ * The text is as in a flows file: "drop", "cutoff:20/forward:1". `ports` is the mask of those that
+ * exist. These two return NULL, or constant words that follow the quoted action in a message.
+ */
+CUCKOOFLOW_API const char *cuckooflow_action_parse(const char *text, uint32_t ports,
+                                                   struct cuckooflow_action *action);
+CUCKOOFLOW_API const char *cuckooflow_action_check(const struct cuckooflow_action *action,
+                                                   uint32_t ports);
+/* Returns `text`, which is empty for CUCKOOFLOW_ACTION_NONE. */
+CUCKOOFLOW_API const char *cuckooflow_action_format(char text[CUCKOOFLOW_ACTION_TEXT_SIZE],
+                                                    const struct cuckooflow_action *action);
+/* The port to which it forwards or balances this flow, or -1 if it names none. */
+CUCKOOFLOW_API int cuckooflow_action_port(const struct cuckooflow_action *action,
+                                          const struct cuckooflow_key *key);
 
 struct cuckooflow_traffic {
 	uint64_t packets;
@@ -92,7 +140,7 @@ struct cuckooflow_flow {
 	size_t size;
 	struct cuckooflow_key key;
 	enum cuckooflow_origin origin;
-	const char *action; /* as in a flows file: "drop", "cutoff:20/forward:1" */
+	struct cuckooflow_action action;
 	const char *label; /* "" if it has none */
 	uint64_t ttl; /* the time that it has left, or 0 for no limit */
 	struct cuckooflow_traffic total;
@@ -151,10 +199,10 @@ struct cuckooflow_config {
 	uint64_t idle_timeout; /* ends a learned flow; 0 means never */
 	uint64_t active_timeout; /* ends a record; 0 means never */
 
-	const char *flow_action; /* for a flow that names none; "pass" */
-	const char *default_action; /* "pass" */
-	const char *non_ip_action; /* "pass" */
-	const char *malformed_action; /* "drop" */
+	struct cuckooflow_action flow_action; /* for a flow that names none; pass */
+	struct cuckooflow_action default_action; /* pass */
+	struct cuckooflow_action non_ip_action; /* pass */
+	struct cuckooflow_action malformed_action; /* drop */
 
 	enum cuckooflow_table table;
 	enum cuckooflow_prefilter prefilter;
@@ -243,9 +291,9 @@ struct cuckooflow_frame {
 	uint32_t wire_size;
 };
 
-/* Why a packet got its verdict. */
+/* Why a packet's verdict is not simply its decider's action. */
 enum cuckooflow_cause {
-	CUCKOOFLOW_CAUSE_ACTION, /* it is what its decider does with any packet */
+	CUCKOOFLOW_CAUSE_ACTION, /* it is that action */
 	CUCKOOFLOW_CAUSE_CUTOFF,
 	CUCKOOFLOW_CAUSE_LIMIT,
 	CUCKOOFLOW_CAUSE_NO_ENTRY, /* a stateful engine could not learn its flow */
@@ -322,7 +370,7 @@ CUCKOOFLOW_API unsigned cuckooflow_release(struct cuckooflow_worker *worker, uin
 
 struct cuckooflow_settings {
 	size_t size;
-	const char *action; /* NULL keeps it; a new flow then takes `flow_action` */
+	struct cuckooflow_action action; /* none keeps it; a new flow then takes `flow_action` */
 	const char *label; /* NULL keeps it */
 	bool has_ttl; /* otherwise it is kept */
 	uint64_t ttl; /* from now; 0 means no limit */
@@ -386,13 +434,10 @@ struct cuckooflow_ban {
  */
 CUCKOOFLOW_API int cuckooflow_ban(struct cuckooflow *engine, const struct cuckooflow_ban *ban,
                                   char **message);
-/* Lifts all the bans of just that prefix. */
+/* Lifts the ban of just that prefix with that label, or all of its bans if `label` is NULL. */
 CUCKOOFLOW_API int cuckooflow_unban(struct cuckooflow *engine,
-                                    const struct cuckooflow_prefix *prefix, char **message);
-/* Lifts only the one with that label, unless it is NULL. */
-CUCKOOFLOW_API int cuckooflow_unban_label(struct cuckooflow *engine,
-                                          const struct cuckooflow_prefix *prefix, const char *label,
-                                          char **message);
+                                    const struct cuckooflow_prefix *prefix, const char *label,
+                                    char **message);
 
 /* NULL after the last. `*cursor` starts as 0, and bans may come and go between calls. */
 CUCKOOFLOW_API const struct cuckooflow_ban *cuckooflow_next_ban(struct cuckooflow *engine,
@@ -420,19 +465,17 @@ struct cuckooflow_files {
 	const struct cuckooflow_list *lists;
 	size_t lists_count;
 
-	/* Each of these two is NULL, or has a count for every blocklist and then for every list. */
+	/* NULL, or a count for each flows file, each blocklist, each list, and then the rules. */
 	uint64_t *entries; /* gets the number of entries in each file */
-	/* What `entries` got for the policy in force. With it, an emptied file is refused. */
+	/* What `entries` got for the policy in force. With both, an emptied file is refused. */
 	const uint64_t *entries_before;
 	/* So is one that had 100 entries or more, and keeps less than this percentage. */
 	unsigned least_kept;
-	/* The same for every flows file and then the rules. The second needs the first. */
-	uint64_t *rows;
-	const uint64_t *rows_before;
 
-	/* Unless they are NULL, a flow's empty or absent cell counts as holding these. */
-	const char *action;
-	const char *ttl;
+	/* If they are given, a flow's empty or absent cell counts as holding these. */
+	struct cuckooflow_action action;
+	bool has_ttl;
+	uint64_t ttl; /* a policy rounds each up to whole seconds */
 };
 
 /*
@@ -442,6 +485,77 @@ struct cuckooflow_files {
 CUCKOOFLOW_API int cuckooflow_policy_read(const struct cuckooflow_config *config,
                                           const struct cuckooflow_files *files,
                                           struct cuckooflow_policy **policy, char **message);
+
+/* Callers make arrays of these four, so they will not grow. A label may be NULL. */
+
+struct cuckooflow_policy_flow {
+	struct cuckooflow_key key;
+	struct cuckooflow_action action; /* none means `flow_action` */
+	const char *label;
+	uint64_t ttl;
+};
+
+/* A condition, as a rules file has it: {"dport", "80,443"}, {"src", "!list:staff"}. */
+struct cuckooflow_cell {
+	const char *column;
+	const char *value;
+};
+
+struct cuckooflow_rule {
+	const struct cuckooflow_cell *cells; /* a column that has none matches any packet */
+	size_t cells_count;
+	struct cuckooflow_action action;
+	const char *label;
+};
+
+struct cuckooflow_addresses {
+	const char *name; /* for `list:NAME`, or in place of a blocklist's path */
+	const struct cuckooflow_prefix *prefixes;
+	size_t count;
+};
+
+struct cuckooflow_parts {
+	size_t size;
+	const struct cuckooflow_policy_flow *flows;
+	size_t flows_count;
+	const struct cuckooflow_rule *rules;
+	size_t rules_count;
+	const struct cuckooflow_addresses *blocklists;
+	size_t blocklists_count;
+	const struct cuckooflow_addresses *lists;
+	size_t lists_count;
+};
+
+/*
+ * The same from memory, of which it keeps nothing. Messages and deciders have "flows", "rules" or a
+ * list's name for a path, and the place in that array, from 1, for a line.
+ */
+CUCKOOFLOW_API int cuckooflow_policy_build(const struct cuckooflow_config *config,
+                                           const struct cuckooflow_parts *parts,
+                                           struct cuckooflow_policy **policy, char **message);
+
+struct cuckooflow_summary {
+	size_t size;
+	/* Either may be NULL. `hidden_by` is 0, or the line of a rule that takes all its packets.
+	 */
+	void (*on_flow)(void *context, const struct cuckooflow_action *action);
+	void (*on_rule)(void *context, const struct cuckooflow_action *action, uint32_t line,
+	                uint32_t hidden_by);
+	void *context;
+
+	/* The result. Each pair is of IPv4 and IPv6. */
+	size_t flows[2];
+	size_t repeated_flows; /* rows that were merged into another */
+	size_t rules;
+	size_t blocked_hosts[2];
+	size_t blocked_prefixes[2];
+	size_t lists;
+	size_t listed[2];
+};
+
+/* Says what a policy holds, until an engine has been given it. Fails with -EINVAL. */
+CUCKOOFLOW_API int cuckooflow_policy_describe(const struct cuckooflow_policy *policy,
+                                              struct cuckooflow_summary *summary, char **message);
 /* Any thread may call it, unless the policy is being applied. NULL is allowed. */
 CUCKOOFLOW_API void cuckooflow_policy_free(struct cuckooflow_policy *policy);
 
@@ -471,7 +585,7 @@ struct cuckooflow_change {
 CUCKOOFLOW_API int cuckooflow_apply(struct cuckooflow *engine, struct cuckooflow_change *change,
                                     char **message);
 
-enum cuckooflow_source {
+enum cuckooflow_decider_kind {
 	CUCKOOFLOW_BY_RULE,
 	CUCKOOFLOW_BY_BLOCKLIST,
 	CUCKOOFLOW_BY_DEFAULT,
@@ -480,15 +594,15 @@ enum cuckooflow_source {
 	CUCKOOFLOW_BY_REMOVED, /* the rules that reloads have changed or removed */
 };
 
-struct cuckooflow_explanation {
-	enum cuckooflow_source source;
-	const char *action;
+struct cuckooflow_decider {
+	enum cuckooflow_decider_kind kind;
+	struct cuckooflow_action action; /* none for the flows and the removed rules */
 	const char *label;
 	const char *path; /* NULL unless it is a rule or a blocklist */
 	uint32_t line;
+	uint32_t number;
 
 	/* All that it has decided, also through the flows that were learned from it. */
-	uint32_t decider;
 	uint64_t packets;
 	uint64_t bytes;
 };
@@ -498,8 +612,8 @@ struct cuckooflow_explanation {
  * configured flows, the bans, each rule, each blocklist, the default, and last the removed rules.
  * NULL past those. Their counts add up to the hits and misses, and last through reloads.
  */
-CUCKOOFLOW_API const struct cuckooflow_explanation *cuckooflow_decider(struct cuckooflow *engine,
-                                                                       uint32_t number);
+CUCKOOFLOW_API const struct cuckooflow_decider *cuckooflow_decider(struct cuckooflow *engine,
+                                                                   uint32_t number);
 
 /* All that rules can ask of a packet. */
 struct cuckooflow_packet {
@@ -511,7 +625,7 @@ struct cuckooflow_packet {
 };
 
 /* What decides such a packet if the table has no such flow. NULL for a bad key. */
-CUCKOOFLOW_API const struct cuckooflow_explanation *
+CUCKOOFLOW_API const struct cuckooflow_decider *
 cuckooflow_explain(struct cuckooflow *engine, const struct cuckooflow_packet *packet);
 
 /* Talkers: the heaviest addresses and ports of all IP traffic, with or without entries. */

@@ -12,6 +12,8 @@ engine_parts += static_library(
     'link.c',
     'names.c',
     'parse.c',
+    'prefix.c',
+    'prefix_text.c',
     'tags.c',
     'tunnels.c',
     dependencies: packet_deps,

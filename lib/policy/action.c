@@ -17,6 +17,9 @@ struct unit {
 	uint64_t size;
 };
 
+static const char *const kind_names[] = {"", "pass", "drop", "forward", "balance"};
+static const char *const bound_names[] = {"", "cutoff", "limit", "limit-src"};
+
 /* From the greatest down to 1. */
 static const struct unit byte_units[] = {
 	{"GB", 1000000000}, {"MB", 1000000}, {"kB", 1000}, {"B", 1}};
@@ -59,28 +62,28 @@ static bool parse_ports(char *list, uint32_t *ports)
 	uint64_t port;
 
 	while (list) {
-		if (!parse_number(trim(strsep(&list, "+")), ACTION_PORTS_MAX - 1, &port))
+		if (!parse_number(trim(strsep(&list, "+")), CUCKOOFLOW_PORTS_MAX - 1, &port))
 			return false;
 		*ports |= 1U << port;
 	}
 	return true;
 }
 
-static const char *parse_plain(char *text, struct action *action)
+static const char *parse_plain(char *text, struct cuckooflow_action *action)
 {
 	char *forward = argument_of(text, "forward");
 	char *balance = argument_of(text, "balance");
 
 	if (strcasecmp(text, "pass") == 0) {
-		action->kind = ACTION_PASS;
+		action->kind = CUCKOOFLOW_ACTION_PASS;
 	} else if (strcasecmp(text, "drop") == 0) {
-		action->kind = ACTION_DROP;
+		action->kind = CUCKOOFLOW_ACTION_DROP;
 	} else if (forward) {
-		action->kind = ACTION_FORWARD;
+		action->kind = CUCKOOFLOW_ACTION_FORWARD;
 		if (strchr(forward, '+') || !parse_ports(forward, &action->ports))
 			return "needs a port number from 0 to 31; write it as forward:1";
 	} else if (balance) {
-		action->kind = ACTION_BALANCE;
+		action->kind = CUCKOOFLOW_ACTION_BALANCE;
 		if (!parse_ports(balance, &action->ports))
 			return "needs port numbers from 0 to 31; write it as balance:1+2+3";
 	} else {
@@ -90,7 +93,7 @@ static const char *parse_plain(char *text, struct action *action)
 	return NULL;
 }
 
-static const char *parse_cutoff(const char *amount, struct action *action)
+static const char *parse_cutoff(const char *amount, struct cuckooflow_action *action)
 {
 	action->in_bytes = !parse_count(amount, CUTOFF_PACKETS_MAX, &action->amount);
 	if (action->in_bytes &&
@@ -100,7 +103,7 @@ static const char *parse_cutoff(const char *amount, struct action *action)
 	return NULL;
 }
 
-static const char *parse_rate(const char *rate, struct action *action)
+static const char *parse_rate(const char *rate, struct cuckooflow_action *action)
 {
 	action->in_bytes = !parse_amount(rate, rate_units[false], RATE_MAX, &action->amount);
 	if ((action->in_bytes &&
@@ -112,76 +115,75 @@ static const char *parse_rate(const char *rate, struct action *action)
 }
 
 /* `text` is what follows the bound's name and colon. */
-static const char *parse_bounded(char *text, struct action *action)
+static const char *parse_bounded(char *text, struct cuckooflow_action *action)
 {
 	const char *amount = trim(strsep(&text, "/"));
-	const char *problem = action->bound == BOUND_CUTOFF ? parse_cutoff(amount, action)
-	                                                    : parse_rate(amount, action);
+	const char *problem = action->bound == CUCKOOFLOW_BOUND_CUTOFF
+	                              ? parse_cutoff(amount, action)
+	                              : parse_rate(amount, action);
 
-	action->kind = ACTION_PASS;
+	action->kind = CUCKOOFLOW_ACTION_PASS;
 	problem = !problem && text ? parse_plain(trim(text), action) : problem;
-	if (!problem && action->kind == ACTION_DROP)
+	if (!problem && action->kind == CUCKOOFLOW_ACTION_DROP)
 		return "would drop every packet; use drop, or put pass, forward or balance after "
 		       "the slash";
 	return problem;
 }
 
-const char *action_parse(const char *text, uint32_t ports, struct action *action)
+const char *cuckooflow_action_parse(const char *text, uint32_t ports,
+                                    struct cuckooflow_action *action)
 {
-	char copy[2 * ACTION_TEXT_SIZE];
+	char copy[2 * CUCKOOFLOW_ACTION_TEXT_SIZE];
 	char *bounded = NULL;
 	const char *problem;
 
-	*action = (struct action){.kind = ACTION_NONE};
+	*action = (struct cuckooflow_action){.kind = CUCKOOFLOW_ACTION_NONE};
 	if (!memccpy(copy, text, '\0', sizeof(copy)))
 		return "is too long for an action; name each port once";
-	for (unsigned bound = BOUND_CUTOFF; bound < BOUNDS && !bounded; bound++) {
-		bounded = argument_of(copy, action_bound_name(bound));
-		action->bound = bounded ? bound : BOUND_NONE;
+	for (unsigned bound = CUCKOOFLOW_BOUND_CUTOFF; bound < ARRAY_SIZE(bound_names) && !bounded;
+	     bound++) {
+		bounded = argument_of(copy, bound_names[bound]);
+		action->bound = bounded ? bound : CUCKOOFLOW_BOUND_NONE;
 	}
 	problem = bounded ? parse_bounded(bounded, action) : parse_plain(copy, action);
-	return problem ? problem : action_check_ports(action, ports);
-}
-
-const char *action_check_ports(const struct action *action, uint32_t ports)
-{
-	if (action->ports & ~ports)
+	if (!problem && action->ports & ~ports)
 		return "names a port that does not exist or is not in use; "
 		       "add the port, or name another";
-	return NULL;
+	return problem;
 }
 
-const char *action_bound_name(enum action_bound bound)
+/* The actions are those that can be written, so the parser is the one judge. */
+const char *cuckooflow_action_check(const struct cuckooflow_action *action, uint32_t ports)
 {
-	static const char *const names[BOUNDS] = {"", "cutoff", "limit", "limit-src"};
+	char text[CUCKOOFLOW_ACTION_TEXT_SIZE];
+	struct cuckooflow_action read;
+	const char *problem =
+		cuckooflow_action_parse(cuckooflow_action_format(text, action), ports, &read);
 
-	return names[bound];
+	if (!problem && !action_equal(action, &read))
+		return "has members that its kind and bound do not use; leave those at zero";
+	return problem;
 }
 
-const char *action_kind_name(enum action_kind kind)
-{
-	static const char *const names[ACTION_KINDS] = {"none", "pass", "drop", "forward",
-	                                                "balance"};
-
-	return names[kind];
-}
-
-const char *action_format(char text[ACTION_TEXT_SIZE], const struct action *action)
+const char *cuckooflow_action_format(char text[CUCKOOFLOW_ACTION_TEXT_SIZE],
+                                     const struct cuckooflow_action *action)
 {
 	const char *separator = ":";
 	char *at = text;
 
+	if (action->kind >= ARRAY_SIZE(kind_names) || action->bound >= ARRAY_SIZE(bound_names))
+		return memcpy(text, "?", sizeof("?"));
 	if (action->bound) {
-		at = stpcpy(stpcpy(at, action_bound_name(action->bound)), ":");
+		at = stpcpy(stpcpy(at, bound_names[action->bound]), ":");
 		if (action_is_limited(action))
 			at = append_amount(at, action->amount, rate_units[action->in_bytes]);
 		else
 			at = action->in_bytes ? append_amount(at, action->amount, byte_units)
 			                      : append_number(at, action->amount);
-		at = stpcpy(at, action->kind == ACTION_PASS ? "" : "/");
+		at = stpcpy(at, action->kind == CUCKOOFLOW_ACTION_PASS ? "" : "/");
 	}
-	if (!action->bound || action->kind != ACTION_PASS)
-		at = stpcpy(at, action_kind_name(action->kind));
+	if (!action->bound || action->kind != CUCKOOFLOW_ACTION_PASS)
+		at = stpcpy(at, kind_names[action->kind]);
 	CUCKOO_FOR_EACH_BIT(port, action->ports) {
 		at = append_number(stpcpy(at, separator), port);
 		separator = "+";
@@ -190,7 +192,7 @@ const char *action_format(char text[ACTION_TEXT_SIZE], const struct action *acti
 	return text;
 }
 
-bool action_equal(const struct action *a, const struct action *b)
+bool action_equal(const struct cuckooflow_action *a, const struct cuckooflow_action *b)
 {
 	return memcmp(a, b, sizeof(*a)) == 0;
 }
@@ -213,9 +215,20 @@ unsigned balance_port(uint32_t ports, const struct flow_key *key)
 	uint64_t best = 0;
 
 	CUCKOO_FOR_EACH_BIT(port, ports) {
-		uint64_t lot = scramble(flow + port * GOLDEN_RATIO) * ACTION_PORTS_MAX + port;
+		uint64_t lot = scramble(flow + port * GOLDEN_RATIO) * CUCKOOFLOW_PORTS_MAX + port;
 
 		best = lot > best ? lot : best;
 	}
-	return (unsigned)(best % ACTION_PORTS_MAX);
+	return (unsigned)(best % CUCKOOFLOW_PORTS_MAX);
+}
+
+int cuckooflow_action_port(const struct cuckooflow_action *action, const struct cuckooflow_key *key)
+{
+	/* Neither option bears on the port, and with both every engine's keys are good. */
+	const struct key_options any = {CUCKOOFLOW_ZONE_VNI, true};
+	struct flow_key made;
+
+	return action->ports && flow_key_from_public(&made, key, any)
+	               ? (int)balance_port(action->ports, &made)
+	               : -1;
 }

@@ -11,7 +11,7 @@
 #include <cuckoo/table.h>
 #include <stdatomic.h>
 
-#include "policy/prefix.h"
+#include "packet/prefix.h"
 
 #define BANS_MAX 2000000U /* of each family */
 #define BAN_LABELS_MAX 1024U /* of each prefix */

@@ -34,7 +34,7 @@ static uint64_t debt_of(uint64_t paid_until, uint64_t now)
 	return paid_until != 0 && debt <= DEBT_MAX ? debt : 0;
 }
 
-uint64_t budget_charge(budget_t *budget, const struct action *action, uint64_t now,
+uint64_t budget_charge(budget_t *budget, const struct cuckooflow_action *action, uint64_t now,
                        uint64_t packets, const uint32_t bytes[])
 {
 	const double unit =
@@ -77,7 +77,7 @@ struct source_budgets *source_budgets_create(uint64_t seed)
 }
 
 uint64_t source_budgets_name(const struct source_budgets *table, uint64_t owner,
-                             const struct action *limit, const struct flow_key *key)
+                             const struct cuckooflow_action *limit, const struct flow_key *key)
 {
 	uint64_t words[3] = {owner << 25 | (uint64_t)key->zone << 1 | key->family, 0,
 	                     (uint64_t)limit->amount << 1 | limit->in_bytes};

@@ -20,7 +20,7 @@
 typedef _Atomic uint64_t budget_t;
 
 /* Of `packets`, a mask of places in `bytes`, returns those that exceed the action's rate. */
-uint64_t budget_charge(budget_t *budget, const struct action *action, uint64_t now,
+uint64_t budget_charge(budget_t *budget, const struct cuckooflow_action *action, uint64_t now,
                        uint64_t packets, const uint32_t bytes[]);
 
 /* A table of SOURCE_BUDGETS, in which a source keeps its place only until its budget is full. */
@@ -34,7 +34,7 @@ struct source_budgets *source_budgets_create(uint64_t seed);
  * The rate is part of the name, so that no debt outlives it.
  */
 uint64_t source_budgets_name(const struct source_budgets *table, uint64_t owner,
-                             const struct action *limit, const struct flow_key *key);
+                             const struct cuckooflow_action *limit, const struct flow_key *key);
 void source_budgets_prefetch(const struct source_budgets *table, uint64_t name);
 /* NULL if it has no place. */
 budget_t *source_budgets_find(struct source_budgets *table, uint64_t name, uint64_t now);

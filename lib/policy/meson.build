@@ -8,7 +8,6 @@ engine_parts += static_library(
     'blocklist.c',
     'budget.c',
     'policy.c',
-    'prefix.c',
     'prefix_fib.c',
     'prefix_set.c',
     'rules.c',

@@ -58,7 +58,8 @@ uint32_t policy_match_packet(const struct policy *policy, const struct packet *p
 
 const struct rule *policy_rule(const struct policy *policy, uint32_t answer)
 {
-	static const struct rule blocked = {.action = {.kind = ACTION_DROP}, .label = ""};
+	static const struct rule blocked = {.action = {.kind = CUCKOOFLOW_ACTION_DROP},
+	                                    .label = ""};
 	static const struct rule various = {.label = ""};
 
 	if (answer >= POLICY_FIRST_RULE && answer < policy_first_blocklist(policy))
@@ -71,7 +72,7 @@ const struct rule *policy_rule(const struct policy *policy, uint32_t answer)
 bool policy_may_drop(const struct policy *policy)
 {
 	for (uint32_t answer = POLICY_FIRST_RULE; answer <= policy_default(policy); answer++) {
-		if (policy_rule(policy, answer)->action.kind == ACTION_DROP)
+		if (policy_rule(policy, answer)->action.kind == CUCKOOFLOW_ACTION_DROP)
 			return true;
 	}
 	return false;

@@ -55,7 +55,7 @@ void policy_match(const struct policy *policy, enum ip_family family, struct pol
                   uint32_t answers[]);
 uint32_t policy_match_packet(const struct policy *policy, const struct packet *packet);
 
-/* The action is ACTION_NONE for the flows and the removed rules. */
+/* The action is CUCKOOFLOW_ACTION_NONE for the flows and the removed rules. */
 const struct rule *policy_rule(const struct policy *policy, uint32_t answer);
 /* Whether a match can give a plain drop. */
 bool policy_may_drop(const struct policy *policy);

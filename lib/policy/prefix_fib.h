@@ -10,7 +10,7 @@
 #define POLICY_PREFIX_FIB_H
 
 #include "memory/huge_pages.h"
-#include "policy/prefix.h"
+#include "packet/prefix.h"
 
 enum coverage {
 	COVERS_NONE,

@@ -12,7 +12,7 @@
 #include "policy/blocklist.h"
 
 struct rule {
-	struct action action;
+	struct cuckooflow_action action;
 	const char *label; /* never NULL */
 	uint64_t fingerprint; /* the same for rules that match the same packets */
 	uint32_t line;

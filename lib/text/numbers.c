@@ -113,3 +113,14 @@ const char *format_count(char text[COUNT_TEXT_SIZE], uint64_t count)
 	*at = '\0';
 	return text;
 }
+
+const char *parse_ttl(const char *text, uint32_t *seconds)
+{
+	uint64_t number = 0;
+
+	if (*text && (!parse_duration(text, UINT32_MAX, &number) || strchr(text, 'M')))
+		return "is not a ttl; give whole seconds, a duration such as 10m or 2h, or 0 for "
+		       "never";
+	*seconds = (uint32_t)number;
+	return NULL;
+}

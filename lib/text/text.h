@@ -15,6 +15,7 @@
 #define MICROS_PER_SECOND 1000000U
 #define TIME_TEXT_SIZE 32
 #define COUNT_TEXT_SIZE 28
+#define LABEL_BYTES_MAX 255U
 
 #define OUT_OF_MEMORY "out of memory; free some and try again"
 
@@ -50,6 +51,11 @@ static inline const char *plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
 }
+
+/* These three return NULL, or what is wrong, in words that follow the value. */
+const char *parse_ttl(const char *text, uint32_t *seconds);
+const char *label_problem(const char *label);
+const char *any_label_problem(const char *label); /* it need not be known to be UTF-8 */
 
 bool is_utf8(const char *text, size_t size);
 /* Cuts spaces of any script from both ends, in place. */

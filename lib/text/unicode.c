@@ -31,3 +31,13 @@ char *trim(char *text)
 	*end = '\0';
 	return (char *)start;
 }
+
+const char *label_problem(const char *label)
+{
+	return strlen(label) > LABEL_BYTES_MAX ? "is longer than 255 bytes; shorten it" : NULL;
+}
+
+const char *any_label_problem(const char *label)
+{
+	return is_utf8(label, strlen(label)) ? label_problem(label) : "is not UTF-8; convert it";
+}

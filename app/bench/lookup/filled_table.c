@@ -24,7 +24,8 @@ static void fetch_flows(const struct filled_table *filled, uint64_t first, unsig
 
 int filled_table_add(struct filled_table *filled, uint64_t first, unsigned count)
 {
-	static const struct action by_parity[] = {{.kind = ACTION_PASS}, {.kind = ACTION_DROP}};
+	static const struct cuckooflow_action by_parity[] = {{.kind = CUCKOOFLOW_ACTION_PASS},
+	                                                     {.kind = CUCKOOFLOW_ACTION_DROP}};
 	struct flow_key keys[CUCKOO_BURST_MAX];
 	int error = 0;
 

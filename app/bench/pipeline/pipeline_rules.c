@@ -210,9 +210,9 @@ static bool compare(struct rules_trial *trial, const char *path, bool counts_in_
 	char *messages = NULL;
 	size_t size;
 	FILE *out = open_memstream(&messages, &size);
-	bool good =
-		rules_load(&trial->rules, path,
-	                   &(struct rules_options){ACTION_ANY_PORT, .node = NUMA_NODE_ANY}, out);
+	bool good = rules_load(&trial->rules, path,
+	                       &(struct rules_options){CUCKOOFLOW_ALL_PORTS, .node = NUMA_NODE_ANY},
+	                       out);
 
 	if (out)
 		fclose(out);

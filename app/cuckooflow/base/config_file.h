@@ -3,7 +3,7 @@
 #ifndef APP_CONFIG_FILE_H
 #define APP_CONFIG_FILE_H
 
-#include "formats/line_reader.h"
+#include "text/line_reader.h"
 
 struct setting {
 	struct setting *next;

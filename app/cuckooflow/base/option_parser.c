@@ -213,7 +213,7 @@ static bool check_together(struct options *options)
 		report("--capacity is more than --max-flows; lower the one or raise the other");
 		return false;
 	}
-	if (options->default_action.bound == BOUND_CUTOFF && !options->learn) {
+	if (options->default_action.bound == CUCKOOFLOW_BOUND_CUTOFF && !options->learn) {
 		report("cutoff as the --default-action needs an entry for each flow; add --learn");
 		return false;
 	}
@@ -236,9 +236,9 @@ enum exit_status options_parse(struct options *options, enum mode mode, int coun
 	*options = (struct options){
 		.mode = mode,
 		.operands = calloc((size_t)count + 1, sizeof(*options->operands)),
-		.default_action = {.kind = ACTION_PASS},
-		.non_ip_action = {.kind = ACTION_PASS},
-		.malformed_action = {.kind = ACTION_DROP},
+		.default_action = {.kind = CUCKOOFLOW_ACTION_PASS},
+		.non_ip_action = {.kind = CUCKOOFLOW_ACTION_PASS},
+		.malformed_action = {.kind = CUCKOOFLOW_ACTION_DROP},
 		.idle_timeout = 30,
 		.active_timeout = 300,
 		.close_timeout = OPTION_UNSET,

@@ -118,15 +118,15 @@ static const char *read_choice(const struct option *option, const char *text, vo
 static const char *read_action(const struct option *option, const char *text, void *field)
 {
 	(void)option;
-	return action_parse(text, ACTION_ANY_PORT, field);
+	return cuckooflow_action_parse(text, CUCKOOFLOW_ALL_PORTS, field);
 }
 
 static const char *read_flowless_action(const struct option *option, const char *text, void *field)
 {
 	const char *problem = read_action(option, text, field);
-	const struct action *action = field;
+	const struct cuckooflow_action *action = field;
 
-	if (!problem && (action->bound || action->kind == ACTION_BALANCE))
+	if (!problem && (action->bound || action->kind == CUCKOOFLOW_ACTION_BALANCE))
 		return "needs a flow, which these packets lack; use pass, drop or forward:N";
 	return problem;
 }

@@ -5,9 +5,9 @@
 
 #include <stdio.h>
 
+#include "base/action_text.h"
 #include "config_file.h"
 #include "packet/decap.h"
-#include "policy/action.h"
 
 #define OPTION_UNSET UINT64_MAX
 #define PATH_LIST_MAX 256U
@@ -74,10 +74,10 @@ struct options {
 	struct path_list blocklists;
 	struct named_lists lists;
 	uint64_t max_shrink; /* in percent */
-	struct action flow_action; /* ACTION_NONE unless given */
-	struct action default_action;
-	struct action non_ip_action;
-	struct action malformed_action;
+	struct cuckooflow_action flow_action; /* CUCKOOFLOW_ACTION_NONE unless given */
+	struct cuckooflow_action default_action;
+	struct cuckooflow_action non_ip_action;
+	struct cuckooflow_action malformed_action;
 
 	struct decap decap;
 	struct key_options key_options;

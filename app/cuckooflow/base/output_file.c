@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "formats/blocklist_file.h"
-#include "formats/state_writer.h"
+#include "state/state_writer.h"
+#include "text/list_path.h"
 #include "text/text.h"
 
 /* A file that does not exist yet is known by its directory and its name there. */
@@ -34,8 +34,8 @@ static bool identify(const struct file_use *use, struct identity *identity)
 	if (is_standard_stream(use->path))
 		return fstat(use->written ? STDOUT_FILENO : STDIN_FILENO, &identity->status) == 0 &&
 		       S_ISREG(identity->status.st_mode);
-	if (stat(use->written ? use->path : blocklist_file_name(use->path, file),
-	         &identity->status) == 0)
+	if (stat(use->written ? use->path : list_file_name(use->path, file), &identity->status) ==
+	    0)
 		return S_ISREG(identity->status.st_mode);
 	identity->name = slash ? slash + 1 : use->path;
 	snprintf(directory, sizeof(directory), "%s", use->path);

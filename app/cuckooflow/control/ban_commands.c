@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "formats/prefix_text.h"
 #include "packet/key_display.h"
+#include "packet/prefix_text.h"
 
 #define BANS_A_TURN 512U
 #define ENTRIES_A_TURN 16384U
@@ -176,8 +176,7 @@ json_t *run_unban(struct request *request)
 		return failed;
 	for (size_t i = 0; i < self->count; i++) {
 		ban.prefix = self->prefixes[i];
-		if (cuckooflow_unban_label(request->instance->engine, &ban.prefix, ban.label,
-		                           NULL) == 0)
+		if (cuckooflow_unban(request->instance->engine, &ban.prefix, ban.label, NULL) == 0)
 			request->session->change =
 				journal_note_ban(&request->instance->journal, &ban, true);
 		else if (!failed)

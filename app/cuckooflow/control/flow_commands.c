@@ -13,10 +13,16 @@
 /* Returns a failure, or NULL. */
 static json_t *read_settings(const struct request *request, struct cuckooflow_settings *settings)
 {
-	*settings = (struct cuckooflow_settings){sizeof(*settings), request_text(request, "action"),
-	                                         request_text(request, "label"),
-	                                         request_text(request, "ttl") != NULL};
-	return request_ttl(request, &settings->ttl);
+	const char *action = request_text(request, "action");
+	const char *problem;
+
+	*settings = (struct cuckooflow_settings){sizeof(*settings),
+	                                         .label = request_text(request, "label"),
+	                                         .has_ttl = request_text(request, "ttl") != NULL};
+	problem = action ? cuckooflow_action_parse(action, CUCKOOFLOW_ALL_PORTS, &settings->action)
+	                 : NULL;
+	return problem ? failure("action '%s' %s", action, problem)
+	               : request_ttl(request, &settings->ttl);
 }
 
 /* Whoever adds a flow only to label or count it does not mean to let it past a rule or list. */
@@ -24,15 +30,16 @@ static bool lifts_verdict(const struct instance *instance, const struct cuckoofl
 {
 	const struct cuckooflow_flow *flow = cuckooflow_get(instance->engine, key);
 	const struct cuckooflow_packet packet = {*key, 0, OPENER_BYTES, TCP_SYN};
-	const struct cuckooflow_explanation *before;
+	const struct cuckooflow_decider *before;
 
 	/* A learned flow hands on the action of its rule, but not that of a ban. */
 	if (flow)
 		return flow->origin == CUCKOOFLOW_LEARNED &&
-		       cuckooflow_explain(instance->engine, &packet)->source == CUCKOOFLOW_BY_BAN;
+		       cuckooflow_explain(instance->engine, &packet)->kind == CUCKOOFLOW_BY_BAN;
 	before = cuckooflow_explain(instance->engine, &packet);
-	return instance->options->flow_action.kind == ACTION_NONE &&
-	       before->source != CUCKOOFLOW_BY_DEFAULT && strcmp(before->action, "pass") != 0;
+	return instance->options->flow_action.kind == CUCKOOFLOW_ACTION_NONE &&
+	       before->kind != CUCKOOFLOW_BY_DEFAULT &&
+	       (before->action.kind != CUCKOOFLOW_ACTION_PASS || before->action.bound);
 }
 
 json_t *run_add(struct request *request)
@@ -47,7 +54,7 @@ json_t *run_add(struct request *request)
 	reply = reply ? reply : read_settings(request, &settings);
 	if (reply)
 		return reply;
-	if (!settings.action && lifts_verdict(instance, &key))
+	if (!settings.action.kind && lifts_verdict(instance, &key))
 		return failure(
 			"a flow outranks the rule, blocklist or ban that decides this one now; "
 			"give it an action");
@@ -82,7 +89,7 @@ json_t *run_del(struct request *request)
 static json_t *with_origin(json_t *object, struct cuckooflow *engine,
                            const struct cuckooflow_flow *flow)
 {
-	const struct cuckooflow_explanation *decider;
+	const struct cuckooflow_decider *decider;
 
 	json_object_set_new(object, "origin", json_string(flow_origin(flow)));
 	if (flow->origin != CUCKOOFLOW_LEARNED)
@@ -92,7 +99,7 @@ static json_t *with_origin(json_t *object, struct cuckooflow *engine,
 	decider = cuckooflow_explain(
 		engine, &(struct cuckooflow_packet){flow->key, flow->connection.first_port,
 	                                            .tcp_flags = flow->connection.first_tcp_flags});
-	if (decider->decider != flow->decider)
+	if (decider->number != flow->decider)
 		decider = cuckooflow_decider(engine, flow->decider);
 	return with_decider(object, "learned_from", decider);
 }
@@ -108,16 +115,17 @@ json_t *run_get(struct request *request)
 	                                   request->instance->engine, found));
 }
 
-static json_t *explanation(const char *action, const char *label)
+static json_t *explanation(const struct cuckooflow_action *action, const char *label)
 {
-	return json_pack("{ss ss ss}", "decided_by", "flow", "action", action, "label", label);
+	return json_pack("{ss ss ss}", "decided_by", "flow", "action", ACTION_TEXT(action), "label",
+	                 label);
 }
 
 json_t *explain_packet(struct cuckooflow *engine, const struct cuckooflow_key *key,
                        const struct packet_texts *texts)
 {
 	const struct cuckooflow_flow *flow = cuckooflow_get(engine, key);
-	const struct cuckooflow_explanation *miss;
+	const struct cuckooflow_decider *miss;
 	uint64_t length = OPENER_BYTES;
 	uint8_t flags = TCP_SYN;
 	uint64_t port = 0;
@@ -136,11 +144,11 @@ json_t *explain_packet(struct cuckooflow *engine, const struct cuckooflow_key *k
 		               texts->fragment);
 	if (flow)
 		return success("explanation",
-		               with_origin(explanation(flow->action, flow->label), engine, flow));
+		               with_origin(explanation(&flow->action, flow->label), engine, flow));
 	miss = cuckooflow_explain(
 		engine, &(struct cuckooflow_packet){*key, port, length, flags, is_fragment});
 	return success("explanation",
-	               with_decider(explanation(miss->action, miss->label), "decided_by", miss));
+	               with_decider(explanation(&miss->action, miss->label), "decided_by", miss));
 }
 
 json_t *run_explain(struct request *request)

@@ -181,7 +181,7 @@ static json_t *continue_rules(struct request *request)
 		return failure("the rules were reloaded during this listing; ask again");
 	cursor->reloads = reloads;
 	for (unsigned i = 0; i < RULES_A_TURN; i++, cursor->number++) {
-		const struct cuckooflow_explanation *decider = decider_row(engine, cursor->number);
+		const struct cuckooflow_decider *decider = decider_row(engine, cursor->number);
 
 		if (!decider)
 			return counted(cursor->number);

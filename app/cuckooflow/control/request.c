@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "request.h"
 
-#include "formats/flows_file.h"
-
 void send_line(FILE *reply, json_t *line)
 {
 	json_dumpf(line, reply, JSON_COMPACT);

@@ -244,13 +244,13 @@ static int answer(const char *name, const char *parameter, struct rte_tel_data *
 /* The rules after the first so many share one row, so that a scrape's size is bounded. */
 static json_t *rule_series(struct cuckooflow *engine)
 {
-	struct cuckooflow_explanation rest = {CUCKOOFLOW_BY_RULE, "", ""};
-	const struct cuckooflow_explanation *decider;
+	struct cuckooflow_decider rest = {CUCKOOFLOW_BY_RULE, .label = ""};
+	const struct cuckooflow_decider *decider;
 	json_t *rows = json_array();
 	unsigned rules = 0;
 
 	for (uint32_t number = 0; (decider = decider_row(engine, number)); number++) {
-		if (decider->source != CUCKOOFLOW_BY_RULE || ++rules <= RULE_SERIES_MAX) {
+		if (decider->kind != CUCKOOFLOW_BY_RULE || ++rules <= RULE_SERIES_MAX) {
 			json_array_append_new(rows, decider_to_json(decider));
 		} else {
 			rest.path = decider->path;

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/action_text.h"
 #include "instance/decider_json.h"
 #include "packet/key_display.h"
 #include "packet/key_text.h"
@@ -74,19 +75,19 @@ static void choose_groups(struct conclusion *self)
 }
 
 /* Where no one action stands behind the packets, their verdict takes its place. */
-static struct cuckooflow_explanation decider_on(const struct changes *changes,
-                                                const struct change *change, enum side side,
-                                                char verdict[VERDICT_TEXT_SIZE])
+static struct cuckooflow_decider decider_on(const struct changes *changes,
+                                            const struct change *change, enum side side,
+                                            char verdict[VERDICT_TEXT_SIZE])
 {
 	const uint32_t number = change->deciders[side];
-	struct cuckooflow_explanation decider = {CUCKOOFLOW_BY_DEFAULT, "", "",
-	                                         number == DECIDER_NON_IP ? "non-ip" : "malformed"};
+	struct cuckooflow_decider decider = {
+		CUCKOOFLOW_BY_DEFAULT, {0}, "", number == DECIDER_NON_IP ? "non-ip" : "malformed"};
 
 	if (number < DECIDER_MALFORMED)
 		decider = *cuckooflow_decider(changes->engines[side], number);
 	format_verdict(verdict, (uint8_t)change->verdicts[side]);
-	if (!*decider.action)
-		decider.action = verdict;
+	if (!decider.action.kind)
+		cuckooflow_action_parse(verdict, CUCKOOFLOW_ALL_PORTS, &decider.action);
 	return decider;
 }
 
@@ -94,7 +95,7 @@ static void write_row(const struct conclusion *self, const struct flow_key *key)
 {
 	const struct changes *changes = self->changes;
 	const struct change *change = &changes_group(changes, self->main_part.group)->change;
-	struct cuckooflow_explanation deciders[SIDES];
+	struct cuckooflow_decider deciders[SIDES];
 	char verdict[VERDICT_TEXT_SIZE];
 	char text[PLACE_SIZE];
 	char *at = append_number(text, key->proto);
@@ -109,14 +110,14 @@ static void write_row(const struct conclusion *self, const struct flow_key *key)
 		struct cuckooflow_key given;
 
 		deciders[side] = decider_on(changes, change, side, verdict);
-		if (deciders[side].source == CUCKOOFLOW_BY_FLOW &&
+		if (deciders[side].kind == CUCKOOFLOW_BY_FLOW &&
 		    !(change->is_tunnel_dropped && change->verdicts[side] == CUCKOOFLOW_DROP)) {
 			flow_key_to_public(&given, key);
 			flow = cuckooflow_get(changes->engines[side], &given);
 		}
-		at = stpcpy(stpcpy(at, ","), flow && flow->origin != CUCKOOFLOW_LEARNED
-		                                     ? flow->action
-		                                     : deciders[side].action);
+		at = stpcpy(stpcpy(at, ","), ACTION_TEXT(flow && flow->origin != CUCKOOFLOW_LEARNED
+		                                                 ? &flow->action
+		                                                 : &deciders[side].action));
 	}
 	fwrite_unlocked(text, 1, (size_t)(at - text), self->csv);
 	for (unsigned side = 0; side < SIDES; side++) {
@@ -162,7 +163,7 @@ static json_t *group_to_json(const struct changes *changes, const struct shown_g
 
 	for (unsigned side = 0; side < SIDES; side++) {
 		char verdict[VERDICT_TEXT_SIZE];
-		const struct cuckooflow_explanation decider =
+		const struct cuckooflow_decider decider =
 			decider_on(changes, change, side, verdict);
 		json_t *row = decider_name_to_json(&decider);
 

@@ -11,7 +11,7 @@
 
 #include <stdatomic.h>
 
-#include "formats/record.h"
+#include "export/record.h"
 #include "stopwatch.h"
 
 /* A destination that takes nothing for this long is given up on, until it takes something. */

@@ -8,7 +8,7 @@
 #define APP_EXPORTER_H
 
 #include "base/options.h"
-#include "formats/record.h"
+#include "export/record.h"
 
 struct exporter;
 

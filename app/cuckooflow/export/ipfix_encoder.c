@@ -4,7 +4,7 @@
 #include <fixbuf/public.h>
 #include <stdlib.h>
 
-#include "policy/prefix.h"
+#include "packet/prefix.h"
 
 #define MESSAGE_HEADER_SIZE 16U
 #define SET_HEADER_SIZE 4U

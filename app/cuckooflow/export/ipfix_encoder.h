@@ -6,7 +6,7 @@
 #ifndef APP_IPFIX_ENCODER_H
 #define APP_IPFIX_ENCODER_H
 
-#include "formats/record.h"
+#include "export/record.h"
 
 struct ipfix_message {
 	const uint8_t *bytes; /* valid until the encoder is next used */

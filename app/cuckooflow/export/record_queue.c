@@ -27,18 +27,15 @@ void record_batch_free(struct record_batch *batch)
 
 bool record_batch_add(struct record_batch *batch, const struct flow_record *record)
 {
-	size_t action_size = strlen(record->action) + 1;
 	size_t label_size = strlen(record->label) + 1;
 	struct flow_record *copy = &batch->records[batch->count];
 	char *text = batch->text + batch->text_bytes;
 
-	if (batch->count == RECORDS_A_BATCH ||
-	    action_size + label_size > BATCH_TEXT_BYTES - batch->text_bytes)
+	if (batch->count == RECORDS_A_BATCH || label_size > BATCH_TEXT_BYTES - batch->text_bytes)
 		return false;
 	*copy = *record;
-	copy->action = memcpy(text, record->action, action_size);
-	copy->label = memcpy(text + action_size, record->label, label_size);
-	batch->text_bytes += action_size + label_size;
+	copy->label = memcpy(text, record->label, label_size);
+	batch->text_bytes += label_size;
 	batch->count++;
 	return true;
 }

@@ -46,7 +46,8 @@ static char *append_before_label(char *at, const struct flow_record *record,
 	at = append_time(NEXT(at, "first", "", QUOTE), traffic->first);
 	at = append_time(NEXT(at, "last", QUOTE, QUOTE), traffic->last);
 	at = append_number_quickly(NEXT(at, "tcp_flags", QUOTE, ""), traffic->tcp_flags);
-	at = stpcpy(NEXT(at, "action", "", QUOTE), record->action);
+	at = NEXT(at, "action", "", QUOTE);
+	at += strlen(cuckooflow_action_format(at, &record->action));
 	return NEXT(at, "label", QUOTE, "");
 }
 
@@ -142,7 +143,7 @@ static json_t *common_members(const struct flow_record *record)
 	                 "first", seen ? format_time(first, record->traffic.first) : NULL,
 	                 "last", seen ? format_time(last, record->traffic.last) : NULL,
 	                 "tcp_flags", record->traffic.tcp_flags,
-	                 "action", record->action,
+	                 "action", ACTION_TEXT(&record->action),
 	                 "label", record->label);
 	/* clang-format on */
 }

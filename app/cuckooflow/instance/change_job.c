@@ -25,6 +25,35 @@ static const char *asked(const struct change_job *self, const char *name)
 	return json_string_value(json_object_get(self->request, name));
 }
 
+PRINTF_LIKE(2, 3) static void refuse(struct change_job *self, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (vasprintf(&self->messages, format, arguments) < 0)
+		self->messages = NULL;
+	va_end(arguments);
+}
+
+/* What a load gives the flows that have none. */
+static bool read_defaults(struct change_job *self, uint32_t ports, struct cuckooflow_files *files)
+{
+	const char *action = asked(self, "action");
+	const char *ttl = asked(self, "ttl");
+	uint32_t seconds = 0;
+	const char *bad_action =
+		action ? cuckooflow_action_parse(action, ports, &files->action) : NULL;
+	const char *bad_ttl = ttl ? parse_ttl(ttl, &seconds) : NULL;
+
+	if (bad_action)
+		refuse(self, "action '%s' %s", action, bad_action);
+	else if (bad_ttl)
+		refuse(self, "ttl '%s' %s", ttl, bad_ttl);
+	files->has_ttl = ttl != NULL;
+	files->ttl = (uint64_t)seconds * MICROS_PER_SECOND;
+	return !bad_action && !bad_ttl;
+}
+
 static void read_files(struct job *job)
 {
 	struct change_job *self = (struct change_job *)job;
@@ -35,33 +64,26 @@ static void read_files(struct job *job)
 
 	if (self->change.kind == CUCKOOFLOW_RELOAD) {
 		const char *pipe = policy_files_irregular(instance->options);
-		size_t size;
-		FILE *messages = pipe ? open_memstream(&self->messages, &size) : NULL;
 
-		if (messages) {
-			write_line(messages,
-			           "%s: only a regular file can be read again; start with one",
-			           pipe);
-			fclose(messages);
-		}
-		if (pipe)
+		if (pipe) {
+			refuse(self, "%s: only a regular file can be read again; start with one",
+			       pipe);
 			return;
+		}
 		files.entries = self->counts.entries;
-		files.rows = self->counts.rows;
 		files.entries_before = self->forced ? NULL : instance->file_counts.entries;
-		files.rows_before = self->forced ? NULL : instance->file_counts.rows;
 		files.least_kept = 100 - (unsigned)instance->options->max_shrink;
 	} else {
 		bool only_keys = self->change.kind == CUCKOOFLOW_UNLOAD;
 
-		files = (struct cuckooflow_files){sizeof(files), &path, 1, fdopen(self->file, "r"),
-		                                  files.needs_actions && !only_keys};
-		if (!files.flows_stream)
+		files = (struct cuckooflow_files){sizeof(files), &path, 1,
+		                                  .needs_actions =
+		                                          files.needs_actions && !only_keys};
+		config.ports = only_keys ? CUCKOOFLOW_ALL_PORTS : config.ports;
+		if (!read_defaults(self, config.ports, &files) ||
+		    !(files.flows_stream = fdopen(self->file, "r")))
 			return;
 		self->file = -1;
-		files.action = asked(self, "action");
-		files.ttl = asked(self, "ttl");
-		config.ports = only_keys ? ACTION_ANY_PORT : config.ports;
 	}
 	cuckooflow_policy_read(&config, &files, &self->change.policy, &self->messages);
 }

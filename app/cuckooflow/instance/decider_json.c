@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/action_text.h"
 #include "text/text.h"
 
 static const char *const kinds[] = {
@@ -26,12 +27,12 @@ json_t *path_to_json(const char *path)
 	return string;
 }
 
-const char *decider_source(const struct cuckooflow_explanation *decider)
+const char *decider_source(const struct cuckooflow_decider *decider)
 {
-	return decider->path ? decider->path : kinds[decider->source];
+	return decider->path ? decider->path : kinds[decider->kind];
 }
 
-char *decider_place(char place[PLACE_SIZE], const struct cuckooflow_explanation *decider)
+char *decider_place(char place[PLACE_SIZE], const struct cuckooflow_decider *decider)
 {
 	char *end = stpcpy(place, decider_source(decider));
 
@@ -40,27 +41,26 @@ char *decider_place(char place[PLACE_SIZE], const struct cuckooflow_explanation 
 	return place;
 }
 
-const struct cuckooflow_explanation *decider_row(struct cuckooflow *engine, uint32_t number)
+const struct cuckooflow_decider *decider_row(struct cuckooflow *engine, uint32_t number)
 {
-	const struct cuckooflow_explanation *decider = cuckooflow_decider(engine, number);
+	const struct cuckooflow_decider *decider = cuckooflow_decider(engine, number);
 
-	return decider && (decider->source != CUCKOOFLOW_BY_REMOVED || decider->packets > 0)
-	               ? decider
-	               : NULL;
+	return decider && (decider->kind != CUCKOOFLOW_BY_REMOVED || decider->packets > 0) ? decider
+	                                                                                   : NULL;
 }
 
-json_t *decider_name_to_json(const struct cuckooflow_explanation *decider)
+json_t *decider_name_to_json(const struct cuckooflow_decider *decider)
 {
 	/* clang-format off */
 	return json_pack("{so so ss ss}",
 	                 "source", path_to_json(decider_source(decider)),
 	                 "line", decider->line ? json_integer(decider->line) : json_null(),
-	                 "action", decider->action,
+	                 "action", ACTION_TEXT(&decider->action),
 	                 "label", decider->label);
 	/* clang-format on */
 }
 
-json_t *decider_to_json(const struct cuckooflow_explanation *decider)
+json_t *decider_to_json(const struct cuckooflow_decider *decider)
 {
 	json_t *row = decider_name_to_json(decider);
 
@@ -69,9 +69,9 @@ json_t *decider_to_json(const struct cuckooflow_explanation *decider)
 	return row;
 }
 
-json_t *with_decider(json_t *object, const char *name, const struct cuckooflow_explanation *decider)
+json_t *with_decider(json_t *object, const char *name, const struct cuckooflow_decider *decider)
 {
-	json_object_set_new(object, name, json_string(kinds[decider->source]));
+	json_object_set_new(object, name, json_string(kinds[decider->kind]));
 	if (decider->path) {
 		json_object_set_new(object, "file", path_to_json(decider->path));
 		json_object_set_new(object, "line", json_integer(decider->line));

@@ -13,19 +13,18 @@
 json_t *path_to_json(const char *path);
 
 /* The file as it was given, or else flows, ban, default or removed. */
-const char *decider_source(const struct cuckooflow_explanation *decider);
+const char *decider_source(const struct cuckooflow_decider *decider);
 /* That, with a rule's line after a colon. */
-char *decider_place(char place[PLACE_SIZE], const struct cuckooflow_explanation *decider);
+char *decider_place(char place[PLACE_SIZE], const struct cuckooflow_decider *decider);
 
 /* The removed rules have a row only once they have counts. NULL after the last row. */
-const struct cuckooflow_explanation *decider_row(struct cuckooflow *engine, uint32_t number);
+const struct cuckooflow_decider *decider_row(struct cuckooflow *engine, uint32_t number);
 /* `source`, `line`, `action` and `label`. */
-json_t *decider_name_to_json(const struct cuckooflow_explanation *decider);
+json_t *decider_name_to_json(const struct cuckooflow_decider *decider);
 /* Those, with `packets` and `bytes`. */
-json_t *decider_to_json(const struct cuckooflow_explanation *decider);
+json_t *decider_to_json(const struct cuckooflow_decider *decider);
 
 /* Sets `name` to the kind of decider, and any `file` and `line`. Returns the object. */
-json_t *with_decider(json_t *object, const char *name,
-                     const struct cuckooflow_explanation *decider);
+json_t *with_decider(json_t *object, const char *name, const struct cuckooflow_decider *decider);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "formats/blocklist_file.h"
+#include "text/list_path.h"
 #include "text/text.h"
 
 static uint64_t micros_of(uint64_t seconds)
@@ -17,12 +17,11 @@ bool engine_options_init(struct engine_options *engine, const struct options *op
 	struct cuckooflow_config *config = &engine->config;
 	const struct {
 		const char *name;
-		const struct action *action;
-		const char **text;
-	} actions[] = {{"flow", &options->flow_action, &config->flow_action},
-	               {"default", &options->default_action, &config->default_action},
-	               {"non-ip", &options->non_ip_action, &config->non_ip_action},
-	               {"malformed", &options->malformed_action, &config->malformed_action}};
+		const struct cuckooflow_action *action;
+	} actions[] = {{"flow", &options->flow_action},
+	               {"default", &options->default_action},
+	               {"non-ip", &options->non_ip_action},
+	               {"malformed", &options->malformed_action}};
 
 	*config = (struct cuckooflow_config){
 		.size = sizeof(*config),
@@ -37,6 +36,10 @@ bool engine_options_init(struct engine_options *engine, const struct options *op
 		.established_timeout = options->established_timeout == 0
 	                                       ? UINT64_MAX
 	                                       : micros_of(options->established_timeout),
+		.flow_action = options->flow_action,
+		.default_action = options->default_action,
+		.non_ip_action = options->non_ip_action,
+		.malformed_action = options->malformed_action,
 		.decap = decap_format(engine->decap, &options->decap),
 		.zone = options->key_options.zone,
 		.icmp_types = options->key_options.icmp_types,
@@ -45,12 +48,12 @@ bool engine_options_init(struct engine_options *engine, const struct options *op
 		.capacity = options->capacity == OPTION_UNSET ? 0 : options->capacity,
 		.max_flows = options->max_flows};
 	for (size_t i = 0; i < ARRAY_SIZE(actions); i++) {
-		const char *problem = action_check_ports(actions[i].action, ports);
+		const struct cuckooflow_action *action = actions[i].action;
+		const char *problem = action->kind ? cuckooflow_action_check(action, ports) : NULL;
 
-		if (actions[i].action->kind != ACTION_NONE)
-			*actions[i].text = action_format(engine->actions[i], actions[i].action);
 		if (problem) {
-			report("--%s-action '%s' %s", actions[i].name, engine->actions[i], problem);
+			report("--%s-action '%s' %s", actions[i].name, ACTION_TEXT(action),
+			       problem);
 			return false;
 		}
 	}
@@ -59,18 +62,18 @@ bool engine_options_init(struct engine_options *engine, const struct options *op
 
 struct cuckooflow_files policy_files_of(const struct options *options)
 {
-	return (struct cuckooflow_files){.size = sizeof(struct cuckooflow_files),
-	                                 .flows = options->flows.paths,
-	                                 .flows_count = options->flows.count,
-	                                 /* A pass that nobody asked for could undo a drop. */
-	                                 .needs_actions =
-	                                         options->flow_action.kind == ACTION_NONE &&
-	                                         (options->rules || options->blocklists.count > 0),
-	                                 .rules = options->rules,
-	                                 .blocklists = options->blocklists.paths,
-	                                 .blocklists_count = options->blocklists.count,
-	                                 .lists = options->lists.lists,
-	                                 .lists_count = options->lists.count};
+	return (struct cuckooflow_files){
+		.size = sizeof(struct cuckooflow_files),
+		.flows = options->flows.paths,
+		.flows_count = options->flows.count,
+		/* A pass that nobody asked for could undo a drop. */
+		.needs_actions = options->flow_action.kind == CUCKOOFLOW_ACTION_NONE &&
+	                         (options->rules || options->blocklists.count > 0),
+		.rules = options->rules,
+		.blocklists = options->blocklists.paths,
+		.blocklists_count = options->blocklists.count,
+		.lists = options->lists.lists,
+		.lists_count = options->lists.count};
 }
 
 /* NULL past the last. */
@@ -91,7 +94,7 @@ static bool find_file(const char *path, struct stat *status)
 {
 	char file[PATH_MAX];
 
-	return stat(blocklist_file_name(path, file), status) == 0;
+	return stat(list_file_name(path, file), status) == 0;
 }
 
 const char *policy_files_shared_pipe(const struct options *one, const struct options *other)

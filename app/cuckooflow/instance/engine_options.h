@@ -8,7 +8,6 @@
 /* It points into itself, so it must not be copied. */
 struct engine_options {
 	struct cuckooflow_config config;
-	char actions[4][ACTION_TEXT_SIZE];
 	char decap[DECAP_TEXT_SIZE];
 };
 
@@ -25,8 +24,7 @@ const char *policy_files_irregular(const struct options *options);
 
 /* As in struct cuckooflow_files. */
 struct file_counts {
-	uint64_t entries[PATH_LIST_MAX + NAMED_LISTS_MAX];
-	uint64_t rows[PATH_LIST_MAX + 1];
+	uint64_t entries[2 * PATH_LIST_MAX + NAMED_LISTS_MAX + 1];
 };
 
 #endif

@@ -5,8 +5,8 @@
 
 #include <jansson.h>
 
-#include "formats/flow_list.h"
-#include "policy/prefix.h"
+#include "packet/prefix.h"
+#include "text/text.h"
 
 #define FILTER_MEMBERS "net proto port label "
 

@@ -6,22 +6,20 @@
 struct held_record {
 	SLIST_ENTRY(held_record) link;
 	struct flow_record record;
-	char texts[];
+	char label[];
 };
 
 void held_records_add(struct held_records *held, const struct flow_record *record)
 {
-	size_t action_size = strlen(record->action) + 1;
 	size_t label_size = strlen(record->label) + 1;
-	struct held_record *copy = malloc(sizeof(*copy) + action_size + label_size);
+	struct held_record *copy = malloc(sizeof(*copy) + label_size);
 
 	if (!copy) {
 		held->out_of_memory = true;
 		return;
 	}
 	copy->record = *record;
-	copy->record.action = memcpy(copy->texts, record->action, action_size);
-	copy->record.label = memcpy(copy->texts + action_size, record->label, label_size);
+	copy->record.label = memcpy(copy->label, record->label, label_size);
 	SLIST_INSERT_HEAD(&held->list, copy, link);
 }
 

@@ -111,33 +111,34 @@ void instance_fill_record(const struct instance *instance, const struct cuckoofl
 }
 
 /* A record can hold packets from both sides of a cutoff, and then goes by the greater part. */
-static struct action action_taken(const struct instance *instance,
-                                  const struct cuckooflow_flow *flow)
+static struct cuckooflow_action action_taken(const struct instance *instance,
+                                             const struct cuckooflow_flow *flow)
 {
-	struct action action = {.kind = ACTION_PASS};
+	struct cuckooflow_action action = flow->action;
 	const struct cuckooflow_traffic *record = &flow->record;
 	uint64_t half;
 
-	if (!instance->options->dry_run)
-		action_parse(flow->action, ACTION_ANY_PORT, &action);
+	if (instance->options->dry_run)
+		return (struct cuckooflow_action){.kind = CUCKOOFLOW_ACTION_PASS};
 	half = (action.in_bytes ? record->bytes + record->rev_bytes
 	                        : record->packets + record->rev_packets) /
 	       2;
-	if (action.bound == BOUND_CUTOFF &&
+	if (action.bound == CUCKOOFLOW_BOUND_CUTOFF &&
 	    (action.in_bytes ? flow->connection.bytes : flow->connection.packets) >
 	            action.amount + half)
-		action.kind = ACTION_DROP;
+		action.kind = CUCKOOFLOW_ACTION_DROP;
 	return action;
 }
 
-static struct record_path path_of(const struct instance *instance, const struct flow_key *key,
-                                  struct action action, uint8_t ingress)
+static struct record_path path_of(const struct instance *instance, const struct cuckooflow_key *key,
+                                  struct cuckooflow_action action, uint8_t ingress)
 {
-	struct record_path path = {.ingress = ingress, .dropped = action.kind == ACTION_DROP};
-	unsigned named = action.ports ? balance_port(action.ports, key) + 1 : 0;
+	struct record_path path = {.ingress = ingress,
+	                           .dropped = action.kind == CUCKOOFLOW_ACTION_DROP};
+	unsigned named = (unsigned)(cuckooflow_action_port(&action, key) + 1);
 	/* A two-way flow passes what comes from the port that it forwards to. */
-	bool is_return = action.kind == ACTION_FORWARD && instance->options->bidirectional &&
-	                 named == ingress;
+	bool is_return = action.kind == CUCKOOFLOW_ACTION_FORWARD &&
+	                 instance->options->bidirectional && named == ingress;
 
 	if (path.dropped || !instance->input.transmits)
 		return path;
@@ -151,10 +152,10 @@ static struct record_path path_of(const struct instance *instance, const struct 
 static void fill_paths(const struct instance *instance, const struct cuckooflow_flow *flow,
                        struct flow_record *record)
 {
-	struct action action = action_taken(instance, flow);
+	struct cuckooflow_action action = action_taken(instance, flow);
 
-	record->paths[0] = path_of(instance, &record->key, action, flow->ingress);
-	record->paths[1] = path_of(instance, &record->key, action, flow->rev_ingress);
+	record->paths[0] = path_of(instance, &flow->key, action, flow->ingress);
+	record->paths[1] = path_of(instance, &flow->key, action, flow->rev_ingress);
 }
 
 void instance_take_record(void *context, const struct cuckooflow_flow *flow,

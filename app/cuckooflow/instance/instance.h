@@ -27,7 +27,7 @@ struct instance_input {
 	void (*add_stats)(void *context, struct stats *stats);
 	void *context;
 	bool transmits; /* packets leave by ports */
-	uint8_t paired[ACTION_PORTS_MAX]; /* for each port, where pass sends its packets */
+	uint8_t paired[CUCKOOFLOW_PORTS_MAX]; /* for each port, where pass sends its packets */
 };
 
 struct instance {

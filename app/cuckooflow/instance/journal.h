@@ -9,8 +9,8 @@
 #ifndef APP_JOURNAL_H
 #define APP_JOURNAL_H
 
-#include "formats/state_writer.h"
 #include "jobs.h"
+#include "state/state_writer.h"
 
 /* All zero is the journal of a run without --state, which never has a change. */
 struct journal {

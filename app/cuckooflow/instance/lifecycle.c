@@ -44,7 +44,6 @@ static bool create_engine(struct instance *instance, uint64_t saved_flows)
 	int error;
 
 	files.entries = instance->file_counts.entries;
-	files.rows = instance->file_counts.rows;
 	config->saved_flows = saved_flows;
 	error = cuckooflow_policy_read(config, &files, &policy, &messages);
 	report_lines(messages);

@@ -188,7 +188,7 @@ static bool restore_flow(struct instance *instance, struct saved_flow *saved, ui
 	if (error == -EINVAL)
 		report("%s holds a flow that a command gave the action '%s', and such a port is "
 		       "not in use; start with that port and change the flow, or " START_AFRESH,
-		       path, flow->action);
+		       path, ACTION_TEXT(&flow->action));
 	else if (error)
 		report("cannot restore the flows in %s: %s", path,
 		       instance_explain(instance, error));
@@ -205,7 +205,7 @@ static bool restore_ban(struct instance *instance, const struct saved_flow *save
 	bool good = true;
 
 	if (is_gone(saved, calendar_now))
-		cuckooflow_unban_label(instance->engine, &ban.prefix, ban.label, NULL);
+		cuckooflow_unban(instance->engine, &ban.prefix, ban.label, NULL);
 	else
 		good = cuckooflow_ban(instance->engine, &ban, &message) == 0;
 	if (!good)

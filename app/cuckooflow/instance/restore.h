@@ -3,8 +3,8 @@
 #ifndef APP_RESTORE_H
 #define APP_RESTORE_H
 
-#include "formats/state_reader.h"
 #include "instance.h"
+#include "state/state_reader.h"
 
 /* Without --state, or at a first start, these hold no entries. */
 struct saved_state {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "formats/state_writer.h"
+#include "state/state_writer.h"
 #include "text/text.h"
 
 bool state_lock_take(struct state_lock *lock, const char *state)

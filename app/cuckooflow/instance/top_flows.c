@@ -2,6 +2,7 @@
 #include "top_flows.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define ENTRIES_A_SLICE 16384U
 
@@ -27,7 +28,6 @@ void top_flows_offer(struct top_flows *top, const struct cuckooflow_flow *flow)
 		top->ranks[at] = top->ranks[at - 1];
 	top->ranks[at] = kept;
 	kept->flow = *flow;
-	kept->flow.action = memcpy(kept->action, flow->action, strlen(flow->action) + 1);
 	kept->flow.label = memcpy(kept->label, flow->label, strlen(flow->label) + 1);
 	if (top->count == top->room)
 		top->walk.min_bytes = bytes_of(&top->ranks[top->count - 1]->flow) + 1;

@@ -3,12 +3,13 @@
 #ifndef APP_TOP_FLOWS_H
 #define APP_TOP_FLOWS_H
 
-#include "formats/flow_list.h"
+#include <cuckooflow.h>
 
-/* A copy that owns its texts. */
+#include "text/text.h"
+
+/* A copy that owns its label. */
 struct kept_flow {
 	struct cuckooflow_flow flow;
-	char action[ACTION_TEXT_SIZE];
 	char label[LABEL_BYTES_MAX + 1];
 };
 

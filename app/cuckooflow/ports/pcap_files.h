@@ -36,7 +36,7 @@ struct pcap_vdev {
 };
 
 struct pcap_files {
-	struct pcap_vdev vdevs[ACTION_PORTS_MAX];
+	struct pcap_vdev vdevs[CUCKOOFLOW_PORTS_MAX];
 	unsigned count;
 };
 

@@ -41,7 +41,7 @@ struct port {
 
 struct ports {
 	struct port_gate gate;
-	struct port list[ACTION_PORTS_MAX]; /* in the order of pairing */
+	struct port list[CUCKOOFLOW_PORTS_MAX]; /* in the order of pairing */
 	unsigned count;
 	uint32_t mask;
 	struct rte_mempool *pools[RTE_MAX_NUMA_NODES];

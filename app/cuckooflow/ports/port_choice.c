@@ -11,7 +11,7 @@
 
 static bool add_port(struct ports *ports, unsigned long id)
 {
-	if (id >= ACTION_PORTS_MAX || !rte_eth_dev_is_valid_port((uint16_t)id)) {
+	if (id >= CUCKOOFLOW_PORTS_MAX || !rte_eth_dev_is_valid_port((uint16_t)id)) {
 		report("port %lu does not exist: DPDK found %u, numbered from 0; correct "
 		       "--portmask or --portlist, or add the device",
 		       id, rte_eth_dev_count_avail());
@@ -55,10 +55,10 @@ static bool add_chosen_ports(struct ports *ports, const struct options *options)
 	if (options->port_list)
 		return add_listed_ports(ports, options->port_list);
 	RTE_ETH_FOREACH_DEV(id) {
-		if (options->port_mask == 0 && id < ACTION_PORTS_MAX)
+		if (options->port_mask == 0 && id < CUCKOOFLOW_PORTS_MAX)
 			mask |= 1U << id;
 	}
-	for (id = 0; id < ACTION_PORTS_MAX; id++) {
+	for (id = 0; id < CUCKOOFLOW_PORTS_MAX; id++) {
 		if (mask >> id & 1 && !add_port(ports, id))
 			return false;
 	}

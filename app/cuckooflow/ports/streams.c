@@ -104,7 +104,7 @@ bool streams_plan(struct streams *streams, struct ports *ports, unsigned workers
 void streams_free(struct streams *streams)
 {
 	for (unsigned i = 0; i < streams->count; i++) {
-		for (unsigned port = 0; port < ACTION_PORTS_MAX; port++)
+		for (unsigned port = 0; port < CUCKOOFLOW_PORTS_MAX; port++)
 			free(streams->list[i].routes[port].handoff);
 	}
 	free(streams->list);

@@ -29,7 +29,7 @@ struct stream {
 	enum cuckooflow_link link;
 	bool is_file; /* so it comes to an end */
 	unsigned burst_max; /* the most packets to classify and send together */
-	struct route routes[ACTION_PORTS_MAX]; /* by port number */
+	struct route routes[CUCKOOFLOW_PORTS_MAX]; /* by port number */
 };
 
 struct streams {

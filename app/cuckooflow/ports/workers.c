@@ -46,7 +46,7 @@ static bool assign_queues(struct worker *worker, const struct streams *streams)
 		if (stream->port->members > 0 && stream->queue == 0 &&
 		    stream->routes[stream->port->id].owner == worker->number)
 			worker->transmitter.bonds |= 1U << stream->port->id;
-		for (unsigned port = 0; port < ACTION_PORTS_MAX; port++) {
+		for (unsigned port = 0; port < CUCKOOFLOW_PORTS_MAX; port++) {
 			const struct route *route = &stream->routes[port];
 
 			if (route->handoff && route->owner == worker->number)

@@ -49,7 +49,6 @@ static json_t *run_to_json(const struct run_report *self)
 {
 	const struct report_timeline *timeline = &self->feed->timeline;
 	const struct options *options = self->instance->options;
-	char actions[2][ACTION_TEXT_SIZE];
 	char first[TIME_TEXT_SIZE];
 	char last[TIME_TEXT_SIZE];
 
@@ -60,8 +59,8 @@ static json_t *run_to_json(const struct run_report *self)
 	                 "live", self->instance->input.is_live,
 	                 "dry_run", options->dry_run,
 	                 "partial", self->is_partial,
-	                 "non_ip_action", action_format(actions[0], &options->non_ip_action),
-	                 "malformed_action", action_format(actions[1], &options->malformed_action),
+	                 "non_ip_action", ACTION_TEXT(&options->non_ip_action),
+	                 "malformed_action", ACTION_TEXT(&options->malformed_action),
 	                 "inputs", self->inputs,
 	                 "first", timeline->count ? format_time(first, timeline->first) : NULL,
 	                 "last", timeline->count ? format_time(last, timeline->last) : NULL);
@@ -70,7 +69,7 @@ static json_t *run_to_json(const struct run_report *self)
 
 static json_t *rules_to_json(struct cuckooflow *engine)
 {
-	const struct cuckooflow_explanation *decider;
+	const struct cuckooflow_decider *decider;
 	json_t *rows = json_array();
 
 	for (uint32_t number = 0; (decider = decider_row(engine, number)); number++)

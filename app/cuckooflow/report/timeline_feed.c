@@ -130,12 +130,11 @@ static void sample_deciders(struct timeline_feed *feed, uint64_t time, uint64_t 
 		return;
 	feed->reloads = reloads;
 	for (uint32_t number = 0; number < feed->decider_count; number++) {
-		const struct cuckooflow_explanation *decider =
-			cuckooflow_decider(feed->engine, number);
+		const struct cuckooflow_decider *decider = cuckooflow_decider(feed->engine, number);
 		int64_t rise = (int64_t)(decider->packets - feed->decided[number]);
 
 		feed->decided[number] = decider->packets;
-		if (rise > 0 && !is_renumbered && strcmp(decider->action, "drop") == 0)
+		if (rise > 0 && !is_renumbered && decider->action.kind == CUCKOOFLOW_ACTION_DROP)
 			add_drops(feed, time, number, reloads, rise);
 	}
 }

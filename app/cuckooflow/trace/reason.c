@@ -36,10 +36,10 @@ const char *format_verdict(char text[VERDICT_TEXT_SIZE], uint8_t verdict)
 
 /* One number stands for all flows, all bans or a whole list, so the key has to tell which one. */
 static void name_decider(struct reason *reason, struct cuckooflow *engine,
-                         enum cuckooflow_source source, const struct cuckooflow_detail *detail,
-                         uint32_t port)
+                         enum cuckooflow_decider_kind source,
+                         const struct cuckooflow_detail *detail, uint32_t port)
 {
-	const struct cuckooflow_explanation *decider = NULL;
+	const struct cuckooflow_decider *decider = NULL;
 	const struct cuckooflow_flow *flow;
 
 	reason->decided_by = sources[source];
@@ -54,7 +54,7 @@ static void name_decider(struct reason *reason, struct cuckooflow *engine,
 		decider = cuckooflow_explain(
 			engine, &(struct cuckooflow_packet){detail->key, port, detail->bytes,
 		                                            detail->tcp_flags});
-	if (!decider || decider->decider != detail->decider) {
+	if (!decider || decider->number != detail->decider) {
 		if (source == CUCKOOFLOW_BY_BAN)
 			return;
 		decider = cuckooflow_decider(engine, detail->decider);
@@ -68,7 +68,7 @@ struct reason reason_find(struct cuckooflow *engine, uint64_t reloads,
                           const struct cuckooflow_detail *detail, uint32_t port)
 {
 	struct reason reason = {detail->verdict, detail->cause, .label = ""};
-	const struct cuckooflow_explanation *decider;
+	const struct cuckooflow_decider *decider;
 	bool holds;
 
 	if (detail->cause == CUCKOOFLOW_CAUSE_NON_IP || detail->cause == CUCKOOFLOW_CAUSE_MALFORMED)
@@ -76,10 +76,9 @@ struct reason reason_find(struct cuckooflow *engine, uint64_t reloads,
 	decider = cuckooflow_decider(engine, detail->decider);
 	/* Only the bans, and their number, are sure to be the same after a reload. */
 	holds = decider &&
-	        (detail->reloads == (uint32_t)reloads || decider->source == CUCKOOFLOW_BY_BAN);
+	        (detail->reloads == (uint32_t)reloads || decider->kind == CUCKOOFLOW_BY_BAN);
 	reason.label = NULL;
-	name_decider(&reason, engine, holds ? decider->source : CUCKOOFLOW_BY_REMOVED, detail,
-	             port);
+	name_decider(&reason, engine, holds ? decider->kind : CUCKOOFLOW_BY_REMOVED, detail, port);
 	return reason;
 }
 

@@ -5,6 +5,7 @@
  */
 #include "formats/blocklist_file.h"
 #include "support.h"
+#include "text/list_path.h"
 
 struct entries {
 	struct prefix *prefixes;

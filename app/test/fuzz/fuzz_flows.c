@@ -8,19 +8,19 @@ static void print_row(FILE *out, const struct flow_list *list, const struct flow
 	struct flow_key key = flow_row_key(row);
 	char src[ADDRESS_TEXT_SIZE];
 	char dst[ADDRESS_TEXT_SIZE];
-	char action[ACTION_TEXT_SIZE];
+	char action[CUCKOOFLOW_ACTION_TEXT_SIZE];
 
 	fprintf(out, "%u,%s,%u,%s,%u,%s,", key.proto,
 	        format_address(src, key.family, flow_key_src(&key)), key.sport,
 	        format_address(dst, key.family, flow_key_dst(&key)), key.dport,
-	        action_format(action, &row->action));
+	        cuckooflow_action_format(action, &row->action));
 	write_for_csv(out, flow_list_label(list, row));
 	fprintf(out, ",%u\n", row->ttl);
 }
 
 static bool read_list(struct flow_list *list, const char *path, bool bidirectional)
 {
-	const struct flow_list_options options = {.default_action.kind = ACTION_PASS,
+	const struct flow_list_options options = {.default_action.kind = CUCKOOFLOW_ACTION_PASS,
 	                                          .ports = FUZZ_PORTS,
 	                                          .max_flows = 16,
 	                                          .bidirectional = bidirectional};

@@ -37,7 +37,7 @@ void fuzz(const uint8_t *data, size_t size)
 	for (uint32_t rule = 0; good && rule < rules.count; rule++) {
 		const uint32_t cover = rules_find_cover(&rules, rule);
 
-		require(!action_check_ports(&rules.list[rule].action, FUZZ_PORTS));
+		require(!cuckooflow_action_check(&rules.list[rule].action, FUZZ_PORTS));
 		require(cover < rule || cover == NO_RULE);
 		for (unsigned family = 0; family < FAMILY_COUNT; family++) {
 			if (rules.patterns[family][rule])

@@ -6,8 +6,8 @@
 #include <nettle/sha2.h>
 #include <unistd.h>
 
-#include "formats/state_reader.h"
 #include "sandbox.h"
+#include "state/state_reader.h"
 
 static uint8_t *with_checksum(const uint8_t *data, size_t size)
 {

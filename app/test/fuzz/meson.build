@@ -12,7 +12,7 @@ foreach name : [
         link_whole: static_library('target_' + name, 'fuzz_' + name + '.c', dependencies: core),
         link_with: fuzz_support,
         link_args: '-fsanitize=fuzzer',
-        dependencies: core,
+        dependencies: [core, engine],
         build_by_default: false,
     )
 endforeach

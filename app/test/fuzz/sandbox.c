@@ -7,9 +7,9 @@
 
 #include "base/option_parser.h"
 #include "control/commands.h"
-#include "formats/state_reader.h"
 #include "instance/save_job.h"
 #include "packet/key_text.h"
+#include "state/state_reader.h"
 
 static const char flows[] = "proto,src,sport,dst,dport,action,label,ttl\n"
 			    "tcp,192.0.2.1,40000,198.51.100.7,443,drop,from a file,\n";

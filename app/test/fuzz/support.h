@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/prefix_text.h"
 #include "memory/huge_pages.h"
+#include "packet/prefix_text.h"
 #include "text/text.h"
 
 /* The ports that actions may name: some, so that both answers occur. */

@@ -10,7 +10,7 @@ import pytest
 
 from support.captures import pcap
 from support.packets import WEB
-from support.programs import CUCKOOFLOW, OUTPUTS, assert_one_message, wait_until
+from support.programs import BUILD, CUCKOOFLOW, OUTPUTS, assert_one_message, wait_until
 from support.tables import column, parse_stats
 
 NOBODY = 65534
@@ -42,7 +42,9 @@ def test_needs_no_privilege(sandbox, table):
         except OSError:
             pytest.skip("there is no ordinary user to become")
     program = shutil.copy(CUCKOOFLOW, sandbox.directory)  # the build may be closed to others
-    sandbox.run(program, "replay", "-", table, *OUTPUTS, feed=FILE_HEADER + PACKETS, **user)
+    shutil.copy(BUILD / "lib/engine/libcuckooflow.so.1", sandbox.directory)
+    sandbox.run("env", "LD_LIBRARY_PATH=.", program, "replay", "-", table, *OUTPUTS,
+                feed=FILE_HEADER + PACKETS, **user)
     assert sandbox.summary()["packets"] == 100
     assert (sandbox / "summary.json").stat().st_uid != 0
 

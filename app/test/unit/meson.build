@@ -44,12 +44,16 @@ endforeach
 
 test(
     'parse_tunnels',
-    executable('test_parse_tunnels', 'test_parse_tunnels.c', dependencies: [cmocka, core]),
+    executable('test_parse_tunnels', 'test_parse_tunnels.c', dependencies: [cmocka, core, engine]),
     suite: 'unit',
     timeout: 120,
 )
 
-test_state_file = executable('test_state_file', 'test_state_file.c', dependencies: [cmocka, formats])
+test_state_file = executable(
+    'test_state_file',
+    'test_state_file.c',
+    dependencies: [cmocka, core, libcuckooflow],
+)
 foreach version : ['1', '2', '3']
     test(
         'state_file_' + version,

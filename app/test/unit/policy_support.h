@@ -3,9 +3,9 @@
 #ifndef UNIT_POLICY_SUPPORT_H
 #define UNIT_POLICY_SUPPORT_H
 
-#include "formats/prefix_text.h"
 #include "memory/huge_pages.h"
 #include "packet/parse.h"
+#include "packet/prefix_text.h"
 #include "policy/rules.h"
 #include "unit.h"
 

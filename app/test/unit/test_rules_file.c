@@ -53,7 +53,7 @@ TEST(rules_keep_their_action_label_and_line)
 	const struct rule *list = rules->list;
 
 	assert_int_equal(rules->count, 2);
-	assert_int_equal(list[0].action.kind, ACTION_FORWARD);
+	assert_int_equal(list[0].action.kind, CUCKOOFLOW_ACTION_FORWARD);
 	assert_string_equal(list[0].label, "web; old");
 	assert_string_equal(list[1].label, "");
 	assert_int_equal(line_for(rules, ipv4(IPPROTO_TCP, 90)), 3);

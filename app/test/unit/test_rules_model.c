@@ -169,8 +169,9 @@ static void load(size_t count)
 {
 	static const char *const names[LISTS] = {"a", "b", "c", "d", "e", "f",
 	                                         "g", "h", "i", "j", "k"};
-	const struct rules_options options = {
-		ACTION_ANY_PORT, {{CUCKOOFLOW_ZONE_VLAN}, names, LISTS}, .node = NUMA_NODE_ANY};
+	const struct rules_options options = {CUCKOOFLOW_ALL_PORTS,
+	                                      {{CUCKOOFLOW_ZONE_VLAN}, names, LISTS},
+	                                      .node = NUMA_NODE_ANY};
 	struct input input;
 
 	input_open(&input,

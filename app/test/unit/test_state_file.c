@@ -5,7 +5,7 @@
 #include <nettle/sha2.h>
 #include <stdlib.h>
 
-#include "formats/state_reader.h"
+#include "state/state_reader.h"
 
 static uint8_t sample[1024];
 static size_t sample_size;
@@ -124,12 +124,13 @@ TEST(a_right_checksum_does_not_excuse_a_missing_byte)
 
 TEST(the_largest_flow_fits_its_bound)
 {
-	const struct action longest = {ACTION_ANY_PORT, ACTION_BALANCE, BOUND_CUTOFF, true,
-	                               .amount = 15999999999};
+	const struct cuckooflow_action longest = {CUCKOOFLOW_ALL_PORTS, CUCKOOFLOW_ACTION_BALANCE,
+	                                          CUCKOOFLOW_BOUND_CUTOFF, true,
+	                                          .amount = 15999999999};
 	const struct saved_flow saved = {
 		{.key = {.ip_version = 6, .zone = 1},
 	         .connection.state = 1,
-	         .action = action_format((char[ACTION_TEXT_SIZE]){0}, &longest),
+	         .action = longest,
 	         .label = memset((char[LABEL_BYTES_MAX + 1]){0}, 'x', LABEL_BYTES_MAX),
 	         .total.packets = 1,
 	         .record.packets = 1},
@@ -147,7 +148,7 @@ static bool decodes(struct cuckooflow_flow flow, bool bidirectional)
 	struct saved_flow saved = {flow};
 
 	saved.flow.key.ip_version = 4;
-	saved.flow.action = "pass";
+	saved.flow.action = (struct cuckooflow_action){.kind = CUCKOOFLOW_ACTION_PASS};
 	saved.flow.label = flow.label ? flow.label : "";
 	decoder.left = state_encode_flow(state_encode_header(bytes, &header), &saved) - bytes;
 	assert_int_equal(state_decode_header(&decoder, &header), STATE_SOUND);

@@ -1,6 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-engine_support = static_library('engine_support', 'support.c', dependencies: [cmocka, engine])
+engine_support = static_library(
+    'engine_support',
+    'support.c',
+    include_directories: lib_includes,
+    dependencies: cmocka,
+)
 
 foreach name : ['calls', 'changeover', 'connections', 'model', 'policy_model', 'race', 'stateful']
     test(
@@ -17,6 +22,17 @@ foreach name : ['calls', 'changeover', 'connections', 'model', 'policy_model', '
         timeout: 240,
     )
 endforeach
+
+test(
+    'engine_policy_parts',
+    executable(
+        'test_engine_policy_parts',
+        'test_policy_parts.c',
+        link_with: engine_support,
+        dependencies: [cmocka, libcuckooflow],
+    ),
+    suite: 'engine',
+)
 
 test_talkers = executable(
     'test_engine_talkers',

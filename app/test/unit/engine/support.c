@@ -100,6 +100,21 @@ unsigned send_one(struct cuckooflow *engine, unsigned flow)
 	return burst.verdicts[0];
 }
 
+struct cuckooflow_action action_of(const char *text)
+{
+	struct cuckooflow_action action = {0};
+
+	assert_null(text ? cuckooflow_action_parse(text, CUCKOOFLOW_ALL_PORTS, &action) : NULL);
+	return action;
+}
+
+void assert_action(struct cuckooflow_action action, const char *text)
+{
+	char formatted[CUCKOOFLOW_ACTION_TEXT_SIZE];
+
+	assert_string_equal(cuckooflow_action_format(formatted, &action), text);
+}
+
 void flows_begin(struct flows_text *flows)
 {
 	flows->out = open_memstream(&flows->text, &flows->size);
@@ -157,7 +172,8 @@ struct cuckooflow *start_engine(struct cuckooflow_config *config, struct cuckoof
 
 void add_flow(struct cuckooflow *engine, unsigned flow, const char *action, uint64_t ttl)
 {
-	const struct cuckooflow_settings settings = {sizeof(settings), action, NULL, true, ttl};
+	const struct cuckooflow_settings settings = {sizeof(settings), action_of(action), NULL,
+	                                             true, ttl};
 	const struct cuckooflow_key key = key_of(flow, false);
 
 	assert_int_equal(cuckooflow_add(engine, &key, &settings, NULL), 0);

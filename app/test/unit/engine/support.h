@@ -56,6 +56,9 @@ unsigned burst_classify(struct test_burst *burst, struct cuckooflow_worker *work
 /* Gives worker 0 one packet at test_time, and returns its verdict. */
 unsigned send_one(struct cuckooflow *engine, unsigned flow);
 
+struct cuckooflow_action action_of(const char *text);
+void assert_action(struct cuckooflow_action action, const char *text);
+
 /* The text of a flows file, row by row. */
 struct flows_text {
 	FILE *out;

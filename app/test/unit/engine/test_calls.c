@@ -41,8 +41,8 @@ TEST(a_bad_configuration_is_refused_with_its_cause)
 		const char *cause;
 	} cases[] = {{{0}, "size"},
 	             {{size, .workers = CUCKOOFLOW_WORKERS_MAX + 1}, "workers"},
-	             {{size, .default_action = "cutoff:5"}, "learn"},
-	             {{size, .ports = 1, .flow_action = "forward:1"}, "flow_action"},
+	             {{size, .default_action = action_of("cutoff:5")}, "learn"},
+	             {{size, .ports = 1, .flow_action = action_of("forward:1")}, "flow_action"},
 	             {{size, .capacity = 2, .max_flows = 1}, "max_flows"},
 	             {{size, .table = CUCKOOFLOW_TABLE_RTE_HASH}, "cuckooflow_start_dpdk"}};
 
@@ -55,22 +55,6 @@ TEST(a_bad_configuration_is_refused_with_its_cause)
 		assert_null(engine);
 		assert_message(message, cases[i].cause);
 	}
-}
-
-TEST(files_are_read_by_the_size_that_the_caller_gave)
-{
-	const struct cuckooflow_config config = {sizeof(config)};
-	struct cuckooflow_files files = {offsetof(struct cuckooflow_files, rows),
-	                                 &(const char *){"flows"}, 1, .rows = &(uint64_t){7}};
-	char text[] = "proto,src,sport,dst,dport\n";
-	struct cuckooflow_policy *policy;
-
-	files.flows_stream = fmemopen(text, strlen(text), "r");
-	assert_int_equal(cuckooflow_policy_read(&config, &files, &policy, NULL), 0);
-	assert_int_equal(*files.rows, 7);
-	cuckooflow_policy_free(policy);
-	files.size--;
-	assert_int_equal(cuckooflow_policy_read(&config, &files, &policy, NULL), -EINVAL);
 }
 
 TEST(a_lack_of_random_bytes_is_named)
@@ -103,14 +87,15 @@ TEST(a_refused_flow_leaves_the_table_as_it_was)
 {
 	struct cuckooflow_config config = {.max_flows = 1};
 	struct cuckooflow *engine = start_engine(&config, NULL);
-	struct cuckooflow_settings settings = {sizeof(settings), "allow"};
+	struct cuckooflow_settings settings = {sizeof(settings),
+	                                       {.kind = CUCKOOFLOW_ACTION_FORWARD}};
 	struct cuckooflow_key key = key_of(1, false);
 	char *message;
 
 	add_flow(engine, 0, "drop", 0);
 	assert_int_equal(cuckooflow_add(engine, &key, &settings, &message), -EINVAL);
-	assert_message(message, "'allow'");
-	settings.action = "pass";
+	assert_message(message, "'forward'");
+	settings.action = action_of("pass");
 	assert_int_equal(cuckooflow_add(engine, &key, &settings, &message), -ENOSPC);
 	assert_message(message, "max_flows");
 	assert_int_equal(cuckooflow_delete(engine, &key, &message), -ENOENT);
@@ -129,9 +114,14 @@ static void count_past_a_word(unsigned bursts, uint16_t bytes, unsigned workers)
 	                                         .active_timeout = SECOND, .on_record = on_record};
 	const struct cuckooflow_traffic before = {1ULL << 50, 1ULL << 62, .first = START,
 	                                          .last = START};
-	const struct cuckooflow_flow saved = {
-		sizeof(saved), key_of(0, false), CUCKOOFLOW_FROM_COMMAND, "pass", "", 0, before,
-		before};
+	const struct cuckooflow_flow saved = {sizeof(saved),
+	                                      key_of(0, false),
+	                                      CUCKOOFLOW_FROM_COMMAND,
+	                                      action_of("pass"),
+	                                      "",
+	                                      0,
+	                                      before,
+	                                      before};
 	const uint64_t packets = (uint64_t)bursts * CUCKOOFLOW_BURST_MAX;
 	struct test_burst burst = {0};
 	struct cuckooflow *engine;
@@ -191,7 +181,7 @@ TEST(a_cutoff_does_not_depend_on_the_number_of_workers)
 		struct cuckooflow_config config = {.clock = test_clock,
 		                                   .workers = workers,
 		                                   .learn = true,
-		                                   .default_action = "cutoff:10"};
+		                                   .default_action = action_of("cutoff:10")};
 		struct cuckooflow *engine = start_engine(&config, NULL);
 		struct test_burst burst = {0};
 
@@ -284,7 +274,6 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_bad_configuration_is_refused_with_its_cause),
-		cmocka_unit_test(files_are_read_by_the_size_that_the_caller_gave),
 		cmocka_unit_test(a_lack_of_random_bytes_is_named),
 		cmocka_unit_test(a_missing_file_is_named),
 		cmocka_unit_test(a_refused_flow_leaves_the_table_as_it_was),

@@ -31,7 +31,8 @@ static bool apply_slices(struct cuckooflow *engine, struct cuckooflow_change *ch
 
 TEST(no_packet_sees_a_mixture_of_old_and_new)
 {
-	struct cuckooflow_config config = {.clock = test_clock, .default_action = "forward:1"};
+	struct cuckooflow_config config = {.clock = test_clock,
+	                                   .default_action = action_of("forward:1")};
 	struct cuckooflow *engine = start_engine(&config, listing(&config, 0, FLOWS, "pass", 0));
 	struct cuckooflow_change change = {.policy = listing(&config, FLOWS, FLOWS, "drop", 0)};
 	unsigned slices[2] = {0};
@@ -96,7 +97,7 @@ TEST(a_list_that_cannot_fit_changes_nothing)
 	assert_int_equal(complete_change(engine, &change), -ENOSPC);
 	assert_false(change.in_force);
 	assert_int_equal(cuckooflow_stats(engine, NULL)->flows, FLOWS);
-	assert_string_equal(get_flow(engine, 2)->action, "pass");
+	assert_action(get_flow(engine, 2)->action, "pass");
 	assert_null(get_flow(engine, 2 * FLOWS));
 	cuckooflow_destroy(engine);
 }
@@ -114,7 +115,7 @@ TEST(a_flow_that_missed_before_a_reload_is_learned_by_the_new_rules)
 		settle(engine);
 		if (is_under_way)
 			assert_int_equal(complete_change(engine, &change), 0);
-		assert_string_equal(get_flow(engine, 2)->action, "drop");
+		assert_action(get_flow(engine, 2)->action, "drop");
 		cuckooflow_destroy(engine);
 		if (!is_under_way)
 			break;

@@ -56,7 +56,7 @@ TEST(a_new_connection_takes_the_packets_behind_its_syn)
 {
 	for (unsigned has_cutoff = 0; has_cutoff < 2; has_cutoff++) {
 		struct cuckooflow *engine = start((struct cuckooflow_config){
-			.default_action = has_cutoff ? "cutoff:5" : "pass"});
+			.default_action = action_of(has_cutoff ? "cutoff:5" : "pass")});
 
 		SEND(engine, SYN);
 		settle(engine);

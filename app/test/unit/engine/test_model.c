@@ -245,7 +245,7 @@ static void compare_flow(void *visited, const struct cuckooflow_flow *flow)
 	const struct model_flow *expected = &model.flows[flow_of(&flow->key)];
 
 	assert_non_null(expected->action);
-	assert_string_equal(flow->action, expected->action->text);
+	assert_action(flow->action, expected->action->text);
 	assert_int_equal(flow->origin, expected->origin);
 	assert_int_equal(flow->total.packets + flow->total.rev_packets, expected->packets);
 	++*(uint64_t *)visited;

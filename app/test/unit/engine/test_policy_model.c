@@ -211,7 +211,7 @@ static uint8_t verdict_of(unsigned answer)
 	if (answer >= FIRST_RULE && answer < FIRST_RULE + model.rule_count)
 		return verdicts[model.rules[answer - FIRST_RULE].action];
 	return answer > FIRST_RULE + model.rule_count &&
-	                       strcmp(model.config.default_action, "pass") == 0
+	                       model.config.default_action.kind == CUCKOOFLOW_ACTION_PASS
 	               ? CUCKOOFLOW_PASS
 	               : CUCKOOFLOW_DROP;
 }
@@ -316,7 +316,7 @@ static void change_a_ban(struct cuckooflow *engine)
 	uint64_t *end = &model.bans[is_pair][host];
 
 	if (below(4) == 0) {
-		assert_int_equal(cuckooflow_unban(engine, &ban.prefix, NULL),
+		assert_int_equal(cuckooflow_unban(engine, &ban.prefix, NULL, NULL),
 		                 *end > test_time ? 0 : -ENOENT);
 		*end = 0;
 	} else {
@@ -335,7 +335,7 @@ static void configure_a_flow(struct cuckooflow *engine)
 	assert_int_equal(
 		cuckooflow_add(engine, &key,
 	                       &(struct cuckooflow_settings){sizeof(struct cuckooflow_settings),
-	                                                     actions[flow->action]},
+	                                                     action_of(actions[flow->action])},
 	                       NULL),
 		0);
 }
@@ -354,7 +354,7 @@ static void change_the_policy(void)
 static void compare_counts(struct cuckooflow *engine, bool only_takes)
 {
 	const struct cuckooflow_stats *stats = cuckooflow_stats(engine, NULL);
-	const struct cuckooflow_explanation *decider;
+	const struct cuckooflow_decider *decider;
 	uint64_t packets = 0;
 	uint64_t bytes = 0;
 
@@ -374,7 +374,7 @@ static void run(struct cuckooflow_config config)
 
 	model = (struct model){.config = config};
 	model.config.size = sizeof(config);
-	model.config.default_action = below(2) ? "pass" : "drop";
+	model.config.default_action = action_of(below(2) ? "pass" : "drop");
 	for (unsigned i = 0; i < RULES_MAX; i++)
 		model.rules[i] = random_rule();
 	change_the_policy();

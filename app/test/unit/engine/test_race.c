@@ -257,9 +257,9 @@ TEST(a_stateful_engine_accounts_for_every_packet_through_bans_limits_and_reloads
 	                                   .workers = WORKERS,
 	                                   .stateful = true,
 	                                   .max_flows = 500,
-	                                   .default_action = "limit-src:100pps"};
+	                                   .default_action = action_of("limit-src:100pps")};
 	struct cuckooflow *engine = start_engine(&config, NULL);
-	const struct cuckooflow_explanation *decider;
+	const struct cuckooflow_decider *decider;
 	struct sender senders[WORKERS];
 	uint64_t decided = 0;
 
@@ -317,11 +317,11 @@ TEST(workers_share_one_budget)
 	             {"limit-src:100Kpps", 4 * 10000}};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct cuckooflow *engine =
-			start_engine(&(struct cuckooflow_config){.clock = test_clock,
-		                                                 .workers = WORKERS,
-		                                                 .default_action = cases[i].action},
-		                     NULL);
+		struct cuckooflow *engine = start_engine(
+			&(struct cuckooflow_config){.clock = test_clock,
+		                                    .workers = WORKERS,
+		                                    .default_action = action_of(cases[i].action)},
+			NULL);
 		struct sender senders[WORKERS];
 
 		run_senders(senders, (struct sender){.flows = 4}, engine, send_a_fixed_amount);

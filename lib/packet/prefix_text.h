@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Address prefixes, as rules and blocklists write them. */
-#ifndef FORMATS_PREFIX_TEXT_H
-#define FORMATS_PREFIX_TEXT_H
+#ifndef PACKET_PREFIX_TEXT_H
+#define PACKET_PREFIX_TEXT_H
 
 #include "packet/key_text.h"
-#include "policy/prefix.h"
+#include "packet/prefix.h"
 
 /* Follows the quoted value, where prefix_parse() says that it masked. */
 #define PREFIX_MASKED_WARNING \

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reads a text file, compressed or not, by lines. Refuses one that is not text or does not end. */
-#ifndef FORMATS_LINE_READER_H
-#define FORMATS_LINE_READER_H
+#ifndef TEXT_LINE_READER_H
+#define TEXT_LINE_READER_H
 
-#include "formats/problems.h"
+#include "text/problems.h"
 
 #define LINE_BYTES_MAX 65536U
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"

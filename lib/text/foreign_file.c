@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "formats/foreign_file.h"
+#include "text/foreign_file.h"
 
 #include <string.h>
 

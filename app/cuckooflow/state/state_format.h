@@ -3,11 +3,12 @@
  * The bytes of a state file or a journal, as docs/state.md describes them: a header, and blocks of
  * entries that take effect in order. Files outlive releases, so any change needs a new version.
  */
-#ifndef FORMATS_STATE_FORMAT_H
-#define FORMATS_STATE_FORMAT_H
+#ifndef APP_STATE_FORMAT_H
+#define APP_STATE_FORMAT_H
 
-#include "formats/flow_list.h"
 #include "packet/decap.h"
+#include "packet/key.h"
+#include "text/text.h"
 
 #define STATE_VERSION 3U
 #define STATE_FIRST_WITH_BLOCKS 3U
@@ -68,8 +69,7 @@ struct state_decoder {
 	uint32_t version;
 	bool bidirectional;
 	struct key_options key_options;
-	/* Of the latest flow, which borrows them. */
-	char action[UINT8_MAX + 1];
+	/* Of the latest flow, which borrows it. */
 	char label[LABEL_BYTES_MAX + 1];
 };
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "formats/problems.h"
+#include "text/problems.h"
 
 static void PRINTF_LIKE(5, 0) report_at(FILE *out, const char *path, uint32_t line,
                                         const char *kind, const char *format, va_list arguments)

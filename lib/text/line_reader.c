@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "formats/line_reader.h"
+#include "text/line_reader.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "formats/foreign_file.h"
+#include "text/foreign_file.h"
 #include "text/input.h"
 
 #define FILE_BYTES_MAX ((uint64_t)8 << 30)

@@ -5,12 +5,12 @@
  * The new file is a draft beside the old until it is whole and on the disk. The draft's name is
  * fixed, so each save reuses what a killed one left behind. One thread at a time may use a writer.
  */
-#ifndef FORMATS_STATE_WRITER_H
-#define FORMATS_STATE_WRITER_H
+#ifndef APP_STATE_WRITER_H
+#define APP_STATE_WRITER_H
 
 #include <limits.h>
 
-#include "formats/state_format.h"
+#include "state/state_format.h"
 
 #define JOURNAL_SUFFIX ".journal"
 #define STATE_DRAFT_SUFFIX ".saving"

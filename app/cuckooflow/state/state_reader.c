@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "formats/state_reader.h"
+#include "state/state_reader.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "formats/state_format.h"
+#include "state/state_format.h"
 
 #include <endian.h>
 #include <nettle/sha2.h>
@@ -8,8 +8,8 @@
 #include <zlib.h>
 
 #include "packet/parse.h"
+#include "packet/prefix.h"
 #include "packet/traffic.h"
-#include "policy/prefix.h"
 #include "text/text.h"
 
 #define MAGIC "CKFSTATE"
@@ -139,6 +139,7 @@ uint8_t *state_encode_flow(uint8_t *at, const struct saved_flow *saved)
 {
 	const struct cuckooflow_flow *flow = &saved->flow;
 	unsigned parts = parts_of(saved);
+	char action[CUCKOOFLOW_ACTION_TEXT_SIZE];
 
 	if (saved->is_removal)
 		at = put_number(at, flow->label ? ENTRY_REMOVAL : ENTRY_REMOVAL_OF_ALL, 1);
@@ -146,7 +147,7 @@ uint8_t *state_encode_flow(uint8_t *at, const struct saved_flow *saved)
 		return put_ban(at, saved);
 	at = put_key(at, &flow->key);
 	at = put_number(at, flow->origin, 1);
-	at = put_text(at, flow->action);
+	at = put_text(at, cuckooflow_action_format(action, &flow->action));
 	at = put_text(at, flow->label);
 	at = put_number(at, parts, 1);
 	if (parts & PART_EXPIRY)
@@ -361,7 +362,7 @@ bool state_decode_flow(struct state_decoder *decoder, struct saved_flow *saved)
 {
 	struct cuckooflow_flow *flow = &saved->flow;
 	bool of_all = comes_next(decoder, ENTRY_REMOVAL_OF_ALL, STATE_FIRST_WITH_BLOCKS);
-	struct action action;
+	char action[UINT8_MAX + 1];
 	uint64_t parts;
 
 	*flow = (struct cuckooflow_flow){sizeof(*flow), .label = of_all ? NULL : decoder->label};
@@ -373,10 +374,9 @@ bool state_decode_flow(struct state_decoder *decoder, struct saved_flow *saved)
 		return saved->is_ban && get_ban(decoder, saved);
 	get_key(decoder, &flow->key);
 	flow->origin = get_number(decoder, 1);
-	if (!get_text(decoder, decoder->action) || !get_text(decoder, decoder->label) ||
-	    action_parse(decoder->action, ACTION_ANY_PORT, &action) != NULL)
+	if (!get_text(decoder, action) || !get_text(decoder, decoder->label) ||
+	    cuckooflow_action_parse(action, CUCKOOFLOW_ALL_PORTS, &flow->action) != NULL)
 		return false;
-	flow->action = action_format(decoder->action, &action);
 	parts = get_number(decoder, 1);
 	saved->expires_at = parts & PART_EXPIRY ? get_number(decoder, 8) : 0;
 	if (parts & PART_TOTALS)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "formats/prefix_text.h"
+#include "packet/prefix_text.h"
 
 #include "text/text.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reports what is wrong with a user's file, by line number. */
-#ifndef FORMATS_PROBLEMS_H
-#define FORMATS_PROBLEMS_H
+#ifndef TEXT_PROBLEMS_H
+#define TEXT_PROBLEMS_H
 
 #include "text/text.h"
 

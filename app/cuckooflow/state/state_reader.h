@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reads a state file or a journal, and never changes it. */
-#ifndef FORMATS_STATE_READER_H
-#define FORMATS_STATE_READER_H
+#ifndef APP_STATE_READER_H
+#define APP_STATE_READER_H
 
-#include "formats/state_format.h"
+#include "state/state_format.h"
 
 struct state_reader {
 	enum state_flaw flaw;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "formats/state_writer.h"
+#include "state/state_writer.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "policy/prefix.h"
+#include "packet/prefix.h"
 
 bool prefix_shorten(struct prefix *prefix, unsigned length)
 {

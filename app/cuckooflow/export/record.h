@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A flow with some of its traffic, as files and collectors get it. */
-#ifndef FORMATS_RECORD_H
-#define FORMATS_RECORD_H
+#ifndef APP_RECORD_H
+#define APP_RECORD_H
 
 #include "packet/key.h"
 
@@ -15,8 +15,8 @@ struct record_path {
 struct flow_record {
 	struct flow_key key;
 	struct cuckooflow_traffic traffic; /* its times are microseconds since 1970 */
-	const char *action; /* these two are borrowed, and never NULL */
-	const char *label;
+	struct cuckooflow_action action;
+	const char *label; /* borrowed, and never NULL */
 	enum cuckooflow_reason reason;
 	struct record_path paths[2]; /* the key's direction first; for collectors only */
 };

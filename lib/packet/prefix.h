@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Address prefixes. */
-#ifndef POLICY_PREFIX_H
-#define POLICY_PREFIX_H
+#ifndef PACKET_PREFIX_H
+#define PACKET_PREFIX_H
 
 #include "packet/key.h"
 
