@@ -1,11 +1,145 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "policy/ban_set.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
 
+#include "sketch/scramble.h"
+
 #define BANS_AT_FIRST 256U
 #define KEY_WORDS_MAX 6U
+#define HINT_BITS_AT_FIRST 12U
+#define HINT_BITS_MAX 22U /* more would miss the cache as the table does */
+#define CELLS_A_MARK 16U /* at least, so that few addresses meet another's mark */
+
+/*
+ * A prefix of 8 * n + k bits marks bit k of the cell that its first n bytes hash to, so one load
+ * rules out eight lengths. Most addresses do not get that far: the sieve, which is small enough for
+ * the nearest cache, has a bit for the bytes that even the shortest prefix spells out.
+ *
+ * A mark outlives its prefix, until the hints fill up and are built anew.
+ */
+struct ban_hints {
+	/* Constant. */
+	unsigned bits; /* of a cell's number */
+	unsigned sieve_bytes; /* of an address */
+	_Atomic uint8_t *cells; /* which lie after the sieve */
+
+	/* The writer's alone. */
+	size_t marks;
+	struct ban_hints *outgrown; /* waits for a grace period */
+
+	/* Written by the writer, relaxed, as are the cells. */
+	_Atomic uint32_t sieve[];
+};
+
+/* The first `count` of eight bytes, as a number. */
+static inline uint64_t leading_bytes(const uint8_t *bytes, unsigned count)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return count > 0 ? be64toh(word) >> (64 - 8 * count) : 0;
+}
+
+/* The golden ratio spreads neighbouring numbers evenly, so the last byte must be the lowest. */
+static inline __attribute__((always_inline)) size_t
+cell_of(enum ip_family family, const uint8_t *address, uint64_t bytes, unsigned bits)
+{
+	uint64_t number;
+
+	if (family == FAMILY_IPV4)
+		number = (uint64_t)address_word(address) >> (32 - 8 * bytes);
+	else if (bytes <= 8)
+		number = leading_bytes(address, bytes);
+	else
+		number =
+			scramble(leading_bytes(address, 8)) + leading_bytes(address + 8, bytes - 8);
+	return (number + (bytes << 32)) * GOLDEN_RATIO >> (64 - bits);
+}
+
+static inline uint32_t marks_of(const struct ban_hints *hints, enum ip_family family,
+                                const uint8_t *address, unsigned bytes)
+{
+	return atomic_load_explicit(&hints->cells[cell_of(family, address, bytes, hints->bits)],
+	                            memory_order_relaxed);
+}
+
+/* The sieve has half as many bits as there are cells. */
+static size_t sieve_size(unsigned bits)
+{
+	return (size_t)1 << bits >> 4;
+}
+
+static size_t hints_size(unsigned bits)
+{
+	return sizeof(struct ban_hints) + sieve_size(bits) + ((size_t)1 << bits);
+}
+
+static inline __attribute__((always_inline)) void
+mark(struct ban_hints *hints, enum ip_family family, const struct prefix *prefix)
+{
+	const size_t bit = cell_of(family, prefix->bytes, hints->sieve_bytes, hints->bits - 1);
+	_Atomic uint32_t *word = &hints->sieve[bit / 32];
+	_Atomic uint8_t *cell =
+		&hints->cells[cell_of(family, prefix->bytes, prefix->length / 8, hints->bits)];
+
+	atomic_store_explicit(word, *word | 1U << bit % 32, memory_order_relaxed);
+	atomic_store_explicit(cell, *cell | 1U << prefix->length % 8, memory_order_relaxed);
+	hints->marks++;
+}
+
+/* The mask of those in use among the eight lengths from 8 * `bytes` on. */
+static inline unsigned lengths_from(const struct ban_set *set, enum ip_family family,
+                                    unsigned bytes)
+{
+	return atomic_load_explicit(&set->lengths[family][bytes / 8], memory_order_relaxed) >>
+	               bytes % 8 * 8 &
+	       UINT8_MAX;
+}
+
+/* Makes the hints fit for one more prefix, of that length. Returns false when out of memory. */
+static bool prepare_hints(struct ban_set *set, enum ip_family family, unsigned length)
+{
+	const size_t prefixes = cuckoo_table_stats(set->tables[family]).count;
+	struct ban_hints *old = set->hints[family];
+	/* They never shrink, because the walk that renews them does not. */
+	unsigned bits = old ? old->bits : HINT_BITS_AT_FIRST;
+	struct ban_hints *hints;
+	const struct ban *ban;
+	size_t cursor = 0;
+
+	if (old && length / 8 >= old->sieve_bytes &&
+	    (old->marks * CELLS_A_MARK < (size_t)1 << bits ||
+	     (bits == HINT_BITS_MAX && old->marks < 2 * prefixes)))
+		return true;
+	while (bits < HINT_BITS_MAX && (prefixes + prefixes / 2) * CELLS_A_MARK > (size_t)1 << bits)
+		bits++;
+	hints = calloc(1, hints_size(bits));
+	if (!hints)
+		return false;
+	hints->bits = bits;
+	hints->cells = (void *)((char *)hints->sieve + sieve_size(bits));
+	hints->outgrown = old;
+	while (hints->sieve_bytes < length / 8 && !lengths_from(set, family, hints->sieve_bytes))
+		hints->sieve_bytes++;
+	while ((ban = cuckoo_table_next(set->tables[family], &cursor))) {
+		struct prefix prefix = ban_set_prefix(set, family, ban);
+
+		mark(hints, family, &prefix);
+	}
+	atomic_store_explicit(&set->hints[family], hints, memory_order_release);
+	return true;
+}
+
+static void free_hints(struct ban_hints *hints)
+{
+	for (struct ban_hints *next; hints; hints = next) {
+		next = hints->outgrown;
+		free(hints);
+	}
+}
 
 /* A key is an address with its host bits cleared, and then the length, in words of 32 bits. */
 static size_t key_words(enum ip_family family)
@@ -22,7 +156,7 @@ static inline void make_key(uint32_t key[], enum ip_family family, const uint8_t
 		unsigned bits = length > 32 * i ? length - 32 * i : 0;
 
 		key[i] = address_word(address + sizeof(*key) * i) &
-		         (bits < 32 ? ~(UINT32_MAX >> bits) : UINT32_MAX);
+		         ~(uint32_t)((uint64_t)UINT32_MAX >> (bits < 32 ? bits : 32));
 	}
 	key[key_words(family) - 1] = 0;
 	key[words] = length;
@@ -36,7 +170,8 @@ bool ban_set_init(struct ban_set *set)
 
 		config.max_capacity = BANS_MAX;
 		config.concurrent = true;
-		if (cuckoo_table_create(&config, &set->tables[family]) != 0)
+		if (cuckoo_table_create(&config, &set->tables[family]) != 0 ||
+		    !prepare_hints(set, family, 8 * address_size(family)))
 			return false;
 	}
 	return true;
@@ -61,6 +196,7 @@ void ban_set_free(struct ban_set *set)
 		while ((ban = cuckoo_table_next(set->tables[family], &cursor)))
 			free_places(ban);
 		cuckoo_table_destroy(set->tables[family]);
+		free_hints(set->hints[family]);
 	}
 }
 
@@ -101,9 +237,13 @@ int ban_set_add(struct ban_set *set, const struct prefix *prefix, const char *la
 	int error;
 
 	make_key(key, prefix->family, prefix->bytes, prefix->length);
-	error = copy ? cuckoo_table_insert(set->tables[prefix->family], key, NULL, NULL) : -ENOMEM;
-	if (!error)
+	error = copy && prepare_hints(set, prefix->family, prefix->length)
+	                ? cuckoo_table_insert(set->tables[prefix->family], key, NULL, NULL)
+	                : -ENOMEM;
+	if (!error) {
 		tally(set, prefix, 1);
+		mark(set->hints[prefix->family], prefix->family, prefix);
+	}
 	if (!error || error == -EEXIST)
 		error = find_place(ban_set_find(set, prefix, number), label, ban);
 	if (error || (*ban)->label) {
@@ -170,63 +310,130 @@ unsigned ban_set_end(struct ban_set *set, enum ip_family family, struct ban *fir
 
 void ban_set_reclaim(struct ban_set *set)
 {
-	for (unsigned family = 0; family < FAMILY_COUNT; family++)
+	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
+		struct ban_hints *hints = set->hints[family];
+
 		cuckoo_table_reclaim(set->tables[family],
 		                     cuckoo_table_retired(set->tables[family]));
-}
-
-/* The lengths in use, longest first. Returns how many. */
-static unsigned list_lengths(const struct ban_set *set, enum ip_family family,
-                             uint8_t lengths[PREFIX_LENGTHS])
-{
-	unsigned count = 0;
-
-	for (unsigned word = PREFIX_LENGTHS / 64 + 1; word-- > 0;) {
-		uint64_t mask =
-			atomic_load_explicit(&set->lengths[family][word], memory_order_relaxed);
-
-		for (; mask; mask &= UINT64_MAX >> __builtin_clzll(mask) >> 1)
-			lengths[count++] = (uint8_t)(64 * word + 63 - __builtin_clzll(mask));
+		if (hints->outgrown) {
+			free_hints(hints->outgrown);
+			hints->outgrown = NULL;
+		}
 	}
-	return count;
 }
 
 const struct ban *ban_set_covering(const struct ban_set *set, const struct flow_key *key)
 {
-	uint8_t lengths[PREFIX_LENGTHS];
-	unsigned count = list_lengths(set, key->family, lengths);
 	const struct ban *ban = NULL;
 
-	for (unsigned i = 0; i < 2 * count && !ban; i++) {
+	for (unsigned turn = 2 * (8 * address_size(key->family) + 1); turn-- > 0 && !ban;) {
+		const unsigned length = turn / 2;
 		uint32_t wanted[KEY_WORDS_MAX];
 
-		make_key(wanted, key->family, i % 2 ? flow_key_dst(key) : flow_key_src(key),
-		         lengths[i / 2]);
+		if (!(lengths_from(set, key->family, length / 8) >> length % 8 & 1))
+			continue;
+		make_key(wanted, key->family, turn % 2 ? flow_key_src(key) : flow_key_dst(key),
+		         length);
 		ban = cuckoo_table_lookup(set->tables[key->family], wanted);
 	}
 	return first_in_force(ban);
 }
 
+/* Of the `wanted` packets, those with an address that the sieve lets through. */
+static inline __attribute__((always_inline)) uint64_t sift(const struct ban_hints *hints,
+                                                           enum ip_family family,
+                                                           const uint8_t *addresses,
+                                                           uint64_t wanted)
+{
+	const unsigned bytes = hints->sieve_bytes;
+	const unsigned bits = hints->bits - 1;
+	uint64_t passed = 0;
+
+	CUCKOO_FOR_EACH_BIT(i, wanted) {
+		const uint8_t *address = addresses + i * flow_key_size(family);
+		uint32_t either = 0;
+
+		for (unsigned end = 0; end < 2; end++, address += address_size(family)) {
+			const size_t bit = cell_of(family, address, bytes, bits);
+
+			either |= atomic_load_explicit(&hints->sieve[bit / 32],
+			                               memory_order_relaxed) >>
+			          bit % 32;
+		}
+		passed |= (uint64_t)(either & 1) << i;
+	}
+	return passed;
+}
+
+/* Prefixes that wait to be looked up together. */
+struct questions {
+	_Alignas(64) uint32_t keys[CUCKOO_BURST_MAX * KEY_WORDS_MAX];
+	uint8_t places[CUCKOO_BURST_MAX]; /* of their packets */
+	unsigned count;
+};
+
+/* Returns the mask of the packets that they show to be banned. */
+static uint64_t answer(const struct cuckoo_table *table, struct questions *questions)
+{
+	const uint64_t asked = UINT64_MAX >> (CUCKOO_BURST_MAX - questions->count);
+	void *bans[CUCKOO_BURST_MAX];
+	uint64_t found = cuckoo_table_lookup_array(table, questions->keys, asked, bans, NULL);
+	uint64_t banned = 0;
+
+	CUCKOO_FOR_EACH_BIT(i, found)
+		banned |= (uint64_t)1 << questions->places[i];
+	questions->count = 0;
+	return banned;
+}
+
 static inline __attribute__((always_inline)) uint64_t
 match_family(const struct ban_set *set, enum ip_family family, const uint8_t *keys, uint64_t wanted)
 {
-	uint8_t lengths[PREFIX_LENGTHS];
-	unsigned count = list_lengths(set, family, lengths);
+	/* Pairs with the release in prepare_hints(). */
+	const struct ban_hints *hints =
+		atomic_load_explicit(&set->hints[family], memory_order_acquire);
+	const uint8_t *addresses = keys + offsetof(struct flow_key, addresses);
+	const size_t size = address_size(family);
+	struct questions questions;
 	uint64_t banned = 0;
 
-	for (unsigned turn = 0; turn < 2 * count && wanted != banned; turn++) {
-		const uint8_t *addresses = keys + offsetof(struct flow_key, addresses) +
-		                           turn % 2 * address_size(family);
-		_Alignas(64) uint32_t asked[CUCKOO_BURST_MAX * KEY_WORDS_MAX];
-		void *bans[CUCKOO_BURST_MAX];
+	wanted = sift(hints, family, addresses, wanted);
+	questions.count = 0;
+	for (unsigned bytes = hints->sieve_bytes; wanted && bytes <= size; bytes++) {
+		const unsigned lengths = lengths_from(set, family, bytes);
+		uint16_t leads[CUCKOO_BURST_MAX]; /* the lengths to try, for source and destination
+		                                   */
+		uint64_t left = 0;
 
-		CUCKOO_FOR_EACH_BIT(i, wanted & ~banned)
-			make_key(&asked[i * key_words(family)], family,
-			         addresses + i * flow_key_size(family), lengths[turn / 2]);
-		banned |= cuckoo_table_lookup_array(set->tables[family], asked, wanted & ~banned,
-		                                    bans, NULL);
+		if (!lengths)
+			continue;
+		CUCKOO_FOR_EACH_BIT(i, wanted) {
+			const uint8_t *src = addresses + i * flow_key_size(family);
+
+			leads[i] = (marks_of(hints, family, src, bytes) |
+			            marks_of(hints, family, src + size, bytes) << 8) &
+			           lengths * 0x101;
+			left |= (uint64_t)(leads[i] != 0) << i;
+		}
+		/* A packet with several leads goes round again, which needs no branch of its own.
+		 */
+		for (; left; left &= ~banned) {
+			CUCKOO_FOR_EACH_BIT(i, left) {
+				const unsigned bit = (unsigned)__builtin_ctz(leads[i]);
+
+				make_key(&questions.keys[questions.count * key_words(family)],
+				         family,
+				         addresses + i * flow_key_size(family) + bit / 8 * size,
+				         8 * bytes + bit % 8);
+				questions.places[questions.count++] = (uint8_t)i;
+				if (questions.count == CUCKOO_BURST_MAX)
+					banned |= answer(set->tables[family], &questions);
+				leads[i] &= leads[i] - 1;
+				left ^= (uint64_t)(leads[i] == 0) << i;
+			}
+		}
 	}
-	return banned;
+	return questions.count > 0 ? banned | answer(set->tables[family], &questions) : banned;
 }
 
 uint64_t ban_set_match(const struct ban_set *set, enum ip_family family, const void *keys,
@@ -238,6 +445,10 @@ uint64_t ban_set_match(const struct ban_set *set, enum ip_family family, const v
 
 size_t ban_set_bytes(const struct ban_set *set)
 {
-	return cuckoo_table_stats(set->tables[FAMILY_IPV4]).memory_bytes +
-	       cuckoo_table_stats(set->tables[FAMILY_IPV6]).memory_bytes;
+	size_t bytes = 0;
+
+	for (unsigned family = 0; family < FAMILY_COUNT; family++)
+		bytes += cuckoo_table_stats(set->tables[family]).memory_bytes +
+		         hints_size(set->hints[family]->bits);
+	return bytes;
 }

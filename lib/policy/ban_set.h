@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The banned addresses and prefixes: a table for each family, asked once for each length in use.
+ * The banned addresses and prefixes: a table for each family, behind hints that say which lengths
+ * of an address are worth looking up, and mostly say none.
  *
  * Contract: that of <cuckoo/table.h> with `concurrent` set. Workers call only ban_set_is_empty()
  * and ban_set_match(), and see a change after the next grace period.
@@ -18,6 +19,8 @@
 #define BAN_DUE_ANYWAY UINT64_MAX /* also takes bans that have no end */
 #define PREFIX_LENGTHS 129U
 
+struct ban_hints;
+
 /*
  * The writer's alone. The table holds a prefix's first ban, and the others hang from that. One that
  * has ended leaves its place vacant, so that a listing never loses its own.
@@ -30,6 +33,7 @@ struct ban {
 
 struct ban_set {
 	struct cuckoo_table *tables[FAMILY_COUNT];
+	struct ban_hints *_Atomic hints[FAMILY_COUNT]; /* written by the writer, with release */
 	/* Written by the writer, relaxed. */
 	_Atomic size_t count; /* of bans, and not of prefixes */
 	_Atomic uint64_t lengths[FAMILY_COUNT][PREFIX_LENGTHS / 64 + 1]; /* masks of those in use */

@@ -1,4 +1,4 @@
-# SPDX-License-Identifier: BSD-3-Clause
+#SPDX - License - Identifier : BSD - 3 - Clause
 
 frame_support = static_library('frames', 'frames.c', dependencies: [cmocka, packet])
 
@@ -26,7 +26,7 @@ endforeach
 
 policy_support = static_library('policy_support', 'policy_support.c', dependencies: [cmocka, formats])
 
-foreach name : ['blocklist_file', 'blocklist_model', 'flow_sort', 'rules_file', 'rules_model']
+foreach name : ['ban_model', 'blocklist_file', 'blocklist_model', 'flow_sort', 'rules_file', 'rules_model']
     test(
         name,
         executable(
