@@ -14,19 +14,25 @@
 #define peek(field) atomic_load_explicit(field, memory_order_relaxed)
 #define publish(field, value) atomic_store_explicit(field, value, memory_order_release)
 
-/*
- * Into the second-level cache. The first level tracks only a couple of dozen misses, and some
- * CPUs drop the prefetches beyond those, which is most of a burst.
- */
-ALWAYS_INLINE void cuckoo_prefetch(const void *address)
-{
-	__builtin_prefetch(address, 0, 2);
-}
+/* Written once, as the library is loaded. */
+extern bool cuckoo_prefetches_near __attribute__((visibility("hidden")));
 
 /* Into the first level, for lines that are few, or that a cache is likely to hold already. */
 ALWAYS_INLINE void cuckoo_prefetch_near(const void *address)
 {
 	__builtin_prefetch(address, 0, 3);
+}
+
+/*
+ * Into the cache that suits this CPU. Intel's first level tracks only a couple of dozen misses, and
+ * some models drop the prefetches beyond those, which is most of a burst. AMD's keeps up.
+ */
+ALWAYS_INLINE void cuckoo_prefetch(const void *address)
+{
+	if (cuckoo_prefetches_near)
+		cuckoo_prefetch_near(address);
+	else
+		__builtin_prefetch(address, 0, 2);
 }
 
 /* Maps 32 random bits onto 0..range-1 without a division, for any range. */
