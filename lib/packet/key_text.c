@@ -197,7 +197,8 @@ bool names_a_port(const char *text)
 	return text[strspn(text, "0.-")] != '\0';
 }
 
-const char *parse_zone(const char *text, uint32_t *zone)
+/* An empty text is 0. */
+static const char *parse_zone(const char *text, uint32_t *zone)
 {
 	uint64_t number = 0;
 

@@ -45,8 +45,6 @@ const char *parse_port(const char *text, uint16_t *port);
 const char *port_damage(const char *text);
 /* Whether it says more than "no port", as an ICMP type and code do. */
 bool names_a_port(const char *text);
-/* An empty text is 0. */
-const char *parse_zone(const char *text, uint32_t *zone);
 
 /* Without zones, that field is not read. */
 const char *flow_key_parse(const char *const fields[KEY_FIELDS], struct key_options options,

@@ -61,7 +61,7 @@ bool parse_duration(const char *text, uint64_t max, uint64_t *seconds)
 	const char *letter = end ? end + (*end == ' ') : "";
 
 	if (!*letter || letter[1] || !strchr(letters, *letter))
-		return parse_count(text, max, seconds);
+		return !strpbrk(text, "Mm") && parse_count(text, max, seconds);
 	if (__builtin_mul_overflow(thousandths, units[strchr(letters, *letter) - letters],
 	                           &thousandths))
 		return false;
@@ -118,7 +118,7 @@ const char *parse_ttl(const char *text, uint32_t *seconds)
 {
 	uint64_t number = 0;
 
-	if (*text && (!parse_duration(text, UINT32_MAX, &number) || strchr(text, 'M')))
+	if (*text && !parse_duration(text, UINT32_MAX, &number))
 		return "is not a ttl; give whole seconds, a duration such as 10m or 2h, or 0 for "
 		       "never";
 	*seconds = (uint32_t)number;

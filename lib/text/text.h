@@ -31,8 +31,7 @@ bool parse_number(const char *text, uint64_t max, uint64_t *number);
 /* The same with an optional K (10^3) or M (10^6), which may follow a fraction: 1.5M. */
 bool parse_count(const char *text, uint64_t max, uint64_t *count);
 
-/* Seconds as parse_count() takes them, or a number with s, m, h or d. M is a million, not minutes.
- */
+/* Seconds, which may have a K, or a number with s, m, h or d. */
 bool parse_duration(const char *text, uint64_t max, uint64_t *seconds);
 /* A number, which may have a fraction, times `unit`, a power of ten. Gives the end, or NULL. */
 const char *read_scaled(const char *text, uint64_t unit, uint64_t *number);

@@ -33,16 +33,4 @@
 #define TELEMETRY_THREAD_NAMES "telemetry-v[12]"
 #endif
 
-/*
- * Before 26.07, net_pcap stamps every packet, in microseconds, and chains mbufs as needed. Since,
- * it does each only if asked, and drops a long frame otherwise.
- */
-#if DPDK_SINCE(26, 7)
-#define PCAP_TICKS_A_MICROSECOND 1000
-#define PCAP_FILE_OFFLOADS (RTE_ETH_RX_OFFLOAD_TIMESTAMP | RTE_ETH_RX_OFFLOAD_SCATTER)
-#else
-#define PCAP_TICKS_A_MICROSECOND 1
-#define PCAP_FILE_OFFLOADS 0
-#endif
-
 #endif

@@ -27,7 +27,8 @@ json_t *path_to_json(const char *path)
 	return string;
 }
 
-const char *decider_source(const struct cuckooflow_decider *decider)
+/* The file as it was given, or else flows, ban, default or removed. */
+static const char *decider_source(const struct cuckooflow_decider *decider)
 {
 	return decider->path ? decider->path : kinds[decider->kind];
 }

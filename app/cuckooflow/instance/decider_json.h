@@ -12,9 +12,7 @@
 /* A path need not be UTF-8, so its other bytes become escapes. */
 json_t *path_to_json(const char *path);
 
-/* The file as it was given, or else flows, ban, default or removed. */
-const char *decider_source(const struct cuckooflow_decider *decider);
-/* That, with a rule's line after a colon. */
+/* The file as it was given and the line, or else flows, ban, default or removed. */
 char *decider_place(char place[PLACE_SIZE], const struct cuckooflow_decider *decider);
 
 /* The removed rules have a row only once they have counts. NULL after the last row. */

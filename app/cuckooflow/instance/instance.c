@@ -75,8 +75,9 @@ void instance_follow_calendar(struct instance *instance)
 		instance->calendar_offset = offset;
 }
 
-struct cuckooflow_traffic instance_dated(const struct instance *instance,
-                                         struct cuckooflow_traffic traffic)
+/* Turns the times into calendar times. */
+static struct cuckooflow_traffic dated(const struct instance *instance,
+                                       struct cuckooflow_traffic traffic)
 {
 	traffic.first += instance->calendar_offset;
 	traffic.last += instance->calendar_offset;
@@ -88,8 +89,8 @@ struct saved_flow instance_entry_of(const struct instance *instance,
 {
 	struct saved_flow entry = {*flow, flow->ttl ? now + flow->ttl : 0};
 
-	entry.flow.total = instance_dated(instance, flow->total);
-	entry.flow.record = instance_dated(instance, flow->record);
+	entry.flow.total = dated(instance, flow->total);
+	entry.flow.record = dated(instance, flow->record);
 	return entry;
 }
 
@@ -105,7 +106,7 @@ void instance_fill_record(const struct instance *instance, const struct cuckoofl
                           const struct cuckooflow_traffic *traffic, struct flow_record *record)
 {
 	flow_key_from_public(&record->key, &flow->key, instance->options->key_options);
-	record->traffic = instance_dated(instance, *traffic);
+	record->traffic = dated(instance, *traffic);
 	record->action = flow->action;
 	record->label = flow->label;
 }

@@ -60,9 +60,6 @@ struct stats stats_of_engine(struct cuckooflow *engine, const struct cuckooflow_
 struct top_flows *instance_largest_flows(const struct instance *instance);
 
 void instance_follow_calendar(struct instance *instance);
-/* Turns the times into calendar times. */
-struct cuckooflow_traffic instance_dated(const struct instance *instance,
-                                         struct cuckooflow_traffic traffic);
 /* As the state file has it. `now` is the calendar's. */
 struct saved_flow instance_entry_of(const struct instance *instance,
                                     const struct cuckooflow_flow *flow, uint64_t now);

@@ -11,7 +11,6 @@
 #include <rte_kvargs.h>
 #include <rte_mbuf_dyn.h>
 
-#include "base/dpdk_compat.h"
 #include "base/options.h"
 #include "packet/parse.h"
 
@@ -55,8 +54,8 @@ static inline uint64_t pcap_mbuf_time(const struct rte_mbuf *mbuf, int offset)
 
 	/* libpcap reads pcap's unsigned seconds as signed, which goes wrong from 2038. */
 	if (time < 0)
-		time += ((int64_t)1000000 << 32) * PCAP_TICKS_A_MICROSECOND;
-	return (uint64_t)time / PCAP_TICKS_A_MICROSECOND;
+		time += (int64_t)1000000 << 32;
+	return (uint64_t)time;
 }
 
 /* Reads the inputs again, to report why the driver could not. */

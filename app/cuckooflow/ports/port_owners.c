@@ -8,6 +8,8 @@
 #include <rte_bus.h>
 #include <rte_devargs.h>
 
+#include "base/dpdk_compat.h"
+
 #define IPV4_LINK_LOCAL 0xa9feU /* 169.254/16 */
 
 bool port_is_vdev(uint16_t id)

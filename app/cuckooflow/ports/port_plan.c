@@ -63,8 +63,6 @@ static bool plan_receiving(struct port *port, const struct options *options)
 	if (!ask(port, &info) || !count_queues(port, &info, options) ||
 	    !frame_size_plan(port, &info, options))
 		return false;
-	if (port_reads_files(port))
-		port->conf.rxmode.offloads |= PCAP_FILE_OFFLOADS;
 	port->conf.intr_conf.rmv = !!(*info.dev_flags & RTE_ETH_DEV_INTR_RMV);
 	rss_plan(port, &info, options);
 

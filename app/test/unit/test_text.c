@@ -51,6 +51,13 @@ TEST(counts_take_a_suffix)
 	assert_int_equal(value_of(parse_count, "0.001k"), 1);
 }
 
+TEST(no_duration_is_in_millions)
+{
+	assert_int_equal(value_of(parse_duration, "5m"), 300);
+	assert_false(accepts(parse_duration, "5M", UINT64_MAX));
+	assert_false(accepts(parse_duration, "1.0005m", UINT64_MAX));
+}
+
 TEST(limits_are_inclusive)
 {
 	assert_true(accepts(parse_number, "65535", 65535));
@@ -176,6 +183,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(numbers_are_decimal),
 		cmocka_unit_test(counts_take_a_suffix),
+		cmocka_unit_test(no_duration_is_in_millions),
 		cmocka_unit_test(limits_are_inclusive),
 		cmocka_unit_test(nothing_else_is_a_number_or_a_count),
 		cmocka_unit_test(counts_are_written_in_groups_of_three),
