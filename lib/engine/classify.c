@@ -11,29 +11,6 @@
 #include "engine/stateful.h"
 #include "engine/tunnels.h"
 
-#define GATE_PERIOD 4096U /* lookups between decisions */
-
-void classify_set_prefilter(struct cuckooflow_worker *worker, enum cuckooflow_prefilter mode)
-{
-	for (unsigned family = 0; family < FAMILY_COUNT; family++)
-		worker->gates[family] = (struct prefilter_gate){mode == CUCKOOFLOW_PREFILTER_ON,
-		                                                mode == CUCKOOFLOW_PREFILTER_AUTO};
-}
-
-/*
- * The prefilter pays only while few packets hit. Timing both ways here would mislead, since a short
- * trial never gets the other structure into the cache.
- */
-static void review_gate(struct prefilter_gate *gate, const struct flow_table *table,
-                        enum ip_family family)
-{
-	unsigned limit = relaxed_load(&gate->open) ? PREFILTER_LEFT_FROM : PREFILTER_ASKED_BELOW;
-
-	relaxed_store(&gate->open, gate->hits * 1000 < gate->lookups * limit &&
-	                                   flow_table_has_prefilter(table, family));
-	gate->lookups = gate->hits = 0;
-}
-
 void classify_begin(struct classification *work)
 {
 	const struct cuckooflow_worker *worker = work->worker;
@@ -41,7 +18,7 @@ void classify_begin(struct classification *work)
 
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
 		uint64_t wanted = work->parsed.of_family[family];
-		bool filtered = relaxed_load(&worker->gates[family].open);
+		bool filtered = prefilter_is_asked(&worker->prefilter);
 
 		work->filtered |= filtered ? wanted : 0;
 		if (wanted)
@@ -67,7 +44,6 @@ void classify_look_up(struct classification *work)
 	const struct flow_table *table = &worker->engine->table;
 
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
-		struct prefilter_gate *gate = &worker->gates[family];
 		uint64_t wanted = work->parsed.of_family[family];
 		uint64_t rejected;
 		uint64_t hits;
@@ -81,12 +57,8 @@ void classify_look_up(struct classification *work)
 			statistic_add(&worker->prefilter_false_positives,
 			              bit_count(wanted & ~(hits | rejected)));
 		}
-		if (gate->is_automatic) {
-			gate->hits += bit_count(hits);
-			gate->lookups += bit_count(wanted);
-			if (gate->lookups >= GATE_PERIOD)
-				review_gate(gate, table, family);
-		}
+		worker->prefilter.lookups += bit_count(wanted);
+		worker->prefilter.hits += bit_count(hits);
 	}
 }
 
@@ -251,6 +223,7 @@ unsigned classify_live(struct cuckooflow_worker *worker, const struct cuckooflow
 	unsigned diverted = 0;
 
 	worker->parser.clock = now;
+	prefilter_burst_begin(&worker->prefilter);
 	rte_rcu_qsbr_thread_online(engine->table.grace, worker->number);
 	generation = atomic_load_explicit(&engine->generation, memory_order_acquire);
 	for (unsigned i = 0; i <= count + steps; i++) {
@@ -268,6 +241,7 @@ unsigned classify_live(struct cuckooflow_worker *worker, const struct cuckooflow
 			diverted += complete_batch(&batches[i - steps - 1], now);
 	}
 	rte_rcu_qsbr_thread_offline(engine->table.grace, worker->number);
+	prefilter_burst_end(&worker->prefilter);
 	return diverted;
 }
 

@@ -16,9 +16,6 @@
 unsigned classify_live(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
                        uint8_t verdicts[]);
 
-/* For a table that keeps a prefilter, unless `mode` is OFF or AUTO. */
-void classify_set_prefilter(struct cuckooflow_worker *worker, enum cuckooflow_prefilter mode);
-
 /* The stages after classify_init() and tunnels_parse(), in order. Every packet passes until a stage
  * says otherwise. */
 
@@ -34,8 +31,7 @@ void classify_hits(struct classification *work, uint64_t now);
 
 static inline unsigned classify_steps(const struct cuckooflow_worker *worker)
 {
-	return 1 + (relaxed_load(&worker->gates[FAMILY_IPV4].open) ||
-	            relaxed_load(&worker->gates[FAMILY_IPV6].open));
+	return 1 + prefilter_is_asked(&worker->prefilter);
 }
 
 #endif

@@ -105,7 +105,7 @@ static bool init_worker(struct cuckooflow *engine, unsigned number)
 		.number = number,
 		.parser = {fragment_cache_create(), config->bidirectional, 0,
 	                   engine->config.key_options, engine->config.decap}};
-	classify_set_prefilter(worker, prefilter_of(config));
+	worker->prefilter = prefilter_choice_for(prefilter_of(config));
 	return worker->parser.fragments && (worker->misses || !is_live || !config->learn) &&
 	       (!is_live || !config->stateful ||
 	        hold_queue_init(&worker->hold, config->ports, hash_seed(config)));

@@ -15,6 +15,7 @@
 #include "engine/generation.h"
 #include "engine/hold_queue.h"
 #include "flow/ageing.h"
+#include "flow/prefilter_choice.h"
 #include "packet/burst.h"
 #include "policy/ban_set.h"
 
@@ -50,14 +51,6 @@ struct miss {
 	bool supersedes; /* its flow was there, but had been superseded */
 };
 
-/* Decides when the prefilter is worth asking. */
-struct prefilter_gate {
-	atomic_bool open; /* written by the worker, relaxed */
-	bool is_automatic;
-	uint32_t lookups;
-	uint32_t hits;
-};
-
 struct cuckooflow_worker {
 	/* Constant. */
 	_Alignas(RTE_CACHE_LINE_SIZE) struct cuckooflow *engine;
@@ -69,7 +62,7 @@ struct cuckooflow_worker {
 
 	/* The worker's own. */
 	_Alignas(RTE_CACHE_LINE_SIZE) struct packet_parser parser;
-	struct prefilter_gate gates[FAMILY_COUNT];
+	struct prefilter_choice prefilter;
 	struct hold_queue hold; /* its `packets` are NULL unless the engine is live and stateful */
 
 	/*

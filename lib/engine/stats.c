@@ -20,8 +20,7 @@ static void add_worker(struct cuckooflow_stats *stats, const struct cuckooflow_w
 	stats->fragments_unmatched += relaxed_load(&worker->fragments_unmatched);
 	stats->prefilter_rejected += relaxed_load(&worker->prefilter_rejected);
 	stats->prefilter_false_positives += relaxed_load(&worker->prefilter_false_positives);
-	stats->prefilter_workers += relaxed_load(&worker->gates[FAMILY_IPV4].open) ||
-	                            relaxed_load(&worker->gates[FAMILY_IPV6].open);
+	stats->prefilter_workers += prefilter_is_asked(&worker->prefilter);
 	stats->learn_refused += relaxed_load(&worker->learn_refused);
 	stats->rate_limited += relaxed_load(&worker->rate_limited);
 	stats->forwarded_bytes += relaxed_load(&worker->forwarded_bytes);

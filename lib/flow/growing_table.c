@@ -14,7 +14,7 @@ int growing_table_init(struct growing_table *growing, struct cuckoo_table_config
                        size_t usual_limit, enum cuckooflow_prefilter prefilter)
 {
 	*growing = (struct growing_table){NULL, usual_limit, config.max_capacity, prefilter};
-	config.prefilter = prefilter_is_kept(prefilter, config.capacity);
+	config.prefilter = prefilter != CUCKOOFLOW_PREFILTER_OFF;
 	return cuckoo_table_create(&config, &growing->table);
 }
 
@@ -29,7 +29,7 @@ static int grow(struct growing_table *growing, size_t capacity)
 	next = RTE_MIN(next, limit);
 	cuckoo_table_continue_growth(growing->table, SIZE_MAX);
 	return cuckoo_table_begin_growth(growing->table, next,
-	                                 prefilter_is_kept(growing->prefilter, next));
+	                                 growing->prefilter != CUCKOOFLOW_PREFILTER_OFF);
 }
 
 void growing_table_insert(struct growing_table *growing, const void *const keys[],

@@ -8,8 +8,7 @@
 #define FLOW_GROWING_TABLE_H
 
 #include <cuckoo/table.h>
-
-#include "flow/prefilter_choice.h"
+#include <cuckooflow.h>
 
 struct growing_table {
 	struct cuckoo_table *table;

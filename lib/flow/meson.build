@@ -15,6 +15,7 @@ engine_parts += static_library(
     'grace.c',
     'outranking.c',
     'growing_table.c',
+    'prefilter_choice.c',
     'spill.c',
     'store_cuckoo.c',
     'store_rte_hash.c',

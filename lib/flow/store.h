@@ -10,8 +10,7 @@
 #define FLOW_STORE_H
 
 #include <cuckoo/table.h>
-
-#include "flow/prefilter_choice.h"
+#include <cuckooflow.h>
 
 struct store_config {
 	size_t key_size;

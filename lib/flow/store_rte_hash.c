@@ -145,7 +145,7 @@ static int create(const struct store_config *config, void **out)
 	store->queue = calloc(store->entry_count, sizeof(*store->queue));
 	store->positions = calloc(store->entry_count, sizeof(*store->positions));
 	if (!store->entries || !store->queue || !store->positions || create_hash(store) != 0 ||
-	    (prefilter_is_kept(config->prefilter, config->capacity) &&
+	    (config->prefilter != CUCKOOFLOW_PREFILTER_OFF &&
 	     cuckoo_filter_create(&filter, &store->filter) != 0))
 		return -ENOMEM;
 	return 0;

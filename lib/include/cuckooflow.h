@@ -173,7 +173,7 @@ enum cuckooflow_table {
 };
 
 enum cuckooflow_prefilter {
-	CUCKOOFLOW_PREFILTER_AUTO, /* kept and asked only where it pays */
+	CUCKOOFLOW_PREFILTER_AUTO, /* asked while a worker finds that faster */
 	CUCKOOFLOW_PREFILTER_ON,
 	CUCKOOFLOW_PREFILTER_OFF,
 };

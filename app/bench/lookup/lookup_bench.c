@@ -44,8 +44,7 @@ bool bench_fill(struct lookup_bench *bench, enum traffic_kind traffic, uint32_t 
                 bool with_peer)
 {
 	struct fill_job ours = {&bench->tables[OURS], CUCKOOFLOW_TABLE_CUCKOO,
-	                        is_tiny ? CUCKOOFLOW_PREFILTER_ON : CUCKOOFLOW_PREFILTER_AUTO,
-	                        traffic, flows};
+	                        CUCKOOFLOW_PREFILTER_AUTO, traffic, flows};
 	struct fill_job peer = {&bench->tables[PEER], CUCKOOFLOW_TABLE_RTE_HASH,
 	                        CUCKOOFLOW_PREFILTER_OFF, traffic, flows};
 	pthread_t thread;

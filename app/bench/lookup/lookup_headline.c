@@ -75,10 +75,8 @@ bool measure_headline(struct lookup_bench *bench, struct geometric_mean *mean)
 		return false;
 	mean_add(mean, times);
 	bench_print(bench, "ipv4", store_rte_hash.name, times);
-	if (flow_table_has_prefilter(bench->tables[OURS].table, FAMILY_IPV4)) {
-		bench_print(bench, "prefilter=on", "off", &times[FORCED_ON]);
-		print_auto(bench, "auto", times);
-	}
+	bench_print(bench, "prefilter=on", "off", &times[FORCED_ON]);
+	print_auto(bench, "auto", times);
 	return true;
 }
 

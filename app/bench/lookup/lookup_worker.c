@@ -13,7 +13,7 @@ void lookup_worker_init(struct lookup_worker *worker, struct filled_table *fille
 	                                 .queries = queries,
 	                                 .next_burst = first_burst,
 	                                 .burst_size = CUCKOO_BURST_MAX};
-	classify_set_prefilter(&worker->worker, prefilter);
+	worker->worker.prefilter = prefilter_choice_for(prefilter);
 }
 
 /* Leaves the keys where the parser would. */
@@ -83,6 +83,7 @@ void lookup_worker_run(void *context, size_t packets)
 	for (size_t done = 0; done < packets; done += self->burst_size, self->now++) {
 		const unsigned steps = classify_steps(&self->worker);
 
+		prefilter_burst_begin(&self->worker.prefilter);
 		rte_rcu_qsbr_thread_online(grace, self->worker.number);
 		for (unsigned i = 0; i <= count + steps; i++) {
 			if (i < count)
@@ -95,6 +96,7 @@ void lookup_worker_run(void *context, size_t packets)
 				complete_batch(self, &batches[i - steps - 1]);
 		}
 		rte_rcu_qsbr_thread_offline(grace, self->worker.number);
+		prefilter_burst_end(&self->worker.prefilter);
 	}
 }
 

@@ -6,7 +6,8 @@
 #include "filled_table.h"
 
 struct lookup_worker {
-	struct cuckooflow_worker worker; /* a copy of one of the engine's, with a gate of its own */
+	struct cuckooflow_worker
+		worker; /* a copy of one of the engine's, with its own prefilter mode */
 	struct filled_table *filled;
 	const struct queries *queries;
 	size_t next_burst;

@@ -130,8 +130,7 @@ static bool measure_ipv4_tables(struct lookup_suite *suite, unsigned parts, uint
 	suite->fill_seconds_per_flow = (clock_seconds() - start) / flows;
 	for (unsigned i = 0; done && parts & CELL_PARTS && i < HIT_RATE_COUNT; i++)
 		done = measure_ipv4_cell(suite, parts, hit_percents[i]);
-	if (done && parts & PART(AUTO) &&
-	    flow_table_has_prefilter(bench->tables[OURS].table, FAMILY_IPV4))
+	if (done && parts & PART(AUTO))
 		done = measure_flips(bench);
 	if (done && parts & PART(CHURN))
 		done = measure_churn(bench);

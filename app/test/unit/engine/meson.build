@@ -34,6 +34,12 @@ test(
     suite: 'engine',
 )
 
+test(
+    'prefilter_choice',
+    executable('test_prefilter_choice', 'test_prefilter_choice.c', dependencies: [cmocka, engine]),
+    suite: 'unit',
+)
+
 test_talkers = executable(
     'test_engine_talkers',
     'test_talkers.c',
