@@ -57,6 +57,15 @@ groups:
           summary: "A port of {{ $labels.instance }} is full or down."
           description: "Check the link, or raise --txd."
 
+      - alert: CuckooflowHandoverLost
+        expr: rate(cuckooflow_handover_lost_total[5m]) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "A worker of {{ $labels.instance }} does not keep up with the packets that others hand over."
+          description: "Give each worker a CPU of its own, and make --rxq equal to --nb-cores."
+
       - alert: CuckooflowFlowsNotLearned
         expr: rate(cuckooflow_learn_refused_total[5m]) > 0
         for: 10m

@@ -206,11 +206,10 @@ void overview_print(FILE *out, const struct instance *instance)
 	                                    {STAT_EXPIRED, "expired"},
 	                                    {STAT_EVICTED, "evicted"},
 	                                    {STAT_RECORDS, "records"}};
-	static const struct part losses[] = {{STAT_RX_MISSED, "missed by a port"},
-	                                     {STAT_RX_ERRORS, "receive errors"},
-	                                     {STAT_TX_FAILED, "not sent"},
-	                                     {STAT_LEARN_REFUSED, "not learned"},
-	                                     {STAT_RECORDS_LOST, "records"}};
+	static const struct part losses[] = {
+		{STAT_RX_MISSED, "missed by a port"},    {STAT_RX_ERRORS, "receive errors"},
+		{STAT_HANDOVER_LOST, "between workers"}, {STAT_TX_FAILED, "not sent"},
+		{STAT_LEARN_REFUSED, "not learned"},     {STAT_RECORDS_LOST, "records"}};
 	struct stats stats = instance_stats(instance);
 
 	print_parts(out, "traffic   ", &stats, traffic, ARRAY_SIZE(traffic), true);

@@ -20,10 +20,11 @@
 #include "modes.h"
 #include "overview.h"
 #include "ports/ports.h"
+#include "ports/rss.h"
 #include "ports/workers.h"
 #include "report/run_report.h"
 
-#define TICK_MILLISECONDS 1 /* workers never wake this thread, so a miss waits up to a tick */
+#define TICK_MILLISECONDS 1 /* workers never wake this thread, so a record waits up to a tick */
 
 struct run {
 	struct workers workers;
@@ -115,13 +116,10 @@ static void connect_report(struct run *run)
 static bool run_traffic(struct run *run)
 {
 	FILE *people = stream_for_people(run->options);
-	unsigned held = workers_hold(run->options, &run->streams)
-	                        ? run->streams.count * CUCKOOFLOW_HOLD_MAX
-	                        : 0;
 	bool good;
 
 	if (!ports_start(&run->ports, run->options,
-	                 run->streams.handoffs * HANDOFF_RING_SIZE + held) ||
+	                 run->streams.relays * RELAY_RING_SIZE + handover_mbufs(&run->streams)) ||
 	    !workers_create(&run->workers, &run->instance, &run->streams))
 		return false;
 	connect_report(run);
@@ -132,7 +130,7 @@ static bool run_traffic(struct run *run)
 		return false;
 	control_loop(run);
 	ports_check_inputs(&run->ports);
-	workers_stop(&run->workers, run->instance.engine);
+	workers_stop(&run->workers);
 	clock_warnings_finish(&run->workers.clock_warnings);
 	good = ports_stop(&run->ports);
 	good = instance_finish(&run->instance) && good;
@@ -145,7 +143,7 @@ static bool plan(struct run *run)
 {
 	if (!ports_choose(&run->ports, run->options, &run->files))
 		return false;
-	if (!streams_plan(&run->streams, &run->ports, (unsigned)run->options->nb_cores)) {
+	if (!streams_plan(&run->streams, &run->ports, run->options)) {
 		report(OUT_OF_MEMORY);
 		return false;
 	}
@@ -173,6 +171,7 @@ static bool run_planned(struct run *run)
 	                               .is_live = !run->streams.all_files,
 	                               .has_node = rte_socket_count() > 1,
 	                               .node = workers_node(),
+	                               .rss = rss_deal(&run->ports, &run->streams),
 	                               .add_stats = add_stats,
 	                               .context = run,
 	                               .transmits = run->options->forward_mode != FORWARD_RXONLY};

@@ -99,6 +99,16 @@ static int ensure_memory(struct cuckoo_entries *entries, struct cuckoo_memory *m
 	return *links && *chunk ? 0 : -ENOMEM;
 }
 
+int entries_reserve(struct cuckoo_entries *entries, struct cuckoo_memory *memory, size_t count)
+{
+	int error = 0;
+
+	for (size_t ref = 0; !error && ref < cuckoo_min(count, entries->limit);
+	     ref += cuckoo_min(chunk_entries(entries), LINK_BLOCK))
+		error = ensure_memory(entries, memory, (uint32_t)ref);
+	return error;
+}
+
 int entries_take(struct cuckoo_entries *entries, struct cuckoo_memory *memory, uint32_t *ref)
 {
 	if (entries->free_count > 0) {

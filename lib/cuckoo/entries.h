@@ -45,6 +45,8 @@ int entries_init(struct cuckoo_entries *entries, size_t entry_size, uint32_t lim
                  struct cuckoo_memory *memory);
 void entries_free(struct cuckoo_entries *entries, struct cuckoo_memory *memory);
 
+/* Takes the memory for so many, up to the limit. Fails with -ENOMEM. */
+int entries_reserve(struct cuckoo_entries *entries, struct cuckoo_memory *memory, size_t count);
 /* Makes an entry live. Fails with -ENOMEM, or -EAGAIN at the limit. */
 int entries_take(struct cuckoo_entries *entries, struct cuckoo_memory *memory, uint32_t *ref);
 /* Frees an entry that no reader can hold. */

@@ -103,6 +103,8 @@ int cuckoo_table_reserve(struct cuckoo_table *table, size_t capacity)
 {
 	if (capacity > table->config.max_capacity)
 		return -ENOSPC;
+	if (entries_reserve(&table->entries, &table->memory, capacity) != 0)
+		return -ENOMEM;
 	return capacity > table->stats.capacity ? rebuild(table, capacity) : 0;
 }
 

@@ -17,8 +17,8 @@ static uint64_t bytes_of(const struct parsed_batch *parsed, uint64_t places)
 
 static void add_to(struct decider_count *count, uint64_t packets, uint64_t bytes)
 {
-	statistic_add(&count->packets, packets);
-	statistic_add(&count->bytes, bytes);
+	relaxed_add(&count->packets, packets);
+	relaxed_add(&count->bytes, bytes);
 }
 
 /* Most batches have one decider, which a pass that the compiler can vectorise finds out. */
@@ -30,7 +30,7 @@ static void count_deciders(struct classification *work, uint64_t packets)
 	const unsigned count = work->parsed.count;
 	uint32_t differences = 0;
 
-	CUCKOO_FOR_EACH_BIT(i, work->parsed.non_ip | work->parsed.malformed)
+	CUCKOO_FOR_EACH_BIT(i, work->parsed.non_ip | work->parsed.malformed | work->handed_over)
 		work->decisions[i] = first;
 	for (unsigned i = 0; i < count; i++)
 		differences |= work->decisions[i] ^ first;
@@ -95,22 +95,23 @@ static void count_verdicts(const struct classification *work, uint64_t packets)
 
 		if (!outcomes[i])
 			continue;
-		statistic_add(&row[VERDICT_PASSED],
-		              bit_count(outcomes[i] & ~(work->forwarded | work->dropped)));
-		statistic_add(&row[VERDICT_FORWARDED], bit_count(outcomes[i] & work->forwarded));
-		statistic_add(&row[VERDICT_DROPPED], bit_count(outcomes[i] & work->dropped));
+		relaxed_add(&row[VERDICT_PASSED],
+		            bit_count(outcomes[i] & ~(work->forwarded | work->dropped)));
+		relaxed_add(&row[VERDICT_FORWARDED], bit_count(outcomes[i] & work->forwarded));
+		relaxed_add(&row[VERDICT_DROPPED], bit_count(outcomes[i] & work->dropped));
 	}
-	statistic_add(&worker->bytes, bytes_of(parsed, packets));
-	statistic_add(&worker->fragments_unmatched, bit_count(parsed->unmatched_fragments));
+	relaxed_add(&worker->bytes, bytes_of(parsed, packets));
+	relaxed_add(&worker->fragments_unmatched, bit_count(parsed->unmatched_fragments));
 	if (work->forwarded | work->dropped) {
-		statistic_add(&worker->forwarded_bytes,
-		              bytes_of(parsed, packets & work->forwarded));
-		statistic_add(&worker->dropped_bytes, bytes_of(parsed, packets & work->dropped));
-		statistic_add(&worker->rate_limited, bit_count(work->over_limit));
+		relaxed_add(&worker->forwarded_bytes, bytes_of(parsed, packets & work->forwarded));
+		relaxed_add(&worker->dropped_bytes, bytes_of(parsed, packets & work->dropped));
+		relaxed_add(&worker->rate_limited, bit_count(work->over_limit));
 	}
+	if (unlikely(work->handed_over))
+		relaxed_add(&worker->handed_over, bit_count(work->handed_over));
 	if (unlikely(parsed->opened | parsed->shut)) {
-		statistic_add(&worker->tunnels_opened, bit_count(parsed->opened));
-		statistic_add(&worker->tunnels_shut, bit_count(parsed->shut));
+		relaxed_add(&worker->tunnels_opened, bit_count(parsed->opened));
+		relaxed_add(&worker->tunnels_shut, bit_count(parsed->shut));
 	}
 }
 
@@ -125,12 +126,10 @@ unsigned account_batch(struct classification *work)
 	}
 	if (packets)
 		count_deciders(work, packets);
-	count_verdicts(work, packets & ~work->held);
+	count_verdicts(work, packets);
 	if (work->worker->engine->talkers)
 		talkers_count(work->worker->engine->talkers, work);
 	if (unlikely(work->burst->details))
 		describe_packets(work, work->burst->details + work->first);
-	CUCKOO_FOR_EACH_BIT(i, work->held)
-		work->verdicts[i] = CUCKOOFLOW_HOLD;
-	return bit_count(work->forwarded | work->dropped | work->held);
+	return bit_count(work->forwarded | work->dropped | work->handed_over);
 }

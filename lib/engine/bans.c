@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* No flow changes for a ban: while there are any, workers ask about every packet. */
+/* No flow is visited for a ban. It begins an epoch, and workers ask again about the flows that they
+ * meet. */
 #include "engine/bans.h"
 
 #include <errno.h>
@@ -13,6 +14,8 @@
 
 static void synchronize(struct cuckooflow *engine)
 {
+	atomic_store_explicit(&engine->ban_changes, relaxed_load(&engine->ban_changes) + 1,
+	                      memory_order_release);
 	flow_table_synchronize(&engine->table);
 	ban_set_reclaim(&engine->bans);
 }
@@ -37,15 +40,11 @@ static void follow_clock(struct cuckooflow *engine)
 static int add_ban(struct cuckooflow *engine, const struct prefix *prefix, uint64_t ttl,
                    const char *label)
 {
-	struct deadlines *deadlines = &engine->ban_deadlines[prefix->family];
 	const uint64_t expires_at = ageing_expiry(&engine->ageing, ttl);
 	uint32_t number;
 	struct ban *ban = label ? NULL : ban_set_find(&engine->bans, prefix, &number);
 	int error = 0;
 
-	if (!deadlines_reserve(deadlines,
-	                       cuckoo_table_numbers_used(engine->bans.tables[prefix->family]) + 1))
-		return -ENOMEM;
 	if (!ban)
 		error = ban_set_add(&engine->bans, prefix, label ? label : "", &ban, &number);
 	if (error)
@@ -53,7 +52,7 @@ static int add_ban(struct cuckooflow *engine, const struct prefix *prefix, uint6
 	for (; ban; ban = label ? NULL : ban->next)
 		ban->expires_at = ban->label ? expires_at : 0;
 	if (ttl)
-		deadlines_lower(deadlines, number, expires_at);
+		deadlines_lower(&engine->ban_deadlines, prefix->family, number, expires_at);
 	return 0;
 }
 
@@ -139,21 +138,21 @@ const struct cuckooflow_ban *cuckooflow_next_ban(struct cuckooflow *engine, uint
 	return NULL;
 }
 
-static void review_block(struct cuckooflow *engine, enum ip_family family)
+static void review_block(struct cuckooflow *engine)
 {
-	const uint32_t first = deadlines_next_block(&engine->ban_deadlines[family]).first;
+	const struct due_block block = deadlines_next_block(&engine->ban_deadlines);
 	void *bans[DEADLINE_BLOCK];
-	uint64_t next = UINT64_MAX;
+	uint64_t next = NEVER;
 
-	CUCKOO_FOR_EACH_BIT(
-		i, cuckoo_table_values(engine->bans.tables[family], first, DEADLINE_BLOCK, bans)) {
+	CUCKOO_FOR_EACH_BIT(i, cuckoo_table_values(engine->bans.tables[block.family], block.first,
+	                                           DEADLINE_BLOCK, bans)) {
 		for (const struct ban *ban = bans[i]; ban; ban = ban->next) {
 			if (ban->expires_at > engine->ageing.now)
 				next = RTE_MIN(next, ban->expires_at);
 		}
-		ban_set_end(&engine->bans, family, bans[i], NULL, engine->ageing.now);
+		ban_set_end(&engine->bans, block.family, bans[i], NULL, engine->ageing.now);
 	}
-	deadlines_set(&engine->ban_deadlines[family], first, next);
+	deadlines_set(&engine->ban_deadlines, block.family, block.first, next);
 }
 
 bool bans_expire(struct cuckooflow *engine)
@@ -161,20 +160,11 @@ bool bans_expire(struct cuckooflow *engine)
 	unsigned blocks = 0;
 
 	follow_clock(engine);
-	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
-		for (; blocks < BLOCKS_A_TURN &&
-		       deadlines_soonest(&engine->ban_deadlines[family]) <= engine->ageing.now;
-		     blocks++)
-			review_block(engine, family);
-	}
+	for (; blocks < BLOCKS_A_TURN &&
+	       deadlines_soonest(&engine->ban_deadlines) <= RTE_MIN(engine->ageing.now, NEVER - 1);
+	     blocks++)
+		review_block(engine);
 	if (blocks > 0)
 		synchronize(engine);
 	return blocks == BLOCKS_A_TURN;
-}
-
-void bans_free(struct cuckooflow *engine)
-{
-	ban_set_free(&engine->bans);
-	for (unsigned family = 0; family < FAMILY_COUNT; family++)
-		deadlines_free(&engine->ban_deadlines[family]);
 }

@@ -7,6 +7,5 @@
 
 /* Ends a bounded share of those that are due by the engine's clock. Returns whether more are. */
 bool bans_expire(struct cuckooflow *engine);
-void bans_free(struct cuckooflow *engine);
 
 #endif

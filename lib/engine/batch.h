@@ -8,54 +8,43 @@
 /* A batch on its way through. Masks and arrays go by place in it. */
 struct classification {
 	struct parsed_batch parsed;
+	struct shard_lookup learned;
 	union store_lookup lookups[FAMILY_COUNT];
-	void *flows[BATCH_MAX]; /* of the hits */
-	uint32_t answers[BATCH_MAX]; /* the policy's, for the misses */
-	uint32_t decisions[BATCH_MAX]; /* of the IP packets */
+	void *flows[BATCH_MAX]; /* the configured ones */
+	uint32_t answers[BATCH_MAX]; /* the policy's */
+	uint32_t decisions[BATCH_MAX];
+	uint64_t sources[BATCH_MAX]; /* of the `limited`, the names of their sources' budgets */
 
+	/* From here on it starts as classify_init() sets it. */
 	struct cuckooflow_worker *worker;
 	const struct cuckooflow_burst *burst;
 	const struct generation *generation;
+	struct shard *shard; /* NULL where no flow is learned */
 	uint8_t *verdicts;
+	uint64_t now; /* offline, the clock at the packet in hand */
+	uint32_t epoch;
+	unsigned first; /* its place in the burst */
+
+	uint64_t asked; /* of the configured table */
+	uint64_t configured; /* and found there */
+	uint64_t answered; /* by the bans and the policy */
+	uint64_t banned;
+	uint64_t foreign; /* another worker owns their flow, and yet they are here */
+	uint64_t limited; /* they have yet to be charged to a budget */
+
 	uint64_t hits;
 	uint64_t dropped;
 	uint64_t forwarded;
-	uint64_t filtered; /* the packets for which the prefilter was asked */
-	uint64_t superseding; /* misses whose flow has an entry, for an earlier connection */
-	uint64_t banned; /* by address, even if a configured flow outranks that */
-	uint64_t related; /* ICMP errors that have taken another flow's action */
-	uint64_t slow_hits; /* hits that left the quick loop */
-	uint64_t held;
-
-	/* Packets that have yet to be charged to a limit, and the names of their sources' budgets.
-	 */
-	uint64_t limited;
-	uint64_t sources[BATCH_MAX];
+	uint64_t handed_over;
 
 	/* Of the dropped packets, those that their decision would have sent. */
 	uint64_t cut_off;
 	uint64_t over_limit;
 	uint64_t without_entry;
-	unsigned first; /* its place in the burst */
 };
 
-/* For a batch and its part of the verdicts. */
-static inline void classify_init(struct classification *work, struct cuckooflow_worker *worker,
-                                 const struct generation *generation,
-                                 const struct cuckooflow_burst *burst, unsigned first,
-                                 uint8_t verdicts[])
-{
-	work->first = first;
-	work->worker = worker;
-	work->burst = burst;
-	work->generation = generation;
-	work->verdicts = memset(verdicts, CUCKOOFLOW_PASS, BATCH_MAX);
-	work->hits = work->dropped = work->forwarded = work->filtered = work->superseding = 0;
-	work->banned = work->related = work->slow_hits = work->held = work->limited = 0;
-	work->cut_off = work->over_limit = work->without_entry = 0;
-}
-
 #define bit_count(mask) ((unsigned)__builtin_popcountll(mask))
+#define bit_at(place) ((uint64_t)1 << (place))
 
 static inline uint64_t classify_ip_packets(const struct classification *work)
 {
@@ -66,13 +55,6 @@ static inline uint64_t classify_ip_packets(const struct classification *work)
 static inline uint8_t classify_ingress(const struct classification *work)
 {
 	return work->burst->has_port ? work->burst->port + 1 : 0;
-}
-
-/* The same as rules see it. */
-static inline uint8_t classify_port(const struct classification *work)
-{
-	return (uint8_t)(work->burst->has_port ? work->burst->port
-	                                       : RTE_MIN(work->burst->interface, PORT_NUMBER_MAX));
 }
 
 static inline enum ip_family classify_family(const struct classification *work, unsigned place)
@@ -94,41 +76,19 @@ static inline void classify_drop(struct classification *work, uint64_t places)
 	work->forwarded &= ~places;
 }
 
-static inline struct flow_packet classify_packet_at(const struct classification *work,
-                                                    unsigned place, uint64_t time)
+/* What rules can ask of a packet, beside its key. */
+static inline struct packet_facts classify_facts(const struct classification *work, unsigned place)
 {
+	const struct cuckooflow_burst *burst = work->burst;
 	const struct parsed_batch *parsed = &work->parsed;
 
-	return (struct flow_packet){time, parsed->bytes[place], parsed->tcp_flags[place],
-	                            parsed->reversed >> place & 1,
-	                            burst_stored_key(parsed, place)->proto == IPPROTO_TCP};
-}
-
-/* The slot for one of the misses that the worker's ring has made room for. */
-static inline struct miss *classify_miss_slot(const struct rte_ring_zc_data *room, unsigned number)
-{
-	return number < room->n1 ? (struct miss *)room->ptr1 + number
-	                         : (struct miss *)room->ptr2 + (number - room->n1);
-}
-
-/* For a miss that has its answer. */
-static inline void classify_write_miss(const struct classification *work, unsigned place,
-                                       uint64_t time, struct miss *miss)
-{
-	const struct parsed_batch *parsed = &work->parsed;
-
-	burst_copy_key(parsed, place, &miss->key);
-	miss->time = time;
-	miss->bytes = parsed->bytes[place];
-	miss->answer = work->answers[place];
-	miss->generation = work->generation->number;
-	miss->tcp_flags = parsed->tcp_flags[place];
-	miss->port = classify_port(work);
-	miss->flagless = parsed->flagless >> place & 1;
-	miss->ingress = classify_ingress(work);
-	miss->reversed = parsed->reversed >> place & 1;
-	miss->portless = parsed->unmatched_fragments >> place & 1;
-	miss->supersedes = work->superseding >> place & 1;
+	return (struct packet_facts){parsed->bytes[place],
+	                             burst->has_port ? burst->port
+	                                             : RTE_MIN(burst->interface, PORT_NUMBER_MAX),
+	                             parsed->tcp_flags[place],
+	                             parsed->flagless >> place & 1,
+	                             parsed->fragments >> place & 1,
+	                             parsed->unmatched_fragments >> place & 1};
 }
 
 #endif

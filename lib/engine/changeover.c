@@ -7,15 +7,20 @@
  * A flow that stays is never unlinked, so it never misses and keeps its counts. Until the switch
  * nothing shows, so a changeover that fails changes nothing. Between slices the table may change in
  * any way, and a flow that a command sets meanwhile stays as the command left it.
+ *
+ * Learned flows need no visit: the switch begins an epoch, and each is judged again when it is next
+ * met. Only those that the rows name are fetched from the workers.
  */
 #include "engine/changeover.h"
 
 #include <errno.h>
 
+#include "engine/flows.h"
 #include "engine/message.h"
 #include "engine/policy_files.h"
+#include "engine/records.h"
 
-#define BURSTS_A_SLICE 16U
+#define BURSTS_A_SLICE (SHARDS_COPIES_MAX / CUCKOO_BURST_MAX)
 
 static enum cuckooflow_change_kind kind_of(const struct cuckooflow *engine)
 {
@@ -47,17 +52,15 @@ static bool outranks_list(const struct cuckooflow *engine, const struct flow *fl
 
 /* A load is many adds, so a flow that is there keeps what its row does not give. */
 static struct flow_settings settings_of(struct cuckooflow *engine, const struct flow_row *row,
-                                        const struct flow *flow)
+                                        bool is_there)
 {
-	bool keeps = kind_of(engine) == CUCKOOFLOW_LOAD && flow;
-	struct flow_settings settings = {
+	bool keeps = kind_of(engine) == CUCKOOFLOW_LOAD && is_there;
+
+	return (struct flow_settings){
 		keeps && !row->gives_action ? NULL : &row->action,
 		keeps && row->label == 0 ? NULL : flow_list_label(list_of(engine), row),
 		kind_of(engine) == CUCKOOFLOW_RELOAD ? CUCKOOFLOW_FROM_FILE
 						     : CUCKOOFLOW_FROM_COMMAND};
-
-	engine_inherit(engine, flow, &settings);
-	return settings;
 }
 
 /* A table that cannot grow takes such a row just after the switch. */
@@ -73,17 +76,20 @@ static int defer(struct cuckooflow *engine, const struct flow_row *row)
 	return 0;
 }
 
-static void stage_row(struct cuckooflow *engine, const struct flow_row *row)
+static void stage_row(struct cuckooflow *engine, const struct flow_row *row,
+                      struct learned_copy *learned)
 {
 	struct flow_table *table = &engine->table;
 	struct flow_key key = flow_row_key(row);
 	struct flow_ref ref = flow_table_find(table, &key);
-	struct flow_settings settings = settings_of(engine, row, ref.flow);
+	struct flow_settings settings = settings_of(engine, row, ref.flow || learned);
 	uint32_t next = DECISION_ABSENT;
 	int error = 0;
 
 	if (ref.flow ? outranks_list(engine, ref.flow) : kind_of(engine) == CUCKOOFLOW_UNLOAD)
 		return;
+	if (learned && !ref.flow)
+		flows_inherit(engine, learned, &settings);
 	if (kind_of(engine) != CUCKOOFLOW_UNLOAD) {
 		engine->changeover.configured++;
 		engine->changeover.change->added += !ref.flow;
@@ -102,21 +108,11 @@ static void stage_row(struct cuckooflow *engine, const struct flow_row *row)
 	decision_release(&table->decisions, next);
 	if (!error)
 		ref.flow->listed = true;
-	/* Where learned flows have used up the memory, they can give way after the switch. */
-	if (error == -ENOSPC || (error == -ENOMEM && table->learned >= list_of(engine)->count))
+	/* Where learned flows have used up the memory, a few rows still fit without transitions. */
+	if (error == -ENOSPC || (error == -ENOMEM && engine->shards.count > 0 &&
+	                         list_of(engine)->count <= SHARDS_COPIES_MAX))
 		error = defer(engine, row);
 	note_error(engine, error);
-}
-
-void changeover_adopt(struct cuckooflow *engine, struct flow *flow)
-{
-	struct generation *next = engine_generation(engine, 1);
-	struct packet packet;
-
-	if (!engine->table.is_staging || kind_of(engine) != CUCKOOFLOW_RELOAD || flow->listed)
-		return;
-	packet = flow_first_packet(flow, engine->config.key_options);
-	stage(engine, flow, generation_decision(next, policy_match_packet(&next->policy, &packet)));
 }
 
 static void stage_unlisted(struct cuckooflow *engine, struct flow_ref ref)
@@ -126,9 +122,7 @@ static void stage_unlisted(struct cuckooflow *engine, struct flow_ref ref)
 
 	if (ref.flow->listed)
 		return;
-	if (ref.flow->origin == CUCKOOFLOW_LEARNED)
-		changeover_adopt(engine, ref.flow);
-	else if (replaces && !outranks_list(engine, ref.flow))
+	if (replaces && !outranks_list(engine, ref.flow))
 		stage(engine, ref.flow, DECISION_ABSENT);
 	else
 		engine->changeover.configured++;
@@ -142,7 +136,7 @@ static void end_transition(struct cuckooflow *engine, struct flow_ref ref)
 
 	if (decision == DECISION_ABSENT) {
 		change->removed += change->in_force;
-		flow_table_remove(&engine->table, &ref, 1, CUCKOOFLOW_REASON_DELETED);
+		flow_table_remove(&engine->table, ref, CUCKOOFLOW_REASON_DELETED);
 	} else if (decision != relaxed_load(&ref.flow->decision)) {
 		flow_table_decide(&engine->table, ref.flow, decision, decision);
 	}
@@ -154,7 +148,8 @@ static uint64_t ttl_of(const struct flow_row *row)
 }
 
 /* What workers do not see can follow the switch: origin and ttl. */
-static void complete_row(struct cuckooflow *engine, const struct flow_row *row)
+static void complete_row(struct cuckooflow *engine, const struct flow_row *row,
+                         struct learned_copy *learned)
 {
 	const bool *deferred = engine->changeover.deferred;
 	struct flow_key key = flow_row_key(row);
@@ -166,6 +161,7 @@ static void complete_row(struct cuckooflow *engine, const struct flow_row *row)
 	                             : kind_of(engine) == CUCKOOFLOW_LOAD && !row->gives_ttl);
 	int error;
 
+	(void)learned;
 	/* Unless there was no room to stage it, a flow that is not there has been deleted since. */
 	if (ref.flow ? outranks_list(engine, ref.flow)
 	             : !deferred || !deferred[row - list_of(engine)->rows])
@@ -175,40 +171,99 @@ static void complete_row(struct cuckooflow *engine, const struct flow_row *row)
 	error = flow_table_set(&engine->table, &key, &settings, &ref);
 	if (!error) {
 		ref.flow->listed = false;
-		if (!(keeps_ttl ? ageing_watch(&engine->ageing, ref)
-		                : ageing_set_ttl(&engine->ageing, ref, ttl_of(row))))
+		if (!keeps_ttl && !ageing_set_ttl(&engine->ageing, ref, ttl_of(row)))
 			error = -ENOMEM;
+		ageing_watch(&engine->ageing, ref);
 	}
 	note_error(engine, error);
+}
+
+/* The learned flow has just been taken from its worker, for a row that is new or that unloads it.
+ */
+static void adopt_row(struct cuckooflow *engine, const struct flow_row *row,
+                      struct learned_copy *learned)
+{
+	struct cuckooflow_change *change = engine->changeover.change;
+
+	if (learned && change->kind == CUCKOOFLOW_UNLOAD) {
+		change->removed++;
+		records_give(engine, describe_learned(engine, learned), CUCKOOFLOW_REASON_DELETED);
+	} else if (learned) {
+		change->added -= change->added > 0;
+		note_error(engine,
+		           flows_adopt(engine, flow_table_find(&engine->table, &row->key), learned)
+		                   ? 0
+		                   : -ENOMEM);
+	}
 }
 
 static void clear_marks(struct cuckooflow *engine, struct flow_ref ref)
 {
 	(void)engine;
-	if (ref.flow->listed || ref.flow->pinned)
-		ref.flow->listed = ref.flow->pinned = false;
+	if (ref.flow->listed || ref.flow->pinned || ref.flow->is_new)
+		ref.flow->listed = ref.flow->pinned = ref.flow->is_new = false;
+}
+
+static void prefetch_rows(const struct cuckooflow *engine, const struct flow_row rows[],
+                          unsigned count)
+{
+	const struct flow_key *keys[CUCKOO_BURST_MAX];
+
+	for (unsigned i = 0; i < count; i++)
+		keys[i] = &rows[i].key;
+	flow_table_prefetch(&engine->table, keys, count);
+}
+
+enum learned_use {
+	LEARNED_IGNORED,
+	LEARNED_READ,
+	LEARNED_TAKEN,
+};
+
+static bool may_be_learned(struct cuckooflow *engine, const struct flow_row *row,
+                           enum learned_use use)
+{
+	const struct flow *flow = flow_table_find(&engine->table, &row->key).flow;
+
+	return use == LEARNED_READ || kind_of(engine) == CUCKOOFLOW_UNLOAD ? !flow
+	                                                                   : flow && flow->is_new;
 }
 
 /* These two, and the phases after them, return true once they have been through everything. */
 
 static bool for_rows(struct cuckooflow *engine,
-                     void (*visit)(struct cuckooflow *engine, const struct flow_row *row))
+                     void (*visit)(struct cuckooflow *engine, const struct flow_row *row,
+                                   struct learned_copy *learned),
+                     enum learned_use use)
 {
 	struct changeover *self = &engine->changeover;
+	struct shards *shards = &engine->shards;
 	const struct flow_list *list = list_of(engine);
+	const unsigned count = (unsigned)RTE_MIN(list->count - self->cursor, SHARDS_COPIES_MAX);
+	struct flow_key keys[SHARDS_COPIES_MAX];
+	unsigned places[SHARDS_COPIES_MAX];
+	unsigned wanted = 0;
 
-	for (unsigned burst = 0; burst < BURSTS_A_SLICE && self->cursor < list->count; burst++) {
-		const struct flow_row *rows = &list->rows[self->cursor];
-		unsigned count = (unsigned)RTE_MIN(list->count - self->cursor, CUCKOO_BURST_MAX);
-		const struct flow_key *keys[CUCKOO_BURST_MAX];
+	use = shards->count > 0 ? use : LEARNED_IGNORED;
+	for (unsigned i = 0; i < count && !self->error; i++) {
+		const struct flow_row *row = &list->rows[self->cursor + i];
 
-		for (unsigned i = 0; i < count; i++)
-			keys[i] = &rows[i].key;
-		flow_table_prefetch(&engine->table, keys, count);
-		for (unsigned i = 0; i < count && !self->error; i++)
-			visit(engine, &rows[i]);
-		self->cursor += count;
+		if (i % CUCKOO_BURST_MAX == 0)
+			prefetch_rows(engine, row, RTE_MIN(count - i, CUCKOO_BURST_MAX));
+		if (use == LEARNED_IGNORED || !may_be_learned(engine, row, use)) {
+			visit(engine, row, NULL);
+			continue;
+		}
+		keys[wanted] = row->key;
+		places[wanted++] = i;
 	}
+	if (wanted > 0)
+		shards_fetch(shards, keys, wanted, use == LEARNED_TAKEN);
+	records_take(engine, wanted > 0 && use == LEARNED_TAKEN ? UINT32_MAX : 0);
+	for (unsigned i = 0; i < wanted; i++)
+		visit(engine, &list->rows[self->cursor + places[i]],
+		      shards->found[i] ? &shards->copies[i] : NULL);
+	self->cursor += count;
 	return self->cursor == list->count || self->error;
 }
 
@@ -263,7 +318,8 @@ void changeover_release(struct cuckooflow *engine)
 
 static bool stage_the_list(struct cuckooflow *engine)
 {
-	return for_rows(engine, stage_row);
+	return for_rows(engine, stage_row,
+	                kind_of(engine) == CUCKOOFLOW_LOAD ? LEARNED_READ : LEARNED_IGNORED);
 }
 
 static bool stage_the_rest(struct cuckooflow *engine)
@@ -284,7 +340,11 @@ static bool switch_generations(struct cuckooflow *engine)
 		/* The caller is left with the old rules and lists, and frees them afterwards. */
 		if (kind_of(engine) == CUCKOOFLOW_RELOAD)
 			self->change->policy->misses = engine_generation(engine, 0)->policy;
+		records_take(engine, UINT32_MAX);
 		engine->table.generation++;
+		if (kind_of(engine) == CUCKOOFLOW_RELOAD)
+			engine_generation(engine, 0)->policy_epoch =
+				engine_epoch(engine, engine_generation(engine, 0));
 		atomic_store_explicit(&engine->generation, engine_generation(engine, 0),
 		                      memory_order_release);
 		self->change->in_force = true;
@@ -302,19 +362,24 @@ static bool clear_away(struct cuckooflow *engine)
 	return for_flows(engine, end_transition);
 }
 
-static bool keep_to_the_limit(struct cuckooflow *engine)
-{
-	for (unsigned i = 0; i < BURSTS_A_SLICE * CUCKOO_BURST_MAX; i++) {
-		if (!flow_table_shed(&engine->table))
-			return true;
-	}
-	return false;
-}
-
 static bool complete_the_list(struct cuckooflow *engine)
 {
 	return !engine->changeover.change->in_force || kind_of(engine) == CUCKOOFLOW_UNLOAD ||
-	       for_rows(engine, complete_row);
+	       for_rows(engine, complete_row, LEARNED_IGNORED);
+}
+
+static bool adopt_learned(struct cuckooflow *engine)
+{
+	if (!engine->changeover.change->in_force || engine->shards.count == 0)
+		return true;
+	if (engine->changeover.deferred)
+		flow_table_synchronize(&engine->table);
+	return for_rows(engine, adopt_row, LEARNED_TAKEN);
+}
+
+static bool keep_to_the_limit(struct cuckooflow *engine)
+{
+	return !flows_shed(engine);
 }
 
 static bool finish(struct cuckooflow *engine)
@@ -330,8 +395,9 @@ static bool finish(struct cuckooflow *engine)
 static int step(struct cuckooflow *engine, struct cuckooflow_change *change)
 {
 	static bool (*const phases[])(struct cuckooflow * engine) = {
-		begin,      stage_the_list,    stage_the_rest,    switch_generations,
-		clear_away, keep_to_the_limit, complete_the_list, finish};
+		begin,      stage_the_list,    stage_the_rest, switch_generations,
+		clear_away, complete_the_list, adopt_learned,  keep_to_the_limit,
+		finish};
 	struct changeover *self = &engine->changeover;
 
 	if (!self->change) {
@@ -380,15 +446,14 @@ static int install_row(struct cuckooflow *engine, const struct flow_list *list,
 static int fill_empty_table(struct cuckooflow *engine, struct flow_list *list)
 {
 	struct flow_row rows[CUCKOO_BURST_MAX];
-	const struct flow_key *keys[CUCKOO_BURST_MAX];
 	int error = 0;
 
 	while (!error && list->count > 0) {
 		unsigned count = 0;
 
-		for (; count < CUCKOO_BURST_MAX && flow_list_pop(list, &rows[count]); count++)
-			keys[count] = &rows[count].key;
-		flow_table_prefetch(&engine->table, keys, count);
+		while (count < CUCKOO_BURST_MAX && flow_list_pop(list, &rows[count]))
+			count++;
+		prefetch_rows(engine, rows, count);
 		for (unsigned i = 0; !error && i < count; i++)
 			error = install_row(engine, list, &rows[i]);
 	}
@@ -401,12 +466,13 @@ int changeover_at_start(struct cuckooflow *engine, struct cuckooflow_policy *pol
 	struct flow_list list = {0};
 	int error;
 
-	if (engine->table.entries == 0)
+	if (cuckooflow_stats(engine, NULL)->flows == 0)
 		RTE_SWAP(list, policy->flows);
 	do
 		error = step(engine, &change);
 	while (error == -EINPROGRESS);
 	error = error ? error : fill_empty_table(engine, &list);
+	shards_leave_room(&engine->shards, flow_table_count(&engine->table));
 	flow_list_free(&list);
 	return error;
 }

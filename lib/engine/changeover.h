@@ -5,9 +5,6 @@
 
 #include "engine/internal.h"
 
-/* For a flow that was learned between two slices of a changeover. */
-void changeover_adopt(struct cuckooflow *engine, struct flow *flow);
-
 /* Frees what one holds, at its end or when the engine is destroyed in its midst. */
 void changeover_release(struct cuckooflow *engine);
 

@@ -1,39 +1,57 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A batch is parsed, looked up, and then counted and decided in one pass. Whatever is not a hit on
- * a flow that simply passes or drops leaves that pass by a mask. classify_live(), at the end, is
- * the whole path.
+ * A packet's way, from top to bottom. A batch is parsed and looked up, first in the worker's shard
+ * and then among the configured flows. Packets of other workers' flows leave. Hits that change only
+ * counts are done in one quick pass, and the rest go one at a time, in their order.
+ *
+ * A replay takes the same way. There each packet moves the clock on, so all go one at a time.
  */
 #include "engine/classify.h"
 
+#include <errno.h>
+
+#include "engine/bans.h"
 #include "engine/decide.h"
 #include "engine/match.h"
-#include "engine/stateful.h"
 #include "engine/tunnels.h"
 
-void classify_begin(struct classification *work)
+/* Lookups */
+
+static void ask_table(struct classification *work, uint64_t packets)
 {
-	const struct cuckooflow_worker *worker = work->worker;
-	const struct flow_table *table = &worker->engine->table;
+	const struct flow_table *table = &work->worker->engine->table;
 
+	work->asked = relaxed_load(&table->entries) > 0 ? packets : 0;
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
-		uint64_t wanted = work->parsed.of_family[family];
-		bool filtered = prefilter_is_asked(&worker->prefilter);
+		const uint64_t wanted = work->asked & work->parsed.of_family[family];
 
-		work->filtered |= filtered ? wanted : 0;
 		if (wanted)
 			table->config.kind->lookup_start(
 				table->stores[family], &work->lookups[family],
-				burst_keys(&work->parsed, family), wanted, work->flows, filtered);
+				burst_keys(&work->parsed, family), wanted, work->flows,
+				prefilter_is_asked(&work->worker->prefilter));
 	}
 }
 
-void classify_advance(struct classification *work)
+void classify_begin(struct classification *work)
+{
+	if (work->shard)
+		shard_lookup_start(work->shard, &work->learned, &work->parsed);
+	else
+		ask_table(work, classify_ip_packets(work));
+}
+
+void classify_advance(struct classification *work, unsigned step)
 {
 	const struct store_kind *kind = work->worker->engine->table.config.kind;
 
+	if (work->shard && step == 1) {
+		shard_lookup_advance(work->shard, &work->learned, &work->parsed);
+		ask_table(work, classify_ip_packets(work) & ~work->learned.found);
+		return;
+	}
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
-		if (work->parsed.of_family[family])
+		if (work->asked & work->parsed.of_family[family])
 			kind->lookup_advance(&work->lookups[family]);
 	}
 }
@@ -41,46 +59,137 @@ void classify_advance(struct classification *work)
 void classify_look_up(struct classification *work)
 {
 	struct cuckooflow_worker *worker = work->worker;
-	const struct flow_table *table = &worker->engine->table;
 
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
-		uint64_t wanted = work->parsed.of_family[family];
+		const uint64_t wanted = work->asked & work->parsed.of_family[family];
 		uint64_t rejected;
 		uint64_t hits;
 
 		if (!wanted)
 			continue;
-		hits = table->config.kind->lookup_finish(&work->lookups[family], &rejected);
-		work->hits |= hits;
-		if (work->filtered & wanted) {
-			statistic_add(&worker->prefilter_rejected, bit_count(rejected));
-			statistic_add(&worker->prefilter_false_positives,
-			              bit_count(wanted & ~(hits | rejected)));
+		hits = worker->engine->table.config.kind->lookup_finish(&work->lookups[family],
+		                                                        &rejected);
+		work->configured |= hits;
+		if (prefilter_is_asked(&worker->prefilter)) {
+			relaxed_add(&worker->prefilter_rejected, bit_count(rejected));
+			relaxed_add(&worker->prefilter_false_positives,
+			            bit_count(wanted & ~(hits | rejected)));
 		}
 		worker->prefilter.lookups += bit_count(wanted);
 		worker->prefilter.hits += bit_count(hits);
 	}
 }
 
+/* For a flow from an earlier epoch, whose key is not configured. */
+static void judge_again(const struct classification *work, struct learned_flow *flow,
+                        bool is_banned)
+{
+	flow->decision = match_learned(work, flow);
+	flow->is_banned = is_banned;
+	flow->needs_care |= flow->decision % DECISION_KINDS == DECISION_OTHER ? BOTH_DIRECTIONS : 0;
+	flow->epoch = work->epoch;
+}
+
+/* Returns the learned flows' packets. */
+static uint64_t look_up_learned(struct classification *work)
+{
+	struct shard_lookup *learned = &work->learned;
+	uint64_t stale = shard_lookup_finish(work->shard, learned, &work->parsed, work->epoch);
+	uint64_t banned;
+
+	work->configured |= match_configured(
+		work, classify_ip_packets(work) & (stale | ~learned->found) & ~work->asked);
+	if (likely(!stale))
+		return learned->found & ~work->configured;
+	stale &= ~work->configured;
+	banned = match_bans(work, stale);
+	CUCKOO_FOR_EACH_BIT(i, stale)
+		judge_again(work, learned->flows[i], banned >> i & 1);
+	return learned->found & ~work->configured;
+}
+
+/* Other workers' packets */
+
+static void hand_over(struct classification *work, unsigned place, unsigned worker, bool is_settled)
+{
+	work->burst->handovers[work->first + place] =
+		(struct cuckooflow_handover){worker, is_settled};
+	work->verdicts[place] = CUCKOOFLOW_HAND_OVER;
+	work->handed_over |= bit_at(place);
+	burst_forget(&work->parsed, bit_at(place));
+}
+
+static bool may_hand_over(const struct classification *work)
+{
+	return work->burst->handovers && !work->burst->is_settled;
+}
+
+static unsigned owner_of(const struct classification *work, unsigned place)
+{
+	const struct rss *rss = &work->worker->engine->shards.rss;
+
+	return classify_family(work, place) == FAMILY_IPV4
+	               ? rss_worker(rss, (const void *)&work->parsed.ipv4[place], FAMILY_IPV4)
+	               : rss_worker(rss, (const void *)&work->parsed.ipv6[place], FAMILY_IPV6);
+}
+
 /*
- * Takes the hits that change only counts, and simply pass or drop. Returns the others.
- *
- * A record's first packet is never one of these, so decide_count() notes a one-way flow's port.
- * The first reply in a two-way flow can be, so there the port is compared.
+ * A fragment goes first to the worker that remembers its datagram, and an ICMP error to the owner
+ * of the flow that it quotes. Only those can tell which flow it is, and so where it settles.
  */
-static __rte_always_inline uint64_t count_common(struct classification *work, uint64_t now,
-                                                 bool two_way)
+static void route(struct classification *work, uint64_t unlearned, uint64_t errors)
+{
+	const struct rss *rss = &work->worker->engine->shards.rss;
+	const unsigned self = work->worker->number;
+	const uint64_t unsettled = may_hand_over(work) ? UINT64_MAX : 0;
+	uint64_t quoting = 0;
+
+	CUCKOO_FOR_EACH_BIT(i, (work->parsed.fragments | errors) & unsettled) {
+		const bool is_fragment = work->parsed.fragments >> i & 1;
+		const unsigned worker =
+			is_fragment ? rss_worker_of_fold(rss, work->parsed.datagram_folds[i])
+				    : self;
+		struct flow_key quote;
+
+		if (worker != self) {
+			hand_over(work, i, worker, false);
+		} else if (errors >> i & 1 && match_quote(work, i, &quote)) {
+			quoting |= bit_at(i);
+			if (rss_worker(rss, &quote, quote.family) != self)
+				hand_over(work, i, rss_worker(rss, &quote, quote.family),
+				          is_fragment);
+		}
+	}
+	CUCKOO_FOR_EACH_BIT(i, unlearned & ~work->handed_over)
+		work->foreign |= (uint64_t)(owner_of(work, i) != self) << i;
+	CUCKOO_FOR_EACH_BIT(i, work->foreign & unsettled & ~quoting)
+		hand_over(work, i, owner_of(work, i), true);
+	work->configured &= ~work->handed_over;
+}
+
+/* The quick pass */
+
+/* Not ctz, whose x86 instruction waits for whatever its register held before. */
+#define lowest_place(mask) ((size_t)bit_count(((mask) & -(mask)) - 1))
+
+/*
+ * A SYN may begin a new connection, which the packets behind it must see, so it ends the pass.
+ *
+ * A record's first packet is never quick, and notes a one-way flow's port. The first reply in a
+ * two-way flow can be quick, so there the port is compared.
+ */
+static __rte_always_inline uint64_t count_configured(struct classification *work, bool two_way)
 {
 	const uint64_t reversed = two_way ? work->parsed.reversed : 0;
 	const uint8_t ingress = classify_ingress(work);
 	const uint8_t id = work->worker->counter.id;
+	const uint64_t now = work->now;
+	uint64_t done = work->configured;
 	uint64_t dropped = 0;
-	uint64_t others = work->hits & work->banned;
 
-	for (uint64_t left = work->hits & ~work->banned; left; left &= left - 1) {
+	for (uint64_t left = done; left; left &= left - 1) {
 		const uint64_t bit = left & -left;
-		/* Not ctz, whose x86 instruction waits for whatever its register held before. */
-		const size_t i = bit_count(bit - 1);
+		const size_t i = lowest_place(left);
 		struct flow *flow = work->flows[i];
 		const uint32_t decision = flow_decision(flow);
 		const uint64_t kind = decision % DECISION_KINDS;
@@ -95,158 +204,436 @@ static __rte_always_inline uint64_t count_common(struct classification *work, ui
 			dropped |= bit & -kind;
 			work->decisions[i] = decision;
 		} else if (likely(!tcp_opens(packet.tcp_flags))) {
-			others |= bit;
-		} else { /* it may begin a new connection, which the packets behind it must see */
-			others |= left;
+			done &= ~bit;
+		} else {
+			done &= ~left;
 			break;
 		}
 	}
 	classify_drop(work, dropped);
-	return others;
+	return done;
 }
 
-/* A learned flow's new connection gets an entry of its own, and misses until it has that. */
-static bool leaves_its_flow(struct classification *work, unsigned place, uint32_t decision)
+uint64_t classify_quickly(struct classification *work)
 {
-	struct flow *flow = work->flows[place];
+	return work->worker->counter.bidirectional ? count_configured(work, true)
+	                                           : count_configured(work, false);
+}
 
-	if (likely(!(relaxed_load(&flow->connection) & CONNECTION_SUPERSEDED))) {
-		enum syn_outcome outcome = unlikely(tcp_opens(work->parsed.tcp_flags[place]))
-		                                   ? match_syn(work, place, flow, decision)
-		                                   : SYN_BELONGS;
+static uint32_t decision_of(const struct learned_flow *flow)
+{
+	return flow->is_banned ? DECISION_BANNED : flow->decision;
+}
 
-		if (outcome != SYN_BEGINS_ANEW)
-			return outcome == SYN_IS_REFUSED;
-		/* A stateful engine may yet drop the packet, and leaves this to stateful_hold(). */
-		if (!work->worker->hold.packets)
-			flow_supersede(flow);
+static uint64_t count_learned(struct classification *work, uint64_t packets)
+{
+	const uint64_t reversed = work->parsed.reversed;
+	const uint8_t ingress = classify_ingress(work);
+	const uint64_t now = work->now;
+	uint64_t dropped = 0;
+
+	for (uint64_t left = packets; left; left &= left - 1) {
+		const uint64_t bit = left & -left;
+		const size_t i = lowest_place(left);
+		struct learned_flow *flow = work->learned.flows[i];
+		const struct flow_packet packet = {now, work->parsed.bytes[i],
+		                                   work->parsed.tcp_flags[i],
+		                                   (reversed & bit) != 0};
+
+		if (likely(learned_count_quickly(flow, packet, ingress))) {
+			work->decisions[i] = decision_of(flow);
+			dropped |= bit & -(uint64_t)(work->decisions[i] & DECISION_DROP);
+		} else if (likely(!tcp_opens(packet.tcp_flags))) {
+			packets &= ~bit;
+		} else {
+			packets &= ~left;
+			break;
+		}
 	}
-	work->superseding |= (uint64_t)1 << place;
+	classify_drop(work, dropped);
+	return packets;
+}
+
+/* One at a time */
+
+static struct flow_packet packet_at(const struct classification *work, unsigned place)
+{
+	const struct parsed_batch *parsed = &work->parsed;
+
+	return (struct flow_packet){
+		work->worker->is_offline ? work->burst->times[work->first + place] : work->now,
+		parsed->bytes[place], parsed->tcp_flags[place], parsed->reversed >> place & 1,
+		burst_stored_key(parsed, place)->proto == IPPROTO_TCP};
+}
+
+static bool is_from_opener(uint8_t state, struct flow_packet packet)
+{
+	return connection_is_from_opener(state, packet.reverse) ||
+	       connection_is_reused(state, packet.tcp_flags);
+}
+
+/* Returns false if the flow is not there after all. */
+static bool take_configured(struct classification *work, unsigned place)
+{
+	struct cuckooflow *engine = work->worker->engine;
+	const struct flow_counter *counter = &work->worker->counter;
+	const struct flow_packet packet = packet_at(work, place);
+	struct flow *flow = work->flows[place];
+	const uint32_t decision = decision_in(&engine->table.decisions, flow_decision(flow),
+	                                      work->generation->number);
+	const bool opens_record = relaxed_load(&flow->first) == NEVER;
+	struct cutoff cutoff;
+
+	if (decision == DECISION_ABSENT)
+		return false;
+	if (work->worker->is_offline)
+		ageing_note_packet(&engine->ageing, flow, packet.time);
+	cutoff = decide_packet(work, place, decision, NULL,
+	                       is_from_opener(relaxed_load(&flow->connection), packet));
+	if (unlikely(tcp_opens(packet.tcp_flags)))
+		flow_reopen(flow, counter, packet, cutoff.applies);
+	relaxed_store(flow_ingress_of(flow, packet.reverse), classify_ingress(work));
+	if (cutoff.applies)
+		decide_cutoff(
+			work, place, cutoff,
+			flow_count_in_order(flow, counter, packet, cutoff.amount, cutoff.in_bytes));
+	else
+		flow_count(flow, counter, packet);
+	if (work->worker->is_offline && engine->ageing.active_timeout &&
+	    (opens_record || packet.time > work->now)) {
+		const struct flow_key key = burst_key(&work->parsed, place);
+
+		ageing_watch(&engine->ageing, flow_table_find(&engine->table, &key));
+	}
 	return true;
 }
 
-static void classify_slow_hit(struct classification *work, unsigned place, uint64_t now)
+static __rte_always_inline void count_in(struct classification *work, unsigned place,
+                                         struct learned_ref ref, struct flow_packet packet,
+                                         struct cutoff cutoff)
 {
-	struct cuckooflow_worker *worker = work->worker;
-	struct flow *flow = work->flows[place];
-	uint32_t decision = decision_in(&worker->engine->table.decisions, flow_decision(flow),
-	                                work->generation->number);
-	struct flow_counter counter = worker->counter;
+	struct shard *shard = work->shard;
+	struct learned_flow *flow = ref.flow;
+	const uint8_t state = flow->state;
+	const bool opens_record = flow->first == NEVER;
 
-	if (decision == DECISION_ABSENT ||
-	    (decision & DECISION_LEARNED && leaves_its_flow(work, place, decision))) {
-		work->hits &= ~((uint64_t)1 << place);
+	if (unlikely(cutoff.applies))
+		decide_cutoff(work, place, cutoff,
+		              learned_amount(&shard->extensions, flow, cutoff.in_bytes));
+	flow->state = connection_after(connection_is_reused(state, packet.tcp_flags)
+	                                       ? connection_opened_by(packet)
+	                                       : state,
+	                               packet, shard->config.bidirectional,
+	                               shard->config.stateful || shard->config.established_timeout);
+	learned_count(&shard->extensions, flow, packet, classify_ingress(work), work->now);
+	if (opens_record || flow->state != state || flow->is_extended)
+		shard_watch(shard, ref);
+}
+
+/* A packet that has no flow, or that begins a new connection in place of `old`. */
+static void take_miss(struct classification *work, unsigned place, struct learned_ref old)
+{
+	const struct cuckooflow_config *config = &work->worker->engine->config.given;
+	const uint64_t bit = bit_at(place);
+	struct learned_flow fresh;
+	struct flow_packet packet;
+	struct learned_ref ref;
+	struct cutoff cutoff;
+	int error = -EREMOTE;
+
+	match_misses(work, bit);
+	cutoff = decide_packet(work, place, decide_answer(work, place), NULL, true);
+	if (unlikely(work->limited & bit) && config->stateful)
+		decide_limits(work);
+	if (!config->learn || (config->stateful && work->dropped & bit))
+		return;
+	if (old.flow)
+		shard_end_connection(work->shard, old);
+	packet = packet_at(work, place);
+	learned_init(&fresh, classify_family(work, place), packet.reverse,
+	             classify_facts(work, place));
+	fresh.epoch = work->epoch;
+	fresh.decision = generation_decision(work->generation, work->answers[place]);
+	fresh.is_banned = work->banned >> place & 1;
+	fresh.state = connection_opened_by(packet);
+	if (likely(!(work->foreign & bit)))
+		error = shard_insert(work->shard, burst_stored_key(&work->parsed, place),
+		                     work->learned.hashes[place], &fresh, &ref);
+	if (likely(!error)) {
+		relaxed_add(&work->shard->stats.learned, 1);
+		count_in(work, place, ref, packet, cutoff);
 		return;
 	}
-	/* While it has packets in the queue, a flow must not get an owner and so the quick loop. */
-	if (unlikely(worker->hold.count > 0) &&
-	    hold_queue_has_flow(&worker->hold, burst_stored_key(&work->parsed, place),
-	                        classify_family(work, place)))
-		counter.id = OWNER_NEVER;
-	decide_hit(work, place, flow, decision, &counter, now);
+	relaxed_add(&work->worker->learn_refused, 1);
+	relaxed_add(&work->shard->stats.refused_full, error == -ENOSPC);
+	relaxed_add(&work->shard->stats.refused_memory, error == -ENOMEM);
+	work->without_entry |= config->stateful ? bit : 0;
+	classify_drop(work, config->stateful ? bit : 0);
 }
 
-void classify_hits(struct classification *work, uint64_t now)
+/* Whether a SYN is for another connection than the one that its flow was learned from. */
+static bool begins_anew(struct classification *work, unsigned place,
+                        const struct learned_flow *flow, struct flow_packet packet)
 {
-	work->slow_hits = work->worker->counter.bidirectional ? count_common(work, now, true)
-	                                                      : count_common(work, now, false);
-	CUCKOO_FOR_EACH_BIT(i, work->slow_hits)
-		classify_slow_hit(work, i, now);
+	uint32_t fresh;
+
+	if (!work->worker->engine->config.given.learn ||
+	    !connection_needs_judging(flow->state, packet.tcp_flags, packet.reverse))
+		return false;
+	match_misses(work, bit_at(place));
+	fresh = generation_decision(work->generation, work->answers[place]);
+	/* Only the opener is limited by source, and the SYN's sender must not escape that. */
+	return fresh != flow->decision || flow->state & CONNECTION_CLOSED ||
+	       (!connection_is_from_opener(flow->state, packet.reverse) &&
+	        generation_rule(work->generation, fresh)->action.bound ==
+	                CUCKOOFLOW_BOUND_SOURCE_LIMIT);
 }
 
-/* The control thread gives their flows entries, and counts these packets in them. */
-static void post_misses(const struct classification *work, uint64_t misses, uint64_t now)
+/* Returns false if the packet is not this flow's after all. */
+static bool take_learned(struct classification *work, unsigned place, struct learned_ref ref)
 {
-	struct rte_ring *ring = work->worker->misses;
-	struct rte_ring_zc_data room;
-	unsigned count = rte_ring_enqueue_zc_burst_elem_start(ring, sizeof(struct miss),
-	                                                      bit_count(misses), &room, NULL);
+	const struct flow_packet packet = packet_at(work, place);
 
-	for (unsigned i = 0; i < count; i++, misses &= misses - 1)
-		classify_write_miss(work, (unsigned)__builtin_ctzll(misses), now,
-		                    classify_miss_slot(&room, i));
-	rte_ring_enqueue_zc_elem_finish(ring, count);
-	statistic_add(&work->worker->learn_refused, bit_count(misses));
-}
-
-static void relate_errors(struct classification *work)
-{
-	const struct decisions *decisions = &work->worker->engine->table.decisions;
-	uint64_t errors = work->parsed.icmp;
-
-	CUCKOO_FOR_EACH_BIT(i, errors & work->hits) {
-		uint32_t decision = decision_in(decisions, flow_decision(work->flows[i]),
-		                                work->generation->number);
-
-		errors &=
-			~((uint64_t)(decision != DECISION_ABSENT && !(decision & DECISION_LEARNED))
-		          << i);
+	if (unlikely(ref.flow->epoch != work->epoch)) /* it had seemed to be configured */
+		judge_again(work, ref.flow, match_bans(work, bit_at(place)));
+	if (packet.time == work->now &&
+	    learned_count_quickly(ref.flow, packet, classify_ingress(work))) {
+		decide_packet(work, place, decision_of(ref.flow), NULL, false);
+		return true;
 	}
-	stateful_relate_errors(work, errors);
-	work->hits &= ~work->related;
+	if (unlikely(tcp_opens(packet.tcp_flags)) && begins_anew(work, place, ref.flow, packet))
+		return false;
+	count_in(work, place, ref, packet,
+	         decide_packet(work, place, decision_of(ref.flow), NULL,
+	                       is_from_opener(ref.flow->state, packet)));
+	return true;
 }
 
-static unsigned complete_batch(struct classification *work, uint64_t now)
+/* An ICMP error takes the action of the flow that it quotes, and counts in none. */
+static bool take_error(struct classification *work, unsigned place)
 {
-	const bool is_stateful = work->worker->hold.packets != NULL;
+	struct quoted_flow flow;
+	struct flow_key quote;
+	struct cutoff cutoff;
+
+	if (match_bans(work, bit_at(place)) || !match_quote(work, place, &quote) ||
+	    !match_quoted_flow(work, &quote, &flow))
+		return false;
+	/* It travels against the packet that it quotes. */
+	cutoff =
+		decide_packet(work, place, flow.decision, &quote,
+	                      connection_is_from_opener(flow.state, flow_key_is_canonical(&quote)));
+	if (cutoff.applies)
+		decide_cutoff(work, place, cutoff,
+		              cutoff.in_bytes ? flow.traffic.bytes : flow.traffic.packets);
+	return true;
+}
+
+/* `before` has the shard's counts of inserts and removals at the time of the lookup. */
+static struct learned_ref learned_flow_of(const struct classification *work, unsigned place,
+                                          const uint64_t before[2])
+{
+	const struct shard *shard = work->shard;
+	const bool was_found = work->learned.found >> place & 1;
+
+	if (was_found ? shard->removals != before[1] : shard->inserts != before[0])
+		return shard_find(shard, burst_stored_key(&work->parsed, place),
+		                  classify_family(work, place), work->learned.hashes[place]);
+	return was_found ? (struct learned_ref){work->learned.flows[place],
+	                                        work->learned.numbers[place]}
+	                 : (struct learned_ref){0};
+}
+
+static void take_packet(struct classification *work, unsigned place, uint64_t errors,
+                        const uint64_t before[2])
+{
+	const uint64_t bit = bit_at(place);
+	struct learned_ref ref = {0};
+
+	if (work->configured & bit && take_configured(work, place)) {
+		work->hits |= bit;
+		return;
+	}
+	if (unlikely(errors & bit) && take_error(work, place))
+		return;
+	if (unlikely(work->foreign & bit) && may_hand_over(work)) {
+		hand_over(work, place, owner_of(work, place), true);
+		return;
+	}
+	if (work->shard)
+		ref = learned_flow_of(work, place, before);
+	if (ref.flow && take_learned(work, place, ref))
+		work->hits |= bit;
+	else
+		take_miss(work, place, ref);
+}
+
+/* Before a replayed packet. `timed` is the first whose time has yet to be seen. */
+static inline void move_clock(struct classification *work, unsigned *timed, unsigned place)
+{
+	struct cuckooflow *engine = work->worker->engine;
+	const uint64_t expired = engine->ageing.expired;
+
+	work->now = engine->ageing.now;
+	for (; *timed <= place; ++*timed)
+		work->now =
+			RTE_MAX(work->now, burst_clock_times(work->burst)[work->first + *timed]);
+	engine_catch_up(engine, work->now);
+	if (unlikely(engine->ageing.expired != expired))
+		work->configured = match_configured(work, work->configured);
+}
+
+/* Returns the misses that it has decided, which is all of them unless one may be learned. */
+static uint64_t decide_unlearnable(struct classification *work, uint64_t misses, uint64_t errors)
+{
+	const struct cuckooflow_config *config = &work->worker->engine->config.given;
+	bool may_learn = config->learn && !config->stateful;
+
+	CUCKOO_FOR_EACH_BIT(i, config->stateful ? misses : 0)
+		may_learn |= decide_answer(work, i) % DECISION_KINDS != DECISION_DROP;
+	if (may_learn) {
+		shard_expect(work->shard, bit_count(misses));
+		return 0;
+	}
+	decide_misses(work, misses & ~errors);
+	return misses & ~errors;
+}
+
+unsigned classify_complete(struct classification *work)
+{
+	const struct cuckooflow *engine = work->worker->engine;
+	const bool is_offline = work->worker->is_offline;
+	const uint64_t errors = engine->config.given.stateful ? work->parsed.icmp : 0;
+	uint64_t before[2] = {0};
+	uint64_t learned = 0;
+	unsigned timed = 0;
 	uint64_t misses;
+	uint64_t left;
 
 	classify_look_up(work);
-	work->banned = match_bans(work, classify_ip_packets(work));
-	if (is_stateful && work->parsed.icmp)
-		relate_errors(work);
-	classify_hits(work, now);
-	misses = classify_ip_packets(work) & ~(work->hits | work->related);
-	if (misses) {
-		match_policy(work, misses);
-		decide_misses(work, misses);
+	if (work->shard) {
+		learned = look_up_learned(work);
+		before[0] = work->shard->inserts;
+		before[1] = work->shard->removals;
+		if (engine->shards.count > 1)
+			route(work, classify_ip_packets(work) & ~work->learned.found, errors);
 	}
+	left = classify_ip_packets(work);
+	misses = left & ~(work->configured | learned);
+	match_misses(work, misses);
+	if (!is_offline) {
+		work->hits = classify_quickly(work) | count_learned(work, learned & left & ~errors);
+		left &= ~(work->hits | (misses ? decide_unlearnable(work, misses, errors) : 0));
+	}
+	CUCKOO_FOR_EACH_BIT(i, left) {
+		if (is_offline)
+			move_clock(work, &timed, i);
+		take_packet(work, i, errors, before);
+		if (is_offline && work->limited)
+			decide_limits(work);
+	}
+	if (is_offline)
+		move_clock(work, &timed, work->parsed.count - 1);
 	if (unlikely(work->limited))
-		decide_limits(work, now);
-	if (is_stateful)
-		stateful_hold(work, misses, now);
-	else if (misses && work->worker->misses)
-		post_misses(work, misses, now);
+		decide_limits(work);
 	return account_batch(work);
 }
 
+/* Bursts */
+
 /* Each batch is a step behind the one before, so its loads arrive during work on the others. */
-unsigned classify_live(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
-                       uint8_t verdicts[])
+static unsigned classify_burst(struct cuckooflow_worker *worker, struct shard *shard,
+                               const struct cuckooflow_burst *burst, unsigned first,
+                               uint8_t verdicts[])
 {
 	const struct cuckooflow *engine = worker->engine;
-	uint64_t now = engine->config.given.clock();
-	const unsigned count = (burst->count + BATCH_MAX - 1) / BATCH_MAX;
+	const struct generation *generation =
+		atomic_load_explicit(&engine->generation, memory_order_acquire);
+	const uint32_t epoch = engine_epoch(engine, generation);
+	const unsigned count = (burst->count - first + BATCH_MAX - 1) / BATCH_MAX;
 	const unsigned steps = classify_steps(worker);
 	struct classification batches[BURST_BATCHES];
-	const struct generation *generation;
 	unsigned diverted = 0;
 
-	worker->parser.clock = now;
 	prefilter_burst_begin(&worker->prefilter);
-	rte_rcu_qsbr_thread_online(engine->table.grace, worker->number);
-	generation = atomic_load_explicit(&engine->generation, memory_order_acquire);
 	for (unsigned i = 0; i <= count + steps; i++) {
 		if (i < count) {
-			classify_init(&batches[i], worker, generation, burst, i * BATCH_MAX,
+			classify_init(&batches[i], worker, generation, burst, first + i * BATCH_MAX,
 			              verdicts + (size_t)i * BATCH_MAX);
+			batches[i].shard = shard;
+			batches[i].epoch = epoch;
 			tunnels_parse(&batches[i]);
 			classify_begin(&batches[i]);
 		}
-		for (unsigned behind = 1; behind <= steps; behind++) {
-			if (i >= behind && i - behind < count)
-				classify_advance(&batches[i - behind]);
+		for (unsigned step = 1; step <= steps; step++) {
+			if (i >= step && i - step < count)
+				classify_advance(&batches[i - step], step);
 		}
 		if (i > steps)
-			diverted += complete_batch(&batches[i - steps - 1], now);
+			diverted += classify_complete(&batches[i - steps - 1]);
 	}
-	rte_rcu_qsbr_thread_offline(engine->table.grace, worker->number);
 	prefilter_burst_end(&worker->prefilter);
+	return diverted;
+}
+
+/*
+ * How many packets a replay may take at once. A ban may end, or a tunnel shut, between any two. And
+ * no lookup may be under way in the configured table when a flow's ttl ends.
+ */
+static unsigned replay_stride(struct cuckooflow *engine)
+{
+	if (tunnels_depend_on_packets(engine) || !ban_set_is_empty(&engine->bans))
+		return 1;
+	return engine->table.entries > 0 ? BATCH_MAX : CUCKOOFLOW_BURST_MAX;
+}
+
+static unsigned replay(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
+                       uint8_t verdicts[])
+{
+	struct cuckooflow *engine = worker->engine;
+	const unsigned size = replay_stride(engine);
+	struct shard *shard = engine->shards.count > 0 ? &engine->shards.each->shard : NULL;
+	struct cuckooflow_burst so_far = *burst;
+	unsigned diverted = 0;
+
+	for (unsigned first = 0; first < burst->count; first = so_far.count) {
+		uint8_t own[CUCKOOFLOW_BURST_MAX];
+
+		so_far.count = RTE_MIN(first + size, burst->count);
+		engine_catch_up(engine, burst_clock_times(burst)[first]);
+		while (bans_expire(engine))
+			;
+		diverted += classify_burst(worker, shard, &so_far, first, own);
+		memcpy(verdicts + first, own, so_far.count - first);
+		if (shard)
+			shard_settle(shard);
+		engine_maintain(engine);
+	}
 	return diverted;
 }
 
 unsigned cuckooflow_classify(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
                              uint8_t verdicts[CUCKOOFLOW_BURST_MAX])
 {
-	return worker->classify(worker, burst, verdicts);
+	struct cuckooflow *engine = worker->engine;
+	struct held_shard *held =
+		engine->shards.count ? &engine->shards.each[worker->number] : NULL;
+	struct shard *shard = NULL;
+	unsigned diverted = 0;
+
+	if (worker->is_offline)
+		return replay(worker, burst, verdicts);
+	worker->parser.clock = engine->config.given.clock();
+	if (held) {
+		shard = shard_enter(held);
+		shard_maintain(shard, worker->parser.clock);
+	}
+	if (burst->count > 0) {
+		rte_rcu_qsbr_thread_online(engine->table.grace, worker->number);
+		diverted = classify_burst(worker, shard, burst, 0, verdicts);
+		rte_rcu_qsbr_thread_offline(engine->table.grace, worker->number);
+	}
+	if (held)
+		shard_leave(held);
+	return diverted;
 }

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The packet path, from frames to verdicts. Its stages are also those of the offline path and of
- * the benchmarks.
+ * The first stages of the packet path, which the benchmarks also run by themselves.
  *
- * Contract: a worker's own thread makes these calls. They never lock, wait or allocate.
+ * Contract: a worker's own thread makes these calls. On a live engine they never lock or allocate.
  */
 #ifndef ENGINE_CLASSIFY_H
 #define ENGINE_CLASSIFY_H
@@ -12,26 +11,44 @@
 
 #define BURST_BATCHES (CUCKOOFLOW_BURST_MAX / BATCH_MAX)
 
-/* A live worker's `classify`. */
-unsigned classify_live(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
-                       uint8_t verdicts[]);
-
-/* The stages after classify_init() and tunnels_parse(), in order. Every packet passes until a stage
- * says otherwise. */
+/* For a batch and its part of the verdicts. Every packet passes until a stage says otherwise. */
+static inline void classify_init(struct classification *work, struct cuckooflow_worker *worker,
+                                 const struct generation *generation,
+                                 const struct cuckooflow_burst *burst, unsigned first,
+                                 uint8_t verdicts[])
+{
+	work->worker = worker;
+	work->burst = burst;
+	work->generation = generation;
+	work->shard = NULL;
+	work->verdicts = memset(verdicts, CUCKOOFLOW_PASS, BATCH_MAX);
+	work->now = worker->parser.clock;
+	work->first = first;
+	work->asked = work->configured = work->answered = work->banned = work->foreign =
+		work->limited = 0;
+	work->hits = work->dropped = work->forwarded = work->handed_over = 0;
+	work->cut_off = work->over_limit = work->without_entry = 0;
+}
 
 /* Once it is parsed: starts the lookups. */
 void classify_begin(struct classification *work);
-/* Takes them a step further. That is optional, and worth doing classify_steps() times. */
-void classify_advance(struct classification *work);
-/* Finishes them, and sets `hits` and `flows`. */
+/* Takes them a step further. Past the first step that is optional, and pays up to classify_steps().
+ */
+void classify_advance(struct classification *work, unsigned step);
+/* Finishes those in the configured table, and sets `configured` and `flows`. */
 void classify_look_up(struct classification *work);
-/* Counts the hits, which came at `now`, and gives them their verdicts. */
-void classify_hits(struct classification *work, uint64_t now);
-/* Then come those of match.h, decide.h and stateful.h for the misses, and account_batch(). */
+/* Counts and decides the configured hits that change only counts. Returns those. */
+uint64_t classify_quickly(struct classification *work);
+/* Does all that is left after the steps. Returns as cuckooflow_classify() does. */
+unsigned classify_complete(struct classification *work);
 
 static inline unsigned classify_steps(const struct cuckooflow_worker *worker)
 {
-	return 1 + prefilter_is_asked(&worker->prefilter);
+	const struct cuckooflow *engine = worker->engine;
+
+	return (engine->shards.count > 0) + (relaxed_load(&engine->table.entries) > 0
+	                                             ? 1 + prefilter_is_asked(&worker->prefilter)
+	                                             : 0);
 }
 
 #endif

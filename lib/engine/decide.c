@@ -49,85 +49,52 @@ static bool is_exempt(const struct classification *work, unsigned place, uint32_
 	                          has_flags * (QUERY_HAS_FLAGS | work->parsed.tcp_flags[place]));
 }
 
-void decide_packet(struct classification *work, unsigned place, uint32_t decision,
-                   const struct flow_key *key, bool from_opener)
+struct cutoff decide_other(struct classification *work, unsigned place, const struct flow_key *key,
+                           bool from_opener)
 {
 	const struct source_budgets *sources = work->worker->engine->source_budgets;
-	struct cuckooflow_action action;
+	const uint32_t decision = work->decisions[place];
+	const struct cuckooflow_action action = action_of(work, decision);
 
-	work->decisions[place] = decision;
-	if (decision % DECISION_KINDS != DECISION_OTHER) {
-		classify_drop(work, (uint64_t)(decision % DECISION_KINDS == DECISION_DROP)
-		                            << place);
-		return;
-	}
-	action = action_of(work, decision);
 	set_verdict(work, place, action, key);
 	if (!action_is_limited(&action) || is_exempt(work, place, decision))
-		return;
+		return (struct cutoff){action.amount, action.bound == CUCKOOFLOW_BOUND_CUTOFF,
+		                       action.in_bytes};
 	if (action.bound == CUCKOOFLOW_BOUND_LIMIT) {
 		work->sources[place] = 0;
-		work->limited |= (uint64_t)1 << place;
+		work->limited |= bit_at(place);
 	} else if (from_opener) {
 		struct flow_key own = burst_packet_key(&work->parsed, place);
 
 		work->sources[place] = source_budgets_name(sources, decision, &action, &own);
-		work->limited |= (uint64_t)1 << place;
+		work->limited |= bit_at(place);
 		source_budgets_prefetch(sources, work->sources[place]);
 	}
+	return (struct cutoff){0};
 }
 
 void decide_misses(struct classification *work, uint64_t misses)
 {
-	const uint32_t *decisions = work->generation->deciders.decisions;
 	uint64_t dropped = 0;
 
 	CUCKOO_FOR_EACH_BIT(i, misses) {
-		uint32_t decision =
-			decisions[work->banned >> i & 1 ? POLICY_BANS : work->answers[i]];
+		const uint32_t decision = decide_answer(work, i);
 
 		work->decisions[i] = decision;
 		dropped |= (uint64_t)(decision % DECISION_KINDS == DECISION_DROP) << i;
 		if (unlikely(decision % DECISION_KINDS == DECISION_OTHER))
-			decide_packet(work, i, decision, NULL, true);
+			decide_other(work, i, NULL, true);
 	}
 	classify_drop(work, dropped);
 }
 
-void decide_count(struct classification *work, unsigned place, struct flow *flow,
-                  const struct flow_counter *counter, uint64_t time)
+void decide_cutoff(struct classification *work, unsigned place, struct cutoff cutoff,
+                   uint64_t before)
 {
-	const uint32_t decision = work->decisions[place];
-	const struct cuckooflow_action action = decision % DECISION_KINDS == DECISION_OTHER
-	                                                ? action_of(work, decision)
-	                                                : (struct cuckooflow_action){0};
-	const struct flow_packet packet = classify_packet_at(work, place, time);
-
-	if (unlikely(tcp_opens(packet.tcp_flags)))
-		flow_reopen(flow, counter, packet, action.bound == CUCKOOFLOW_BOUND_CUTOFF);
-	relaxed_store(flow_ingress_of(flow, packet.reverse), classify_ingress(work));
-	if (action.bound != CUCKOOFLOW_BOUND_CUTOFF) {
-		flow_count(flow, counter, packet);
-	} else if (flow_count_in_order(flow, counter, packet, action.amount, action.in_bytes) >=
-	                   action.amount &&
-	           !(packet.tcp_flags & TCP_CONTROL_FLAGS)) {
-		work->cut_off |= (uint64_t)1 << place;
-		classify_drop(work, (uint64_t)1 << place);
+	if (before >= cutoff.amount && !(work->parsed.tcp_flags[place] & TCP_CONTROL_FLAGS)) {
+		work->cut_off |= bit_at(place);
+		classify_drop(work, bit_at(place));
 	}
-}
-
-void decide_hit(struct classification *work, unsigned place, struct flow *flow, uint32_t decision,
-                const struct flow_counter *counter, uint64_t time)
-{
-	const uint8_t state = relaxed_load(&flow->connection);
-	const bool reverse = work->parsed.reversed >> place & 1;
-
-	if (decision & DECISION_LEARNED && work->banned >> place & 1)
-		decision = generation_decision(work->generation, POLICY_BANS);
-	decide_packet(work, place, decision, NULL,
-	              connection_is_from_opener(state, reverse) ||
-	                      connection_is_reused(state, work->parsed.tcp_flags[place]));
-	decide_count(work, place, flow, counter, time);
 }
 
 /* NULL for a source that has no place. */
@@ -145,8 +112,10 @@ static budget_t *budget_of(const struct classification *work, unsigned place,
 }
 
 /* A batch's packets of one budget are charged together, so its line is written once at most. */
-void decide_limits(struct classification *work, uint64_t now)
+void decide_limits(struct classification *work)
 {
+	const uint64_t now = work->now;
+
 	while (work->limited) {
 		const unsigned first = (unsigned)__builtin_ctzll(work->limited);
 		const struct cuckooflow_action action = action_of(work, work->decisions[first]);

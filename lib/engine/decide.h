@@ -5,29 +5,52 @@
 
 #include "engine/batch.h"
 
+struct cutoff {
+	uint64_t amount;
+	bool applies;
+	bool in_bytes;
+};
+
 /* For packets that have no flow, and so an action with no bound. */
 void decide_by_action(struct classification *work, uint64_t places,
                       struct cuckooflow_action action);
 
-/*
- * Gives an IP packet a decision and its verdict, which decide_limits() may yet turn into a drop.
- * `key` is of a packet of the flow that it goes by, or NULL for its own.
- */
-void decide_packet(struct classification *work, unsigned place, uint32_t decision,
-                   const struct flow_key *key, bool from_opener);
+/* The decision for a packet that is `answered`. */
+static inline uint32_t decide_answer(const struct classification *work, unsigned place)
+{
+	return work->banned >> place & 1
+	               ? DECISION_BANNED
+	               : generation_decision(work->generation, work->answers[place]);
+}
 
-/* The same for misses, by their answers and the bans. */
+/* As decide_packet(), for a decision of the kind DECISION_OTHER. */
+struct cutoff decide_other(struct classification *work, unsigned place, const struct flow_key *key,
+                           bool from_opener);
+
+/*
+ * Gives an IP packet a decision and its verdict, which decide_cutoff() and decide_limits() may yet
+ * turn into a drop. `key` is of a packet of the flow that it goes by, or NULL for its own.
+ */
+static inline struct cutoff decide_packet(struct classification *work, unsigned place,
+                                          uint32_t decision, const struct flow_key *key,
+                                          bool from_opener)
+{
+	work->decisions[place] = decision;
+	if (decision % DECISION_KINDS == DECISION_OTHER)
+		return decide_other(work, place, key, from_opener);
+	if (decision % DECISION_KINDS == DECISION_DROP)
+		classify_drop(work, bit_at(place));
+	return (struct cutoff){0};
+}
+
+/* The same for many misses. */
 void decide_misses(struct classification *work, uint64_t misses);
 
-/* Counts a hit in its flow, and drops it if that is past a cutoff. It has its verdict already. */
-void decide_count(struct classification *work, unsigned place, struct flow *flow,
-                  const struct flow_counter *counter, uint64_t time);
-
-/* Both steps for a hit, whose decision a ban may overrule. */
-void decide_hit(struct classification *work, unsigned place, struct flow *flow, uint32_t decision,
-                const struct flow_counter *counter, uint64_t time);
+/* `before` is what its connection has had so far. */
+void decide_cutoff(struct classification *work, unsigned place, struct cutoff cutoff,
+                   uint64_t before);
 
 /* Charges the `limited` packets to their budgets. */
-void decide_limits(struct classification *work, uint64_t now);
+void decide_limits(struct classification *work);
 
 #endif

@@ -5,28 +5,17 @@
 
 #include "engine/bans.h"
 #include "engine/changeover.h"
-#include "engine/classify.h"
-#include "engine/learn.h"
+#include "engine/flows.h"
 #include "engine/message.h"
-#include "engine/offline.h"
 #include "engine/policy_files.h"
 #include "engine/records.h"
 #include "engine/talkers.h"
 
 #define SPARE_CAPACITY 64000U
-#define MISS_RING_SIZE 131072U
+#define BLOCKS_A_TURN 512U
+#define RECORDS_A_TURN 2048U
 
-#define BURSTS_A_TURN 8U
-#define BLOCKS_A_TURN 512U /* more flows than a turn can learn, so that expiry outruns a flood */
-
-/* With learning, a miss is followed by an insert, which needs its bucket anyway. */
-static enum cuckooflow_prefilter prefilter_of(const struct cuckooflow_config *config)
-{
-	return config->prefilter == CUCKOOFLOW_PREFILTER_AUTO && config->learn
-	               ? CUCKOOFLOW_PREFILTER_OFF
-	               : config->prefilter;
-}
-
+/* Where the next flows are learned ones, the capacity is mostly theirs. */
 static int create_table(struct cuckooflow *engine, const struct flow_list *flows)
 {
 	const struct cuckooflow_config *given = &engine->config.given;
@@ -35,47 +24,70 @@ static int create_table(struct cuckooflow *engine, const struct flow_list *flows
 		.capacity = given->capacity,
 		.max_flows = given->max_flows,
 		.expected = {flows->family_counts[FAMILY_IPV4], flows->family_counts[FAMILY_IPV6]},
-		.prefilter = prefilter_of(given),
+		.prefilter = given->prefilter,
 		.bidirectional = given->bidirectional,
-		.stateful = given->stateful,
 		.key_options = engine->config.key_options,
 		.decap = &engine->config.decap,
+		.is_ready = given->learn,
 		.readers = given->workers,
 		.node = engine->config.node,
 		.on_end = records_end_flow,
 		.context = engine};
 
-	if (config.capacity == 0) {
+	if (config.capacity == 0 || (given->learn && config.kind->grows)) {
 		/* A table that grows finds out by itself which family the saved flows are of. */
 		size_t wanted = RTE_MAX(flows->count + SPARE_CAPACITY,
 		                        config.kind->grows ? 0 : given->saved_flows);
 
-		config.capacity = RTE_MIN(wanted, config.max_flows);
+		config.capacity =
+			RTE_MIN(wanted, given->capacity ? given->capacity : config.max_flows);
 	}
 	if (flows->count > (config.kind->grows ? config.max_flows : config.capacity))
 		return -ENOSPC;
 	config.capacity = RTE_MAX(config.capacity, flows->count);
 	engine->ageing =
 		(struct ageing){.table = &engine->table,
-	                        .idle_timeout = given->idle_timeout,
 	                        .active_timeout = given->on_record ? given->active_timeout : 0,
-	                        .close_timeout = given->close_timeout,
-	                        .established_timeout = given->established_timeout,
 	                        .is_offline = !given->clock,
 	                        .on_interim = records_end_interim,
 	                        .context = engine};
-	return flow_table_init(&engine->table, &config) ? 0 : -ENOMEM;
+	return flow_table_init(&engine->table, &config) &&
+	                       deadlines_init(&engine->ageing.deadlines,
+	                                      flow_table_numbers(config.max_flows))
+	               ? 0
+	               : -ENOMEM;
 }
 
-static struct rte_ring *create_miss_ring(void)
+bool engine_make_shards(struct cuckooflow *engine)
 {
-	struct rte_ring *ring = aligned_alloc(
-		RTE_CACHE_LINE_SIZE,
-		(size_t)rte_ring_get_memsize_elem(sizeof(struct miss), MISS_RING_SIZE));
+	const struct cuckooflow_config *given = &engine->config.given;
+	const unsigned count = given->clock ? given->workers : 1;
+	const size_t limit = flow_table_limit(&engine->table);
+	struct shard_config config = {
+		.idle_timeout = given->idle_timeout,
+		.active_timeout = engine->ageing.active_timeout,
+		.close_timeout = given->close_timeout,
+		.established_timeout = given->established_timeout,
+		.key_options = engine->config.key_options,
+		.shard_count = count,
+		.max_flows = limit,
+		.reserve = given->stateful && count > 1
+	                           ? RTE_MIN((size_t)BATCH_MAX * count, howmany(limit, BATCH_MAX))
+	                           : 0,
+		.bidirectional = given->bidirectional,
+		.stateful = given->stateful,
+		.gives_records = given->on_record != NULL,
+		.is_offline = !given->clock,
+		.node = engine->config.node};
 
-	if (ring)
-		rte_ring_init(ring, "misses", MISS_RING_SIZE, RING_F_SP_ENQ | RING_F_SC_DEQ);
-	return ring;
+	if (engine->shards.count > 0 ||
+	    (getentropy(config.seeds, sizeof(config.seeds)) == 0 &&
+	     shards_create(&engine->shards, &config,
+	                   given->capacity -
+	                           RTE_MIN(given->capacity, engine->first_policy->flows.count))))
+		return true;
+	shards_free(&engine->shards);
+	return false;
 }
 
 /* An offline engine's results must be the same in every run. */
@@ -94,21 +106,17 @@ static bool init_worker(struct cuckooflow *engine, unsigned number)
 
 	*worker = (struct cuckooflow_worker){
 		.engine = engine,
-		.classify = is_live ? classify_live : classify_offline,
-		.misses = is_live && config->learn ? create_miss_ring() : NULL,
 		/* Offline workers take turns, and so can all be one owner. */
 		.counter = {.spills = &engine->table.counters.spills,
 	                    .id = (uint8_t)(is_live ? number + 1 : 1),
 	                    .bidirectional = config->bidirectional,
-	                    .alone = !is_live || config->workers == 1,
-	                    .follows_handshakes = config->established_timeout || config->stateful},
+	                    .alone = !is_live || config->workers == 1},
 		.number = number,
+		.is_offline = !is_live,
 		.parser = {fragment_cache_create(), config->bidirectional, 0,
 	                   engine->config.key_options, engine->config.decap}};
-	worker->prefilter = prefilter_choice_for(prefilter_of(config));
-	return worker->parser.fragments && (worker->misses || !is_live || !config->learn) &&
-	       (!is_live || !config->stateful ||
-	        hold_queue_init(&worker->hold, config->ports, hash_seed(config)));
+	worker->prefilter = prefilter_choice_for(config->prefilter);
+	return worker->parser.fragments != NULL;
 }
 
 static void *allocate_lines(size_t size)
@@ -130,6 +138,7 @@ static int init_engine(struct cuckooflow *engine)
 	engine->source_budgets = source_budgets_create(hash_seed(&engine->config.given));
 	if (!engine->workers || !engine->first_policy || !engine->source_budgets ||
 	    !ban_set_init(&engine->bans) ||
+	    !deadlines_init(&engine->ban_deadlines, 2 * (size_t)BANS_MAX) ||
 	    !generation_set_policy(engine->generations, &no_policy, workers))
 		return -ENOMEM;
 	if (engine->config.given.talkers) {
@@ -144,6 +153,11 @@ static int init_engine(struct cuckooflow *engine)
 	error = create_table(engine, &engine->first_policy->flows);
 	for (unsigned i = 0; !error && i < workers; i++)
 		error = init_worker(engine, i) ? 0 : -ENOMEM;
+	atomic_init(&engine->shards.commons.room, flow_table_limit(&engine->table));
+	atomic_init(&engine->shards.commons.least_bytes,
+	            engine->config.given.on_end ? 0 : UINT64_MAX);
+	if (!error && engine->config.given.learn && !engine_make_shards(engine))
+		error = -ENOMEM;
 	if (!error)
 		engine_read_clock(engine);
 	return error;
@@ -164,6 +178,10 @@ int cuckooflow_create(const struct cuckooflow_config *config, struct cuckooflow_
 	error = engine_config_read(&made->config, config, message);
 	if (!error && config->table == CUCKOOFLOW_TABLE_RTE_HASH && !eal_is_running())
 		error = fail(message, -EINVAL, "tables of rte_hash" NEEDS_DPDK);
+	if (!error && !rss_init(&made->shards.rss, &config->rss, made->config.given.workers))
+		error = fail(message, -EINVAL,
+		             "the RSS table is wrong; give it a power of two of entries, up to "
+		             "4,096, that each name a worker");
 	error = error ? error : conclude(message, init_engine(made));
 	if (error)
 		cuckooflow_destroy(made);
@@ -189,38 +207,65 @@ struct cuckooflow_worker *cuckooflow_worker(struct cuckooflow *engine, unsigned 
 	return number < engine->config.given.workers ? &engine->workers[number] : NULL;
 }
 
+/* Configured flows that have ended give their room back at once, and their records in their turn.
+ */
+void engine_age_until(struct cuckooflow *engine, uint64_t clock)
+{
+	struct shard *shard = engine->shards.count > 0 ? &engine->shards.each->shard : NULL;
+
+	for (clock = RTE_MIN(clock, NEVER - 1);;) {
+		const uint64_t configured = deadlines_soonest(&engine->ageing.deadlines);
+		const uint64_t learned = shard ? deadlines_soonest(&shard->deadlines) : NEVER;
+
+		records_take(engine, UINT32_MAX);
+		if (RTE_MIN(configured, learned) > clock)
+			return;
+		if (learned < configured) {
+			shard_maintain(shard, RTE_MIN(clock, configured));
+			continue;
+		}
+		ageing_run(&engine->ageing, RTE_MIN(clock, learned), SIZE_MAX);
+		flow_table_synchronize(&engine->table);
+		shards_leave_room(&engine->shards, flow_table_count(&engine->table));
+	}
+}
+
+bool engine_maintain(struct cuckooflow *engine)
+{
+	bool more = shards_maintain(&engine->shards, engine->ageing.now);
+
+	more |= records_take(engine, RECORDS_A_TURN);
+	return flow_table_maintain(&engine->table) || more;
+}
+
 bool cuckooflow_control(struct cuckooflow *engine)
 {
-	unsigned workers = engine->config.given.workers;
 	bool more = false;
 
 	if (engine->config.given.clock) {
 		engine_read_clock(engine);
-		for (unsigned i = 0; i < workers; i++)
-			more |= learn_from_ring(engine, &engine->workers[i], BURSTS_A_TURN);
 		if (engine->talkers)
 			talkers_age(engine);
 		more |= bans_expire(engine);
-		more |= ageing_run(&engine->ageing, (size_t)BLOCKS_A_TURN * workers);
+		more |= ageing_run(&engine->ageing, engine->ageing.now, BLOCKS_A_TURN);
+		shards_leave_room(&engine->shards, flow_table_count(&engine->table));
 	}
-	return flow_table_maintain(&engine->table) || more;
+	return engine_maintain(engine) || more;
+}
+
+static void give_last_record(void *context, const struct cuckooflow_flow *flow)
+{
+	records_give(context, flow, CUCKOOFLOW_REASON_EXIT);
 }
 
 void cuckooflow_finish(struct cuckooflow *engine)
 {
-	struct flow_table *table = &engine->table;
-	struct flow_ref refs[CUCKOO_BURST_MAX];
-	uint64_t cursor = 0;
-	int count = engine->config.given.on_record ? 0 : -1;
+	struct cuckooflow_walk walk = {sizeof(walk), give_last_record, engine};
 
-	for (unsigned i = 0; i < engine->config.given.workers; i++)
-		learn_from_ring(engine, &engine->workers[i], SIZE_MAX);
-	flow_table_synchronize(table);
-	while (count >= 0) {
-		count = flow_table_next(table, &cursor, CUCKOO_BURST_MAX, refs);
-		for (int i = 0; i < count; i++)
-			records_end_flow(engine, refs[i], CUCKOOFLOW_REASON_EXIT);
-	}
+	records_take(engine, UINT32_MAX);
+	flow_table_synchronize(&engine->table);
+	if (engine->config.given.on_record)
+		cuckooflow_walk(engine, &walk, SIZE_MAX);
 	engine->finished = true;
 }
 
@@ -228,19 +273,18 @@ void cuckooflow_destroy(struct cuckooflow *engine)
 {
 	if (!engine)
 		return;
-	for (unsigned i = 0; engine->workers && i < engine->config.given.workers; i++) {
+	for (unsigned i = 0; engine->workers && i < engine->config.given.workers; i++)
 		fragment_cache_destroy(engine->workers[i].parser.fragments);
-		free(engine->workers[i].misses);
-		hold_queue_free(&engine->workers[i].hold);
-	}
+	shards_free(&engine->shards);
 	changeover_release(engine);
 	deciders_free(&engine_generation(engine, 0)->deciders);
-	bans_free(engine);
+	ban_set_free(&engine->bans);
+	deadlines_free(&engine->ban_deadlines);
 	free(engine->source_budgets);
 	talkers_free(engine->talkers);
 	policy_free(&engine_generation(engine, 0)->policy);
 	cuckooflow_policy_free(engine->first_policy);
-	ageing_free(&engine->ageing);
+	deadlines_free(&engine->ageing.deadlines);
 	flow_table_free(&engine->table);
 	free(engine->workers);
 	free(engine);

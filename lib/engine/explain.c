@@ -36,22 +36,22 @@ const struct cuckooflow_decider *cuckooflow_explain(struct cuckooflow *engine,
                                                     const struct cuckooflow_packet *given)
 {
 	const struct policy *policy = &engine_generation(engine, 0)->policy;
-	struct packet packet = {.bytes = given->length,
-	                        .tcp_flags = given->tcp_flags,
-	                        .is_fragment = given->is_fragment,
-	                        .port = (uint8_t)RTE_MIN(given->in_port, PORT_NUMBER_MAX)};
+	const struct packet_facts facts = {given->length,
+	                                   (uint8_t)RTE_MIN(given->in_port, PORT_NUMBER_MAX),
+	                                   given->tcp_flags, .is_fragment = given->is_fragment};
+	struct flow_key key;
 	struct cuckooflow_decider *out = &engine->explanation;
 	struct blocklist_source listing;
 	const struct ban *ban;
 
-	if (!flow_key_from_public(&packet.key, &given->key, engine->config.key_options))
+	if (!flow_key_from_public(&key, &given->key, engine->config.key_options))
 		return NULL;
-	ban = ban_set_covering(&engine->bans, &packet.key);
-	cuckooflow_decider(engine, ban ? POLICY_BANS : policy_match_packet(policy, &packet));
+	ban = ban_set_covering(&engine->bans, &key);
+	cuckooflow_decider(engine, ban ? POLICY_BANS : policy_match_key(policy, &key, facts));
 	if (ban && ban->label)
 		out->label = ban->label;
 	if (out->kind == CUCKOOFLOW_BY_BLOCKLIST &&
-	    blocklist_find(policy->blocklist, &packet.key, &listing))
+	    blocklist_find(policy->blocklist, &key, &listing))
 		out->line = listing.line;
 	return out;
 }

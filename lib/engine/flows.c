@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The public calls that change single flows, or ask about them. */
+#include "engine/flows.h"
+
 #include <errno.h>
 
 #include "engine/message.h"
@@ -25,12 +27,62 @@ static int read_settings(const struct cuckooflow_action *given, const char *labe
 	return 0;
 }
 
+void flows_inherit(struct cuckooflow *engine, const struct learned_copy *learned,
+                   struct flow_settings *settings)
+{
+	const struct rule *rule = generation_rule(engine_generation(engine, 0),
+	                                          learned_copy_decision(engine, learned));
+
+	settings->action = settings->action ? settings->action : &rule->action;
+	settings->label = settings->label ? settings->label : rule->label;
+}
+
+bool flows_adopt(struct cuckooflow *engine, struct flow_ref ref, const struct learned_copy *learned)
+{
+	struct flow_key key;
+	bool good;
+
+	flow_key_from_public(&key, &learned->flow.key, engine->config.key_options);
+	ref.flow->reversed = engine->config.given.bidirectional && !flow_key_is_canonical(&key);
+	good = counters_add(&engine->table.counters, ref, &learned->flow, ref.flow->reversed);
+	ageing_watch(&engine->ageing, ref);
+	return good;
+}
+
+bool flows_shed(struct cuckooflow *engine)
+{
+	struct shards *shards = &engine->shards;
+	const unsigned count =
+		shards_shed(shards, shards_leave_room(shards, flow_table_count(&engine->table)));
+
+	records_take(engine, count > 0 ? UINT32_MAX : 0);
+	for (unsigned i = 0; i < count; i++)
+		records_give(engine, describe_learned(engine, &shards->copies[i]),
+		             CUCKOOFLOW_REASON_DELETED);
+	return count > 0;
+}
+
+/* NULL if there is none. The records that it has given come before anything that follows. */
+static struct learned_copy *fetch_learned(struct cuckooflow *engine, const struct flow_key *key,
+                                          bool removes)
+{
+	const struct flow_key stored = engine_stored_key(engine, key);
+
+	shards_fetch(&engine->shards, &stored, 1, removes);
+	if (!engine->shards.found[0])
+		return NULL;
+	records_take(engine, removes ? UINT32_MAX : 0);
+	return engine->shards.copies;
+}
+
 int cuckooflow_add(struct cuckooflow *engine, const struct cuckooflow_key *given_key,
                    const struct cuckooflow_settings *given, char **message)
 {
 	struct flow_settings settings = {.origin = CUCKOOFLOW_FROM_COMMAND};
+	const struct learned_copy *learned;
 	struct flow_key key;
 	struct flow_ref ref;
+	bool may_be_learned;
 	int error;
 
 	if (!IS_SIZED(given))
@@ -42,47 +94,106 @@ int cuckooflow_add(struct cuckooflow *engine, const struct cuckooflow_key *given
 	if (error)
 		return error;
 	ref = flow_table_find(&engine->table, &key);
+	may_be_learned = !ref.flow || ref.flow->is_new;
+	learned = ref.flow ? NULL : fetch_learned(engine, &key, false);
+	if (learned)
+		flows_inherit(engine, learned, &settings);
 	if (!settings.action && !ref.flow)
 		settings.action = &engine->config.flow_action;
-	engine_inherit(engine, ref.flow, &settings);
 	engine_read_clock(engine);
 	memory_open_reserve(true);
 	error = flow_table_set(&engine->table, &key, &settings, &ref);
-	if (!error && !(given->has_ttl ? ageing_set_ttl(&engine->ageing, ref, given->ttl)
-	                               : ageing_watch(&engine->ageing, ref)))
-		error = -ENOMEM;
-	memory_open_reserve(false);
 	flow_table_synchronize(&engine->table);
+	if (!error) {
+		learned = may_be_learned ? fetch_learned(engine, &key, true) : NULL;
+		if (learned && !flows_adopt(engine, ref, learned))
+			error = -ENOMEM;
+		if (given->has_ttl && !ageing_set_ttl(&engine->ageing, ref, given->ttl))
+			error = -ENOMEM;
+		ageing_watch(&engine->ageing, ref);
+	}
+	memory_open_reserve(false);
+	flows_shed(engine);
 	return conclude(message, error);
 }
 
-static struct flow_ref find(const struct cuckooflow *engine, const struct cuckooflow_key *given)
+/* Returns whether there was a flow of either kind. A configured one ends at the next grace period.
+ */
+static bool delete_flow(struct cuckooflow *engine, const struct flow_key *key)
+{
+	const struct flow_ref ref = flow_table_find(&engine->table, key);
+	struct learned_copy *learned =
+		!ref.flow || ref.flow->is_new ? fetch_learned(engine, key, true) : NULL;
+
+	if (learned && engine->table.config.on_end)
+		records_give(engine, describe_learned(engine, learned), CUCKOOFLOW_REASON_DELETED);
+	if (ref.flow)
+		flow_table_remove(&engine->table, ref, CUCKOOFLOW_REASON_DELETED);
+	return ref.flow || learned;
+}
+
+static void after_deleting(struct cuckooflow *engine)
+{
+	flow_table_synchronize(&engine->table);
+	shards_leave_room(&engine->shards, flow_table_count(&engine->table));
+}
+
+int cuckooflow_delete(struct cuckooflow *engine, const struct cuckooflow_key *given, char **message)
 {
 	struct flow_key key;
 
-	return flow_key_from_public(&key, given, engine->config.key_options)
-	               ? flow_table_find(&engine->table, &key)
-	               : (struct flow_ref){0};
-}
-
-int cuckooflow_delete(struct cuckooflow *engine, const struct cuckooflow_key *key, char **message)
-{
-	struct flow_ref ref = find(engine, key);
-
-	if (!ref.flow)
+	if (!flow_key_from_public(&key, given, engine->config.key_options) ||
+	    !delete_flow(engine, &key))
 		return conclude(message, -ENOENT);
-	flow_table_remove(&engine->table, &ref, 1, CUCKOOFLOW_REASON_DELETED);
-	flow_table_synchronize(&engine->table);
+	after_deleting(engine);
 	return conclude(message, 0);
 }
 
 const struct cuckooflow_flow *cuckooflow_get(struct cuckooflow *engine,
-                                             const struct cuckooflow_key *key)
+                                             const struct cuckooflow_key *given)
 {
-	struct flow_ref ref = find(engine, key);
+	struct learned_copy *learned;
+	struct flow_key key;
+	struct flow_ref ref;
 
+	if (!flow_key_from_public(&key, given, engine->config.key_options))
+		return NULL;
 	engine_read_clock(engine);
-	return ref.flow ? describe_flow(engine, ref) : NULL;
+	ref = flow_table_find(&engine->table, &key);
+	if (ref.flow)
+		return describe_configured(engine, ref);
+	learned = fetch_learned(engine, &key, false);
+	return learned ? describe_learned(engine, learned) : NULL;
+}
+
+/* The selected flows are taken out afterwards, with whatever they have counted meanwhile. */
+static void walk_learned(struct cuckooflow *engine, struct cuckooflow_walk *walk, size_t *steps)
+{
+	struct shards *shards = &engine->shards;
+	const unsigned count = shards_scan(shards, &walk->cursor, steps, walk->min_bytes);
+	struct flow_key keys[SHARDS_COPIES_MAX];
+	unsigned selected = 0;
+
+	for (struct learned_copy *copy = shards->copies; copy < shards->copies + count; copy++) {
+		struct flow_key key;
+
+		if (copy->flow.total.bytes + copy->flow.total.rev_bytes < walk->min_bytes)
+			continue;
+		flow_key_from_public(&key, &copy->flow.key, engine->config.key_options);
+		if (engine->changeover.change && flow_table_find(&engine->table, &key).flow)
+			continue;
+		if (!walk->select)
+			walk->visit(walk->context, describe_learned(engine, copy));
+		else if (walk->select(walk->context, describe_learned(engine, copy)))
+			keys[selected++] = engine_stored_key(engine, &key);
+	}
+	shards_fetch(shards, keys, selected, true);
+	records_take(engine, selected > 0 ? UINT32_MAX : 0);
+	for (unsigned i = 0; i < selected; i++) {
+		if (shards->found[i])
+			records_give(engine, describe_learned(engine, &shards->copies[i]),
+			             CUCKOOFLOW_REASON_DELETED);
+	}
 }
 
 static bool is_wanted(struct flow_table *table, const struct cuckooflow_walk *walk,
@@ -100,8 +211,10 @@ static bool is_wanted(struct flow_table *table, const struct cuckooflow_walk *wa
 	return prefix_touches(outranked, &key);
 }
 
+/* Learned flows come first, so that one which becomes configured meanwhile is not missed. */
 bool cuckooflow_walk(struct cuckooflow *engine, struct cuckooflow_walk *walk, size_t count)
 {
+	const uint64_t start = shards_end(&engine->shards);
 	struct flow_table *table = &engine->table;
 	struct flow_ref refs[CUCKOO_BURST_MAX];
 	struct prefix outranked = {0};
@@ -109,24 +222,28 @@ bool cuckooflow_walk(struct cuckooflow *engine, struct cuckooflow_walk *walk, si
 
 	if (walk->outranking &&
 	    !(prefix_from_public(&outranked, walk->outranking) &&
-	      outranking_may_touch(&table->outranking, table->entries - table->learned,
-	                           &outranked)))
+	      outranking_may_touch(&table->outranking, table->entries, &outranked)))
 		return false;
 	engine_read_clock(engine);
+	while (!walk->outranking && count > 0 && walk->cursor < start)
+		walk_learned(engine, walk, &count);
 	for (size_t part; count > 0 && found >= 0; count -= part) {
+		uint64_t cursor = RTE_MAX(walk->cursor, start) - start;
+
 		part = RTE_MIN(count, CUCKOO_BURST_MAX);
-		found = flow_table_next(table, &walk->cursor, part, refs);
+		found = flow_table_next(table, &cursor, part, refs);
+		walk->cursor = start + cursor;
 		for (int i = 0; i < found; i++) {
 			if (!is_wanted(table, walk, &outranked, refs[i].flow))
 				continue;
 			if (!walk->select)
-				walk->visit(walk->context, describe_flow(engine, refs[i]));
-			else if (walk->select(walk->context, describe_flow(engine, refs[i])))
-				flow_table_remove(table, &refs[i], 1, CUCKOOFLOW_REASON_DELETED);
+				walk->visit(walk->context, describe_configured(engine, refs[i]));
+			else if (walk->select(walk->context, describe_configured(engine, refs[i])))
+				flow_table_remove(table, refs[i], CUCKOOFLOW_REASON_DELETED);
 		}
 	}
 	if (walk->select)
-		flow_table_synchronize(table);
+		after_deleting(engine);
 	return found >= 0;
 }
 
@@ -134,40 +251,77 @@ bool cuckooflow_walk(struct cuckooflow *engine, struct cuckooflow_walk *walk, si
  * Ports of 0 may be a packet's own, or stand for those that a fragment did not show, and a saved
  * flow does not say which. They are taken as real, unless only the other reading gives its action.
  */
-static bool was_portless(const struct cuckooflow *engine, const struct flow *flow,
-                         const struct cuckooflow_action *action)
+static struct packet_facts first_packet_of(const struct cuckooflow *engine,
+                                           const struct flow_key *key,
+                                           const struct cuckooflow_flow *saved)
 {
-	struct packet packet = flow_first_packet(flow, engine->config.key_options);
+	const struct cuckooflow_connection *connection = &saved->connection;
+	const uint64_t mean_length =
+		saved->total.bytes / RTE_MAX(saved->total.packets, (uint64_t)1);
+	const struct packet_facts plain = {connection->first_length ? connection->first_length
+	                                                            : mean_length,
+	                                   connection->first_port, connection->first_tcp_flags,
+	                                   .is_fragment = connection->first_was_fragment};
+	const struct packet_facts portless = {plain.bytes, plain.in_port, plain.tcp_flags,
+	                                      true,        true,          true};
 	struct policy policy = engine->first_policy->misses;
 
 	policy.fallback.action = engine->config.default_action;
-	if (packet.key.sport != 0 || packet.key.dport != 0 ||
-	    action_equal(action,
-	                 &policy_rule(&policy, policy_match_packet(&policy, &packet))->action))
-		return false;
-	packet.unmatched_fragment = packet.lacks_tcp_flags = true;
-	return action_equal(action,
-	                    &policy_rule(&policy, policy_match_packet(&policy, &packet))->action);
+	return key->sport == 0 && key->dport == 0 &&
+	                       !action_equal(
+				       &saved->action,
+				       &policy_rule(&policy, policy_match_key(&policy, key, plain))
+						->action) &&
+	                       action_equal(&saved->action,
+	                                    &policy_rule(&policy,
+	                                                 policy_match_key(&policy, key, portless))
+	                                             ->action)
+	               ? portless
+	               : plain;
 }
 
-/* A flow that ended and began again during a walk was seen twice, and the later counts. */
-static void forget(struct cuckooflow *engine, struct flow_ref ref)
+/* Its epoch is that before the start, so the first policy judges it. */
+static int restore_learned(struct cuckooflow *engine, const struct flow_key *key,
+                           const struct cuckooflow_flow *saved)
 {
-	if (!ref.flow)
-		return;
-	engine->table.config.on_end = NULL;
-	flow_table_remove(&engine->table, &ref, 1, CUCKOOFLOW_REASON_DELETED);
-	flow_table_synchronize(&engine->table);
-	engine->table.config.on_end = records_end_flow;
+	const struct flow_key stored = engine_stored_key(engine, key);
+	const bool reversed = memcmp(&stored, key, sizeof(stored)) != 0;
+	struct learned_flow fresh;
+
+	learned_init(&fresh, key->family, reversed, first_packet_of(engine, key, saved));
+	fresh.decision = generation_decision(engine_generation(engine, 0),
+	                                     policy_default(&engine_generation(engine, 0)->policy));
+	fresh.ingress[reversed] = saved->ingress;
+	fresh.ingress[!reversed] = saved->rev_ingress;
+	fresh.state = connection_turned(saved->connection.state, reversed);
+	/* The engine that saved it may not have followed handshakes. */
+	if (!(fresh.state & CUCKOOFLOW_ANSWERED) && saved->total.rev_packets > 0)
+		fresh.state |= CUCKOOFLOW_ANSWERED |
+		               (saved->total.packets > 1 ? CUCKOOFLOW_ESTABLISHED : 0);
+	return engine_make_shards(engine) ? shards_restore(&engine->shards, &stored, &fresh, saved)
+	                                  : -ENOMEM;
+}
+
+static int restore_configured(struct cuckooflow *engine, const struct flow_key *key,
+                              const struct flow_settings *settings,
+                              const struct cuckooflow_flow *saved)
+{
+	struct flow_ref ref;
+	int error = flow_table_set(&engine->table, key, settings, &ref);
+
+	if (!error && !(counters_add(&engine->table.counters, ref, saved, ref.flow->reversed) &&
+	                ageing_set_ttl(&engine->ageing, ref, saved->ttl)))
+		error = -ENOMEM;
+	flow_table_maintain(&engine->table);
+	flows_shed(engine);
+	return error;
 }
 
 int cuckooflow_restore(struct cuckooflow *engine, const struct cuckooflow_flow *saved,
                        char **message)
 {
-	struct flow_table *table = &engine->table;
 	struct flow_settings settings = {.origin = saved->origin};
 	struct flow_key key;
-	struct flow_ref ref;
 	int error;
 
 	if (!IS_SIZED(saved))
@@ -176,7 +330,7 @@ int cuckooflow_restore(struct cuckooflow *engine, const struct cuckooflow_flow *
 		return fail(message, -EINVAL, "the engine has started; restore flows before that");
 	if (!flow_key_from_public(&key, &saved->key, engine->config.key_options) ||
 	    !saved->action.kind || (unsigned)saved->origin > CUCKOOFLOW_LEARNED ||
-	    !traffic_adds_up(saved, table->config.bidirectional))
+	    !traffic_adds_up(saved, engine->config.given.bidirectional))
 		return fail(
 			message, -EINVAL,
 			"no such engine could have held this flow; give it as a walk described it");
@@ -187,16 +341,12 @@ int cuckooflow_restore(struct cuckooflow *engine, const struct cuckooflow_flow *
 	                      &settings, message);
 	if (error)
 		return error;
-	forget(engine, flow_table_find(table, &key));
-	if (saved->origin == CUCKOOFLOW_LEARNED && flow_table_is_full(table))
-		return conclude(message, -ENOSPC);
-	error = flow_table_set(table, &key, &settings, &ref);
-	if (!error) {
-		if (!counters_restore(&table->counters, ref, saved) ||
-		    !ageing_set_ttl(&engine->ageing, ref, saved->ttl))
-			error = -ENOMEM;
-		ref.flow->portless = was_portless(engine, ref.flow, &saved->action);
-	}
-	flow_table_maintain(table);
-	return conclude(message, error);
+	/* A flow that ended and began again during a walk was seen twice, and the later counts. */
+	engine->table.config.on_end = NULL;
+	if (delete_flow(engine, &key))
+		after_deleting(engine);
+	engine->table.config.on_end = records_end_flow;
+	return conclude(message, saved->origin == CUCKOOFLOW_LEARNED
+	                                 ? restore_learned(engine, &key, saved)
+	                                 : restore_configured(engine, &key, &settings, saved));
 }

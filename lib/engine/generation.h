@@ -8,10 +8,13 @@
 
 #include "engine/deciders.h"
 
+#define DECISION_BANNED (POLICY_BANS << DECISION_NUMBER_SHIFT | DECISION_LEARNED | DECISION_DROP)
+
 /* Constant while workers can reach it. */
 struct generation {
 	uint32_t number;
 	uint32_t reloads;
+	uint32_t policy_epoch; /* in which its policy came into force: see engine_epoch() */
 	/* The engine owns those of the generation in force. Only a reload makes new ones. */
 	struct policy policy;
 	struct deciders deciders;
@@ -31,6 +34,18 @@ static inline bool generation_set_policy(struct generation *generation, const st
 static inline uint32_t generation_decision(const struct generation *generation, uint32_t answer)
 {
 	return generation->deciders.decisions[answer];
+}
+
+/* Whether a flow that was decided in that epoch has to be judged again, by its first packet. */
+static inline bool generation_outdates(const struct generation *generation, uint32_t epoch)
+{
+	return (int32_t)(epoch - generation->policy_epoch) < 0;
+}
+
+static inline uint32_t generation_judge(const struct generation *generation,
+                                        const struct flow_key *key, struct packet_facts first)
+{
+	return generation_decision(generation, policy_match_key(&generation->policy, key, first));
 }
 
 /* The answer that any decision counts for. */

@@ -3,20 +3,17 @@
  * What lies behind the engine's handles.
  *
  * Contract: that of <cuckooflow.h>. A worker reads the parts marked constant, the generation in
- * force, the bans and the flow table. It writes only to itself, to its ring, to its own counts by
- * rule and sketches, to budgets, and to the flows' counts and connection states.
+ * force, the bans and the configured flows. It writes only to itself, to its shard, to its own
+ * counts by rule and sketches, to budgets, and to configured flows' counts and connection states.
  */
 #ifndef ENGINE_INTERNAL_H
 #define ENGINE_INTERNAL_H
 
-#include <rte_ring.h>
-
 #include "engine/config.h"
 #include "engine/generation.h"
-#include "engine/hold_queue.h"
 #include "flow/ageing.h"
 #include "flow/prefilter_choice.h"
-#include "packet/burst.h"
+#include "flow/shards.h"
 #include "policy/ban_set.h"
 
 enum outcome {
@@ -34,36 +31,16 @@ enum verdict {
 	VERDICTS
 };
 
-/* A packet that missed, on its way to be learned. */
-struct miss {
-	struct flow_key key; /* as the table has it */
-	uint64_t time;
-	uint32_t bytes;
-	uint32_t answer; /* of the policy */
-	uint32_t generation; /* that gave the answer */
-	uint32_t ticket; /* in the worker's hold queue, if it has one */
-	uint8_t tcp_flags;
-	uint8_t port; /* as rules see it */
-	uint8_t ingress; /* as a flow has it */
-	bool reversed; /* the packet goes against the key */
-	bool portless;
-	bool flagless;
-	bool supersedes; /* its flow was there, but had been superseded */
-};
-
 struct cuckooflow_worker {
 	/* Constant. */
 	_Alignas(RTE_CACHE_LINE_SIZE) struct cuckooflow *engine;
-	unsigned (*classify)(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
-	                     uint8_t verdicts[]);
-	struct rte_ring *misses; /* to the control thread; NULL unless it learns live */
 	struct flow_counter counter;
 	unsigned number;
+	bool is_offline;
 
 	/* The worker's own. */
 	_Alignas(RTE_CACHE_LINE_SIZE) struct packet_parser parser;
 	struct prefilter_choice prefilter;
-	struct hold_queue hold; /* its `packets` are NULL unless the engine is live and stateful */
 
 	/*
 	 * Written by the worker, relaxed. Each packet is in one cell of the matrix, so the sums by
@@ -78,6 +55,7 @@ struct cuckooflow_worker {
 	_Atomic uint64_t prefilter_rejected;
 	_Atomic uint64_t prefilter_false_positives;
 	_Atomic uint64_t learn_refused;
+	_Atomic uint64_t handed_over;
 	_Atomic uint64_t tunnels_opened;
 	_Atomic uint64_t tunnels_shut;
 };
@@ -90,7 +68,7 @@ struct changeover {
 	uint64_t cursor; /* over the rows, or over the table */
 	bool *deferred; /* for each row, whether it found no room before the switch; or NULL */
 	uint32_t *heirs; /* of a reload: see deciders.h */
-	size_t configured; /* flows that are not learned, after the switch */
+	size_t configured; /* flows, after the switch */
 };
 
 struct cuckooflow {
@@ -100,23 +78,23 @@ struct cuckooflow {
 	struct source_budgets *source_budgets;
 	struct talkers *talkers; /* NULL unless they are counted */
 
-	/* Released by the control thread in changeover.c; pairs with classify_live(). */
+	/* Released by the control thread in changeover.c and bans.c; they pair with
+	 * classify_burst(). */
 	const struct generation *_Atomic generation;
+	_Atomic uint32_t ban_changes;
 	struct generation generations[2]; /* by the parity of their number */
 
 	struct flow_table table;
 	struct ban_set bans;
+	struct shards shards;
 
 	/* Control thread only. */
 	struct ageing ageing;
-	struct deadlines ban_deadlines[FAMILY_COUNT];
+	struct deadlines ban_deadlines;
 	bool bans_are_dated; /* before the clock starts, their deadlines count from 0 */
 	struct changeover changeover;
 	struct cuckooflow_policy *first_policy; /* until the start */
 	bool finished;
-	uint64_t learned;
-	uint64_t refused;
-	uint64_t refused_full;
 	uint64_t tunnels_unasked;
 	struct decap usual_tunnels; /* those that are looked for, with any that were asked for */
 	struct decap fuller_decap;
@@ -135,18 +113,37 @@ static inline struct generation *engine_generation(struct cuckooflow *engine, un
 	return &engine->generations[(engine->table.generation + ahead) % 2];
 }
 
-/* A learned flow that becomes a configured one keeps what the settings do not give. */
-static inline void engine_inherit(struct cuckooflow *engine, const struct flow *flow,
-                                  struct flow_settings *settings)
+/* It rises whenever something changes that may decide learned flows otherwise. */
+static inline uint32_t engine_epoch(const struct cuckooflow *engine,
+                                    const struct generation *generation)
 {
-	uint32_t decision = flow ? flow_table_decision(&engine->table, flow, 0) : DECISION_ABSENT;
+	return generation->number +
+	       atomic_load_explicit(&engine->ban_changes, memory_order_acquire);
+}
 
-	if (decision & DECISION_LEARNED) {
-		const struct rule *rule = generation_rule(engine_generation(engine, 0), decision);
+/* As the tables have it. */
+static inline struct flow_key engine_stored_key(const struct cuckooflow *engine,
+                                                const struct flow_key *key)
+{
+	return engine->config.given.bidirectional ? flow_key_canonical(key) : *key;
+}
 
-		settings->action = settings->action ? settings->action : &rule->action;
-		settings->label = settings->label ? settings->label : rule->label;
-	}
+/* Gives the engine shards, if it has none. Returns false when out of memory. */
+bool engine_make_shards(struct cuckooflow *engine);
+void engine_age_until(struct cuckooflow *engine, uint64_t clock);
+/* The control thread's work that does not depend on the time. Returns whether more is waiting. */
+bool engine_maintain(struct cuckooflow *engine);
+
+/* Offline: moves the clock on, and ends what is due by then in the order of its deadlines. */
+static inline void engine_catch_up(struct cuckooflow *engine, uint64_t clock)
+{
+	if (unlikely(!engine->ageing.started))
+		ageing_set_clock(&engine->ageing, clock);
+	engine->ageing.now = clock = RTE_MAX(engine->ageing.now, clock);
+	if (deadlines_soonest(&engine->ageing.deadlines) <= clock ||
+	    (engine->shards.count > 0 &&
+	     deadlines_soonest(&engine->shards.each->shard.deadlines) <= clock))
+		engine_age_until(engine, clock);
 }
 
 /* An offline engine's clock moves only with its packets. */
@@ -154,12 +151,6 @@ static inline void engine_read_clock(struct cuckooflow *engine)
 {
 	if (engine->config.given.clock)
 		ageing_set_clock(&engine->ageing, engine->config.given.clock());
-}
-
-/* For a statistic that has one writer. */
-static inline void statistic_add(_Atomic uint64_t *statistic, uint64_t amount)
-{
-	relaxed_store(statistic, relaxed_load(statistic) + amount);
 }
 
 #endif

@@ -6,7 +6,6 @@ static __rte_always_inline void match_family(struct classification *work, uint64
 {
 	const struct policy *policy = &work->generation->policy;
 	const struct parsed_batch *parsed = &work->parsed;
-	const uint8_t port = classify_port(work);
 	struct policy_batch batch;
 	uint32_t answers[BATCH_MAX];
 	unsigned count = 0;
@@ -27,11 +26,7 @@ static __rte_always_inline void match_family(struct classification *work, uint64
 		struct flow_key key;
 
 		burst_copy_packet_key(parsed, i, family, &key);
-		query_set(&batch.queries.queries[count++], &key, family,
-		          (struct packet_facts){parsed->bytes[i], port, parsed->tcp_flags[i],
-		                                parsed->flagless >> i & 1,
-		                                parsed->fragments >> i & 1,
-		                                parsed->unmatched_fragments >> i & 1});
+		query_set(&batch.queries.queries[count++], &key, family, classify_facts(work, i));
 	}
 	policy_match(policy, family, &batch, answers);
 	count = 0;
@@ -54,15 +49,16 @@ void match_policy(struct classification *work, uint64_t wanted)
 	match_family(work, wanted, FAMILY_IPV6);
 }
 
-uint64_t match_flows(const struct classification *work, enum ip_family family, const void *keys,
-                     uint64_t wanted, void *flows[], uint32_t decisions[])
+/* Of the `wanted` among 64 keys. */
+static uint64_t match_keys(const struct classification *work, enum ip_family family,
+                           const void *keys, uint64_t wanted, void *flows[], uint32_t decisions[])
 {
 	const struct flow_table *table = &work->worker->engine->table;
 	union store_lookup lookup;
 	uint64_t rejected;
 	uint64_t found;
 
-	if (!wanted)
+	if (!wanted || relaxed_load(&table->entries) == 0)
 		return 0;
 	table->config.kind->lookup_start(table->stores[family], &lookup, keys, wanted, flows,
 	                                 false);
@@ -76,35 +72,69 @@ uint64_t match_flows(const struct classification *work, enum ip_family family, c
 	return found;
 }
 
-bool match_syn_ends_flow(const struct cuckooflow *engine, const struct generation *generation,
-                         uint8_t state, bool reverse, uint32_t decision, uint32_t fresh)
+uint64_t match_configured(struct classification *work, uint64_t packets)
 {
-	if (fresh != decision || state & CONNECTION_CLOSED)
-		return true;
-	/* Only the opener is limited, and the SYN's sender must not escape that. */
-	return !connection_is_from_opener(state, reverse) &&
-	       generation_action(generation, &engine->table.decisions, fresh).bound ==
-	               CUCKOOFLOW_BOUND_SOURCE_LIMIT;
+	uint64_t found = 0;
+
+	for (unsigned family = 0; packets && family < FAMILY_COUNT; family++)
+		found |= match_keys(work, family, burst_keys(&work->parsed, family),
+		                    packets & work->parsed.of_family[family], work->flows,
+		                    work->decisions);
+	return found;
 }
 
-enum syn_outcome match_syn(struct classification *work, unsigned place, const struct flow *flow,
-                           uint32_t decision)
+uint32_t match_learned(const struct classification *work, const struct learned_flow *flow)
 {
-	const struct cuckooflow_config *config = &work->worker->engine->config.given;
-	const uint8_t state = relaxed_load(&flow->connection);
-	const uint8_t tcp_flags = work->parsed.tcp_flags[place];
-	uint32_t fresh;
+	struct flow_key key;
 
-	if (!config->learn ||
-	    !connection_needs_judging(state, tcp_flags, work->parsed.reversed >> place & 1))
-		return SYN_BELONGS;
-	match_policy(work, (uint64_t)1 << place);
-	fresh = generation_decision(work->generation, work->answers[place]);
-	if (!match_syn_ends_flow(work->worker->engine, work->generation, state,
-	                         work->parsed.reversed >> place & 1, decision, fresh))
-		return SYN_BELONGS;
-	return config->stateful && (fresh % DECISION_KINDS == DECISION_DROP ||
-	                            work->banned >> place & 1)
-	               ? SYN_IS_REFUSED
-	               : SYN_BEGINS_ANEW;
+	if (!generation_outdates(work->generation, flow->epoch))
+		return flow->decision;
+	key = learned_key_shown(flow, work->parsed.key_options);
+	return generation_judge(work->generation, &key,
+	                        learned_first_packet(&work->shard->extensions, flow));
+}
+
+bool match_quote(const struct classification *work, unsigned place, struct flow_key *quote)
+{
+	const struct blocklist *blocklist = work->generation->policy.blocklist;
+	struct packet_parser parser = work->worker->parser;
+	struct packet packet;
+
+	parser.fragments = NULL;
+	parser.reads_quotes = true;
+	burst_parse_frame(&packet, &parser, work->burst, work->first + place, TUNNEL_DEPTH_ANY);
+	if (!packet.has_quote || (blocklist && blocklist_has(blocklist, &packet.key)))
+		return false;
+	*quote = packet.quote;
+	return true;
+}
+
+bool match_quoted_flow(const struct classification *work, const struct flow_key *quote,
+                       struct quoted_flow *found)
+{
+	const struct shard *shard = work->shard;
+	_Alignas(64) struct flow_key keys[BATCH_MAX];
+	const struct learned_flow *learned;
+	void *flows[BATCH_MAX];
+
+	keys[0] = flow_key_canonical(quote);
+	if (match_keys(work, quote->family, keys, 1, flows, &found->decision)) {
+		struct flow *flow = flows[0];
+
+		found->state = relaxed_load(&flow->connection);
+		found->traffic = (struct traffic){flow_connection_count(flow, true, false),
+		                                  flow_connection_count(flow, true, true)};
+		return true;
+	}
+	learned =
+		shard_find(shard, keys, quote->family, shard_hash(shard, keys, quote->family)).flow;
+	if (learned)
+		*found = (struct quoted_flow){
+			ban_set_match(&work->worker->engine->bans, quote->family, keys, 1)
+				? DECISION_BANNED
+				: match_learned(work, learned),
+			learned->state,
+			{learned_amount(&shard->extensions, learned, false),
+		         learned_amount(&shard->extensions, learned, true)}};
+	return learned != NULL;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Asking the policy, the bans and the table about packets. Contract: that of classify.h. */
+/* Asking the policy, the bans and the tables about packets. Contract: that of classify.h. */
 #ifndef ENGINE_MATCH_H
 #define ENGINE_MATCH_H
 
@@ -15,28 +15,41 @@ static inline uint64_t match_bans(const struct classification *work, uint64_t pa
 	uint64_t banned = 0;
 
 	for (unsigned family = 0; unlikely(!ban_set_is_empty(bans)) && family < FAMILY_COUNT;
-	     family++)
-		banned |= ban_set_match(bans, family, burst_keys(&work->parsed, family),
-		                        packets & work->parsed.of_family[family]);
+	     family++) {
+		if (packets & work->parsed.of_family[family])
+			banned |= ban_set_match(bans, family, burst_keys(&work->parsed, family),
+			                        packets & work->parsed.of_family[family]);
+	}
 	return banned;
 }
 
-/* A whole lookup at once, of the `wanted` among 64 keys. Returns those that are there. */
-uint64_t match_flows(const struct classification *work, enum ip_family family, const void *keys,
-                     uint64_t wanted, void *flows[], uint32_t decisions[]);
+/* Asks both about those of the packets that are not yet `answered`, and sets `banned` too. */
+static inline void match_misses(struct classification *work, uint64_t packets)
+{
+	packets &= ~work->answered;
+	if (!packets)
+		return;
+	work->answered |= packets;
+	work->banned |= match_bans(work, packets);
+	match_policy(work, packets);
+}
 
-/* For a SYN that connection_needs_judging(), where the policy's decision about it is `fresh`. */
-bool match_syn_ends_flow(const struct cuckooflow *engine, const struct generation *generation,
-                         uint8_t state, bool reverse, uint32_t decision, uint32_t fresh);
+/* A whole lookup at once. Returns those that have a configured flow, and sets their `flows` and
+ * `decisions`. */
+uint64_t match_configured(struct classification *work, uint64_t packets);
+/* What the policy in force says of a learned flow. */
+uint32_t match_learned(const struct classification *work, const struct learned_flow *flow);
 
-enum syn_outcome {
-	SYN_BELONGS, /* to its flow, as any other packet does */
-	SYN_BEGINS_ANEW, /* so its flow must make way */
-	SYN_IS_REFUSED, /* a stateful engine drops it as a miss, and leaves the flow alone */
+/* Returns whether the packet is an ICMP error that no blocklist stops. */
+bool match_quote(const struct classification *work, unsigned place, struct flow_key *quote);
+
+struct quoted_flow {
+	uint32_t decision;
+	uint8_t state;
+	struct traffic traffic; /* that counts toward a cutoff */
 };
 
-/* For a hit on a learned flow. Unless the packet belongs, it gets an answer. */
-enum syn_outcome match_syn(struct classification *work, unsigned place, const struct flow *flow,
-                           uint32_t decision);
+bool match_quoted_flow(const struct classification *work, const struct flow_key *quote,
+                       struct quoted_flow *found);
 
 #endif

@@ -22,6 +22,7 @@ static void add_worker(struct cuckooflow_stats *stats, const struct cuckooflow_w
 	stats->prefilter_false_positives += relaxed_load(&worker->prefilter_false_positives);
 	stats->prefilter_workers += prefilter_is_asked(&worker->prefilter);
 	stats->learn_refused += relaxed_load(&worker->learn_refused);
+	stats->handed_over += relaxed_load(&worker->handed_over);
 	stats->rate_limited += relaxed_load(&worker->rate_limited);
 	stats->forwarded_bytes += relaxed_load(&worker->forwarded_bytes);
 	stats->dropped_bytes += relaxed_load(&worker->dropped_bytes);
@@ -37,14 +38,10 @@ const struct cuckooflow_stats *cuckooflow_stats(struct cuckooflow *engine,
 		policy_bytes(&engine_generation(engine, 0)->policy) + ban_set_bytes(&engine->bans);
 
 	engine->stats = (struct cuckooflow_stats){
-		.learn_refused = worker ? 0 : engine->refused,
-		.learned = engine->learned,
 		.expired = engine->ageing.expired,
-		.learn_refused_full = engine->refused_full,
-		.learn_refused_memory = engine->refused - engine->refused_full,
 		.flows = table.count,
-		.capacity = table.capacity,
-		.memory_bytes = table.memory_bytes + ageing_bytes(&engine->ageing) + policy,
+		.capacity = engine->config.given.learn ? table.count : table.capacity,
+		.memory_bytes = table.memory_bytes + policy,
 		.policy_bytes = policy,
 		.slots = table.slots,
 		.displaced = table.displaced,
@@ -54,11 +51,13 @@ const struct cuckooflow_stats *cuckooflow_stats(struct cuckooflow *engine,
 		.growths = table.growths,
 		.rehashes = table.rehashes,
 		.cpu_path = table.cpu_path,
-		.evicted = engine->table.evicted,
 		.bans = relaxed_load(&engine->bans.count),
 		.reloads = engine_generation(engine, 0)->reloads,
 		.tunnels_unasked = engine->tunnels_unasked,
 		.fuller_decap = decap_format(engine->decap_text, &engine->fuller_decap)};
+	for (unsigned i = 0; i < engine->shards.count; i++)
+		shard_add_stats(&engine->shards.each[i].shard, &engine->stats);
+	engine->stats.capacity = RTE_MIN(engine->stats.capacity, flow_table_limit(&engine->table));
 	for (unsigned i = 0; i < engine->config.given.workers; i++) {
 		if (!worker || worker == &engine->workers[i])
 			add_worker(&engine->stats, &engine->workers[i]);

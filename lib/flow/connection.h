@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * What a flow's packets say of its connection, in one byte: the bits of <cuckooflow.h>, with
- * directions by the stored key, and two more. Sequence numbers are not checked.
+ * directions by the stored key, and one more. Sequence numbers are not checked.
  */
 #ifndef FLOW_CONNECTION_H
 #define FLOW_CONNECTION_H
@@ -9,9 +9,8 @@
 #include "packet/parse.h"
 
 #define CONNECTION_CLOSED (CUCKOOFLOW_OPENER_FIN | CUCKOOFLOW_RESPONDER_FIN)
-/* A new connection has begun on a learned flow. Its packets miss until the entry is replaced. */
-#define CONNECTION_SUPERSEDED 0x40U
-/* One has begun on another flow, whose shared count words now hold that connection alone. */
+/* Another has begun on a configured flow, whose shared count words now hold that connection alone.
+ */
 #define CONNECTION_RECOUNTED 0x80U
 #define CONNECTION_PUBLIC 0x3fU
 
@@ -56,6 +55,12 @@ static inline bool connection_needs_judging(uint8_t state, unsigned tcp_flags, b
 	       (state &
 	        (CONNECTION_CLOSED | CUCKOOFLOW_BEGAN_WITH_SYN | CUCKOOFLOW_OPENED_IN_REVERSE)) !=
 	               (CUCKOOFLOW_BEGAN_WITH_SYN | (reverse ? CUCKOOFLOW_OPENED_IN_REVERSE : 0));
+}
+
+/* Between the stored key's direction and that of one which may be `reversed`, either way. */
+static inline uint8_t connection_turned(uint8_t state, bool reversed)
+{
+	return (state & CONNECTION_PUBLIC) ^ (reversed ? CUCKOOFLOW_OPENED_IN_REVERSE : 0);
 }
 
 /* Before its first packet is followed. */

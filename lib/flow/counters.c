@@ -5,13 +5,6 @@
 
 #define HISTORY_TIME_MAX (((uint64_t)1 << 56) - 1) /* in the year 4253 */
 
-/* By the direction of the stored key. */
-struct reading {
-	struct traffic total[DIRECTIONS];
-	struct traffic reported[DIRECTIONS];
-	uint64_t reported_last;
-};
-
 bool counters_init(struct flow_counters *counters, bool bidirectional, size_t limit)
 {
 	counters->bidirectional = bidirectional;
@@ -35,12 +28,6 @@ size_t counters_bytes(const struct flow_counters *counters)
 	       counters->histories[FAMILY_IPV4].bytes + counters->histories[FAMILY_IPV6].bytes;
 }
 
-static void add_word(struct traffic *traffic, uint64_t word)
-{
-	traffic->packets += count_packets(word);
-	traffic->bytes += count_bytes(word);
-}
-
 void counters_collect(struct flow_counters *counters)
 {
 	while (!spill_queue_is_empty(&counters->spills)) {
@@ -49,7 +36,7 @@ void counters_collect(struct flow_counters *counters)
 			extension_write(&counters->extensions, taken.flow);
 
 		if (extension)
-			add_word(&extension->spilled[taken.reverse], taken.amount);
+			traffic_add(&extension->spilled[taken.reverse], taken.amount);
 	}
 }
 
@@ -79,8 +66,8 @@ static __rte_always_inline struct traffic total_of(const struct flow_extension *
 {
 	struct traffic total = extension->spilled[reverse];
 
-	add_word(&total, flow_counts_of(flow, reverse)->own);
-	add_word(&total, flow_counts_of(flow, reverse)->shared);
+	traffic_add(&total, flow_counts_of(flow, reverse)->own);
+	traffic_add(&total, flow_counts_of(flow, reverse)->shared);
 	return total;
 }
 
@@ -92,15 +79,15 @@ static __rte_always_inline struct traffic reported_of(const struct flow_extensio
 		extension->reported[reverse].bytes + reported_in(flow, reverse).bytes};
 }
 
-static __rte_always_inline struct reading take_reading(struct flow_counters *counters,
-                                                       struct flow *flow)
+static __rte_always_inline struct flow_reading take_reading(struct flow_counters *counters,
+                                                            struct flow *flow)
 {
 	for (;; counters_collect(counters)) {
 		const struct flow_extension *extension =
 			extension_read(&counters->extensions, flow);
-		struct reading reading = {{total_of(extension, flow, false)},
-		                          {reported_of(extension, flow, false)},
-		                          extension->reported_last};
+		struct flow_reading reading = {{total_of(extension, flow, false)},
+		                               {reported_of(extension, flow, false)},
+		                               .reported_last = extension->times.reported_last};
 
 		if (counters->bidirectional) {
 			reading.total[1] = total_of(extension, flow, true);
@@ -118,14 +105,14 @@ static bool has_any(const struct traffic traffic[DIRECTIONS])
 
 uint64_t counters_flow_bytes(struct flow_counters *counters, struct flow *flow)
 {
-	struct reading reading = take_reading(counters, flow);
+	struct flow_reading reading = take_reading(counters, flow);
 
 	return reading.total[0].bytes + reading.total[1].bytes;
 }
 
 bool counters_have_unreported(struct flow_counters *counters, struct flow *flow)
 {
-	struct reading reading = take_reading(counters, flow);
+	struct flow_reading reading = take_reading(counters, flow);
 
 	return memcmp(reading.total, reading.reported, sizeof(reading.total)) != 0;
 }
@@ -138,22 +125,20 @@ static struct flow_history *history_of(struct flow_counters *counters, struct fl
 	return sparse_array_make(&counters->histories[ref.flow->family], ref.number);
 }
 
-/* Between the stored key's direction and the shown one's, either way. */
-static uint8_t turn_state(const struct flow *flow, uint8_t state)
+/* For a reading that has its counts, and the times and flags of the open record. */
+static __rte_always_inline void describe(struct flow_counters *counters, struct flow_ref ref,
+                                         struct flow_reading *reading, struct cuckooflow_flow *out)
 {
-	return state ^ (flow->reversed ? CUCKOOFLOW_OPENED_IN_REVERSE : 0);
-}
+	struct flow *flow = ref.flow;
+	const uint8_t state = relaxed_load(&flow->connection);
 
-static __rte_always_inline void describe_connection(const struct flow_counters *counters,
-                                                    struct flow *flow, struct cuckooflow_flow *out)
-{
-	const struct cuckooflow_traffic *total = &out->total;
-	uint8_t state = relaxed_load(&flow->connection);
-
-	out->connection = (struct cuckooflow_connection){
-		total->packets + total->rev_packets, total->bytes + total->rev_bytes,
-		turn_state(flow, state & CONNECTION_PUBLIC), flow->first_tcp_flags,
-		flow->first_port};
+	reading->last = relaxed_load(&flow->last);
+	if (has_any(reading->reported)) {
+		reading->first_ever = history_of(counters, ref)->first;
+		reading->flags_ever = history_of(counters, ref)->tcp_flags;
+	}
+	flow_reading_describe(reading, flow->reversed, out);
+	out->connection.state = connection_turned(state, flow->reversed);
 	if (state & CONNECTION_RECOUNTED) {
 		/* Workers may have counted on since the total was read. */
 		out->connection.packets =
@@ -163,55 +148,19 @@ static __rte_always_inline void describe_connection(const struct flow_counters *
 			RTE_MIN(out->connection.bytes,
 		                flow_connection_count(flow, counters->bidirectional, true));
 	}
-}
-
-static __rte_always_inline void describe(struct flow_counters *counters, struct flow_ref ref,
-                                         const struct reading *reading, uint64_t first,
-                                         uint8_t tcp_flags, struct cuckooflow_flow *out)
-{
-	struct traffic forth = reading->total[0];
-	struct traffic back = reading->total[1];
-	struct traffic forth_before = reading->reported[0];
-	struct traffic back_before = reading->reported[1];
-	uint64_t last = relaxed_load(&ref.flow->last);
-
-	if (ref.flow->reversed) {
-		RTE_SWAP(forth, back);
-		RTE_SWAP(forth_before, back_before);
-	}
-	/* A worker may have set the times just before they were reset, and counted just after. */
-	first = first == FLOW_NEVER ? last : first;
-	last = RTE_MAX(first, last);
-	out->total = (struct cuckooflow_traffic){
-		forth.packets, forth.bytes, back.packets, back.bytes, first, last, tcp_flags};
-	out->record = (struct cuckooflow_traffic){forth.packets - forth_before.packets,
-	                                          forth.bytes - forth_before.bytes,
-	                                          back.packets - back_before.packets,
-	                                          back.bytes - back_before.bytes,
-	                                          first,
-	                                          last,
-	                                          tcp_flags};
-	describe_connection(counters, ref.flow, out);
 	/* After the counts, so that a direction which has packets has their port. */
-	out->ingress = relaxed_load(flow_ingress_of(ref.flow, ref.flow->reversed));
-	out->rev_ingress = counters->bidirectional
-	                           ? relaxed_load(flow_ingress_of(ref.flow, !ref.flow->reversed))
-	                           : 0;
-	if (has_any(reading->reported)) {
-		const struct flow_history *history = history_of(counters, ref);
-
-		out->total.first = RTE_MIN(first, (uint64_t)history->first);
-		out->total.last = RTE_MAX(last, reading->reported_last);
-		out->total.tcp_flags |= history->tcp_flags;
-	}
+	out->ingress = relaxed_load(flow_ingress_of(flow, flow->reversed));
+	out->rev_ingress =
+		counters->bidirectional ? relaxed_load(flow_ingress_of(flow, !flow->reversed)) : 0;
 }
 
 void counters_read(struct flow_counters *counters, struct flow_ref ref, struct cuckooflow_flow *out)
 {
-	struct reading reading = take_reading(counters, ref.flow);
+	struct flow_reading reading = take_reading(counters, ref.flow);
 
-	describe(counters, ref, &reading, relaxed_load(&ref.flow->first),
-	         relaxed_load(&ref.flow->tcp_flags), out);
+	reading.first = relaxed_load(&ref.flow->first);
+	reading.tcp_flags = relaxed_load(&ref.flow->tcp_flags);
+	describe(counters, ref, &reading, out);
 }
 
 static bool set_reported(struct flow_counters *counters, struct flow *flow,
@@ -241,13 +190,13 @@ bool counters_take_record(struct flow_counters *counters, struct flow_ref ref,
                           struct cuckooflow_flow *out)
 {
 	struct flow_history *history = history_of(counters, ref);
-	struct reading reading = take_reading(counters, ref.flow);
-	uint64_t first;
+	struct flow_reading reading = take_reading(counters, ref.flow);
 
 	if (!history || !set_reported(counters, ref.flow, reading.total))
 		return false;
-	first = atomic_exchange(&ref.flow->first, FLOW_NEVER);
-	describe(counters, ref, &reading, first, atomic_exchange(&ref.flow->tcp_flags, 0), out);
+	reading.first = atomic_exchange(&ref.flow->first, NEVER);
+	reading.tcp_flags = atomic_exchange(&ref.flow->tcp_flags, 0);
+	describe(counters, ref, &reading, out);
 	*history = history_with(&out->total);
 	return true;
 }
@@ -258,7 +207,8 @@ bool counters_rewind(struct flow_counters *counters, struct flow *flow)
 
 	if (!extension)
 		return false;
-	extension->reported_last = RTE_MAX(extension->reported_last, relaxed_load(&flow->last));
+	extension->times.reported_last =
+		RTE_MAX(extension->times.reported_last, relaxed_load(&flow->last));
 	relaxed_store(&flow->last, 0);
 	return true;
 }
@@ -273,82 +223,73 @@ static uint64_t take_word(struct traffic *from, struct traffic most)
 	                         RTE_MIN(taken.bytes, COUNT_KEPT_BYTES)};
 	from->packets -= taken.packets;
 	from->bytes -= taken.bytes;
-	return taken.packets * COUNT_PACKET + taken.bytes;
+	return count_word(taken);
 }
 
-/* The shared word gets what it can of `*recounted`. */
-static bool set_total(struct flow_counters *counters, struct flow *flow, bool reverse,
-                      struct traffic total, struct traffic *recounted)
+/* The shared word, which any thread may add to, gets what it can of the connection's traffic. */
+static bool add_total(struct flow_counters *counters, struct flow *flow, bool reverse,
+                      struct traffic total, struct traffic *connection)
 {
-	struct flow_counts *counts = flow_counts_of(flow, reverse);
-	uint64_t shared = take_word(recounted, total);
+	const uint64_t word = take_word(connection, total);
+	struct flow_extension *extension;
 
-	total.packets -= count_packets(shared);
-	total.bytes -= count_bytes(shared);
-	relaxed_store(&counts->shared, shared);
-	relaxed_store(&counts->own, take_word(&total, total));
-	if (total.packets | total.bytes) {
-		struct flow_extension *extension = extension_write(&counters->extensions, flow);
-
-		if (!extension)
-			return false;
-		extension->spilled[reverse] = total;
+	atomic_fetch_add(&flow_counts_of(flow, reverse)->shared, word);
+	if (count_word(total) == word && total.packets == count_packets(word))
+		return true;
+	extension = extension_write(&counters->extensions, flow);
+	if (extension) {
+		extension->spilled[reverse].packets += total.packets - count_packets(word);
+		extension->spilled[reverse].bytes += total.bytes - count_bytes(word);
 	}
-	return true;
+	return extension != NULL;
 }
 
-/* Returns the traffic of the connection if it is not the flow's only one, and otherwise none. */
-static struct traffic restore_connection(struct flow *flow, const struct cuckooflow_flow *saved)
+static bool add_reported(struct flow_counters *counters, struct flow_ref ref,
+                         struct traffic reported[DIRECTIONS],
+                         const struct cuckooflow_traffic *total)
 {
-	const struct cuckooflow_connection *connection = &saved->connection;
-	const struct cuckooflow_traffic *total = &saved->total;
-	bool is_later = connection->packets > 0 &&
-	                connection->packets < total->packets + total->rev_packets;
-	uint8_t state = turn_state(flow, connection->state & CONNECTION_PUBLIC) |
-	                (is_later ? CONNECTION_RECOUNTED : 0);
+	const struct flow_reading reading = take_reading(counters, ref.flow);
+	struct flow_history *history = history_of(counters, ref);
 
-	/* The engine that saved it may not have followed handshakes. */
-	if (!(state & CUCKOOFLOW_ANSWERED) && total->rev_packets > 0)
-		state |= CUCKOOFLOW_ANSWERED | (total->packets > 1 ? CUCKOOFLOW_ESTABLISHED : 0);
-	relaxed_store(&flow->connection, state);
-	flow->first_tcp_flags = connection->first_tcp_flags;
-	flow->first_port = connection->first_port;
-	return is_later ? (struct traffic){connection->packets, connection->bytes}
-	                : (struct traffic){0};
+	for (unsigned i = 0; i < DIRECTIONS; i++) {
+		reported[i].packets += reading.reported[i].packets;
+		reported[i].bytes += reading.reported[i].bytes;
+	}
+	if (history)
+		*history = history_with(total);
+	return history && set_reported(counters, ref.flow, reported);
 }
 
-bool counters_restore(struct flow_counters *counters, struct flow_ref ref,
-                      const struct cuckooflow_flow *saved)
+bool counters_add(struct flow_counters *counters, struct flow_ref ref,
+                  const struct cuckooflow_flow *earlier, bool reversed)
 {
-	const struct cuckooflow_traffic *all = &saved->total;
-	const struct cuckooflow_traffic *open = &saved->record;
+	const struct cuckooflow_traffic *all = &earlier->total;
+	const struct cuckooflow_traffic *open = &earlier->record;
+	const uint64_t packets = earlier->connection.packets;
+	const bool is_later = packets > 0 && packets < all->packets + all->rev_packets;
+	struct traffic connection = is_later ? (struct traffic){packets, earlier->connection.bytes}
+	                                     : (struct traffic){UINT64_MAX, UINT64_MAX};
+	struct traffic traffic[DIRECTIONS];
 	struct flow *flow = ref.flow;
-	struct traffic recounted = restore_connection(flow, saved);
-	struct traffic total[DIRECTIONS];
-	struct traffic reported[DIRECTIONS];
 	bool good = true;
 
-	total[flow->reversed] = (struct traffic){all->packets, all->bytes};
-	total[!flow->reversed] = (struct traffic){all->rev_packets, all->rev_bytes};
-	reported[flow->reversed] =
-		(struct traffic){all->packets - open->packets, all->bytes - open->bytes};
-	reported[!flow->reversed] = (struct traffic){all->rev_packets - open->rev_packets,
-	                                             all->rev_bytes - open->rev_bytes};
-	for (unsigned i = 0; good && i <= counters->bidirectional; i++)
-		good = set_total(counters, flow, i, total[i], &recounted);
-	relaxed_store(&flow->last, traffic_is_empty(all) ? 0 : all->last);
-	if (good && has_any(reported)) {
-		struct flow_history *history = history_of(counters, ref);
-
-		if (history)
-			*history = history_with(all);
-		good = history && set_reported(counters, flow, reported);
+	relaxed_store(&flow->connection, connection_turned(earlier->connection.state, reversed) |
+	                                         (is_later ? CONNECTION_RECOUNTED : 0));
+	if (traffic_is_empty(all))
+		return true;
+	traffic_split(all, reversed, traffic);
+	for (unsigned i = 0; good && i <= counters->bidirectional; i++) {
+		good = add_total(counters, flow, i, traffic[i], &connection);
+		atomic_compare_exchange_strong(flow_ingress_of(flow, i), &(uint8_t){0},
+		                               i == reversed ? earlier->ingress
+		                                             : earlier->rev_ingress);
 	}
-	if (good && !traffic_is_empty(open)) {
-		good = open->last >= all->last || counters_rewind(counters, flow);
-		relaxed_store(&flow->first, open->first);
-		relaxed_store(&flow->last, open->last);
-		relaxed_store(&flow->tcp_flags, open->tcp_flags);
-	}
+	good = good && (!traffic_reported(earlier, reversed, traffic) ||
+	                add_reported(counters, ref, traffic, all));
+	flow_note_packet(flow, NEVER, all->last, 0);
+	if (!good || traffic_is_empty(open))
+		return good;
+	good = open->last >= all->last || counters_rewind(counters, flow);
+	flow_note_packet(flow, open->first, open->last, open->tcp_flags);
 	return good;
 }

@@ -49,8 +49,11 @@ bool counters_take_record(struct flow_counters *counters, struct flow_ref ref,
                           struct cuckooflow_flow *out);
 /* Before a packet that opens a record at a time before the last record's end. Offline only. */
 bool counters_rewind(struct flow_counters *counters, struct flow *flow);
-/* Sets a new flow's counts, times and flags, before workers run. */
-bool counters_restore(struct flow_counters *counters, struct flow_ref ref,
-                      const struct cuckooflow_flow *saved);
+/*
+ * Gives a new flow the counts, times and state that it had before, also while workers count.
+ * `reversed` says whether `earlier` goes against the stored key.
+ */
+bool counters_add(struct flow_counters *counters, struct flow_ref ref,
+                  const struct cuckooflow_flow *earlier, bool reversed);
 
 #endif

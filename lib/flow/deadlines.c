@@ -2,93 +2,62 @@
 #include "flow/deadlines.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-#include <rte_common.h>
 
 #define FANOUT 8U
-#define BLOCKS_MIN 64U
 
-static bool widen(struct deadlines *tree, unsigned level, size_t cells)
+bool deadlines_init(struct deadlines *tree, size_t limit)
 {
-	size_t size = RTE_ALIGN_CEIL(cells, FANOUT);
-	uint64_t *wider;
+	size_t starts[DEADLINE_LEVELS_MAX + 1] = {0};
+	unsigned height = 0;
 
-	if (size <= tree->sizes[level])
-		return true;
-	wider = reallocarray(tree->levels[level], size, sizeof(*wider));
-	if (!wider)
-		return false;
-	memset(wider + tree->sizes[level], 0xff, (size - tree->sizes[level]) * sizeof(*wider));
-	tree->levels[level] = wider;
-	tree->sizes[level] = size;
-	return true;
-}
-
-bool deadlines_reserve(struct deadlines *tree, size_t count)
-{
-	uint64_t soonest = deadlines_soonest(tree);
-	size_t cells[DEADLINE_LEVELS_MAX];
-	unsigned height = 1;
-
-	cells[0] = count / DEADLINE_BLOCK + 1;
-	if (cells[0] <= tree->sizes[0])
-		return true;
-	cells[0] = RTE_ALIGN_CEIL(cells[0] + cells[0] / 8 + BLOCKS_MIN, FANOUT);
-	for (; cells[height - 1] > 1; height++)
-		cells[height] = (cells[height - 1] + FANOUT - 1) / FANOUT;
-	/* From the top, so that after a failure every cell still has a parent. */
-	for (unsigned level = height; level-- > 0;) {
-		if (!widen(tree, level, cells[level]))
-			return false;
+	*tree = (struct deadlines){.blocks = limit / DEADLINE_BLOCK + 1};
+	for (size_t cells = FAMILY_COUNT * tree->blocks;; cells = howmany(cells, FANOUT)) {
+		starts[height + 1] = starts[height] + roundup(cells, FANOUT);
+		height++;
+		if (cells == 1)
+			break;
 	}
-	while (tree->height < height)
-		tree->levels[tree->height++][0] = soonest;
-	return true;
+	tree->levels[0] = calloc(starts[height], sizeof(uint64_t));
+	for (; tree->levels[0] && tree->height < height; tree->height++)
+		tree->levels[tree->height] = tree->levels[0] + starts[tree->height];
+	return tree->height > 0;
 }
 
 void deadlines_free(struct deadlines *tree)
 {
-	for (unsigned level = 0; level < DEADLINE_LEVELS_MAX; level++)
-		free(tree->levels[level]);
+	free(tree->levels[0]);
 }
 
-size_t deadlines_bytes(const struct deadlines *tree)
+void deadlines_lower(struct deadlines *tree, enum ip_family family, uint32_t number,
+                     uint64_t deadline)
 {
-	size_t cells = 0;
+	size_t at = family * tree->blocks + number / DEADLINE_BLOCK;
 
-	for (unsigned level = 0; level < tree->height; level++)
-		cells += tree->sizes[level];
-	return cells * sizeof(uint64_t);
-}
-
-void deadlines_lower(struct deadlines *tree, uint32_t number, uint64_t deadline)
-{
-	size_t at = number / DEADLINE_BLOCK;
-
-	for (unsigned level = 0; level < tree->height && deadline < tree->levels[level][at];
+	for (unsigned level = 0; level < tree->height && ~deadline > tree->levels[level][at];
 	     level++, at /= FANOUT)
-		tree->levels[level][at] = deadline;
+		tree->levels[level][at] = ~deadline;
 }
 
-void deadlines_set(struct deadlines *tree, uint32_t number, uint64_t deadline)
+void deadlines_set(struct deadlines *tree, enum ip_family family, uint32_t number,
+                   uint64_t deadline)
 {
-	size_t at = number / DEADLINE_BLOCK;
+	size_t at = family * tree->blocks + number / DEADLINE_BLOCK;
+	uint64_t cell = ~deadline;
 
-	for (unsigned level = 0; level < tree->height && deadline != tree->levels[level][at];
+	for (unsigned level = 0; level < tree->height && cell != tree->levels[level][at];
 	     level++, at /= FANOUT) {
 		const uint64_t *siblings = &tree->levels[level][at - at % FANOUT];
 
-		tree->levels[level][at] = deadline;
+		tree->levels[level][at] = cell;
 		for (unsigned i = 0; i < FANOUT; i++)
-			deadline = RTE_MIN(deadline, siblings[i]);
+			cell = MAX(cell, siblings[i]);
 	}
 }
 
 struct due_block deadlines_next_block(const struct deadlines *tree)
 {
-	uint64_t soonest = deadlines_soonest(tree);
-	uint64_t others_at = UINT64_MAX;
+	const uint64_t soonest = ~deadlines_soonest(tree);
+	uint64_t others = 0;
 	size_t at = 0;
 
 	for (unsigned level = tree->height - 1; level-- > 0;) {
@@ -98,8 +67,41 @@ struct due_block deadlines_next_block(const struct deadlines *tree)
 		for (unsigned i = FANOUT; i-- > 0;)
 			chosen = children[i] == soonest ? i : chosen;
 		for (unsigned i = 0; i < FANOUT; i++)
-			others_at = RTE_MIN(others_at, i == chosen ? UINT64_MAX : children[i]);
+			others = MAX(others, i == chosen ? 0 : children[i]);
 		at = at * FANOUT + chosen;
 	}
-	return (struct due_block){(uint32_t)(at * DEADLINE_BLOCK), others_at};
+	return (struct due_block){
+		at >= tree->blocks,
+		(uint32_t)(at < tree->blocks ? at : at - tree->blocks) * DEADLINE_BLOCK, ~others};
+}
+
+static unsigned soonest_of(const uint64_t deadlines[DEADLINE_BLOCK])
+{
+	uint64_t least = deadlines[0];
+	unsigned soonest = 0;
+
+	for (unsigned i = 1; i < DEADLINE_BLOCK; i++) {
+		soonest = deadlines[i] < least ? i : soonest;
+		least = MIN(least, deadlines[i]);
+	}
+	return soonest;
+}
+
+bool deadlines_run(struct deadlines *tree, const struct deadline_owner *owner, uint64_t now,
+                   size_t blocks)
+{
+	now = MIN(now, NEVER - 1);
+	for (; blocks > 0 && deadlines_soonest(tree) <= now; blocks--) {
+		const struct due_block block = deadlines_next_block(tree);
+		const uint64_t limit = owner->pause ? now : MIN(now, block.others_at);
+		uint64_t deadlines[DEADLINE_BLOCK];
+		unsigned i;
+
+		owner->read(owner->context, block.family, block.first, deadlines);
+		while (deadlines[i = soonest_of(deadlines)] <= limit)
+			deadlines[i] = owner->expire(owner->context, block.family, block.first + i);
+		deadlines_set(tree, block.family, block.first,
+		              owner->pause ? MAX(deadlines[i], now + owner->pause) : deadlines[i]);
+	}
+	return deadlines_soonest(tree) <= now;
 }

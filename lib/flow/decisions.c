@@ -51,7 +51,7 @@ static struct decision *stored(const struct decisions *decisions, uint32_t word)
 {
 	void *decision = NULL;
 
-	if (decision_number(word) > 0 && !(word & DECISION_LEARNED))
+	if (decision_number(word) > 0)
 		cuckoo_table_values(decisions->table.table, decision_number(word) - 1, 1,
 		                    &decision);
 	return decision;

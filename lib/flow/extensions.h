@@ -9,11 +9,6 @@
 #include "flow/flow.h"
 #include "flow/growing_table.h"
 
-struct traffic {
-	uint64_t packets;
-	uint64_t bytes;
-};
-
 struct flow_extension {
 	/* These two add to the entry's. */
 	struct traffic spilled[DIRECTIONS];
@@ -21,10 +16,7 @@ struct flow_extension {
 
 	uint64_t expires_at; /* 0 without a ttl */
 
-	/* For a capture whose packets are out of order. Otherwise 0. */
-	uint64_t reported_last; /* where that is later than the open record's last */
-	uint64_t active_at; /* the clock at the latest packet */
-	uint64_t opened_at; /* the clock at the open record's first */
+	struct capture_times times;
 };
 
 /* Fails with -ENOMEM. */

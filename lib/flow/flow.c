@@ -1,55 +1,39 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "flow/flow.h"
 
-#include "flow/decisions.h"
-
 /* Racing workers have drawn, and not yet counted, less than this. */
 #define DRAWN_AHEAD_MAX ((uint32_t)1 << 26)
 
-static void note_times_and_flags(struct flow *flow, struct flow_packet packet)
+void flow_note_packet(struct flow *flow, uint64_t first, uint64_t last, uint8_t tcp_flags)
 {
-	uint64_t first = relaxed_load(&flow->first);
+	uint64_t before = relaxed_load(&flow->first);
 
-	while (packet.time < first &&
-	       !atomic_compare_exchange_weak(&flow->first, &first, packet.time))
+	while (first < before && !atomic_compare_exchange_weak(&flow->first, &before, first))
 		;
 	/* Workers that race here hold times of the same instant, so a lock would buy nothing. */
-	if (packet.time > relaxed_load(&flow->last))
-		relaxed_store(&flow->last, packet.time);
-	if (packet.tcp_flags & ~relaxed_load(&flow->tcp_flags))
-		atomic_fetch_or(&flow->tcp_flags, packet.tcp_flags);
+	if (last > relaxed_load(&flow->last))
+		relaxed_store(&flow->last, last);
+	if (tcp_flags & ~relaxed_load(&flow->tcp_flags))
+		atomic_fetch_or(&flow->tcp_flags, tcp_flags);
 }
 
 static void follow_connection(struct flow *flow, const struct flow_counter *counter,
                               struct flow_packet packet)
 {
 	uint8_t state = relaxed_load(&flow->connection);
-	uint8_t after = connection_after(state, packet, counter->bidirectional,
-	                                 counter->follows_handshakes);
+	uint8_t after = connection_after(state, packet, counter->bidirectional, false);
 
 	if (after != state)
 		atomic_fetch_or(&flow->connection, after & ~state);
 }
 
-/* During a reload, the word does not say. */
-static bool may_be_learned(const struct flow *flow)
-{
-	const uint32_t word = relaxed_load(&flow->decision);
-
-	return word & DECISION_LEARNED || word % DECISION_KINDS == DECISION_TRANSITION;
-}
-
-/* A flow that has no owner leaves the quick loop with every packet, as a handshake must. */
 static bool claim(struct flow *flow, const struct flow_counter *counter)
 {
 	uint8_t owner = relaxed_load(&flow->owner);
 
-	if (counter->id == OWNER_NEVER || owner != OWNER_NONE)
-		return counter->id != OWNER_NEVER && owner == counter->id;
-	if (counter->follows_handshakes && may_be_learned(flow) &&
-	    !(relaxed_load(&flow->connection) & CUCKOOFLOW_ESTABLISHED))
-		return false;
-	return atomic_compare_exchange_strong(&flow->owner, &owner, counter->id);
+	return owner == counter->id ||
+	       (owner == OWNER_NONE &&
+	        atomic_compare_exchange_strong(&flow->owner, &owner, counter->id));
 }
 
 /* Returns the word that it added to, as the add left it. */
@@ -60,7 +44,7 @@ static uint64_t add(struct flow *flow, const struct flow_counter *counter,
 	_Atomic uint64_t *word = as_owner ? &counts->own : &counts->shared;
 	uint64_t sum = COUNT_PACKET + packet.bytes;
 
-	note_times_and_flags(flow, packet);
+	flow_note_packet(flow, packet.time, packet.time, packet.tcp_flags);
 	follow_connection(flow, counter, packet);
 	if (as_owner) {
 		sum += relaxed_load(word);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A flow's entry, and how a packet is counted in it. With the 16-byte IPv4 key that lies directly
- * before it, a one-way entry fills one cache line, which is all that a hit touches past the bucket.
+ * A configured flow's entry, and how a packet is counted in it. With the 16-byte IPv4 key that lies
+ * directly before it, a one-way entry fills one cache line, which is all that a hit touches past
+ * the bucket.
  *
  * Contract: a worker may call the functions here on what it has looked up, until it goes offline.
  * The counts are final one grace period after the flow is removed.
@@ -15,14 +16,13 @@
 #define FLOW_FLOW_H
 
 #include "flow/connection.h"
+#include "flow/deadlines.h"
+#include "flow/pool.h"
 #include "flow/spill.h"
 
-#define FLOW_NEVER UINT64_MAX
-#define DIRECTIONS 2U
 #define OWNER_NONE 0U
-#define OWNER_NEVER UINT8_MAX /* for a thread that only lends a hand, and owns no flow */
-#define REPORTED_BYTES_BITS 20U
-#define REPORTED_PACKETS_BITS 11U
+#define REPORTED_BYTES_BITS 24U
+#define REPORTED_PACKETS_BITS 16U
 
 struct flow_counts {
 	_Atomic uint64_t own; /* written by the flow's owner */
@@ -32,20 +32,19 @@ struct flow_counts {
 struct flow {
 	/*
 	 * Written by workers, with relaxed order: these publish nothing but themselves. When it
-	 * makes a record, the control thread resets `first` and `tcp_flags`. It also sets
-	 * `ingress` when it counts a miss.
+	 * makes a record, the control thread resets `first` and `tcp_flags`.
 	 */
-	_Atomic uint64_t first; /* of the open record, or FLOW_NEVER */
+	_Atomic uint64_t first; /* of the open record, or NEVER */
 	_Atomic uint64_t last;
 	_Atomic uint8_t tcp_flags;
-	_Atomic uint8_t owner; /* set once, and after that only to OWNER_NEVER */
+	_Atomic uint8_t owner; /* set once */
 	_Atomic uint8_t ingress; /* in the direction of the stored key: see flow_ingress_of() */
 
 	/* Control thread only. */
 	uint8_t family : 1;
 	uint8_t origin : 2;
 	bool reversed : 1; /* it is shown the other way round from its stored key */
-	bool portless : 1; /* it was learned from a fragment whose ports were not known */
+	bool is_new : 1; /* the running changeover has added it, so it may have been learned too */
 	bool extended : 1; /* see extensions.h */
 	bool listed : 1; /* the running changeover has a row for it */
 	bool pinned : 1; /* a command has set it during that changeover */
@@ -57,10 +56,7 @@ struct flow {
 
 	_Atomic uint8_t connection; /* changed by any thread that counts: see connection.h */
 
-	/* Control thread only. Of the packet that a learned flow came from: */
-	uint8_t first_tcp_flags;
-	uint64_t first_port : 6;
-	/* And what earlier records hold, for as long as it fits. */
+	/* Control thread only: what earlier records hold, for as long as it fits. */
 	uint64_t reported_bytes : REPORTED_BYTES_BITS;
 	uint64_t reported_packets : REPORTED_PACKETS_BITS;
 	uint64_t reported_reverse_packets : REPORTED_PACKETS_BITS;
@@ -90,11 +86,7 @@ struct flow_counter {
 	uint8_t id; /* as a flow's owner */
 	bool bidirectional;
 	bool alone; /* no other worker counts at the same time */
-	bool follows_handshakes;
 };
-
-#define relaxed_load(field) atomic_load_explicit(field, memory_order_relaxed)
-#define relaxed_store(field, value) atomic_store_explicit(field, value, memory_order_relaxed)
 
 static inline const void *flow_stored_key(const struct flow *flow)
 {
@@ -107,14 +99,6 @@ static inline struct flow_key flow_key_shown(const struct flow *flow, struct key
 
 	flow_key_load(&key, flow_stored_key(flow), flow->family, options);
 	return flow->reversed ? flow_key_reversed(&key) : key;
-}
-
-/* The packet that a learned flow came from, as far as the policy asks. */
-static inline struct packet flow_first_packet(const struct flow *flow, struct key_options options)
-{
-	return (struct packet){flow_key_shown(flow, options), .tcp_flags = flow->first_tcp_flags,
-	                       .unmatched_fragment = flow->portless,
-	                       .lacks_tcp_flags = flow->portless, .port = flow->first_port};
 }
 
 static inline uint32_t flow_decision(const struct flow *flow)
@@ -139,6 +123,8 @@ static inline _Atomic uint8_t *flow_ingress_of(struct flow *flow, bool reverse)
 	                           reverse * distance);
 }
 
+/* Takes times and flags into the open record. */
+void flow_note_packet(struct flow *flow, uint64_t first, uint64_t last, uint8_t tcp_flags);
 /* For any packet. */
 void flow_count_any(struct flow *flow, const struct flow_counter *counter,
                     struct flow_packet packet);
@@ -178,17 +164,8 @@ uint64_t flow_count_in_order(struct flow *flow, const struct flow_counter *count
 /* The packets or bytes of its connection, up to at least any cutoff. */
 uint64_t flow_connection_count(struct flow *flow, bool bidirectional, bool in_bytes);
 
-/*
- * These two come before a packet for which connection_is_reused() is counted. The first is for a
- * flow that goes on, and starts its cutoff again if it has one. The second is for a learned flow.
- */
+/* Before a packet for which connection_is_reused() is counted: starts any cutoff again. */
 void flow_reopen(struct flow *flow, const struct flow_counter *counter, struct flow_packet packet,
                  bool has_cutoff);
-
-static inline void flow_supersede(struct flow *flow)
-{
-	atomic_fetch_or(&flow->connection, CONNECTION_SUPERSEDED);
-	relaxed_store(&flow->owner, OWNER_NEVER); /* which flow_count_quickly() already looks at */
-}
 
 #endif

@@ -20,7 +20,8 @@ static int create_store(struct flow_table *table, enum ip_family family)
 	                             .capacity = config->capacity,
 	                             .max_flows = config->max_flows,
 	                             .prefilter = config->prefilter,
-	                             .node = config->node};
+	                             .node = config->node,
+	                             .is_ready = config->is_ready};
 
 	/* A store that can grow need not keep room for what the other family is known to take. */
 	if (config->kind->grows)
@@ -35,14 +36,11 @@ static int create_store(struct flow_table *table, enum ip_family family)
 
 bool flow_table_init(struct flow_table *table, const struct flow_table_config *config)
 {
-	/* The old flows and the new of a changeover, and those that wait to be reclaimed. */
-	const size_t numbers = 2 * (config->max_flows + RETIRED_FLOWS_MAX);
-
 	table->config = *config;
 	table->grace = grace_create(config->readers);
 	return table->grace && decisions_init(&table->decisions) &&
-	       counters_init(&table->counters, config->bidirectional, numbers) &&
-	       (!config->stateful || age_list_init(&table->unestablished, numbers)) &&
+	       counters_init(&table->counters, config->bidirectional,
+	                     flow_table_numbers(config->max_flows)) &&
 	       create_store(table, FAMILY_IPV4) == 0 && create_store(table, FAMILY_IPV6) == 0;
 }
 
@@ -52,7 +50,6 @@ void flow_table_free(struct flow_table *table)
 		table->config.kind->destroy(table->stores[family]);
 	counters_free(&table->counters);
 	decisions_free(&table->decisions);
-	age_list_free(&table->unestablished);
 	address_marks_free(&table->outranking);
 	free(table->grace);
 }
@@ -121,11 +118,10 @@ static void tally_word(struct flow_table *table, const struct flow *flow, uint32
 
 	if (step > 0)
 		outranking_note(&table->outranking, &table->decisions, flow, word);
-	if (decap->count > 0 && !(word & DECISION_LEARNED) &&
+	if (decap->count > 0 &&
 	    (decap_covers(decap, key->proto, key->dport) ||
 	     (table->config.bidirectional && decap_covers(decap, key->proto, key->sport))))
-		relaxed_store(&table->configured_tunnels,
-		              relaxed_load(&table->configured_tunnels) + step);
+		relaxed_add(&table->tunnels, step);
 	for (unsigned generation = 0; generation < 2; generation++)
 		table->absent[generation] += step * (decision_in(&table->decisions, word,
 		                                                 generation) == DECISION_ABSENT);
@@ -133,8 +129,7 @@ static void tally_word(struct flow_table *table, const struct flow *flow, uint32
 
 static void tally(struct flow_table *table, const struct flow *flow, int step)
 {
-	table->entries += step;
-	table->learned += step * (flow->origin == CUCKOOFLOW_LEARNED);
+	relaxed_add(&table->entries, step);
 	tally_word(table, flow, relaxed_load(&flow->decision), step);
 }
 
@@ -165,198 +160,50 @@ int flow_table_decide(struct flow_table *table, struct flow *flow, uint32_t in_f
 	return 0;
 }
 
-/* For the key that it is to be shown with. */
-static void new_flow_of(struct new_flow *fresh, const struct flow_table *table,
-                        const struct flow_key *key, enum cuckooflow_origin origin,
-                        uint32_t decision)
+/* `key` is the one that it is to be shown with. The flow then holds its decision. */
+static int insert(struct flow_table *table, const struct flow_key *key,
+                  enum cuckooflow_origin origin, uint32_t decision, struct flow_ref *ref)
 {
-	bool reversed = table->config.bidirectional && !flow_key_is_canonical(key);
-	struct flow_key stored = reversed ? flow_key_reversed(key) : *key;
-
-	new_flow_init(fresh, &stored, reversed, origin, decision);
-}
-
-static void admit(struct flow_table *table, struct flow_ref ref)
-{
-	decision_hold(&table->decisions, relaxed_load(&ref.flow->decision));
-	tally(table, ref.flow, 1);
-	if (table->config.stateful && ref.flow->origin == CUCKOOFLOW_LEARNED)
-		age_list_append(&table->unestablished, ref.flow->family, ref.number);
-}
-
-static int store_flow(struct flow_table *table, const struct new_flow *fresh, struct flow_ref *ref)
-{
-	const void *key = &fresh->key;
-	const void *value = &fresh->entry;
-	void *stored;
-	int result;
+	const bool reversed = table->config.bidirectional && !flow_key_is_canonical(key);
+	const struct flow_key stored = reversed ? flow_key_reversed(key) : *key;
+	const struct two_way_flow fresh = {
+		{.first = NEVER,
+	         .family = key->family,
+	         .origin = origin,
+	         .reversed = reversed,
+	         .is_new = table->pins_commands,
+	         .decision = decision,
+	         .connection = reversed ? CUCKOOFLOW_OPENED_IN_REVERSE : 0}};
+	void *flow;
+	int error;
 
 	do {
-		table->config.kind->insert(table->stores[fresh->key.family], &key, &value, 1,
-		                           &stored, &ref->number, &result);
-		if (result == -EAGAIN)
+		table->config.kind->insert(table->stores[key->family], &(const void *){&stored},
+		                           &(const void *){&fresh}, 1, &flow, &ref->number, &error);
+		ref->flow = flow;
+		if (error == -EAGAIN)
 			flow_table_synchronize(table);
-	} while (result == -EAGAIN);
-	ref->flow = stored;
-	if (result == 0)
-		admit(table, *ref);
-	return result;
-}
-
-/* An entry whose flow is absent gives way. A learned flow inherits what was staged for it. */
-static int replace_absent(struct flow_table *table, struct new_flow *fresh, struct flow_ref *ref)
-{
-	struct flow *flow = &fresh->entry.flow;
-	bool inherits = flow->origin == CUCKOOFLOW_LEARNED && table->is_staging;
-	uint32_t own = relaxed_load(&flow->decision);
-	uint32_t word;
-	int result = make_word(table, own,
-	                       inherits ? flow_table_decision(table, ref->flow, 1) : own, &word);
-
-	if (result)
-		return result;
-	flow_table_remove(table, ref, 1, CUCKOOFLOW_REASON_DELETED);
-	relaxed_store(&flow->decision, word);
-	flow->listed = inherits;
-	result = store_flow(table, fresh, ref);
-	decision_release(&table->decisions, word);
-	return result;
-}
-
-static int insert_one(struct flow_table *table, struct new_flow *fresh, struct flow_ref *ref)
-{
-	int result = store_flow(table, fresh, ref);
-
-	return result == -EEXIST && !is_present(table, ref->flow)
-	               ? replace_absent(table, fresh, ref)
-	               : result;
-}
-
-/* With room for all, and no absent flow in the way. */
-static void insert_together(struct flow_table *table, struct new_flow *const fresh[],
-                            unsigned count, struct flow_ref refs[], int results[])
-{
-	const void *keys[CUCKOO_BURST_MAX];
-	const void *values[CUCKOO_BURST_MAX];
-	void *stored[CUCKOO_BURST_MAX];
-	uint32_t numbers[CUCKOO_BURST_MAX];
-
-	for (unsigned i = 0; i < count; i++) {
-		keys[i] = &fresh[i]->key;
-		values[i] = &fresh[i]->entry;
+		else if (error == -EEXIST) /* an entry whose flow is absent gives way */
+			flow_table_remove(table, *ref, CUCKOOFLOW_REASON_DELETED);
+	} while (error == -EAGAIN || error == -EEXIST);
+	if (!error) {
+		decision_hold(&table->decisions, decision);
+		tally(table, ref->flow, 1);
 	}
-	table->config.kind->insert(table->stores[fresh[0]->key.family], keys, values, count, stored,
-	                           numbers, results);
-	for (unsigned i = 0; i < count; i++) {
-		refs[i] = (struct flow_ref){stored[i], numbers[i]};
-		if (results[i] == 0)
-			admit(table, refs[i]);
-		else if (results[i] == -EAGAIN)
-			results[i] = insert_one(table, fresh[i], &refs[i]);
-	}
-}
-
-void flow_table_insert(struct flow_table *table, struct new_flow *const fresh[], unsigned count,
-                       struct flow_ref refs[], int results[])
-{
-	const struct flow_key *keys[CUCKOO_BURST_MAX];
-
-	if (count > 1 && table->entries + count <= flow_table_limit(table) &&
-	    table->absent[table->generation % 2] == 0) {
-		insert_together(table, fresh, count, refs, results);
-		return;
-	}
-	for (unsigned i = 0; i < count; i++)
-		keys[i] = &fresh[i]->key;
-	if (count > 1)
-		flow_table_prefetch(table, keys, count);
-	for (unsigned i = 0; i < count; i++) {
-		if (flow_table_is_full(table)) {
-			refs[i] = flow_table_find(table, keys[i]);
-			results[i] = refs[i].flow ? -EEXIST : -ENOSPC;
-		} else {
-			results[i] = insert_one(table, fresh[i], &refs[i]);
-		}
-	}
+	return error;
 }
 
 int flow_table_stage(struct flow_table *table, const struct flow_key *key, uint32_t decision,
                      struct flow_ref *ref)
 {
-	struct new_flow fresh;
 	uint32_t word;
 	int error = make_word(table, DECISION_ABSENT, decision, &word);
 
 	if (error)
 		return error;
-	new_flow_of(&fresh, table, key, CUCKOOFLOW_FROM_FILE, word);
-	error = store_flow(table, &fresh, ref);
+	error = insert(table, key, CUCKOOFLOW_FROM_FILE, word, ref);
 	decision_release(&table->decisions, word);
 	return error;
-}
-
-static bool may_be_displaced(const struct flow *flow)
-{
-	return flow->origin == CUCKOOFLOW_LEARNED && !flow->listed;
-}
-
-static void evict(struct flow_table *table, struct flow_ref ref)
-{
-	flow_table_remove(table, &ref, 1, CUCKOOFLOW_REASON_DELETED);
-	table->evicted++;
-}
-
-bool flow_table_give_way(struct flow_table *table, size_t steps)
-{
-	enum ip_family family;
-	struct flow_ref ref;
-
-	for (; steps > 0 && age_list_pop(&table->unestablished, &family, &ref.number); steps--) {
-		void *flow;
-
-		flow_table_entries(table, family, ref.number, 1, &flow);
-		ref.flow = flow;
-		if (may_be_displaced(ref.flow) &&
-		    !(relaxed_load(&ref.flow->connection) & CUCKOOFLOW_ESTABLISHED)) {
-			evict(table, ref);
-			return true;
-		}
-	}
-	return false;
-}
-
-/*
- * Takes the learned flows in turn, so that searches do not go over the same ground. It spares
- * those that a changeover is about to make configured ones. `family` may be FAMILY_COUNT for any.
- * Returns whether it found one.
- */
-static bool displace_learned_flow(struct flow_table *table, unsigned family)
-{
-	if (family == FAMILY_COUNT && flow_table_give_way(table, GIVE_WAY_STEPS))
-		return true;
-	for (unsigned laps = 0; table->learned > 0 && laps < 2;) {
-		struct flow_ref ref;
-		int found;
-
-		if (family < FAMILY_COUNT && table->displacing >> CURSOR_FAMILY_SHIFT != family)
-			table->displacing = (uint64_t)family << CURSOR_FAMILY_SHIFT;
-		found = flow_table_next(table, &table->displacing, 1, &ref);
-		if (found < 0 ||
-		    (family < FAMILY_COUNT && table->displacing >> CURSOR_FAMILY_SHIFT != family)) {
-			table->displacing = 0;
-			laps++;
-		} else if (found && may_be_displaced(ref.flow)) {
-			evict(table, ref);
-			return true;
-		}
-	}
-	return false;
-}
-
-bool flow_table_shed(struct flow_table *table)
-{
-	return flow_table_count(table) > flow_table_limit(table) &&
-	       displace_learned_flow(table, FAMILY_COUNT);
 }
 
 int flow_table_amend(struct flow_table *table, const struct flow_key *key, uint32_t old,
@@ -392,33 +239,22 @@ static int update(struct flow_table *table, const struct flow_key *key, struct f
 		error = flow_table_decide(table, flow, words[0], words[1]);
 	while (made > 0)
 		decision_release(&table->decisions, words[--made]);
-	if (!error) {
-		table->learned += (settings->origin == CUCKOOFLOW_LEARNED) -
-		                  (flow->origin == CUCKOOFLOW_LEARNED);
+	if (!error)
 		flow->origin = settings->origin;
-	}
 	return error;
 }
 
 static int add(struct flow_table *table, const struct flow_key *key,
                const struct flow_settings *settings, struct flow_ref *ref)
 {
-	struct new_flow fresh;
 	uint32_t word;
-	int error = flow_table_amend(table, key, DECISION_ABSENT, settings, &word);
+	int error = flow_table_count(table) >= flow_table_limit(table)
+	                    ? -ENOSPC
+	                    : flow_table_amend(table, key, DECISION_ABSENT, settings, &word);
 
 	if (error)
 		return error;
-	if (flow_table_is_full(table))
-		displace_learned_flow(table, FAMILY_COUNT);
-	new_flow_of(&fresh, table, key, settings->origin, word);
-	error = flow_table_is_full(table) ? -ENOSPC : insert_one(table, &fresh, ref);
-	/* With no memory to grow in, the table is full too. The entry is free after a grace period.
-	 */
-	if (error == -ENOMEM && displace_learned_flow(table, key->family)) {
-		flow_table_synchronize(table);
-		error = insert_one(table, &fresh, ref);
-	}
+	error = insert(table, key, settings->origin, word, ref);
 	decision_release(&table->decisions, word);
 	return error;
 }
@@ -436,25 +272,14 @@ int flow_table_set(struct flow_table *table, const struct flow_key *key,
 	return error;
 }
 
-void flow_table_remove(struct flow_table *table, const struct flow_ref refs[], unsigned count,
-                       enum cuckooflow_reason reason)
+void flow_table_remove(struct flow_table *table, struct flow_ref ref, enum cuckooflow_reason reason)
 {
-	uint32_t numbers[CUCKOO_BURST_MAX];
-
-	if (count == 0)
-		return;
-	if (table->retired_count + count > RETIRED_FLOWS_MAX)
+	if (table->retired_count == RETIRED_FLOWS_MAX)
 		flow_table_synchronize(table);
-	for (unsigned i = 0; i < count; i++) {
-		numbers[i] = refs[i].number;
-		tally(table, refs[i].flow, -1);
-		if (table->config.stateful)
-			age_list_remove(&table->unestablished, refs[i].flow->family,
-			                refs[i].number);
-		table->retired[table->retired_count].ref = refs[i];
-		table->retired[table->retired_count++].reason = reason;
-	}
-	table->config.kind->remove(table->stores[refs->flow->family], numbers, count);
+	tally(table, ref.flow, -1);
+	table->retired[table->retired_count].ref = ref;
+	table->retired[table->retired_count++].reason = reason;
+	table->config.kind->remove(table->stores[ref.flow->family], &ref.number, 1);
 }
 
 void flow_table_synchronize(struct flow_table *table)
@@ -520,7 +345,7 @@ struct cuckoo_table_stats flow_table_stats(const struct flow_table *table)
 	                                   .capacity = table->config.capacity,
 	                                   .memory_bytes = decisions_bytes(&table->decisions) +
 	                                                   counters_bytes(&table->counters) +
-	                                                   age_list_bytes(&table->unestablished) +
+	                                                   deadlines_bytes(table->entries) +
 	                                                   address_marks_bytes(&table->outranking)};
 
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The flows of both families, with their decisions and counts.
+ * The configured flows of both families, with their decisions and counts.
  *
  * Contract: workers look flows up in `stores` while they are online in `grace`, and a hit may be
  * absent in their generation. All else is the control thread's, for which a flow_ref stays valid
@@ -10,14 +10,12 @@
 #define FLOW_FLOW_TABLE_H
 
 #include "flow/address_marks.h"
-#include "flow/age_list.h"
 #include "flow/counters.h"
 #include "flow/decisions.h"
 #include "flow/grace.h"
 #include "flow/store.h"
 
 #define RETIRED_FLOWS_MAX 2048U
-#define GIVE_WAY_STEPS 4096U /* few enough to be no pause */
 
 struct flow_table_config {
 	const struct store_kind *kind;
@@ -26,9 +24,9 @@ struct flow_table_config {
 	size_t expected[FAMILY_COUNT]; /* the part of the capacity whose family is known */
 	enum cuckooflow_prefilter prefilter;
 	bool bidirectional; /* one entry for both directions, under the canonical key */
-	bool stateful; /* flows that are not established give way, oldest first */
 	struct key_options key_options;
 	const struct decap *decap;
+	bool is_ready; /* for its first flows, though learned ones should use up the memory */
 	unsigned readers;
 	int node;
 	/* Gets a removed flow once its counts are final. May be NULL. */
@@ -42,8 +40,9 @@ struct flow_table {
 	void *stores[FAMILY_COUNT];
 	struct rte_rcu_qsbr *grace;
 
-	/* Entries that may be a configured tunnel's. Written by the control thread, relaxed. */
-	_Atomic size_t configured_tunnels;
+	/* Written by the control thread, relaxed. */
+	_Atomic size_t entries;
+	_Atomic size_t tunnels; /* of those, the ones that may be a tunnel's */
 
 	/* Workers use parts of these, as their headers say. */
 	_Alignas(64) struct decisions decisions;
@@ -53,14 +52,8 @@ struct flow_table {
 	uint32_t generation; /* the one in force: see decisions.h */
 	bool is_staging; /* the other generation is the next, and not the last */
 	bool pins_commands;
-	size_t entries;
 	size_t absent[2]; /* entries whose flow is not there in even, and in odd generations */
-	size_t learned;
-	uint64_t evicted;
-	struct age_list
-		unestablished; /* if stateful; those established since leave it when oldest */
 	struct address_marks outranking; /* see outranking.h */
-	uint64_t displacing; /* a cursor */
 	uint64_t reclaimed[FAMILY_COUNT];
 	unsigned retired_count;
 	struct {
@@ -71,26 +64,20 @@ struct flow_table {
 
 /* What to give a flow. */
 struct flow_settings {
-	/* Neither may be NULL for a flow with a learned decision, nor the action for a new one. */
-	const struct cuckooflow_action *action; /* NULL keeps it */
+	const struct cuckooflow_action *action; /* NULL keeps it, unless the flow is new */
 	const char *label; /* NULL keeps it, and "" removes it */
 	enum cuckooflow_origin origin;
 };
 
-/* A flow to be inserted. */
-struct new_flow {
-	struct flow_key key; /* as it is stored */
-	struct two_way_flow entry; /* of which a one-way table takes only `flow` */
-};
+/* Entries are numbered below this: the old flows and the new of a changeover, and retired ones. */
+static inline size_t flow_table_numbers(size_t max_flows)
+{
+	return 2 * (max_flows + RETIRED_FLOWS_MAX);
+}
 
 /* The table starts as zero. Returns false when out of memory. Free it either way. */
 bool flow_table_init(struct flow_table *table, const struct flow_table_config *config);
 void flow_table_free(struct flow_table *table);
-
-static inline bool flow_table_has_prefilter(const struct flow_table *table, enum ip_family family)
-{
-	return table->config.kind->has_prefilter(table->stores[family]);
-}
 
 /* In the generation in force, or `ahead` by 1 in the other. It may be DECISION_ABSENT. */
 static inline uint32_t flow_table_decision(const struct flow_table *table, const struct flow *flow,
@@ -106,30 +93,7 @@ struct flow_ref flow_table_find(const struct flow_table *table, const struct flo
 void flow_table_prefetch(const struct flow_table *table, const struct flow_key *const keys[],
                          unsigned count);
 
-/* A flow with no packets. If `reversed`, it is shown the other way round from its stored key. */
-static inline void new_flow_init(struct new_flow *fresh, const struct flow_key *stored,
-                                 bool reversed, enum cuckooflow_origin origin, uint32_t decision)
-{
-	fresh->key = *stored;
-	fresh->entry =
-		(struct two_way_flow){{.first = FLOW_NEVER,
-	                               .family = stored->family,
-	                               .origin = origin,
-	                               .reversed = reversed,
-	                               .decision = decision,
-	                               .connection = reversed ? CUCKOOFLOW_OPENED_IN_REVERSE : 0}};
-}
-
-/*
- * Inserts up to CUCKOO_BURST_MAX flows of one family, which then hold their decisions. A result is
- * 0, -EEXIST with the flow that is there, -ENOSPC past the limit, or -ENOMEM.
- */
-void flow_table_insert(struct flow_table *table, struct new_flow *const fresh[], unsigned count,
-                       struct flow_ref refs[], int results[]);
-/*
- * Adds a flow, or updates it and keeps its counts. At the limit, or out of memory, it displaces a
- * learned flow, and fails with -ENOSPC or -ENOMEM if there is none.
- */
+/* Adds a flow, or updates it and keeps its counts. Fails with -ENOSPC or -ENOMEM. */
 int flow_table_set(struct flow_table *table, const struct flow_key *key,
                    const struct flow_settings *settings, struct flow_ref *ref);
 
@@ -141,20 +105,15 @@ int flow_table_amend(struct flow_table *table, const struct flow_key *key, uint3
  * For changeovers, which need the old flows and the new side by side:
  * - stage() adds a flow that is there only in the next generation, whatever the limit;
  * - decide() gives a flow its decision in force and that of the other generation. It can fail, with
- *   -ENOMEM, only if they differ;
- * - shed() removes a learned flow if the table is past its limit, and says whether it did.
+ *   -ENOMEM, only if they differ.
  */
 int flow_table_stage(struct flow_table *table, const struct flow_key *key, uint32_t decision,
                      struct flow_ref *ref);
 int flow_table_decide(struct flow_table *table, struct flow *flow, uint32_t in_force,
                       uint32_t other);
-bool flow_table_shed(struct flow_table *table);
 
-/* Removes the oldest learned flow that is not established, if `steps` suffice to find one. */
-bool flow_table_give_way(struct flow_table *table, size_t steps);
-
-/* Unlinks up to CUCKOO_BURST_MAX flows of one family. They end once no worker can hold them. */
-void flow_table_remove(struct flow_table *table, const struct flow_ref refs[], unsigned count,
+/* Unlinks a flow. It ends once no worker can hold it. */
+void flow_table_remove(struct flow_table *table, struct flow_ref ref,
                        enum cuckooflow_reason reason);
 
 /* Waits until every worker sees all changes so far, and ends the flows that were removed. */
@@ -184,11 +143,6 @@ static inline size_t flow_table_count(const struct flow_table *table)
 static inline size_t flow_table_limit(const struct flow_table *table)
 {
 	return table->config.kind->grows ? table->config.max_flows : table->config.capacity;
-}
-
-static inline bool flow_table_is_full(const struct flow_table *table)
-{
-	return flow_table_count(table) >= flow_table_limit(table);
 }
 
 /* Summed over both families. */

@@ -10,11 +10,10 @@
 #include "flow/decisions.h"
 #include "flow/flow.h"
 
-/* For a decision that is no transition: whether it is a configured flow's that may send packets. */
+/* For a decision that is no transition: whether it may send packets. */
 static inline bool decision_outranks_bans(uint32_t decision)
 {
-	return !(decision & DECISION_LEARNED) && decision != DECISION_ABSENT &&
-	       decision % DECISION_KINDS != DECISION_DROP;
+	return decision != DECISION_ABSENT && decision % DECISION_KINDS != DECISION_DROP;
 }
 
 /*

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A count word holds 28 bits of packets above 36 bits of bytes. When either is half full, the
+ * When a configured flow's count word is high, the
  * thread that added to it takes a fixed amount out and queues that for the control thread, which
  * keeps wide counts for the few flows that need them.
  *
@@ -12,13 +12,8 @@
 #define FLOW_SPILL_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
 
-#define COUNT_PACKET ((uint64_t)1 << 36)
-#define COUNT_HIGH_BYTES (COUNT_PACKET / 2)
-#define COUNT_HIGH_PACKETS ((uint64_t)1 << 63)
-#define COUNT_HIGH (COUNT_HIGH_PACKETS | COUNT_HIGH_BYTES)
+#include "flow/count_word.h"
 
 /* What a spill leaves in a word, at least. Each is more than any cutoff. */
 #define COUNT_KEPT_PACKETS ((uint64_t)7 << 24)
@@ -42,16 +37,6 @@ struct spill_queue {
 		atomic_bool ready; /* set by the poster, after `spill` */
 	} slots[SPILL_QUEUE_SIZE];
 };
-
-static inline uint64_t count_packets(uint64_t word)
-{
-	return word / COUNT_PACKET;
-}
-
-static inline uint64_t count_bytes(uint64_t word)
-{
-	return word % COUNT_PACKET;
-}
 
 /* If the queue is full, it does nothing, and the flow's next packet tries again. */
 void spill(struct spill_queue *queue, _Atomic uint64_t *word, void *flow, bool reverse);

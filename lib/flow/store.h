@@ -4,7 +4,7 @@
  * the engine cannot tell them apart.
  *
  * Contract: that of <cuckoo/table.h> with `concurrent` set, whose calls these mirror. Only the
- * lookup and `has_prefilter` are for readers. Each value has its key directly before it.
+ * lookup is for readers. Each value has its key directly before it.
  */
 #ifndef FLOW_STORE_H
 #define FLOW_STORE_H
@@ -19,6 +19,7 @@ struct store_config {
 	size_t max_flows; /* a kind that grows can take twice as many, for a changeover */
 	enum cuckooflow_prefilter prefilter;
 	int node;
+	bool is_ready; /* it has the memory for its first flows from the start */
 };
 
 union store_lookup {
@@ -40,7 +41,6 @@ struct store_kind {
 	                     uint64_t wanted, void *values[], bool filtered);
 	void (*lookup_advance)(union store_lookup *lookup);
 	uint64_t (*lookup_finish)(union store_lookup *lookup, uint64_t *rejected);
-	bool (*has_prefilter)(const void *store);
 
 	void (*insert)(void *store, const void *const keys[], const void *const values[],
 	               size_t count, void *stored[], uint32_t numbers[], int results[]);

@@ -30,8 +30,10 @@ static int create(const struct store_config *wanted, void **store)
 	/* Workers read it, so it shares its cache line with nothing. */
 	*store = aligned_alloc(64, 64);
 	_Static_assert(sizeof(struct growing_table) <= 64, "it fits that line");
-	return *store ? growing_table_init(*store, config, wanted->max_flows, wanted->prefilter)
-	              : -ENOMEM;
+	if (!*store ||
+	    growing_table_init(*store, config, wanted->max_flows, wanted->prefilter) != 0)
+		return -ENOMEM;
+	return cuckoo_table_reserve(table_of(*store), wanted->is_ready);
 }
 
 static void lookup_start(const void *store, union store_lookup *lookup, const void *keys,
@@ -48,11 +50,6 @@ static void lookup_advance(union store_lookup *lookup)
 static uint64_t lookup_finish(union store_lookup *lookup, uint64_t *rejected)
 {
 	return cuckoo_table_lookup_finish(&lookup->cuckoo, rejected);
-}
-
-static bool has_prefilter(const void *store)
-{
-	return cuckoo_table_has_prefilter(table_of(store));
 }
 
 static void insert(void *store, const void *const keys[], const void *const values[], size_t count,
@@ -109,7 +106,6 @@ const struct store_kind store_cuckoo = {
 	.lookup_start = lookup_start,
 	.lookup_advance = lookup_advance,
 	.lookup_finish = lookup_finish,
-	.has_prefilter = has_prefilter,
 	.insert = insert,
 	.find = find,
 	.remove = remove_entries,

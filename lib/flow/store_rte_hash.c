@@ -151,11 +151,6 @@ static int create(const struct store_config *config, void **out)
 	return 0;
 }
 
-static bool has_prefilter(const void *opaque)
-{
-	return ((const struct hash_store *)opaque)->filter != NULL;
-}
-
 /* Returns how many keys there are. */
 static unsigned point_at(const void *keys, size_t key_size, uint64_t wanted, const void *pointers[])
 {
@@ -380,7 +375,6 @@ const struct store_kind store_rte_hash = {
 	.lookup_start = lookup_start,
 	.lookup_advance = lookup_advance,
 	.lookup_finish = lookup_finish,
-	.has_prefilter = has_prefilter,
 	.insert = insert,
 	.find = find,
 	.remove = remove_entries,

@@ -6,8 +6,11 @@
  * - One thread at a time is the control thread. It makes every call that takes the engine, and all
  *   callbacks but `clock` run inside those calls. A callback must not call the engine.
  * - Each worker belongs to one thread at a time. On a live engine, workers classify beside each
- *   other and beside the control thread, and never lock, wait or allocate. A worker that is not
- *   inside cuckooflow_classify() holds nothing up.
+ *   other and beside the control thread, and never lock or allocate.
+ * - A worker owns the flows that it has learned. It ages them, and answers the control thread about
+ *   them, inside cuckooflow_classify(), so it should call that with an empty burst when it has no
+ *   packets. One that stays away holds nothing up, as the control thread then stands in for it.
+ * Only on coming back from such an absence may it have to wait, for one bounded slice of that work.
  * - On an offline engine, cuckooflow_classify() does the control thread's work too, so no other
  *   call may overlap it. In return the result is exact, and the same in every run.
  * - What the engine returns by pointer is valid until the next call that takes the engine.
@@ -132,8 +135,10 @@ struct cuckooflow_connection {
 	uint64_t packets; /* what counts toward a cutoff; these two stop rising past any */
 	uint64_t bytes;
 	uint8_t state;
-	uint8_t first_tcp_flags; /* these two are of the packet that a learned flow came from */
+	uint8_t first_tcp_flags; /* these four are of the packet that a learned flow came from */
 	uint8_t first_port;
+	bool first_was_fragment;
+	uint16_t first_length;
 };
 
 struct cuckooflow_flow {
@@ -184,6 +189,23 @@ enum cuckooflow_zone {
 	CUCKOOFLOW_ZONE_VNI, /* of the innermost VXLAN or GENEVE header that is opened */
 };
 
+/* Cards spread packets as the engine expects if their Toeplitz key repeats these 16 bits. */
+#define CUCKOOFLOW_RSS_KEY 0x6d5aU
+#define CUCKOOFLOW_RSS_TABLE_MAX 4096U
+
+/*
+ * Which worker owns a learned flow. Results are right whatever this says, but where it describes
+ * the cards, no packet has to be handed over.
+ */
+struct cuckooflow_rss {
+	/* The worker for each value of the hash's low bits. NULL deals 128 values out in turn. */
+	const uint8_t *workers;
+	unsigned size; /* a power of two, up to CUCKOOFLOW_RSS_TABLE_MAX */
+	bool tcp; /* for these protocols, the hash takes the ports as well as the addresses */
+	bool udp;
+	bool sctp;
+};
+
 struct cuckooflow_config {
 	size_t size;
 
@@ -213,8 +235,8 @@ struct cuckooflow_config {
 	/* `flow->record` is the record, and always has packets. */
 	void (*on_record)(void *context, const struct cuckooflow_flow *flow,
 	                  enum cuckooflow_reason reason);
-	/* A flow that had packets has left the table. */
-	void (*on_end)(void *context, const struct cuckooflow_flow *flow);
+	/* A flow that had packets has left. Returns the least bytes of those that it wants next. */
+	uint64_t (*on_end)(void *context, const struct cuckooflow_flow *flow);
 	void *context;
 
 	/* What a flow is. cuckooflow-files(5) and the manual's page on flows have the details. */
@@ -228,12 +250,13 @@ struct cuckooflow_config {
 
 	/*
 	 * Implies `learn` and `bidirectional`. A dropped packet is not learned, no packet is sent
-	 * before its flow has an entry (see cuckooflow_release()), an ICMP error takes the action
+	 * unless its flow has an entry, an ICMP error takes the action
 	 * of the flow that it quotes, and in a full table flows that are not established give way.
 	 */
 	bool stateful;
 
 	bool talkers; /* count them, for cuckooflow_talkers() */
+	struct cuckooflow_rss rss;
 };
 
 /*
@@ -256,12 +279,13 @@ CUCKOOFLOW_API int cuckooflow_restore(struct cuckooflow *engine, const struct cu
 CUCKOOFLOW_API int cuckooflow_start(struct cuckooflow *engine, char **message);
 
 /*
- * Does a bounded share of the learning, ageing and growth, and returns whether more is waiting. On
- * a live engine, call it again at once if so, and otherwise within a millisecond or so.
+ * Takes records from the workers, and does a bounded share of the ageing and growth, and returns
+ * whether more is waiting. On a live engine, call it again at once if so, and otherwise within a
+ * millisecond or so.
  */
 CUCKOOFLOW_API bool cuckooflow_control(struct cuckooflow *engine);
 
-/* Once the workers have stopped: takes in their last misses, and gives each flow a record. */
+/* Once the workers have stopped: gives each flow a record. */
 CUCKOOFLOW_API void cuckooflow_finish(struct cuckooflow *engine);
 /* No worker may be classifying. NULL is allowed. */
 CUCKOOFLOW_API void cuckooflow_destroy(struct cuckooflow *engine);
@@ -308,9 +332,15 @@ struct cuckooflow_detail {
 	uint32_t decider; /* for cuckooflow_decider() */
 	uint32_t reloads; /* the number holds only while the statistic of this name is the same */
 	uint8_t cause;
-	uint8_t verdict; /* for a packet that is held, the one that it is to get */
+	uint8_t verdict;
 	uint8_t tcp_flags;
 	bool is_hit;
+};
+
+/* Where a packet goes whose verdict is CUCKOOFLOW_HAND_OVER. */
+struct cuckooflow_handover {
+	uint8_t worker;
+	bool is_settled; /* for the burst in which that worker gets it */
 };
 
 struct cuckooflow_burst {
@@ -337,15 +367,23 @@ struct cuckooflow_burst {
 
 	uint32_t interface; /* what the `in_port` of rules matches if there is no port */
 	struct cuckooflow_detail *details; /* one for each frame, to be filled in; or NULL */
+
+	/*
+	 * One for each frame, to be filled in. A live engine with several workers needs them: with
+	 * NULL, a packet of another worker's flow counts as one that could not be learned.
+	 */
+	struct cuckooflow_handover *handovers;
+	bool is_settled; /* false, but for frames that were handed over with it set */
 };
 
 /* A verdict is the port to forward to, from 0 to 31, or one of these. */
 #define CUCKOOFLOW_PASS 32U
 #define CUCKOOFLOW_DROP 33U
-#define CUCKOOFLOW_HOLD 34U /* only from a live, stateful engine */
-
-/* The most packets of one port that a worker holds. */
-#define CUCKOOFLOW_HOLD_MAX 4096U
+/*
+ * The packet's flow is another worker's. Give it to that one, with its link and port, and in order
+ * with the others that go there. Until then it counts only in `handed_over`.
+ */
+#define CUCKOOFLOW_HAND_OVER 34U
 
 /* Workers are numbered from 0, and live as long as their engine. NULL past the last. */
 CUCKOOFLOW_API struct cuckooflow_worker *cuckooflow_worker(struct cuckooflow *engine,
@@ -357,14 +395,6 @@ CUCKOOFLOW_API struct cuckooflow_worker *cuckooflow_worker(struct cuckooflow *en
 CUCKOOFLOW_API unsigned cuckooflow_classify(struct cuckooflow_worker *worker,
                                             const struct cuckooflow_burst *burst,
                                             uint8_t verdicts[CUCKOOFLOW_BURST_MAX]);
-
-/*
- * The caller keeps the packets whose verdict is CUCKOOFLOW_HOLD in a queue, one for each worker.
- * This gives the verdicts of up to `count` of the oldest, and returns for how many. Call it after
- * each burst, and now and then while any are held. They count in the statistics only from here on.
- */
-CUCKOOFLOW_API unsigned cuckooflow_release(struct cuckooflow_worker *worker, uint8_t verdicts[],
-                                           unsigned count);
 
 /* Single flows. When a change returns, every worker sees it. */
 
@@ -718,6 +748,9 @@ struct cuckooflow_stats {
 	uint64_t evicted; /* learned flows that gave way to others in a full table */
 	uint64_t bans;
 	uint64_t reloads;
+	uint64_t records_lost; /* of flows that gave way faster than the control thread took them */
+
+	uint64_t handed_over; /* by worker */
 };
 
 /* With the packets of one worker, or of all if `worker` is NULL. */

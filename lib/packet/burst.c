@@ -264,7 +264,7 @@ static uint64_t find_tunnels(struct parsed_batch *parsed, const struct decap *de
 	return tunnels;
 }
 
-static void forget(struct parsed_batch *parsed, uint64_t places)
+void burst_forget(struct parsed_batch *parsed, uint64_t places)
 {
 	CUCKOO_FOR_EACH_BIT(i, places)
 		parsed->total_bytes -= parsed->bytes[i];
@@ -272,6 +272,8 @@ static void forget(struct parsed_batch *parsed, uint64_t places)
 	parsed->of_family[FAMILY_IPV6] &= ~places;
 	parsed->reversed &= ~places;
 	parsed->opened &= ~places;
+	parsed->shut &= ~places;
+	parsed->unmatched_fragments &= ~places;
 }
 
 static void add_zones(struct parsed_batch *parsed, const struct cuckooflow_frame frames[],
@@ -319,7 +321,7 @@ static uint64_t parse_common(struct pass *pass, uint64_t all)
 			pass->openable |=
 				(uint64_t)(depth_max_at(pass, i) == (parsed->opened >> i & 1)) << i;
 		parsed->shut = pass->openable;
-		forget(parsed, tunnels & ~parsed->shut);
+		burst_forget(parsed, tunnels & ~parsed->shut);
 		left |= tunnels & ~parsed->shut;
 	}
 	if (UNLIKELY(parser->key_options.zone))
@@ -355,6 +357,7 @@ static void parse_other(struct pass *pass, unsigned place)
 	}
 	pass->openable |= packet.is_openable ? bit : 0;
 	parsed->fragments |= packet.is_fragment ? bit : 0;
+	parsed->datagram_folds[place] = packet.datagram_fold;
 	parsed->flagless |= packet.lacks_tcp_flags ? bit : 0;
 	parsed->icmp |= proto_is_icmp(packet.key.proto) ? bit : 0;
 	parsed->opened |= packet.is_inner ? bit : 0;

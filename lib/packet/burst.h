@@ -25,6 +25,7 @@ struct parsed_batch {
 	struct ipv6_key ipv6[BATCH_MAX];
 	uint32_t bytes[BATCH_MAX];
 	uint8_t tcp_flags[BATCH_MAX];
+	uint16_t datagram_folds[BATCH_MAX]; /* of the fragments: see struct packet */
 
 	uint64_t of_family[FAMILY_COUNT];
 	uint64_t non_ip;
@@ -52,6 +53,9 @@ typedef uint64_t tunnel_guard(void *context, uint64_t tunnels);
 void burst_parse_guarded(struct parsed_batch *parsed, struct packet_parser *parser,
                          const struct cuckooflow_burst *burst, unsigned first, tunnel_guard *guard,
                          void *context);
+
+/* Takes IP packets out of the batch. */
+void burst_forget(struct parsed_batch *parsed, uint64_t places);
 
 /* One frame of the burst by the general parser, in one piece if it needs that. */
 void burst_parse_frame(struct packet *packet, const struct packet_parser *parser,

@@ -14,6 +14,7 @@ engine_parts += static_library(
     'parse.c',
     'prefix.c',
     'prefix_text.c',
+    'rss.c',
     'tags.c',
     'tunnels.c',
     dependencies: packet_deps,

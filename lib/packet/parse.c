@@ -5,6 +5,7 @@
 #include <netinet/ip_icmp.h>
 
 #include "packet/link.h"
+#include "packet/rss.h"
 #include "packet/tags.h"
 #include "packet/tunnels.h"
 
@@ -272,8 +273,10 @@ void packet_parse(struct packet *packet, const struct cuckooflow_frame *frame,
 	packet->tcp_flags = inner->tcp_flags;
 	packet->lacks_tcp_flags = !inner->has_tcp_flags;
 	packet->is_inner = packet->depth > 0;
-	for (const struct layer *layer = layers; layer <= inner; layer++)
-		packet->is_fragment |= layer->fragment != FRAGMENT_NONE;
+	for (const struct layer *layer = layers; layer <= inner && !packet->is_fragment; layer++) {
+		packet->is_fragment = layer->fragment != FRAGMENT_NONE;
+		packet->datagram_fold = rss_fold_addresses(&layer->key, layer->key.family);
+	}
 	if (packet->is_fragment && parser->fragments)
 		follow_fragments(packet, parser, layers);
 }

@@ -44,6 +44,7 @@ struct packet {
 	uint8_t port; /* that it came in on; the parser leaves this to its caller */
 
 	bool is_fragment; /* itself, or a tunnel's packet that it is in */
+	uint16_t datagram_fold; /* of the outermost that is: see rss_fold_addresses() */
 	bool is_inner; /* the key is of a packet in a tunnel, maybe by its first fragment */
 	bool is_openable; /* it is a tunnel that only `depth_max` has left shut */
 	uint8_t depth; /* the tunnels that were opened */

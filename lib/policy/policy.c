@@ -35,24 +35,17 @@ void policy_match(const struct policy *policy, enum ip_family family, struct pol
 		answers[i] = MIN(answers[i], POLICY_FIRST_RULE + rules[i]);
 }
 
-void policy_batch_set(struct policy_batch *batch, unsigned place, const struct packet *packet)
-{
-	batch->addresses[END_SRC][place] = flow_key_src(&packet->key);
-	batch->addresses[END_DST][place] = flow_key_dst(&packet->key);
-	query_set(&batch->queries.queries[place], &packet->key, packet->key.family,
-	          (struct packet_facts){packet->bytes, packet->port, packet->tcp_flags,
-	                                packet->lacks_tcp_flags, packet->is_fragment,
-	                                packet->unmatched_fragment});
-}
-
-uint32_t policy_match_packet(const struct policy *policy, const struct packet *packet)
+uint32_t policy_match_key(const struct policy *policy, const struct flow_key *key,
+                          struct packet_facts facts)
 {
 	struct policy_batch batch;
 	uint32_t answer;
 
 	batch.queries.count = 1;
-	policy_batch_set(&batch, 0, packet);
-	policy_match(policy, packet->key.family, &batch, &answer);
+	batch.addresses[END_SRC][0] = flow_key_src(key);
+	batch.addresses[END_DST][0] = flow_key_dst(key);
+	query_set(batch.queries.queries, key, key->family, facts);
+	policy_match(policy, key->family, &batch, &answer);
 	return answer;
 }
 

@@ -49,11 +49,10 @@ struct policy_batch {
 	const void *addresses[ENDS][CUCKOO_BURST_MAX];
 };
 
-/* The packet must outlast the match. */
-void policy_batch_set(struct policy_batch *batch, unsigned place, const struct packet *packet);
 void policy_match(const struct policy *policy, enum ip_family family, struct policy_batch *batch,
                   uint32_t answers[]);
-uint32_t policy_match_packet(const struct policy *policy, const struct packet *packet);
+uint32_t policy_match_key(const struct policy *policy, const struct flow_key *key,
+                          struct packet_facts facts);
 
 /* The action is CUCKOOFLOW_ACTION_NONE for the flows and the removed rules. */
 const struct rule *policy_rule(const struct policy *policy, uint32_t answer);

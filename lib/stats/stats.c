@@ -29,6 +29,10 @@ const struct statistic statistics[STAT_COUNT] = {
                                "Packets of a tunnel that was blocked, or had no IP header inside."},
 	[STAT_RATE_LIMITED] = {"rate_limited", STAT_COUNTER,
                                "Dropped packets that exceeded a limit."},
+	[STAT_HANDED_OVER] = {"handed_over", STAT_COUNTER,
+                              "Times that a packet went on to another worker."},
+	[STAT_HANDOVER_LOST] = {"handover_lost", STAT_COUNTER,
+                                "Packets that found no room on their way to another worker."},
 	[STAT_RX_MISSED] = {"rx_missed", STAT_COUNTER,
                             "Packets that found no room in a receive queue."},
 	[STAT_RX_ERRORS] = {"rx_errors", STAT_COUNTER, "Bad frames that the ports received."},
@@ -43,7 +47,7 @@ const struct statistic statistics[STAT_COUNT] = {
 	[STAT_LEARN_REFUSED] = {"learn_refused", STAT_COUNTER, "Packets whose flow got no entry."},
 	[STAT_RECORDS] = {"records", STAT_COUNTER, "Flow records made."},
 	[STAT_RECORDS_LOST] = {"records_lost", STAT_COUNTER,
-                               "Flow records that an output did not take."},
+                               "Flow records that found no room, or that an output did not take."},
 	[STAT_EVICTED] = {"evicted", STAT_COUNTER, "Learned flows that gave way in a full table."},
 };
 

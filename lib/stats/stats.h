@@ -25,6 +25,8 @@ enum stat_id {
 	STAT_TUNNELS_OPENED,
 	STAT_TUNNELS_SHUT,
 	STAT_RATE_LIMITED,
+	STAT_HANDED_OVER,
+	STAT_HANDOVER_LOST,
 	WORKER_STATS,
 
 	/* Kept by the ports and the control thread. */

@@ -51,7 +51,8 @@ int filled_table_delete(struct filled_table *filled, uint64_t first, unsigned co
 		filled->packets -=
 			counters_flow_bytes(&filled->table->counters, refs[i].flow) / PACKET_BYTES;
 	}
-	flow_table_remove(filled->table, refs, count, CUCKOOFLOW_REASON_DELETED);
+	for (size_t i = 0; i < count; i++)
+		flow_table_remove(filled->table, refs[i], CUCKOOFLOW_REASON_DELETED);
 	return 0;
 }
 

@@ -61,15 +61,14 @@ static void begin_batch(struct lookup_worker *self, struct batch *batch, unsigne
 
 static void complete_batch(struct lookup_worker *self, struct batch *batch)
 {
-	classify_look_up(&batch->work);
-	classify_hits(&batch->work, self->now);
-	account_batch(&batch->work);
+	batch->work.now = self->now;
+	classify_complete(&batch->work);
 	self->hits += (uint64_t)__builtin_popcountll(batch->answer.hits);
 	self->wrong_bursts += batch->work.dropped != batch->answer.odd_hits ||
 	                      batch->work.hits != batch->answer.hits;
 }
 
-/* In the order of classify_live(). */
+/* In the order of classify_burst(). */
 void lookup_worker_run(void *context, size_t packets)
 {
 	struct lookup_worker *self = context;
@@ -90,7 +89,7 @@ void lookup_worker_run(void *context, size_t packets)
 				begin_batch(self, &batches[i], size);
 			for (unsigned behind = 1; behind <= steps; behind++) {
 				if (i >= behind && i - behind < count)
-					classify_advance(&batches[i - behind].work);
+					classify_advance(&batches[i - behind].work, behind);
 			}
 			if (i > steps)
 				complete_batch(self, &batches[i - steps - 1]);

@@ -65,7 +65,7 @@ struct cuckooflow *live_engine_start(struct cuckooflow_config config, const stru
 static void *classify_until_stopped(void *context)
 {
 	struct live_worker *self = context;
-	struct cuckooflow_worker *worker = cuckooflow_worker(self->engine, 0);
+	struct cuckooflow_worker *worker = cuckooflow_worker(self->engine, self->number);
 	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
 	struct traffic_burst traffic;
 	uint64_t state = 0;
@@ -76,7 +76,7 @@ static void *classify_until_stopped(void *context)
 		size_t bin;
 
 		if (self->flows == 0)
-			traffic_burst_renew(&traffic, &state);
+			traffic_burst_renew(&traffic, &state, self->number);
 		for (unsigned i = 0; self->flows > 0 && i < CUCKOOFLOW_BURST_MAX; i++)
 			traffic_frame(traffic.bytes[i], random_below(&state, self->flows),
 			              FRAME_IPV4);
@@ -89,12 +89,14 @@ static void *classify_until_stopped(void *context)
 	return NULL;
 }
 
-bool live_worker_start(struct live_worker *worker, struct cuckooflow *engine, uint32_t flows)
+bool live_worker_start(struct live_worker *worker, struct cuckooflow *engine, unsigned number,
+                       uint32_t flows)
 {
 	int error;
 
 	memset(worker, 0, sizeof(*worker));
 	worker->engine = engine;
+	worker->number = number;
 	worker->flows = flows;
 	error = pthread_create(&worker->thread, NULL, classify_until_stopped, worker);
 	if (error)

@@ -14,6 +14,7 @@
 struct live_worker {
 	/* Constant while it runs. */
 	struct cuckooflow *engine;
+	unsigned number;
 	uint32_t flows;
 	pthread_t thread;
 
@@ -34,7 +35,8 @@ struct cuckooflow_policy *live_policy_read(const struct scratch *scratch, const 
  * It sends random packets of the flows numbered below `flows`, or if that is 0, packets that each
  * begin a new flow. Says why if it fails.
  */
-bool live_worker_start(struct live_worker *worker, struct cuckooflow *engine, uint32_t flows);
+bool live_worker_start(struct live_worker *worker, struct cuckooflow *engine, unsigned number,
+                       uint32_t flows);
 void live_worker_stop(struct live_worker *worker);
 
 /* The microseconds within which `share` of the bursts ended. */

@@ -12,6 +12,7 @@ struct pipeline {
 	struct results *results;
 	bool quick;
 	char cuckooflow[PATH_MAX];
+	const char *other_build; /* of that, to compare with in place of the usual peers; or NULL */
 	struct scratch scratch;
 };
 
@@ -24,7 +25,6 @@ bool pipeline_bans(const struct pipeline *pipeline); /* and also an engine in th
 bool pipeline_parse(const struct pipeline *pipeline);
 bool pipeline_latency(const struct pipeline *pipeline);
 bool pipeline_growth(const struct pipeline *pipeline);
-/* It starts an EAL, so only those that need one come after it. */
 bool pipeline_learn(const struct pipeline *pipeline);
 bool pipeline_rules(const struct pipeline *pipeline);
 

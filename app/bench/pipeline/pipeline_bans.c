@@ -57,7 +57,7 @@ static bool ban_beside_flows(const struct pipeline *pipeline)
 	bool good = true;
 	double rates[ROUNDS];
 
-	if (!engine || !live_worker_start(&worker, engine, FLOWS)) {
+	if (!engine || !live_worker_start(&worker, engine, 0, FLOWS)) {
 		cuckooflow_destroy(engine);
 		return false;
 	}

@@ -34,6 +34,7 @@ enum runner {
 	TESTPMD,
 	RTE_HASH,
 	LEARNING,
+	STATEFUL,
 	TAGGED,
 	TUNNELLED,
 	TALKERS,
@@ -52,6 +53,7 @@ static const struct {
 } comparisons[] = {{"burst=32", PLAIN, TESTPMD, "testpmd"},
                    {"burst=32", PLAIN, RTE_HASH, "rte_hash"},
                    {"learn two-way", LEARNING, PLAIN, "plain"},
+                   {"stateful", STATEFUL, PLAIN, "plain"},
                    {"vlan", TAGGED, PLAIN, "plain"},
                    {"decap vxlan", TUNNELLED, PLAIN, "plain"},
                    {"talkers", TALKERS, PLAIN, "plain"},
@@ -199,8 +201,11 @@ static bool compare(const struct forward_trial *trial, const struct forwarder fo
 		const struct forwarder *pair[PAIR] = {&forwarders[comparisons[i].ours],
 		                                      &forwarders[comparisons[i].theirs]};
 		struct result result = {.unit = "Mpps", .more_is_better = true};
+		struct forwarder other = *pair[OURS];
 		double samples[PAIR][ROUNDS];
 
+		other.program = trial->pipeline->other_build;
+		pair[PEER] = other.program ? &other : pair[PEER];
 		for (unsigned round = 0; round < rounds; round++) {
 			if (!run_together(trial, pair, samples, round))
 				return false;
@@ -209,7 +214,7 @@ static bool compare(const struct forward_trial *trial, const struct forwarder fo
 		         comparisons[i].name, trial->on_hugepages ? "" : " no-huge");
 		result.ours = summarize(samples[OURS], rounds);
 		if (pair[PEER]->program) {
-			result.peer = comparisons[i].peer;
+			result.peer = other.program ? "other" : comparisons[i].peer;
 			result.theirs = summarize(samples[PEER], rounds);
 		}
 		results_print(trial->pipeline->results, &result);
@@ -243,6 +248,8 @@ bool pipeline_forward(const struct pipeline *pipeline)
 		[RTE_HASH] = {ours, "plain.pcap", "--table rte_hash --flows " FLOWS_FILE,
 	                      read_cuckooflow},
 		[LEARNING] = {ours, "plain.pcap", "--learn --bidirectional", read_cuckooflow},
+		[STATEFUL] = {ours, "plain.pcap", "--stateful --default-action pass",
+	                      read_cuckooflow},
 		[TAGGED] = {ours, "tagged.pcap", "--flows " FLOWS_FILE, read_cuckooflow},
 		[TUNNELLED] = {ours, "vxlan.pcap", "--decap vxlan --flows " FLOWS_FILE,
 	                       read_cuckooflow},

@@ -56,7 +56,7 @@ static uint64_t learn(struct growth_trial *trial, size_t flows)
 	traffic_burst_init(&traffic);
 	while (sent < flows) {
 		for (unsigned i = 0; i < BURSTS_A_TURN; i++) {
-			traffic_burst_renew(&traffic, &sent);
+			traffic_burst_renew(&traffic, &sent, 0);
 			cuckooflow_classify(cuckooflow_worker(trial->engine, 0), &traffic.burst,
 			                    verdicts);
 		}

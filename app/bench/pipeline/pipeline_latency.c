@@ -63,7 +63,7 @@ static bool time_during(struct latency_trial *trial, const struct change *change
 {
 	bool made;
 
-	if (!live_worker_start(&trial->worker, trial->engine, STAYING))
+	if (!live_worker_start(&trial->worker, trial->engine, 0, STAYING))
 		return false;
 	made = change->make(trial);
 	live_worker_stop(&trial->worker);

@@ -16,7 +16,7 @@
 #define RECORDS "records.csv"
 #define NFDUMP_FILES "nfdump"
 #define PACKETS_COLUMN 5U
-#define ROUNDS 3U
+#define ROUNDS 5U
 
 static bool totals_are_right(const char *program, uint64_t flows, uint64_t packets,
                              uint32_t all_flows)
@@ -54,12 +54,12 @@ static bool check_records(const struct scratch *scratch, uint32_t all_flows)
 	       totals_are_right("cuckooflow", flows, packets, all_flows);
 }
 
-static bool run_cuckooflow(const struct pipeline *pipeline, const char *options, uint32_t flows,
-                           double *seconds)
+static bool run_cuckooflow(const struct pipeline *pipeline, const char *program,
+                           const char *options, uint32_t flows, double *seconds)
 {
 	double start = clock_seconds();
 	struct child child;
-	bool done = child_start(&child, pipeline->scratch.path, pipeline->cuckooflow,
+	bool done = child_start(&child, pipeline->scratch.path, program,
 	                        "replay " CAPTURE " --learn --records " RECORDS "%s", options) &&
 	            child_finish(&child);
 
@@ -103,59 +103,45 @@ static bool run_nfpcapd(const struct scratch *scratch, const char *nfpcapd, cons
 	return done;
 }
 
-static bool replay_lasting_flows(const struct pipeline *pipeline)
+/* With as many flows as packets, one expires as each begins, from the second second on. */
+static bool replay(const struct pipeline *pipeline, uint32_t flows)
 {
-	struct result result = {.unit = "s"};
+	const char *options = flows == PACKETS ? " --idle-timeout 1" : "";
+	struct result result = {.unit = "s", .peer = pipeline->other_build ? "other" : NULL};
 	unsigned rounds = pipeline->quick ? 1 : ROUNDS;
-	double ours[ROUNDS];
-	double theirs[ROUNDS];
+	double times[PAIR][ROUNDS];
 	char nfpcapd[PATH_MAX];
 	char nfdump[PATH_MAX];
+	bool done = traffic_write_capture(&pipeline->scratch, CAPTURE, flows, PACKETS, FRAME_IPV4);
 
-	if (find_on_path("nfpcapd", nfpcapd) && find_on_path("nfdump", nfdump))
-		result.peer = "nfpcapd";
-	else if (!is_tiny)
-		report("nfpcapd or nfdump is not on PATH; install nfdump to compare with it");
-	if (!traffic_write_capture(&pipeline->scratch, CAPTURE, FLOWS, PACKETS, FRAME_IPV4))
-		return false;
-	for (unsigned round = 0; round < rounds; round++) {
-		if (!run_cuckooflow(pipeline, "", FLOWS, &ours[round]) ||
-		    (result.peer &&
-		     !run_nfpcapd(&pipeline->scratch, nfpcapd, nfdump, &theirs[round])))
-			return false;
+	if (!result.peer && flows == FLOWS) {
+		if (find_on_path("nfpcapd", nfpcapd) && find_on_path("nfdump", nfdump))
+			result.peer = "nfpcapd";
+		else if (!is_tiny)
+			report("nfpcapd or nfdump is not on PATH; install nfdump to compare with "
+			       "it");
 	}
-	snprintf(result.name, sizeof(result.name), "replay packets=%u flows=%u", PACKETS, FLOWS);
-	result.ours = summarize(ours, rounds);
+	for (unsigned round = 0; done && round < rounds; round++) {
+		done = run_cuckooflow(pipeline, pipeline->cuckooflow, options, flows,
+		                      &times[OURS][round]);
+		if (done && result.peer)
+			done = pipeline->other_build
+			               ? run_cuckooflow(pipeline, pipeline->other_build, options,
+			                                flows, &times[PEER][round])
+			               : run_nfpcapd(&pipeline->scratch, nfpcapd, nfdump,
+			                             &times[PEER][round]);
+	}
+	if (!done)
+		return false;
+	snprintf(result.name, sizeof(result.name), "replay packets=%u flows=%u", PACKETS, flows);
+	result.ours = summarize(times[OURS], rounds);
 	if (result.peer)
-		result.theirs = summarize(theirs, rounds);
-	results_print(pipeline->results, &result);
-	return true;
-}
-
-/* Each packet is a flow, and from the second second on, one expires as each begins. */
-static bool replay_expiring_flows(const struct pipeline *pipeline)
-{
-	struct result result = {.unit = "s", .peer = "rte_hash"};
-	unsigned rounds = pipeline->quick ? 1 : ROUNDS;
-	double ours[ROUNDS];
-	double theirs[ROUNDS];
-
-	if (!traffic_write_capture(&pipeline->scratch, CAPTURE, PACKETS, PACKETS, FRAME_IPV4))
-		return false;
-	for (unsigned round = 0; round < rounds; round++) {
-		if (!run_cuckooflow(pipeline, " --idle-timeout 1", PACKETS, &ours[round]) ||
-		    !run_cuckooflow(pipeline, " --idle-timeout 1 --table rte_hash --capacity 1.04M",
-		                    PACKETS, &theirs[round]))
-			return false;
-	}
-	snprintf(result.name, sizeof(result.name), "replay expiring flows=%u", PACKETS);
-	result.ours = summarize(ours, rounds);
-	result.theirs = summarize(theirs, rounds);
+		result.theirs = summarize(times[PEER], rounds);
 	results_print(pipeline->results, &result);
 	return true;
 }
 
 bool pipeline_replay(const struct pipeline *pipeline)
 {
-	return replay_lasting_flows(pipeline) && replay_expiring_flows(pipeline);
+	return replay(pipeline, FLOWS) && replay(pipeline, PACKETS);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The whole program beside the programs that it would replace, and what a packet meets in it. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "child.h"
@@ -29,7 +30,9 @@ bool suite_pipeline_choose(const char *name)
 
 bool suite_pipeline(struct results *results, bool quick)
 {
-	struct pipeline pipeline = {.results = results, .quick = quick};
+	struct pipeline pipeline = {.results = results,
+	                            .quick = quick,
+	                            .other_build = getenv("CUCKOOFLOW_OTHER_BUILD")};
 	bool done = true;
 
 	if (!find_cuckooflow(pipeline.cuckooflow)) {

@@ -131,11 +131,18 @@ void traffic_burst_init(struct traffic_burst *self)
 	}
 }
 
-void traffic_burst_renew(struct traffic_burst *self, uint64_t *next)
+void traffic_burst_renew(struct traffic_burst *self, uint64_t *next, unsigned worker)
 {
-	for (unsigned i = 0; i < CUCKOOFLOW_BURST_MAX; i++, ++*next)
+	/* RSS goes by the XOR of the 16-bit words, in which the number cancels out. */
+	const uint32_t mark = worker == 0 ? 1 : 2;
+
+	for (unsigned i = 0; i < CUCKOOFLOW_BURST_MAX; i++, ++*next) {
+		const uint32_t number = (uint32_t)*next;
+
 		memcpy(&self->bytes[i][RTE_ETHER_HDR_LEN + offsetof(struct rte_ipv4_hdr, src_addr)],
-		       next, sizeof(*next));
+		       (uint32_t[]){number, (number << 16 | number >> 16) ^ mark},
+		       2 * sizeof(number));
+	}
 }
 
 static uint32_t *shuffle_flows(uint32_t flows, uint32_t packets)

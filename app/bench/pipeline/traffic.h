@@ -29,8 +29,11 @@ struct traffic_burst {
 };
 
 void traffic_burst_init(struct traffic_burst *self);
-/* Makes them packets of new flows, quickly: only the addresses change, and not the checksums. */
-void traffic_burst_renew(struct traffic_burst *self, uint64_t *next);
+/*
+ * Makes them packets of new flows, quickly: only the addresses change, and not the checksums. All
+ * belong to that worker, of two.
+ */
+void traffic_burst_renew(struct traffic_burst *self, uint64_t *next, unsigned worker);
 
 /* These write IPv4 flows, and say why if they fail. */
 

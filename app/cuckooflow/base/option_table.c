@@ -290,6 +290,7 @@ static const struct option table[] = {
 	 MODE_PORTS, read_count, FIELD(max_pkt_len), 64, UINT16_MAX},
 	{"rss-ip", NULL, "spread packets over queues by address (the default)",
 	 MODE_PORTS, read_flag, FIELD(accepted)},
+	{"rss-tcp", NULL, "and TCP by port as well", MODE_PORTS, read_flag, FIELD(rss_tcp)},
 	{"rss-udp", NULL, "and UDP by port as well", MODE_PORTS, read_flag, FIELD(rss_udp)},
 	{"disable-rss", NULL, "do not spread them", MODE_PORTS, read_flag, FIELD(disable_rss)},
 	{"auto-start", NULL, NULL, MODE_PORTS, read_flag, FIELD(accepted)},

@@ -128,6 +128,7 @@ struct options {
 	uint64_t max_pkt_len;
 	unsigned port_topology;
 	unsigned forward_mode;
+	bool rss_tcp;
 	bool rss_udp;
 	bool disable_rss;
 	bool accepted; /* set by the testpmd options that describe what we do anyway */

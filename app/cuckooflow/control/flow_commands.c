@@ -98,7 +98,9 @@ static json_t *with_origin(json_t *object, struct cuckooflow *engine,
 	 */
 	decider = cuckooflow_explain(
 		engine, &(struct cuckooflow_packet){flow->key, flow->connection.first_port,
-	                                            .tcp_flags = flow->connection.first_tcp_flags});
+	                                            flow->connection.first_length,
+	                                            flow->connection.first_tcp_flags,
+	                                            flow->connection.first_was_fragment});
 	if (decider->number != flow->decider)
 		decider = cuckooflow_decider(engine, flow->decider);
 	return with_decider(object, "learned_from", decider);

@@ -33,6 +33,9 @@ bool record_batch_add(struct record_batch *batch, const struct flow_record *reco
 
 	if (batch->count == RECORDS_A_BATCH || label_size > BATCH_TEXT_BYTES - batch->text_bytes)
 		return false;
+	/* The export thread had these lines last. */
+	for (size_t at = 0; batch->count + 8 < RECORDS_A_BATCH && at < sizeof(*copy); at += 64)
+		__builtin_prefetch((char *)(copy + 8) + at, 1);
 	*copy = *record;
 	copy->label = memcpy(text, record->label, label_size);
 	batch->text_bytes += label_size;

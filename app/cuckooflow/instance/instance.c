@@ -29,6 +29,8 @@ struct stats stats_of_engine(struct cuckooflow *engine, const struct cuckooflow_
 		[STAT_TUNNELS_OPENED] = from->tunnels_opened,
 		[STAT_TUNNELS_SHUT] = from->tunnels_shut,
 		[STAT_RATE_LIMITED] = from->rate_limited,
+		[STAT_HANDED_OVER] = from->handed_over,
+		[STAT_RECORDS_LOST] = from->records_lost,
 		[STAT_EVICTED] = from->evicted,
 		[STAT_FLOWS] = from->flows,
 		[STAT_CAPACITY] = from->capacity,
@@ -45,7 +47,7 @@ struct stats instance_stats(const struct instance *instance)
 
 	stats.values[STAT_EXPIRED] += instance->expired_while_down;
 	stats.values[STAT_RECORDS] = instance->record_count;
-	stats.values[STAT_RECORDS_LOST] = exporter_lost(instance->exporter);
+	stats.values[STAT_RECORDS_LOST] += exporter_lost(instance->exporter);
 	if (instance->input.add_stats)
 		instance->input.add_stats(instance->input.context, &stats);
 	return stats;
@@ -178,14 +180,15 @@ void instance_take_record(void *context, const struct cuckooflow_flow *flow,
 		held_records_add(&instance->held_records, &record);
 }
 
-void instance_note_end(void *context, const struct cuckooflow_flow *flow)
+uint64_t instance_note_end(void *context, const struct cuckooflow_flow *flow)
 {
 	struct instance *instance = context;
 
 	if (instance->is_replaying)
-		return;
+		return UINT64_MAX;
 	instance->ended++;
 	top_flows_offer(instance->largest_ended, flow);
+	return instance->largest_ended->walk.min_bytes;
 }
 
 const char *instance_explain(const struct instance *instance, int error)

@@ -23,6 +23,7 @@ struct instance_input {
 	const char *side; /* in a diff, "old" or "new" */
 	bool has_node;
 	unsigned node; /* the workers' NUMA node */
+	struct cuckooflow_rss rss;
 	/* Adds the counters that the ports and workers keep. May be NULL. */
 	void (*add_stats)(void *context, struct stats *stats);
 	void *context;
@@ -73,7 +74,7 @@ void instance_fill_record(const struct instance *instance, const struct cuckoofl
 /* The engine's `on_record` and `on_end`. The context is the instance. */
 void instance_take_record(void *context, const struct cuckooflow_flow *flow,
                           enum cuckooflow_reason reason);
-void instance_note_end(void *context, const struct cuckooflow_flow *flow);
+uint64_t instance_note_end(void *context, const struct cuckooflow_flow *flow);
 
 /* The cause and remedy, in terms of the options, for the engine's -ENOSPC or -ENOMEM. */
 const char *instance_explain(const struct instance *instance, int error);

@@ -22,6 +22,7 @@ static bool configure(struct instance *instance)
 	config->workers = instance->input.workers;
 	config->has_numa_node = instance->input.has_node;
 	config->numa_node = instance->input.node;
+	config->rss = instance->input.rss;
 	config->on_record = options->records || options->ipfix ? instance_take_record : NULL;
 	config->on_end = instance_note_end;
 	config->context = instance;

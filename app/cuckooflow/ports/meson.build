@@ -2,6 +2,7 @@
 
 core_sources += files(
     'frame_size.c',
+    'handover.c',
     'mbuf_frames.c',
     'mbuf_pool.c',
     'pcap_files.c',

@@ -7,6 +7,8 @@
 #include "port_counters.h"
 #include "port_gate.h"
 
+#define RSS_TABLE_MAX RTE_ETH_RSS_RETA_SIZE_512
+
 enum port_state {
 	PORT_IN_USE,
 	PORT_TO_RESET,
@@ -26,6 +28,7 @@ struct port {
 	uint16_t members; /* of a bond */
 	uint16_t a_member;
 	struct rte_eth_conf conf;
+	uint16_t rss_queues[RSS_TABLE_MAX]; /* of a card, by the low bits of a packet's hash */
 	bool receives_chains;
 	bool is_virtual; /* a --vdev */
 	enum port_state state;
@@ -44,6 +47,7 @@ struct ports {
 	struct port list[CUCKOOFLOW_PORTS_MAX]; /* in the order of pairing */
 	unsigned count;
 	uint32_t mask;
+	uint8_t rss_workers[RSS_TABLE_MAX]; /* those that poll the cards' `rss_queues` */
 	struct rte_mempool *pools[RTE_MAX_NUMA_NODES];
 	uint64_t checked_at;
 	bool has_run; /* and was stopped in good order */
@@ -53,6 +57,12 @@ struct ports {
 static inline bool port_is_card(const struct port *port)
 {
 	return !port->is_virtual || port->members > 0;
+}
+
+/* Virtual ports may accept a hash, but their queues are filled without it. */
+static inline bool port_spreads(const struct port *port)
+{
+	return port_is_card(port) && port->conf.rxmode.mq_mode == RTE_ETH_MQ_RX_RSS;
 }
 
 /* Whether the port reads files that come to an end. */

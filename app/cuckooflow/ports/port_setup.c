@@ -2,6 +2,7 @@
 #include "port_setup.h"
 
 #include "frame_size.h"
+#include "rss.h"
 #include "text/text.h"
 
 static int start(const struct port *port)
@@ -76,7 +77,9 @@ int port_set_up(struct port *port)
 	int error = start_with_best_rss(port);
 
 	port->started = !error;
-	if (port->started)
+	if (port->started) {
+		rss_redirect(port);
 		receive_everything(port);
+	}
 	return error;
 }

@@ -4,6 +4,7 @@
 #include "text/text.h"
 
 #define KEY_USUAL 40U
+#define TABLE_LEAST RTE_ETH_RSS_RETA_SIZE_64
 
 static const struct family {
 	const char *name;
@@ -19,10 +20,15 @@ static const struct family {
 };
 
 /* Addresses alone keep fragments with their flow, but some cards hash TCP only with its ports. */
-static uint64_t hash_types(uint64_t offered, const struct options *options)
+static uint64_t hash_types(const struct rte_eth_dev_info *info, const struct options *options)
 {
+	const uint64_t offered = info->flow_type_rss_offloads;
 	uint64_t wanted = RTE_ETH_RSS_IP | (options->rss_udp ? RTE_ETH_RSS_UDP : 0);
 
+	/* From version 4, which is the first to offer UDP, vmxnet3 hashes TCP's ports unasked. */
+	if (options->rss_tcp ||
+	    (strcmp(info->driver_name, "net_vmxnet3") == 0 && offered & RTE_ETH_RSS_UDP))
+		wanted |= RTE_ETH_RSS_TCP;
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
 		if (!(offered & families[i].addresses))
 			wanted |= families[i].tcp | families[i].udp | families[i].sctp;
@@ -37,7 +43,7 @@ void rss_plan(struct port *port, const struct rte_eth_dev_info *info, const stru
 
 	if (port->rx_queues == 1 || options->disable_rss)
 		return;
-	rss->rss_hf = hash_types(info->flow_type_rss_offloads, options);
+	rss->rss_hf = hash_types(info, options);
 	if (rss->rss_hf == 0) {
 		/* A virtual port's queues are filled by the kernel, a peer or files. */
 		if (port_is_card(port))
@@ -55,9 +61,83 @@ void rss_plan(struct port *port, const struct rte_eth_dev_info *info, const stru
 		       port->id);
 	/* With a key that repeats every 16 bits, swapping source and destination keeps the hash. */
 	for (size_t i = 0; i < sizeof(key); i++)
-		key[i] = i % 2 ? 0x5a : 0x6d;
+		key[i] = (uint8_t)(i % 2 ? CUCKOOFLOW_RSS_KEY : CUCKOOFLOW_RSS_KEY >> 8);
 	rss->rss_key = key;
 	rss->rss_key_len = info->hash_key_size ? info->hash_key_size : KEY_USUAL;
+}
+
+static unsigned table_size(const struct port *port)
+{
+	struct rte_eth_dev_info info;
+
+	return rte_eth_dev_info_get(port->id, &info) == 0 ? info.reta_size : 0;
+}
+
+/* The worker's queues take turns, or if it has none, all do. `streams` are the port's. */
+static uint16_t queue_of(const struct stream streams[], unsigned worker, unsigned turn)
+{
+	uint16_t own[RTE_MAX_QUEUES_PER_PORT];
+	unsigned count = 0;
+
+	for (uint16_t queue = 0; queue < streams->port->rx_queues; queue++) {
+		if (streams[queue].worker == worker)
+			own[count++] = queue;
+	}
+	return count ? own[turn % count] : (uint16_t)(turn % RTE_MAX(streams->port->rx_queues, 1));
+}
+
+struct cuckooflow_rss rss_deal(struct ports *ports, const struct streams *streams)
+{
+	const struct port *end = ports->list + ports->count;
+	const struct stream *first = streams->list;
+	unsigned size = RSS_TABLE_MAX;
+	unsigned owners = 1;
+	uint64_t types = 0;
+
+	/* The plan repeats within the smallest table. vmxnet3 tells its size only once started. */
+	for (const struct port *port = ports->list; port < end; port++) {
+		if (port_spreads(port)) {
+			size = RTE_MIN(size,
+			               rte_align32prevpow2(RTE_MAX(table_size(port), TABLE_LEAST)));
+			types |= port->conf.rx_adv_conf.rss_conf.rss_hf;
+		}
+	}
+	/* A worker that polls nothing gets no flows, as all their packets would be handed over. */
+	for (unsigned i = 0; i < streams->count; i++)
+		owners = RTE_MAX(owners, streams->list[i].worker + 1);
+	for (unsigned i = 0; i < RSS_TABLE_MAX; i++)
+		ports->rss_workers[i] = (uint8_t)(i % size % owners);
+	for (struct port *port = ports->list; port < end; first += port++->rx_queues) {
+		for (unsigned i = 0; port_spreads(port) && i < RSS_TABLE_MAX; i++)
+			port->rss_queues[i] =
+				queue_of(first, ports->rss_workers[i], i % size / owners);
+	}
+	/* With no card to agree with, ports spread the flows of two busy hosts too. */
+	types = types ? types : UINT64_MAX;
+	return (struct cuckooflow_rss){ports->rss_workers, size, types & RTE_ETH_RSS_TCP,
+	                               types & RTE_ETH_RSS_UDP, types & RTE_ETH_RSS_SCTP};
+}
+
+void rss_redirect(const struct port *port)
+{
+	struct rte_eth_rss_reta_entry64 groups[CUCKOOFLOW_RSS_TABLE_MAX / RTE_ETH_RETA_GROUP_SIZE] =
+		{0};
+	unsigned size;
+
+	if (!port_spreads(port))
+		return;
+	size = RTE_MIN(table_size(port), CUCKOOFLOW_RSS_TABLE_MAX);
+	for (unsigned i = 0; i < size; i++) {
+		struct rte_eth_rss_reta_entry64 *group = &groups[i / RTE_ETH_RETA_GROUP_SIZE];
+
+		group->mask |= (uint64_t)1 << i % RTE_ETH_RETA_GROUP_SIZE;
+		group->reta[i % RTE_ETH_RETA_GROUP_SIZE] = port->rss_queues[i % RSS_TABLE_MAX];
+	}
+	if (size == 0 || rte_eth_dev_rss_reta_update(port->id, groups, (uint16_t)size) != 0)
+		report("warning: port %u refuses a redirection table, and keeps its own; if "
+		       "handed_over "
+		       "rises, make --rxq and --nb-cores the same power of two",
+		       port->id);
 }
 
 void rss_describe(FILE *out, const struct port *port)

@@ -3,15 +3,15 @@
  * Which worker polls which receive queue, and how its packets reach each port.
  *
  * Contract: the plan is constant once made. A queue, receive or transmit, is used by one worker
- * only. Where a stream must send on another worker's queue, it hands the packets over through a
- * ring of its own, so no queue needs a lock however few there are.
+ * only. Where an outlet leads to another worker's queue, that worker relays the packets from a
+ * ring of the outlet's own, so no queue needs a lock however few there are.
  */
 #ifndef APP_STREAMS_H
 #define APP_STREAMS_H
 
 #include "port.h"
 
-#define HANDOFF_RING_SIZE 256U
+#define RELAY_RING_SIZE 256U
 
 struct route {
 	uint16_t port;
@@ -19,7 +19,13 @@ struct route {
 	uint16_t segments_max;
 	unsigned owner; /* the worker that sends on that queue */
 	bool lossless; /* its packets come from a file, and would rather wait than be lost */
-	struct rte_ring *handoff; /* NULL if that is the stream's own worker */
+	struct rte_ring *relay; /* NULL if that is the outlet's own worker */
+};
+
+/* How one worker sends the packets of a stream, or those that were handed over to it. */
+struct outlet {
+	unsigned burst_max; /* the most packets to classify and send together */
+	struct route routes[CUCKOOFLOW_PORTS_MAX]; /* by port number */
 };
 
 struct stream {
@@ -28,21 +34,34 @@ struct stream {
 	unsigned worker;
 	enum cuckooflow_link link;
 	bool is_file; /* so it comes to an end */
-	unsigned burst_max; /* the most packets to classify and send together */
-	struct route routes[CUCKOOFLOW_PORTS_MAX]; /* by port number */
+	const struct outlet *outlet;
 };
 
 struct streams {
 	struct port_gate *gate;
 	struct stream *list;
 	unsigned count;
-	unsigned handoffs;
+	struct outlet *outlets; /* one for each stream, and then see streams_handover_outlet() */
+	unsigned outlet_count;
+	unsigned workers;
+	unsigned relays;
 	unsigned files;
 	bool all_files; /* no stream brings packets of the present */
+	bool hands_over; /* workers may own flows, and so get packets from each other */
 };
 
 /* Returns false when out of memory. Free the plan either way. */
-bool streams_plan(struct streams *streams, struct ports *ports, unsigned workers);
+bool streams_plan(struct streams *streams, struct ports *ports, const struct options *options);
 void streams_free(struct streams *streams);
+
+/* For the packets of a stream that were handed over to that worker. */
+static inline const struct outlet *
+streams_handover_outlet(const struct streams *streams, const struct stream *stream, unsigned worker)
+{
+	return &streams->outlets[streams->count + stream->is_file * streams->workers + worker];
+}
+
+/* For one producer and one consumer. NULL when out of memory; free() frees it. */
+struct rte_ring *ring_between_workers(unsigned size, unsigned element_size);
 
 #endif

@@ -9,7 +9,7 @@
 
 static unsigned offer_to_owner(const struct route *route, struct rte_mbuf *mbufs[], unsigned count)
 {
-	return rte_ring_sp_enqueue_burst(route->handoff, (void **)mbufs, count, NULL);
+	return rte_ring_sp_enqueue_burst(route->relay, (void **)mbufs, count, NULL);
 }
 
 static unsigned offer_to_port(const struct route *route, struct rte_mbuf *mbufs[], unsigned count)
@@ -17,15 +17,9 @@ static unsigned offer_to_port(const struct route *route, struct rte_mbuf *mbufs[
 	return rte_eth_tx_burst(route->port, route->queue, mbufs, (uint16_t)count);
 }
 
-static void count_losses(_Atomic uint64_t *counter, unsigned count)
-{
-	atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + count,
-	                      memory_order_relaxed);
-}
-
 static void give_up(struct transmitter *self, struct rte_mbuf *mbufs[], unsigned count)
 {
-	count_losses(&self->failed, count);
+	counter_add(&self->failed, count);
 	rte_pktmbuf_free_bulk(mbufs, count);
 }
 
@@ -69,28 +63,28 @@ static void send_on_own_queue(struct transmitter *self, const struct route *rout
 		send_rest(self, route, mbufs + sent, count - sent);
 }
 
-static void hand_over(struct transmitter *self, const struct route *route, struct rte_mbuf *mbufs[],
-                      unsigned count)
+static void relay(struct transmitter *self, const struct route *route, struct rte_mbuf *mbufs[],
+                  unsigned count)
 {
 	unsigned taken = offer_to_owner(route, mbufs, count);
 
 	/* The other worker may be waiting for this one in just the same way. */
 	while (taken < count && route->lossless) {
-		transmit_handoffs(self);
+		transmit_relays(self);
 		taken += offer_to_owner(route, mbufs + taken, count - taken);
 	}
 	if (taken < count)
 		give_up(self, mbufs + taken, count - taken);
 }
 
-void transmit_handoffs(struct transmitter *self)
+void transmit_relays(struct transmitter *self)
 {
-	struct rte_mbuf *mbufs[HANDOFF_RING_SIZE];
+	struct rte_mbuf *mbufs[RELAY_RING_SIZE];
 
-	for (unsigned i = 0; i < self->handoff_count; i++) {
-		const struct route *route = self->handoffs[i];
-		unsigned count = rte_ring_sc_dequeue_burst(route->handoff, (void **)mbufs,
-		                                           HANDOFF_RING_SIZE, NULL);
+	for (unsigned i = 0; i < self->relay_count; i++) {
+		const struct route *route = self->relays[i];
+		unsigned count = rte_ring_sc_dequeue_burst(route->relay, (void **)mbufs,
+		                                           RELAY_RING_SIZE, NULL);
 
 		if (count > 0)
 			send_on_own_queue(self, route, mbufs, count);
@@ -100,8 +94,8 @@ void transmit_handoffs(struct transmitter *self)
 void transmit(struct transmitter *self, const struct route *route, struct rte_mbuf *mbufs[],
               unsigned count)
 {
-	if (route->handoff)
-		hand_over(self, route, mbufs, count);
+	if (route->relay)
+		relay(self, route, mbufs, count);
 	else
 		send_on_own_queue(self, route, mbufs, count);
 }
@@ -113,27 +107,26 @@ static bool fit_chain(const struct route *route, struct rte_mbuf *mbuf)
 	       (mbuf->nb_segs <= route->segments_max || rte_pktmbuf_linearize(mbuf) == 0);
 }
 
-static void dispose(struct transmitter *self, const struct stream *stream, uint8_t verdict,
+static void dispose(struct transmitter *self, const struct outlet *outlet, uint8_t verdict,
                     struct rte_mbuf *mbufs[], unsigned count)
 {
 	if (verdict == CUCKOOFLOW_DROP)
 		rte_pktmbuf_free_bulk(mbufs, count);
 	else
-		transmit(self, &stream->routes[verdict], mbufs, count);
+		transmit(self, &outlet->routes[verdict], mbufs, count);
 }
 
-void transmit_by_verdict(struct transmitter *self, const struct stream *stream,
+void transmit_by_verdict(struct transmitter *self, const struct outlet *outlet, uint16_t paired,
                          struct rte_mbuf *mbufs[], uint8_t verdicts[], unsigned count)
 {
 	for (unsigned i = 0; i < count; i++) {
 		/* A port gets its packets in the order of arrival, whether passed or forwarded. */
-		verdicts[i] = verdicts[i] == CUCKOOFLOW_PASS ? (uint8_t)stream->port->paired
-		                                             : verdicts[i];
+		verdicts[i] = verdicts[i] == CUCKOOFLOW_PASS ? (uint8_t)paired : verdicts[i];
 		if (unlikely(mbufs[i]->data_len != mbufs[i]->pkt_len) &&
 		    verdicts[i] != CUCKOOFLOW_DROP &&
-		    !fit_chain(&stream->routes[verdicts[i]], mbufs[i])) {
-			count_losses(&self->failed, 1);
-			count_losses(&self->oversize, 1);
+		    !fit_chain(&outlet->routes[verdicts[i]], mbufs[i])) {
+			counter_add(&self->failed, 1);
+			counter_add(&self->oversize, 1);
 			verdicts[i] = CUCKOOFLOW_DROP;
 		}
 	}
@@ -145,7 +138,7 @@ void transmit_by_verdict(struct transmitter *self, const struct stream *stream,
 
 		/* A flood's packets all have one verdict, and need no sorting. */
 		if (memcmp(verdicts, verdicts + 1, count - 1) == 0) {
-			dispose(self, stream, verdict, mbufs, count);
+			dispose(self, outlet, verdict, mbufs, count);
 			return;
 		}
 		for (unsigned i = 0; i < count; i++) {
@@ -156,7 +149,7 @@ void transmit_by_verdict(struct transmitter *self, const struct stream *stream,
 			taken += take;
 			left += !take;
 		}
-		dispose(self, stream, verdict, chosen, taken);
+		dispose(self, outlet, verdict, chosen, taken);
 		count = left;
 	}
 }

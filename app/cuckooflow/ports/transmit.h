@@ -12,8 +12,8 @@
 #include "streams.h"
 
 struct transmitter {
-	const struct route **handoffs; /* other workers' routes to this one's queues */
-	unsigned handoff_count;
+	const struct route **relays; /* other workers' routes to this one's queues */
+	unsigned relay_count;
 	uint32_t bonds; /* ports whose first queue is this worker's, and that have members */
 	uint32_t closed_ports; /* as the gate said at the start of this round */
 	uint32_t stalled_ports; /* not worth waiting for, until they take a packet again */
@@ -23,14 +23,21 @@ struct transmitter {
 	_Atomic uint64_t oversize;
 };
 
+/* For a counter that only one worker writes. */
+static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount)
+{
+	atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
+	                      memory_order_relaxed);
+}
+
 /* Sends all the mbufs by one route. */
 void transmit(struct transmitter *self, const struct route *route, struct rte_mbuf *mbufs[],
               unsigned count);
-/* Sends each mbuf as its verdict says. */
-void transmit_by_verdict(struct transmitter *self, const struct stream *stream,
+/* Sends each mbuf as its verdict says. `paired` is the port for those that pass. */
+void transmit_by_verdict(struct transmitter *self, const struct outlet *outlet, uint16_t paired,
                          struct rte_mbuf *mbufs[], uint8_t verdicts[], unsigned count);
-/* Sends all that other workers have handed over. */
-void transmit_handoffs(struct transmitter *self);
+/* Sends all that other workers have left for this one to relay. */
+void transmit_relays(struct transmitter *self);
 
 /* A bond sends its LACP frames only within a send call, which it needs every 100 ms. */
 static inline void transmit_for_bonds(const struct transmitter *self)

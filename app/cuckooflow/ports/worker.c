@@ -5,6 +5,14 @@
 #include "instance/control_lock.h"
 #include "mbuf_pool.h"
 
+/* What the packets of one burst have in common. */
+struct arrival {
+	const struct stream *stream;
+	const struct outlet *outlet;
+	struct file_progress *progress; /* NULL unless all input is files */
+	bool is_settled;
+};
+
 static uint64_t time_of(const struct worker *worker, const struct rte_mbuf *mbuf)
 {
 	return mbuf ? pcap_mbuf_time(mbuf, worker->timestamp_offset) : CLOCK_NO_NEXT;
@@ -18,11 +26,11 @@ static struct clock_step take_time(const struct worker *worker, struct capture_c
 	                          time_of(worker, mbufs[2]));
 }
 
-static unsigned classify_from_files(struct worker *worker, unsigned place,
+static unsigned classify_from_files(struct worker *worker, const struct arrival *arrival,
                                     struct cuckooflow_burst burst, uint8_t verdicts[])
 {
-	const struct stream *stream = worker->streams[place];
-	struct file_progress *progress = &worker->progress[place];
+	const struct stream *stream = arrival->stream;
+	struct file_progress *progress = arrival->progress;
 	struct rte_mbuf *const *mbufs = worker->frames.mbufs;
 	struct cuckooflow_detail details[CUCKOOFLOW_BURST_MAX];
 	uint64_t clock_times[CUCKOOFLOW_BURST_MAX];
@@ -53,21 +61,24 @@ static unsigned classify_from_files(struct worker *worker, unsigned place,
 }
 
 /* `may_differ` is false only if every packet is whole and passes. */
-static inline void dispose(struct worker *worker, const struct stream *stream,
+static inline void dispose(struct worker *worker, const struct arrival *arrival,
                            struct rte_mbuf *mbufs[], uint8_t verdicts[], unsigned count,
                            bool may_differ)
 {
+	const uint16_t paired = arrival->stream->port->paired;
+
 	if (worker->options->dry_run)
 		memset(verdicts, CUCKOOFLOW_PASS, count);
 	if (worker->options->forward_mode == FORWARD_RXONLY)
 		rte_pktmbuf_free_bulk(mbufs, count);
 	else if (may_differ)
-		transmit_by_verdict(&worker->transmitter, stream, mbufs, verdicts, count);
+		transmit_by_verdict(&worker->transmitter, arrival->outlet, paired, mbufs, verdicts,
+		                    count);
 	else
-		transmit(&worker->transmitter, &stream->routes[stream->port->paired], mbufs, count);
+		transmit(&worker->transmitter, &arrival->outlet->routes[paired], mbufs, count);
 }
 
-/* A held packet is traced only when it is released, since it may yet be dropped. */
+/* A packet that is handed over is traced by the worker that gives it its verdict. */
 static void trace_burst(struct worker *worker, const struct stream *stream,
                         struct rte_mbuf *const mbufs[], const uint8_t verdicts[],
                         const struct cuckooflow_detail details[], unsigned count)
@@ -78,62 +89,21 @@ static void trace_burst(struct worker *worker, const struct stream *stream,
 	for (unsigned i = 0; is_on && i < count; i++) {
 		if (worker->is_offline)
 			origin.time = time_of(worker, mbufs[i]);
-		if (verdicts[i] != CUCKOOFLOW_HOLD)
+		if (verdicts[i] != CUCKOOFLOW_HAND_OVER)
 			tap_copy(worker->tap, mbufs[i], &details[i], origin);
 	}
 	tap_leave(worker->tap);
 }
 
-static void trace_released(struct worker *worker, const uint8_t verdicts[], unsigned count)
-{
-	const uint64_t now = live_clock();
-	const bool is_on = tap_enter(worker->tap);
-
-	for (unsigned i = 0; is_on && i < count; i++) {
-		const struct held_mbuf *packet = held_mbufs_at(&worker->held, i);
-		struct cuckooflow_detail *detail = held_mbufs_detail(&worker->held, i);
-
-		if (!detail)
-			continue;
-		if (verdicts[i] != detail->verdict)
-			detail->cause = CUCKOOFLOW_CAUSE_NO_ENTRY;
-		detail->verdict = verdicts[i];
-		tap_copy(worker->tap, packet->mbuf, detail,
-		         (struct packet_origin){now, packet->stream->port->id,
-		                                packet->stream->link});
-	}
-	tap_leave(worker->tap);
-}
-
-/* Sends on a burst of the held packets whose flows have their entries by now. */
-static void release_held(struct worker *worker)
-{
-	struct held_mbufs *held = &worker->held;
-	const struct stream *stream = held_mbufs_at(held, 0)->stream;
-	struct rte_mbuf *mbufs[CUCKOOFLOW_BURST_MAX];
-	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
-	unsigned count = cuckooflow_release(worker->classifier, verdicts, stream->burst_max);
-
-	if (count > 0 && unlikely(tap_is_on(worker->tap)))
-		trace_released(worker, verdicts, count);
-	for (unsigned first = 0, end = 0; first < count; first = end) {
-		stream = held_mbufs_at(held, first)->stream;
-		for (; end < count && held_mbufs_at(held, end)->stream == stream; end++)
-			mbufs[end] = held_mbufs_at(held, end)->mbuf;
-		dispose(worker, stream, mbufs + first, verdicts + first, end - first, true);
-	}
-	held->oldest += count;
-	held->count -= count;
-	worker->found_packets |= count > 0;
-}
-
 /* For up to CUCKOOFLOW_BURST_MAX packets. Offline, two more of the file, or NULLs, follow them. */
-static void process(struct worker *worker, unsigned place, struct rte_mbuf *mbufs[], unsigned count)
+static void process(struct worker *worker, const struct arrival *arrival, struct rte_mbuf *mbufs[],
+                    unsigned count)
 {
-	const struct stream *stream = worker->streams[place];
+	const struct stream *stream = arrival->stream;
 	bool only_receives = worker->options->forward_mode == FORWARD_RXONLY;
 	const bool is_traced = tap_is_on(worker->tap);
 	struct cuckooflow_detail details[CUCKOOFLOW_BURST_MAX];
+	struct cuckooflow_handover handovers[CUCKOOFLOW_BURST_MAX];
 	const struct cuckooflow_burst burst = {.size = sizeof(burst),
 	                                       .frames = worker->frames.frames,
 	                                       .count = count,
@@ -142,22 +112,25 @@ static void process(struct worker *worker, unsigned place, struct rte_mbuf *mbuf
 	                                       .port = (uint8_t)stream->port->id,
 	                                       .may_be_sliced = only_receives || stream->is_file,
 	                                       .details = is_traced ? details : NULL,
+	                                       .handovers = handovers,
+	                                       .is_settled = arrival->is_settled,
 	                                       .join = mbuf_frames_join,
 	                                       .context = &worker->frames};
 	bool chained = mbuf_frames_set(&worker->frames, mbufs, count);
 	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
-	unsigned diverted = worker->is_offline
-	                            ? classify_from_files(worker, place, burst, verdicts)
+	unsigned diverted = arrival->progress
+	                            ? classify_from_files(worker, arrival, burst, verdicts)
 	                            : cuckooflow_classify(worker->classifier, &burst, verdicts);
 
 	if (unlikely(is_traced))
 		trace_burst(worker, stream, mbufs, verdicts, details, count);
-	if (diverted && worker->held.ring)
-		count = held_mbufs_take(&worker->held, stream, mbufs, verdicts, burst.details,
-		                        count);
-	dispose(worker, stream, mbufs, verdicts, count, diverted || chained);
-	if (unlikely(worker->held.count > 0))
-		release_held(worker);
+	if (diverted && memchr(verdicts, CUCKOOFLOW_HAND_OVER, count))
+		count = handover_send(worker->handover, worker->number, stream, &burst, mbufs,
+		                      verdicts, &worker->handover_lost);
+	if (stream->is_file)
+		handover_release(worker->handover, count);
+	if (count > 0)
+		dispose(worker, arrival, mbufs, verdicts, count, diverted || chained);
 }
 
 /*
@@ -174,13 +147,47 @@ static uint16_t affordable_burst(const struct worker *worker, struct rte_mempool
 	                         options->burst);
 }
 
-static inline void process_all(struct worker *worker, unsigned place, struct rte_mbuf *mbufs[],
-                               unsigned count)
+static inline void process_all(struct worker *worker, struct arrival arrival,
+                               struct rte_mbuf *mbufs[], unsigned count)
 {
-	unsigned most = worker->streams[place]->burst_max;
+	unsigned most = arrival.outlet->burst_max;
 
 	for (unsigned done = 0; done < count; done += most)
-		process(worker, place, mbufs + done, RTE_MIN(count - done, most));
+		process(worker, &arrival, mbufs + done, RTE_MIN(count - done, most));
+}
+
+static void process_handed_over(struct worker *worker, unsigned sender)
+{
+	const struct streams *streams = worker->handover->streams;
+	struct handed_packet packets[HANDOVER_RING_SIZE];
+	struct rte_mbuf *mbufs[HANDOVER_RING_SIZE];
+	unsigned count = handover_take(worker->handover, sender, worker->number, packets);
+
+	for (unsigned first = 0, end = 0; first < count; first = end) {
+		const struct stream *stream = &streams->list[packets[first].stream];
+		const struct arrival arrival = {
+			stream, streams_handover_outlet(streams, stream, worker->number),
+			.is_settled = packets[first].is_settled};
+
+		for (; end < count && packets[end].stream == packets[first].stream &&
+		       packets[end].is_settled == arrival.is_settled;
+		     end++) {
+			mbufs[end] = packets[end].mbuf;
+			rte_mbuf_prefetch_part1(mbufs[end]);
+		}
+		process_all(worker, arrival, mbufs + first, end - first);
+	}
+	worker->found_packets |= count > 0;
+}
+
+/* Classifies all that was handed over to this worker, and sends all that it has to relay. */
+static void serve_other_workers(struct worker *worker)
+{
+	if (handover_has_packets(worker->handover, worker->number)) {
+		for (unsigned i = 0; i < worker->handover->streams->workers; i++)
+			process_handed_over(worker, i);
+	}
+	transmit_relays(&worker->transmitter);
 }
 
 /* How many of the packets can be told from strays with no more than these. */
@@ -213,7 +220,7 @@ static bool poll_offline(struct worker *worker, unsigned place, uint16_t wanted)
 	                  : count;
 	progress->held_count = count - settled;
 	memcpy(progress->held, mbufs + settled, sizeof(progress->held));
-	process_all(worker, place, mbufs, settled);
+	process_all(worker, (struct arrival){stream, stream->outlet, progress}, mbufs, settled);
 	worker->found_packets |= received > 0;
 	return received == wanted;
 }
@@ -229,13 +236,17 @@ static bool poll_stream(struct worker *worker, unsigned place)
 
 	if (worker->is_offline && stream->is_file)
 		return poll_offline(worker, place, wanted);
+	if (stream->is_file)
+		wanted = handover_reserve(worker->handover, wanted);
 	count = rte_eth_rx_burst(stream->port->id, stream->queue, mbufs, wanted);
+	if (stream->is_file)
+		handover_release(worker->handover, wanted - count);
 	/* A full burst means that more is waiting, and a larger one hides more cache misses. */
 	for (uint16_t last = count;
-	     !stream->is_file && last == wanted && count + wanted <= stream->burst_max;
+	     !stream->is_file && last == wanted && count + wanted <= stream->outlet->burst_max;
 	     count += last)
 		last = rte_eth_rx_burst(stream->port->id, stream->queue, mbufs + count, wanted);
-	process_all(worker, place, mbufs, count);
+	process_all(worker, (struct arrival){stream, stream->outlet}, mbufs, count);
 
 	worker->found_packets |= count > 0;
 
@@ -250,11 +261,32 @@ static void end_round(struct worker *worker, uint64_t *since)
 		worker->found_packets ? &worker->busy_cycles : &worker->idle_cycles;
 	uint64_t now = rte_get_tsc_cycles();
 
-	atomic_store_explicit(cycles,
-	                      atomic_load_explicit(cycles, memory_order_relaxed) + now - *since,
-	                      memory_order_relaxed);
+	counter_add(cycles, now - *since);
 	worker->found_packets = false;
 	*since = now;
+}
+
+/* The engine ages a worker's flows, and answers questions about them, only within a burst. */
+static void classify_nothing(struct worker *worker)
+{
+	static const struct cuckooflow_burst empty = {.size = sizeof(empty)};
+	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
+
+	cuckooflow_classify(worker->classifier, &empty, verdicts);
+}
+
+/*
+ * A packet may be handed over twice, and then relayed. So the workers take three steps together,
+ * and each step leaves every packet that is still under way at least one ring further on.
+ */
+static void finish_with_other_workers(struct worker *worker)
+{
+	for (unsigned step = 1; step <= 3; step++) {
+		worker->signals->stop_steps++;
+		while (worker->signals->stop_steps < step * worker->handover->streams->workers)
+			serve_other_workers(worker);
+		serve_other_workers(worker);
+	}
 }
 
 int worker_run(void *argument)
@@ -278,9 +310,9 @@ int worker_run(void *argument)
 				signals->files_left--;
 			}
 		}
-		if (unlikely(worker->held.count > 0))
-			release_held(worker);
-		transmit_handoffs(&worker->transmitter);
+		serve_other_workers(worker);
+		if (!worker->found_packets && !worker->is_offline)
+			classify_nothing(worker);
 		transmit_for_bonds(&worker->transmitter);
 		end_round(worker, &since);
 	}
@@ -289,16 +321,7 @@ int worker_run(void *argument)
 		if (worker->progress[i].held_count > 0)
 			poll_offline(worker, i, 0);
 	}
-
-	while (worker->held.count > 0) {
-		release_held(worker);
-		transmit_handoffs(&worker->transmitter);
-	}
-	/* Stay until nobody can hand over any more, and then send the rest. */
-	signals->receiving--;
-	while (worker->transmitter.handoff_count > 0 && signals->receiving > 0)
-		transmit_handoffs(&worker->transmitter);
-	transmit_handoffs(&worker->transmitter);
+	finish_with_other_workers(worker);
 	signals->running--;
 	return 0;
 }
@@ -307,4 +330,5 @@ void worker_add_stats(const struct worker *worker, struct stats *stats)
 {
 	stats->values[STAT_TX_FAILED] += worker->transmitter.failed;
 	stats->values[STAT_TX_OVERSIZE] += worker->transmitter.oversize;
+	stats->values[STAT_HANDOVER_LOST] += worker->handover_lost;
 }

@@ -12,7 +12,7 @@
 #include <pthread.h>
 
 #include "capture/clock_steps.h"
-#include "held_mbufs.h"
+#include "handover.h"
 #include "mbuf_frames.h"
 #include "report/timeline_feed.h"
 #include "stats/stats.h"
@@ -25,7 +25,7 @@
 struct worker_signals {
 	_Alignas(RTE_CACHE_LINE_SIZE) atomic_bool stop; /* set by the control thread */
 	atomic_uint files_left; /* each worker counts its own down */
-	atomic_uint receiving; /* workers that may still hand packets over */
+	atomic_uint stop_steps; /* each worker counts its own up */
 	atomic_uint running;
 };
 
@@ -46,6 +46,7 @@ struct worker {
 	struct cuckooflow_worker *classifier;
 	struct worker_signals *signals;
 	struct port_gate *gate;
+	struct handover *handover;
 	struct tap *tap;
 	uint16_t burst; /* on live ports */
 	bool is_offline;
@@ -61,13 +62,13 @@ struct worker {
 	 */
 	_Atomic uint64_t busy_cycles;
 	_Atomic uint64_t idle_cycles;
+	_Atomic uint64_t handover_lost; /* the same; packets that found another's ring full */
 
 	/* The worker's own. */
 	bool found_packets; /* in this round */
 	const struct stream **streams; /* those that have not ended */
 	struct file_progress *progress; /* for each of those */
 	unsigned stream_count;
-	struct held_mbufs held;
 	struct transmitter transmitter;
 	struct mbuf_frames frames;
 };

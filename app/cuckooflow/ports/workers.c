@@ -35,8 +35,8 @@ static bool assign_queues(struct worker *worker, const struct streams *streams)
 {
 	worker->streams = calloc(streams->count, sizeof(void *));
 	worker->progress = calloc(streams->count, sizeof(*worker->progress));
-	worker->transmitter.handoffs = calloc(streams->handoffs + 1, sizeof(void *));
-	if (!worker->streams || !worker->progress || !worker->transmitter.handoffs)
+	worker->transmitter.relays = calloc(streams->relays + 1, sizeof(void *));
+	if (!worker->streams || !worker->progress || !worker->transmitter.relays)
 		return false;
 	for (unsigned i = 0; i < streams->count; i++) {
 		const struct stream *stream = &streams->list[i];
@@ -44,27 +44,30 @@ static bool assign_queues(struct worker *worker, const struct streams *streams)
 		if (stream->worker == worker->number)
 			worker->streams[worker->stream_count++] = stream;
 		if (stream->port->members > 0 && stream->queue == 0 &&
-		    stream->routes[stream->port->id].owner == worker->number)
+		    stream->outlet->routes[stream->port->id].owner == worker->number)
 			worker->transmitter.bonds |= 1U << stream->port->id;
+	}
+	for (unsigned i = 0; i < streams->outlet_count; i++) {
 		for (unsigned port = 0; port < CUCKOOFLOW_PORTS_MAX; port++) {
-			const struct route *route = &stream->routes[port];
+			const struct route *route = &streams->outlets[i].routes[port];
 
-			if (route->handoff && route->owner == worker->number)
-				worker->transmitter.handoffs[worker->transmitter.handoff_count++] =
+			if (route->relay && route->owner == worker->number)
+				worker->transmitter.relays[worker->transmitter.relay_count++] =
 					route;
 		}
 	}
 	return true;
 }
 
-static void warn_of_remote_ports(const struct worker *worker)
+static void warn_of_remote_ports(const struct worker *worker, const struct streams *streams)
 {
 	int socket = (int)rte_lcore_to_socket_id(worker->lcore);
 
-	for (unsigned i = 0; i < worker->stream_count; i++) {
-		const struct port *port = worker->streams[i]->port;
+	for (unsigned i = 0; i < streams->count; i++) {
+		const struct port *port = streams->list[i].port;
 
-		if (!port->is_virtual && port->socket != socket) {
+		if (streams->list[i].worker == worker->number && !port->is_virtual &&
+		    port->socket != socket) {
 			report("warning: lcore %u polls port %u from another NUMA node, which is "
 			       "slower; give -l CPUs of node %d",
 			       worker->lcore, port->id, port->socket);
@@ -89,7 +92,8 @@ bool workers_create(struct workers *workers, const struct instance *instance,
 	                            .shares_cpu = rte_lcore_count() == 1};
 	workers->list = aligned_alloc(RTE_CACHE_LINE_SIZE,
 	                              instance->input.workers * sizeof(*workers->list));
-	good = workers->list && tracer_init(&workers->tracer, instance->input.workers);
+	good = workers->list && tracer_init(&workers->tracer, instance->input.workers) &&
+	       handover_init(&workers->handover, streams);
 	for (; good && workers->count < instance->input.workers; workers->count++) {
 		struct worker *worker = &workers->list[workers->count];
 
@@ -103,18 +107,16 @@ bool workers_create(struct workers *workers, const struct instance *instance,
 			.signals = &workers->signals,
 			.clock_warnings = &workers->clock_warnings,
 			.gate = streams->gate,
+			.handover = &workers->handover,
 			.tap = &workers->tracer.taps[workers->count],
 			.burst = live_burst(instance->options),
 			.is_offline = streams->all_files};
 		if (streams->all_files)
 			worker->timestamp_offset =
 				rte_mbuf_dynfield_lookup(RTE_MBUF_DYNFIELD_TIMESTAMP_NAME, NULL);
-		good = assign_queues(worker, streams) &&
-		       (!workers_hold(instance->options, streams) ||
-		        held_mbufs_init(&worker->held,
-		                        (unsigned)__builtin_popcount(instance->input.ports)));
+		good = assign_queues(worker, streams);
 		if (good)
-			warn_of_remote_ports(worker);
+			warn_of_remote_ports(worker, streams);
 	}
 	if (!good)
 		report(OUT_OF_MEMORY);
@@ -132,7 +134,6 @@ static void *run_as_own_thread(void *worker)
 
 bool workers_start(struct workers *workers)
 {
-	workers->signals.receiving = workers->count;
 	workers->signals.running = workers->count;
 	if (workers->shares_cpu) {
 		int error = pthread_create(&workers->own_thread, NULL, run_as_own_thread,
@@ -148,14 +149,10 @@ bool workers_start(struct workers *workers)
 	return true;
 }
 
-void workers_stop(struct workers *workers, struct cuckooflow *engine)
+void workers_stop(struct workers *workers)
 {
 	workers->signals.stop = true;
 	for (unsigned waits = 1; workers->signals.running > 0; waits++) {
-		/* Packets that are held wait for their entries. */
-		while (workers->list->held.ring && cuckooflow_control(engine) &&
-		       workers->signals.running > 0)
-			;
 		usleep(1000);
 		/* A worker that takes this long is waiting for a pipe. */
 		for (unsigned i = 0; waits % 500 == 0 && i < workers->count; i++) {
@@ -173,12 +170,11 @@ void workers_free(struct workers *workers)
 {
 	for (unsigned i = 0; i < workers->count; i++) {
 		free(workers->list[i].streams);
-		free(workers->list[i].held.ring);
-		free(workers->list[i].held.details);
 		free(workers->list[i].progress);
-		free(workers->list[i].transmitter.handoffs);
+		free(workers->list[i].transmitter.relays);
 	}
 	free(workers->list);
+	handover_free(&workers->handover);
 	tracer_free(&workers->tracer);
 }
 

@@ -9,6 +9,7 @@
 
 struct workers {
 	struct worker_signals signals;
+	struct handover handover;
 	struct worker *list;
 	unsigned count;
 	struct tracer tracer;
@@ -28,16 +29,10 @@ bool workers_create(struct workers *workers, const struct instance *instance,
                     const struct streams *streams);
 bool workers_start(struct workers *workers);
 /* Returns once every worker has sent or freed all that it held. */
-void workers_stop(struct workers *workers, struct cuckooflow *engine);
+void workers_stop(struct workers *workers);
 void workers_free(struct workers *workers);
 
 /* Which lcore polls which queue, and what spreads packets over a port's queues. */
 void workers_describe(FILE *out, const struct workers *workers, const struct streams *streams);
-
-/* Whether they keep packets back, until their flows have entries. */
-static inline bool workers_hold(const struct options *options, const struct streams *streams)
-{
-	return options->stateful && !streams->all_files;
-}
 
 #endif

@@ -33,7 +33,9 @@ enum {
 	PART_ZONE = 8,
 	PART_CONNECTION = 16,
 	PART_CUTOFF = 32,
-	PARTS_ALL = 63,
+	PARTS_OF_VERSION_2 = 63,
+	PART_FIRST_PACKET = 64,
+	PARTS_ALL = 127,
 };
 
 _Static_assert(CUCKOOFLOW_FROM_FILE == 0 && CUCKOOFLOW_FROM_COMMAND == 1 && CUCKOOFLOW_LEARNED == 2,
@@ -119,6 +121,7 @@ static unsigned parts_of(const struct saved_flow *saved)
 	       (traffic_is_empty(&flow->total) ? 0 : PART_TOTALS) |
 	       (traffic_is_empty(&flow->record) ? 0 : PART_UNEXPORTED) |
 	       (flow->key.zone ? PART_ZONE : 0) |
+	       (connection->first_length ? PART_FIRST_PACKET : 0) |
 	       (connection->state | connection->first_tcp_flags | connection->first_port
 	                ? PART_CONNECTION
 	                : 0) |
@@ -166,6 +169,9 @@ uint8_t *state_encode_flow(uint8_t *at, const struct saved_flow *saved)
 	if (parts & PART_CUTOFF)
 		at = put_number(put_number(at, flow->connection.packets, 8), flow->connection.bytes,
 		                8);
+	if (parts & PART_FIRST_PACKET)
+		at = put_number(put_number(at, flow->connection.first_length, 2),
+		                flow->connection.first_was_fragment, 1);
 	return at;
 }
 
@@ -337,6 +343,10 @@ static void get_connection(struct state_decoder *decoder, unsigned parts,
 		flow->connection.packets = get_number(decoder, 8);
 		flow->connection.bytes = get_number(decoder, 8);
 	}
+	if (parts & PART_FIRST_PACKET) {
+		flow->connection.first_length = get_number(decoder, 2);
+		flow->connection.first_was_fragment = get_number(decoder, 1);
+	}
 }
 
 static bool get_ban(struct state_decoder *decoder, struct saved_flow *saved)
@@ -386,7 +396,9 @@ bool state_decode_flow(struct state_decoder *decoder, struct saved_flow *saved)
 	flow->key.zone = parts & PART_ZONE ? get_number(decoder, 3) : 0;
 	get_connection(decoder, parts, flow);
 	return !decoder->overrun && flow->origin <= CUCKOOFLOW_LEARNED &&
-	       parts <= (decoder->version > 1 ? PARTS_ALL : PARTS_OF_VERSION_1) &&
+	       parts <= (decoder->version > 2   ? PARTS_ALL
+	                 : decoder->version > 1 ? PARTS_OF_VERSION_2
+	                                        : PARTS_OF_VERSION_1) &&
 	       flow_key_from_public(&(struct flow_key){0}, &flow->key, decoder->key_options) &&
 	       traffic_adds_up(flow, decoder->bidirectional) && fits_signed(&flow->total);
 }

@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 # Only now, so that their asserts are rewritten.
+from support.cards import Machine, build_layer  # noqa: E402
 from support.manual import furnish_as_checkout  # noqa: E402
 from support.programs import Sandbox  # noqa: E402
 
@@ -26,6 +27,18 @@ def sandbox():
 def checkout(sandbox):
     furnish_as_checkout(sandbox)
     return sandbox
+
+
+@pytest.fixture(scope="session")
+def card_layer(tmp_path_factory):
+    return build_layer(tmp_path_factory.mktemp("card"))
+
+
+@pytest.fixture
+def machine(sandbox, card_layer):
+    made = Machine(sandbox, card_layer)
+    yield made
+    made.close()
 
 
 @pytest.fixture(params=["cuckoo", "rte_hash"])

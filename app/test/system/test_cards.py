@@ -4,29 +4,16 @@ import socket
 
 import pytest
 
-from support.cards import IP, PROFILES, TCP, UDP, Machine, build_layer
+from support.cards import IP, PROFILES, SMALL_RINGS, TCP, UDP
 from support.namespace import own_network
 from support.packets import DNS, STRANGER, WEB
 from support.programs import assert_one_message, wait_until
 from support.tables import column, pick
 from support.wires import ip
 
-SMALL_RINGS = "--rxd=64", "--txd=64"
 INNERMOST = 2 << 50  # RTE_ETH_RSS_LEVEL_INNERMOST
 # What each driver adds to the MTU for the longest frame that it takes.
 OVERHEADS = {"i40e": 26, "ice": 26, "iavf": 26, "bnxt": 26, "mlx5": 22}
-
-
-@pytest.fixture(scope="module")
-def layer(tmp_path_factory):
-    return build_layer(tmp_path_factory.mktemp("card"))
-
-
-@pytest.fixture
-def machine(sandbox, layer):
-    made = Machine(sandbox, layer)
-    yield made
-    made.close()
 
 
 def assert_passes(source, destination, frame=STRANGER.frame()):
@@ -52,6 +39,11 @@ def test_each_card_spreads_takes_two_tags_and_receives_at_any_burst(machine, pro
     assert ("port 0 hashes IPv4 addresses, IPv6 addresses with a symmetric key" if by_address
             else "port 0 hashes IPv4 TCP flows, IPv4 UDP flows, ") in result.stdout
     assert "cuckooflow" not in result.stderr
+
+
+def test_rss_tcp_adds_the_ports_of_tcp_alone(machine):
+    machine.start("ixgbe", "--rxq=2", "--rss-tcp", *SMALL_RINGS).stop()
+    assert machine.cards[0].asked()["rss"] == IP | TCP
 
 
 @pytest.mark.parametrize("offered", [INNERMOST, 0])

@@ -87,8 +87,10 @@ def test_the_engine_exports_the_functions_of_its_header(shell, tree, library, sc
     assert set(re.findall(r"^[0-9a-f]+ \w (\S+)$", symbols, re.MULTILINE)) == set(declared)
 
 
-@pytest.mark.parametrize("static", [False, True])
-def test_the_example_program_builds_and_prints_what_replay_records(sandbox, shell, tree, static):
+@pytest.fixture(params=[False, True], ids=["shared", "static"])
+def example(request, shell, tree):
+    """Builds an example program as its comment says, runs it, and returns what it printed."""
+    static = request.param
     [package] = tree.rglob("cuckooflow.pc")
     libraries, examples = package.parents[1], tree / "share/cuckooflow/examples"
     flags = shell(f"PKG_CONFIG_PATH={package.parent}", "pkg-config", "--cflags", "--libs",
@@ -96,11 +98,25 @@ def test_the_example_program_builds_and_prints_what_replay_records(sandbox, shel
     if static:
         flags = flags.replace("-lcuckooflow", "-l:libcuckooflow.a")
     sanitizers = build_option("b_sanitize")
-    shell("cc", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-o", "flows", examples / "flows.c",
-          *flags.split(), "-lpcap", *[f"-fsanitize={sanitizers}"] * (sanitizers != "none"))
-    printed = shell(*[f"LD_LIBRARY_PATH={libraries}"] * (not static), "./flows",
-                    examples / "demo.pcap").stdout
-    sandbox.replay(examples / "demo.pcap", "--learn")
+
+    def run(name, library, *words):
+        shell("cc", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-o", name, examples / f"{name}.c",
+              *flags.split(), library, *[f"-fsanitize={sanitizers}"] * (sanitizers != "none"))
+        return shell(*[f"LD_LIBRARY_PATH={libraries}"] * (not static), f"./{name}", *words).stdout
+    return run
+
+
+def test_the_example_of_two_workers_keeps_each_flow_whole(example):
+    *records, last = example("workers", "-pthread").splitlines()
+    assert [line.partition(": ")[2] for line in records] == [
+        "100 packets one way, 100 the other"] * 8
+    assert last == "800 were handed over"
+
+
+def test_the_example_of_a_capture_prints_what_replay_records(sandbox, example, tree):
+    capture = tree / "share/cuckooflow/examples/demo.pcap"
+    printed = example("flows", "-lpcap", capture)
+    sandbox.replay(capture, "--learn")
     for name in ("packets", "bytes"):
         assert column(parse_rows(printed), name) == column(sandbox.records(), name) != {}
 
@@ -149,7 +165,7 @@ def test_man_pages_have_what_the_tables_of_the_manual_have(shell, name, source):
 
 @pytest.mark.parametrize("line, offered", [
     ("cuckooflow --no", "--no-huge --no-pci"),
-    ("cuckooflow --no-huge -- --rss", "--rss-ip --rss-udp"),
+    ("cuckooflow --no-huge -- --rss", "--rss-ip --rss-tcp --rss-udp"),
     ("cuckooflow -- --port-topology ", "paired chained loop"),
     ("cuckooflow replay --table cuckoo ", "day.pcap flows.csv"),
     ("cuckooflow replay day.pcap --r", "--rules --records --report"),

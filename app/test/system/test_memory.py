@@ -36,7 +36,7 @@ def test_a_flood_that_uses_up_memory_stops_neither_a_block_nor_a_save(sandbox, s
                             "--active-timeout=0", "--state=state", "--forward-mode=rxonly")
         rest = 24 + 1024 * (len(capture) - 24) // 300_000
         holder.write(capture[24:rest])
-        wait_until(lambda: instance.stats()["flows"] == 1024)
+        wait_until(lambda: instance.stats()["learned"] == 1024)
         limit_memory(instance, spare)
         (sandbox / "pipe").write_bytes(capture[rest:])
     wait_until(lambda: instance.stats()["packets"] == 300_000)
@@ -44,8 +44,7 @@ def test_a_flood_that_uses_up_memory_stops_neither_a_block_nor_a_save(sandbox, s
     assert 1024 <= learned < 300_000
     instance.ctl("add", *WEB, "drop")
     instance.ctl("load", sandbox.write("more.csv", flows_text({STRANGER: "drop"})))
-    if spare > 4:  # a family's first flow takes a new block
-        instance.ctl("add", *DNS, "drop")
+    instance.ctl("add", *DNS, "drop")
     assert instance.get(WEB)["action"] == instance.get(STRANGER)["action"] == "drop"
     assert instance.request(command="save")["saved"]["flows"] >= learned
     assert "--max-flows" in instance.stop(status=1).stderr
@@ -54,12 +53,12 @@ def test_a_flood_that_uses_up_memory_stops_neither_a_block_nor_a_save(sandbox, s
 def test_a_live_link_is_warned_of_when_memory_runs_out(sandbox):
     skip_under_asan()
     os.mkfifo(sandbox / "pipe")
-    capture = (sandbox / sandbox.capture(flood(1000))).read_bytes()
+    capture = (sandbox / sandbox.capture(flood(300_000))).read_bytes()
     with open(sandbox / "pipe", "r+b", buffering=0) as pipe:
         pipe.write(capture[:24])
         instance = Instance(sandbox, ["net_pcap0,rx_pcap=pipe", "net_null0,no-rx=1"], "--learn")
-        limit_memory(instance, 8)
-        pipe.write(capture[24:])
+        limit_memory(instance, 32)
+        (sandbox / "pipe").write_bytes(capture[24:])
         instance.wait_for_message("out of memory; free some or raise this process's limit")
     instance.stop()
 

@@ -108,6 +108,14 @@ def test_starting_is_a_reload(sandbox, table):
         STRANGER: ("drop", 1, "learned")}
 
 
+def test_a_restart_judges_by_the_length_of_the_first_packet(sandbox):
+    rules = sandbox.write("r.csv", "proto,src,sport,dst,dport,length,action\n"
+                                   "any,any,any,any,any,100-199,drop\n")
+    options = "--learn", f"--rules={rules}"
+    on_files(sandbox, [WEB.frame(payload=100), WEB.frame(payload=900)], *options).stop()
+    assert listed(on_files(sandbox, [], *options))[WEB]["action"] == "drop"
+
+
 @pytest.mark.parametrize("workers", [1, 2])
 def test_live_records_add_up_across_restarts(sandbox, workers):
     port = endless_port(sandbox, [WEB, DNS], queues=workers)

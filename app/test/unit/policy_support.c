@@ -84,11 +84,19 @@ struct packet packet_of(uint8_t proto, const char *src, uint16_t sport, const ch
 	return packet;
 }
 
+struct packet_facts facts_of(const struct packet *packet)
+{
+	return (struct packet_facts){packet->bytes,       packet->port,
+	                             packet->tcp_flags,   packet->lacks_tcp_flags,
+	                             packet->is_fragment, packet->unmatched_fragment};
+}
+
 unsigned line_for(const struct rules *rules, struct packet packet)
 {
 	const struct policy policy = {*rules};
 
-	return policy_rule(&policy, policy_match_packet(&policy, &packet))->line;
+	return policy_rule(&policy, policy_match_key(&policy, &packet.key, facts_of(&packet)))
+	        ->line;
 }
 
 unsigned random_below(unsigned limit)

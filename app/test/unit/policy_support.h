@@ -31,6 +31,7 @@ struct packet packet_of(uint8_t proto, const char *src, uint16_t sport, const ch
                         uint16_t dport);
 
 /* The line of the rule that decides it, or 0. The rules name no lists. */
+struct packet_facts facts_of(const struct packet *packet);
 unsigned line_for(const struct rules *rules, struct packet packet);
 
 unsigned random_below(unsigned limit);

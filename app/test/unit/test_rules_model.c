@@ -303,7 +303,10 @@ static unsigned compare_batch(size_t count)
 	batch.queries.count = 1 + random_below(CUCKOO_BURST_MAX);
 	for (unsigned i = 0; i < batch.queries.count; i++) {
 		packets[i] = packet_near(&model[random_below(count)], family);
-		policy_batch_set(&batch, i, &packets[i]);
+		batch.addresses[END_SRC][i] = flow_key_src(&packets[i].key);
+		batch.addresses[END_DST][i] = flow_key_dst(&packets[i].key);
+		query_set(&batch.queries.queries[i], &packets[i].key, family,
+		          facts_of(&packets[i]));
 	}
 	policy_match(&policy, family, &batch, answers);
 	for (unsigned i = 0; i < batch.queries.count; i++) {

@@ -9,6 +9,8 @@ from pathlib import Path
 from .instance import Instance
 from .programs import DEADLINE
 
+SMALL_RINGS = "--rxd=64", "--txd=64"
+
 # RTE_ETH_RSS_*
 IPV4, FRAG4, TCP4, UDP4, SCTP4, OTHER4, IPV6, FRAG6, TCP6, UDP6, SCTP6, OTHER6 = (
     1 << bit for bit in range(2, 14))
@@ -18,7 +20,7 @@ SCTP, REST = SCTP4 | SCTP6, FRAG4 | FRAG6 | OTHER4 | OTHER6
 
 def _profile(driver, rss, key_size, max_frame, max_mtu, vector, segments, **more):
     return dict(driver=f"net_{driver}", rss=rss, key_size=key_size, max_frame=max_frame,
-                max_mtu=max_mtu, vector=vector, segments=segments, **more)
+                max_mtu=max_mtu, vector=vector, segments=segments, table=128, **more)
 
 
 # After the drivers of DPDK 22.11. Where the device decides a limit, it is a likely one.
@@ -41,6 +43,7 @@ def build_layer(directory):
     flags = subprocess.check_output(["pkg-config", "--cflags", "libdpdk"], text=True).split()
     subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", *flags, "-o", library,
                     Path(__file__).with_name("fake_card.c"), "-lrte_timer", "-lrte_ethdev",
+                    "-lrte_net", "-lrte_ring",
                     *subprocess.check_output(["pkg-config", "--libs-only-L", "libdpdk"],
                                              text=True).split()], check=True)
     return library
@@ -69,7 +72,7 @@ class Card:
         return json.loads(self._asked.read_text()) if self._asked.exists() else None
 
     def send(self, *frames):
-        """They arrive in one burst."""
+        """Those of one queue arrive in one burst."""
         self._wire.send(b"F" + b"".join(struct.pack("!H", len(frame)) + frame for frame in frames))
 
     def take(self, count=1):
@@ -77,6 +80,10 @@ class Card:
 
     def hang(self, failed_resets=0):
         self._wire.send(b"H" + bytes([failed_resets]))
+
+    def stall(self):
+        """Its worker stands still until the next message."""
+        self._wire.send(b"W")
 
     def unplug(self):
         self._wire.send(b"U")

@@ -17,11 +17,20 @@
 #include <rte_bus.h>
 #include <rte_devargs.h>
 #include <rte_ethdev.h>
+#include <rte_net.h>
+#include <rte_thash.h>
 #include <rte_timer.h>
 
 #define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
 #define PORTS 4
 #define MESSAGE_MAX 65536
+#define QUEUES 4
+#define TABLE_MAX 2048
+
+struct queue {
+	struct card *card;
+	struct rte_ring *ring; /* the worker of queue 0 reads the wire, and fills every ring */
+};
 
 static struct card {
 	int wire;
@@ -36,7 +45,9 @@ static struct card {
 	rte_eth_dev_cb_fn callbacks[RTE_ETH_EVENT_MAX];
 	void *arguments[RTE_ETH_EVENT_MAX];
 	struct rte_timer watchdog;
-	void *queue_data[RTE_MAX_QUEUES_PER_PORT]; /* the card itself, for queue 0 */
+	struct queue queue_list[QUEUES];
+	void *queue_data[RTE_MAX_QUEUES_PER_PORT];
+	uint16_t table[TABLE_MAX];
 
 	/* Shared by the control thread and the worker of queue 0. */
 	atomic_bool running;
@@ -88,40 +99,60 @@ static struct rte_mbuf *into_mbufs(const struct card *card, const uint8_t *frame
 	return head;
 }
 
-/* Each frame follows its length. */
-static uint16_t take_frames(const struct card *card, const uint8_t *at, const uint8_t *end,
-                            struct rte_mbuf **mbufs, uint16_t most)
+/* Without a type that covers the frame, it goes to queue 0. */
+static unsigned choose_queue(const struct card *card, const struct rte_mbuf *mbuf)
 {
-	uint16_t count = 0;
+	static const uint8_t own_key[40] = "a key that the card was made with, alas";
+	const struct rte_eth_rss_conf *rss = &card->conf.rx_adv_conf.rss_conf;
+	struct rte_net_hdr_lens lengths;
+	uint32_t type = rte_net_get_ptype(mbuf, &lengths, RTE_PTYPE_ALL_MASK & 0xfff);
+	bool is_ipv4 = RTE_ETH_IS_IPV4_HDR(type);
+	uint64_t asked = rss->rss_hf >> (is_ipv4 ? 0 : 6); /* IPv6's types follow IPv4's */
+	uint32_t transport = type & RTE_PTYPE_L4_MASK;
+	bool by_ports = (transport == RTE_PTYPE_L4_TCP && asked & RTE_ETH_RSS_NONFRAG_IPV4_TCP) ||
+	                (transport == RTE_PTYPE_L4_UDP && asked & RTE_ETH_RSS_NONFRAG_IPV4_UDP) ||
+	                (transport == RTE_PTYPE_L4_SCTP && asked & RTE_ETH_RSS_NONFRAG_IPV4_SCTP);
+	unsigned count = (is_ipv4 ? 2 : 8) + by_ports;
+	uint32_t words[9];
+	uint32_t key[10];
 
-	for (unsigned size; at < end; at += 2 + size) {
-		size = at[0] << 8 | at[1];
-		RTE_VERIFY(count < most);
-		mbufs[count++] = into_mbufs(card, at + 2, size);
-	}
-	return count;
+	if (!(type & RTE_PTYPE_L3_MASK) || !(by_ports || asked & RTE_ETH_RSS_IPV4))
+		return 0;
+	memcpy(key, setting("CARD_OWN_KEY") ? own_key : rss->rss_key, sizeof(key));
+	memcpy(words, rte_pktmbuf_mtod(mbuf, char *) + lengths.l2_len + (is_ipv4 ? 12 : 8),
+	       count * sizeof(*words));
+	for (unsigned i = 0; i < count; i++)
+		words[i] = rte_be_to_cpu_32(words[i]);
+	return card->table[rte_softrss(words, count, (uint8_t *)key) % setting("CARD_TABLE")];
 }
 
-static uint16_t receive(void *queue, struct rte_mbuf **mbufs, uint16_t most)
+/* Each frame follows its length. */
+static void take_frames(const struct card *card, const uint8_t *at, const uint8_t *end)
 {
-	struct card *card = queue;
-	uint8_t message[MESSAGE_MAX];
-	ssize_t size;
+	for (unsigned size; at < end; at += 2 + size) {
+		struct rte_mbuf *mbuf;
 
-	if (!card)
-		return 0;
-	RTE_VERIFY(card->running);
-	most -= most % card->vector;
-	size = most > 0 && !card->hung ? recv(card->wire, message, sizeof(message), MSG_DONTWAIT)
-	                               : 0;
-	if (size <= 0) {
-		usleep(200); /* spares the CPU, and is time in which a stop would be caught */
-		RTE_VERIFY(card->running);
-		return 0;
+		size = at[0] << 8 | at[1];
+		mbuf = into_mbufs(card, at + 2, size);
+		RTE_VERIFY(rte_ring_enqueue(card->queue_list[choose_queue(card, mbuf)].ring,
+		                            mbuf) == 0);
 	}
+}
+
+static void read_wire(struct card *card)
+{
+	uint8_t message[MESSAGE_MAX];
+	ssize_t size = card->hung ? 0 : recv(card->wire, message, sizeof(message), MSG_DONTWAIT);
+
+	if (size <= 0)
+		return;
 	switch (message[0]) {
 	case 'F':
-		return take_frames(card, message + 1, message + size, mbufs, most);
+		take_frames(card, message + 1, message + size);
+		break;
+	case 'W': /* keep the worker waiting, until the next message */
+		recv(card->wire, message, 1, MSG_PEEK);
+		break;
 	case 'H': /* hang, and fail so many resets */
 		card->failures = message[1];
 		card->hung = true;
@@ -138,13 +169,29 @@ static uint16_t receive(void *queue, struct rte_mbuf **mbufs, uint16_t most)
 	default: /* fail every statistics call, or stop doing so */
 		card->gives_no_stats = message[1];
 	}
-	return 0;
+}
+
+static uint16_t receive(void *data, struct rte_mbuf **mbufs, uint16_t most)
+{
+	const struct queue *queue = data;
+	struct card *card = queue->card;
+	uint16_t count;
+
+	RTE_VERIFY(card->running);
+	if (queue == card->queue_list && rte_ring_empty(queue->ring))
+		read_wire(card);
+	count = rte_ring_dequeue_burst(queue->ring, (void **)mbufs, most - most % card->vector,
+	                               NULL);
+	if (count == 0)
+		usleep(200); /* spares the CPU, and is time in which a stop would be caught */
+	RTE_VERIFY(card->running);
+	return count;
 }
 
 /* Stops at a frame that is too long, as net_tap does. */
 static uint16_t send_frames(void *queue, struct rte_mbuf **mbufs, uint16_t count)
 {
-	const struct card *card = queue;
+	const struct card *card = ((struct queue *)queue)->card;
 	bool takes_chains = card->conf.txmode.offloads & RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
 	uint64_t refused = setting("CARD_REFUSES_OVER");
 	uint8_t joined[MESSAGE_MAX];
@@ -186,6 +233,7 @@ int rte_eth_dev_info_get(uint16_t port, struct rte_eth_dev_info *info)
 	info->if_index = port == 0 ? setting("CARD_INTERFACE") : 0;
 	info->flow_type_rss_offloads = setting("CARD_RSS");
 	info->hash_key_size = setting("CARD_KEY_SIZE");
+	info->reta_size = setting("CARD_TABLE");
 	info->max_rx_pktlen = setting("CARD_MAX_FRAME");
 	info->min_mtu = RTE_ETHER_MIN_MTU;
 	info->max_mtu = setting("CARD_MAX_MTU");
@@ -201,6 +249,9 @@ int rte_eth_dev_info_get(uint16_t port, struct rte_eth_dev_info *info)
 int rte_eth_dev_configure(uint16_t port, uint16_t rx, uint16_t tx, const struct rte_eth_conf *conf)
 {
 	cards[port].conf = *conf;
+	if (strcmp(getenv("CARD_DRIVER"), "net_vmxnet3") == 0 &&
+	    setting("CARD_RSS") & RTE_ETH_RSS_UDP)
+		cards[port].conf.rx_adv_conf.rss_conf.rss_hf |= RTE_ETH_RSS_TCP;
 	cards[port].queues = rx;
 	return REAL(rte_eth_dev_configure)(port, rx, tx, conf);
 }
@@ -211,6 +262,19 @@ int rte_eth_rx_queue_setup(uint16_t port, uint16_t queue, uint16_t descriptors, 
 	cards[port].pool = pool;
 	cards[port].descriptors = descriptors;
 	return REAL(rte_eth_rx_queue_setup)(port, queue, descriptors, socket, conf, pool);
+}
+
+int rte_eth_dev_rss_reta_update(uint16_t port, struct rte_eth_rss_reta_entry64 *groups,
+                                uint16_t size)
+{
+	if (setting("CARD_FIXED_TABLE") || size != setting("CARD_TABLE"))
+		return -ENOTSUP;
+	for (unsigned i = 0; i < size; i++) {
+		if (groups[i / 64].mask >> i % 64 & 1)
+			cards[port].table[i] = groups[i / 64].reta[i % 64];
+		RTE_VERIFY(cards[port].table[i] < cards[port].queues);
+	}
+	return 0;
 }
 
 int rte_eth_dev_set_mtu(uint16_t port, uint16_t mtu)
@@ -240,7 +304,18 @@ static void plug_in(struct card *card, uint16_t port)
 		RTE_VERIFY(connect(card->wire, (struct sockaddr *)&address, sizeof(address)) == 0);
 	}
 	card->vector = setting("CARD_VECTOR");
-	card->queue_data[0] = card;
+	RTE_VERIFY(card->queues <= QUEUES);
+	for (unsigned i = 0; i < card->queues; i++) {
+		struct queue *queue = card->queue_data[i] = &card->queue_list[i];
+		char name[RTE_RING_NAMESIZE];
+
+		snprintf(name, sizeof(name), "card%u.%u", port, i);
+		if (!queue->ring)
+			*queue =
+				(struct queue){card, rte_ring_create(name, 4096, SOCKET_ID_ANY, 0)};
+	}
+	for (unsigned i = 0; i < TABLE_MAX; i++)
+		card->table[i] = i % card->queues;
 	ops->rxq.data = ops->txq.data = card->queue_data;
 	ops->rx_pkt_burst = receive;
 	ops->tx_pkt_burst = send_frames;

@@ -63,6 +63,7 @@ void burst_add(struct test_burst *burst, struct test_packet packet)
 	uint8_t *frame = memset(burst->data[burst->count], 0, FRAME_SIZE);
 	uint8_t *ip = frame + 14;
 	uint8_t *addresses = ip + (is_ipv6 ? 8 : 12);
+	uint8_t *ports = addresses + 2 * address_size;
 
 	put16(ip - 2, is_ipv6 ? 0x86dd : 0x0800);
 	ip[0] = is_ipv6 ? 0x60 : 0x45;
@@ -70,12 +71,43 @@ void burst_add(struct test_burst *burst, struct test_packet packet)
 	ip[is_ipv6 ? 6 : 9] = key.proto;
 	memcpy(addresses, key.src, address_size);
 	memcpy(addresses + address_size, key.dst, address_size);
-	put16(addresses + 2 * address_size, key.sport);
-	put16(addresses + 2 * address_size + 2, key.dport);
-	addresses[2 * address_size + 13] = packet.tcp_flags;
+	if (packet.datagram && is_ipv6) {
+		ip[6] = IPPROTO_FRAGMENT;
+		ports[0] = key.proto;
+		put16(ports + 2, packet.is_later ? 1480 : 1);
+		put16(ports + 6, packet.datagram);
+		ports += 8;
+	} else if (packet.datagram) {
+		put16(ip + 4, packet.datagram);
+		put16(ip + 6, packet.is_later ? 1480 / 8 : 0x2000);
+	}
+	if (!packet.is_later) {
+		put16(ports, key.sport);
+		put16(ports + 2, key.dport);
+		ports[13] = packet.tcp_flags;
+	}
 	burst->frames[burst->count] = (struct cuckooflow_frame){
 		frame, bytes + 14 < FRAME_SIZE ? bytes + 14 : FRAME_SIZE, bytes + 14};
 	burst->times[burst->count++] = packet.time;
+}
+
+void burst_add_error(struct test_burst *burst, struct test_packet quoted)
+{
+	const struct cuckooflow_key about = key_of(quoted.flow, quoted.reverse);
+	const bool is_ipv6 = about.ip_version == 6;
+	const size_t header = is_ipv6 ? 40 : 20;
+	struct cuckooflow_key key = {about.ip_version, is_ipv6 ? IPPROTO_ICMPV6 : IPPROTO_ICMP,
+	                             .sport = is_ipv6 ? 0x0104 : 0x0303, /* port unreachable */
+	                             .src = {198, 51, 100, (uint8_t)(quoted.flow * 7)}};
+	uint8_t *ip = burst->data[burst->count] + 14;
+	uint8_t quote[48];
+
+	burst_add(burst, quoted);
+	memcpy(quote, ip, sizeof(quote));
+	burst->count--;
+	memcpy(key.dst, about.src, sizeof(key.dst));
+	burst_add(burst, (struct test_packet){.time = quoted.time, .key = &key});
+	memcpy(ip + header + 8, quote, header + 8);
 }
 
 unsigned burst_classify(struct test_burst *burst, struct cuckooflow_worker *worker)
@@ -86,9 +118,49 @@ unsigned burst_classify(struct test_burst *burst, struct cuckooflow_worker *work
 	                                       burst->count,
 	                                       .has_port = burst->has_port,
 	                                       .port = burst->port,
-	                                       .details = burst->details};
+	                                       .details = burst->details,
+	                                       .handovers = burst->handovers,
+	                                       .is_settled = burst->is_settled};
 
 	return cuckooflow_classify(worker, &given, burst->verdicts);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): a packet is handed over twice at most */
+unsigned burst_deliver(struct test_burst *burst, struct cuckooflow *engine, unsigned worker)
+{
+	unsigned diverted = burst_classify(burst, cuckooflow_worker(engine, worker));
+
+	for (unsigned first = 0; first < burst->count; first++) {
+		if (burst->verdicts[first] != CUCKOOFLOW_HAND_OVER)
+			continue;
+
+		const struct cuckooflow_handover to = burst->handovers[first];
+		struct cuckooflow_detail details[CUCKOOFLOW_BURST_MAX];
+		struct test_burst next = {.details = burst->details ? details : NULL,
+		                          .is_settled = to.is_settled,
+		                          .has_port = burst->has_port,
+		                          .port = burst->port};
+		unsigned places[CUCKOOFLOW_BURST_MAX];
+
+		assert_false(burst->is_settled);
+		assert_int_not_equal(to.worker, worker);
+		for (unsigned i = first; i < burst->count; i++) {
+			if (burst->verdicts[i] != CUCKOOFLOW_HAND_OVER ||
+			    burst->handovers[i].worker != to.worker)
+				continue;
+			if (burst->handovers[i].is_settled != to.is_settled)
+				break;
+			places[next.count] = i;
+			next.frames[next.count++] = burst->frames[i];
+		}
+		diverted += burst_deliver(&next, engine, to.worker) - next.count;
+		for (unsigned i = 0; i < next.count; i++) {
+			burst->verdicts[places[i]] = next.verdicts[i];
+			if (burst->details)
+				burst->details[places[i]] = details[i];
+		}
+	}
+	return diverted;
 }
 
 unsigned send_one(struct cuckooflow *engine, unsigned flow)
@@ -96,7 +168,7 @@ unsigned send_one(struct cuckooflow *engine, unsigned flow)
 	struct test_burst burst = {0};
 
 	burst_add(&burst, (struct test_packet){flow, .time = test_time});
-	burst_classify(&burst, cuckooflow_worker(engine, 0));
+	burst_deliver(&burst, engine, 0);
 	return burst.verdicts[0];
 }
 

@@ -13,7 +13,7 @@
 
 #define SECOND 1000000ULL
 #define START (1700000000 * SECOND)
-#define FRAME_SIZE 80U
+#define FRAME_SIZE 128U
 
 /* A cmocka group fixture. */
 int start_dpdk(void **state);
@@ -38,6 +38,8 @@ struct test_packet {
 	uint64_t time;
 	uint8_t tcp_flags;
 	const struct cuckooflow_key *key; /* in place of the numbered flow */
+	uint16_t datagram; /* unless it is 0, the ID of the datagram that this is a fragment of */
+	bool is_later; /* than the first fragment */
 };
 
 struct test_burst {
@@ -46,13 +48,19 @@ struct test_burst {
 	uint64_t times[CUCKOOFLOW_BURST_MAX];
 	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
 	struct cuckooflow_detail *details;
+	struct cuckooflow_handover handovers[CUCKOOFLOW_BURST_MAX];
 	unsigned count;
+	bool is_settled;
 	bool has_port;
 	uint8_t port;
 };
 
 void burst_add(struct test_burst *burst, struct test_packet packet);
+/* A router's ICMP error about the packet. */
+void burst_add_error(struct test_burst *burst, struct test_packet quoted);
 unsigned burst_classify(struct test_burst *burst, struct cuckooflow_worker *worker);
+/* The same, but it carries packets that are handed over to their workers, for the last verdict. */
+unsigned burst_deliver(struct test_burst *burst, struct cuckooflow *engine, unsigned worker);
 /* Gives worker 0 one packet at test_time, and returns its verdict. */
 unsigned send_one(struct cuckooflow *engine, unsigned flow);
 

@@ -173,9 +173,7 @@ TEST(a_flow_that_wakes_after_a_silence_gets_its_interim_record_on_time)
 	cuckooflow_destroy(engine);
 }
 
-/* Whichever worker sees them, packets that came before their flow was learned count as its first.
- */
-TEST(a_cutoff_does_not_depend_on_the_number_of_workers)
+TEST(a_live_cutoff_is_exact_for_any_number_of_workers)
 {
 	for (unsigned workers = 1; workers <= 3; workers++) {
 		struct cuckooflow_config config = {.clock = test_clock,
@@ -185,11 +183,13 @@ TEST(a_cutoff_does_not_depend_on_the_number_of_workers)
 		struct cuckooflow *engine = start_engine(&config, NULL);
 		struct test_burst burst = {0};
 
-		burst_add(&burst, (struct test_packet){0});
-		for (unsigned i = 0; i < 30; i++) {
-			burst_classify(&burst, cuckooflow_worker(engine, i % workers));
-			if (i == 3)
-				settle(engine);
+		while (burst.count < 3)
+			burst_add(&burst, (struct test_packet){0});
+		for (unsigned i = 0; i < 30; i += burst.count) {
+			burst_deliver(&burst, engine, i / burst.count % workers);
+			for (unsigned j = 0; j < burst.count; j++)
+				assert_int_equal(burst.verdicts[j],
+				                 i + j < 10 ? CUCKOOFLOW_PASS : CUCKOOFLOW_DROP);
 		}
 		assert_int_equal(cuckooflow_stats(engine, NULL)->passed, 10);
 		cuckooflow_destroy(engine);
@@ -204,7 +204,7 @@ static void send_on_port(struct cuckooflow *engine, bool reverse, uint8_t port)
 	burst_classify(&burst, cuckooflow_worker(engine, 0));
 }
 
-/* Either direction may come first, and the reply may come before the flow is learned. */
+/* Either direction may come first, and the reply may come before the control thread's turn. */
 TEST(each_direction_has_the_port_that_it_came_in_on)
 {
 	for (unsigned variant = 0; variant < 4; variant++) {
@@ -279,7 +279,7 @@ int main(void)
 		cmocka_unit_test(a_refused_flow_leaves_the_table_as_it_was),
 		cmocka_unit_test(counts_go_on_past_the_width_of_an_entry),
 		cmocka_unit_test(a_flow_that_wakes_after_a_silence_gets_its_interim_record_on_time),
-		cmocka_unit_test(a_cutoff_does_not_depend_on_the_number_of_workers),
+		cmocka_unit_test(a_live_cutoff_is_exact_for_any_number_of_workers),
 		cmocka_unit_test(each_direction_has_the_port_that_it_came_in_on),
 		cmocka_unit_test(a_flow_that_moves_has_its_new_port_in_its_next_record),
 		cmocka_unit_test(the_records_of_both_directions_add_up_past_16_megabytes),

@@ -9,6 +9,7 @@
 #include "support.h"
 
 #define FLOWS 300U
+#define WORKERS 3U
 #define STEPS 4000U
 #define IDLE_TIMEOUT (3 * SECOND)
 #define ACTIVE_TIMEOUT (5 * SECOND)
@@ -151,7 +152,6 @@ static void send_burst(void)
 	const bool is_live = model.config.clock != NULL;
 	const unsigned size = 1 + below(below(4) ? 64 : CUCKOOFLOW_BURST_MAX);
 	unsigned verdicts[CUCKOOFLOW_BURST_MAX] = {0};
-	bool is_new[FLOWS] = {0};
 	struct test_burst burst = {0};
 	unsigned diverted;
 
@@ -163,15 +163,11 @@ static void send_burst(void)
 		if (is_live ? burst.count == 0 : below(16) == 0)
 			pass_time(below(8) * SECOND / 10);
 		packet.time = model.now;
-		is_new[packet.flow] |= !model.flows[packet.flow].action;
 		verdicts[burst.count] = count(packet);
-		/* Until a live flow is learned, its packets have the verdict of its first. */
-		if (is_live && is_new[packet.flow])
-			verdicts[burst.count] = rule_for(packet.flow)->verdict;
 		burst_add(&burst, packet);
 	}
 	settle(model.engine);
-	diverted = burst_classify(&burst, cuckooflow_worker(model.engine, below(2)));
+	diverted = burst_deliver(&burst, model.engine, below(WORKERS));
 	settle(model.engine);
 	for (unsigned i = 0; i < size; i++) {
 		assert_int_equal(burst.verdicts[i], verdicts[i]);
@@ -274,7 +270,7 @@ static void run(struct cuckooflow_config config, unsigned seed)
 {
 	struct history all = {0};
 
-	config.workers = 2;
+	config.workers = WORKERS;
 	config.learn = true;
 	config.idle_timeout = IDLE_TIMEOUT;
 	config.active_timeout = ACTIVE_TIMEOUT;

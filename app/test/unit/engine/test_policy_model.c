@@ -274,17 +274,17 @@ static struct packet random_packet(unsigned in_port)
 	return packet;
 }
 
-/* A live engine gets one packet at a time, so that it has learned each flow before the next. */
+/* A live burst has one time, and offline each packet has its own. */
 static void send_packets(struct cuckooflow *engine)
 {
 	static struct cuckooflow_detail details[CUCKOOFLOW_BURST_MAX];
 	static struct cuckooflow_detail wanted[CUCKOOFLOW_BURST_MAX];
+	const uint64_t gap = model.config.clock ? 0 : SECOND / 64;
 	struct test_burst burst = {.details = details, .has_port = true, .port = (uint8_t)below(2)};
 
 	test_time += SECOND / 8;
 	settle(engine);
-	for (unsigned count = model.config.clock ? 1 : 1 + below(100); burst.count < count;
-	     test_time += SECOND / 64) {
+	for (unsigned count = 1 + below(100); burst.count < count; test_time += gap) {
 		struct packet packet = random_packet(burst.port);
 		struct cuckooflow_key key = key_for(&packet);
 
@@ -293,12 +293,9 @@ static void send_packets(struct cuckooflow *engine)
 		                                       .tcp_flags = (uint8_t)packet.flags,
 		                                       .key = &key});
 	}
-	test_time -= SECOND / 64;
-	burst_classify(&burst, cuckooflow_worker(engine, 0));
+	test_time -= gap;
+	burst_deliver(&burst, engine, below(model.config.workers));
 	settle(engine);
-	if (burst.verdicts[0] == CUCKOOFLOW_HOLD)
-		assert_int_equal(
-			cuckooflow_release(cuckooflow_worker(engine, 0), burst.verdicts, 1), 1);
 	for (unsigned i = 0; i < burst.count; i++) {
 		assert_int_equal(burst.verdicts[i], wanted[i].verdict);
 		assert_int_equal(details[i].decider, wanted[i].decider);
@@ -380,9 +377,9 @@ static void run(struct cuckooflow_config config)
 	change_the_policy();
 	engine = start_engine(&model.config, read_policy());
 	for (unsigned reloads = 0; reloads < 4; reloads++) {
-		for (unsigned step = 0; step < (config.clock ? 1500 : 60); step++) {
+		for (unsigned step = 0; step < (config.clock ? 200 : 60); step++) {
 			send_packets(engine);
-			if (below(config.clock ? 30 : 4) == 0)
+			if (below(4) == 0)
 				change_a_ban(engine);
 		}
 		compare_counts(engine, false);
@@ -405,11 +402,13 @@ TEST(the_engine_agrees_with_a_plain_evaluator)
 		{.learn = true, .bidirectional = true},
 		{.learn = true, .bidirectional = true, .stateful = true}};
 
-	for (size_t round = 0; round < 6 * ARRAY_SIZE(modes); round++) {
+	for (size_t round = 0; round < 8 * ARRAY_SIZE(modes); round++) {
 		struct cuckooflow_config config = modes[round % ARRAY_SIZE(modes)];
 
 		seed[1] = (unsigned short)round;
 		config.clock = round / ARRAY_SIZE(modes) % 2 ? test_clock : NULL;
+		config.workers = 1 + round / ARRAY_SIZE(modes) / 2;
+		config.rss.tcp = config.workers % 2;
 		run(config);
 	}
 }

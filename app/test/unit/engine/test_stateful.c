@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A live, stateful engine, with the control thread's turns at chosen moments. */
+/* A live, stateful engine, which needs no turn of the control thread. */
 #include "support.h"
 
-static uint8_t released[2 * CUCKOOFLOW_HOLD_MAX];
-
-static struct cuckooflow *start(size_t max_flows)
+static struct cuckooflow *start(unsigned workers, size_t max_flows)
 {
-	return start_engine(
-		&(struct cuckooflow_config){
-			.clock = test_clock, .stateful = true, .ports = 3, .max_flows = max_flows},
-		NULL);
+	return start_engine(&(struct cuckooflow_config){.clock = test_clock,
+	                                                .workers = workers,
+	                                                .stateful = true,
+	                                                .ports = 3,
+	                                                .max_flows = max_flows},
+	                    NULL);
 }
 
 /* Flows 0, 4, 8 and so on are UDP over IPv4. */
@@ -18,21 +18,14 @@ static unsigned send_on(struct cuckooflow *engine, uint8_t port, unsigned flow, 
 	struct test_burst burst = {.has_port = true, .port = port};
 
 	burst_add(&burst, (struct test_packet){4 * flow, reverse});
-	burst_classify(&burst, cuckooflow_worker(engine, 0));
+	burst_deliver(&burst, engine, 0);
 	return burst.verdicts[0];
-}
-
-static unsigned release(struct cuckooflow *engine)
-{
-	return cuckooflow_release(cuckooflow_worker(engine, 0), released, ARRAY_SIZE(released));
 }
 
 static void open_flow(struct cuckooflow *engine, unsigned flow, uint8_t verdict)
 {
-	assert_int_equal(send_on(engine, 0, flow, false), CUCKOOFLOW_HOLD);
-	settle(engine);
-	assert_int_equal(release(engine), 1);
-	assert_int_equal(released[0], verdict);
+	assert_int_equal(send_on(engine, 0, flow, false), verdict);
+	assert_int_equal(get_flow(engine, 4 * flow) != NULL, verdict != CUCKOOFLOW_DROP);
 }
 
 static void establish(struct cuckooflow *engine, unsigned flow)
@@ -41,45 +34,73 @@ static void establish(struct cuckooflow *engine, unsigned flow)
 	assert_int_equal(send_on(engine, 0, flow, false), CUCKOOFLOW_PASS);
 }
 
-TEST(no_packet_leaves_before_its_entry_or_overtakes_its_flow)
+TEST(a_reply_in_the_burst_of_its_opener_is_a_hit)
 {
-	struct cuckooflow *engine = start(0);
+	struct cuckooflow *engine = start(3, 0);
+	struct cuckooflow_detail details[CUCKOOFLOW_BURST_MAX];
+	struct test_burst burst = {.details = details};
 
-	open_flow(engine, 2, CUCKOOFLOW_PASS);
-	assert_int_equal(send_on(engine, 0, 1, false), CUCKOOFLOW_HOLD);
-	assert_int_equal(release(engine), 0);
-	assert_int_equal(cuckooflow_stats(engine, NULL)->packets, 1);
-	settle(engine);
-
-	/* Not even once it is established, while other flows go by. */
-	for (unsigned i = 0; i < 4; i++)
-		assert_int_equal(send_on(engine, i % 2, 1, i % 2), CUCKOOFLOW_HOLD);
-	assert_int_equal(send_on(engine, 0, 2, false), CUCKOOFLOW_PASS);
-	assert_int_equal(release(engine), 5);
-	assert_int_equal(send_on(engine, 0, 1, false), CUCKOOFLOW_PASS);
-	assert_int_equal(cuckooflow_stats(engine, NULL)->passed, 8);
-	assert_int_equal(get_flow(engine, 4)->total.packets, 4);
+	/* Some pairs are in one batch, and some in two. */
+	for (unsigned i = 0; i < CUCKOOFLOW_BURST_MAX; i++)
+		burst_add(&burst, (struct test_packet){i / 6 * 3 + i % 3, i % 6 >= 3});
+	assert_int_equal(burst_deliver(&burst, engine, 1), 0);
+	for (unsigned i = 0; i < burst.count; i++)
+		assert_int_equal(details[i].is_hit, i % 6 >= 3);
+	assert_int_equal(get_flow(engine, 0)->total.rev_packets, 1);
 	cuckooflow_destroy(engine);
 }
 
-TEST(a_flood_on_one_port_leaves_the_other_its_queue)
+/* Fills the table with the first worker's flows, none established. Returns the next flow. */
+static unsigned flood_one_worker(struct cuckooflow *engine)
 {
-	struct cuckooflow *engine = start(0);
+	unsigned flow = 0;
 
-	for (unsigned flow = 1; flow <= CUCKOOFLOW_HOLD_MAX + 9; flow++)
-		assert_int_equal(send_on(engine, 1, flow, true),
-		                 flow <= CUCKOOFLOW_HOLD_MAX ? CUCKOOFLOW_HOLD : CUCKOOFLOW_DROP);
-	assert_int_equal(send_on(engine, 0, 0, false), CUCKOOFLOW_HOLD);
-	settle(engine);
-	assert_int_equal(release(engine), CUCKOOFLOW_HOLD_MAX + 1);
-	assert_int_equal(cuckooflow_stats(engine, NULL)->learn_refused, 9);
-	assert_int_equal(cuckooflow_stats(engine, NULL)->dropped, 9);
+	while (cuckooflow_stats(engine, NULL)->evicted == 0) {
+		struct test_burst burst = {0};
+
+		burst_add(&burst, (struct test_packet){4 * flow++});
+		burst_classify(&burst, cuckooflow_worker(engine, 0));
+		assert_in_range(flow, 0, 100000);
+	}
+	return flow;
+}
+
+TEST(a_full_table_refuses_no_opener_on_any_worker)
+{
+	const unsigned max_flows = 1000;
+	struct cuckooflow *engine = start(4, max_flows);
+	unsigned flow = flood_one_worker(engine);
+	const struct cuckooflow_stats *stats;
+
+	for (unsigned i = 0; i < 2 * max_flows; i++)
+		open_flow(engine, flow++, CUCKOOFLOW_PASS);
+	stats = cuckooflow_stats(engine, NULL);
+	assert_int_equal(stats->learn_refused, 0);
+	assert_in_range(stats->flows, max_flows * 98 / 100, max_flows);
+	assert_int_equal(stats->flows + stats->evicted, stats->learned);
+	for (unsigned i = 0; i < 4; i++)
+		assert_true(cuckooflow_stats(engine, cuckooflow_worker(engine, i))->misses > 0);
+	cuckooflow_destroy(engine);
+}
+
+TEST(what_a_flood_left_on_one_worker_gives_way_to_the_handshakes_of_all)
+{
+	struct cuckooflow *engine = start(4, 1000);
+	const unsigned first = flood_one_worker(engine);
+
+	for (unsigned flow = first; flow < first + 800; flow += 8) {
+		for (unsigned i = 0; i < 8; i++)
+			open_flow(engine, flow + i, CUCKOOFLOW_PASS);
+		for (unsigned i = 0; i < 8; i++)
+			establish(engine, flow + i);
+	}
+	assert_int_equal(cuckooflow_stats(engine, NULL)->hits, 2 * 800);
 	cuckooflow_destroy(engine);
 }
 
 TEST(the_oldest_flow_that_is_not_established_gives_way)
 {
-	struct cuckooflow *engine = start(3);
+	struct cuckooflow *engine = start(1, 3);
 
 	for (unsigned flow = 0; flow < 3; flow++)
 		open_flow(engine, flow, CUCKOOFLOW_PASS);
@@ -100,8 +121,10 @@ TEST(the_oldest_flow_that_is_not_established_gives_way)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(no_packet_leaves_before_its_entry_or_overtakes_its_flow),
-		cmocka_unit_test(a_flood_on_one_port_leaves_the_other_its_queue),
+		cmocka_unit_test(a_reply_in_the_burst_of_its_opener_is_a_hit),
+		cmocka_unit_test(a_full_table_refuses_no_opener_on_any_worker),
+		cmocka_unit_test(
+			what_a_flood_left_on_one_worker_gives_way_to_the_handshakes_of_all),
 		cmocka_unit_test(the_oldest_flow_that_is_not_established_gives_way),
 	};
 

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Where configured and learned flows meet. Control thread only. */
+#ifndef ENGINE_FLOWS_H
+#define ENGINE_FLOWS_H
+
+#include "engine/internal.h"
+
+/* A learned flow that becomes a configured one keeps what the settings do not give. */
+void flows_inherit(struct cuckooflow *engine, const struct learned_copy *learned,
+                   struct flow_settings *settings);
+/* And once no worker can miss that one, it gives it its counts. Returns false when out of memory.
+ */
+bool flows_adopt(struct cuckooflow *engine, struct flow_ref ref,
+                 const struct learned_copy *learned);
+/* Has a bounded number of learned flows make room for configured ones. Returns whether any did. */
+bool flows_shed(struct cuckooflow *engine);
+
+#endif

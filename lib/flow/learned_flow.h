@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A learned flow's entry. With the IPv4 key that lies directly before it, what a packet needs fills
+ * one cache line. The parts after that exist only in a shard that has a use for them.
+ *
+ * Contract: it is its shard's, and so is written with plain stores.
+ */
+#ifndef FLOW_LEARNED_FLOW_H
+#define FLOW_LEARNED_FLOW_H
+
+#include "classifier/query.h"
+#include "flow/connection.h"
+#include "flow/count_word.h"
+#include "flow/deadlines.h"
+#include "flow/pool.h"
+
+/* What rules asked of the packet that it came from. A reload has them ask again. */
+struct first_packet {
+	uint16_t length;
+	uint8_t tcp_flags;
+	uint8_t port : 6;
+	bool is_fragment : 1;
+	bool lacks_ports : 1;
+};
+
+#define BOTH_DIRECTIONS 3U
+
+struct learned_flow {
+	uint64_t counts[DIRECTIONS]; /* count words, by the direction of the stored key */
+	uint64_t first; /* of the open record, or NEVER */
+	uint64_t last;
+	uint32_t epoch; /* in which it got its decision */
+	uint32_t decision : 23; /* the policy's */
+	uint32_t is_banned : 1; /* which then overrules that */
+	uint32_t needs_care
+	    : DIRECTIONS; /* where the next packet may change more than the counts */
+	uint32_t is_live : 1;
+	uint32_t family : 1;
+	uint32_t reversed : 1; /* it is shown the other way round from its stored key */
+	uint32_t is_extended : 1;
+	uint32_t is_queued : 1; /* to give way in a full table */
+	uint32_t first_lacked_flags : 1;
+	uint8_t tcp_flags; /* of the open record */
+	uint8_t state; /* see connection.h */
+	uint8_t ingress[DIRECTIONS]; /* the port plus 1, or 0 if that is not known */
+	union {
+		struct first_packet first_packet;
+		uint32_t extension; /* which then has the first packet */
+	};
+
+	/* Where flows give interim records: what those have reported, for as long as it fits. */
+	uint64_t reported[DIRECTIONS];
+	uint64_t first_ever : 56;
+	uint64_t flags_ever : 8;
+
+	/* Under `stateful`: its neighbours in the queue. */
+	uint32_t older;
+	uint32_t newer;
+};
+
+#define LEARNED_FLOW_LEAST offsetof(struct learned_flow, reported)
+#define LEARNED_FLOW_WITH_RECORDS offsetof(struct learned_flow, older)
+
+_Static_assert(16 + LEARNED_FLOW_LEAST == 64, "an IPv4 entry's first part is one cache line");
+
+/* All that an entry has no room for. Few flows need more than the entry. */
+struct learned_extension {
+	struct first_packet first_packet;
+	uint8_t flags_ever;
+	uint64_t first_ever;
+	struct traffic spilled[DIRECTIONS]; /* it adds to the count words */
+	struct traffic reported[DIRECTIONS];
+	struct capture_times times;
+};
+
+/* A shard's pool of them, and whether its entries hold what was reported. */
+struct learned_extensions {
+	struct pool pool;
+	bool entries_have_records;
+};
+
+static inline const struct flow_key *learned_key(const struct learned_flow *flow)
+{
+	return (const void *)((const char *)flow - flow_key_size(flow->family));
+}
+
+static inline struct learned_extension *
+learned_extension(const struct learned_extensions *extensions, const struct learned_flow *flow)
+{
+	return flow->is_extended ? pool_at(&extensions->pool, flow->extension) : NULL;
+}
+
+/* The first part of a flow that has had no packet. */
+static inline void learned_init(struct learned_flow *flow, enum ip_family family, bool reversed,
+                                struct packet_facts first)
+{
+	*flow = (struct learned_flow){.first = NEVER,
+	                              .is_live = true,
+	                              .family = family,
+	                              .reversed = reversed,
+	                              .first_lacked_flags = first.lacks_tcp_flags,
+	                              .first_packet = {MIN(first.bytes, UINT16_MAX),
+	                                               first.tcp_flags, first.in_port,
+	                                               first.is_fragment, first.lacks_ports}};
+}
+
+/* As its first packet had it. */
+static inline struct flow_key learned_key_shown(const struct learned_flow *flow,
+                                                struct key_options options)
+{
+	struct flow_key key;
+
+	flow_key_load(&key, learned_key(flow), flow->family, options);
+	return flow->reversed ? flow_key_reversed(&key) : key;
+}
+
+/* Counts a packet if it changes nothing else, and says if it did. Its time is on the clock. */
+static inline bool learned_count_quickly(struct learned_flow *flow, struct flow_packet packet,
+                                         uint8_t ingress)
+{
+	const uint64_t sum = flow->counts[packet.reverse] + COUNT_PACKET + packet.bytes;
+
+	if (__builtin_expect(flow->needs_care >> packet.reverse & 1 || sum & COUNT_HIGH ||
+	                             packet.time < flow->last ||
+	                             packet.tcp_flags & (~flow->tcp_flags | TCP_CONTROL_FLAGS),
+	                     0))
+		return false;
+	flow->counts[packet.reverse] = sum;
+	flow->last = packet.time;
+	flow->ingress[packet.reverse] = ingress;
+	return true;
+}
+
+/* For any packet. `clock` is its time, unless a capture is out of order. */
+void learned_count(struct learned_extensions *extensions, struct learned_flow *flow,
+                   struct flow_packet packet, uint8_t ingress, uint64_t clock);
+/* The packets or bytes of both directions. */
+uint64_t learned_amount(const struct learned_extensions *extensions,
+                        const struct learned_flow *flow, bool in_bytes);
+
+static inline struct packet_facts learned_first_packet(const struct learned_extensions *extensions,
+                                                       const struct learned_flow *flow)
+{
+	const struct first_packet first =
+		flow->is_extended ? learned_extension(extensions, flow)->first_packet
+				  : flow->first_packet;
+
+	return (struct packet_facts){first.length,      first.port,
+	                             first.tcp_flags,   flow->first_lacked_flags,
+	                             first.is_fragment, first.lacks_ports};
+}
+
+/* Fills in all but what its decision gives. */
+void learned_describe(const struct learned_extensions *extensions, const struct learned_flow *flow,
+                      struct key_options options, struct cuckooflow_flow *out);
+
+/* These two return false, and change nothing, if they lack an extension. */
+
+/* The open record of `described` counts as reported from here on. */
+bool learned_close_record(struct learned_extensions *extensions, struct learned_flow *flow,
+                          const struct cuckooflow_flow *described);
+/* Sets a new flow's counts, times and flags. */
+bool learned_restore(struct learned_extensions *extensions, struct learned_flow *flow,
+                     const struct cuckooflow_flow *saved);
+
+#endif

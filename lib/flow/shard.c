@@ -1,0 +1,616 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "flow/shard.h"
+
+#include <errno.h>
+
+#include "flow/decisions.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+#define BLOCKS_A_TURN \
+	32U /* twice the flows that a burst can bring, so that expiry outruns a flood */
+#define MOVES_A_TURN 512U
+#define MOVES_AN_INSERT 16U /* the old index then gets 6% fuller while it grows */
+#define LIVE_PAUSE 100000U /* the most by which a flow ends late */
+#define RETRY_AFTER 250000U
+#define CREDIT_MAX 64
+
+ALWAYS_INLINE struct learned_flow *flow_at(const struct shard *shard, enum ip_family family,
+                                           uint32_t number)
+{
+	return (void *)((char *)pool_at(&shard->tables[family].entries, number) +
+	                flow_key_size(family));
+}
+
+/* Lookups */
+
+ALWAYS_INLINE uint64_t fold(uint64_t a, uint64_t b)
+{
+	const __uint128_t product = (__uint128_t)a * b;
+
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* Products of words that are masked by secrets, so that nobody can aim at a bucket. */
+ALWAYS_INLINE uint64_t hash_of(const struct shard *shard, const void *key, enum ip_family family)
+{
+	const uint64_t *seeds = shard->config.seeds;
+	uint64_t words[5];
+	uint64_t hash;
+
+	memcpy(words, key, family == FAMILY_IPV4 ? sizeof(struct ipv4_key) : sizeof(words));
+	hash = fold(words[0] ^ seeds[0], words[1] ^ seeds[1]);
+	if (family == FAMILY_IPV4)
+		return fold(hash, seeds[5] | 1);
+	return fold(hash ^ fold(words[2] ^ seeds[2], words[3] ^ seeds[3]) ^ seeds[5],
+	            words[4] ^ seeds[4]);
+}
+
+uint64_t shard_hash(const struct shard *shard, const void *key, enum ip_family family)
+{
+	return family == FAMILY_IPV4 ? hash_of(shard, key, FAMILY_IPV4)
+	                             : hash_of(shard, key, FAMILY_IPV6);
+}
+
+ALWAYS_INLINE bool has_key(const struct learned_flow *flow, const void *key, enum ip_family family)
+{
+	return memcmp((const char *)flow - flow_key_size(family), key, flow_key_size(family)) == 0;
+}
+
+ALWAYS_INLINE struct learned_ref find(const struct shard *shard, const void *key,
+                                      enum ip_family family, uint64_t hash)
+{
+	struct shard_index *index = shard->tables[family].index;
+	const struct index_bucket *bucket = index_home(index, hash);
+	const uint8_t tag = index_tag(hash);
+
+	for (bool is_last = !index_may_be_away(bucket, tag);; is_last = true) {
+		CUCKOO_FOR_EACH_BIT(slot, index_matches(bucket, tag)) {
+			const uint32_t number = bucket->numbers[slot] & ~INDEX_AWAY;
+
+			if (has_key(flow_at(shard, family, number), key, family))
+				return (struct learned_ref){flow_at(shard, family, number), number};
+		}
+		if (is_last)
+			return (struct learned_ref){0};
+		bucket = index_other(index, bucket, tag);
+	}
+}
+
+struct learned_ref shard_find(const struct shard *shard, const void *key, enum ip_family family,
+                              uint64_t hash)
+{
+	return family == FAMILY_IPV4 ? find(shard, key, FAMILY_IPV4, hash)
+	                             : find(shard, key, FAMILY_IPV6, hash);
+}
+
+ALWAYS_INLINE const void *key_at(const struct parsed_batch *parsed, enum ip_family family,
+                                 size_t place)
+{
+	return (const char *)burst_keys(parsed, family) + place * flow_key_size(family);
+}
+
+ALWAYS_INLINE void start_family(const struct shard *shard, struct shard_lookup *restrict lookup,
+                                const struct parsed_batch *parsed, enum ip_family family)
+{
+	struct shard_index *index = shard->tables[family].index;
+
+	CUCKOO_FOR_EACH_BIT(i, parsed->of_family[family]) {
+		lookup->hashes[i] = hash_of(shard, key_at(parsed, family, i), family);
+		__builtin_prefetch(index_home(index, lookup->hashes[i]));
+	}
+}
+
+void shard_lookup_start(const struct shard *shard, struct shard_lookup *lookup,
+                        const struct parsed_batch *parsed)
+{
+	start_family(shard, lookup, parsed, FAMILY_IPV4);
+	start_family(shard, lookup, parsed, FAMILY_IPV6);
+}
+
+/* Takes the first entry whose tag fits, without a branch. Returns the packets that have one. */
+ALWAYS_INLINE uint64_t guess(const struct shard *shard, struct shard_lookup *restrict lookup,
+                             uint64_t wanted, enum ip_family family, bool is_away)
+{
+	struct shard_index *index = shard->tables[family].index;
+	uint64_t found = 0;
+
+	CUCKOO_FOR_EACH_BIT(i, wanted) {
+		const uint8_t tag = index_tag(lookup->hashes[i]);
+		const struct index_bucket *home = index_home(index, lookup->hashes[i]);
+		const struct index_bucket *bucket = is_away ? index_other(index, home, tag) : home;
+		const unsigned slots = index_matches(bucket, tag);
+
+		lookup->numbers[i] =
+			bucket->numbers[__builtin_ctz(slots | 1U << (INDEX_SLOTS - 1))] &
+			~INDEX_AWAY;
+		found |= (uint64_t)(slots != 0) << i;
+	}
+	return found;
+}
+
+ALWAYS_INLINE uint64_t advance_family(const struct shard *shard,
+                                      struct shard_lookup *restrict lookup, uint64_t wanted,
+                                      enum ip_family family)
+{
+	struct shard_index *index = shard->tables[family].index;
+	const size_t size = shard->tables[family].entries.entry_size;
+	uint64_t found = guess(shard, lookup, wanted, family, false);
+	uint64_t away = 0;
+
+	CUCKOO_FOR_EACH_BIT(i, wanted & ~found)
+		away |= (uint64_t)index_may_be_away(index_home(index, lookup->hashes[i]),
+		                                    index_tag(lookup->hashes[i]))
+		        << i;
+	found |= guess(shard, lookup, away, family, true);
+	CUCKOO_FOR_EACH_BIT(i, found) {
+		const char *entry = pool_at(&shard->tables[family].entries, lookup->numbers[i]);
+
+		lookup->flows[i] = (struct learned_flow *)(entry + flow_key_size(family));
+		__builtin_prefetch(entry, 1);
+		__builtin_prefetch(entry +
+		                           (shard->config.stateful
+		                                    ? size
+		                                    : flow_key_size(family) + LEARNED_FLOW_LEAST) -
+		                           1,
+		                   1);
+	}
+	return found;
+}
+
+void shard_lookup_advance(const struct shard *shard, struct shard_lookup *lookup,
+                          const struct parsed_batch *parsed)
+{
+	lookup->found = advance_family(shard, lookup, parsed->of_family[FAMILY_IPV4], FAMILY_IPV4) |
+	                advance_family(shard, lookup, parsed->of_family[FAMILY_IPV6], FAMILY_IPV6);
+}
+
+/* The guesses are only hints, since earlier batches have changed the shard meanwhile. */
+ALWAYS_INLINE uint64_t finish_family(const struct shard *shard,
+                                     struct shard_lookup *restrict lookup,
+                                     const struct parsed_batch *parsed, uint32_t epoch,
+                                     enum ip_family family)
+{
+	const uint64_t wanted = parsed->of_family[family];
+	uint64_t unsure = wanted & ~lookup->found;
+	uint64_t stale = 0;
+
+	CUCKOO_FOR_EACH_BIT(i, wanted & lookup->found) {
+		const struct learned_flow *flow = lookup->flows[i];
+
+		if (__builtin_expect(!has_key(flow, key_at(parsed, family, i), family) ||
+		                             !flow->is_live || flow->epoch != epoch,
+		                     0))
+			unsure |= (uint64_t)1 << i;
+	}
+	lookup->found &= ~unsure;
+	CUCKOO_FOR_EACH_BIT(i, relaxed_load(&shard->tables[family].entries.count) ? unsure : 0) {
+		const struct learned_ref ref =
+			find(shard, key_at(parsed, family, i), family, lookup->hashes[i]);
+
+		if (!ref.flow)
+			continue;
+		lookup->flows[i] = ref.flow;
+		lookup->numbers[i] = ref.number;
+		lookup->found |= (uint64_t)1 << i;
+		stale |= (uint64_t)(ref.flow->epoch != epoch) << i;
+	}
+	return stale;
+}
+
+uint64_t shard_lookup_finish(const struct shard *shard, struct shard_lookup *lookup,
+                             const struct parsed_batch *parsed, uint32_t epoch)
+{
+	return finish_family(shard, lookup, parsed, epoch, FAMILY_IPV4) |
+	       finish_family(shard, lookup, parsed, epoch, FAMILY_IPV6);
+}
+
+/* Growth: a larger index is filled aside, and meanwhile a change goes to both. */
+
+static void grow(struct shard *shard, enum ip_family family, size_t count)
+{
+	struct shard_table *table = &shard->tables[family];
+
+	while (table->next_index && count > 0) {
+		const uint32_t first = table->moved;
+		const size_t part = MIN(MIN(count, BATCH_MAX), table->entries.used - first);
+		uint64_t hashes[BATCH_MAX];
+
+		for (uint32_t i = 0; i < part; i++) {
+			hashes[i] = shard_hash(shard, pool_at(&table->entries, first + i), family);
+			__builtin_prefetch(index_home(table->next_index, hashes[i]), 1);
+		}
+		/* These cannot fail in an index that is much emptier than one which holds them. */
+		for (uint32_t i = 0; i < part; i++) {
+			if (flow_at(shard, family, first + i)->is_live)
+				shard_index_insert(table->next_index, hashes[i], first + i);
+		}
+		table->moved += part;
+		count -= part;
+		if (table->moved < table->entries.used)
+			continue;
+		table->next_index->moves += table->index->moves;
+		relaxed_store(&table->offered, NULL);
+		atomic_store_explicit(&table->outgrown, table->index, memory_order_release);
+		table->index = table->next_index;
+		table->next_index = NULL;
+		table->moved = 0;
+		relaxed_add(&shard->stats.growths, 1);
+	}
+}
+
+/* The queue of flows that give way. A link is 0, or an entry's number plus 1 above its family. */
+
+static struct learned_ref linked(const struct shard *shard, uint32_t link)
+{
+	return (struct learned_ref){link ? flow_at(shard, link % 2, link / 2 - 1) : NULL,
+	                            link / 2 - 1};
+}
+
+static void enqueue(struct shard *shard, struct learned_ref ref)
+{
+	const uint32_t link = 2 * (ref.number + 1) + ref.flow->family;
+
+	ref.flow->is_queued = true;
+	ref.flow->older = shard->newest;
+	ref.flow->newer = 0;
+	*(shard->newest ? &linked(shard, shard->newest).flow->newer : &shard->oldest) = link;
+	shard->newest = link;
+	shard->queued++;
+}
+
+static void dequeue(struct shard *shard, struct learned_flow *flow)
+{
+	if (!flow->is_queued)
+		return;
+	*(flow->older ? &linked(shard, flow->older).flow->newer : &shard->oldest) = flow->newer;
+	*(flow->newer ? &linked(shard, flow->newer).flow->older : &shard->newest) = flow->older;
+	flow->is_queued = false;
+	shard->queued--;
+}
+
+/* Leaving */
+
+void shard_copy(const struct shard *shard, const struct learned_flow *flow,
+                struct learned_copy *copy)
+{
+	learned_describe(&shard->extensions, flow, shard->config.key_options, &copy->flow);
+	copy->first_packet = learned_first_packet(&shard->extensions, flow);
+	copy->epoch = flow->epoch;
+	copy->decision = flow->decision;
+}
+
+void shard_remove(struct shard *shard, struct learned_ref ref)
+{
+	struct learned_flow *flow = ref.flow;
+	struct shard_table *table = &shard->tables[flow->family];
+	const uint64_t hash = shard_hash(shard, learned_key(flow), flow->family);
+
+	shard_index_remove(table->index, hash, ref.number);
+	if (ref.number < table->moved)
+		shard_index_remove(table->next_index, hash, ref.number);
+	dequeue(shard, flow);
+	if (flow->is_extended)
+		pool_give(&shard->extensions.pool, flow->extension);
+	flow->is_live = false;
+	pool_give(&table->entries, ref.number);
+	shard->removals++;
+	shard->credit++;
+}
+
+static uint32_t record_room(const struct shard *shard)
+{
+	return shard->record_mask + 1 -
+	       (relaxed_load(&shard->records_made) -
+	        atomic_load_explicit(&shard->records_taken, memory_order_acquire));
+}
+
+/* The ring must have room. The record is not there until post_record(). */
+static struct learned_copy *draft_record(struct shard *shard, const struct learned_flow *flow,
+                                         enum cuckooflow_reason reason)
+{
+	struct learned_copy *copy =
+		&shard->records[relaxed_load(&shard->records_made) & shard->record_mask];
+
+	shard_copy(shard, flow, copy);
+	copy->reason = reason;
+	return copy;
+}
+
+static void post_record(struct shard *shard)
+{
+	atomic_store_explicit(&shard->records_made, relaxed_load(&shard->records_made) + 1,
+	                      memory_order_release);
+}
+
+/* A packet that needs the place cannot wait for the ring, so its record may be lost. */
+static void end(struct shard *shard, struct learned_ref ref, enum cuckooflow_reason reason)
+{
+	const bool has_record = shard->config.gives_records && ref.flow->first != NEVER;
+
+	if (has_record || learned_amount(&shard->extensions, ref.flow, true) >=
+	                          relaxed_load(&shard->commons->least_bytes)) {
+		if (record_room(shard) > 0) {
+			draft_record(shard, ref.flow, reason);
+			post_record(shard);
+		} else {
+			relaxed_add(&shard->stats.records_lost, has_record);
+		}
+	}
+	shard_remove(shard, ref);
+}
+
+void shard_end_connection(struct shard *shard, struct learned_ref ref)
+{
+	end(shard, ref,
+	    shard->config.close_timeout ? CUCKOOFLOW_REASON_CLOSED : CUCKOOFLOW_REASON_IDLE);
+	relaxed_add(&shard->stats.expired, 1);
+}
+
+static bool give_way(struct shard *shard)
+{
+	if (!shard->oldest)
+		return false;
+	end(shard, linked(shard, shard->oldest), CUCKOOFLOW_REASON_DELETED);
+	relaxed_add(&shard->stats.evicted, 1);
+	return true;
+}
+
+/* Coming */
+
+static bool is_full(const struct shard *shard)
+{
+	return relaxed_load(&shard->commons->room) <= (int64_t)shard->config.reserve;
+}
+
+void shard_expect(const struct shard *shard, unsigned count)
+{
+	for (uint32_t link = is_full(shard) ? shard->oldest : 0; link && count > 0; count--) {
+		const struct learned_flow *flow = linked(shard, link).flow;
+
+		__builtin_prefetch(index_home(shard->tables[flow->family].index,
+		                              shard_hash(shard, learned_key(flow), flow->family)),
+		                   1);
+		link = flow->newer;
+	}
+}
+
+/* It takes so little of the room that the other shards find theirs. */
+static bool take_room(struct shard *shard, int64_t leaving)
+{
+	int64_t room = relaxed_load(&shard->commons->room);
+	int64_t share;
+
+	do {
+		if (room <= leaving)
+			return false;
+		share = MIN(CREDIT_MAX, 1 + MAX(0, room - (int64_t)shard->config.reserve) /
+		                                        (4 * shard->config.shard_count));
+	} while (!atomic_compare_exchange_weak_explicit(&shard->commons->room, &room, room - share,
+	                                                memory_order_relaxed,
+	                                                memory_order_relaxed));
+	shard->credit += share;
+	return true;
+}
+
+/* A short queue has the reserve first, or each opener would end the handshake before it. */
+static bool find_room(struct shard *shard)
+{
+	const size_t reserve = shard->config.reserve;
+
+	return shard->credit > 0 ||
+	       take_room(shard, shard->queued > reserve ? (int64_t)reserve : 0) || give_way(shard);
+}
+
+void shard_refill_reserve(struct shard *shard)
+{
+	const size_t reserve = shard->config.reserve;
+
+	for (unsigned i = 0; i < CUCKOOFLOW_BURST_MAX && reserve > 0 && shard->queued > reserve &&
+	                     relaxed_load(&shard->commons->room) < (int64_t)reserve;
+	     i++) {
+		give_way(shard);
+		atomic_fetch_add_explicit(&shard->commons->room, 1, memory_order_relaxed);
+		shard->credit--;
+	}
+}
+
+/* Short of memory, only a flow of the same family makes room. */
+static uint32_t take_entry(struct shard *shard, enum ip_family family, uint64_t hash)
+{
+	struct shard_table *table = &shard->tables[family];
+
+	for (unsigned tries = 0; tries < BATCH_MAX; tries++) {
+		const uint32_t number = pool_take(&table->entries);
+
+		if (number != POOL_EMPTY && shard_index_insert(table->index, hash, number))
+			return number;
+		if (number != POOL_EMPTY)
+			pool_give(&table->entries, number);
+		if (!give_way(shard))
+			break;
+	}
+	return POOL_EMPTY;
+}
+
+int shard_insert(struct shard *shard, const void *key, uint64_t hash,
+                 const struct learned_flow *fresh, struct learned_ref *ref)
+{
+	const enum ip_family family = fresh->family;
+	struct shard_table *table = &shard->tables[family];
+
+	if (!find_room(shard))
+		return -ENOSPC;
+	if (table->next_index && shard->inserts % (BATCH_MAX / MOVES_AN_INSERT) == 0)
+		grow(shard, family, BATCH_MAX);
+	ref->number = take_entry(shard, family, hash);
+	if (ref->number == POOL_EMPTY)
+		return -ENOMEM;
+	if (ref->number < table->moved)
+		shard_index_insert(table->next_index, hash, ref->number);
+	ref->flow = flow_at(shard, family, ref->number);
+	if (family == FAMILY_IPV4)
+		memcpy((char *)ref->flow - sizeof(struct ipv4_key), key, sizeof(struct ipv4_key));
+	else
+		memcpy((char *)ref->flow - sizeof(struct ipv6_key), key, sizeof(struct ipv6_key));
+	memcpy(ref->flow, fresh, LEARNED_FLOW_LEAST);
+	if (shard->extensions.entries_have_records)
+		memset((char *)ref->flow + LEARNED_FLOW_LEAST, 0,
+		       LEARNED_FLOW_WITH_RECORDS - LEARNED_FLOW_LEAST);
+	if (shard->config.stateful)
+		enqueue(shard, *ref);
+	shard->credit--;
+	shard->inserts++;
+	return 0;
+}
+
+/* Ageing */
+
+struct due {
+	uint64_t at;
+	enum cuckooflow_reason reason;
+};
+
+/* At a tie, the end of the flow goes before an interim record. */
+ALWAYS_INLINE struct due next_due(const struct shard *shard, const struct learned_flow *flow)
+{
+	const struct shard_config *config = &shard->config;
+	const struct capture_times times =
+		flow->is_extended ? learned_extension(&shard->extensions, flow)->times
+				  : (struct capture_times){0};
+	const uint64_t active_at =
+		times.active_at ? times.active_at : MAX(flow->last, times.reported_last);
+	const uint64_t record_at = deadline_after(times.opened_at ? times.opened_at : flow->first,
+	                                          config->active_timeout);
+	const bool is_tcp = learned_key(flow)->proto == IPPROTO_TCP;
+	struct due due = {deadline_after(active_at, config->idle_timeout), CUCKOOFLOW_REASON_IDLE};
+
+	if (is_tcp && connection_is_closed(flow->state)) {
+		if (config->close_timeout)
+			due = (struct due){deadline_after(active_at, config->close_timeout),
+			                   CUCKOOFLOW_REASON_CLOSED};
+	} else if (is_tcp && flow->state & CUCKOOFLOW_ESTABLISHED && config->established_timeout) {
+		due.at = deadline_after(active_at, config->established_timeout);
+	}
+	return record_at < due.at ? (struct due){record_at, CUCKOOFLOW_REASON_ACTIVE} : due;
+}
+
+void shard_watch(struct shard *shard, struct learned_ref ref)
+{
+	struct learned_flow *flow = ref.flow;
+	const bool is_established = flow->state & CUCKOOFLOW_ESTABLISHED;
+	/* A handshake goes on with the responder's packet, and then with the opener's. */
+	const bool awaited = !(flow->state & CUCKOOFLOW_ANSWERED) ==
+	                     !(flow->state & CUCKOOFLOW_OPENED_IN_REVERSE);
+
+	flow->needs_care =
+		(!is_established && (shard->config.stateful || shard->config.established_timeout))
+		<< awaited;
+	if (flow->decision % DECISION_KINDS == DECISION_OTHER || flow->first == NEVER ||
+	    (flow->is_extended && learned_extension(&shard->extensions, flow)->times.active_at))
+		flow->needs_care = BOTH_DIRECTIONS;
+	if (is_established)
+		dequeue(shard, flow);
+	deadlines_lower(&shard->deadlines, flow->family, ref.number, next_due(shard, flow).at);
+}
+
+static void read_deadlines(void *context, enum ip_family family, uint32_t first,
+                           uint64_t deadlines[DEADLINE_BLOCK])
+{
+	const struct shard *shard = context;
+	const struct pool *entries = &shard->tables[family].entries;
+	const char *at = (const char *)flow_at(shard, family, first);
+
+	/* A block lies within one chunk, and an entry that was never used is zero. */
+	for (unsigned i = 0; i < DEADLINE_BLOCK; i++, at += entries->entry_size) {
+		const struct learned_flow *flow = (const struct learned_flow *)at;
+
+		deadlines[i] = flow->is_live ? next_due(shard, flow).at : NEVER;
+	}
+}
+
+static uint64_t expire(void *context, enum ip_family family, uint32_t number)
+{
+	struct shard *shard = context;
+	const struct learned_ref ref = {flow_at(shard, family, number), number};
+	const struct due due = next_due(shard, ref.flow);
+
+	if (due.reason != CUCKOOFLOW_REASON_ACTIVE) {
+		end(shard, ref, due.reason);
+		relaxed_add(&shard->stats.expired, 1);
+		return NEVER;
+	}
+	/* Short of memory, the counts stay in the flow, and go out with a later record. */
+	if (!learned_close_record(&shard->extensions, ref.flow,
+	                          &draft_record(shard, ref.flow, due.reason)->flow))
+		return deadline_after(shard->now, RETRY_AFTER);
+	post_record(shard);
+	return next_due(shard, ref.flow).at;
+}
+
+bool shard_maintain(struct shard *shard, uint64_t now)
+{
+	const struct deadline_owner owner = {read_deadlines, expire, shard,
+	                                     shard->config.is_offline ? 0 : LIVE_PAUSE};
+	bool more = false;
+
+	shard->now = now;
+	/* Ageing waits for the control thread, and leaves half of the ring to flows that give way.
+	 */
+	if (deadlines_soonest(&shard->deadlines) <= now)
+		more = record_room(shard) <= shard->record_mask / 2 ||
+		       deadlines_run(&shard->deadlines, &owner, now, BLOCKS_A_TURN);
+	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
+		struct shard_table *table = &shard->tables[family];
+
+		table->next_index = atomic_load_explicit(&table->offered, memory_order_acquire);
+		grow(shard, family, MOVES_A_TURN);
+		more |= table->next_index != NULL;
+	}
+	return more;
+}
+
+void shard_settle(struct shard *shard)
+{
+	const struct shard_table *tables = shard->tables;
+
+	if (shard->credit)
+		atomic_fetch_add_explicit(&shard->commons->room, shard->credit,
+		                          memory_order_relaxed);
+	shard->credit = 0;
+	relaxed_store(&shard->stats.displaced,
+	              tables[0].index->displaced + tables[1].index->displaced);
+	relaxed_store(&shard->stats.moves, tables[0].index->moves + tables[1].index->moves);
+	relaxed_store(&shard->stats.due_at, deadlines_soonest(&shard->deadlines));
+}
+
+/* Walks */
+
+struct learned_ref shard_next(const struct shard *shard, uint64_t *cursor, size_t *steps)
+{
+	while (*cursor<SHARD_CURSOR_END && * steps> 0) {
+		const enum ip_family family = *cursor >> 32;
+		const uint32_t number = (uint32_t)(*cursor)++;
+
+		if (number >= shard->tables[family].entries.used) {
+			*cursor = (uint64_t)(family + 1) << 32;
+			continue;
+		}
+		--*steps;
+		if (flow_at(shard, family, number)->is_live)
+			return (struct learned_ref){flow_at(shard, family, number), number};
+	}
+	return (struct learned_ref){0};
+}
+
+/* It takes the flows in turn, so that searches do not go over the same ground. */
+struct learned_ref shard_least_wanted(struct shard *shard, bool even_established)
+{
+	struct learned_ref ref = linked(shard, shard->oldest);
+
+	for (unsigned laps = 0; even_established && !ref.flow && laps < 2; laps++) {
+		ref = shard_next(shard, &shard->shedding, &(size_t){SIZE_MAX});
+		shard->shedding = ref.flow ? shard->shedding : 0;
+	}
+	return ref;
+}

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "flow/shard_supply.h"
+
+#include <stdlib.h>
+
+/* What a flood can take while the control thread is held up for some milliseconds. */
+#define SPARE_FLOWS 131072U
+#define SPARE_FLOWS_LEAST 32768U /* for each of many workers */
+#define SPARE_OFFLINE POOL_CHUNK
+#define RECORDS_LIVE 32768U
+#define RECORDS_OFFLINE 2048U /* half of it takes a turn of ageing */
+
+#define LOAD_PERCENT 88U
+#define DOUBLING_LIMIT \
+	1000000U /* then an index grows by half, so that its empty slots cost less \
+	          */
+#define BUCKETS_LEAST 64U
+
+static size_t index_bytes(size_t slots)
+{
+	return sizeof(struct shard_index) + slots / INDEX_SLOTS * sizeof(struct index_bucket);
+}
+
+static struct shard_index *make_index(struct shard_table *table, size_t flows)
+{
+	const struct cuckoo_allocator *allocator = &table->entries.allocator;
+	const size_t buckets = BUCKETS_LEAST + flows * 100 / LOAD_PERCENT / INDEX_SLOTS;
+	struct shard_index *index =
+		allocator->allocate(allocator->context, index_bytes(buckets * INDEX_SLOTS));
+
+	if (!index)
+		return NULL;
+	for (size_t i = 0; i < buckets; i += 4096 / sizeof(*index->buckets))
+		*(volatile uint8_t *)index->buckets[i].tags =
+			0; /* so that no worker waits for a page */
+	index->size = buckets;
+	table->slots = buckets * INDEX_SLOTS;
+	return index;
+}
+
+static void free_index(const struct shard_table *table, struct shard_index *index)
+{
+	if (index)
+		table->entries.allocator.release(table->entries.allocator.context, index,
+		                                 index_bytes((size_t)index->size * INDEX_SLOTS));
+}
+
+static size_t spare_flows(const struct shard_config *config)
+{
+	return config->is_offline ? SPARE_OFFLINE
+	                          : MAX(SPARE_FLOWS / config->shard_count, SPARE_FLOWS_LEAST);
+}
+
+bool shard_init(struct shard *shard, const struct shard_config *config,
+                struct shard_commons *commons, size_t capacity)
+{
+	const size_t size = config->stateful         ? sizeof(struct learned_flow)
+	                    : config->active_timeout ? LEARNED_FLOW_WITH_RECORDS
+	                                             : LEARNED_FLOW_LEAST;
+	const size_t records = config->is_offline ? RECORDS_OFFLINE : RECORDS_LIVE;
+
+	shard->config = *config;
+	shard->commons = commons;
+	shard->records = calloc(records, sizeof(*shard->records));
+	shard->record_mask = records - 1;
+	shard->extensions.entries_have_records = size >= LEARNED_FLOW_WITH_RECORDS;
+	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
+		struct shard_table *table = &shard->tables[family];
+		const size_t flows = MIN(config->max_flows,
+		                         family == FAMILY_IPV4 ? MAX(capacity, spare_flows(config))
+		                                               : spare_flows(config));
+
+		if (!pool_init(&table->entries, flow_key_size(family) + size, config->max_flows,
+		               config->node) ||
+		    !pool_supply(&table->entries, flows) ||
+		    !(table->index = make_index(
+			      table, MIN(config->max_flows, flows + spare_flows(config)))))
+			return false;
+	}
+	return shard->records &&
+	       deadlines_init(&shard->deadlines, config->max_flows + POOL_CHUNK) &&
+	       pool_init(&shard->extensions.pool, sizeof(struct learned_extension),
+	                 config->max_flows, config->node) &&
+	       pool_supply(&shard->extensions.pool, POOL_CHUNK);
+}
+
+void shard_free(struct shard *shard)
+{
+	for (struct shard_table *table = shard->tables; table < shard->tables + FAMILY_COUNT;
+	     table++) {
+		free_index(table, table->index);
+		free_index(table, table->offered);
+		free_index(table, table->outgrown);
+		pool_free(&table->entries);
+	}
+	pool_free(&shard->extensions.pool);
+	deadlines_free(&shard->deadlines);
+	free(shard->records);
+}
+
+static bool supply_table(const struct shard_config *config, struct shard_table *table)
+{
+	const size_t wanted =
+		MIN(config->max_flows, relaxed_load(&table->entries.count) + spare_flows(config));
+	struct shard_index *outgrown = atomic_load_explicit(&table->outgrown, memory_order_acquire);
+
+	if (outgrown) {
+		free_index(table, outgrown);
+		relaxed_store(&table->outgrown, NULL);
+		table->is_growing = false;
+	}
+	if (!table->is_growing && wanted * 100 > table->slots * LOAD_PERCENT) {
+		struct shard_index *index = make_index(
+			table, MIN(config->max_flows,
+		                   wanted + (wanted < DOUBLING_LIMIT ? wanted : wanted / 2)));
+
+		table->is_growing = index != NULL;
+		atomic_store_explicit(&table->offered, index, memory_order_release);
+	}
+	/* No more than the index can hold, in which a search for room would take long. */
+	pool_supply(&table->entries, MIN(wanted, table->slots * LOAD_PERCENT / 100));
+	return table->is_growing;
+}
+
+bool shard_supply(struct shard *shard)
+{
+	const size_t extended = relaxed_load(&shard->extensions.pool.count);
+	const bool grows = supply_table(&shard->config, &shard->tables[FAMILY_IPV4]);
+
+	pool_supply(&shard->extensions.pool,
+	            extended + (extended < POOL_CHUNK / 2 ? 0 : POOL_CHUNK + extended / 16));
+	return supply_table(&shard->config, &shard->tables[FAMILY_IPV6]) || grows;
+}
+
+void shard_add_stats(const struct shard *shard, struct cuckooflow_stats *stats)
+{
+	const struct shard_stats *own = &shard->stats;
+
+	stats->learned += relaxed_load(&own->learned);
+	stats->inserts += relaxed_load(&own->learned);
+	stats->expired += relaxed_load(&own->expired);
+	stats->evicted += relaxed_load(&own->evicted);
+	stats->learn_refused_full += relaxed_load(&own->refused_full);
+	stats->learn_refused_memory += relaxed_load(&own->refused_memory);
+	stats->records_lost += relaxed_load(&own->records_lost);
+	stats->displaced += relaxed_load(&own->displaced);
+	stats->moves += relaxed_load(&own->moves);
+	stats->growths += relaxed_load(&own->growths);
+	stats->flows += shard_count(shard);
+	stats->capacity += MAX(relaxed_load(&shard->tables[FAMILY_IPV4].entries.supplied),
+	                       relaxed_load(&shard->tables[FAMILY_IPV6].entries.supplied));
+	stats->memory_bytes += shard->extensions.pool.bytes;
+	for (const struct shard_table *table = shard->tables; table < shard->tables + FAMILY_COUNT;
+	     table++) {
+		stats->slots += table->slots;
+		stats->memory_bytes += table->entries.bytes + index_bytes(table->slots) +
+		                       deadlines_bytes(relaxed_load(&table->entries.supplied));
+	}
+}

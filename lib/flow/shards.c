@@ -1,0 +1,257 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "flow/shards.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <rte_pause.h>
+
+#define AWAY_AFTER_NS 500000U
+#define SPINS_BEFORE_SLEEP 2000U
+#define SCAN_STEPS 8192U
+
+/* What a task is to do. */
+struct shard_request {
+	const struct flow_key *keys;
+	unsigned count; /* of keys, or of copies that were made */
+	bool removes;
+	bool even_established;
+	size_t steps;
+	uint64_t cursor;
+	uint64_t min_bytes;
+};
+
+static bool try_to_hold(struct held_shard *held)
+{
+	return !atomic_exchange_explicit(&held->is_held, true, memory_order_acquire);
+}
+
+void shard_leave(struct held_shard *held)
+{
+	shard_task *task = atomic_load_explicit(&held->task, memory_order_acquire);
+
+	if (task)
+		task(held->all, &held->shard);
+	shard_settle(&held->shard);
+	if (task)
+		atomic_store_explicit(&held->task, NULL, memory_order_release);
+	atomic_store_explicit(&held->is_held, false, memory_order_release);
+}
+
+struct shard *shard_enter(struct held_shard *held)
+{
+	relaxed_add(&held->bursts, 1); /* first, so that a stand-in does not come again */
+	relaxed_store(&held->thread, pthread_self());
+	while (!try_to_hold(held))
+		rte_pause();
+	shard_refill_reserve(&held->shard);
+	return &held->shard;
+}
+
+bool shards_create(struct shards *all, const struct shard_config *config, size_t capacity)
+{
+	const size_t size = config->shard_count * sizeof(*all->each);
+	bool good = true;
+
+	all->each = aligned_alloc(_Alignof(struct held_shard), size);
+	if (!all->each)
+		return false;
+	memset(all->each, 0, size);
+	for (; good && all->count < config->shard_count; all->count++) {
+		all->each[all->count].all = all;
+		good = shard_init(&all->each[all->count].shard, config, &all->commons,
+		                  capacity / config->shard_count);
+	}
+	return good;
+}
+
+void shards_free(struct shards *all)
+{
+	while (all->count > 0)
+		shard_free(&all->each[--all->count].shard);
+	free(all->each);
+	all->each = NULL;
+}
+
+static bool is_away(struct held_shard *held)
+{
+	const uint64_t bursts = relaxed_load(&held->bursts);
+	struct timespec time;
+	uint64_t now;
+
+	if (bursts == 0 || held->shard.config.is_offline ||
+	    pthread_equal(relaxed_load(&held->thread), pthread_self()))
+		return true;
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	now = (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+	held->seen_at = bursts == held->seen_bursts ? held->seen_at : now;
+	held->seen_bursts = bursts;
+	return now - held->seen_at > AWAY_AFTER_NS;
+}
+
+bool shards_maintain(struct shards *all, uint64_t now)
+{
+	bool more = false;
+
+	for (struct held_shard *held = all->each; held < all->each + all->count; held++) {
+		if ((shard_supply(&held->shard) ||
+		     relaxed_load(&held->shard.stats.due_at) <= now) &&
+		    is_away(held) && try_to_hold(held)) {
+			more |= shard_maintain(&held->shard, now);
+			shard_leave(held);
+		}
+	}
+	return more;
+}
+
+size_t shards_leave_room(struct shards *all, size_t configured)
+{
+	const int64_t more = (int64_t)(configured - all->configured);
+	const int64_t room =
+		more ? atomic_fetch_sub_explicit(&all->commons.room, more, memory_order_relaxed) -
+				more
+		     : relaxed_load(&all->commons.room);
+
+	all->configured = configured;
+	return room < 0 ? -room : 0;
+}
+
+/* On `count` shards at once. */
+static void run(struct shards *all, unsigned first, unsigned count, shard_task *task,
+                struct shard_request *request)
+{
+	all->request = request;
+	for (unsigned i = first; i < first + count; i++)
+		atomic_store_explicit(&all->each[i].task, task, memory_order_release);
+	for (struct held_shard *held = all->each + first; held < all->each + first + count;
+	     held++) {
+		for (unsigned spins = 0; atomic_load_explicit(&held->task, memory_order_acquire);
+		     spins++) {
+			if (is_away(held) && try_to_hold(held))
+				shard_leave(held);
+			else if (spins >= SPINS_BEFORE_SLEEP) /* the worker may need this CPU */
+				usleep(20);
+		}
+	}
+	all->request = NULL;
+}
+
+static struct shard *shard_of(const struct shards *all, const struct flow_key *key)
+{
+	return &all->each[all->count > 1 ? rss_worker(&all->rss, key, key->family) : 0].shard;
+}
+
+static void fetch(struct shards *all, struct shard *shard)
+{
+	const struct shard_request *request = all->request;
+	uint64_t hashes[SHARDS_COPIES_MAX];
+
+	for (unsigned i = 0; i < request->count; i++) {
+		hashes[i] = shard_hash(shard, &request->keys[i], request->keys[i].family);
+		if (shard_of(all, &request->keys[i]) == shard)
+			__builtin_prefetch(index_home(shard->tables[request->keys[i].family].index,
+			                              hashes[i]));
+	}
+	for (unsigned i = 0; i < request->count; i++) {
+		const struct flow_key *key = &request->keys[i];
+		const struct learned_ref ref =
+			shard_of(all, key) == shard ? shard_find(shard, key, key->family, hashes[i])
+						    : (struct learned_ref){0};
+
+		if (!ref.flow)
+			continue;
+		all->found[i] = true;
+		shard_copy(shard, ref.flow, &all->copies[i]);
+		if (request->removes)
+			shard_remove(shard, ref);
+	}
+}
+
+void shards_fetch(struct shards *all, const struct flow_key keys[], unsigned count, bool removes)
+{
+	struct shard_request request = {keys, count, removes};
+
+	memset(all->found, false, count);
+	if (count == 1 && all->count > 1)
+		run(all, rss_worker(&all->rss, keys, keys->family), 1, fetch, &request);
+	else if (count > 0)
+		run(all, 0, all->count, fetch, &request);
+}
+
+static void shed(struct shards *all, struct shard *shard)
+{
+	struct shard_request *request = all->request;
+	struct learned_ref ref;
+
+	while (request->count < request->steps &&
+	       (ref = shard_least_wanted(shard, request->even_established)).flow) {
+		shard_copy(shard, ref.flow, &all->copies[request->count++]);
+		shard_remove(shard, ref);
+	}
+	relaxed_add(&shard->stats.evicted, request->count);
+}
+
+unsigned shards_shed(struct shards *all, size_t count)
+{
+	struct shard_request request = {.steps = MIN(count, SHARDS_COPIES_MAX)};
+
+	for (unsigned i = 0; count > 0 && request.count == 0 && i < 2 * all->count; i++) {
+		request.even_established = i >= all->count;
+		run(all, i % all->count, 1, shed, &request);
+	}
+	return request.count;
+}
+
+static void scan(struct shards *all, struct shard *shard)
+{
+	struct shard_request *request = all->request;
+	struct learned_ref ref;
+
+	while (request->count < SHARDS_COPIES_MAX &&
+	       (ref = shard_next(shard, &request->cursor, &request->steps)).flow) {
+		if (!request->min_bytes ||
+		    learned_amount(&shard->extensions, ref.flow, true) >= request->min_bytes)
+			shard_copy(shard, ref.flow, &all->copies[request->count++]);
+	}
+}
+
+unsigned shards_scan(struct shards *all, uint64_t *cursor, size_t *steps, uint64_t min_bytes)
+{
+	const unsigned number = *cursor / SHARD_CURSOR_END;
+	struct shard_request request = {.steps = MIN(*steps, SCAN_STEPS),
+	                                .cursor = *cursor % SHARD_CURSOR_END,
+	                                .min_bytes = min_bytes};
+
+	*steps -= request.steps;
+	run(all, number, 1, scan, &request);
+	*steps += request.steps;
+	*cursor = number * SHARD_CURSOR_END + request.cursor;
+	return request.count;
+}
+
+int shards_restore(struct shards *all, const struct flow_key *key, const struct learned_flow *fresh,
+                   const struct cuckooflow_flow *saved)
+{
+	struct shard *shard = shard_of(all, key);
+	struct learned_ref ref;
+	int error;
+
+	if (relaxed_load(&all->commons.room) <= 0)
+		return -ENOSPC;
+	/* It may have the reserve too, so that none gives way. */
+	relaxed_add(&all->commons.room, -1);
+	shard->credit++;
+	while (shard_supply(shard))
+		shard_maintain(shard, 0);
+	error = shard_insert(shard, key, shard_hash(shard, key, key->family), fresh, &ref);
+	if (!error && !learned_restore(&shard->extensions, ref.flow, saved)) {
+		shard_remove(shard, ref);
+		error = -ENOMEM;
+	}
+	if (!error)
+		shard_watch(shard, ref);
+	shard_settle(shard);
+	return error;
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * All the learned flows, and how the control thread gets at them.
+ *
+ * Contract: a worker holds its shard for the length of a burst, and before it lets go it runs any
+ * task that the control thread has left there and is waiting for. If it stays away, the control
+ * thread takes the shard for one task or one turn of ageing at a time. Taking `is_held` acquires
+ * what the last holder released. Only the first two functions are the workers'.
+ */
+#ifndef FLOW_SHARDS_H
+#define FLOW_SHARDS_H
+
+#include <pthread.h>
+
+#include "flow/shard_supply.h"
+#include "packet/rss.h"
+
+#define SHARDS_COPIES_MAX 512U
+
+struct shards;
+typedef void shard_task(struct shards *all, struct shard *shard);
+
+struct held_shard {
+	struct shard shard;
+	struct shards *all;
+
+	_Alignas(64) atomic_bool is_held;
+	/* Released by the control thread, and cleared with release by whoever has run it. */
+	shard_task *_Atomic task;
+	/* Written by the worker, relaxed. */
+	_Atomic uint64_t bursts;
+	_Atomic pthread_t thread;
+
+	/* The control thread's: since when `bursts` has been the same. */
+	_Alignas(64) uint64_t seen_bursts;
+	uint64_t seen_at;
+};
+
+struct shards {
+	struct shard_commons commons;
+
+	/* Constant once workers run. Offline there is one shard, which the workers take in turns.
+	 */
+	struct held_shard *each;
+	unsigned count; /* 0 where no flow is learned */
+	struct rss rss;
+
+	/* The control thread's, and a task's while that waits for it. */
+	_Alignas(64) size_t configured; /* flows that have had room */
+	struct shard_request *request;
+	struct learned_copy copies[SHARDS_COPIES_MAX]; /* the results of the calls below */
+	bool found[SHARDS_COPIES_MAX];
+};
+
+struct shard *shard_enter(struct held_shard *held);
+void shard_leave(struct held_shard *held);
+
+/* For shards that have their `rss`. Returns false when out of memory. Free them either way. */
+bool shards_create(struct shards *all, const struct shard_config *config, size_t capacity);
+void shards_free(struct shards *all);
+
+/* Supplies memory, and stands in for workers that are away. Returns whether more is waiting. */
+bool shards_maintain(struct shards *all, uint64_t now);
+/* Has so many configured flows count toward the limit. Returns how many flows are over it. */
+size_t shards_leave_room(struct shards *all, size_t configured);
+
+/* Copies the flows of these keys, which are as a table has them, and sets `found`. */
+void shards_fetch(struct shards *all, const struct flow_key keys[], unsigned count, bool removes);
+/* Removes up to `count` flows of one shard, and returns how many it has copied. */
+unsigned shards_shed(struct shards *all, size_t count);
+/*
+ * Goes over up to `*steps` entries, takes those off, and returns how many flows it has copied. The
+ * cursor starts as 0, and ends as shards_end().
+ */
+unsigned shards_scan(struct shards *all, uint64_t *cursor, size_t *steps, uint64_t min_bytes);
+
+static inline uint64_t shards_end(const struct shards *all)
+{
+	return all->count * SHARD_CURSOR_END;
+}
+
+/* Before any worker runs, for a flow that is not there. Fails with -ENOSPC or -ENOMEM. */
+int shards_restore(struct shards *all, const struct flow_key *key, const struct learned_flow *fresh,
+                   const struct cuckooflow_flow *saved);
+
+#endif
