@@ -93,6 +93,8 @@ static bool describe(const struct cuckooflow_policy *policy, const struct option
 	if (options->rules)
 		print_count("rules: ", summary.rules, "\n");
 	print_tally(&findings.rules);
+	if (summary.limiting_rules > 0)
+		print_count("  with limits on connections: ", summary.limiting_rules, "\n");
 	if (options->blocklists.count > 0) {
 		print_by_family("blocked hosts: ", summary.blocked_hosts);
 		print_by_family("blocked prefixes: ", summary.blocked_prefixes);

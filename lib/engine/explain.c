@@ -21,8 +21,9 @@ const struct cuckooflow_decider *cuckooflow_decider(struct cuckooflow *engine, u
 
 	if (number >= policy_answers(policy))
 		return NULL;
-	*out = (struct cuckooflow_decider){kind_of(policy, number), rule->action, rule->label,
-	                                   .line = rule->line, .number = number};
+	*out = (struct cuckooflow_decider){
+		kind_of(policy, number), rule->action,     rule->label,
+		.line = rule->line,      .number = number, .limits = rule->limits};
 	if (out->kind == CUCKOOFLOW_BY_RULE)
 		out->path = policy->rules_path;
 	else if (out->kind == CUCKOOFLOW_BY_BLOCKLIST)

@@ -119,7 +119,8 @@ static struct rules_options rule_options(const struct engine_config *config,
 	return (struct rules_options){config->given.ports,
 	                              {config->key_options, names, count},
 	                              config->given.learn,
-	                              config->node};
+	                              config->node,
+	                              .is_stateful = config->given.stateful};
 }
 
 static bool read_flows(struct flow_list *list, const struct engine_config *config,

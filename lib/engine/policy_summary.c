@@ -33,6 +33,7 @@ int cuckooflow_policy_describe(const struct cuckooflow_policy *policy,
 	count_family(policy, FAMILY_IPV6, summary);
 	summary->repeated_flows = policy->flows.repeats;
 	summary->rules = rules->count;
+	summary->limiting_rules = rules->limiting;
 	summary->lists = policy->misses.list_count;
 	for (size_t i = 0; summary->on_flow && i < policy->flows.count; i++)
 		summary->on_flow(summary->context, &policy->flows.rows[i].action);

@@ -19,6 +19,7 @@ engine_parts += static_library(
     'flow_sort.c',
     'flows_file.c',
     'json_reader.c',
+    'limit_text.c',
     'pattern_text.c',
     'row_splitter.c',
     'rules_file.c',

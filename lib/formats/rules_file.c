@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "formats/limit_text.h"
 #include "formats/table_file.h"
 #include "packet/prefix_text.h"
 
@@ -76,6 +77,9 @@ static const char *parse_outcome(const struct table_row *row, const struct rules
 		return problem;
 	if (rule->action.bound == CUCKOOFLOW_BOUND_CUTOFF && !options->learns)
 		return "in a rule needs an entry for each flow; add --learn";
+	problem = limits_parse(row, options->is_stateful, rule, column);
+	if (problem)
+		return problem;
 	*column = COLUMN_TTL;
 	if (*row->values[COLUMN_TTL] && !parse_number(row->values[COLUMN_TTL], 0, &ttl))
 		return "is for flows only, as a rule never expires; remove the ttl column";
@@ -119,7 +123,7 @@ static bool on_row(void *context, const struct table_row *row)
 	       problem_no_memory(&reading->problems, row->path);
 }
 
-static bool is_condition(unsigned column)
+static bool may_be_cell(unsigned column)
 {
 	return column < KEY_FIELDS || (column >= COLUMN_IN_PORT && column < COLUMN_COUNT);
 }
@@ -134,10 +138,10 @@ static bool fill_conditions(struct table_row *row, const struct cuckooflow_rule 
 		const struct cuckooflow_cell *cell = &rule->cells[i];
 		const unsigned column = cell->column ? column_named(cell->column) : COLUMN_NAMELESS;
 
-		if (!is_condition(column) || row->has_column[column] || !cell->value) {
+		if (!may_be_cell(column) || row->has_column[column] || !cell->value) {
 			problem_at(problems, row->path, row->line,
 			           "cell %zu is unknown, repeated or has no value; the columns "
-			           "are " CONDITIONS,
+			           "are " CONDITIONS ", and " LIMITS,
 			           i + 1);
 			return false;
 		}

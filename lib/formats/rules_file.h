@@ -15,6 +15,7 @@ struct rules_options {
 	int node; /* the workers' */
 	const struct cuckooflow_rule *given; /* if set, the path only names these */
 	size_t given_count;
+	bool is_stateful; /* otherwise there are no connections to limit */
 };
 
 /* Compiles them too. Returns false, having reported why, if the file is bad. Free them either way.

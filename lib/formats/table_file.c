@@ -114,7 +114,7 @@ static void refuse_column(struct table_file *file, unsigned place, const char *f
 	problem_at(
 		file->lines.problems, file->row.path, file->row.line,
 		"'%.80s' is in column %u, '%s', which rules do not have; name it note if it is for "
-		"people, or else one of " CONDITIONS,
+		"people, or else one of " CONDITIONS ", or of " LIMITS,
 		field, place + 1, file->header.names[place]);
 }
 

@@ -35,6 +35,9 @@ static const struct {
 	{"tcp_flags", COLUMN_TCP_FLAGS},
 	{"length", COLUMN_LENGTH},
 	{"fragment", COLUMN_FRAGMENT},
+	{"max_conn_rate", COLUMN_MAX_CONN_RATE},
+	{"max_src_conn_rate", COLUMN_MAX_SRC_CONN_RATE},
+	{"max_src_conns", COLUMN_MAX_SRC_CONNS},
 	{"comment", COLUMN_NOTE},
 	{"comments", COLUMN_NOTE},
 	{"description", COLUMN_NOTE},
@@ -187,9 +190,16 @@ static bool is_condition(unsigned column)
 	return column < KEY_FIELDS || (column >= COLUMN_IN_PORT && column <= COLUMN_FRAGMENT);
 }
 
+static bool is_limit(unsigned column)
+{
+	return column >= COLUMN_MAX_CONN_RATE && column <= COLUMN_MAX_SRC_CONNS;
+}
+
 /* What a column of that name is in this kind of file. */
 static unsigned role_of_column(unsigned column, bool is_of_rules, bool is_of_records)
 {
+	if (!is_of_rules && is_limit(column))
+		return COLUMN_FOREIGN;
 	if (!is_of_rules)
 		return column == COLUMN_TCP_FLAGS                             ? COLUMN_OF_RECORDS
 		       : column == COLUMN_LENGTH || column == COLUMN_FRAGMENT ? COLUMN_FOREIGN
@@ -244,7 +254,8 @@ static bool take_columns(struct table_header *header, const struct line_reader *
 			header->key_width = i + 1;
 		if (column == KEY_SRC)
 			header->src_place = i;
-		if (column == COLUMN_ACTION || (header->is_of_rules && is_condition(column)))
+		if (column == COLUMN_ACTION || is_limit(column) ||
+		    (header->is_of_rules && is_condition(column)))
 			header->meaningful_width = i + 1;
 	}
 	return has_what_it_needs(header, lines);

@@ -17,6 +17,9 @@ enum column {
 	COLUMN_TCP_FLAGS,
 	COLUMN_LENGTH,
 	COLUMN_FRAGMENT,
+	COLUMN_MAX_CONN_RATE,
+	COLUMN_MAX_SRC_CONN_RATE,
+	COLUMN_MAX_SRC_CONNS,
 	COLUMN_COUNT,
 	COLUMN_OF_RECORDS = COLUMN_COUNT, /* ours, but with no bearing on a flow */
 	COLUMN_NOTE, /* for people */
@@ -26,6 +29,7 @@ enum column {
 
 #define COLUMN_NAME_SIZE 32
 #define CONDITIONS "proto, src, sport, dst, dport, zone, in_port, tcp_flags, length and fragment"
+#define LIMITS "max_conn_rate, max_src_conn_rate and max_src_conns"
 
 struct table_header {
 	bool is_of_rules; /* the caller sets this */
@@ -33,7 +37,7 @@ struct table_header {
 	unsigned width;
 	unsigned key_width; /* as far as the last of the key's columns */
 	unsigned src_place;
-	unsigned meaningful_width; /* as far as the action, and the last condition of rules */
+	unsigned meaningful_width; /* as far as the action, and a rule's last condition or limit */
 	uint8_t columns[ROW_FIELDS_MAX];
 	bool has_column[COLUMN_NAMELESS + 1];
 	bool is_zeek;

@@ -525,7 +525,7 @@ struct cuckooflow_policy_flow {
 	uint64_t ttl;
 };
 
-/* A condition, as a rules file has it: {"dport", "80,443"}, {"src", "!list:staff"}. */
+/* A condition or limit, as a rules file has it: {"dport", "80,443"}, {"max_src_conns", "4"}. */
 struct cuckooflow_cell {
 	const char *column;
 	const char *value;
@@ -581,6 +581,7 @@ struct cuckooflow_summary {
 	size_t blocked_prefixes[2];
 	size_t lists;
 	size_t listed[2];
+	size_t limiting_rules; /* those with limits on connections */
 };
 
 /* Says what a policy holds, until an engine has been given it. Fails with -EINVAL. */
@@ -624,6 +625,18 @@ enum cuckooflow_decider_kind {
 	CUCKOOFLOW_BY_REMOVED, /* the rules that reloads have changed or removed */
 };
 
+struct cuckooflow_rate {
+	uint32_t count;
+	uint32_t seconds; /* 1, 60 or 3600 */
+};
+
+/* On the connections that a rule lets in, by its cells of these names. 0 means no limit. */
+struct cuckooflow_limits {
+	struct cuckooflow_rate max_conn_rate;
+	struct cuckooflow_rate max_src_conn_rate;
+	uint32_t max_src_conns;
+};
+
 struct cuckooflow_decider {
 	enum cuckooflow_decider_kind kind;
 	struct cuckooflow_action action; /* none for the flows and the removed rules */
@@ -635,6 +648,8 @@ struct cuckooflow_decider {
 	/* All that it has decided, also through the flows that were learned from it. */
 	uint64_t packets;
 	uint64_t bytes;
+
+	struct cuckooflow_limits limits;
 };
 
 /*

@@ -58,6 +58,7 @@ bool rules_append(struct rules *rules, struct rule rule, struct pattern *pattern
 	}
 	if (good) {
 		rules->bytes += strlen(rule.label) + 1;
+		rules->limiting += rule_has_limits(&rule);
 		rules->list[rules->count++] = rule;
 	}
 	return good;

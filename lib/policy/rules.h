@@ -16,13 +16,25 @@ struct rule {
 	const char *label; /* never NULL */
 	uint64_t fingerprint; /* the same for rules that match the same packets */
 	uint32_t line;
+	struct cuckooflow_limits limits;
 };
+
+static inline bool rule_limits_sources(const struct rule *rule)
+{
+	return rule->limits.max_src_conn_rate.count || rule->limits.max_src_conns;
+}
+
+static inline bool rule_has_limits(const struct rule *rule)
+{
+	return rule->limits.max_conn_rate.count || rule_limits_sources(rule);
+}
 
 /* It owns its arrays, the labels and the patterns. All zero is an empty set. */
 struct rules {
 	struct rule *list;
 	struct pattern **patterns[FAMILY_COUNT]; /* by rule; NULL where it is not of that family */
 	size_t count;
+	size_t limiting; /* how many have limits on connections */
 	size_t allocated;
 	size_t bytes; /* of labels and patterns */
 	struct byte_set lists_named[ENDS];

@@ -28,7 +28,8 @@ void fuzz(const uint8_t *data, size_t size)
 		FUZZ_PORTS,
 		{{CUCKOOFLOW_ZONE_VLAN, true}, (const char *[]){"a", "b"}, 2},
 		true,
-		-1};
+		-1,
+		.is_stateful = true};
 	struct memory_file input = memory_file_of(data, size);
 	struct rules rules = {0};
 	const bool good = rules_load(&rules, input.path, &options, NULL);
