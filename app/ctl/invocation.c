@@ -83,6 +83,13 @@ static const struct command commands[] = {
          "print each packet with what decided it, or write pcapng (- is stdout)",
          {NULL},
          0},
+	{"events",
+         "[--follow]",
+         "print the last 10,000 commands, drops and other events as JSON",
+         {NULL},
+         0,
+         NULL,
+         "event"},
 	{"ports", "", "print the statistics of each port and each worker", {NULL}, 0, "stats"},
 	{"save", "", "write the --state file", {NULL}, 0},
 	{"stats",
@@ -177,6 +184,10 @@ static bool read_operands(struct invocation *invocation, int count, char *words[
 		return false;
 	}
 	invocation->command = command;
+	if (strcmp(command->name, "events") == 0) {
+		invocation->as_json = true;
+		setvbuf(stdout, NULL, _IOLBF, 0);
+	}
 	if (invocation->write && strcmp(command->name, "trace") != 0) {
 		report("%s takes no --write; remove it", command->name);
 		return false;
@@ -218,6 +229,7 @@ int invocation_read(struct invocation *invocation, int argc, char *argv[])
 		{"zone", required_argument, NULL, 'm'},
 		{"ttl", required_argument, NULL, 'm'},
 		{"force", no_argument, NULL, 'F'},
+		{"follow", no_argument, NULL, 'F'},
 		{"verdict", required_argument, NULL, 'm'},
 		{"count", required_argument, NULL, 'm'},
 		{"write", required_argument, NULL, 'o'},
@@ -253,7 +265,7 @@ int invocation_read(struct invocation *invocation, int argc, char *argv[])
 				return EXIT_FAILED;
 			break;
 		case 'F':
-			json_object_set_new(invocation->request, "force", json_true());
+			json_object_set_new(invocation->request, options[index].name, json_true());
 			break;
 		case 'h':
 			print_usage(stdout);

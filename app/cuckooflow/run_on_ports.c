@@ -7,6 +7,8 @@
 #include "base/eal.h"
 #include "base/stop_signal.h"
 #include "control/control_socket.h"
+#include "control/event_commands.h"
+#include "control/event_watch.h"
 #include "control/metrics.h"
 #include "control/port_stats.h"
 #include "control/service.h"
@@ -37,6 +39,8 @@ struct run {
 	struct control_socket control;
 	struct metrics metrics;
 	struct service service;
+	struct event_watch watch;
+	json_t *signal_reply; /* of a reload that a signal asked for */
 
 	/* For --stats-period. */
 	struct stats printed;
@@ -58,14 +62,31 @@ static void print_periodic_stats(struct run *run)
 	run->printed_at = now;
 }
 
-/* Signals that come while a job runs add up to one reload after it. */
-static void heed_reload_signal(struct instance *instance)
+static void conclude_reload_signal(struct run *run)
 {
+	json_t *request;
+
+	if (!run->signal_reply)
+		return;
+	request = json_pack("{ss ss}", "command", "reload", "signal", "SIGHUP");
+	report_reply(run->signal_reply);
+	note_command(run->instance.events, NULL, request, run->signal_reply);
+	json_decref(request);
+	json_decref(run->signal_reply);
+	run->signal_reply = NULL;
+}
+
+/* Signals that come while a job runs add up to one reload after it. */
+static void heed_reload_signal(struct run *run)
+{
+	struct instance *instance = &run->instance;
 	struct job *job =
 		!instance->jobs.first && reload_requested() ? reload_job_create(false) : NULL;
 
-	if (job)
-		jobs_submit(&instance->jobs, job);
+	if (!job)
+		return;
+	job->reply = &run->signal_reply;
+	jobs_submit(&instance->jobs, job);
 }
 
 static void control_loop(struct run *run)
@@ -84,9 +105,11 @@ static void control_loop(struct run *run)
 		                    busy ? 0 : TICK_MILLISECONDS);
 		control_lock();
 		control_socket_serve(&run->control, &run->instance);
-		heed_reload_signal(&run->instance);
+		heed_reload_signal(run);
 		busy = instance_poll(&run->instance);
+		conclude_reload_signal(run);
 		ports_poll(&run->ports);
+		event_watch_poll(&run->watch, &run->instance, &run->ports, false);
 		run_report_poll(&run->report);
 		clock_warnings_report(&run->workers.clock_warnings);
 		print_periodic_stats(run);
@@ -95,6 +118,7 @@ static void control_loop(struct run *run)
 	service_stopping();
 	telemetry_stop();
 	jobs_finish(&run->instance.jobs, &run->instance);
+	conclude_reload_signal(run);
 	save_settle_changes(&run->instance);
 	control_socket_answer(&run->control, &run->instance);
 	control_unlock();
@@ -131,6 +155,7 @@ static bool run_traffic(struct run *run)
 	control_loop(run);
 	ports_check_inputs(&run->ports);
 	workers_stop(&run->workers);
+	event_watch_poll(&run->watch, &run->instance, &run->ports, true);
 	clock_warnings_finish(&run->workers.clock_warnings);
 	good = ports_stop(&run->ports);
 	good = instance_finish(&run->instance) && good;

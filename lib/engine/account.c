@@ -2,6 +2,7 @@
 #include "engine/account.h"
 
 #include "engine/decide.h"
+#include "engine/drops.h"
 #include "engine/talkers.h"
 
 static uint64_t bytes_of(const struct parsed_batch *parsed, uint64_t places)
@@ -21,8 +22,8 @@ static void add_to(struct decider_count *count, uint64_t packets, uint64_t bytes
 	relaxed_add(&count->bytes, bytes);
 }
 
-/* Most batches have one decider, which a pass that the compiler can vectorise finds out. */
-static void count_deciders(struct classification *work, uint64_t packets)
+/* Returns whether the batch has just one, as most do. The compiler can vectorise that test. */
+static bool count_deciders(struct classification *work, uint64_t packets)
 {
 	struct decider_count *counts =
 		deciders_row(&work->generation->deciders, work->worker->number);
@@ -37,10 +38,11 @@ static void count_deciders(struct classification *work, uint64_t packets)
 	if (first & DECISION_LEARNED ? differences == 0 : !(differences & DECISION_LEARNED)) {
 		add_to(&counts[decision_answer(first)], bit_count(packets),
 		       work->parsed.total_bytes);
-		return;
+		return true;
 	}
 	CUCKOO_FOR_EACH_BIT(i, packets)
 		add_to(&counts[decision_answer(work->decisions[i])], 1, work->parsed.bytes[i]);
+	return false;
 }
 
 static enum cuckooflow_cause cause_of(const struct classification *work, unsigned place)
@@ -80,6 +82,29 @@ static void describe_packets(const struct classification *work, struct cuckooflo
 		details[i].bytes = parsed->bytes[i];
 		details[i].decider = decision_answer(work->decisions[i]);
 		details[i].tcp_flags = parsed->tcp_flags[i];
+	}
+}
+
+static __rte_noinline void give_sample(const struct classification *work, unsigned place,
+                                       struct cuckooflow_drop *drop)
+{
+	struct cuckooflow_detail details[BATCH_MAX];
+
+	describe_packets(work, details);
+	drop->detail = details[place];
+	drops_publish(work->worker);
+}
+
+/* If they are all one decider's, as in a flood, the first stands for the rest. */
+static void sample_drops(const struct classification *work, uint64_t dropped, bool are_alike)
+{
+	const unsigned count = are_alike ? bit_count(dropped) : 1;
+
+	CUCKOO_FOR_EACH_BIT(i, are_alike ? dropped & -dropped : dropped) {
+		struct cuckooflow_drop *drop = drops_count(work, i, count);
+
+		if (unlikely(drop))
+			give_sample(work, i, drop);
 	}
 }
 
@@ -124,8 +149,12 @@ unsigned account_batch(struct classification *work)
 		decide_by_action(work, work->parsed.non_ip, config->non_ip_action);
 		decide_by_action(work, work->parsed.malformed, config->malformed_action);
 	}
-	if (packets)
-		count_deciders(work, packets);
+	if (packets) {
+		const bool are_alike = count_deciders(work, packets);
+
+		if (work->dropped && config->given.samples_drops)
+			sample_drops(work, packets & work->dropped, are_alike);
+	}
 	count_verdicts(work, packets);
 	if (work->worker->engine->talkers)
 		talkers_count(work->worker->engine->talkers, work);

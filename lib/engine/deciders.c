@@ -7,20 +7,22 @@ bool deciders_init(struct deciders *deciders, const struct policy *policy, unsig
 {
 	const uint32_t count = policy_answers(policy);
 	/* With a line to spare, so that no two workers' counts share one. */
-	const size_t row_size = count + LINE_SIZE / sizeof(struct decider_count);
+	const size_t row_size = count + LINE_SIZE / sizeof(struct decider_count) + 1;
 
 	*deciders = (struct deciders){
 		calloc(count, sizeof(uint32_t)), calloc(count, sizeof(budget_t)),
 		calloc((workers + 1) * row_size, sizeof(struct decider_count)), row_size, workers};
+	deciders->drop_marks = calloc(count, sizeof(struct drop_mark));
 	for (uint32_t answer = 0; deciders->decisions && answer < count; answer++)
 		deciders->decisions[answer] =
 			answer << DECISION_NUMBER_SHIFT | DECISION_LEARNED |
 			decision_kind_of(&policy_rule(policy, answer)->action);
-	return deciders->decisions && deciders->budgets && deciders->counts;
+	return deciders->drop_marks && deciders->decisions && deciders->budgets && deciders->counts;
 }
 
 void deciders_free(struct deciders *deciders)
 {
+	free(deciders->drop_marks);
 	free(deciders->decisions);
 	free(deciders->budgets);
 	free(deciders->counts);

@@ -14,6 +14,13 @@
 struct decider_count {
 	_Atomic uint64_t packets;
 	_Atomic uint64_t bytes;
+	_Atomic uint64_t dropped; /* only for the sample of drops, and not inherited */
+};
+
+/* Any worker writes it: see drops.h. */
+struct drop_mark {
+	_Atomic uint64_t due; /* the time of the next sample */
+	_Atomic uint64_t reported; /* the drops up to the last one */
 };
 
 /* Each array goes by answer. All zero is allowed for deciders_free(). */
@@ -24,6 +31,7 @@ struct deciders {
 		*counts; /* a row for each worker, and then one from earlier policies */
 	size_t row_size;
 	unsigned workers;
+	struct drop_mark *drop_marks;
 };
 
 /* Returns false when out of memory. Free them either way. */

@@ -31,6 +31,15 @@ enum verdict {
 	VERDICTS
 };
 
+#define DROP_RING_SIZE 64U
+
+/* Each end releases its own index, and acquires the other's. */
+struct drop_ring {
+	_Alignas(RTE_CACHE_LINE_SIZE) _Atomic uint64_t head; /* the worker's */
+	_Atomic uint64_t tail; /* the control thread's */
+	struct cuckooflow_drop slots[DROP_RING_SIZE];
+};
+
 struct cuckooflow_worker {
 	/* Constant. */
 	_Alignas(RTE_CACHE_LINE_SIZE) struct cuckooflow *engine;
@@ -58,6 +67,8 @@ struct cuckooflow_worker {
 	_Atomic uint64_t handed_over;
 	_Atomic uint64_t tunnels_opened;
 	_Atomic uint64_t tunnels_shut;
+
+	struct drop_ring drops;
 };
 
 /* See changeover.c. */
@@ -95,6 +106,7 @@ struct cuckooflow {
 	struct changeover changeover;
 	struct cuckooflow_policy *first_policy; /* until the start */
 	bool finished;
+	unsigned drop_turn;
 	uint64_t tunnels_unasked;
 	struct decap usual_tunnels; /* those that are looked for, with any that were asked for */
 	struct decap fuller_decap;
@@ -103,6 +115,7 @@ struct cuckooflow {
 	struct cuckooflow_flow flow;
 	struct cuckooflow_decider explanation;
 	struct cuckooflow_ban ban;
+	struct cuckooflow_drop drop;
 	struct cuckooflow_stats stats;
 	char decap_text[DECAP_TEXT_SIZE];
 };

@@ -11,6 +11,7 @@ engine_static = static_library(
     'decide.c',
     'deciders.c',
     'dpdk.c',
+    'drops.c',
     'engine.c',
     'explain.c',
     'flows.c',

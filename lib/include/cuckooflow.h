@@ -257,6 +257,7 @@ struct cuckooflow_config {
 
 	bool talkers; /* count them, for cuckooflow_talkers() */
 	struct cuckooflow_rss rss;
+	bool samples_drops; /* for cuckooflow_next_drop() */
 };
 
 /*
@@ -672,6 +673,17 @@ struct cuckooflow_packet {
 /* What decides such a packet if the table has no such flow. NULL for a bad key. */
 CUCKOOFLOW_API const struct cuckooflow_decider *
 cuckooflow_explain(struct cuckooflow *engine, const struct cuckooflow_packet *packet);
+
+/* A sample of the dropped IP packets: for each decider, one in a tenth of a second at most. */
+struct cuckooflow_drop {
+	struct cuckooflow_detail detail;
+	uint64_t time;
+	uint64_t skipped; /* the decider's drops since its last sample, or since a reload */
+	uint32_t in_port;
+};
+
+/* NULL if none is waiting. It needs `samples_drops`. While many wait, no more are taken. */
+CUCKOOFLOW_API const struct cuckooflow_drop *cuckooflow_next_drop(struct cuckooflow *engine);
 
 /* Talkers: the heaviest addresses and ports of all IP traffic, with or without entries. */
 

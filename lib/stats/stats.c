@@ -49,6 +49,7 @@ const struct statistic statistics[STAT_COUNT] = {
 	[STAT_RECORDS_LOST] = {"records_lost", STAT_COUNTER,
                                "Flow records that found no room, or that an output did not take."},
 	[STAT_EVICTED] = {"evicted", STAT_COUNTER, "Learned flows that gave way in a full table."},
+	[STAT_EVENTS_LOST] = {"events_lost", STAT_COUNTER, "Events that their file did not take."},
 };
 
 const struct statistic port_statistics[PORT_STAT_COUNT] = {

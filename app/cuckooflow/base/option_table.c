@@ -256,6 +256,8 @@ static const struct option table[] = {
 	 MODE_PORTS, read_text, FIELD(state)},
 	{"metrics", "[HOST:]PORT", "serve /metrics to Prometheus (on 127.0.0.1)",
 	 MODE_PORTS, read_listener, FIELD(metrics)},
+	{"events", "FILE", "append commands, a sample of drops and more, as JSON Lines",
+	 MODE_PORTS, read_text, FIELD(events)},
 	{"exit-on-eof", NULL, "exit when every net_pcap input file is used up",
 	 MODE_PORTS, read_flag, FIELD(exit_on_eof)},
 

@@ -105,6 +105,7 @@ struct options {
 	const char *write_dropped;
 	const char *socket;
 	const char *metrics;
+	const char *events;
 	const char *state;
 	uint64_t stats_period;
 	bool exit_on_eof;

@@ -73,8 +73,9 @@ bool outputs_are_distinct(const struct options *options, const struct file_use m
 {
 	char draft[PATH_MAX];
 	char journal[PATH_MAX];
-	struct file_use own[11 + 2 * PATH_LIST_MAX + NAMED_LISTS_MAX] = {
+	struct file_use own[12 + 2 * PATH_LIST_MAX + NAMED_LISTS_MAX] = {
 		{"--records", options->records, true},
+		{"--events", options->events, true},
 		{"--summary", options->summary, true},
 		{"--report", options->report, true},
 		{"--changes", options->changes, true},
@@ -85,7 +86,7 @@ bool outputs_are_distinct(const struct options *options, const struct file_use m
 		{"the journal of --state", options->state ? journal : NULL, true},
 		{"--config", options->config, false},
 		{"--rules", options->rules, false}};
-	size_t own_count = 11;
+	size_t own_count = 12;
 
 	snprintf(draft, sizeof(draft), "%s" STATE_DRAFT_SUFFIX,
 	         options->state ? options->state : "");
@@ -112,6 +113,7 @@ FILE *stream_for_people(const struct options *options)
 {
 	return is_standard_stream(options->records) || is_standard_stream(options->summary) ||
 	                       is_standard_stream(options->changes) ||
+	                       is_standard_stream(options->events) ||
 	                       is_standard_stream(options->report) ||
 	                       is_standard_stream(options->write) ||
 	                       is_standard_stream(options->write_dropped)

@@ -138,7 +138,7 @@ json_t *run_ban(struct request *request)
 	struct cuckooflow_ban ban = {sizeof(ban), .label = label ? label : ""};
 	struct addresses *self = NULL;
 	bool forced;
-	json_t *failed = request_force(request, &forced);
+	json_t *failed = request_flag(request, "force", &forced);
 
 	failed = failed ? failed : request_ttl(request, &ban.ttl);
 	failed = failed ? failed : read_addresses(request, forced, &self);

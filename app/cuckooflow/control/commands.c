@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "ban_commands.h"
+#include "event_commands.h"
 #include "flow_commands.h"
 #include "instance/change_job.h"
 #include "instance/save_job.h"
@@ -75,7 +76,7 @@ static json_t *run_replace(struct request *request)
 static json_t *run_reload(struct request *request)
 {
 	bool forced;
-	json_t *failed = request_force(request, &forced);
+	json_t *failed = request_flag(request, "force", &forced);
 
 	return failed ? failed : request_start_job(request, reload_job_create(forced));
 }
@@ -91,21 +92,23 @@ static const struct command {
 	const char *name;
 	const char *members; /* each followed by a space */
 	json_t *(*run)(struct request *request); /* NULL leaves the reply to command_continue() */
+	bool is_change;
 } commands[] = {
-	{"add", KEY_MEMBERS "action label ttl ", run_add},
-	{"del", KEY_MEMBERS, run_del},
+	{"add", KEY_MEMBERS "action label ttl ", run_add, true},
+	{"del", KEY_MEMBERS, run_del, true},
 	{"get", KEY_MEMBERS, run_get},
 	{"explain", KEY_MEMBERS "in_port tcp_flags length fragment ", run_explain},
-	{"load", "path action ttl ", run_load},
-	{"unload", "path ", run_unload},
-	{"replace", "path action ttl ", run_replace},
-	{"reload", "force ", run_reload},
-	{"save", "", run_save},
+	{"load", "path action ttl ", run_load, true},
+	{"unload", "path ", run_unload, true},
+	{"replace", "path action ttl ", run_replace, true},
+	{"reload", "force ", run_reload, true},
+	{"save", "", run_save, true},
 	{"list", FILTER_MEMBERS, run_list},
-	{"flush", FILTER_MEMBERS, run_flush},
-	{"ban", "address ttl label force ", run_ban},
-	{"unban", "address label ", run_unban},
+	{"flush", FILTER_MEMBERS, run_flush, true},
+	{"ban", "address ttl label force ", run_ban, true},
+	{"unban", "address label ", run_unban, true},
 	{"bans", "", run_bans},
+	{"events", "follow ", run_events},
 	{"rules", "", run_rules},
 	{"top", "count by sort ", run_top},
 	{"stats", "", run_stats},
@@ -137,7 +140,8 @@ static json_t *run_command(const struct command *command, struct request *reques
 			json_object_set_new(
 				request->members, name,
 				json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value)));
-		else if (json_is_boolean(value) && strcmp(name, "force") == 0)
+		else if (json_is_boolean(value) &&
+		         (strcmp(name, "force") == 0 || strcmp(name, "follow") == 0))
 			json_object_set_new(request->members, name,
 			                    json_string(json_is_true(value) ? "true" : "false"));
 		else if (!json_is_string(value) && !json_is_null(value) &&
@@ -149,6 +153,7 @@ static json_t *run_command(const struct command *command, struct request *reques
 
 		request->fields[i] = text ? text : "";
 	}
+	request->session->is_change = command->is_change;
 	return command->run(request);
 }
 
@@ -165,6 +170,16 @@ static json_t *dispatch(struct request *request)
 	return failure("'%s' is not a command; see cuckooflow-ctl --help", name);
 }
 
+/* `answer` is NULL if the client did not wait for it. */
+static void end_command(struct session *session, const json_t *answer)
+{
+	if (session->is_change || json_object_get(answer, "error"))
+		note_command(session->events, &session->client, session->command, answer);
+	json_decref(session->command);
+	session->command = NULL;
+	session->is_change = false;
+}
+
 void command_run(struct instance *instance, struct session *session, const char *line,
                  size_t length, FILE *reply)
 {
@@ -176,15 +191,20 @@ void command_run(struct instance *instance, struct session *session, const char 
 	                         : failure("the request is not JSON (%s); send one object a line",
 	                                   error.text);
 
-	if (answer)
+	session->command = request.members;
+	session->events = instance->events;
+	if (answer) {
+		end_command(session, answer);
 		send_line(reply, answer);
-	else if (session->rest.step)
+	} else if (session->rest.step) {
 		command_continue(instance, session, reply);
-	json_decref(request.members);
+	}
 }
 
 void session_stop_reply(struct session *session)
 {
+	if (session->rest.step)
+		end_command(session, NULL);
 	if (session->rest.release)
 		session->rest.release(session->rest.state);
 	free(session->rest.state);
@@ -194,6 +214,7 @@ void session_stop_reply(struct session *session)
 void session_end(struct session *session)
 {
 	session_stop_reply(session);
+	end_command(session, session->job_reply);
 	if (session->file >= 0)
 		close(session->file);
 	json_decref(session->job_reply);
@@ -207,6 +228,7 @@ void command_continue(struct instance *instance, struct session *session, FILE *
 
 	if (!last)
 		return;
+	end_command(session, last);
 	send_line(reply, last);
 	session->job_reply = NULL;
 	session->has_job = false;

@@ -19,7 +19,6 @@
 
 struct control_client {
 	int fd;
-	pid_t process;
 	bool has_spoken;
 	struct session session;
 	struct outbox outbox;
@@ -251,7 +250,8 @@ static bool make_room(struct control_socket *control)
 		if (has_work(client))
 			continue;
 		for (unsigned j = 0; j < control->count; j++)
-			others += j != i && control->clients[j]->process == client->process;
+			others += j != i && control->clients[j]->session.client.pid ==
+			                            client->session.client.pid;
 		if (2 * others + !client->has_spoken > worst) {
 			worst = 2 * others + !client->has_spoken;
 			chosen = i;
@@ -285,7 +285,7 @@ static void accept_client(struct control_socket *control)
 	}
 	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
 	client->fd = fd;
-	client->process = peer.pid;
+	client->session.client = peer;
 	client->session.file = -1;
 	control->clients[control->count++] = client;
 }

@@ -4,6 +4,8 @@ core_sources += files(
     'ban_commands.c',
     'commands.c',
     'control_socket.c',
+    'event_commands.c',
+    'event_watch.c',
     'flow_commands.c',
     'list_commands.c',
     'metrics.c',

@@ -27,13 +27,13 @@ json_t *request_start_job(struct request *request, struct job *job)
 	return NULL;
 }
 
-json_t *request_force(const struct request *request, bool *forced)
+json_t *request_flag(const struct request *request, const char *name, bool *is_set)
 {
-	const char *text = request_text(request, "force");
+	const char *text = request_text(request, name);
 
-	*forced = text && strcmp(text, "true") == 0;
-	return text && !*forced && strcmp(text, "false") != 0
-	               ? failure("force '%s' is not a boolean; give true or false", text)
+	*is_set = text && strcmp(text, "true") == 0;
+	return text && !*is_set && strcmp(text, "false") != 0
+	               ? failure("%s '%s' is not a boolean; give true or false", name, text)
 	               : NULL;
 }
 

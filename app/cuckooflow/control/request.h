@@ -3,6 +3,8 @@
 #ifndef APP_REQUEST_H
 #define APP_REQUEST_H
 
+#include <sys/socket.h>
+
 #include "instance/filter.h"
 #include "queries.h"
 
@@ -28,6 +30,10 @@ struct session {
 	uint64_t change; /* the journal's number of the present command's latest change, or 0 */
 	bool must_end; /* the next step of a reply that has no end of its own is to be the last */
 	int file; /* the descriptor that came with the request, or -1 */
+	struct ucred client;
+	json_t *command; /* the present request, until it has been answered */
+	bool is_change; /* it gives an event even if it succeeds */
+	struct event_log *events;
 };
 
 /* In a continuation, only the first three are set. */
@@ -54,7 +60,7 @@ json_t *request_start_job(struct request *request, struct job *job);
 
 /* Returns a failure, or NULL. `*ttl` is in microseconds. */
 json_t *request_ttl(const struct request *request, uint64_t *ttl);
-/* The same for "force". */
-json_t *request_force(const struct request *request, bool *forced);
+/* The same for a boolean. */
+json_t *request_flag(const struct request *request, const char *name, bool *is_set);
 
 #endif

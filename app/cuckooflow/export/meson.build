@@ -4,6 +4,8 @@ core_sources += files(
     'collector.c',
     'connection.c',
     'destination.c',
+    'event_file.c',
+    'event_log.c',
     'export_thread.c',
     'exporter.c',
     'ipfix_encoder.c',

@@ -119,8 +119,10 @@ static json_t *step(struct job *job, struct instance *instance)
 
 	if (!self->instance) {
 		self->instance = instance;
-		if (self->change.kind == CUCKOOFLOW_RELOAD)
+		if (self->change.kind == CUCKOOFLOW_RELOAD) {
 			exporter_reopen(instance->exporter);
+			event_file_reopen(instance->event_file);
+		}
 		job_run_aside(job, read_files);
 		return NULL;
 	}

@@ -8,6 +8,7 @@
 
 #include "base/output_file.h"
 #include "engine_options.h"
+#include "export/event_file.h"
 #include "export/exporter.h"
 #include "held_records.h"
 #include "journal.h"
@@ -41,6 +42,8 @@ struct instance {
 	struct journal journal;
 	struct tracer *tracer; /* NULL unless it runs on ports */
 	struct exporter *exporter;
+	struct event_log *events;
+	struct event_file *event_file; /* NULL without --events */
 	struct held_records held_records; /* until `started` */
 	bool started;
 	bool is_replaying; /* a removal, whose flow has had its last record already */

@@ -26,6 +26,7 @@ static bool configure(struct instance *instance)
 	config->on_record = options->records || options->ipfix ? instance_take_record : NULL;
 	config->on_end = instance_note_end;
 	config->context = instance;
+	config->samples_drops = options->mode == MODE_PORTS;
 	return true;
 }
 
@@ -70,10 +71,17 @@ bool instance_open(struct instance *instance, const struct options *options,
 {
 	*instance = (struct instance){.options = options,
 	                              .input = *input,
+	                              .events = event_log_create(),
 	                              .largest_ended = top_flows_create(LARGEST_FLOWS)};
 	instance_follow_calendar(instance);
-	if (!went_well(instance, instance->largest_ended ? 0 : -ENOMEM) || !load(instance))
+	if (!went_well(instance, instance->largest_ended && instance->events ? 0 : -ENOMEM) ||
+	    !load(instance))
 		return false;
+	if (options->events) {
+		instance->event_file = event_file_open(options->events, instance->events);
+		if (!instance->event_file)
+			return false;
+	}
 	instance->exporter = exporter_open(options, !input->is_live);
 	return instance->exporter && output_open(&instance->summary, options->summary);
 }
@@ -159,6 +167,7 @@ bool instance_finish(struct instance *instance)
 	good = exporter_finish(instance->exporter);
 	if (instance->options->state)
 		good = save_at_exit(instance) && good;
+	event_file_finish(instance->event_file);
 	good = learned_all(instance) && good;
 	warn_of_tunnels(instance);
 	/* If that fails, the file that has been moved away is still better than none. */
@@ -180,6 +189,8 @@ void instance_close(struct instance *instance)
 	held_records_release(&instance->held_records, NULL);
 	journal_close(&instance->journal);
 	exporter_free(instance->exporter);
+	event_file_free(instance->event_file);
+	event_log_free(instance->events);
 	cuckooflow_destroy(instance->engine);
 	free(instance->largest_ended);
 }

@@ -106,3 +106,18 @@ json_t *traced_packet_to_json(const struct instance *instance, const struct trac
 	free(comment);
 	return object;
 }
+
+json_t *drop_to_json(const struct instance *instance, const struct cuckooflow_drop *drop,
+                     const struct reason *reason)
+{
+	json_t *object = decider_name_to_json(&(struct cuckooflow_decider){
+		reason->kind, .label = reason->label ? reason->label : "", reason->path,
+		reason->line});
+
+	json_object_del(object, "action");
+	add_flow(object, &drop->detail, instance->options->key_options);
+	set_number(object, "in_port", drop->in_port);
+	set_text(object, "cause", causes[reason->cause]);
+	set_number(object, "skipped", drop->skipped);
+	return object;
+}

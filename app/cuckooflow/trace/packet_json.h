@@ -10,5 +10,8 @@
 /* NULL when out of memory. */
 json_t *traced_packet_to_json(const struct instance *instance, const struct traced_packet *packet,
                               const struct reason *reason);
+/* The members of its event. */
+json_t *drop_to_json(const struct instance *instance, const struct cuckooflow_drop *drop,
+                     const struct reason *reason);
 
 #endif

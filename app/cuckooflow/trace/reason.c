@@ -43,6 +43,7 @@ static void name_decider(struct reason *reason, struct cuckooflow *engine,
 	const struct cuckooflow_flow *flow;
 
 	reason->decided_by = sources[source];
+	reason->kind = source;
 	if (source == CUCKOOFLOW_BY_REMOVED)
 		return;
 	if (source == CUCKOOFLOW_BY_FLOW) {

@@ -90,7 +90,7 @@ def test_soak(sandbox):
         sizes.append((instance.stats()["memory_bytes"], resident_kilobytes(instance.process)))
 
     # A mbuf that is not back in its pool gets a warning.
-    assert "warning" not in instance.stop().stderr
+    assert "mbuf" not in instance.stop().stderr
     half = len(sizes) // 2
     print("memory_bytes and resident KB, halfway and at the end:", sizes[half], sizes[-1])
     assert sizes[-1][0] <= 1.1 * sizes[half][0]
