@@ -51,8 +51,9 @@ static enum cuckooflow_cause cause_of(const struct classification *work, unsigne
 	                           [CUCKOOFLOW_CAUSE_LIMIT] = work->over_limit,
 	                           [CUCKOOFLOW_CAUSE_NO_ENTRY] = work->without_entry,
 	                           [CUCKOOFLOW_CAUSE_NON_IP] = work->parsed.non_ip,
-	                           [CUCKOOFLOW_CAUSE_MALFORMED] = work->parsed.malformed};
-	enum cuckooflow_cause cause = CUCKOOFLOW_CAUSE_MALFORMED;
+	                           [CUCKOOFLOW_CAUSE_MALFORMED] = work->parsed.malformed,
+	                           [CUCKOOFLOW_CAUSE_INVALID] = work->invalid};
+	enum cuckooflow_cause cause = CUCKOOFLOW_CAUSE_INVALID;
 
 	while (cause != CUCKOOFLOW_CAUSE_ACTION && !(causes[cause] >> place & 1))
 		cause--;
@@ -131,6 +132,7 @@ static void count_verdicts(const struct classification *work, uint64_t packets)
 		relaxed_add(&worker->forwarded_bytes, bytes_of(parsed, packets & work->forwarded));
 		relaxed_add(&worker->dropped_bytes, bytes_of(parsed, packets & work->dropped));
 		relaxed_add(&worker->rate_limited, bit_count(work->over_limit));
+		relaxed_add(&worker->invalid, bit_count(work->invalid));
 	}
 	if (unlikely(work->handed_over))
 		relaxed_add(&worker->handed_over, bit_count(work->handed_over));

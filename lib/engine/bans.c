@@ -14,8 +14,7 @@
 
 static void synchronize(struct cuckooflow *engine)
 {
-	atomic_store_explicit(&engine->ban_changes, relaxed_load(&engine->ban_changes) + 1,
-	                      memory_order_release);
+	engine_begin_epoch(engine);
 	flow_table_synchronize(&engine->table);
 	ban_set_reclaim(&engine->bans);
 }

@@ -41,6 +41,7 @@ struct classification {
 	uint64_t cut_off;
 	uint64_t over_limit;
 	uint64_t without_entry;
+	uint64_t invalid; /* and these had none. A ban comes first */
 };
 
 #define bit_count(mask) ((unsigned)__builtin_popcountll(mask))
@@ -76,19 +77,22 @@ static inline void classify_drop(struct classification *work, uint64_t places)
 	work->forwarded &= ~places;
 }
 
+/* The batch's port, as rules see it. */
+static inline uint8_t classify_port(const struct classification *work)
+{
+	return work->burst->has_port ? work->burst->port
+	                             : RTE_MIN(work->burst->interface, PORT_NUMBER_MAX);
+}
+
 /* What rules can ask of a packet, beside its key. */
 static inline struct packet_facts classify_facts(const struct classification *work, unsigned place)
 {
-	const struct cuckooflow_burst *burst = work->burst;
 	const struct parsed_batch *parsed = &work->parsed;
 
-	return (struct packet_facts){parsed->bytes[place],
-	                             burst->has_port ? burst->port
-	                                             : RTE_MIN(burst->interface, PORT_NUMBER_MAX),
-	                             parsed->tcp_flags[place],
-	                             parsed->flagless >> place & 1,
-	                             parsed->fragments >> place & 1,
-	                             parsed->unmatched_fragments >> place & 1};
+	return (struct packet_facts){
+		parsed->bytes[place],           classify_port(work),
+		parsed->tcp_flags[place],       parsed->flagless >> place & 1,
+		parsed->fragments >> place & 1, parsed->unmatched_fragments >> place & 1};
 }
 
 #endif

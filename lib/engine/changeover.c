@@ -258,7 +258,7 @@ static bool for_rows(struct cuckooflow *engine,
 		places[wanted++] = i;
 	}
 	if (wanted > 0)
-		shards_fetch(shards, keys, wanted, use == LEARNED_TAKEN);
+		shards_fetch(shards, keys, NULL, wanted, use == LEARNED_TAKEN);
 	records_take(engine, wanted > 0 && use == LEARNED_TAKEN ? UINT32_MAX : 0);
 	for (unsigned i = 0; i < wanted; i++)
 		visit(engine, &list->rows[self->cursor + places[i]],
@@ -292,6 +292,7 @@ static bool begin(struct cuckooflow *engine)
 	next->number++;
 	if (kind_of(engine) == CUCKOOFLOW_RELOAD) {
 		read->fallback = (struct rule){engine->config.default_action, ""};
+		read->is_stateful = engine->config.given.stateful;
 		next->reloads += !engine->first_policy;
 		self->heirs = deciders_find_heirs(&next->policy, read);
 		if (!generation_set_policy(next, read, engine->config.given.workers) ||

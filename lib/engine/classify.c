@@ -86,7 +86,7 @@ static void judge_again(const struct classification *work, struct learned_flow *
 {
 	flow->decision = match_learned(work, flow);
 	flow->is_banned = is_banned;
-	flow->needs_care |= flow->decision % DECISION_KINDS == DECISION_OTHER ? BOTH_DIRECTIONS : 0;
+	shard_set_care(work->shard, flow);
 	flow->epoch = work->epoch;
 }
 
@@ -149,14 +149,14 @@ static void route(struct classification *work, uint64_t unlearned, uint64_t erro
 		const unsigned worker =
 			is_fragment ? rss_worker_of_fold(rss, work->parsed.datagram_folds[i])
 				    : self;
-		struct flow_key quote;
+		struct quote quote;
 
 		if (worker != self) {
 			hand_over(work, i, worker, false);
 		} else if (errors >> i & 1 && match_quote(work, i, &quote)) {
 			quoting |= bit_at(i);
-			if (rss_worker(rss, &quote, quote.family) != self)
-				hand_over(work, i, rss_worker(rss, &quote, quote.family),
+			if (rss_worker(rss, &quote.key, quote.key.family) != self)
+				hand_over(work, i, rss_worker(rss, &quote.key, quote.key.family),
 				          is_fragment);
 		}
 	}
@@ -225,10 +225,24 @@ static uint32_t decision_of(const struct learned_flow *flow)
 	return flow->is_banned ? DECISION_BANNED : flow->decision;
 }
 
-static uint64_t count_learned(struct classification *work, uint64_t packets)
+/* Whether it has the opener's addresses, and has not come in where the opener did. */
+static bool is_on_far_side(const struct learned_flow *flow, bool reverse, unsigned port,
+                           unsigned first_port)
+{
+	return connection_is_from_opener(flow->state, reverse) & (port != first_port) &
+	       (flow->scope != 0);
+}
+
+/* A packet that is not quick marks its flow, so that those behind it wait their turn. */
+static __rte_always_inline uint64_t count_learned(struct classification *work, uint64_t packets,
+                                                  bool stateful)
 {
 	const uint64_t reversed = work->parsed.reversed;
+	const uint64_t unusual = stateful ? work->parsed.icmp | work->parsed.fragments |
+	                                            work->parsed.unchecked | work->parsed.broken
+	                                  : 0;
 	const uint8_t ingress = classify_ingress(work);
+	const uint8_t port = classify_port(work);
 	const uint64_t now = work->now;
 	uint64_t dropped = 0;
 
@@ -239,16 +253,26 @@ static uint64_t count_learned(struct classification *work, uint64_t packets)
 		const struct flow_packet packet = {now, work->parsed.bytes[i],
 		                                   work->parsed.tcp_flags[i],
 		                                   (reversed & bit) != 0};
+		const struct segment *segment = &work->parsed.segments[i];
+		const enum tracker_side from =
+			!connection_is_from_opener(flow->state, packet.reverse);
+		const bool is_tcp =
+			stateful && burst_stored_key(&work->parsed, i)->proto == IPPROTO_TCP;
 
-		if (likely(learned_count_quickly(flow, packet, ingress))) {
-			work->decisions[i] = decision_of(flow);
-			dropped |= bit & -(uint64_t)(work->decisions[i] & DECISION_DROP);
-		} else if (likely(!tcp_opens(packet.tcp_flags))) {
+		if (unlikely((stateful &&
+		              (unusual & bit || is_on_far_side(flow, packet.reverse, port,
+		                                               flow->first_packet.port))) ||
+		             (is_tcp && !(packet.tcp_flags & TCP_ACK &&
+		                          tracker_is_near(&flow->tracker, from, segment))) ||
+		             !learned_count_quickly(flow, packet, ingress))) {
+			flow->needs_care = BOTH_DIRECTIONS;
 			packets &= ~bit;
-		} else {
-			packets &= ~left;
-			break;
+			continue;
 		}
+		if (is_tcp)
+			tracker_note(&flow->tracker, from, segment, flow->tracker.bits[from].scale);
+		work->decisions[i] = decision_of(flow);
+		dropped |= bit & -(uint64_t)(work->decisions[i] & DECISION_DROP);
 	}
 	classify_drop(work, dropped);
 	return packets;
@@ -308,67 +332,93 @@ static bool take_configured(struct classification *work, unsigned place)
 	return true;
 }
 
+/* Counts a packet that has its verdict in a learned flow, whose state is then `state`. */
 static __rte_always_inline void count_in(struct classification *work, unsigned place,
-                                         struct learned_ref ref, struct flow_packet packet,
-                                         struct cutoff cutoff)
+                                         struct learned_ref ref, struct cutoff cutoff,
+                                         uint8_t state)
 {
+	const struct flow_packet packet = packet_at(work, place);
 	struct shard *shard = work->shard;
 	struct learned_flow *flow = ref.flow;
-	const uint8_t state = flow->state;
-	const bool opens_record = flow->first == NEVER;
+	const bool changes = flow->first == NEVER || flow->state != state;
 
 	if (unlikely(cutoff.applies))
 		decide_cutoff(work, place, cutoff,
 		              learned_amount(&shard->extensions, flow, cutoff.in_bytes));
-	flow->state = connection_after(connection_is_reused(state, packet.tcp_flags)
-	                                       ? connection_opened_by(packet)
-	                                       : state,
-	                               packet, shard->config.bidirectional,
-	                               shard->config.stateful || shard->config.established_timeout);
-	learned_count(&shard->extensions, flow, packet, classify_ingress(work), work->now);
-	if (opens_record || flow->state != state || flow->is_extended)
+	flow->state = state;
+	if (unlikely(shard->config.stateful && work->dropped >> place & 1))
+		learned_count_dropped(&shard->extensions, flow, packet, classify_ingress(work),
+		                      work->now);
+	else
+		learned_count(&shard->extensions, flow, packet, classify_ingress(work), work->now);
+	if (changes || (flow->is_extended && work->worker->is_offline))
 		shard_watch(shard, ref);
+	else
+		shard_set_care(shard, flow);
 }
+
+static uint8_t metered_state(const struct shard *shard, uint8_t state, struct flow_packet packet)
+{
+	return connection_after(
+		connection_is_reused(state, packet.tcp_flags) ? connection_opened_by(packet)
+							      : state,
+		packet, shard->config.bidirectional, shard->config.established_timeout);
+}
+
+/* For a packet that is `answered`. */
+static void init_flow(const struct classification *work, unsigned place, struct learned_flow *fresh)
+{
+	const struct flow_packet packet = packet_at(work, place);
+
+	learned_init(fresh, classify_family(work, place), packet.reverse,
+	             classify_facts(work, place));
+	fresh->epoch = work->epoch;
+	fresh->decision = generation_decision(work->generation, work->answers[place]);
+	fresh->is_banned = work->banned >> place & 1;
+	fresh->state = connection_opened_by(packet);
+}
+
+/* Gives a packet that has its verdict a flow, in place of any `old` one, and counts it there. */
+static void open_flow(struct classification *work, unsigned place, struct learned_ref old,
+                      const struct learned_flow *fresh, struct cutoff cutoff, uint8_t state)
+{
+	const uint64_t bit = bit_at(place);
+	struct shard *shard = work->shard;
+	struct learned_ref ref;
+	int error = -EREMOTE;
+
+	if (old.flow)
+		shard_end_connection(shard, old);
+	if (likely(!(work->foreign & bit)))
+		error = shard_insert(shard, burst_stored_key(&work->parsed, place),
+		                     work->learned.hashes[place], fresh, work->now, &ref);
+	if (likely(!error)) {
+		relaxed_add(&shard->stats.learned, 1);
+		count_in(work, place, ref, cutoff, state);
+		return;
+	}
+	relaxed_add(&work->worker->learn_refused, 1);
+	relaxed_add(&shard->stats.refused_full, error == -ENOSPC);
+	relaxed_add(&shard->stats.refused_memory, error == -ENOMEM);
+	work->without_entry |= shard->config.stateful ? bit : 0;
+	classify_drop(work, shard->config.stateful ? bit : 0);
+}
+
+/* Metering, and an engine that does not learn */
 
 /* A packet that has no flow, or that begins a new connection in place of `old`. */
 static void take_miss(struct classification *work, unsigned place, struct learned_ref old)
 {
-	const struct cuckooflow_config *config = &work->worker->engine->config.given;
-	const uint64_t bit = bit_at(place);
 	struct learned_flow fresh;
-	struct flow_packet packet;
-	struct learned_ref ref;
 	struct cutoff cutoff;
-	int error = -EREMOTE;
 
-	match_misses(work, bit);
+	match_misses(work, bit_at(place));
 	cutoff = decide_packet(work, place, decide_answer(work, place), NULL, true);
-	if (unlikely(work->limited & bit) && config->stateful)
-		decide_limits(work);
-	if (!config->learn || (config->stateful && work->dropped & bit))
+	if (!work->worker->engine->config.given.learn)
 		return;
-	if (old.flow)
-		shard_end_connection(work->shard, old);
-	packet = packet_at(work, place);
-	learned_init(&fresh, classify_family(work, place), packet.reverse,
-	             classify_facts(work, place));
-	fresh.epoch = work->epoch;
-	fresh.decision = generation_decision(work->generation, work->answers[place]);
-	fresh.is_banned = work->banned >> place & 1;
-	fresh.state = connection_opened_by(packet);
-	if (likely(!(work->foreign & bit)))
-		error = shard_insert(work->shard, burst_stored_key(&work->parsed, place),
-		                     work->learned.hashes[place], &fresh, &ref);
-	if (likely(!error)) {
-		relaxed_add(&work->shard->stats.learned, 1);
-		count_in(work, place, ref, packet, cutoff);
-		return;
-	}
-	relaxed_add(&work->worker->learn_refused, 1);
-	relaxed_add(&work->shard->stats.refused_full, error == -ENOSPC);
-	relaxed_add(&work->shard->stats.refused_memory, error == -ENOMEM);
-	work->without_entry |= config->stateful ? bit : 0;
-	classify_drop(work, config->stateful ? bit : 0);
+	init_flow(work, place, &fresh);
+	open_flow(work, place, old, &fresh, cutoff,
+	          metered_state(work->shard, fresh.state, packet_at(work, place)));
 }
 
 /* Whether a SYN is for another connection than the one that its flow was learned from. */
@@ -394,8 +444,6 @@ static bool take_learned(struct classification *work, unsigned place, struct lea
 {
 	const struct flow_packet packet = packet_at(work, place);
 
-	if (unlikely(ref.flow->epoch != work->epoch)) /* it had seemed to be configured */
-		judge_again(work, ref.flow, match_bans(work, bit_at(place)));
 	if (packet.time == work->now &&
 	    learned_count_quickly(ref.flow, packet, classify_ingress(work))) {
 		decide_packet(work, place, decision_of(ref.flow), NULL, false);
@@ -403,31 +451,181 @@ static bool take_learned(struct classification *work, unsigned place, struct lea
 	}
 	if (unlikely(tcp_opens(packet.tcp_flags)) && begins_anew(work, place, ref.flow, packet))
 		return false;
-	count_in(work, place, ref, packet,
+	count_in(work, place, ref,
 	         decide_packet(work, place, decision_of(ref.flow), NULL,
-	                       is_from_opener(ref.flow->state, packet)));
+	                       is_from_opener(ref.flow->state, packet)),
+	         metered_state(work->shard, ref.flow->state, packet));
 	return true;
+}
+
+/* Connections */
+
+static uint8_t proto_at(const struct classification *work, unsigned place)
+{
+	return burst_stored_key(&work->parsed, place)->proto;
+}
+
+static bool may_open(const struct classification *work, unsigned place)
+{
+	const struct parsed_batch *parsed = &work->parsed;
+
+	return !((parsed->broken | parsed->later_fragments) >> place & 1) &&
+	       (parsed->unchecked >> place & 1 ||
+	        tracker_may_open(proto_at(work, place), &parsed->segments[place]));
+}
+
+static uint8_t tracked_state(const struct learned_flow *flow)
+{
+	return (flow->state & (CUCKOOFLOW_OPENED_IN_REVERSE | CUCKOOFLOW_BEGAN_WITH_SYN)) |
+	       tracker_state(&flow->tracker);
+}
+
+/* A limit is charged at once, since a packet that is dropped must leave no trace. */
+static struct cutoff decide_now(struct classification *work, unsigned place, uint32_t decision,
+                                bool from_opener)
+{
+	const struct cutoff cutoff = decide_packet(work, place, decision, NULL, from_opener);
+
+	if (unlikely(work->limited >> place & 1))
+		decide_limits(work);
+	return cutoff;
+}
+
+static void take_invalid(struct classification *work, unsigned place)
+{
+	match_misses(work, bit_at(place));
+	decide_invalid(work, bit_at(place));
+}
+
+static void set_scope(const struct classification *work, unsigned place, struct learned_flow *fresh)
+{
+	fresh->scope = (uint32_t)work->parsed.scopes[place];
+	fresh->tracker.icmp = work->parsed.scopes[place] >> 32;
+}
+
+/* A packet that has no connection, or only a closed one. */
+static void take_opener(struct classification *work, unsigned place, struct learned_ref old)
+{
+	struct learned_flow fresh;
+	struct cutoff cutoff;
+
+	if (!may_open(work, place)) {
+		take_invalid(work, place);
+		return;
+	}
+	match_misses(work, bit_at(place));
+	cutoff = decide_now(work, place, decide_answer(work, place), true);
+	if (work->dropped >> place & 1)
+		return;
+	init_flow(work, place, &fresh);
+	set_scope(work, place, &fresh);
+	if (likely(!(work->parsed.unchecked >> place & 1)))
+		tracker_open(&fresh.tracker, proto_at(work, place), &work->parsed.segments[place]);
+	open_flow(work, place, old, &fresh, cutoff, fresh.state);
+}
+
+/* One that a live connection does not answer for goes to the rules. If it opens another, it
+ * contends. */
+static void take_unbound(struct classification *work, unsigned place, struct learned_ref ref,
+                         enum tracker_side from)
+{
+	struct tracker trial = ref.flow->tracker;
+	const struct segment *segment = &work->parsed.segments[place];
+	const bool contends =
+		!(work->parsed.unchecked >> place & 1) &&
+		tracker_follow(&trial, proto_at(work, place), from, segment) == TRACKER_NEW;
+
+	match_misses(work, bit_at(place));
+	decide_now(work, place, decide_answer(work, place), true);
+	if (work->dropped >> place & 1)
+		return;
+	if (contends) {
+		tracker_contend(&ref.flow->tracker, proto_at(work, place), from, segment);
+		ref.flow->contender_port = classify_port(work);
+	}
+	count_in(work, place, ref, (struct cutoff){0}, ref.flow->state);
+}
+
+/* The contender has been answered, and its connection gets the entry. */
+static void take_over(struct classification *work, unsigned place, struct learned_ref old)
+{
+	const struct flow_packet answer = packet_at(work, place);
+	const struct flow_key answer_key = burst_packet_key(&work->parsed, place);
+	const struct flow_key key = flow_key_reversed(&answer_key);
+	const struct packet_facts syn = {answer.bytes, old.flow->contender_port,
+	                                 answer.is_tcp ? TCP_SYN : 0, !answer.is_tcp};
+	struct learned_flow fresh;
+	struct cutoff cutoff;
+
+	learned_init(&fresh, key.family, !answer.reverse, syn);
+	fresh.epoch = work->epoch;
+	fresh.decision = generation_judge(work->generation, &key, syn);
+	fresh.is_banned = old.flow->is_banned;
+	fresh.state = connection_opened_by(
+		(struct flow_packet){.tcp_flags = syn.tcp_flags, .reverse = !answer.reverse});
+	set_scope(work, place, &fresh);
+	fresh.tracker =
+		tracker_take_over(&old.flow->tracker, key.proto, &work->parsed.segments[place]);
+	cutoff = decide_now(work, place, decision_of(&fresh), false);
+	if (!(work->dropped >> place & 1))
+		open_flow(work, place, old, &fresh, cutoff, tracked_state(&fresh));
+}
+
+static void take_connection(struct classification *work, unsigned place, struct learned_ref ref)
+{
+	const uint64_t bit = bit_at(place);
+	const bool reverse = work->parsed.reversed & bit;
+	struct learned_flow *flow = ref.flow;
+	const enum tracker_side from = !connection_is_from_opener(flow->state, reverse);
+	enum tracker_verdict verdict = TRACKER_VALID;
+
+	if (unlikely(work->parsed.broken & bit))
+		verdict = TRACKER_INVALID;
+	else if (unlikely(is_on_far_side(
+			 flow, reverse, classify_port(work),
+			 learned_first_packet(&work->shard->extensions, flow).in_port)))
+		verdict = TRACKER_NEW;
+	else if (likely(!(work->parsed.unchecked & bit) && !flow->is_banned))
+		verdict = tracker_follow(&flow->tracker, proto_at(work, place), from,
+		                         &work->parsed.segments[place]);
+
+	if (likely(verdict == TRACKER_VALID)) {
+		work->hits |= bit;
+		count_in(work, place, ref,
+		         decide_now(work, place, decision_of(flow), from == OPENER),
+		         tracked_state(flow));
+	} else if (verdict == TRACKER_INVALID) {
+		take_invalid(work, place);
+	} else if (verdict == TRACKER_TAKEN_OVER) {
+		take_over(work, place, ref);
+	} else if (connection_is_closed(flow->state)) {
+		take_opener(work, place, ref);
+	} else {
+		take_unbound(work, place, ref, from);
+	}
 }
 
 /* An ICMP error takes the action of the flow that it quotes, and counts in none. */
 static bool take_error(struct classification *work, unsigned place)
 {
 	struct quoted_flow flow;
-	struct flow_key quote;
+	struct quote quote;
 	struct cutoff cutoff;
 
 	if (match_bans(work, bit_at(place)) || !match_quote(work, place, &quote) ||
 	    !match_quoted_flow(work, &quote, &flow))
 		return false;
 	/* It travels against the packet that it quotes. */
-	cutoff =
-		decide_packet(work, place, flow.decision, &quote,
-	                      connection_is_from_opener(flow.state, flow_key_is_canonical(&quote)));
+	cutoff = decide_packet(
+		work, place, flow.decision, &quote.key,
+		connection_is_from_opener(flow.state, flow_key_is_canonical(&quote.key)));
 	if (cutoff.applies)
 		decide_cutoff(work, place, cutoff,
 		              cutoff.in_bytes ? flow.traffic.bytes : flow.traffic.packets);
 	return true;
 }
+
+/* Any packet */
 
 /* `before` has the shard's counts of inserts and removals at the time of the lookup. */
 static struct learned_ref learned_flow_of(const struct classification *work, unsigned place,
@@ -438,7 +636,9 @@ static struct learned_ref learned_flow_of(const struct classification *work, uns
 
 	if (was_found ? shard->removals != before[1] : shard->inserts != before[0])
 		return shard_find(shard, burst_stored_key(&work->parsed, place),
-		                  classify_family(work, place), work->learned.hashes[place]);
+		                  classify_family(work, place),
+		                  shard->config.stateful ? work->parsed.scopes[place] : 0,
+		                  work->learned.hashes[place]);
 	return was_found ? (struct learned_ref){work->learned.flows[place],
 	                                        work->learned.numbers[place]}
 	                 : (struct learned_ref){0};
@@ -448,6 +648,7 @@ static void take_packet(struct classification *work, unsigned place, uint64_t er
                         const uint64_t before[2])
 {
 	const uint64_t bit = bit_at(place);
+	const bool is_stateful = work->worker->parser.tracks;
 	struct learned_ref ref = {0};
 
 	if (work->configured & bit && take_configured(work, place)) {
@@ -462,7 +663,17 @@ static void take_packet(struct classification *work, unsigned place, uint64_t er
 	}
 	if (work->shard)
 		ref = learned_flow_of(work, place, before);
-	if (ref.flow && take_learned(work, place, ref))
+	if (is_stateful && !ref.flow)
+		ref = shard_find_floating(work->shard, burst_stored_key(&work->parsed, place),
+		                          classify_family(work, place), work->parsed.scopes[place]);
+	if (ref.flow &&
+	    unlikely(ref.flow->epoch != work->epoch)) /* the batch's lookup has passed it by */
+		judge_again(work, ref.flow, match_bans(work, bit));
+	if (is_stateful && ref.flow)
+		take_connection(work, place, ref);
+	else if (is_stateful)
+		take_opener(work, place, ref);
+	else if (ref.flow && take_learned(work, place, ref))
 		work->hits |= bit;
 	else
 		take_miss(work, place, ref);
@@ -487,16 +698,23 @@ static inline void move_clock(struct classification *work, unsigned *timed, unsi
 static uint64_t decide_unlearnable(struct classification *work, uint64_t misses, uint64_t errors)
 {
 	const struct cuckooflow_config *config = &work->worker->engine->config.given;
-	bool may_learn = config->learn && !config->stateful;
+	bool may_learn = config->stateful ? work->shard->floating > 0 : config->learn;
+	uint64_t invalid = 0;
 
-	CUCKOO_FOR_EACH_BIT(i, config->stateful ? misses : 0)
-		may_learn |= decide_answer(work, i) % DECISION_KINDS != DECISION_DROP;
+	CUCKOO_FOR_EACH_BIT(i, config->stateful ? misses : 0) {
+		invalid |= (uint64_t)!may_open(work, i) << i;
+		may_learn |= !(invalid >> i & 1) &&
+		             decide_answer(work, i) % DECISION_KINDS != DECISION_DROP;
+	}
 	if (may_learn) {
 		shard_expect(work->shard, bit_count(misses));
 		return 0;
 	}
-	decide_misses(work, misses & ~errors);
-	return misses & ~errors;
+	misses &= ~errors;
+	decide_misses(work, misses & ~invalid);
+	if (misses & invalid)
+		decide_invalid(work, misses & invalid);
+	return misses;
 }
 
 unsigned classify_complete(struct classification *work)
@@ -522,7 +740,10 @@ unsigned classify_complete(struct classification *work)
 	misses = left & ~(work->configured | learned);
 	match_misses(work, misses);
 	if (!is_offline) {
-		work->hits = classify_quickly(work) | count_learned(work, learned & left & ~errors);
+		work->hits = classify_quickly(work) |
+		             (engine->config.given.stateful
+		                      ? count_learned(work, learned & left, true)
+		                      : count_learned(work, learned & left, false));
 		left &= ~(work->hits | (misses ? decide_unlearnable(work, misses, errors) : 0));
 	}
 	CUCKOO_FOR_EACH_BIT(i, left) {

@@ -27,7 +27,7 @@ static inline void classify_init(struct classification *work, struct cuckooflow_
 	work->asked = work->configured = work->answered = work->banned = work->foreign =
 		work->limited = 0;
 	work->hits = work->dropped = work->forwarded = work->handed_over = 0;
-	work->cut_off = work->over_limit = work->without_entry = 0;
+	work->cut_off = work->over_limit = work->without_entry = work->invalid = 0;
 }
 
 /* Once it is parsed: starts the lookups. */

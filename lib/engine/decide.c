@@ -88,6 +88,17 @@ void decide_misses(struct classification *work, uint64_t misses)
 	classify_drop(work, dropped);
 }
 
+void decide_invalid(struct classification *work, uint64_t packets)
+{
+	const uint32_t decision = generation_decision(
+		work->generation, policy_default(&work->generation->policy) + 1);
+
+	CUCKOO_FOR_EACH_BIT(i, packets)
+		work->decisions[i] = work->banned >> i & 1 ? DECISION_BANNED : decision;
+	work->invalid |= packets & ~work->banned;
+	classify_drop(work, packets);
+}
+
 void decide_cutoff(struct classification *work, unsigned place, struct cutoff cutoff,
                    uint64_t before)
 {

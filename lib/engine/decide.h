@@ -46,6 +46,9 @@ static inline struct cutoff decide_packet(struct classification *work, unsigned 
 /* The same for many misses. */
 void decide_misses(struct classification *work, uint64_t misses);
 
+/* For packets that are `answered`, and that no connection can have. */
+void decide_invalid(struct classification *work, uint64_t packets);
+
 /* `before` is what its connection has had so far. */
 void decide_cutoff(struct classification *work, unsigned place, struct cutoff cutoff,
                    uint64_t before);

@@ -85,6 +85,7 @@ uint32_t *deciders_find_heirs(const struct policy *old, const struct policy *fre
 	for (uint32_t answer = 0; answer < policy_answers(old); answer++)
 		heirs[answer] = answer < POLICY_FIRST_RULE ? answer : policy_answers(fresh) - 1;
 	heirs[policy_default(old)] = policy_default(fresh);
+	heirs[policy_default(old) + 1] = policy_default(fresh) + 1;
 	find_rule_heirs(old, fresh, index, heirs);
 	find_blocklist_heirs(old, fresh, heirs);
 	cuckoo_table_destroy(index);

@@ -68,6 +68,8 @@ bool engine_make_shards(struct cuckooflow *engine)
 		.active_timeout = engine->ageing.active_timeout,
 		.close_timeout = given->close_timeout,
 		.established_timeout = given->established_timeout,
+		.answered_timeout =
+			given->answered_timeout ? given->answered_timeout : given->idle_timeout,
 		.key_options = engine->config.key_options,
 		.shard_count = count,
 		.max_flows = limit,
@@ -76,6 +78,7 @@ bool engine_make_shards(struct cuckooflow *engine)
 	                           : 0,
 		.bidirectional = given->bidirectional,
 		.stateful = given->stateful,
+		.floats = given->floating_states,
 		.gives_records = given->on_record != NULL,
 		.is_offline = !given->clock,
 		.node = engine->config.node};
@@ -114,7 +117,8 @@ static bool init_worker(struct cuckooflow *engine, unsigned number)
 		.number = number,
 		.is_offline = !is_live,
 		.parser = {fragment_cache_create(), config->bidirectional, 0,
-	                   engine->config.key_options, engine->config.decap}};
+	                   engine->config.key_options, engine->config.decap,
+	                   .tracks = config->stateful, .floats = config->floating_states}};
 	worker->prefilter = prefilter_choice_for(config->prefilter);
 	return worker->parser.fragments != NULL;
 }
@@ -128,7 +132,8 @@ static void *allocate_lines(size_t size)
 
 static int init_engine(struct cuckooflow *engine)
 {
-	const struct policy no_policy = {.fallback = {engine->config.default_action, ""}};
+	const struct policy no_policy = {.fallback = {engine->config.default_action, ""},
+	                                 .is_stateful = engine->config.given.stateful};
 	unsigned workers = engine->config.given.workers;
 	int error;
 

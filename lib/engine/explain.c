@@ -9,7 +9,9 @@ static enum cuckooflow_decider_kind kind_of(const struct policy *policy, uint32_
 	if (answer < policy_default(policy))
 		return answer < policy_first_blocklist(policy) ? CUCKOOFLOW_BY_RULE
 		                                               : CUCKOOFLOW_BY_BLOCKLIST;
-	return answer == policy_default(policy) ? CUCKOOFLOW_BY_DEFAULT : CUCKOOFLOW_BY_REMOVED;
+	if (answer == policy_default(policy))
+		return CUCKOOFLOW_BY_DEFAULT;
+	return answer < policy_answers(policy) - 1 ? CUCKOOFLOW_BY_INVALID : CUCKOOFLOW_BY_REMOVED;
 }
 
 const struct cuckooflow_decider *cuckooflow_decider(struct cuckooflow *engine, uint32_t number)

@@ -62,17 +62,41 @@ bool flows_shed(struct cuckooflow *engine)
 	return count > 0;
 }
 
-/* NULL if there is none. The records that it has given come before anything that follows. */
+static uint64_t scope_of(const struct cuckooflow *engine, const struct cuckooflow_flow *flow)
+{
+	const struct cuckooflow_config *config = &engine->config.given;
+
+	if (!config->stateful)
+		return 0;
+	return (config->floating_states ? 0 : flow->connection.scope) |
+	       (proto_is_icmp(flow->key.proto) ? (uint64_t)flow->connection.icmp << 32 : 0);
+}
+
+/* What was fetched, or NULL. The records that it has given come before anything that follows. */
+static struct learned_copy *fetched(struct cuckooflow *engine, bool is_removed)
+{
+	if (!engine->shards.found[0])
+		return NULL;
+	records_take(engine, is_removed ? UINT32_MAX : 0);
+	return engine->shards.copies;
+}
+
 static struct learned_copy *fetch_learned(struct cuckooflow *engine, const struct flow_key *key,
-                                          bool removes)
+                                          const uint64_t *scope, bool removes)
 {
 	const struct flow_key stored = engine_stored_key(engine, key);
 
-	shards_fetch(&engine->shards, &stored, 1, removes);
-	if (!engine->shards.found[0])
-		return NULL;
-	records_take(engine, removes ? UINT32_MAX : 0);
-	return engine->shards.copies;
+	shards_fetch(&engine->shards, &stored, scope, 1, removes);
+	return fetched(engine, removes);
+}
+
+static struct learned_copy *search_learned(struct cuckooflow *engine, const struct flow_key *key,
+                                           bool removes)
+{
+	const struct flow_key stored = engine_stored_key(engine, key);
+
+	shards_search(&engine->shards, &stored, removes);
+	return fetched(engine, removes);
 }
 
 int cuckooflow_add(struct cuckooflow *engine, const struct cuckooflow_key *given_key,
@@ -95,7 +119,7 @@ int cuckooflow_add(struct cuckooflow *engine, const struct cuckooflow_key *given
 		return error;
 	ref = flow_table_find(&engine->table, &key);
 	may_be_learned = !ref.flow || ref.flow->is_new;
-	learned = ref.flow ? NULL : fetch_learned(engine, &key, false);
+	learned = ref.flow ? NULL : fetch_learned(engine, &key, NULL, false);
 	if (learned)
 		flows_inherit(engine, learned, &settings);
 	if (!settings.action && !ref.flow)
@@ -103,9 +127,11 @@ int cuckooflow_add(struct cuckooflow *engine, const struct cuckooflow_key *given
 	engine_read_clock(engine);
 	memory_open_reserve(true);
 	error = flow_table_set(&engine->table, &key, &settings, &ref);
+	if (engine->config.given.stateful) /* more than one learned flow may have its key */
+		engine_begin_epoch(engine);
 	flow_table_synchronize(&engine->table);
 	if (!error) {
-		learned = may_be_learned ? fetch_learned(engine, &key, true) : NULL;
+		learned = may_be_learned ? fetch_learned(engine, &key, NULL, true) : NULL;
 		if (learned && !flows_adopt(engine, ref, learned))
 			error = -ENOMEM;
 		if (given->has_ttl && !ageing_set_ttl(&engine->ageing, ref, given->ttl))
@@ -117,19 +143,34 @@ int cuckooflow_add(struct cuckooflow *engine, const struct cuckooflow_key *given
 	return conclude(message, error);
 }
 
-/* Returns whether there was a flow of either kind. A configured one ends at the next grace period.
- */
-static bool delete_flow(struct cuckooflow *engine, const struct flow_key *key)
+/* These two return whether there was any. A configured flow ends at the next grace period. */
+
+static bool delete_configured(struct cuckooflow *engine, const struct flow_key *key)
 {
 	const struct flow_ref ref = flow_table_find(&engine->table, key);
-	struct learned_copy *learned =
-		!ref.flow || ref.flow->is_new ? fetch_learned(engine, key, true) : NULL;
 
-	if (learned && engine->table.config.on_end)
-		records_give(engine, describe_learned(engine, learned), CUCKOOFLOW_REASON_DELETED);
 	if (ref.flow)
 		flow_table_remove(&engine->table, ref, CUCKOOFLOW_REASON_DELETED);
-	return ref.flow || learned;
+	return ref.flow != NULL;
+}
+
+/* In every scope. It stops if packets have the same one learned again meanwhile. */
+static bool delete_learned(struct cuckooflow *engine, const struct flow_key *key)
+{
+	struct learned_copy *learned;
+	unsigned count = 0;
+	uint64_t last = 0;
+
+	while ((count == 0 || (engine->config.given.stateful && count < SHARDS_COPIES_MAX)) &&
+	       (learned = search_learned(engine, key, true))) {
+		const uint64_t scope = scope_of(engine, &learned->flow);
+
+		records_give(engine, describe_learned(engine, learned), CUCKOOFLOW_REASON_DELETED);
+		if (count++ > 0 && scope == last)
+			break;
+		last = scope;
+	}
+	return count > 0;
 }
 
 static void after_deleting(struct cuckooflow *engine)
@@ -143,7 +184,7 @@ int cuckooflow_delete(struct cuckooflow *engine, const struct cuckooflow_key *gi
 	struct flow_key key;
 
 	if (!flow_key_from_public(&key, given, engine->config.key_options) ||
-	    !delete_flow(engine, &key))
+	    delete_learned(engine, &key) + delete_configured(engine, &key) == 0)
 		return conclude(message, -ENOENT);
 	after_deleting(engine);
 	return conclude(message, 0);
@@ -162,7 +203,7 @@ const struct cuckooflow_flow *cuckooflow_get(struct cuckooflow *engine,
 	ref = flow_table_find(&engine->table, &key);
 	if (ref.flow)
 		return describe_configured(engine, ref);
-	learned = fetch_learned(engine, &key, false);
+	learned = search_learned(engine, &key, false);
 	return learned ? describe_learned(engine, learned) : NULL;
 }
 
@@ -172,6 +213,7 @@ static void walk_learned(struct cuckooflow *engine, struct cuckooflow_walk *walk
 	struct shards *shards = &engine->shards;
 	const unsigned count = shards_scan(shards, &walk->cursor, steps, walk->min_bytes);
 	struct flow_key keys[SHARDS_COPIES_MAX];
+	uint64_t scopes[SHARDS_COPIES_MAX];
 	unsigned selected = 0;
 
 	for (struct learned_copy *copy = shards->copies; copy < shards->copies + count; copy++) {
@@ -182,12 +224,13 @@ static void walk_learned(struct cuckooflow *engine, struct cuckooflow_walk *walk
 		flow_key_from_public(&key, &copy->flow.key, engine->config.key_options);
 		if (engine->changeover.change && flow_table_find(&engine->table, &key).flow)
 			continue;
+		scopes[selected] = scope_of(engine, &copy->flow);
 		if (!walk->select)
 			walk->visit(walk->context, describe_learned(engine, copy));
 		else if (walk->select(walk->context, describe_learned(engine, copy)))
 			keys[selected++] = engine_stored_key(engine, &key);
 	}
-	shards_fetch(shards, keys, selected, true);
+	shards_fetch(shards, keys, scopes, selected, true);
 	records_take(engine, selected > 0 ? UINT32_MAX : 0);
 	for (unsigned i = 0; i < selected; i++) {
 		if (shards->found[i])
@@ -298,6 +341,9 @@ static int restore_learned(struct cuckooflow *engine, const struct flow_key *key
 	if (!(fresh.state & CUCKOOFLOW_ANSWERED) && saved->total.rev_packets > 0)
 		fresh.state |= CUCKOOFLOW_ANSWERED |
 		               (saved->total.packets > 1 ? CUCKOOFLOW_ESTABLISHED : 0);
+	fresh.scope = (uint32_t)scope_of(engine, saved);
+	fresh.tracker.icmp = scope_of(engine, saved) >> 32;
+	tracker_resume(&fresh.tracker, fresh.state);
 	return engine_make_shards(engine) ? shards_restore(&engine->shards, &stored, &fresh, saved)
 	                                  : -ENOMEM;
 }
@@ -343,7 +389,11 @@ int cuckooflow_restore(struct cuckooflow *engine, const struct cuckooflow_flow *
 		return error;
 	/* A flow that ended and began again during a walk was seen twice, and the later counts. */
 	engine->table.config.on_end = NULL;
-	if (delete_flow(engine, &key))
+	if (saved->origin == CUCKOOFLOW_LEARNED)
+		fetch_learned(engine, &key, &(uint64_t){scope_of(engine, saved)}, true);
+	else
+		fetch_learned(engine, &key, NULL, true);
+	if (delete_configured(engine, &key))
 		after_deleting(engine);
 	engine->table.config.on_end = records_end_flow;
 	return conclude(message, saved->origin == CUCKOOFLOW_LEARNED

@@ -65,6 +65,7 @@ struct cuckooflow_worker {
 	_Atomic uint64_t prefilter_false_positives;
 	_Atomic uint64_t learn_refused;
 	_Atomic uint64_t handed_over;
+	_Atomic uint64_t invalid;
 	_Atomic uint64_t tunnels_opened;
 	_Atomic uint64_t tunnels_shut;
 
@@ -89,10 +90,10 @@ struct cuckooflow {
 	struct source_budgets *source_budgets;
 	struct talkers *talkers; /* NULL unless they are counted */
 
-	/* Released by the control thread in changeover.c and bans.c; they pair with
+	/* Released by the control thread in changeover.c and engine_begin_epoch(); they pair with
 	 * classify_burst(). */
 	const struct generation *_Atomic generation;
-	_Atomic uint32_t ban_changes;
+	_Atomic uint32_t commands; /* that have begun an epoch */
 	struct generation generations[2]; /* by the parity of their number */
 
 	struct flow_table table;
@@ -130,8 +131,14 @@ static inline struct generation *engine_generation(struct cuckooflow *engine, un
 static inline uint32_t engine_epoch(const struct cuckooflow *engine,
                                     const struct generation *generation)
 {
-	return generation->number +
-	       atomic_load_explicit(&engine->ban_changes, memory_order_acquire);
+	return generation->number + atomic_load_explicit(&engine->commands, memory_order_acquire);
+}
+
+/* Workers see it after the next grace period. */
+static inline void engine_begin_epoch(struct cuckooflow *engine)
+{
+	atomic_store_explicit(&engine->commands, relaxed_load(&engine->commands) + 1,
+	                      memory_order_release);
 }
 
 /* As the tables have it. */

@@ -94,7 +94,7 @@ uint32_t match_learned(const struct classification *work, const struct learned_f
 	                        learned_first_packet(&work->shard->extensions, flow));
 }
 
-bool match_quote(const struct classification *work, unsigned place, struct flow_key *quote)
+bool match_quote(const struct classification *work, unsigned place, struct quote *quote)
 {
 	const struct blocklist *blocklist = work->generation->policy.blocklist;
 	struct packet_parser parser = work->worker->parser;
@@ -105,20 +105,26 @@ bool match_quote(const struct classification *work, unsigned place, struct flow_
 	burst_parse_frame(&packet, &parser, work->burst, work->first + place, TUNNEL_DEPTH_ANY);
 	if (!packet.has_quote || (blocklist && blocklist_has(blocklist, &packet.key)))
 		return false;
-	*quote = packet.quote;
+	*quote = (struct quote){packet.quote, (uint32_t)work->parsed.scopes[place]};
+	if (proto_is_icmp(packet.quote.proto))
+		quote->scope |= (uint64_t)icmp_exchange(&packet.quoted_segment, packet.quote.proto,
+		                                        packet.quote.has_icmp_type,
+		                                        !flow_key_is_canonical(&packet.quote))
+		                << 32;
 	return true;
 }
 
-bool match_quoted_flow(const struct classification *work, const struct flow_key *quote,
+bool match_quoted_flow(const struct classification *work, const struct quote *quote,
                        struct quoted_flow *found)
 {
+	const enum ip_family family = quote->key.family;
 	const struct shard *shard = work->shard;
 	_Alignas(64) struct flow_key keys[BATCH_MAX];
 	const struct learned_flow *learned;
 	void *flows[BATCH_MAX];
 
-	keys[0] = flow_key_canonical(quote);
-	if (match_keys(work, quote->family, keys, 1, flows, &found->decision)) {
+	keys[0] = flow_key_canonical(&quote->key);
+	if (match_keys(work, family, keys, 1, flows, &found->decision)) {
 		struct flow *flow = flows[0];
 
 		found->state = relaxed_load(&flow->connection);
@@ -126,11 +132,13 @@ bool match_quoted_flow(const struct classification *work, const struct flow_key 
 		                                  flow_connection_count(flow, true, true)};
 		return true;
 	}
-	learned =
-		shard_find(shard, keys, quote->family, shard_hash(shard, keys, quote->family)).flow;
+	learned = shard_find(shard, keys, family, quote->scope,
+	                     shard_hash(shard, keys, family, quote->scope))
+	                  .flow;
+	learned = learned ? learned : shard_find_floating(shard, keys, family, quote->scope).flow;
 	if (learned)
 		*found = (struct quoted_flow){
-			ban_set_match(&work->worker->engine->bans, quote->family, keys, 1)
+			ban_set_match(&work->worker->engine->bans, family, keys, 1)
 				? DECISION_BANNED
 				: match_learned(work, learned),
 			learned->state,

@@ -40,8 +40,13 @@ uint64_t match_configured(struct classification *work, uint64_t packets);
 /* What the policy in force says of a learned flow. */
 uint32_t match_learned(const struct classification *work, const struct learned_flow *flow);
 
+struct quote {
+	struct flow_key key;
+	uint64_t scope;
+};
+
 /* Returns whether the packet is an ICMP error that no blocklist stops. */
-bool match_quote(const struct classification *work, unsigned place, struct flow_key *quote);
+bool match_quote(const struct classification *work, unsigned place, struct quote *quote);
 
 struct quoted_flow {
 	uint32_t decision;
@@ -49,7 +54,7 @@ struct quoted_flow {
 	struct traffic traffic; /* that counts toward a cutoff */
 };
 
-bool match_quoted_flow(const struct classification *work, const struct flow_key *quote,
+bool match_quoted_flow(const struct classification *work, const struct quote *quote,
                        struct quoted_flow *found);
 
 #endif

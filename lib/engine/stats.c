@@ -23,6 +23,7 @@ static void add_worker(struct cuckooflow_stats *stats, const struct cuckooflow_w
 	stats->prefilter_workers += prefilter_is_asked(&worker->prefilter);
 	stats->learn_refused += relaxed_load(&worker->learn_refused);
 	stats->handed_over += relaxed_load(&worker->handed_over);
+	stats->invalid += relaxed_load(&worker->invalid);
 	stats->rate_limited += relaxed_load(&worker->rate_limited);
 	stats->forwarded_bytes += relaxed_load(&worker->forwarded_bytes);
 	stats->dropped_bytes += relaxed_load(&worker->dropped_bytes);

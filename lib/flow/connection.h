@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * What a flow's packets say of its connection, in one byte: the bits of <cuckooflow.h>, with
- * directions by the stored key, and one more. Sequence numbers are not checked.
+ * directions by the stored key, and one more. It is for metering, and checks no numbers: a
+ * stateful engine gets the same bits from track/tracker.h.
  */
 #ifndef FLOW_CONNECTION_H
 #define FLOW_CONNECTION_H
@@ -12,7 +13,7 @@
 /* Another has begun on a configured flow, whose shared count words now hold that connection alone.
  */
 #define CONNECTION_RECOUNTED 0x80U
-#define CONNECTION_PUBLIC 0x3fU
+#define CONNECTION_PUBLIC 0x7fU
 
 /* A packet with one of these always gets a closer look, and no cutoff drops it. */
 #define TCP_CONTROL_FLAGS (TCP_SYN | TCP_FIN | TCP_RST)

@@ -69,6 +69,17 @@ void learned_count(struct learned_extensions *extensions, struct learned_flow *f
 	}
 }
 
+void learned_count_dropped(struct learned_extensions *extensions, struct learned_flow *flow,
+                           struct flow_packet packet, uint8_t ingress, uint64_t clock)
+{
+	const uint64_t active_at = learned_active_at(extensions, flow);
+	struct learned_extension *extension = extend(extensions, flow);
+
+	learned_count(extensions, flow, packet, ingress, clock);
+	if (extension)
+		extension->times.active_at = MAX(active_at, 1);
+}
+
 uint64_t learned_amount(const struct learned_extensions *extensions,
                         const struct learned_flow *flow, bool in_bytes)
 {

@@ -13,6 +13,7 @@
 #include "flow/count_word.h"
 #include "flow/deadlines.h"
 #include "flow/pool.h"
+#include "track/tracker.h"
 
 /* What rules asked of the packet that it came from. A reload has them ask again. */
 struct first_packet {
@@ -30,7 +31,7 @@ struct learned_flow {
 	uint64_t first; /* of the open record, or NEVER */
 	uint64_t last;
 	uint32_t epoch; /* in which it got its decision */
-	uint32_t decision : 23; /* the policy's */
+	uint32_t decision : 20; /* the policy's */
 	uint32_t is_banned : 1; /* which then overrules that */
 	uint32_t needs_care
 	    : DIRECTIONS; /* where the next packet may change more than the counts */
@@ -38,7 +39,8 @@ struct learned_flow {
 	uint32_t family : 1;
 	uint32_t reversed : 1; /* it is shown the other way round from its stored key */
 	uint32_t is_extended : 1;
-	uint32_t is_queued : 1; /* to give way in a full table */
+	uint32_t queue : 2; /* to give way in a full table: see eviction.h */
+	uint32_t is_changed : 1; /* set whenever it is watched */
 	uint32_t first_lacked_flags : 1;
 	uint8_t tcp_flags; /* of the open record */
 	uint8_t state; /* see connection.h */
@@ -53,15 +55,27 @@ struct learned_flow {
 	uint64_t first_ever : 56;
 	uint64_t flags_ever : 8;
 
-	/* Under `stateful`: its neighbours in the queue. */
-	uint32_t older;
+	/* Under `stateful`. */
+	uint32_t older; /* its neighbours in its queue */
 	uint32_t newer;
+	uint32_t scope; /* see burst_scope() */
+	uint32_t source_place : 26;
+	uint32_t contender_port : 6;
+	struct tracker tracker;
 };
 
 #define LEARNED_FLOW_LEAST offsetof(struct learned_flow, reported)
 #define LEARNED_FLOW_WITH_RECORDS offsetof(struct learned_flow, older)
 
 _Static_assert(16 + LEARNED_FLOW_LEAST == 64, "an IPv4 entry's first part is one cache line");
+
+_Static_assert(16 + sizeof(struct learned_flow) == 128, "and a whole one is two");
+
+/* `flow` is NULL if there is none. */
+struct learned_ref {
+	struct learned_flow *flow;
+	uint32_t number;
+};
 
 /* All that an entry has no room for. Few flows need more than the entry. */
 struct learned_extension {
@@ -90,7 +104,7 @@ learned_extension(const struct learned_extensions *extensions, const struct lear
 	return flow->is_extended ? pool_at(&extensions->pool, flow->extension) : NULL;
 }
 
-/* The first part of a flow that has had no packet. */
+/* A flow that has had no packet. */
 static inline void learned_init(struct learned_flow *flow, enum ip_family family, bool reversed,
                                 struct packet_facts first)
 {
@@ -114,6 +128,18 @@ static inline struct flow_key learned_key_shown(const struct learned_flow *flow,
 	return flow->reversed ? flow_key_reversed(&key) : key;
 }
 
+/* The clock at the latest packet that has kept it alive. */
+static inline uint64_t learned_active_at(const struct learned_extensions *extensions,
+                                         const struct learned_flow *flow)
+{
+	const struct learned_extension *extension = learned_extension(extensions, flow);
+
+	if (!extension)
+		return flow->last;
+	return extension->times.active_at ? extension->times.active_at
+	                                  : MAX(flow->last, extension->times.reported_last);
+}
+
 /* Counts a packet if it changes nothing else, and says if it did. Its time is on the clock. */
 static inline bool learned_count_quickly(struct learned_flow *flow, struct flow_packet packet,
                                          uint8_t ingress)
@@ -134,6 +160,9 @@ static inline bool learned_count_quickly(struct learned_flow *flow, struct flow_
 /* For any packet. `clock` is its time, unless a capture is out of order. */
 void learned_count(struct learned_extensions *extensions, struct learned_flow *flow,
                    struct flow_packet packet, uint8_t ingress, uint64_t clock);
+/* The same for a packet that must not keep the flow alive. */
+void learned_count_dropped(struct learned_extensions *extensions, struct learned_flow *flow,
+                           struct flow_packet packet, uint8_t ingress, uint64_t clock);
 /* The packets or bytes of both directions. */
 uint64_t learned_amount(const struct learned_extensions *extensions,
                         const struct learned_flow *flow, bool in_bytes);

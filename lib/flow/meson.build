@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-flow_deps = [policy, memory, nettle]
+flow_deps = [policy, track, memory, nettle]
 engine_parts += static_library(
     'flow',
     'address_marks.c',
@@ -8,6 +8,7 @@ engine_parts += static_library(
     'counters.c',
     'deadlines.c',
     'decisions.c',
+    'eviction.c',
     'extensions.c',
     'flow.c',
     'flow_table.c',

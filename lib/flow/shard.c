@@ -7,20 +7,14 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-#define BLOCKS_A_TURN \
-	32U /* twice the flows that a burst can bring, so that expiry outruns a flood */
+/* Twice the flows that a burst can bring, so that expiry outruns a flood. */
+#define BLOCKS_A_TURN 32U
 #define MOVES_A_TURN 512U
 #define MOVES_AN_INSERT 16U /* the old index then gets 6% fuller while it grows */
 #define LIVE_PAUSE 100000U /* the most by which a flow ends late */
 #define RETRY_AFTER 250000U
 #define CREDIT_MAX 64
-
-ALWAYS_INLINE struct learned_flow *flow_at(const struct shard *shard, enum ip_family family,
-                                           uint32_t number)
-{
-	return (void *)((char *)pool_at(&shard->tables[family].entries, number) +
-	                flow_key_size(family));
-}
+#define RESET_TIMEOUT 10000000U
 
 /* Lookups */
 
@@ -32,33 +26,59 @@ ALWAYS_INLINE uint64_t fold(uint64_t a, uint64_t b)
 }
 
 /* Products of words that are masked by secrets, so that nobody can aim at a bucket. */
-ALWAYS_INLINE uint64_t hash_of(const struct shard *shard, const void *key, enum ip_family family)
+ALWAYS_INLINE uint64_t hash_of(const struct shard *shard, const void *key, enum ip_family family,
+                               uint64_t scope)
 {
 	const uint64_t *seeds = shard->config.seeds;
 	uint64_t words[5];
 	uint64_t hash;
 
 	memcpy(words, key, family == FAMILY_IPV4 ? sizeof(struct ipv4_key) : sizeof(words));
-	hash = fold(words[0] ^ seeds[0], words[1] ^ seeds[1]);
+	hash = fold(words[0] ^ seeds[0], words[1] ^ seeds[1]) ^ scope;
 	if (family == FAMILY_IPV4)
 		return fold(hash, seeds[5] | 1);
 	return fold(hash ^ fold(words[2] ^ seeds[2], words[3] ^ seeds[3]) ^ seeds[5],
 	            words[4] ^ seeds[4]);
 }
 
-uint64_t shard_hash(const struct shard *shard, const void *key, enum ip_family family)
+uint64_t shard_hash(const struct shard *shard, const void *key, enum ip_family family,
+                    uint64_t scope)
 {
-	return family == FAMILY_IPV4 ? hash_of(shard, key, FAMILY_IPV4)
-	                             : hash_of(shard, key, FAMILY_IPV6);
+	return family == FAMILY_IPV4 ? hash_of(shard, key, FAMILY_IPV4, scope)
+	                             : hash_of(shard, key, FAMILY_IPV6, scope);
 }
 
-ALWAYS_INLINE bool has_key(const struct learned_flow *flow, const void *key, enum ip_family family)
+static uint64_t scope_of(const struct shard *shard, const struct learned_flow *flow)
 {
-	return memcmp((const char *)flow - flow_key_size(family), key, flow_key_size(family)) == 0;
+	if (!shard->config.stateful)
+		return 0;
+	return flow->scope |
+	       (proto_is_icmp(learned_key(flow)->proto) ? (uint64_t)flow->tracker.icmp << 32 : 0);
+}
+
+uint64_t shard_hash_of(const struct shard *shard, const struct learned_flow *flow)
+{
+	return shard_hash(shard, learned_key(flow), flow->family, scope_of(shard, flow));
+}
+
+ALWAYS_INLINE bool has_key(const struct shard *shard, const struct learned_flow *flow,
+                           const void *key, enum ip_family family, uint64_t scope)
+{
+	return memcmp((const char *)flow - flow_key_size(family), key, flow_key_size(family)) ==
+	               0 &&
+	       (!shard->config.stateful ||
+	        (flow->scope == (uint32_t)scope &&
+	         (scope >> 32 == 0 || flow->tracker.icmp == scope >> 32)));
+}
+
+ALWAYS_INLINE uint64_t scope_at(const struct shard *shard, const struct parsed_batch *parsed,
+                                size_t place)
+{
+	return shard->config.stateful ? parsed->scopes[place] : 0;
 }
 
 ALWAYS_INLINE struct learned_ref find(const struct shard *shard, const void *key,
-                                      enum ip_family family, uint64_t hash)
+                                      enum ip_family family, uint64_t scope, uint64_t hash)
 {
 	struct shard_index *index = shard->tables[family].index;
 	const struct index_bucket *bucket = index_home(index, hash);
@@ -68,8 +88,10 @@ ALWAYS_INLINE struct learned_ref find(const struct shard *shard, const void *key
 		CUCKOO_FOR_EACH_BIT(slot, index_matches(bucket, tag)) {
 			const uint32_t number = bucket->numbers[slot] & ~INDEX_AWAY;
 
-			if (has_key(flow_at(shard, family, number), key, family))
-				return (struct learned_ref){flow_at(shard, family, number), number};
+			if (has_key(shard, shard_flow_at(shard, family, number), key, family,
+			            scope))
+				return (struct learned_ref){shard_flow_at(shard, family, number),
+				                            number};
 		}
 		if (is_last)
 			return (struct learned_ref){0};
@@ -78,10 +100,10 @@ ALWAYS_INLINE struct learned_ref find(const struct shard *shard, const void *key
 }
 
 struct learned_ref shard_find(const struct shard *shard, const void *key, enum ip_family family,
-                              uint64_t hash)
+                              uint64_t scope, uint64_t hash)
 {
-	return family == FAMILY_IPV4 ? find(shard, key, FAMILY_IPV4, hash)
-	                             : find(shard, key, FAMILY_IPV6, hash);
+	return family == FAMILY_IPV4 ? find(shard, key, FAMILY_IPV4, scope, hash)
+	                             : find(shard, key, FAMILY_IPV6, scope, hash);
 }
 
 ALWAYS_INLINE const void *key_at(const struct parsed_batch *parsed, enum ip_family family,
@@ -96,7 +118,8 @@ ALWAYS_INLINE void start_family(const struct shard *shard, struct shard_lookup *
 	struct shard_index *index = shard->tables[family].index;
 
 	CUCKOO_FOR_EACH_BIT(i, parsed->of_family[family]) {
-		lookup->hashes[i] = hash_of(shard, key_at(parsed, family, i), family);
+		lookup->hashes[i] = hash_of(shard, key_at(parsed, family, i), family,
+		                            scope_at(shard, parsed, i));
 		__builtin_prefetch(index_home(index, lookup->hashes[i]));
 	}
 }
@@ -178,15 +201,16 @@ ALWAYS_INLINE uint64_t finish_family(const struct shard *shard,
 	CUCKOO_FOR_EACH_BIT(i, wanted & lookup->found) {
 		const struct learned_flow *flow = lookup->flows[i];
 
-		if (__builtin_expect(!has_key(flow, key_at(parsed, family, i), family) ||
+		if (__builtin_expect(!has_key(shard, flow, key_at(parsed, family, i), family,
+		                              scope_at(shard, parsed, i)) ||
 		                             !flow->is_live || flow->epoch != epoch,
 		                     0))
 			unsure |= (uint64_t)1 << i;
 	}
 	lookup->found &= ~unsure;
 	CUCKOO_FOR_EACH_BIT(i, relaxed_load(&shard->tables[family].entries.count) ? unsure : 0) {
-		const struct learned_ref ref =
-			find(shard, key_at(parsed, family, i), family, lookup->hashes[i]);
+		const struct learned_ref ref = find(shard, key_at(parsed, family, i), family,
+		                                    scope_at(shard, parsed, i), lookup->hashes[i]);
 
 		if (!ref.flow)
 			continue;
@@ -217,12 +241,12 @@ static void grow(struct shard *shard, enum ip_family family, size_t count)
 		uint64_t hashes[BATCH_MAX];
 
 		for (uint32_t i = 0; i < part; i++) {
-			hashes[i] = shard_hash(shard, pool_at(&table->entries, first + i), family);
+			hashes[i] = shard_hash_of(shard, shard_flow_at(shard, family, first + i));
 			__builtin_prefetch(index_home(table->next_index, hashes[i]), 1);
 		}
 		/* These cannot fail in an index that is much emptier than one which holds them. */
 		for (uint32_t i = 0; i < part; i++) {
-			if (flow_at(shard, family, first + i)->is_live)
+			if (shard_flow_at(shard, family, first + i)->is_live)
 				shard_index_insert(table->next_index, hashes[i], first + i);
 		}
 		table->moved += part;
@@ -239,36 +263,6 @@ static void grow(struct shard *shard, enum ip_family family, size_t count)
 	}
 }
 
-/* The queue of flows that give way. A link is 0, or an entry's number plus 1 above its family. */
-
-static struct learned_ref linked(const struct shard *shard, uint32_t link)
-{
-	return (struct learned_ref){link ? flow_at(shard, link % 2, link / 2 - 1) : NULL,
-	                            link / 2 - 1};
-}
-
-static void enqueue(struct shard *shard, struct learned_ref ref)
-{
-	const uint32_t link = 2 * (ref.number + 1) + ref.flow->family;
-
-	ref.flow->is_queued = true;
-	ref.flow->older = shard->newest;
-	ref.flow->newer = 0;
-	*(shard->newest ? &linked(shard, shard->newest).flow->newer : &shard->oldest) = link;
-	shard->newest = link;
-	shard->queued++;
-}
-
-static void dequeue(struct shard *shard, struct learned_flow *flow)
-{
-	if (!flow->is_queued)
-		return;
-	*(flow->older ? &linked(shard, flow->older).flow->newer : &shard->oldest) = flow->newer;
-	*(flow->newer ? &linked(shard, flow->newer).flow->older : &shard->newest) = flow->older;
-	flow->is_queued = false;
-	shard->queued--;
-}
-
 /* Leaving */
 
 void shard_copy(const struct shard *shard, const struct learned_flow *flow,
@@ -276,6 +270,8 @@ void shard_copy(const struct shard *shard, const struct learned_flow *flow,
 {
 	learned_describe(&shard->extensions, flow, shard->config.key_options, &copy->flow);
 	copy->first_packet = learned_first_packet(&shard->extensions, flow);
+	copy->flow.connection.scope = (uint32_t)scope_of(shard, flow);
+	copy->flow.connection.icmp = scope_of(shard, flow) >> 32;
 	copy->epoch = flow->epoch;
 	copy->decision = flow->decision;
 }
@@ -284,12 +280,13 @@ void shard_remove(struct shard *shard, struct learned_ref ref)
 {
 	struct learned_flow *flow = ref.flow;
 	struct shard_table *table = &shard->tables[flow->family];
-	const uint64_t hash = shard_hash(shard, learned_key(flow), flow->family);
+	const uint64_t hash = shard_hash_of(shard, flow);
 
 	shard_index_remove(table->index, hash, ref.number);
 	if (ref.number < table->moved)
 		shard_index_remove(table->next_index, hash, ref.number);
-	dequeue(shard, flow);
+	eviction_queue(shard, ref, QUEUE_NONE);
+	shard->floating -= shard->config.stateful && !shard->config.floats && flow->scope == 0;
 	if (flow->is_extended)
 		pool_give(&shard->extensions.pool, flow->extension);
 	flow->is_live = false;
@@ -347,11 +344,13 @@ void shard_end_connection(struct shard *shard, struct learned_ref ref)
 	relaxed_add(&shard->stats.expired, 1);
 }
 
-static bool give_way(struct shard *shard)
+static bool give_way(struct shard *shard, struct learned_ref ref)
 {
-	if (!shard->oldest)
+	if (!ref.flow)
 		return false;
-	end(shard, linked(shard, shard->oldest), CUCKOOFLOW_REASON_DELETED);
+	end(shard, ref,
+	    connection_is_closed(ref.flow->state) ? CUCKOOFLOW_REASON_CLOSED
+	                                          : CUCKOOFLOW_REASON_DELETED);
 	relaxed_add(&shard->stats.evicted, 1);
 	return true;
 }
@@ -365,14 +364,8 @@ static bool is_full(const struct shard *shard)
 
 void shard_expect(const struct shard *shard, unsigned count)
 {
-	for (uint32_t link = is_full(shard) ? shard->oldest : 0; link && count > 0; count--) {
-		const struct learned_flow *flow = linked(shard, link).flow;
-
-		__builtin_prefetch(index_home(shard->tables[flow->family].index,
-		                              shard_hash(shard, learned_key(flow), flow->family)),
-		                   1);
-		link = flow->newer;
-	}
+	if (is_full(shard))
+		eviction_prefetch(shard, count);
 }
 
 /* It takes so little of the room that the other shards find theirs. */
@@ -399,17 +392,18 @@ static bool find_room(struct shard *shard)
 	const size_t reserve = shard->config.reserve;
 
 	return shard->credit > 0 ||
-	       take_room(shard, shard->queued > reserve ? (int64_t)reserve : 0) || give_way(shard);
+	       take_room(shard, shard->eviction.queued > reserve ? (int64_t)reserve : 0);
 }
 
 void shard_refill_reserve(struct shard *shard)
 {
 	const size_t reserve = shard->config.reserve;
 
-	for (unsigned i = 0; i < CUCKOOFLOW_BURST_MAX && reserve > 0 && shard->queued > reserve &&
-	                     relaxed_load(&shard->commons->room) < (int64_t)reserve;
+	for (unsigned i = 0;
+	     i < CUCKOOFLOW_BURST_MAX && reserve > 0 && shard->eviction.queued > reserve &&
+	     relaxed_load(&shard->commons->room) < (int64_t)reserve;
 	     i++) {
-		give_way(shard);
+		give_way(shard, eviction_first(shard));
 		atomic_fetch_add_explicit(&shard->commons->room, 1, memory_order_relaxed);
 		shard->credit--;
 	}
@@ -427,19 +421,31 @@ static uint32_t take_entry(struct shard *shard, enum ip_family family, uint64_t 
 			return number;
 		if (number != POOL_EMPTY)
 			pool_give(&table->entries, number);
-		if (!give_way(shard))
+		if (!give_way(shard, eviction_first(shard)))
 			break;
 	}
 	return POOL_EMPTY;
 }
 
+static void note_scope(struct shard *shard, uint32_t scope)
+{
+	shard->floating += shard->config.stateful && !shard->config.floats && scope == 0;
+	for (unsigned i = 0; i < MIN(shard->scope_count, SHARD_SCOPES); i++) {
+		if (shard->scopes[i] == scope)
+			return;
+	}
+	if (shard->scope_count < SHARD_SCOPES)
+		shard->scopes[shard->scope_count] = scope;
+	shard->scope_count += shard->scope_count <= SHARD_SCOPES;
+}
+
 int shard_insert(struct shard *shard, const void *key, uint64_t hash,
-                 const struct learned_flow *fresh, struct learned_ref *ref)
+                 const struct learned_flow *fresh, uint64_t now, struct learned_ref *ref)
 {
 	const enum ip_family family = fresh->family;
 	struct shard_table *table = &shard->tables[family];
 
-	if (!find_room(shard))
+	if (!find_room(shard) && !give_way(shard, eviction_choose(shard, key, fresh, now)))
 		return -ENOSPC;
 	if (table->next_index && shard->inserts % (BATCH_MAX / MOVES_AN_INSERT) == 0)
 		grow(shard, family, BATCH_MAX);
@@ -448,17 +454,17 @@ int shard_insert(struct shard *shard, const void *key, uint64_t hash,
 		return -ENOMEM;
 	if (ref->number < table->moved)
 		shard_index_insert(table->next_index, hash, ref->number);
-	ref->flow = flow_at(shard, family, ref->number);
+	ref->flow = shard_flow_at(shard, family, ref->number);
 	if (family == FAMILY_IPV4)
 		memcpy((char *)ref->flow - sizeof(struct ipv4_key), key, sizeof(struct ipv4_key));
 	else
 		memcpy((char *)ref->flow - sizeof(struct ipv6_key), key, sizeof(struct ipv6_key));
 	memcpy(ref->flow, fresh, LEARNED_FLOW_LEAST);
-	if (shard->extensions.entries_have_records)
-		memset((char *)ref->flow + LEARNED_FLOW_LEAST, 0,
-		       LEARNED_FLOW_WITH_RECORDS - LEARNED_FLOW_LEAST);
 	if (shard->config.stateful)
-		enqueue(shard, *ref);
+		*ref->flow = *fresh;
+	else if (shard->extensions.entries_have_records)
+		memcpy(ref->flow, fresh, LEARNED_FLOW_WITH_RECORDS);
+	note_scope(shard, shard->config.stateful ? fresh->scope : 0);
 	shard->credit--;
 	shard->inserts++;
 	return 0;
@@ -471,46 +477,82 @@ struct due {
 	enum cuckooflow_reason reason;
 };
 
+ALWAYS_INLINE struct due idle_timeout_of(const struct shard_config *config,
+                                         const struct learned_flow *flow)
+{
+	const uint8_t proto = learned_key(flow)->proto;
+	const bool has_handshake =
+		proto == IPPROTO_TCP || (proto == IPPROTO_SCTP && config->stateful);
+	const bool is_answered = proto == IPPROTO_TCP || flow->state & CUCKOOFLOW_ANSWERED;
+
+	if (flow->state & CUCKOOFLOW_RESET && config->stateful)
+		return (struct due){config->close_timeout
+		                            ? MIN(config->close_timeout, RESET_TIMEOUT)
+		                            : RESET_TIMEOUT,
+		                    CUCKOOFLOW_REASON_CLOSED};
+	if (has_handshake && connection_is_closed(flow->state))
+		return config->close_timeout
+		               ? (struct due){config->close_timeout, CUCKOOFLOW_REASON_CLOSED}
+		               : (struct due){config->idle_timeout, CUCKOOFLOW_REASON_IDLE};
+	if (has_handshake && flow->state & CUCKOOFLOW_ESTABLISHED && config->established_timeout)
+		return (struct due){config->established_timeout, CUCKOOFLOW_REASON_IDLE};
+	return (struct due){config->stateful && is_answered ? config->answered_timeout
+	                                                    : config->idle_timeout,
+	                    CUCKOOFLOW_REASON_IDLE};
+}
+
 /* At a tie, the end of the flow goes before an interim record. */
 ALWAYS_INLINE struct due next_due(const struct shard *shard, const struct learned_flow *flow)
 {
-	const struct shard_config *config = &shard->config;
-	const struct capture_times times =
-		flow->is_extended ? learned_extension(&shard->extensions, flow)->times
-				  : (struct capture_times){0};
-	const uint64_t active_at =
-		times.active_at ? times.active_at : MAX(flow->last, times.reported_last);
-	const uint64_t record_at = deadline_after(times.opened_at ? times.opened_at : flow->first,
-	                                          config->active_timeout);
-	const bool is_tcp = learned_key(flow)->proto == IPPROTO_TCP;
-	struct due due = {deadline_after(active_at, config->idle_timeout), CUCKOOFLOW_REASON_IDLE};
+	const struct learned_extension *extension = learned_extension(&shard->extensions, flow);
+	const uint64_t record_at = deadline_after(
+		extension && extension->times.opened_at ? extension->times.opened_at : flow->first,
+		shard->config.active_timeout);
+	struct due due = idle_timeout_of(&shard->config, flow);
 
-	if (is_tcp && connection_is_closed(flow->state)) {
-		if (config->close_timeout)
-			due = (struct due){deadline_after(active_at, config->close_timeout),
-			                   CUCKOOFLOW_REASON_CLOSED};
-	} else if (is_tcp && flow->state & CUCKOOFLOW_ESTABLISHED && config->established_timeout) {
-		due.at = deadline_after(active_at, config->established_timeout);
-	}
+	due.at = deadline_after(learned_active_at(&shard->extensions, flow), due.at);
 	return record_at < due.at ? (struct due){record_at, CUCKOOFLOW_REASON_ACTIVE} : due;
+}
+
+/* Whether a stateful flow's packets all need more than tracker_is_near(). */
+static bool needs_following(const struct learned_flow *flow)
+{
+	const uint8_t proto = learned_key(flow)->proto;
+
+	return flow->is_extended || flow->is_banned ||
+	       flow->decision % DECISION_KINDS != DECISION_PASS ||
+	       (proto == IPPROTO_TCP ? !tracker_has_settled(&flow->tracker)
+	                             : proto == IPPROTO_SCTP);
+}
+
+void shard_set_care(const struct shard *shard, struct learned_flow *flow)
+{
+	const struct shard_config *config = &shard->config;
+	/* A handshake goes on with the responder's packet, and then with the opener's. */
+	const bool awaited = !(flow->state & CUCKOOFLOW_ANSWERED) ==
+	                     !(flow->state & CUCKOOFLOW_OPENED_IN_REVERSE);
+
+	if (flow->decision % DECISION_KINDS == DECISION_OTHER || flow->first == NEVER ||
+	    (config->stateful && needs_following(flow)) ||
+	    (flow->is_extended && learned_extension(&shard->extensions, flow)->times.active_at))
+		flow->needs_care = BOTH_DIRECTIONS;
+	else
+		flow->needs_care = (!(flow->state & CUCKOOFLOW_ESTABLISHED) &&
+		                    (config->stateful || config->established_timeout))
+		                   << awaited;
 }
 
 void shard_watch(struct shard *shard, struct learned_ref ref)
 {
 	struct learned_flow *flow = ref.flow;
-	const bool is_established = flow->state & CUCKOOFLOW_ESTABLISHED;
-	/* A handshake goes on with the responder's packet, and then with the opener's. */
-	const bool awaited = !(flow->state & CUCKOOFLOW_ANSWERED) ==
-	                     !(flow->state & CUCKOOFLOW_OPENED_IN_REVERSE);
 
-	flow->needs_care =
-		(!is_established && (shard->config.stateful || shard->config.established_timeout))
-		<< awaited;
-	if (flow->decision % DECISION_KINDS == DECISION_OTHER || flow->first == NEVER ||
-	    (flow->is_extended && learned_extension(&shard->extensions, flow)->times.active_at))
-		flow->needs_care = BOTH_DIRECTIONS;
-	if (is_established)
-		dequeue(shard, flow);
+	flow->is_changed = true;
+	shard_set_care(shard, flow);
+	if (shard->config.stateful)
+		eviction_queue(shard, ref,
+		               connection_is_closed(flow->state)      ? QUEUE_CLOSED
+		               : flow->state & CUCKOOFLOW_ESTABLISHED ? QUEUE_NONE
+		                                                      : QUEUE_UNESTABLISHED);
 	deadlines_lower(&shard->deadlines, flow->family, ref.number, next_due(shard, flow).at);
 }
 
@@ -519,7 +561,7 @@ static void read_deadlines(void *context, enum ip_family family, uint32_t first,
 {
 	const struct shard *shard = context;
 	const struct pool *entries = &shard->tables[family].entries;
-	const char *at = (const char *)flow_at(shard, family, first);
+	const char *at = (const char *)shard_flow_at(shard, family, first);
 
 	/* A block lies within one chunk, and an entry that was never used is zero. */
 	for (unsigned i = 0; i < DEADLINE_BLOCK; i++, at += entries->entry_size) {
@@ -532,7 +574,7 @@ static void read_deadlines(void *context, enum ip_family family, uint32_t first,
 static uint64_t expire(void *context, enum ip_family family, uint32_t number)
 {
 	struct shard *shard = context;
-	const struct learned_ref ref = {flow_at(shard, family, number), number};
+	const struct learned_ref ref = {shard_flow_at(shard, family, number), number};
 	const struct due due = next_due(shard, ref.flow);
 
 	if (due.reason != CUCKOOFLOW_REASON_ACTIVE) {
@@ -588,7 +630,7 @@ void shard_settle(struct shard *shard)
 
 struct learned_ref shard_next(const struct shard *shard, uint64_t *cursor, size_t *steps)
 {
-	while (*cursor<SHARD_CURSOR_END && * steps> 0) {
+	while (*steps > 0 && *cursor < SHARD_CURSOR_END) {
 		const enum ip_family family = *cursor >> 32;
 		const uint32_t number = (uint32_t)(*cursor)++;
 
@@ -597,8 +639,8 @@ struct learned_ref shard_next(const struct shard *shard, uint64_t *cursor, size_
 			continue;
 		}
 		--*steps;
-		if (flow_at(shard, family, number)->is_live)
-			return (struct learned_ref){flow_at(shard, family, number), number};
+		if (shard_flow_at(shard, family, number)->is_live)
+			return (struct learned_ref){shard_flow_at(shard, family, number), number};
 	}
 	return (struct learned_ref){0};
 }
@@ -606,7 +648,7 @@ struct learned_ref shard_next(const struct shard *shard, uint64_t *cursor, size_
 /* It takes the flows in turn, so that searches do not go over the same ground. */
 struct learned_ref shard_least_wanted(struct shard *shard, bool even_established)
 {
-	struct learned_ref ref = linked(shard, shard->oldest);
+	struct learned_ref ref = eviction_first(shard);
 
 	for (unsigned laps = 0; even_established && !ref.flow && laps < 2; laps++) {
 		ref = shard_next(shard, &shard->shedding, &(size_t){SIZE_MAX});

@@ -9,9 +9,11 @@
 #ifndef FLOW_SHARD_H
 #define FLOW_SHARD_H
 
-#include "flow/learned_flow.h"
+#include "flow/eviction.h"
 #include "flow/shard_index.h"
 #include "packet/burst.h"
+
+#define SHARD_SCOPES 8U
 
 /* The same for all shards, and constant. A timeout of 0 is never. */
 struct shard_config {
@@ -19,6 +21,7 @@ struct shard_config {
 	uint64_t active_timeout;
 	uint64_t close_timeout; /* these two stand in for the idle timeout, unless they are 0 */
 	uint64_t established_timeout;
+	uint64_t answered_timeout;
 	uint64_t seeds[6];
 	struct key_options key_options;
 	unsigned shard_count;
@@ -26,6 +29,7 @@ struct shard_config {
 	size_t reserve; /* of the room, for shards that have few flows to give way */
 	bool bidirectional;
 	bool stateful;
+	bool floats;
 	bool gives_records;
 	bool is_offline;
 	int node;
@@ -87,9 +91,11 @@ struct shard {
 	uint64_t inserts; /* a lookup that missed holds only while this stays the same */
 	uint64_t removals; /* and one that hit while this does */
 	int64_t credit; /* room that it has taken, until shard_settle() */
-	uint32_t oldest; /* the ends of the queue of flows that give way */
-	uint32_t newest;
-	uint32_t queued;
+	uint32_t floating; /* flows that hold anywhere, in a shard where new ones do not */
+	uint32_t scopes[SHARD_SCOPES]; /* the first that it has seen, in which commands look for a
+	                                  key */
+	unsigned scope_count; /* one more than that if there were others */
+	struct eviction eviction;
 	uint64_t now; /* of the latest shard_maintain() */
 	uint64_t shedding; /* a cursor */
 	struct shard_stats stats;
@@ -102,16 +108,30 @@ struct shard {
 	_Alignas(64) _Atomic uint32_t records_taken; /* by the control thread */
 };
 
-/* `flow` is NULL if there is none. */
-struct learned_ref {
-	struct learned_flow *flow;
-	uint32_t number;
-};
+static inline __attribute__((always_inline)) struct learned_flow *
+shard_flow_at(const struct shard *shard, enum ip_family family, uint32_t number)
+{
+	return (void *)((char *)pool_at(&shard->tables[family].entries, number) +
+	                flow_key_size(family));
+}
 
-/* Keys are as a table has them. */
-uint64_t shard_hash(const struct shard *shard, const void *key, enum ip_family family);
+/* Keys are as a table has them, and scopes as a parsed batch does. They are 0 unless it is
+ * stateful. */
+uint64_t shard_hash(const struct shard *shard, const void *key, enum ip_family family,
+                    uint64_t scope);
+uint64_t shard_hash_of(const struct shard *shard, const struct learned_flow *flow);
 struct learned_ref shard_find(const struct shard *shard, const void *key, enum ip_family family,
-                              uint64_t hash);
+                              uint64_t scope, uint64_t hash);
+
+/* For a packet that has missed in its own scope. */
+static inline struct learned_ref shard_find_floating(const struct shard *shard, const void *key,
+                                                     enum ip_family family, uint64_t scope)
+{
+	scope &= ~(uint64_t)UINT32_MAX;
+	return shard->floating ? shard_find(shard, key, family, scope,
+	                                    shard_hash(shard, key, family, scope))
+	                       : (struct learned_ref){0};
+}
 
 /* The lookup of a batch, in steps that each end by starting loads from memory. */
 struct shard_lookup {
@@ -134,11 +154,13 @@ void shard_refill_reserve(struct shard *shard);
 /* Starts loading what so many flows that give way will need, if the table is full. */
 void shard_expect(const struct shard *shard, unsigned count);
 /*
- * Adds a flow that is not there, as a copy of the first part of `fresh`. Fails with -ENOSPC or
+ * Adds a flow that is not there, as a copy of `fresh`. Fails with -ENOSPC or
  * -ENOMEM, unless another flow can give way. The flow is next to be watched.
  */
 int shard_insert(struct shard *shard, const void *key, uint64_t hash,
-                 const struct learned_flow *fresh, struct learned_ref *ref);
+                 const struct learned_flow *fresh, uint64_t now, struct learned_ref *ref);
+/* Sets `needs_care`. */
+void shard_set_care(const struct shard *shard, struct learned_flow *flow);
 /* For a flow whose state, decision or open record has changed. */
 void shard_watch(struct shard *shard, struct learned_ref ref);
 void shard_copy(const struct shard *shard, const struct learned_flow *flow,

@@ -15,6 +15,7 @@
 /* What a task is to do. */
 struct shard_request {
 	const struct flow_key *keys;
+	const uint64_t *scopes;
 	unsigned count; /* of keys, or of copies that were made */
 	bool removes;
 	bool even_established;
@@ -143,41 +144,85 @@ static struct shard *shard_of(const struct shards *all, const struct flow_key *k
 	return &all->each[all->count > 1 ? rss_worker(&all->rss, key, key->family) : 0].shard;
 }
 
-static void fetch(struct shards *all, struct shard *shard)
+static void take(struct shards *all, struct shard *shard, struct learned_ref ref, unsigned place)
+{
+	all->found[place] = true;
+	shard_copy(shard, ref.flow, &all->copies[place]);
+	if (all->request->removes)
+		shard_remove(shard, ref);
+}
+
+static void fetch_in_scope(struct shards *all, struct shard *shard, uint32_t known)
 {
 	const struct shard_request *request = all->request;
 	uint64_t hashes[SHARDS_COPIES_MAX];
 
 	for (unsigned i = 0; i < request->count; i++) {
-		hashes[i] = shard_hash(shard, &request->keys[i], request->keys[i].family);
-		if (shard_of(all, &request->keys[i]) == shard)
-			__builtin_prefetch(index_home(shard->tables[request->keys[i].family].index,
-			                              hashes[i]));
+		const struct flow_key *key = &request->keys[i];
+
+		hashes[i] = shard_hash(shard, key, key->family,
+		                       request->scopes ? request->scopes[i] : known);
+		if (shard_of(all, key) == shard)
+			__builtin_prefetch(index_home(shard->tables[key->family].index, hashes[i]));
 	}
 	for (unsigned i = 0; i < request->count; i++) {
 		const struct flow_key *key = &request->keys[i];
-		const struct learned_ref ref =
-			shard_of(all, key) == shard ? shard_find(shard, key, key->family, hashes[i])
-						    : (struct learned_ref){0};
+		struct learned_ref ref = {0};
 
-		if (!ref.flow)
-			continue;
-		all->found[i] = true;
-		shard_copy(shard, ref.flow, &all->copies[i]);
-		if (request->removes)
-			shard_remove(shard, ref);
+		if (shard_of(all, key) == shard && !all->found[i])
+			ref = shard_find(shard, key, key->family,
+			                 request->scopes ? request->scopes[i] : known, hashes[i]);
+		if (ref.flow)
+			take(all, shard, ref, i);
 	}
 }
 
-void shards_fetch(struct shards *all, const struct flow_key keys[], unsigned count, bool removes)
+static void fetch(struct shards *all, struct shard *shard)
 {
-	struct shard_request request = {keys, count, removes};
+	for (unsigned i = 0; i < (all->request->scopes ? 1 : MIN(shard->scope_count, SHARD_SCOPES));
+	     i++)
+		fetch_in_scope(all, shard, shard->scopes[i]);
+}
+
+void shards_fetch(struct shards *all, const struct flow_key keys[], const uint64_t scopes[],
+                  unsigned count, bool removes)
+{
+	struct shard_request request = {keys, scopes, count, removes};
 
 	memset(all->found, false, count);
 	if (count == 1 && all->count > 1)
 		run(all, rss_worker(&all->rss, keys, keys->family), 1, fetch, &request);
 	else if (count > 0)
 		run(all, 0, all->count, fetch, &request);
+}
+
+static void search(struct shards *all, struct shard *shard)
+{
+	struct shard_request *request = all->request;
+	const struct flow_key *key = request->keys;
+	size_t steps = SCAN_STEPS;
+	struct learned_ref ref;
+
+	if (request->cursor == 0)
+		fetch(all, shard);
+	if (shard->scope_count <= SHARD_SCOPES &&
+	    !(shard->config.stateful && proto_is_icmp(key->proto)))
+		request->cursor = SHARD_CURSOR_END;
+	while (!all->found[0] && (ref = shard_next(shard, &request->cursor, &steps)).flow) {
+		if (ref.flow->family == key->family &&
+		    memcmp(learned_key(ref.flow), key, flow_key_size(key->family)) == 0)
+			take(all, shard, ref, 0);
+	}
+}
+
+void shards_search(struct shards *all, const struct flow_key *key, bool removes)
+{
+	struct shard_request request = {key, NULL, 1, removes};
+
+	all->found[0] = false;
+	while (all->count > 0 && !all->found[0] && request.cursor < SHARD_CURSOR_END)
+		run(all, all->count > 1 ? rss_worker(&all->rss, key, key->family) : 0, 1, search,
+		    &request);
 }
 
 static void shed(struct shards *all, struct shard *shard)
@@ -245,7 +290,12 @@ int shards_restore(struct shards *all, const struct flow_key *key, const struct 
 	shard->credit++;
 	while (shard_supply(shard))
 		shard_maintain(shard, 0);
-	error = shard_insert(shard, key, shard_hash(shard, key, key->family), fresh, &ref);
+	error = shard_insert(shard, key,
+	                     shard_hash(shard, key, key->family,
+	                                shard->config.stateful
+	                                        ? fresh->scope | (uint64_t)fresh->tracker.icmp << 32
+	                                        : 0),
+	                     fresh, 0, &ref);
 	if (!error && !learned_restore(&shard->extensions, ref.flow, saved)) {
 		shard_remove(shard, ref);
 		error = -ENOMEM;

@@ -64,8 +64,15 @@ bool shards_maintain(struct shards *all, uint64_t now);
 /* Has so many configured flows count toward the limit. Returns how many flows are over it. */
 size_t shards_leave_room(struct shards *all, size_t configured);
 
-/* Copies the flows of these keys, which are as a table has them, and sets `found`. */
-void shards_fetch(struct shards *all, const struct flow_key keys[], unsigned count, bool removes);
+/*
+ * Copies the flows of these keys, which are as a table has them, and sets `found`. Without `scopes`
+ * it gives one flow of each key, and may miss those of ICMP, or those of a shard that has many
+ * scopes.
+ */
+void shards_fetch(struct shards *all, const struct flow_key keys[], const uint64_t scopes[],
+                  unsigned count, bool removes);
+/* The same for one key. It misses none, but may have to go over a whole shard. */
+void shards_search(struct shards *all, const struct flow_key *key, bool removes);
 /* Removes up to `count` flows of one shard, and returns how many it has copied. */
 unsigned shards_shed(struct shards *all, size_t count);
 /*

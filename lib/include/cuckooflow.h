@@ -129,6 +129,7 @@ enum cuckooflow_origin {
 #define CUCKOOFLOW_BEGAN_WITH_SYN 0x08U
 #define CUCKOOFLOW_ANSWERED 0x10U /* these two are kept only where a timeout depends on them */
 #define CUCKOOFLOW_ESTABLISHED 0x20U
+#define CUCKOOFLOW_RESET 0x40U /* only in a stateful engine */
 
 /* A flow's latest connection. A SYN without ACK after a FIN or RST begins another. */
 struct cuckooflow_connection {
@@ -139,6 +140,11 @@ struct cuckooflow_connection {
 	uint8_t first_port;
 	bool first_was_fragment;
 	uint16_t first_length;
+
+	/* Opaque. In a stateful engine, these tell apart the learned flows that have the same key.
+	 */
+	uint32_t scope; /* its wire and VLAN, or 0 if it holds anywhere */
+	uint32_t icmp; /* the type and identifier of its request */
 };
 
 struct cuckooflow_flow {
@@ -249,15 +255,20 @@ struct cuckooflow_config {
 	uint64_t established_timeout; /* only if `bidirectional`; UINT64_MAX means never */
 
 	/*
-	 * Implies `learn` and `bidirectional`. A dropped packet is not learned, no packet is sent
-	 * unless its flow has an entry, an ICMP error takes the action
-	 * of the flow that it quotes, and in a full table flows that are not established give way.
+	 * Implies `learn` and `bidirectional`, and follows connections as the manual's page on them
+	 * says. A dropped packet is not learned, and no packet is sent unless its flow has an
+	 * entry.
 	 */
 	bool stateful;
 
 	bool talkers; /* count them, for cuckooflow_talkers() */
 	struct cuckooflow_rss rss;
 	bool samples_drops; /* for cuckooflow_next_drop() */
+
+	/* Only if `stateful`. */
+	uint64_t answered_timeout; /* for a handshake, and other flows once answered; 0 is the idle
+	                              timeout */
+	bool floating_states; /* a connection holds on any wire, VLAN and side */
 };
 
 /*
@@ -324,6 +335,7 @@ enum cuckooflow_cause {
 	CUCKOOFLOW_CAUSE_NO_ENTRY, /* a stateful engine could not learn its flow */
 	CUCKOOFLOW_CAUSE_NON_IP, /* of these two, only the cause and the verdict are known */
 	CUCKOOFLOW_CAUSE_MALFORMED,
+	CUCKOOFLOW_CAUSE_INVALID, /* no connection can have it */
 };
 
 /* What became of one packet. Callers make arrays of it, so it will not grow. */
@@ -367,6 +379,8 @@ struct cuckooflow_burst {
 	const uint64_t *clock_times;
 
 	uint32_t interface; /* what the `in_port` of rules matches if there is no port */
+	uint8_t wire; /* below 128, and the same for the ports that a connection's two directions
+	                 come in on */
 	struct cuckooflow_detail *details; /* one for each frame, to be filled in; or NULL */
 
 	/*
@@ -624,6 +638,7 @@ enum cuckooflow_decider_kind {
 	CUCKOOFLOW_BY_FLOW, /* all the configured ones */
 	CUCKOOFLOW_BY_BAN,
 	CUCKOOFLOW_BY_REMOVED, /* the rules that reloads have changed or removed */
+	CUCKOOFLOW_BY_INVALID, /* the packets that no connection can have */
 };
 
 struct cuckooflow_rate {
@@ -655,8 +670,9 @@ struct cuckooflow_decider {
 
 /*
  * Deciders are numbered from 0 in the order in which they are asked, until the next reload: the
- * configured flows, the bans, each rule, each blocklist, the default, and last the removed rules.
- * NULL past those. Their counts add up to the hits and misses, and last through reloads.
+ * configured flows, the bans, each rule, each blocklist, the default, in a stateful engine the
+ * invalid packets, and last the removed rules. NULL past those. Their counts add up to the hits and
+ * misses, and last through reloads.
  */
 CUCKOOFLOW_API const struct cuckooflow_decider *cuckooflow_decider(struct cuckooflow *engine,
                                                                    uint32_t number);
@@ -775,6 +791,7 @@ struct cuckooflow_stats {
 	uint64_t evicted; /* learned flows that gave way to others in a full table */
 	uint64_t bans;
 	uint64_t reloads;
+	uint64_t invalid; /* by worker */
 	uint64_t records_lost; /* of flows that gave way faster than the control thread took them */
 
 	uint64_t handed_over; /* by worker */

@@ -294,6 +294,46 @@ static void add_zones(struct parsed_batch *parsed, const struct cuckooflow_frame
 	}
 }
 
+/* Returns the frames that it leaves to the general parser: those whose header is odd or not all
+ * there. */
+static uint64_t add_segments(const struct pass *pass, const struct cuckooflow_frame frames[],
+                             uint64_t taken)
+{
+	struct parsed_batch *parsed = pass->parsed;
+	const uint32_t untagged = burst_scope(pass->parser, pass->burst, 0);
+	uint64_t left = 0;
+
+	CUCKOO_FOR_EACH_BIT(i, taken) {
+		const uint8_t *frame = frames[i].data;
+		const uint8_t *ip = skip_link(frame);
+		const bool is_ipv6 = parsed->of_family[FAMILY_IPV6] >> i & 1;
+		const uint8_t *header = ip + (is_ipv6 ? IPV6_HEADER : IPV4_HEADER);
+		const uint32_t size = parsed->bytes[i] - (uint32_t)(header - ip);
+
+		parsed->scopes[i] = untagged;
+		if (UNLIKELY(ip - frame > ETHERTYPE_AT + 2) && untagged)
+			parsed->scopes[i] |= read16(frame + ETHERTYPE_AT + 2) % VLAN_IDS;
+		if (ip[is_ipv6 ? 6 : 9] != IPPROTO_TCP)
+			continue;
+		if (UNLIKELY(header - frame + TCP_HEADER > frames[i].size ||
+		             header[12] >> 4 < TCP_HEADER / 4 || (header[12] >> 4) * 4U > size)) {
+			left |= (uint64_t)1 << i;
+			continue;
+		}
+		segment_read_tcp(&parsed->segments[i], header, size);
+		if (UNLIKELY(header[TCP_FLAGS_AT] & TCP_SYN)) {
+			struct cursor cursor = {
+				header, MIN(size, frames[i].size - (uint32_t)(header - frame)),
+				size};
+
+			segment_read(&parsed->segments[i], &cursor, IPPROTO_TCP, &(uint8_t){0});
+			left |= (uint64_t)cursor.ran_out << i;
+		}
+	}
+	burst_forget(parsed, left);
+	return left;
+}
+
 /* Takes what it can of `all` the frames, and returns the rest. */
 static uint64_t parse_common(struct pass *pass, uint64_t all)
 {
@@ -324,6 +364,8 @@ static uint64_t parse_common(struct pass *pass, uint64_t all)
 		burst_forget(parsed, tunnels & ~parsed->shut);
 		left |= tunnels & ~parsed->shut;
 	}
+	if (parser->tracks)
+		left |= add_segments(pass, frames, all & ~left);
 	if (UNLIKELY(parser->key_options.zone))
 		add_zones(parsed, frames, all & ~left);
 	return left;
@@ -366,6 +408,19 @@ static void parse_other(struct pass *pass, unsigned place)
 		packet.key = flow_key_reversed(&packet.key);
 		parsed->reversed |= bit;
 	}
+	if (parser->tracks) {
+		parsed->segments[place] = packet.segment;
+		parsed->scopes[place] = burst_scope(parser, pass->burst, packet.vlans);
+		if (proto_is_icmp(packet.key.proto))
+			parsed->scopes[place] |=
+				(uint64_t)icmp_exchange(&packet.segment, packet.key.proto,
+			                                packet.key.has_icmp_type,
+			                                parsed->reversed & bit)
+				<< 32;
+		parsed->unchecked |= packet.reading == SEGMENT_CUT ? bit : 0;
+		parsed->broken |= packet.reading == SEGMENT_BROKEN ? bit : 0;
+		parsed->later_fragments |= packet.is_later_fragment ? bit : 0;
+	}
 	if (packet.key.family == FAMILY_IPV4)
 		memcpy(&parsed->ipv4[place], &packet.key, sizeof(*parsed->ipv4));
 	else
@@ -400,6 +455,7 @@ static void parse_batch(struct pass *pass)
 	parsed->non_ip = parsed->malformed = parsed->unmatched_fragments = 0;
 	parsed->reversed = parsed->opened = parsed->shut = parsed->total_bytes = 0;
 	parsed->flagless = parsed->icmp = pass->openable = parsed->fragments = 0;
+	parsed->unchecked = parsed->broken = parsed->later_fragments = 0;
 	if (pass->burst->link == CUCKOOFLOW_LINK_ETHERNET)
 		left = parse_common(pass, left);
 	CUCKOO_FOR_EACH_BIT(i, left) {

@@ -27,6 +27,13 @@ struct parsed_batch {
 	uint8_t tcp_flags[BATCH_MAX];
 	uint16_t datagram_folds[BATCH_MAX]; /* of the fragments: see struct packet */
 
+	/* For a parser that `tracks`. */
+	struct segment segments[BATCH_MAX];
+	uint64_t scopes[BATCH_MAX]; /* see burst_scope(); above that, any icmp_exchange() */
+	uint64_t unchecked; /* later fragments, and headers that the capture has cut */
+	uint64_t broken; /* headers, and fragments that overlap one or have no first */
+	uint64_t later_fragments;
+
 	uint64_t of_family[FAMILY_COUNT];
 	uint64_t non_ip;
 	uint64_t malformed;
@@ -60,6 +67,13 @@ void burst_forget(struct parsed_batch *parsed, uint64_t places);
 /* One frame of the burst by the general parser, in one piece if it needs that. */
 void burst_parse_frame(struct packet *packet, const struct packet_parser *parser,
                        const struct cuckooflow_burst *burst, unsigned index, unsigned depth_max);
+
+/* Where a connection holds: a wire and its VLANs, or 0 for anywhere. */
+static inline uint32_t burst_scope(const struct packet_parser *parser,
+                                   const struct cuckooflow_burst *burst, uint32_t vlans)
+{
+	return parser->floats ? 0 : 1U << 31 | (uint32_t)(burst->wire % 128) << 24 | vlans;
+}
 
 /* NULL for a live burst. */
 static inline const uint64_t *burst_clock_times(const struct cuckooflow_burst *burst)

@@ -8,6 +8,7 @@
 #define PACKET_FRAGMENTS_H
 
 #include "packet/key.h"
+#include "packet/segment.h"
 
 #define FRAGMENT_CACHE_SIZE 16384U
 #define FRAGMENT_LIFETIME 60000000U /* microseconds: the reassembly time of RFC 8200, 4.5 */
@@ -21,6 +22,8 @@ void fragment_cache_destroy(struct fragment_cache *cache);
 struct fragment_flow {
 	struct flow_key key;
 	bool is_inner; /* it is of a packet that the datagram carries as a tunnel */
+	uint8_t header_size; /* these two are only for connection tracking */
+	struct segment segment;
 };
 
 /* A datagram is known by `id`, and by the addresses, protocol and zone of its own header. */

@@ -15,6 +15,7 @@ engine_parts += static_library(
     'prefix.c',
     'prefix_text.c',
     'rss.c',
+    'segment.c',
     'tags.c',
     'tunnels.c',
     dependencies: packet_deps,

@@ -28,6 +28,9 @@ struct layer {
 	uint32_t wire_bytes;
 	uint32_t header_bytes;
 	uint32_t fragment_id;
+	uint32_t fragment_offset;
+	uint32_t vlans;
+	struct cursor transport;
 	enum fragment fragment;
 	uint8_t tcp_flags;
 	bool has_tcp_flags;
@@ -57,6 +60,7 @@ static uint32_t ipv4(struct cursor *p, struct layer *layer)
 	if (fragment & (IPV4_OFFSET | IPV4_MORE_FRAGMENTS))
 		layer->fragment = fragment & IPV4_OFFSET ? FRAGMENT_LATER : FRAGMENT_FIRST;
 	layer->fragment_id = read16(header + 4);
+	layer->fragment_offset = 8 * (fragment & IPV4_OFFSET);
 	return header[9];
 }
 
@@ -93,6 +97,7 @@ static uint32_t ipv6(struct cursor *p, struct layer *layer)
 			layer->fragment =
 				read16(p->at + 2) & IPV6_OFFSET ? FRAGMENT_LATER : FRAGMENT_FIRST;
 			layer->fragment_id = read32(p->at + 4);
+			layer->fragment_offset = read16(p->at + 2) & IPV6_OFFSET;
 		}
 		proto = p->at[0];
 		if (!try_skip(p, size))
@@ -143,6 +148,8 @@ static uint32_t read_layer(struct cursor *p, uint32_t type, struct key_options o
 	if (proto > UINT8_MAX)
 		return proto;
 	layer->header_bytes = (uint32_t)(p->at - layer->start);
+	layer->vlans = p->vlans;
+	layer->transport = *p;
 	addresses = layer->start + (family == FAMILY_IPV4 ? 12 : 8);
 	flow_key_set(&layer->key, family, (uint8_t)proto, addresses, 0,
 	             addresses + address_size(family), 0);
@@ -186,6 +193,8 @@ static void follow_first_fragment(struct packet *packet, const struct packet_par
 	if (!flow)
 		return;
 	packet->key = flow->key;
+	packet->segment = flow->segment;
+	packet->reading = layer->fragment_offset < flow->header_size ? SEGMENT_BROKEN : SEGMENT_CUT;
 	if (flow->is_inner) {
 		packet->is_inner = true;
 		packet->bytes -= layer->header_bytes;
@@ -194,7 +203,7 @@ static void follow_first_fragment(struct packet *packet, const struct packet_par
 }
 
 static void follow_fragments(struct packet *packet, const struct packet_parser *parser,
-                             const struct layer layers[])
+                             const struct layer layers[], uint8_t header_size)
 {
 	const struct layer *inner = &layers[packet->depth];
 
@@ -208,7 +217,8 @@ static void follow_fragments(struct packet *packet, const struct packet_parser *
 			continue;
 		packet->bytes = packet->bytes < held ? packet->bytes : held;
 		fragment_remember(parser->fragments, &layer->key, layer->fragment_id, parser->clock,
-		                  &(struct fragment_flow){packet->key, layer != inner});
+		                  &(struct fragment_flow){packet->key, layer != inner, header_size,
+		                                          packet->segment});
 	}
 }
 
@@ -224,7 +234,7 @@ static bool is_icmp_error(const struct flow_key *key, uint8_t type)
 
 /* If the quoted packet is a tunnel's, its flow is the one inside, as far as the quote goes. */
 static bool read_quote(struct cursor *p, const struct layer *error,
-                       const struct packet_parser *parser, struct flow_key *quote)
+                       const struct packet_parser *parser, struct packet *packet)
 {
 	const struct flow_key *key = &error->key;
 	struct layer layers[TUNNEL_DEPTH_MAX + 2];
@@ -240,7 +250,9 @@ static bool read_quote(struct cursor *p, const struct layer *error,
 	quoted.depth = 0;
 	if (open_tunnels(p, parser, TUNNEL_DEPTH_ANY, layers, &quoted) != 0)
 		return false;
-	*quote = layers[quoted.depth].key;
+	packet->quote = layers[quoted.depth].key;
+	segment_read(&packet->quoted_segment, &layers[quoted.depth].transport, packet->quote.proto,
+	             &(uint8_t){0});
 	return layers[quoted.depth].fragment != FRAGMENT_LATER;
 }
 
@@ -253,14 +265,15 @@ void packet_parse(struct packet *packet, const struct cuckooflow_frame *frame,
 	struct layer layers[TUNNEL_DEPTH_MAX + 2];
 	uint32_t flaw =
 		read_layer(&cursor, link_header(&cursor, link), parser->key_options, layers);
-	const struct layer *inner;
+	struct layer *inner;
+	uint8_t header_size = 0;
 
 	packet->depth = 0;
 	packet->is_openable = packet->is_fragment = packet->unmatched_fragment = false;
 	if (!flaw && parser->decap.count > 0)
 		flaw = open_tunnels(&cursor, parser, depth_max, layers, packet);
 	packet->has_quote = !flaw && parser->reads_quotes &&
-	                    read_quote(&cursor, &layers[packet->depth], parser, &packet->quote);
+	                    read_quote(&cursor, &layers[packet->depth], parser, packet);
 	packet->ran_out = cursor.ran_out;
 	packet->kind = !flaw ? PACKET_IP : flaw == NEXT_NON_IP ? PACKET_NON_IP : PACKET_MALFORMED;
 	if (flaw)
@@ -273,10 +286,19 @@ void packet_parse(struct packet *packet, const struct cuckooflow_frame *frame,
 	packet->tcp_flags = inner->tcp_flags;
 	packet->lacks_tcp_flags = !inner->has_tcp_flags;
 	packet->is_inner = packet->depth > 0;
+	packet->is_later_fragment = inner->fragment == FRAGMENT_LATER;
+	packet->vlans = inner->vlans;
+	packet->segment = (struct segment){0};
+	packet->reading = SEGMENT_BROKEN; /* as a later fragment is, until its first is known */
+	if (parser->tracks && !packet->is_later_fragment) {
+		packet->reading = segment_read(&packet->segment, &inner->transport,
+		                               inner->key.proto, &header_size);
+		packet->ran_out |= inner->transport.ran_out;
+	}
 	for (const struct layer *layer = layers; layer <= inner && !packet->is_fragment; layer++) {
 		packet->is_fragment = layer->fragment != FRAGMENT_NONE;
 		packet->datagram_fold = rss_fold_addresses(&layer->key, layer->key.family);
 	}
 	if (packet->is_fragment && parser->fragments)
-		follow_fragments(packet, parser, layers);
+		follow_fragments(packet, parser, layers, header_size);
 }

@@ -50,9 +50,16 @@ struct packet {
 	uint8_t depth; /* the tunnels that were opened */
 	struct tunnel tunnels[TUNNEL_DEPTH_MAX + 1];
 
+	/* Under `tracks`. A later fragment has the segment of its first. */
+	struct segment segment;
+	enum segment_reading reading;
+	uint32_t vlans;
+	bool is_later_fragment;
+
 	/* Under `reads_quotes`, for an ICMP error that goes to its quoted packet's source. */
 	bool has_quote;
 	struct flow_key quote;
+	struct segment quoted_segment;
 };
 
 struct packet_parser {
@@ -62,6 +69,8 @@ struct packet_parser {
 	struct key_options key_options;
 	struct decap decap;
 	bool reads_quotes;
+	bool tracks; /* read what connection tracking needs */
+	bool floats; /* but tie nothing to its wire and VLAN */
 };
 
 /*

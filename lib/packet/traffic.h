@@ -20,7 +20,7 @@ static inline bool traffic_adds_up(const struct cuckooflow_flow *flow, bool bidi
 	       record->rev_packets <= total->rev_packets && record->rev_bytes <= total->rev_bytes &&
 	       flow->connection.packets <= total->packets + total->rev_packets &&
 	       flow->connection.bytes <= total->bytes + total->rev_bytes &&
-	       flow->connection.state < 2 * CUCKOOFLOW_ESTABLISHED &&
+	       flow->connection.state < 2 * CUCKOOFLOW_RESET &&
 	       flow->connection.first_port <= PORT_NUMBER_MAX &&
 	       (bidirectional || !(flow->connection.state & CUCKOOFLOW_OPENED_IN_REVERSE)) &&
 	       (bidirectional || (total->rev_packets | total->rev_bytes) == 0);

@@ -59,7 +59,7 @@ const struct rule *policy_rule(const struct policy *policy, uint32_t answer)
 		return &policy->rules.list[answer - POLICY_FIRST_RULE];
 	if (answer == policy_default(policy))
 		return &policy->fallback;
-	return answer == POLICY_FLOWS || answer > policy_default(policy) ? &various : &blocked;
+	return answer == POLICY_FLOWS || answer >= policy_answers(policy) - 1 ? &various : &blocked;
 }
 
 bool policy_may_drop(const struct policy *policy)

@@ -23,6 +23,7 @@ struct policy {
 	size_t list_count;
 	char *rules_path;
 	struct rule fallback;
+	bool is_stateful; /* so that the answer after the default is for invalid packets */
 };
 
 static inline bool policy_is_only_default(const struct policy *policy)
@@ -40,7 +41,7 @@ uint32_t policy_default(const struct policy *policy);
 /* Every answer is below this. The last is for the rules that reloads have removed. */
 static inline uint32_t policy_answers(const struct policy *policy)
 {
-	return policy_default(policy) + 2;
+	return policy_default(policy) + policy->is_stateful + 2;
 }
 
 /* Up to 64 IP packets of one family. */

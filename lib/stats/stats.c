@@ -29,6 +29,8 @@ const struct statistic statistics[STAT_COUNT] = {
                                "Packets of a tunnel that was blocked, or had no IP header inside."},
 	[STAT_RATE_LIMITED] = {"rate_limited", STAT_COUNTER,
                                "Dropped packets that exceeded a limit."},
+	[STAT_INVALID] = {"invalid", STAT_COUNTER,
+                          "Dropped packets that no connection could have."},
 	[STAT_HANDED_OVER] = {"handed_over", STAT_COUNTER,
                               "Times that a packet went on to another worker."},
 	[STAT_HANDOVER_LOST] = {"handover_lost", STAT_COUNTER,

@@ -7,8 +7,9 @@
 
 #include "text/text.h"
 
-#define STATEFUL_CLOSE_SECONDS 10U
-#define STATEFUL_ESTABLISHED_SECONDS 7200U
+#define STATEFUL_CLOSE_SECONDS 120U
+#define STATEFUL_ESTABLISHED_SECONDS 86400U
+#define STATEFUL_ANSWERED_SECONDS 180U
 
 static const struct option *option_in(const char *word)
 {
@@ -191,6 +192,10 @@ static void imply_stateful(struct options *options)
 		options->close_timeout = STATEFUL_CLOSE_SECONDS;
 	if (options->established_timeout == OPTION_UNSET)
 		options->established_timeout = STATEFUL_ESTABLISHED_SECONDS;
+	if (options->answered_timeout == OPTION_UNSET)
+		options->answered_timeout = options->idle_timeout - 1 < STATEFUL_ANSWERED_SECONDS
+		                                    ? STATEFUL_ANSWERED_SECONDS
+		                                    : options->idle_timeout;
 }
 
 static bool check_together(struct options *options)
@@ -226,6 +231,12 @@ static bool check_together(struct options *options)
 		       "nothing; add --bidirectional, or leave it out");
 		return false;
 	}
+	if (!options->stateful &&
+	    (options->answered_timeout != OPTION_UNSET || options->floating_states)) {
+		report("--%s is only for a firewall; add --stateful, or leave it out",
+		       options->floating_states ? "floating-states" : "answered-timeout");
+		return false;
+	}
 	return can_find_zones(options);
 }
 
@@ -243,6 +254,7 @@ enum exit_status options_parse(struct options *options, enum mode mode, int coun
 		.active_timeout = 300,
 		.close_timeout = OPTION_UNSET,
 		.established_timeout = OPTION_UNSET,
+		.answered_timeout = OPTION_UNSET,
 		.capacity = OPTION_UNSET,
 		.max_flows = OPTION_UNSET,
 		.max_shrink = 50,

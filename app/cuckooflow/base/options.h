@@ -90,6 +90,8 @@ struct options {
 	uint64_t active_timeout;
 	uint64_t close_timeout;
 	uint64_t established_timeout;
+	uint64_t answered_timeout;
+	bool floating_states;
 
 	uint64_t capacity;
 	uint64_t max_flows;

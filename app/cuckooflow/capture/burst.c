@@ -74,16 +74,17 @@ int capture_burst_read(struct capture_burst *burst, struct capture_merge *merge)
 struct cuckooflow_burst capture_burst_for_engine(const struct capture_burst *burst,
                                                  struct cuckooflow_detail details[])
 {
-	return (struct cuckooflow_burst){.size = sizeof(struct cuckooflow_burst),
-	                                 .frames = burst->frames,
-	                                 .times = burst->times,
-	                                 .count = burst->count,
-	                                 .link = burst->link,
-	                                 .may_be_sliced = true,
-	                                 .clock_times = burst->clock_times,
-	                                 .interface =
-	                                         burst->interface ? burst->interface->number : 0,
-	                                 .details = details};
+	return (struct cuckooflow_burst){
+		.size = sizeof(struct cuckooflow_burst),
+		.frames = burst->frames,
+		.times = burst->times,
+		.count = burst->count,
+		.link = burst->link,
+		.may_be_sliced = true,
+		.clock_times = burst->clock_times,
+		.interface = burst->interface ? burst->interface->number : 0,
+		.wire = burst->interface ? burst->interface->number / 2 % 128 : 0,
+		.details = details};
 }
 
 void capture_burst_free(struct capture_burst *burst)

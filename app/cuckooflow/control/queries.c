@@ -43,6 +43,20 @@ const char *flow_origin(const struct cuckooflow_flow *flow)
 	return flow->origin == CUCKOOFLOW_LEARNED ? "learned" : "configured";
 }
 
+static const char *state_name(uint8_t state)
+{
+	const unsigned fins = state & (CUCKOOFLOW_OPENER_FIN | CUCKOOFLOW_RESPONDER_FIN);
+
+	if (state & CUCKOOFLOW_RESET)
+		return "reset";
+	if (fins)
+		return fins == (CUCKOOFLOW_OPENER_FIN | CUCKOOFLOW_RESPONDER_FIN) ? "closed"
+		                                                                  : "half-closed";
+	if (state & CUCKOOFLOW_ESTABLISHED)
+		return "established";
+	return state & CUCKOOFLOW_ANSWERED ? "answered" : "new";
+}
+
 json_t *flow_as_json(const struct instance *instance, const struct cuckooflow_flow *flow)
 {
 	struct flow_record record;
@@ -52,5 +66,8 @@ json_t *flow_as_json(const struct instance *instance, const struct cuckooflow_fl
 	object = flow_to_json(&record, record_format_for("", instance->options));
 	json_object_set_new(object, "ttl", seconds_left(flow->ttl));
 	json_object_set_new(object, "origin", json_string(flow_origin(flow)));
+	if (instance->options->stateful && flow->origin == CUCKOOFLOW_LEARNED)
+		json_object_set_new(object, "state",
+		                    json_string(state_name(flow->connection.state)));
 	return object;
 }

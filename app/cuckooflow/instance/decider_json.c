@@ -10,7 +10,8 @@
 static const char *const kinds[] = {
 	[CUCKOOFLOW_BY_RULE] = "rule",       [CUCKOOFLOW_BY_BLOCKLIST] = "blocklist",
 	[CUCKOOFLOW_BY_DEFAULT] = "default", [CUCKOOFLOW_BY_FLOW] = "flows",
-	[CUCKOOFLOW_BY_BAN] = "ban",         [CUCKOOFLOW_BY_REMOVED] = "removed"};
+	[CUCKOOFLOW_BY_BAN] = "ban",         [CUCKOOFLOW_BY_REMOVED] = "removed",
+	[CUCKOOFLOW_BY_INVALID] = "invalid"};
 
 json_t *path_to_json(const char *path)
 {
@@ -27,7 +28,7 @@ json_t *path_to_json(const char *path)
 	return string;
 }
 
-/* The file as it was given, or else flows, ban, default or removed. */
+/* The file as it was given, or else flows, ban, default, invalid or removed. */
 static const char *decider_source(const struct cuckooflow_decider *decider)
 {
 	return decider->path ? decider->path : kinds[decider->kind];

@@ -36,6 +36,10 @@ bool engine_options_init(struct engine_options *engine, const struct options *op
 		.established_timeout = options->established_timeout == 0
 	                                       ? UINT64_MAX
 	                                       : micros_of(options->established_timeout),
+		.answered_timeout = options->answered_timeout == 0
+	                                    ? UINT64_MAX
+	                                    : micros_of(options->answered_timeout),
+		.floating_states = options->floating_states,
 		.flow_action = options->flow_action,
 		.default_action = options->default_action,
 		.non_ip_action = options->non_ip_action,

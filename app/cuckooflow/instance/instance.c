@@ -28,6 +28,7 @@ struct stats stats_of_engine(struct cuckooflow *engine, const struct cuckooflow_
 		[STAT_PREFILTER_FALSE_POSITIVES] = from->prefilter_false_positives,
 		[STAT_TUNNELS_OPENED] = from->tunnels_opened,
 		[STAT_TUNNELS_SHUT] = from->tunnels_shut,
+		[STAT_INVALID] = from->invalid,
 		[STAT_RATE_LIMITED] = from->rate_limited,
 		[STAT_HANDED_OVER] = from->handed_over,
 		[STAT_RECORDS_LOST] = from->records_lost,

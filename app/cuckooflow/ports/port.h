@@ -19,6 +19,7 @@ enum port_state {
 
 struct port {
 	uint16_t id;
+	uint8_t wire; /* the same for the ports between which packets pass */
 	uint16_t paired; /* where pass sends this port's packets */
 	uint16_t rx_queues;
 	uint16_t tx_queues;

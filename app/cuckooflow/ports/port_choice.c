@@ -182,6 +182,9 @@ bool ports_choose(struct ports *ports, const struct options *options,
 		struct port *port = &ports->list[i];
 
 		port->paired = ports->list[partner(i, ports->count, options->port_topology)].id;
+		port->wire = options->port_topology == TOPOLOGY_CHAINED
+		                     ? 0
+		                     : (uint8_t)RTE_MIN(port->id, port->paired);
 		port->pcap = pcap_files_of_port(files, port->id);
 		port->socket = socket_of(port->id);
 	}

@@ -110,6 +110,7 @@ static void process(struct worker *worker, const struct arrival *arrival, struct
 	                                       .link = stream->link,
 	                                       .has_port = true,
 	                                       .port = (uint8_t)stream->port->id,
+	                                       .wire = stream->port->wire,
 	                                       .may_be_sliced = only_receives || stream->is_file,
 	                                       .details = is_traced ? details : NULL,
 	                                       .handovers = handovers,

@@ -35,7 +35,8 @@ enum {
 	PART_CUTOFF = 32,
 	PARTS_OF_VERSION_2 = 63,
 	PART_FIRST_PACKET = 64,
-	PARTS_ALL = 127,
+	PART_SCOPE = 128,
+	PARTS_ALL = 255,
 };
 
 _Static_assert(CUCKOOFLOW_FROM_FILE == 0 && CUCKOOFLOW_FROM_COMMAND == 1 && CUCKOOFLOW_LEARNED == 2,
@@ -118,6 +119,7 @@ static unsigned parts_of(const struct saved_flow *saved)
 	struct cuckooflow_connection sole = sole_connection(&flow->total);
 
 	return (saved->expires_at ? PART_EXPIRY : 0) |
+	       (connection->scope | connection->icmp ? PART_SCOPE : 0) |
 	       (traffic_is_empty(&flow->total) ? 0 : PART_TOTALS) |
 	       (traffic_is_empty(&flow->record) ? 0 : PART_UNEXPORTED) |
 	       (flow->key.zone ? PART_ZONE : 0) |
@@ -172,6 +174,9 @@ uint8_t *state_encode_flow(uint8_t *at, const struct saved_flow *saved)
 	if (parts & PART_FIRST_PACKET)
 		at = put_number(put_number(at, flow->connection.first_length, 2),
 		                flow->connection.first_was_fragment, 1);
+	if (parts & PART_SCOPE)
+		at = put_number(put_number(at, flow->connection.scope, 4), flow->connection.icmp,
+		                4);
 	return at;
 }
 
@@ -346,6 +351,10 @@ static void get_connection(struct state_decoder *decoder, unsigned parts,
 	if (parts & PART_FIRST_PACKET) {
 		flow->connection.first_length = get_number(decoder, 2);
 		flow->connection.first_was_fragment = get_number(decoder, 1);
+	}
+	if (parts & PART_SCOPE) {
+		flow->connection.scope = get_number(decoder, 4);
+		flow->connection.icmp = get_number(decoder, 4);
 	}
 }
 

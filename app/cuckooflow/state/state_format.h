@@ -14,7 +14,7 @@
 #define STATE_FIRST_WITH_BLOCKS 3U
 #define STATE_HEADER_SIZE_MAX 300U
 #define STATE_BLOCK_HEAD_SIZE 24U
-#define STATE_FLOW_SIZE_MAX 573U
+#define STATE_FLOW_SIZE_MAX 581U
 
 /* All times here are microseconds since 1970. */
 struct state_header {

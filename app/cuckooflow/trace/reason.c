@@ -16,7 +16,8 @@ static const char *const remarks[] = {[CUCKOOFLOW_CAUSE_ACTION] = "",
                                       [CUCKOOFLOW_CAUSE_LIMIT] = " (over its limit)",
                                       [CUCKOOFLOW_CAUSE_NO_ENTRY] = " (no entry for the flow)",
                                       [CUCKOOFLOW_CAUSE_NON_IP] = " as non-IP",
-                                      [CUCKOOFLOW_CAUSE_MALFORMED] = " as malformed"};
+                                      [CUCKOOFLOW_CAUSE_MALFORMED] = " as malformed",
+                                      [CUCKOOFLOW_CAUSE_INVALID] = " as invalid"};
 
 const char *verdict_name(uint8_t verdict)
 {
@@ -72,7 +73,9 @@ struct reason reason_find(struct cuckooflow *engine, uint64_t reloads,
 	const struct cuckooflow_decider *decider;
 	bool holds;
 
-	if (detail->cause == CUCKOOFLOW_CAUSE_NON_IP || detail->cause == CUCKOOFLOW_CAUSE_MALFORMED)
+	if (detail->cause == CUCKOOFLOW_CAUSE_NON_IP ||
+	    detail->cause == CUCKOOFLOW_CAUSE_MALFORMED ||
+	    detail->cause == CUCKOOFLOW_CAUSE_INVALID)
 		return reason;
 	decider = cuckooflow_decider(engine, detail->decider);
 	/* Only the bans, and their number, are sure to be the same after a reload. */

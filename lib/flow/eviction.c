@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "flow/eviction.h"
+
+#include "flow/shard.h"
+
+#define SHARE_OF_A_HOG 16U
+#define LONG_IDLE (600 * (uint64_t)1000000)
+#define SURVEY_PAUSE 10000U /* after one that found nothing, so that refusing stays cheap */
+
+static uint32_t link_of(enum ip_family family, uint32_t number)
+{
+	return 2 * (number + 1) + family;
+}
+
+static struct learned_ref linked(const struct shard *shard, uint32_t link)
+{
+	return (struct learned_ref){link ? shard_flow_at(shard, link % 2, link / 2 - 1) : NULL,
+	                            link / 2 - 1};
+}
+
+void eviction_queue(struct shard *shard, struct learned_ref ref, enum queue queue)
+{
+	struct eviction *self = &shard->eviction;
+	struct learned_flow *flow = ref.flow;
+	const uint32_t link = link_of(flow->family, ref.number);
+
+	if (flow->queue == queue)
+		return;
+	if (flow->queue != QUEUE_NONE) {
+		*(flow->older ? &linked(shard, flow->older).flow->newer
+		              : &self->oldest[flow->queue]) = flow->newer;
+		*(flow->newer ? &linked(shard, flow->newer).flow->older
+		              : &self->newest[flow->queue]) = flow->older;
+		self->queued--;
+	}
+	flow->queue = queue;
+	if (queue == QUEUE_NONE)
+		return;
+	flow->older = self->newest[queue];
+	flow->newer = 0;
+	*(flow->older ? &linked(shard, flow->older).flow->newer : &self->oldest[queue]) = link;
+	self->newest[queue] = link;
+	self->queued++;
+}
+
+struct learned_ref eviction_first(const struct shard *shard)
+{
+	const uint32_t *oldest = shard->eviction.oldest;
+
+	return linked(shard,
+	              oldest[QUEUE_CLOSED] ? oldest[QUEUE_CLOSED] : oldest[QUEUE_UNESTABLISHED]);
+}
+
+void eviction_prefetch(const struct shard *shard, unsigned count)
+{
+	for (const struct learned_flow *flow = eviction_first(shard).flow; flow && count > 0;
+	     count--) {
+		__builtin_prefetch(
+			index_home(shard->tables[flow->family].index, shard_hash_of(shard, flow)),
+			1);
+		flow = linked(shard, flow->newer).flow;
+	}
+}
+
+/* The opener's IPv4 address, or its /64. */
+static uint64_t source_of(const struct flow_key *key, const struct learned_flow *flow)
+{
+	const size_t size = address_size(flow->family);
+	uint64_t source = 0;
+
+	memcpy(&source, key->addresses + (flow->state & CUCKOOFLOW_OPENED_IN_REVERSE ? size : 0),
+	       MIN(size, sizeof(source)));
+	return source ^ (uint64_t)key->zone << 40;
+}
+
+static bool is_long_idle(const struct shard *shard, const struct learned_flow *flow, uint64_t now)
+{
+	return deadline_after(learned_active_at(&shard->extensions, flow), LONG_IDLE) < now;
+}
+
+/* Evenly spaced entries, and others each time. A replay must not depend on chance. */
+static unsigned sample(struct shard *shard, uint32_t links[SURVEY_SIZE])
+{
+	const uint64_t ipv4 = shard->tables[FAMILY_IPV4].entries.used;
+	const uint64_t all = ipv4 + shard->tables[FAMILY_IPV6].entries.used;
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < MIN(all, SURVEY_SIZE); i++) {
+		const uint32_t share = ++shard->eviction.turn * 0x9e3779b1U;
+		const uint64_t at = all <= SURVEY_SIZE ? i : share * all >> 32;
+
+		links[count] =
+			at < ipv4 ? link_of(FAMILY_IPV4, at) : link_of(FAMILY_IPV6, at - ipv4);
+		count += linked(shard, links[count]).flow->is_live;
+	}
+	return count;
+}
+
+static void survey(struct shard *shard, uint64_t now)
+{
+	struct eviction *self = &shard->eviction;
+	uint64_t sources[SURVEY_SIZE];
+	uint32_t links[SURVEY_SIZE];
+	const unsigned count = sample(shard, links);
+	unsigned most = 0;
+
+	for (unsigned i = 0; i < count; i++) {
+		const struct learned_flow *flow = linked(shard, links[i]).flow;
+		unsigned same = 1;
+
+		sources[i] = source_of(learned_key(flow), flow);
+		for (unsigned k = 0; k < i; k++)
+			same += sources[k] == sources[i];
+		self->hog = same > most ? sources[i] : self->hog;
+		most = MAX(most, same);
+	}
+	/* One that is spread over all shards shows in each as it does in the table. */
+	if (most < 2 || most * SHARE_OF_A_HOG <= count)
+		most = 0;
+	self->left = self->hogs = 0;
+	for (unsigned i = 0; i < count; i++) {
+		if (!(most && sources[i] == self->hog) &&
+		    is_long_idle(shard, linked(shard, links[i]).flow, now))
+			self->links[self->left++] = links[i];
+	}
+	for (unsigned i = 0; most && i < count; i++) {
+		self->links[self->left] = links[i];
+		self->left += sources[i] == self->hog;
+		self->hogs += sources[i] == self->hog;
+		if (self->hogs == most)
+			break;
+	}
+	self->next_survey = now + SURVEY_PAUSE;
+}
+
+struct learned_ref eviction_choose(struct shard *shard, const void *key,
+                                   const struct learned_flow *newcomer, uint64_t now)
+{
+	struct eviction *self = &shard->eviction;
+	struct learned_ref ref = eviction_first(shard);
+
+	if (ref.flow || !shard->config.stateful)
+		return ref;
+	if (now >= self->next_survey)
+		survey(shard, now);
+	/* What it found may have changed since. The greatest source gets no place from itself. */
+	for (unsigned at = self->left - (source_of(key, newcomer) == self->hog ? self->hogs : 0);
+	     at-- > 0;) {
+		const bool was_hog = at >= self->left - self->hogs;
+
+		ref = linked(shard, self->links[at]);
+		memmove(&self->links[at], &self->links[at + 1],
+		        (--self->left - at) * sizeof(*self->links));
+		self->hogs -= was_hog;
+		if (self->left == 0)
+			self->next_survey = 0;
+		if (ref.flow->is_live &&
+		    (was_hog ? source_of(learned_key(ref.flow), ref.flow) == self->hog
+		             : is_long_idle(shard, ref.flow, now)))
+			return ref;
+	}
+	return (struct learned_ref){0};
+}

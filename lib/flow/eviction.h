@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Which flow of a stateful shard gives way in a full table: a closed one; the oldest that is not
+ * established; one of a source that holds over a sixteenth of the table; or one that has long been
+ * idle. The first two kinds wait in queues. A survey of a few entries finds the others.
+ *
+ * Contract: that of shard.h.
+ */
+#ifndef FLOW_EVICTION_H
+#define FLOW_EVICTION_H
+
+#include "flow/learned_flow.h"
+
+#define SURVEY_SIZE 128U
+
+enum queue {
+	QUEUE_NONE,
+	QUEUE_CLOSED,
+	QUEUE_UNESTABLISHED,
+	QUEUES,
+};
+
+/* A link is 0, or an entry's number plus 1 above its family. */
+struct eviction {
+	uint32_t oldest[QUEUES];
+	uint32_t newest[QUEUES];
+	uint32_t queued; /* in them all */
+
+	uint32_t links[SURVEY_SIZE]; /* of the latest survey's flows that have yet to be tried */
+	unsigned left;
+	unsigned hogs; /* the last so many of those are the greatest source's */
+	uint64_t hog;
+	uint64_t next_survey; /* the time before which it would find no more */
+	uint32_t turn;
+};
+
+struct shard;
+
+/* Moves the flow to the end of that queue, unless it is in it. */
+void eviction_queue(struct shard *shard, struct learned_ref ref, enum queue queue);
+/* The first of the queues. */
+struct learned_ref eviction_first(const struct shard *shard);
+/* The same, or else an established flow, to make room for the one with this key and first part. */
+struct learned_ref eviction_choose(struct shard *shard, const void *key,
+                                   const struct learned_flow *newcomer, uint64_t now);
+/* Starts loading what so many flows that give way will need. */
+void eviction_prefetch(const struct shard *shard, unsigned count);
+
+#endif

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What connection tracking reads of a TCP, SCTP or ICMP header. */
+#ifndef PACKET_SEGMENT_H
+#define PACKET_SEGMENT_H
+
+#include "packet/cursor.h"
+
+#define TCP_HEADER 20U
+#define SCALE_ABSENT 15U /* a SYN does not offer window scaling */
+#define SCALE_UNKNOWN 10U /* which allows for a window of 64 MB */
+
+struct segment {
+	union {
+		struct {
+			uint32_t seq;
+			uint32_t ack;
+			uint32_t length; /* of the data */
+			uint16_t window;
+			uint8_t flags;
+			uint8_t scale; /* of a SYN */
+		};
+		struct {
+			uint32_t tag;
+			uint32_t initiate_tag; /* of an INIT or INIT-ACK */
+			uint8_t chunk; /* the type of the first */
+			bool is_reflected; /* its T bit */
+		};
+		struct {
+			uint16_t id;
+			uint8_t type;
+		};
+	};
+};
+
+/* For a header of at least TCP_HEADER bytes, in a segment of `size`. It leaves `scale` alone. */
+static inline void segment_read_tcp(struct segment *segment, const uint8_t *header, uint32_t size)
+{
+	segment->seq = read32(header + 4);
+	segment->ack = read32(header + 8);
+	segment->length = size - (header[12] >> 4) * 4U;
+	segment->flags = header[13];
+	segment->window = read16(header + 14);
+}
+
+enum segment_reading {
+	SEGMENT_READ,
+	SEGMENT_CUT, /* by the capture, or it is a later fragment */
+	SEGMENT_BROKEN,
+};
+
+/* From a cursor at the header, which it leaves there. `*header_size` is what no fragment may
+ * overlap. */
+enum segment_reading segment_read(struct segment *segment, struct cursor *p, uint8_t proto,
+                                  uint8_t *header_size);
+
+enum icmp_role {
+	ICMP_ROLE_OTHER, /* errors, and the discovery of neighbours, routers and listeners */
+	ICMP_ROLE_REQUEST,
+	ICMP_ROLE_REPLY,
+};
+
+enum icmp_role icmp_role(uint8_t proto, uint8_t type);
+
+/* What tells apart the exchanges that have the same key, and is never 0. `reversed` is of the
+ * packet. */
+uint32_t icmp_exchange(const struct segment *segment, uint8_t proto, bool key_has_type,
+                       bool reversed);
+
+#endif
