@@ -10,12 +10,12 @@
 static const struct table {
 	const char *kind;
 	size_t always; /* the columns after so many are there only if the rows have them */
-	const char *columns[14];
+	const char *columns[15];
 } tables[] = {
 	{"flow",
          10,
          {"proto", "src", "sport", "dst", "dport", "action", "label", "ttl", "packets", "bytes",
-          "rev_packets", "rev_bytes", "zone"}},
+          "rev_packets", "rev_bytes", "zone", "state"}},
 	{"talker", 4, {"key", "packets_per_second", "bits_per_second", "peers"}},
 	{"ban", 3, {"address", "label", "ttl"}},
 	{"rule", 6, {"source", "line", "action", "label", "packets", "bytes"}},

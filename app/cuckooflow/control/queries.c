@@ -66,8 +66,10 @@ json_t *flow_as_json(const struct instance *instance, const struct cuckooflow_fl
 	object = flow_to_json(&record, record_format_for("", instance->options));
 	json_object_set_new(object, "ttl", seconds_left(flow->ttl));
 	json_object_set_new(object, "origin", json_string(flow_origin(flow)));
-	if (instance->options->stateful && flow->origin == CUCKOOFLOW_LEARNED)
+	if (instance->options->stateful)
 		json_object_set_new(object, "state",
-		                    json_string(state_name(flow->connection.state)));
+		                    json_string(flow->origin == CUCKOOFLOW_LEARNED
+		                                        ? state_name(flow->connection.state)
+		                                        : ""));
 	return object;
 }
