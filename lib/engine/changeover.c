@@ -342,6 +342,11 @@ static bool switch_generations(struct cuckooflow *engine)
 		if (kind_of(engine) == CUCKOOFLOW_RELOAD)
 			self->change->policy->misses = engine_generation(engine, 0)->policy;
 		records_take(engine, UINT32_MAX);
+		if (self->heirs)
+			deciders_inherit_openings(&engine_generation(engine, 1)->deciders,
+			                          &engine_generation(engine, 0)->deciders,
+			                          self->heirs,
+			                          policy_answers(&self->change->policy->misses));
 		engine->table.generation++;
 		if (kind_of(engine) == CUCKOOFLOW_RELOAD)
 			engine_generation(engine, 0)->policy_epoch =

@@ -11,6 +11,7 @@
 #include <errno.h>
 
 #include "engine/bans.h"
+#include "engine/connection_limits.h"
 #include "engine/decide.h"
 #include "engine/match.h"
 #include "engine/tunnels.h"
@@ -86,6 +87,9 @@ static void judge_again(const struct classification *work, struct learned_flow *
 {
 	flow->decision = match_learned(work, flow);
 	flow->is_banned = is_banned;
+	if (work->shard->config.stateful && generation_outdates(work->generation, flow->epoch) &&
+	    (limits_apply(work->generation) || flow->source_place))
+		limits_recount(work->shard, work->generation, flow, work->now);
 	shard_set_care(work->shard, flow);
 	flow->epoch = work->epoch;
 }
@@ -397,6 +401,7 @@ static void open_flow(struct classification *work, unsigned place, struct learne
 		count_in(work, place, ref, cutoff, state);
 		return;
 	}
+	source_release(shard->config.sources, fresh->source_place);
 	relaxed_add(&work->worker->learn_refused, 1);
 	relaxed_add(&shard->stats.refused_full, error == -ENOSPC);
 	relaxed_add(&shard->stats.refused_memory, error == -ENOMEM);
@@ -518,6 +523,8 @@ static void take_opener(struct classification *work, unsigned place, struct lear
 	if (work->dropped >> place & 1)
 		return;
 	init_flow(work, place, &fresh);
+	if (limits_apply(work->generation) && !limits_admit(work, place, &fresh))
+		return;
 	set_scope(work, place, &fresh);
 	if (likely(!(work->parsed.unchecked >> place & 1)))
 		tracker_open(&fresh.tracker, proto_at(work, place), &work->parsed.segments[place]);
@@ -538,6 +545,10 @@ static void take_unbound(struct classification *work, unsigned place, struct lea
 	match_misses(work, bit_at(place));
 	decide_now(work, place, decide_answer(work, place), true);
 	if (work->dropped >> place & 1)
+		return;
+	if (contends && limits_apply(work->generation) &&
+	    !tracker_is_contender(&ref.flow->tracker, proto_at(work, place), from, segment) &&
+	    !limits_admit_contender(work, place, from == OPENER && ref.flow->source_place))
 		return;
 	if (contends) {
 		tracker_contend(&ref.flow->tracker, proto_at(work, place), from, segment);
@@ -567,8 +578,10 @@ static void take_over(struct classification *work, unsigned place, struct learne
 	fresh.tracker =
 		tracker_take_over(&old.flow->tracker, key.proto, &work->parsed.segments[place]);
 	cutoff = decide_now(work, place, decision_of(&fresh), false);
-	if (!(work->dropped >> place & 1))
-		open_flow(work, place, old, &fresh, cutoff, tracked_state(&fresh));
+	if (work->dropped >> place & 1)
+		return;
+	limits_count(work->shard, work->generation, &fresh, &key, work->now);
+	open_flow(work, place, old, &fresh, cutoff, tracked_state(&fresh));
 }
 
 static void take_connection(struct classification *work, unsigned place, struct learned_ref ref)
@@ -590,10 +603,14 @@ static void take_connection(struct classification *work, unsigned place, struct 
 		                         &work->parsed.segments[place]);
 
 	if (likely(verdict == TRACKER_VALID)) {
+		const bool was_closed = connection_is_closed(flow->state);
+
 		work->hits |= bit;
 		count_in(work, place, ref,
 		         decide_now(work, place, decision_of(flow), from == OPENER),
 		         tracked_state(flow));
+		if (unlikely(was_closed && !connection_is_closed(flow->state))) /* despite a RST */
+			limits_recount(work->shard, work->generation, flow, work->now);
 	} else if (verdict == TRACKER_INVALID) {
 		take_invalid(work, place);
 	} else if (verdict == TRACKER_TAKEN_OVER) {
@@ -707,6 +724,8 @@ static uint64_t decide_unlearnable(struct classification *work, uint64_t misses,
 		             decide_answer(work, i) % DECISION_KINDS != DECISION_DROP;
 	}
 	if (may_learn) {
+		if (limits_apply(work->generation))
+			limits_expect(work, misses & ~invalid);
 		shard_expect(work->shard, bit_count(misses));
 		return 0;
 	}

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "engine/decide.h"
 
+#include "sketch/scramble.h"
+
 static struct cuckooflow_action action_of(const struct classification *work, uint32_t decision)
 {
 	return generation_action(work->generation, &work->worker->engine->table.decisions,
@@ -52,7 +54,7 @@ static bool is_exempt(const struct classification *work, unsigned place, uint32_
 struct cutoff decide_other(struct classification *work, unsigned place, const struct flow_key *key,
                            bool from_opener)
 {
-	const struct source_budgets *sources = work->worker->engine->source_budgets;
+	const struct source_table *sources = &work->worker->engine->sources;
 	const uint32_t decision = work->decisions[place];
 	const struct cuckooflow_action action = action_of(work, decision);
 
@@ -65,10 +67,13 @@ struct cutoff decide_other(struct classification *work, unsigned place, const st
 		work->limited |= bit_at(place);
 	} else if (from_opener) {
 		struct flow_key own = burst_packet_key(&work->parsed, place);
+		/* The rate is part of the name, so that no debt outlives it. */
+		const uint64_t limit =
+			scramble(action.amount << 1 | action.in_bytes) ^ (uint64_t)decision << 32;
 
-		work->sources[place] = source_budgets_name(sources, decision, &action, &own);
+		work->sources[place] = source_name(sources, limit, &own);
 		work->limited |= bit_at(place);
-		source_budgets_prefetch(sources, work->sources[place]);
+		source_prefetch(sources, work->sources[place]);
 	}
 	return (struct cutoff){0};
 }
@@ -108,7 +113,6 @@ void decide_cutoff(struct classification *work, unsigned place, struct cutoff cu
 	}
 }
 
-/* NULL for a source that has no place. */
 static budget_t *budget_of(const struct classification *work, unsigned place,
                            const struct cuckooflow_action *action, uint64_t now)
 {
@@ -116,7 +120,8 @@ static budget_t *budget_of(const struct classification *work, unsigned place,
 	uint32_t decision = work->decisions[place];
 
 	if (action->bound == CUCKOOFLOW_BOUND_SOURCE_LIMIT)
-		return source_budgets_find(engine->source_budgets, work->sources[place], now);
+		return source_budget(&engine->sources,
+		                     source_find(&engine->sources, work->sources[place], now));
 	if (decision & DECISION_LEARNED)
 		return &work->generation->deciders.budgets[decision_number(decision)];
 	return &decision_cell(&engine->table.decisions, decision)->budget;
@@ -138,8 +143,7 @@ void decide_limits(struct classification *work)
 			together |= (uint64_t)((work->decisions[i] == work->decisions[first]) &
 			                       (work->sources[i] == work->sources[first]))
 			            << i;
-		refused = budget ? budget_charge(budget, &action, now, together, work->parsed.bytes)
-		                 : 0;
+		refused = budget_charge(budget, &action, now, together, work->parsed.bytes);
 		work->limited &= ~together;
 		work->over_limit |= refused;
 		classify_drop(work, refused);

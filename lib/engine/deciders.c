@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "engine/deciders.h"
 
+#include "flow/pool.h"
+
 #define LINE_SIZE 64U
 
 bool deciders_init(struct deciders *deciders, const struct policy *policy, unsigned workers)
@@ -12,12 +14,14 @@ bool deciders_init(struct deciders *deciders, const struct policy *policy, unsig
 	*deciders = (struct deciders){
 		calloc(count, sizeof(uint32_t)), calloc(count, sizeof(budget_t)),
 		calloc((workers + 1) * row_size, sizeof(struct decider_count)), row_size, workers};
+	deciders->openings = calloc(count, sizeof(budget_t));
 	deciders->drop_marks = calloc(count, sizeof(struct drop_mark));
 	for (uint32_t answer = 0; deciders->decisions && answer < count; answer++)
 		deciders->decisions[answer] =
 			answer << DECISION_NUMBER_SHIFT | DECISION_LEARNED |
 			decision_kind_of(&policy_rule(policy, answer)->action);
-	return deciders->drop_marks && deciders->decisions && deciders->budgets && deciders->counts;
+	return deciders->drop_marks && deciders->decisions && deciders->budgets &&
+	       deciders->openings && deciders->counts;
 }
 
 void deciders_free(struct deciders *deciders)
@@ -25,6 +29,7 @@ void deciders_free(struct deciders *deciders)
 	free(deciders->drop_marks);
 	free(deciders->decisions);
 	free(deciders->budgets);
+	free(deciders->openings);
 	free(deciders->counts);
 	*deciders = (struct deciders){0};
 }
@@ -90,6 +95,17 @@ uint32_t *deciders_find_heirs(const struct policy *old, const struct policy *fre
 	find_blocklist_heirs(old, fresh, heirs);
 	cuckoo_table_destroy(index);
 	return heirs;
+}
+
+void deciders_inherit_openings(struct deciders *fresh, const struct deciders *old,
+                               const uint32_t heirs[], size_t count)
+{
+	for (uint32_t answer = 0; answer < count; answer++) {
+		const uint64_t paid_until = relaxed_load(&old->openings[answer]);
+
+		if (paid_until) /* a repeated rule has the same heir, and is never charged */
+			relaxed_store(&fresh->openings[heirs[answer]], paid_until);
+	}
 }
 
 void deciders_inherit(struct deciders *fresh, const struct deciders *old, const uint32_t heirs[],

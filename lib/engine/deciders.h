@@ -31,6 +31,7 @@ struct deciders {
 		*counts; /* a row for each worker, and then one from earlier policies */
 	size_t row_size;
 	unsigned workers;
+	budget_t *openings; /* for `max_conn_rate` */
 	struct drop_mark *drop_marks;
 };
 
@@ -49,6 +50,9 @@ void deciders_total(const struct deciders *deciders, uint32_t answer, uint64_t *
 /* For each answer of `old`, the one of `fresh` that takes over its counts. NULL when out of memory.
  */
 uint32_t *deciders_find_heirs(const struct policy *old, const struct policy *fresh);
+/* Just before workers can reach `fresh`, so that a reload lets no extra connections in. */
+void deciders_inherit_openings(struct deciders *fresh, const struct deciders *old,
+                               const uint32_t heirs[], size_t count);
 /* Once no worker counts in `old` any more. */
 void deciders_inherit(struct deciders *fresh, const struct deciders *old, const uint32_t heirs[],
                       size_t count);

@@ -5,6 +5,7 @@
 
 #include "engine/bans.h"
 #include "engine/changeover.h"
+#include "engine/connection_limits.h"
 #include "engine/flows.h"
 #include "engine/message.h"
 #include "engine/policy_files.h"
@@ -71,6 +72,7 @@ bool engine_make_shards(struct cuckooflow *engine)
 		.answered_timeout =
 			given->answered_timeout ? given->answered_timeout : given->idle_timeout,
 		.key_options = engine->config.key_options,
+		.sources = &engine->sources,
 		.shard_count = count,
 		.max_flows = limit,
 		.reserve = given->stateful && count > 1
@@ -140,8 +142,8 @@ static int init_engine(struct cuckooflow *engine)
 	engine->workers = allocate_lines(workers * sizeof(*engine->workers));
 	if (!engine->first_policy)
 		engine->first_policy = calloc(1, sizeof(*engine->first_policy));
-	engine->source_budgets = source_budgets_create(hash_seed(&engine->config.given));
-	if (!engine->workers || !engine->first_policy || !engine->source_budgets ||
+	if (!engine->workers || !engine->first_policy ||
+	    !source_table_init(&engine->sources, hash_seed(&engine->config.given)) ||
 	    !ban_set_init(&engine->bans) ||
 	    !deadlines_init(&engine->ban_deadlines, 2 * (size_t)BANS_MAX) ||
 	    !generation_set_policy(engine->generations, &no_policy, workers))
@@ -202,6 +204,7 @@ int cuckooflow_start(struct cuckooflow *engine, char **message)
 	if (!engine->first_policy)
 		return fail(message, -EINVAL, "the engine has started already; start it only once");
 	error = changeover_at_start(engine, engine->first_policy);
+	limits_count_restored(engine);
 	cuckooflow_policy_free(engine->first_policy);
 	engine->first_policy = NULL;
 	return conclude(message, error);
@@ -285,7 +288,7 @@ void cuckooflow_destroy(struct cuckooflow *engine)
 	deciders_free(&engine_generation(engine, 0)->deciders);
 	ban_set_free(&engine->bans);
 	deadlines_free(&engine->ban_deadlines);
-	free(engine->source_budgets);
+	source_table_free(&engine->sources);
 	talkers_free(engine->talkers);
 	policy_free(&engine_generation(engine, 0)->policy);
 	cuckooflow_policy_free(engine->first_policy);

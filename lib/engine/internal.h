@@ -87,7 +87,7 @@ struct cuckooflow {
 	/* Constant. */
 	struct engine_config config;
 	struct cuckooflow_worker *workers;
-	struct source_budgets *source_budgets;
+	struct source_table sources;
 	struct talkers *talkers; /* NULL unless they are counted */
 
 	/* Released by the control thread in changeover.c and engine_begin_epoch(); they pair with

@@ -8,6 +8,7 @@ engine_static = static_library(
     'changeover.c',
     'classify.c',
     'config.c',
+    'connection_limits.c',
     'decide.c',
     'deciders.c',
     'dpdk.c',

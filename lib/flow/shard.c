@@ -276,6 +276,14 @@ void shard_copy(const struct shard *shard, const struct learned_flow *flow,
 	copy->decision = flow->decision;
 }
 
+static void leave_source(const struct shard *shard, struct learned_flow *flow)
+{
+	if (shard->config.stateful && flow->source_place) {
+		source_release(shard->config.sources, flow->source_place);
+		flow->source_place = 0;
+	}
+}
+
 void shard_remove(struct shard *shard, struct learned_ref ref)
 {
 	struct learned_flow *flow = ref.flow;
@@ -286,6 +294,7 @@ void shard_remove(struct shard *shard, struct learned_ref ref)
 	if (ref.number < table->moved)
 		shard_index_remove(table->next_index, hash, ref.number);
 	eviction_queue(shard, ref, QUEUE_NONE);
+	leave_source(shard, flow);
 	shard->floating -= shard->config.stateful && !shard->config.floats && flow->scope == 0;
 	if (flow->is_extended)
 		pool_give(&shard->extensions.pool, flow->extension);
@@ -548,6 +557,8 @@ void shard_watch(struct shard *shard, struct learned_ref ref)
 
 	flow->is_changed = true;
 	shard_set_care(shard, flow);
+	if (connection_is_closed(flow->state))
+		leave_source(shard, flow);
 	if (shard->config.stateful)
 		eviction_queue(shard, ref,
 		               connection_is_closed(flow->state)      ? QUEUE_CLOSED

@@ -12,6 +12,7 @@
 #include "flow/eviction.h"
 #include "flow/shard_index.h"
 #include "packet/burst.h"
+#include "policy/source_table.h"
 
 #define SHARD_SCOPES 8U
 
@@ -23,6 +24,7 @@ struct shard_config {
 	uint64_t established_timeout;
 	uint64_t answered_timeout;
 	uint64_t seeds[6];
+	const struct source_table *sources; /* where flows have their `source_place` */
 	struct key_options key_options;
 	unsigned shard_count;
 	size_t max_flows;

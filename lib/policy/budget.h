@@ -3,9 +3,9 @@
  * Rate limits, by the generic cell rate algorithm. A budget is one word: the time by which all that
  * it has let through would have been sent at its rate.
  *
- * Contract: any number of threads may make these calls at once. They never lock or wait. Budgets
- * publish nothing but themselves, so every access is relaxed. A packet that is refused writes
- * nothing, and packets that are charged together write once.
+ * Contract: any number of threads may make these calls at once. They never lock or wait. A charge
+ * releases, and pairs with budget_is_full(). A packet that is refused writes nothing, and packets
+ * that are charged together write once.
  */
 #ifndef POLICY_BUDGET_H
 #define POLICY_BUDGET_H
@@ -13,8 +13,14 @@
 #include <stdatomic.h>
 
 #include "policy/action.h"
+#include "text/text.h"
 
-#define SOURCE_BUDGETS (1U << 20)
+/* Times here are in ticks of about a picosecond, and wrap round every 203 days. */
+#define BUDGET_TICK_BITS 20U
+#define BUDGET_SECOND ((uint64_t)MICROS_PER_SECOND << BUDGET_TICK_BITS)
+/* No packet costs more, so a greater debt is an old time that has wrapped round. */
+#define BUDGET_COST_MAX (3600 * BUDGET_SECOND)
+#define BUDGET_DEBT_MAX (2 * BUDGET_COST_MAX)
 
 /* 0 is a full one. */
 typedef _Atomic uint64_t budget_t;
@@ -23,20 +29,22 @@ typedef _Atomic uint64_t budget_t;
 uint64_t budget_charge(budget_t *budget, const struct cuckooflow_action *action, uint64_t now,
                        uint64_t packets, const uint32_t bytes[]);
 
-/* A table of SOURCE_BUDGETS, in which a source keeps its place only until its budget is full. */
-struct source_budgets;
+/* Charges one connection, unless that exceeds the rate. A period's worth may come at once. */
+bool budget_take(budget_t *budget, struct cuckooflow_rate rate, uint64_t now);
+/* The same answer, with no charge. */
+bool budget_allows(const budget_t *budget, struct cuckooflow_rate rate, uint64_t now);
 
-/* NULL when out of memory. Release it with free(). */
-struct source_budgets *source_budgets_create(uint64_t seed);
+static inline uint64_t budget_debt(uint64_t paid_until, uint64_t now, uint64_t most)
+{
+	const uint64_t debt = paid_until - (now << BUDGET_TICK_BITS);
 
-/*
- * Tells the key's source, which for IPv6 is its /64, apart under the limit that `owner` stands for.
- * The rate is part of the name, so that no debt outlives it.
- */
-uint64_t source_budgets_name(const struct source_budgets *table, uint64_t owner,
-                             const struct cuckooflow_action *limit, const struct flow_key *key);
-void source_budgets_prefetch(const struct source_budgets *table, uint64_t name);
-/* NULL if it has no place. */
-budget_t *source_budgets_find(struct source_budgets *table, uint64_t name, uint64_t now);
+	return paid_until != 0 && debt <= most ? debt : 0;
+}
+
+static inline bool budget_is_full(const budget_t *budget, uint64_t now)
+{
+	return budget_debt(atomic_load_explicit(budget, memory_order_acquire), now,
+	                   BUDGET_DEBT_MAX) == 0;
+}
 
 #endif

@@ -11,6 +11,7 @@ engine_parts += static_library(
     'prefix_fib.c',
     'prefix_set.c',
     'rules.c',
+    'source_table.c',
     dependencies: policy_deps,
     kwargs: internal,
 )

@@ -150,7 +150,9 @@ json_t *explain_packet(struct cuckooflow *engine, const struct cuckooflow_key *k
 	miss = cuckooflow_explain(
 		engine, &(struct cuckooflow_packet){*key, port, length, flags, is_fragment});
 	return success("explanation",
-	               with_decider(explanation(&miss->action, miss->label), "decided_by", miss));
+	               with_limits(with_decider(explanation(&miss->action, miss->label),
+	                                        "decided_by", miss),
+	                           &miss->limits));
 }
 
 json_t *run_explain(struct request *request)

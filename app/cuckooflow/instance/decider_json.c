@@ -80,3 +80,20 @@ json_t *with_decider(json_t *object, const char *name, const struct cuckooflow_d
 	}
 	return object;
 }
+
+static void set_rate(json_t *object, const char *name, struct cuckooflow_rate rate)
+{
+	const char *unit = rate.seconds == 1 ? "s" : rate.seconds == 60 ? "min" : "h";
+
+	if (rate.count)
+		json_object_set_new(object, name, json_sprintf("%u/%s", rate.count, unit));
+}
+
+json_t *with_limits(json_t *object, const struct cuckooflow_limits *limits)
+{
+	set_rate(object, "max_conn_rate", limits->max_conn_rate);
+	set_rate(object, "max_src_conn_rate", limits->max_src_conn_rate);
+	if (limits->max_src_conns)
+		json_object_set_new(object, "max_src_conns", json_integer(limits->max_src_conns));
+	return object;
+}

@@ -24,5 +24,7 @@ json_t *decider_to_json(const struct cuckooflow_decider *decider);
 
 /* Sets `name` to the kind of decider, and any `file` and `line`. Returns the object. */
 json_t *with_decider(json_t *object, const char *name, const struct cuckooflow_decider *decider);
+/* Adds those that are set, as a rules file has them. Returns the object. */
+json_t *with_limits(json_t *object, const struct cuckooflow_limits *limits);
 
 #endif

@@ -42,6 +42,14 @@ foreach name : ['ban_model', 'blocklist_file', 'blocklist_model', 'flow_sort', '
     )
 endforeach
 
+test_source_table = executable(
+    'test_source_table',
+    'test_source_table.c',
+    dependencies: [cmocka, policy, dependency('threads')],
+)
+test('source_table', test_source_table, suite: 'unit', timeout: 120)
+test('source_table_race', test_source_table, args: 'threads_*', suite: 'race', timeout: 120)
+
 test(
     'parse_tunnels',
     executable('test_parse_tunnels', 'test_parse_tunnels.c', dependencies: [cmocka, core, engine]),

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A source's name comes from its rule's conditions, and not from the rule's number or limits. So
+ * its rate and count are found again after a reload, with nothing to carry over.
+ */
+#include "engine/connection_limits.h"
+
+static const struct rule *rule_at(const struct classification *work, unsigned place)
+{
+	return policy_rule(&work->generation->policy, work->answers[place]);
+}
+
+static uint64_t name_at(const struct classification *work, unsigned place, const struct rule *rule)
+{
+	const struct flow_key key = burst_packet_key(&work->parsed, place);
+
+	return source_name(&work->worker->engine->sources, rule->fingerprint, &key);
+}
+
+void limits_expect(const struct classification *work, uint64_t openers)
+{
+	CUCKOO_FOR_EACH_BIT(i, openers & ~work->banned) {
+		const struct rule *rule = rule_at(work, i);
+
+		if (rule_limits_sources(rule))
+			source_prefetch(&work->worker->engine->sources, name_at(work, i, rule));
+	}
+}
+
+/*
+ * What is over one limit uses up no other. The rule's rate is asked first, so that a flood takes
+ * no places, and charged last. The source may have `spare` connections above its limit.
+ */
+static bool admit(struct classification *work, unsigned place, uint32_t spare, uint32_t *held)
+{
+	const struct source_table *sources = &work->worker->engine->sources;
+	const struct rule *rule = rule_at(work, place);
+	const struct cuckooflow_limits *limits = &rule->limits;
+	budget_t *openings = &work->generation->deciders.openings[work->answers[place]];
+	const uint64_t now = work->now;
+	bool good =
+		!limits->max_conn_rate.count || budget_allows(openings, limits->max_conn_rate, now);
+
+	*held = 0;
+	if (good && rule_limits_sources(rule)) {
+		const uint64_t name = name_at(work, place, rule);
+		const uint32_t own =
+			limits->max_src_conns
+				? source_hold(sources, name, now, limits->max_src_conns + spare)
+				: source_find(sources, name, now);
+
+		*held = limits->max_src_conns ? own : 0;
+		good = own &&
+		       (!limits->max_src_conn_rate.count ||
+		        budget_take(source_budget(sources, own), limits->max_src_conn_rate, now));
+	}
+	if (good &&
+	    (!limits->max_conn_rate.count || budget_take(openings, limits->max_conn_rate, now)))
+		return true;
+	source_release(sources, *held);
+	work->over_limit |= bit_at(place);
+	classify_drop(work, bit_at(place));
+	return false;
+}
+
+bool limits_admit(struct classification *work, unsigned place, struct learned_flow *fresh)
+{
+	uint32_t held;
+
+	if (!admit(work, place, 0, &held))
+		return false;
+	fresh->source_place = held;
+	return true;
+}
+
+bool limits_admit_contender(struct classification *work, unsigned place, bool replaces_own)
+{
+	uint32_t held;
+
+	if (!admit(work, place, replaces_own, &held))
+		return false;
+	source_release(&work->worker->engine->sources, held);
+	return true;
+}
+
+static uint32_t hold(const struct shard *shard, const struct rule *rule, const struct flow_key *key,
+                     uint64_t now)
+{
+	const struct source_table *sources = shard->config.sources;
+
+	return rule->limits.max_src_conns
+	               ? source_hold(sources, source_name(sources, rule->fingerprint, key), now,
+	                             SOURCE_COUNT_MAX)
+	               : 0;
+}
+
+void limits_count(struct shard *shard, const struct generation *generation,
+                  struct learned_flow *flow, const struct flow_key *key, uint64_t now)
+{
+	const uint32_t before = flow->source_place;
+
+	flow->source_place =
+		connection_is_closed(flow->state)
+			? 0
+			: hold(shard, generation_rule(generation, flow->decision), key, now);
+	/* Only now, so that no other worker finds the count too low. */
+	source_release(shard->config.sources, before);
+}
+
+void limits_recount(struct shard *shard, const struct generation *generation,
+                    struct learned_flow *flow, uint64_t now)
+{
+	const struct flow_key key = learned_key_shown(flow, shard->config.key_options);
+
+	limits_count(shard, generation, flow, &key, now);
+}
+
+/* Their epochs stay as they are, so their next packets still ask the bans and the table. */
+void limits_count_restored(struct cuckooflow *engine)
+{
+	const struct generation *generation = engine_generation(engine, 0);
+
+	if (!engine->config.given.stateful || !limits_apply(generation))
+		return;
+	for (unsigned i = 0; i < engine->shards.count; i++) {
+		struct shard *shard = &engine->shards.each[i].shard;
+		uint64_t cursor = 0;
+		struct learned_flow *flow;
+
+		while ((flow = shard_next(shard, &cursor, &(size_t){SIZE_MAX}).flow)) {
+			const struct flow_key key =
+				learned_key_shown(flow, shard->config.key_options);
+
+			flow->decision = generation_judge(
+				generation, &key, learned_first_packet(&shard->extensions, flow));
+			limits_count(shard, generation, flow, &key, engine->ageing.now);
+		}
+	}
+}
