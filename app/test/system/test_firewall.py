@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from support.captures import at, pcap
+from support.captures import at, pcap, read_frames
 from support.manual import once_serving, shell_blocks, stats, stop
 from support.namespace import Lab
-from support.packets import (ACK, DNS, ICMP, RST, STRANGER, SYN, TCP, WEB, Flow, ethernet)
-from support.programs import DEADLINE, wait_until
+from support.packets import (ACK, DNS, ICMP, RST, STRANGER, SYN, TCP, UDP, WEB, Flow, ethernet)
+from support.programs import DEADLINE, REPOSITORY, ports_command, wait_until
 from support.tables import pick
 from support.tunnels import wrapped
 
@@ -95,6 +95,20 @@ def test_a_syn_that_is_over_its_limit_ends_no_connection(sandbox):
     assert passed(sandbox, frames, rules) == len(frames) - 1
 
 
+def test_the_shipped_rules_let_a_lan_work_and_limit_ssh(sandbox):
+    lan = [Flow(UDP, "10.0.0.2", 67, "255.255.255.255", 68),
+           Flow(UDP, "fe80::2", 547, "fe80::1", 546), Flow(2, "10.0.0.2", 0, "224.0.0.1", 0)]
+    refused = [Flow(UDP, "10.0.0.2", 67, INSIDE, 53),
+               Flow(UDP, "2001:db8::2", 547, "2001:db8::1", 546)]
+    ssh = [Flow(TCP, "10.0.0.2", port, INSIDE, 22).frame(flags=SYN) for port in range(1, 9)]
+    outside = sandbox.capture([flow.frame() for flow in lan + refused] + ssh)
+    sandbox.run(*ports_command(
+        ["net_pcap0,tx_pcap=out.pcap", f"net_pcap1,rx_pcap={outside}"], "--exit-on-eof",
+        "--stateful", "--icmp-types", "--default-action=drop",
+        f"--rules={REPOSITORY}/config/firewall-rules.csv"))
+    assert read_frames(sandbox / "out.pcap") == [flow.frame() for flow in lan] + ssh[:6]
+
+
 class Firewall:
     def __init__(self, checkout):
         self.checkout, self.lab = checkout, Lab(checkout)
@@ -164,7 +178,7 @@ def test_every_outbound_exchange_works_at_the_first_try_and_no_inbound_one(firew
                 ask_over_udp(client, resolver)
         assert firewall.dropped() == 0
 
-        with firewall.socket(0, (INSIDE, 22)) as inner, \
+        with firewall.socket(0, (INSIDE, 23)) as inner, \
                 firewall.socket(1, (OUTSIDE, 0)) as caller, \
                 firewall.socket(0, (INSIDE, 53), socket.SOCK_DGRAM) as target:
             inner.listen()
@@ -198,7 +212,7 @@ def syn(number, port):
     return packet[:36] + checksum(packet[12:] + struct.pack("!HH", TCP, 20)) + packet[38:]
 
 
-@pytest.mark.parametrize("port", [22, SERVER[1]], ids=["closed", "allowed"])
+@pytest.mark.parametrize("port", [23, SERVER[1]], ids=["closed", "allowed"])
 def test_connections_go_on_through_a_syn_flood(firewall, port):
     firewall.lab.run(f"ip -netns host0 route add default via {OUTSIDE}")
     with firewall.lab.inside("host1"):
