@@ -66,6 +66,24 @@ groups:
           summary: "A worker of {{ $labels.instance }} does not keep up with the packets that others hand over."
           description: "Give each worker a CPU of its own, and make --rxq equal to --nb-cores."
 
+      - alert: CuckooflowTableFull
+        expr: rate(cuckooflow_evicted_total[5m]) > 0
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The table of {{ $labels.instance }} is full, and flows give way to new ones."
+          description: "Look for a flood of new flows, or raise --max-flows and the memory for it."
+
+      - alert: CuckooflowManyInvalid
+        expr: rate(cuckooflow_invalid_total[5m]) > 1 + 0.05 * rate(cuckooflow_packets_total[5m])
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Over 5% of the packets on {{ $labels.instance }} are invalid for their connection."
+          description: "Read cuckooflow-ctl events. Unless it is an attack, check that both directions pass through."
+
       - alert: CuckooflowFlowsNotLearned
         expr: rate(cuckooflow_learn_refused_total[5m]) > 0
         for: 10m
@@ -83,6 +101,15 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is losing flow records."
           description: "Check the disk and the collector."
+
+      - alert: CuckooflowEventsLost
+        expr: rate(cuckooflow_events_lost_total[5m]) > 0
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} is losing events."
+          description: "Check the disk that --events writes to."
 
       - alert: CuckooflowWorkerBusy
         expr: rate(cuckooflow_worker_busy_seconds_total[5m])

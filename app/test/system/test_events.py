@@ -6,7 +6,7 @@ import signal
 from datetime import datetime, timedelta
 
 from support.instance import Instance, endless_port
-from support.packets import DNS, WEB, numbered_flows
+from support.packets import DNS, RST, WEB, numbered_flows
 from support.programs import CTL, assert_one_message, ports_command, wait_until
 from support.tables import pick
 
@@ -124,11 +124,21 @@ def test_skipped_counts_the_drops_in_between(sandbox):
     assert before <= sum(drop["skipped"] + 1 for drop in drops) <= sandbox.summary()["dropped"]
 
 
+def test_an_invalid_packet_shows_in_events_and_telemetry(sandbox):
+    capture = sandbox.capture([WEB.frame(flags=RST)])
+    instance = Instance(sandbox, [f"net_pcap0,rx_pcap={capture}"], "--stateful")
+    drop, = wait_until(lambda: events(instance))
+    assert pick(drop, "source", "cause", "tcp_flags", "skipped") == ("invalid", "invalid", "R", 0)
+    assert instance.telemetry("/cuckooflow/stats")["invalid"] == 1
+    instance.stop()
+
+
 def test_a_full_table_is_noted_and_logged_once(sandbox):
     instance = Instance(sandbox, [endless_port(sandbox, numbered_flows(100))], "--stateful",
                         "--max-flows=10")
     wait_until(lambda: events(instance, "table_full"))
-    instance.wait_for_more("packets")
+    for _ in range(5):
+        instance.wait_for_more("misses")
     full = events(instance, "table_full")
     assert full[0]["evicted"] + full[0]["refused"] > 0
     assert len(full) <= instance.stop().stderr.count("raise --max-flows") <= 2
