@@ -69,7 +69,8 @@ static void name_decider(struct reason *reason, struct cuckooflow *engine,
 struct reason reason_find(struct cuckooflow *engine, uint64_t reloads,
                           const struct cuckooflow_detail *detail, uint32_t port)
 {
-	struct reason reason = {detail->verdict, detail->cause, .label = ""};
+	struct reason reason = {detail->verdict, detail->cause, .label = "",
+	                        .kind = CUCKOOFLOW_BY_INVALID};
 	const struct cuckooflow_decider *decider;
 	bool holds;
 

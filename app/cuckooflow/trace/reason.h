@@ -13,7 +13,7 @@ struct reason {
 	const char *path; /* NULL unless it is a rule or a blocklist */
 	uint32_t line; /* 0 if it is not known */
 	const char *label; /* NULL if it is no longer known */
-	enum cuckooflow_decider_kind kind; /* if there is a `decided_by` */
+	enum cuckooflow_decider_kind kind; /* of no use if it is not IP, or malformed */
 };
 
 /* `port` is what `in_port` matched, and `reloads` is the engine's statistic as it is now. */
