@@ -139,7 +139,7 @@ class Firewall:
 
     def decided_by_default(self):
         rows = self.checkout.run("cuckooflow-ctl", "--json", "rules").stdout.splitlines()
-        return json.loads(rows[-1])["packets"]
+        return next(row["packets"] for row in map(json.loads, rows) if row["source"] == "default")
 
     def resident_bytes(self):
         return 1024 * int(re.search(r"VmRSS:\s*(\d+)",
