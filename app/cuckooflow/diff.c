@@ -2,10 +2,10 @@
 /* cuckooflow diff: two offline engines get each burst, and their verdicts are compared. */
 #include "base/eal.h"
 #include "base/stop_signal.h"
-#include "capture/playback.h"
 #include "diff/changes_output.h"
 #include "diff/changes_text.h"
 #include "instance/lifecycle.h"
+#include "judge.h"
 #include "modes.h"
 #include "report/run_report.h"
 
@@ -105,22 +105,10 @@ static bool open_diff(struct diff *diff, const struct options *old, const struct
 	return output_open(&diff->csv, fresh->changes);
 }
 
-static bool compare_burst(void *context, const struct capture_burst *packets)
+static bool compare_packets(void *changes, const struct judgement *judged)
 {
-	struct diff *diff = context;
-	struct cuckooflow_detail details[SIDES][CUCKOOFLOW_BURST_MAX];
-	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
-
-	for (unsigned side = 0; side < SIDES; side++) {
-		const struct cuckooflow_burst burst =
-			capture_burst_for_engine(packets, details[side]);
-
-		cuckooflow_classify(cuckooflow_worker(diff->instances[side].engine, 0), &burst,
-		                    verdicts);
-		if (diff->reports[side].feed)
-			timeline_feed_burst(diff->reports[side].feed, &burst);
-	}
-	return changes_add(&diff->changes, details[SIDE_OLD], details[SIDE_NEW], packets->count);
+	return changes_add(changes, judged->details[SIDE_OLD], judged->details[SIDE_NEW],
+	                   judged->count);
 }
 
 static bool write_report(struct diff *diff, json_t *changes)
@@ -142,6 +130,11 @@ static bool write_report(struct diff *diff, json_t *changes)
 
 static int compare(struct diff *diff, const struct options *options)
 {
+	const struct judge judge = {{&diff->instances[SIDE_OLD], &diff->instances[SIDE_NEW]},
+	                            {diff->reports[SIDE_OLD].feed, diff->reports[SIDE_NEW].feed},
+	                            true,
+	                            compare_packets,
+	                            &diff->changes};
 	json_t *changes;
 	bool has_changed;
 	bool good;
@@ -149,7 +142,7 @@ static int compare(struct diff *diff, const struct options *options)
 	stop_signal_install();
 	for (unsigned side = 0; side < SIDES; side++)
 		instance_start(&diff->instances[side]);
-	good = playback_run(&diff->captures, compare_burst, diff);
+	good = judge_captures(&judge, &diff->captures);
 	diff->reports[SIDE_NEW].is_partial = !good;
 	output_empty(&diff->csv);
 	changes = changes_conclude(&diff->changes, diff->csv.stream);

@@ -47,6 +47,7 @@ cuckooflow = executable(
     'check.c',
     'diff.c',
     'explain.c',
+    'judge.c',
     'main.c',
     'overview.c',
     'replay.c',

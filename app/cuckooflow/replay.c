@@ -2,9 +2,9 @@
 /* cuckooflow replay: one thread reads the captures and takes turns as worker and control thread. */
 #include "base/eal.h"
 #include "base/stop_signal.h"
-#include "capture/playback.h"
 #include "capture/writer.h"
 #include "instance/lifecycle.h"
+#include "judge.h"
 #include "modes.h"
 #include "overview.h"
 #include "report/run_report.h"
@@ -19,22 +19,15 @@ struct replay {
 };
 
 /* Returns whether --write and --write-dropped took the result. */
-static bool classify_burst(void *context, const struct capture_burst *packets)
+static bool write_packets(void *context, const struct judgement *judged)
 {
 	struct replay *replay = context;
-	struct cuckooflow *engine = replay->instance.engine;
-	struct cuckooflow_detail details[CUCKOOFLOW_BURST_MAX];
-	const struct cuckooflow_burst burst = capture_burst_for_engine(
-		packets, replay->dropped.output.stream || replay->report.feed ? details : NULL);
-	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
 
-	cuckooflow_classify(cuckooflow_worker(engine, 0), &burst, verdicts);
 	exporter_poll(replay->instance.exporter);
-	if (replay->report.feed)
-		timeline_feed_burst(replay->report.feed, &burst);
-	return dropped_writer_write(&replay->dropped, engine, packets, details) &&
-	       capture_writer_write(&replay->writer, packets,
-	                            replay->instance.options->dry_run ? NULL : verdicts);
+	return dropped_writer_write(&replay->dropped, replay->instance.engine, judged->packets,
+	                            judged->count, judged->details[0]) &&
+	       capture_writer_write(&replay->writer, judged->packets, judged->count,
+	                            replay->instance.options->dry_run ? NULL : judged->verdicts[0]);
 }
 
 static void explain_empty_records(const struct instance *instance)
@@ -59,9 +52,15 @@ static bool replay_capture(struct replay *replay, const struct options *options)
 		capture_writer_open(&replay->writer, options->write, replay->captures.interfaces);
 
 	if (good) {
+		const struct judge judge = {{&replay->instance},
+		                            {replay->report.feed},
+		                            options->write_dropped != NULL,
+		                            write_packets,
+		                            replay};
+
 		stop_signal_install();
 		instance_start(&replay->instance);
-		good = playback_run(&replay->captures, classify_burst, replay);
+		good = judge_captures(&judge, &replay->captures);
 		replay->report.is_partial = !good;
 		good = instance_finish(&replay->instance) && good;
 		good = run_report_write(&replay->report) && good;

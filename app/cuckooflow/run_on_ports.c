@@ -142,8 +142,10 @@ static bool run_traffic(struct run *run)
 	FILE *people = stream_for_people(run->options);
 	bool good;
 
-	if (!ports_start(&run->ports, run->options,
-	                 run->streams.relays * RELAY_RING_SIZE + handover_mbufs(&run->streams)) ||
+	if (!ports_start(
+		    &run->ports, run->options,
+		    run->streams.relays * RELAY_RING_SIZE + handover_mbufs(&run->streams) +
+			    (run->options->stateful ? run->streams.workers * WAITING_MAX : 0)) ||
 	    !workers_create(&run->workers, &run->instance, &run->streams))
 		return false;
 	connect_report(run);

@@ -31,7 +31,8 @@ static bool count_deciders(struct classification *work, uint64_t packets)
 	const unsigned count = work->parsed.count;
 	uint32_t differences = 0;
 
-	CUCKOO_FOR_EACH_BIT(i, work->parsed.non_ip | work->parsed.malformed | work->handed_over)
+	CUCKOO_FOR_EACH_BIT(i, work->parsed.non_ip | work->parsed.malformed | work->handed_over |
+	                               work->waiting)
 		work->decisions[i] = first;
 	for (unsigned i = 0; i < count; i++)
 		differences |= work->decisions[i] ^ first;
@@ -162,5 +163,5 @@ unsigned account_batch(struct classification *work)
 		talkers_count(work->worker->engine->talkers, work);
 	if (unlikely(work->burst->details))
 		describe_packets(work, work->burst->details + work->first);
-	return bit_count(work->forwarded | work->dropped | work->handed_over);
+	return bit_count(work->forwarded | work->dropped | work->handed_over | work->waiting);
 }

@@ -36,6 +36,8 @@ struct classification {
 	uint64_t dropped;
 	uint64_t forwarded;
 	uint64_t handed_over;
+	uint64_t waiting;
+	uint64_t followed; /* by datagrams_follow() */
 
 	/* Of the dropped packets, those that their decision would have sent. */
 	uint64_t cut_off;

@@ -12,6 +12,7 @@
 
 #include "engine/bans.h"
 #include "engine/connection_limits.h"
+#include "engine/datagrams.h"
 #include "engine/decide.h"
 #include "engine/match.h"
 #include "engine/tunnels.h"
@@ -592,7 +593,8 @@ static void take_connection(struct classification *work, unsigned place, struct 
 	const enum tracker_side from = !connection_is_from_opener(flow->state, reverse);
 	enum tracker_verdict verdict = TRACKER_VALID;
 
-	if (unlikely(work->parsed.broken & bit))
+	if (unlikely(work->parsed.broken & bit ||
+	             (work->parsed.later_fragments & bit && datagrams_lost_first(work, place))))
 		verdict = TRACKER_INVALID;
 	else if (unlikely(is_on_far_side(
 			 flow, reverse, classify_port(work),
@@ -748,8 +750,11 @@ unsigned classify_complete(struct classification *work)
 	uint64_t left;
 
 	classify_look_up(work);
-	if (work->shard) {
+	if (work->shard)
 		learned = look_up_learned(work);
+	if (work->burst->datagrams)
+		datagrams_defer(work);
+	if (work->shard) {
 		before[0] = work->shard->inserts;
 		before[1] = work->shard->removals;
 		if (engine->shards.count > 1)
@@ -776,6 +781,8 @@ unsigned classify_complete(struct classification *work)
 		move_clock(work, &timed, work->parsed.count - 1);
 	if (unlikely(work->limited))
 		decide_limits(work);
+	if (unlikely(work->parsed.fragments) && engine->config.given.stateful)
+		datagrams_follow(work, UINT64_MAX);
 	return account_batch(work);
 }
 

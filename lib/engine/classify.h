@@ -21,6 +21,7 @@ static inline void classify_init(struct classification *work, struct cuckooflow_
 	work->burst = burst;
 	work->generation = generation;
 	work->shard = NULL;
+	work->waiting = work->followed = 0;
 	work->verdicts = memset(verdicts, CUCKOOFLOW_PASS, BATCH_MAX);
 	work->now = worker->parser.clock;
 	work->first = first;

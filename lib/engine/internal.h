@@ -70,6 +70,9 @@ struct cuckooflow_worker {
 	_Atomic uint64_t tunnels_shut;
 
 	struct drop_ring drops;
+
+	/* The worker's own: the numbers of datagrams whose first it dropped, by their low bits. */
+	uint32_t dropped_datagrams[FRAGMENT_CACHE_SIZE];
 };
 
 /* See changeover.c. */

@@ -9,6 +9,7 @@ engine_static = static_library(
     'classify.c',
     'config.c',
     'connection_limits.c',
+    'datagrams.c',
     'decide.c',
     'deciders.c',
     'dpdk.c',

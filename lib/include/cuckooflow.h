@@ -389,6 +389,12 @@ struct cuckooflow_burst {
 	 */
 	struct cuckooflow_handover *handovers;
 	bool is_settled; /* false, but for frames that were handed over with it set */
+
+	/*
+	 * One for each frame, to be filled in, if the caller can keep frames: see CUCKOOFLOW_WAIT.
+	 * A first fragment and a frame that waits get a number for their datagram, and the rest 0.
+	 */
+	uint32_t *datagrams;
 };
 
 /* A verdict is the port to forward to, from 0 to 31, or one of these. */
@@ -399,6 +405,12 @@ struct cuckooflow_burst {
  * with the others that go there. Until then it counts only in `handed_over`.
  */
 #define CUCKOOFLOW_HAND_OVER 34U
+/*
+ * A stateful engine has yet to see this fragment's first, and has not counted it. Give it to the
+ * same worker again, in a burst with no `datagrams`: after a first fragment with the same number,
+ * or when it has waited long enough, and is then invalid.
+ */
+#define CUCKOOFLOW_WAIT 35U
 
 /* Workers are numbered from 0, and live as long as their engine. NULL past the last. */
 CUCKOOFLOW_API struct cuckooflow_worker *cuckooflow_worker(struct cuckooflow *engine,

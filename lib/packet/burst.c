@@ -400,6 +400,8 @@ static void parse_other(struct pass *pass, unsigned place)
 	pass->openable |= packet.is_openable ? bit : 0;
 	parsed->fragments |= packet.is_fragment ? bit : 0;
 	parsed->datagram_folds[place] = packet.datagram_fold;
+	parsed->datagrams[place] = packet.datagram;
+	parsed->first_fragments |= packet.is_first_fragment ? bit : 0;
 	parsed->flagless |= packet.lacks_tcp_flags ? bit : 0;
 	parsed->icmp |= proto_is_icmp(packet.key.proto) ? bit : 0;
 	parsed->opened |= packet.is_inner ? bit : 0;
@@ -450,6 +452,7 @@ static void parse_batch(struct pass *pass)
 	unsigned timed = pass->first;
 
 	parsed->count = count;
+	parsed->first_fragments = 0;
 	parsed->key_options = pass->parser->key_options;
 	parsed->of_family[FAMILY_IPV4] = parsed->of_family[FAMILY_IPV6] = 0;
 	parsed->non_ip = parsed->malformed = parsed->unmatched_fragments = 0;

@@ -26,6 +26,7 @@ struct parsed_batch {
 	uint32_t bytes[BATCH_MAX];
 	uint8_t tcp_flags[BATCH_MAX];
 	uint16_t datagram_folds[BATCH_MAX]; /* of the fragments: see struct packet */
+	uint32_t datagrams[BATCH_MAX]; /* the same */
 
 	/* For a parser that `tracks`. */
 	struct segment segments[BATCH_MAX];
@@ -37,6 +38,7 @@ struct parsed_batch {
 	uint64_t of_family[FAMILY_COUNT];
 	uint64_t non_ip;
 	uint64_t malformed;
+	uint64_t first_fragments;
 	uint64_t reversed; /* the key here is the canonical one, and the packet goes against it */
 	uint64_t fragments; /* also a whole packet in a tunnel's fragment */
 	uint64_t unmatched_fragments;

@@ -64,6 +64,15 @@ static struct datagram datagram_of(const struct flow_key *key, uint32_t id)
 	return datagram;
 }
 
+uint32_t fragment_datagram_number(const struct flow_key *header, uint32_t id)
+{
+	const struct datagram datagram = datagram_of(header, 0);
+	const size_t size = sizeof(datagram) - sizeof(id);
+
+	/* The ID is added last, so that a sender's consecutive datagrams never share low bits. */
+	return ((uint32_t)scramble_bytes(0, datagram.words + 1, size) + id) | 1U << 31;
+}
+
 static size_t chain_of(const struct fragment_cache *cache, const struct datagram *datagram)
 {
 	uint64_t sum = 0;

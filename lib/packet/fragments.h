@@ -29,6 +29,8 @@ struct fragment_flow {
 /* A datagram is known by `id`, and by the addresses, protocol and zone of its own header. */
 void fragment_remember(struct fragment_cache *cache, const struct flow_key *header, uint32_t id,
                        uint64_t now, const struct fragment_flow *flow);
+/* Never 0, and the same in every run. Two datagrams may share one. */
+uint32_t fragment_datagram_number(const struct flow_key *header, uint32_t id);
 /* NULL if the datagram is not known. The result holds until the next call. */
 const struct fragment_flow *fragment_recall(struct fragment_cache *cache,
                                             const struct flow_key *header, uint32_t id,

@@ -207,14 +207,21 @@ static void follow_fragments(struct packet *packet, const struct packet_parser *
 {
 	const struct layer *inner = &layers[packet->depth];
 
-	if (inner->fragment == FRAGMENT_LATER)
+	if (inner->fragment == FRAGMENT_LATER) {
 		follow_first_fragment(packet, parser, inner);
+		packet->datagram = fragment_datagram_number(&inner->key, inner->fragment_id);
+	}
 	for (const struct layer *layer = layers; layer <= inner; layer++) {
 		/* The part of the inner packet, or of a later fragment's payload, that it holds. */
 		uint32_t held = layer->bytes - (uint32_t)(inner->start - layer->start);
 
 		if (layer->fragment != FRAGMENT_FIRST)
 			continue;
+		if (!packet->is_first_fragment && !packet->unmatched_fragment) {
+			packet->is_first_fragment = true;
+			packet->datagram =
+				fragment_datagram_number(&layer->key, layer->fragment_id);
+		}
 		packet->bytes = packet->bytes < held ? packet->bytes : held;
 		fragment_remember(parser->fragments, &layer->key, layer->fragment_id, parser->clock,
 		                  &(struct fragment_flow){packet->key, layer != inner, header_size,
@@ -268,6 +275,8 @@ void packet_parse(struct packet *packet, const struct cuckooflow_frame *frame,
 	struct layer *inner;
 	uint8_t header_size = 0;
 
+	packet->datagram = 0;
+	packet->is_first_fragment = false;
 	packet->depth = 0;
 	packet->is_openable = packet->is_fragment = packet->unmatched_fragment = false;
 	if (!flaw && parser->decap.count > 0)

@@ -71,20 +71,19 @@ int capture_burst_read(struct capture_burst *burst, struct capture_merge *merge)
 	return 1;
 }
 
-struct cuckooflow_burst capture_burst_for_engine(const struct capture_burst *burst,
-                                                 struct cuckooflow_detail details[])
+struct cuckooflow_burst capture_burst_for_engine(const struct capture_burst *burst, unsigned first,
+                                                 unsigned count)
 {
 	return (struct cuckooflow_burst){
 		.size = sizeof(struct cuckooflow_burst),
-		.frames = burst->frames,
-		.times = burst->times,
-		.count = burst->count,
+		.frames = burst->frames + first,
+		.times = burst->times + first,
+		.count = count,
 		.link = burst->link,
 		.may_be_sliced = true,
-		.clock_times = burst->clock_times,
+		.clock_times = burst->clock_times + first,
 		.interface = burst->interface ? burst->interface->number : 0,
-		.wire = burst->interface ? burst->interface->number / 2 % 128 : 0,
-		.details = details};
+		.wire = burst->interface ? capture_wire(burst->interface) : 0};
 }
 
 void capture_burst_free(struct capture_burst *burst)

@@ -23,14 +23,18 @@ struct capture_burst {
 	bool warned[CAPTURE_INTERFACES_MAX];
 };
 
+static inline uint8_t capture_wire(const struct capture_interface *interface)
+{
+	return interface->number / 2 % 128;
+}
+
 /*
  * Returns 1 if more may follow, 0 at the end, and -1 on a stop signal or for want of memory. The
  * burst holds what was read in any case.
  */
 int capture_burst_read(struct capture_burst *burst, struct capture_merge *merge);
-/* `details` may be NULL. */
-struct cuckooflow_burst capture_burst_for_engine(const struct capture_burst *burst,
-                                                 struct cuckooflow_detail details[]);
+struct cuckooflow_burst capture_burst_for_engine(const struct capture_burst *burst, unsigned first,
+                                                 unsigned count);
 void capture_burst_free(struct capture_burst *burst);
 
 #endif

@@ -121,8 +121,8 @@ static bool fits_in_pcap(const struct capture_writer *writer, const struct captu
 	return false;
 }
 
-bool capture_writer_write(struct capture_writer *writer, const struct capture_burst *burst,
-                          const uint8_t verdicts[])
+bool capture_writer_write(struct capture_writer *writer, const struct capture_packet packets[],
+                          unsigned count, const uint8_t verdicts[])
 {
 	FILE *stream = writer->output.stream;
 	bool is_outgrown;
@@ -137,12 +137,12 @@ bool capture_writer_write(struct capture_writer *writer, const struct capture_bu
 	    !rewrite(writer))
 		return false;
 	is_outgrown = writer->format < format_for(writer->interfaces);
-	for (unsigned i = 0; i < burst->count; i++) {
+	for (unsigned i = 0; i < count; i++) {
 		if (verdicts && verdicts[i] == CUCKOOFLOW_DROP)
 			continue;
-		if (is_outgrown && !fits_in_pcap(writer, &burst->packets[i]))
+		if (is_outgrown && !fits_in_pcap(writer, &packets[i]))
 			return false;
-		write_packet(writer, stream, &burst->packets[i]);
+		write_packet(writer, stream, &packets[i]);
 	}
 	return !ferror(stream) || output_flush(&writer->output);
 }

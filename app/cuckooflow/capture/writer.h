@@ -4,8 +4,8 @@
 #define APP_CAPTURE_WRITER_H
 
 #include "base/output_file.h"
-#include "burst.h"
 #include "pcapng_writer.h"
+#include "reader.h"
 
 enum written_format {
 	WRITTEN_NOTHING,
@@ -29,8 +29,8 @@ bool capture_writer_open(struct capture_writer *writer, const char *path,
  * Leaves out the packets whose verdict is to drop, unless `verdicts` is NULL. Returns false, having
  * reported why, when the run should stop.
  */
-bool capture_writer_write(struct capture_writer *writer, const struct capture_burst *burst,
-                          const uint8_t verdicts[]);
+bool capture_writer_write(struct capture_writer *writer, const struct capture_packet packets[],
+                          unsigned count, const uint8_t verdicts[]);
 bool capture_writer_close(struct capture_writer *writer);
 
 #endif

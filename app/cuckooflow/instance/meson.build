@@ -16,4 +16,5 @@ core_sources += files(
     'save_job.c',
     'state_lock.c',
     'top_flows.c',
+    'waiting_room.c',
 )

@@ -60,7 +60,7 @@ uint16_t handover_reserve(struct handover *handover, uint16_t wanted)
 	if (!handover->inboxes)
 		return wanted;
 	do
-		granted = RTE_MIN((unsigned)wanted, RESERVED_MAX - reserved);
+		granted = RTE_MIN((unsigned)wanted, RESERVED_MAX - RTE_MIN(reserved, RESERVED_MAX));
 	while (!atomic_compare_exchange_weak(&handover->reserved, &reserved, reserved + granted));
 	return (uint16_t)granted;
 }

@@ -47,6 +47,13 @@ void handover_free(struct handover *handover);
 /* How many of the packets that it wants a worker may read from a file just now. */
 uint16_t handover_reserve(struct handover *handover, uint16_t wanted);
 
+/* For fragments from a file that have waited unreserved. Very many at once may find no room. */
+static inline void handover_reserve_again(struct handover *handover, unsigned count)
+{
+	if (handover->inboxes)
+		handover->reserved += count;
+}
+
 /* For reserved packets that have their verdicts, or that the file did not have. */
 static inline void handover_release(struct handover *handover, unsigned count)
 {

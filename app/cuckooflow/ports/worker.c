@@ -9,7 +9,7 @@
 struct arrival {
 	const struct stream *stream;
 	const struct outlet *outlet;
-	struct file_progress *progress; /* NULL unless all input is files */
+	const uint64_t *clock_times; /* one for each packet; NULL unless all input is files */
 	bool is_settled;
 };
 
@@ -26,33 +26,18 @@ static struct clock_step take_time(const struct worker *worker, struct capture_c
 	                          time_of(worker, mbufs[2]));
 }
 
-static unsigned classify_from_files(struct worker *worker, const struct arrival *arrival,
-                                    struct cuckooflow_burst burst, uint8_t verdicts[])
+static unsigned classify_from_files(struct worker *worker, struct cuckooflow_burst burst,
+                                    uint8_t verdicts[])
 {
-	const struct stream *stream = arrival->stream;
-	struct file_progress *progress = arrival->progress;
-	struct rte_mbuf *const *mbufs = worker->frames.mbufs;
 	struct cuckooflow_detail details[CUCKOOFLOW_BURST_MAX];
-	uint64_t clock_times[CUCKOOFLOW_BURST_MAX];
 	uint64_t times[CUCKOOFLOW_BURST_MAX];
 	unsigned diverted;
 
-	control_lock();
-	for (unsigned i = 0; i < burst.count; i++) {
-		struct clock_step step = take_time(worker, &progress->clock, mbufs + i);
-
-		times[i] = time_of(worker, mbufs[i]);
-		clock_times[i] = step.clock_time;
-		progress->packets++;
-		if (step.kind != STEP_NONE)
-			clock_warnings_add(worker->clock_warnings,
-			                   (struct clock_warning){
-						   stream->port->pcap->inputs[stream->queue].path,
-						   progress->packets, step});
-	}
+	for (unsigned i = 0; i < burst.count; i++)
+		times[i] = time_of(worker, worker->frames.mbufs[i]);
 	burst.times = times;
-	burst.clock_times = clock_times;
 	burst.details = worker->timeline ? details : burst.details;
+	control_lock();
 	diverted = cuckooflow_classify(worker->classifier, &burst, verdicts);
 	if (worker->timeline)
 		timeline_feed_burst(worker->timeline, &burst);
@@ -89,42 +74,86 @@ static void trace_burst(struct worker *worker, const struct stream *stream,
 	for (unsigned i = 0; is_on && i < count; i++) {
 		if (worker->is_offline)
 			origin.time = time_of(worker, mbufs[i]);
-		if (verdicts[i] != CUCKOOFLOW_HAND_OVER)
+		if (verdicts[i] != CUCKOOFLOW_HAND_OVER && verdicts[i] != CUCKOOFLOW_WAIT)
 			tap_copy(worker->tap, mbufs[i], &details[i], origin);
 	}
 	tap_leave(worker->tap);
 }
 
-/* For up to CUCKOOFLOW_BURST_MAX packets. Offline, two more of the file, or NULLs, follow them. */
-static void process(struct worker *worker, const struct arrival *arrival, struct rte_mbuf *mbufs[],
-                    unsigned count)
+/* Moves the fragments that wait out of the burst, and into the room. */
+static void keep_waiting(struct worker *worker, const struct stream *stream,
+                         struct cuckooflow_burst *burst, struct rte_mbuf *mbufs[],
+                         uint8_t verdicts[])
+{
+	const uint64_t now = worker->is_offline ? worker->room.now : live_clock();
+	unsigned stay = 0;
+
+	for (unsigned i = 0; i < burst->count; i++) {
+		if (verdicts[i] == CUCKOOFLOW_WAIT) {
+			waiting_room_add(&worker->room,
+			                 (struct waiting_packet){mbufs[i], stream,
+			                                         mbufs[i]->nb_segs,
+			                                         burst->datagrams[i]},
+			                 now);
+			continue;
+		}
+		if (verdicts[i] == CUCKOOFLOW_HAND_OVER)
+			burst->handovers[stay] = burst->handovers[i];
+		burst->datagrams[stay] = burst->datagrams[i];
+		mbufs[stay] = mbufs[i];
+		verdicts[stay++] = verdicts[i];
+	}
+	if (stream->is_file)
+		handover_release(worker->handover, burst->count - stay);
+	burst->count = stay;
+}
+
+static struct cuckooflow_burst burst_of(struct worker *worker, const struct arrival *arrival,
+                                        unsigned count)
 {
 	const struct stream *stream = arrival->stream;
-	bool only_receives = worker->options->forward_mode == FORWARD_RXONLY;
+
+	return (struct cuckooflow_burst){
+		.size = sizeof(struct cuckooflow_burst),
+		.frames = worker->frames.frames,
+		.count = count,
+		.link = stream->link,
+		.has_port = true,
+		.port = (uint8_t)stream->port->id,
+		.wire = stream->port->wire,
+		.may_be_sliced = worker->options->forward_mode == FORWARD_RXONLY || stream->is_file,
+		.clock_times = arrival->clock_times,
+		.is_settled = arrival->is_settled,
+		.join = mbuf_frames_join,
+		.context = &worker->frames};
+}
+
+/*
+ * For up to CUCKOOFLOW_BURST_MAX packets, which may wait only if there are `datagrams`. Returns how
+ * many did not, and leaves theirs at the front.
+ */
+static unsigned process(struct worker *worker, const struct arrival *arrival,
+                        struct rte_mbuf *mbufs[], unsigned count, uint32_t datagrams[])
+{
+	const struct stream *stream = arrival->stream;
 	const bool is_traced = tap_is_on(worker->tap);
 	struct cuckooflow_detail details[CUCKOOFLOW_BURST_MAX];
 	struct cuckooflow_handover handovers[CUCKOOFLOW_BURST_MAX];
-	const struct cuckooflow_burst burst = {.size = sizeof(burst),
-	                                       .frames = worker->frames.frames,
-	                                       .count = count,
-	                                       .link = stream->link,
-	                                       .has_port = true,
-	                                       .port = (uint8_t)stream->port->id,
-	                                       .wire = stream->port->wire,
-	                                       .may_be_sliced = only_receives || stream->is_file,
-	                                       .details = is_traced ? details : NULL,
-	                                       .handovers = handovers,
-	                                       .is_settled = arrival->is_settled,
-	                                       .join = mbuf_frames_join,
-	                                       .context = &worker->frames};
+	struct cuckooflow_burst burst = burst_of(worker, arrival, count);
 	bool chained = mbuf_frames_set(&worker->frames, mbufs, count);
 	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
-	unsigned diverted = arrival->progress
-	                            ? classify_from_files(worker, arrival, burst, verdicts)
-	                            : cuckooflow_classify(worker->classifier, &burst, verdicts);
+	unsigned diverted;
 
+	burst.details = is_traced ? details : NULL;
+	burst.handovers = handovers;
+	burst.datagrams = datagrams;
+	diverted = arrival->clock_times ? classify_from_files(worker, burst, verdicts)
+	                                : cuckooflow_classify(worker->classifier, &burst, verdicts);
 	if (unlikely(is_traced))
 		trace_burst(worker, stream, mbufs, verdicts, details, count);
+	if (diverted && datagrams && memchr(verdicts, CUCKOOFLOW_WAIT, count))
+		keep_waiting(worker, stream, &burst, mbufs, verdicts);
+	count = burst.count;
 	if (diverted && memchr(verdicts, CUCKOOFLOW_HAND_OVER, count))
 		count = handover_send(worker->handover, worker->number, stream, &burst, mbufs,
 		                      verdicts, &worker->handover_lost);
@@ -132,6 +161,99 @@ static void process(struct worker *worker, const struct arrival *arrival, struct
 		handover_release(worker->handover, count);
 	if (count > 0)
 		dispose(worker, arrival, mbufs, verdicts, count, diverted || chained);
+	return burst.count;
+}
+
+static void process_waited(struct worker *worker, const struct waiting_packet taken[],
+                           unsigned total)
+{
+	struct rte_mbuf *mbufs[CUCKOOFLOW_BURST_MAX];
+	uint64_t clock_times[CUCKOOFLOW_BURST_MAX];
+
+	for (unsigned first = 0, count; first < total; first += count) {
+		const struct stream *stream = taken[first].origin;
+		const struct arrival arrival = {
+			stream,
+			stream->worker == worker->number
+				? stream->outlet
+				: streams_handover_outlet(worker->handover->streams, stream,
+		                                          worker->number),
+			worker->is_offline ? clock_times : NULL};
+
+		for (count = 0; first + count < total && count < arrival.outlet->burst_max &&
+		                taken[first + count].origin == stream;
+		     count++) {
+			mbufs[count] = taken[first + count].packet;
+			clock_times[count] = taken[first + count].since;
+		}
+		if (stream->is_file)
+			handover_reserve_again(worker->handover, count);
+		process(worker, &arrival, mbufs, count, NULL);
+	}
+}
+
+static void process_overdue(struct worker *worker, uint64_t now)
+{
+	struct waiting_packet taken[WAITING_PLACES];
+
+	process_waited(worker, taken, waiting_room_take_overdue(&worker->room, now, taken));
+}
+
+/* The fragments that waited follow their first, also to another worker. */
+static void process_stateful(struct worker *worker, const struct arrival *arrival,
+                             struct rte_mbuf *mbufs[], unsigned count)
+{
+	uint32_t datagrams[CUCKOOFLOW_BURST_MAX];
+	struct waiting_packet taken[WAITING_PLACES];
+	unsigned total = 0;
+
+	count = process(worker, arrival, mbufs, count, datagrams);
+	if (likely(waiting_room_is_empty(&worker->room)))
+		return;
+	for (unsigned i = 0; i < count; i++)
+		total += datagrams[i]
+		                 ? waiting_room_take(&worker->room, datagrams[i], taken + total)
+		                 : 0;
+	total += waiting_room_take_overdue(&worker->room, worker->room.now, taken + total);
+	process_waited(worker, taken, total);
+}
+
+/* For up to CUCKOOFLOW_BURST_MAX packets. Two more of the file, or NULLs, follow them. */
+static void process_offline(struct worker *worker, unsigned place, struct rte_mbuf *mbufs[],
+                            unsigned count)
+{
+	const struct stream *stream = worker->streams[place];
+	struct file_progress *progress = &worker->progress[place];
+	uint64_t clock_times[CUCKOOFLOW_BURST_MAX];
+	struct arrival arrival = {stream, stream->outlet, clock_times};
+	const struct cuckooflow_burst whole = burst_of(worker, &arrival, count);
+
+	for (unsigned i = 0; i < count; i++) {
+		struct clock_step step = take_time(worker, &progress->clock, mbufs + i);
+
+		clock_times[i] = step.clock_time;
+		progress->packets++;
+		if (step.kind == STEP_NONE)
+			continue;
+		control_lock();
+		clock_warnings_add(
+			worker->clock_warnings,
+			(struct clock_warning){stream->port->pcap->inputs[stream->queue].path,
+		                               progress->packets, step});
+		control_unlock();
+	}
+	if (!worker->options->stateful) {
+		process(worker, &arrival, mbufs, count, NULL);
+		return;
+	}
+	for (unsigned first = 0, part; first < count; first += part) {
+		process_overdue(worker, clock_times[first]);
+		if (first == 0)
+			mbuf_frames_set(&worker->frames, mbufs, count);
+		part = waiting_room_part(&worker->room, worker->options, &whole, first);
+		arrival.clock_times = clock_times + first;
+		process_stateful(worker, &arrival, mbufs + first, part);
+	}
 }
 
 /*
@@ -153,8 +275,13 @@ static inline void process_all(struct worker *worker, struct arrival arrival,
 {
 	unsigned most = arrival.outlet->burst_max;
 
-	for (unsigned done = 0; done < count; done += most)
-		process(worker, &arrival, mbufs + done, RTE_MIN(count - done, most));
+	for (unsigned done = 0; done < count; done += most) {
+		if (worker->options->stateful && !arrival.is_settled)
+			process_stateful(worker, &arrival, mbufs + done,
+			                 RTE_MIN(count - done, most));
+		else
+			process(worker, &arrival, mbufs + done, RTE_MIN(count - done, most), NULL);
+	}
 }
 
 static void process_handed_over(struct worker *worker, unsigned sender)
@@ -221,7 +348,8 @@ static bool poll_offline(struct worker *worker, unsigned place, uint16_t wanted)
 	                  : count;
 	progress->held_count = count - settled;
 	memcpy(progress->held, mbufs + settled, sizeof(progress->held));
-	process_all(worker, (struct arrival){stream, stream->outlet, progress}, mbufs, settled);
+	for (unsigned done = 0, most = stream->outlet->burst_max; done < settled; done += most)
+		process_offline(worker, place, mbufs + done, RTE_MIN(settled - done, most));
 	worker->found_packets |= received > 0;
 	return received == wanted;
 }
@@ -235,6 +363,9 @@ static bool poll_stream(struct worker *worker, unsigned place)
 		stream->is_file ? affordable_burst(worker, stream->port->pool) : worker->burst;
 	uint16_t count;
 
+	if (unlikely(wanted == 0) &&
+	    worker->is_offline) /* the clock stands still until mbufs return */
+		process_overdue(worker, WAITING_FOR_NOBODY);
 	if (worker->is_offline && stream->is_file)
 		return poll_offline(worker, place, wanted);
 	if (stream->is_file)
@@ -278,7 +409,8 @@ static void classify_nothing(struct worker *worker)
 
 /*
  * A packet may be handed over twice, and then relayed. So the workers take three steps together,
- * and each step leaves every packet that is still under way at least one ring further on.
+ * and each step leaves every packet that is still under way at least one ring further on. After
+ * the first, no fragment can come that another is waiting for.
  */
 static void finish_with_other_workers(struct worker *worker)
 {
@@ -287,6 +419,7 @@ static void finish_with_other_workers(struct worker *worker)
 		while (worker->signals->stop_steps < step * worker->handover->streams->workers)
 			serve_other_workers(worker);
 		serve_other_workers(worker);
+		process_overdue(worker, WAITING_FOR_NOBODY);
 	}
 }
 
@@ -312,6 +445,12 @@ int worker_run(void *argument)
 			}
 		}
 		serve_other_workers(worker);
+		if (unlikely(!waiting_room_is_empty(&worker->room))) {
+			if (!worker->is_offline)
+				process_overdue(worker, live_clock());
+			else if (worker->stream_count == 0)
+				process_overdue(worker, WAITING_FOR_NOBODY);
+		}
 		if (!worker->found_packets && !worker->is_offline)
 			classify_nothing(worker);
 		transmit_for_bonds(&worker->transmitter);

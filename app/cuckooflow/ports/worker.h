@@ -13,6 +13,7 @@
 
 #include "capture/clock_steps.h"
 #include "handover.h"
+#include "instance/waiting_room.h"
 #include "mbuf_frames.h"
 #include "report/timeline_feed.h"
 #include "stats/stats.h"
@@ -71,6 +72,7 @@ struct worker {
 	unsigned stream_count;
 	struct transmitter transmitter;
 	struct mbuf_frames frames;
+	struct waiting_room room; /* of mbufs, each with its stream as its origin */
 };
 
 int worker_run(void *argument);

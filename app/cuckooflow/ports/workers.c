@@ -111,6 +111,10 @@ bool workers_create(struct workers *workers, const struct instance *instance,
 			.tap = &workers->tracer.taps[workers->count],
 			.burst = live_burst(instance->options),
 			.is_offline = streams->all_files};
+		/* A pool whose size was given has no extra mbufs for waiting fragments. */
+		worker->room.buffers_max = (unsigned)RTE_MIN(instance->options->total_num_mbufs /
+		                                                     8 / instance->input.workers,
+		                                             WAITING_MAX);
 		if (streams->all_files)
 			worker->timestamp_offset =
 				rte_mbuf_dynfield_lookup(RTE_MBUF_DYNFIELD_TIMESTAMP_NAME, NULL);

@@ -96,6 +96,8 @@ void timeline_feed_burst(struct timeline_feed *feed, const struct cuckooflow_bur
 	const uint64_t *times = burst->clock_times ? burst->clock_times : burst->times;
 
 	for (unsigned i = 0; i < burst->count; i++) {
+		if (burst->details[i].verdict == CUCKOOFLOW_WAIT)
+			continue;
 		add_waiting(feed, times[i]);
 		feed->waiting = burst->details[i];
 		feed->waiting_time = times[i];

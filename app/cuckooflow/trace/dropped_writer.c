@@ -13,7 +13,7 @@ bool dropped_writer_open(struct dropped_writer *writer, const char *path,
 }
 
 bool dropped_writer_write(struct dropped_writer *writer, struct cuckooflow *engine,
-                          const struct capture_burst *burst,
+                          const struct capture_packet packets[], unsigned count,
                           const struct cuckooflow_detail details[])
 {
 	FILE *stream = writer->output.stream;
@@ -24,7 +24,7 @@ bool dropped_writer_write(struct dropped_writer *writer, struct cuckooflow *engi
 		output_empty(&writer->output);
 		pcapng_writer_start(&writer->pcapng, stream, writer->pcapng.interfaces);
 	}
-	for (unsigned i = 0; i < burst->count; i++) {
+	for (unsigned i = 0; i < count; i++) {
 		struct reason reason;
 		char *comment;
 
@@ -32,13 +32,13 @@ bool dropped_writer_write(struct dropped_writer *writer, struct cuckooflow *engi
 			continue;
 		/* No reload can have come since the burst. */
 		reason = reason_find(engine, details[i].reloads, &details[i],
-		                     burst->interface->number);
+		                     packets[i].interface->number);
 		comment = reason_comment(&reason);
 		if (!comment) {
 			report(OUT_OF_MEMORY);
 			return false;
 		}
-		pcapng_writer_write(&writer->pcapng, &burst->packets[i], comment);
+		pcapng_writer_write(&writer->pcapng, &packets[i], comment);
 		free(comment);
 	}
 	return !ferror(stream) || output_flush(&writer->output);

@@ -4,7 +4,6 @@
 #define APP_TRACE_DROPPED_WRITER_H
 
 #include "base/output_file.h"
-#include "capture/burst.h"
 #include "capture/pcapng_writer.h"
 
 struct dropped_writer {
@@ -17,7 +16,7 @@ bool dropped_writer_open(struct dropped_writer *writer, const char *path,
                          const struct capture_interfaces *interfaces);
 /* For the burst just classified. Returns false, having reported why, when the run should stop. */
 bool dropped_writer_write(struct dropped_writer *writer, struct cuckooflow *engine,
-                          const struct capture_burst *burst,
+                          const struct capture_packet packets[], unsigned count,
                           const struct cuckooflow_detail details[]);
 bool dropped_writer_close(struct dropped_writer *writer);
 
