@@ -300,6 +300,9 @@ void packet_parse(struct packet *packet, const struct cuckooflow_frame *frame,
 	packet->segment = (struct segment){0};
 	packet->reading = SEGMENT_BROKEN; /* as a later fragment is, until its first is known */
 	if (parser->tracks && !packet->is_later_fragment) {
+		/* A slicer understates the size on the wire, so TCP goes by IP's length. */
+		if (inner->key.proto == IPPROTO_TCP && inner->transport.left >= TCP_HEADER)
+			inner->transport.wire_left = inner->bytes - inner->header_bytes;
 		packet->reading = segment_read(&packet->segment, &inner->transport,
 		                               inner->key.proto, &header_size);
 		packet->ran_out |= inner->transport.ran_out;

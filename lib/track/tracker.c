@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "track/tracker.h"
 
+#include <sys/param.h>
+
 #define TCP_STATE_FLAGS (TCP_FIN | TCP_SYN | TCP_RST | TCP_ACK)
 #define IN_FLIGHT 65535U /* by which an acknowledgement may lag, and still be no guess */
 
@@ -127,6 +129,12 @@ static enum tracker_verdict tcp_reset(struct tracker *tracker, enum tracker_side
 	               : TRACKER_INVALID;
 }
 
+/* A guess at the edge of the slack leaves the other end's real numbers up to a window beyond it. */
+static bool tcp_is_in_margin(uint32_t number, uint32_t centre, uint32_t window)
+{
+	return tracker_within(number, centre, window + MIN(window, TRACKER_SLACK) + TRACKER_SLACK);
+}
+
 static bool tcp_answers_contender(const struct tracker *tracker, enum tracker_side from,
                                   const struct segment *segment)
 {
@@ -171,7 +179,13 @@ static enum tracker_verdict tcp_follow(struct tracker *tracker, enum tracker_sid
 		return tcp_reset(tracker, from, segment);
 	if (!tracker_is_near(tracker, from, segment) &&
 	    !(is_established(tracker) && (lag == 0 || segment->seq == expected)))
-		return TRACKER_INVALID;
+		return is_established(tracker) &&
+		                       tcp_is_in_margin(segment->seq, expected,
+		                                        tracker_window(tracker, !from)) &&
+		                       tcp_is_in_margin(segment->ack, tracker->ends[!from],
+		                                        tracker_window(tracker, from))
+		               ? TRACKER_VALID
+		               : TRACKER_INVALID;
 	other->is_acked |= lag <= (other->sent_syn ? 0 : IN_FLIGHT);
 	own->sent_fin |= segment->flags & TCP_FIN &&
 	                 (lag == 0 || segment->seq + segment->length + 1 - expected <=
@@ -227,7 +241,8 @@ static enum tracker_verdict sctp_follow(struct tracker *tracker, enum tracker_si
 	if (ends && is_known && segment->chunk == CHUNK_ABORT)
 		return reset(tracker);
 	if (ends) {
-		tracker->bits[OPENER].sent_fin = tracker->bits[RESPONDER].sent_fin |= is_known;
+		tracker->bits[OPENER].sent_fin |= is_known;
+		tracker->bits[RESPONDER].sent_fin |= is_known;
 		return TRACKER_VALID;
 	}
 	if (!is_known && (segment->chunk != CHUNK_HEARTBEAT || is_established(tracker)))

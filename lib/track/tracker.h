@@ -8,6 +8,7 @@
  *   judged only against the other end's, so a blind sender cannot walk the window along.
  * - Both its numbers must be near: within the window plus TRACKER_SLACK either way, which is all
  *   the catching up that a gap needs. Once established, one that is exactly right will do too.
+ *   One that is up to a window further off passes then, but is not kept.
  * - What changes the connection's state gets no slack: the answer to a SYN, the acknowledgement
  *   that establishes, a FIN that counts, and a RST.
  * - A RST is forgotten once both ends have sent again, since its receiver may have ignored it.
@@ -119,10 +120,14 @@ static inline void tracker_note(struct tracker *tracker, enum tracker_side from,
 	const unsigned window =
 		32 - (unsigned)__builtin_clz((uint32_t)segment->window << scale | 1023);
 
+	/* A guess that the slack has let by must not widen the window for the next. */
+	if (__builtin_expect(window > tracker->bits[from].window, 0) &&
+	    (!tracker->bits[from].has_ack || !tracker->bits[!from].has_ack ||
+	     (tracker_within(segment->seq, tracker->acks[!from], tracker_window(tracker, !from)) &&
+	      tracker->ends[!from] - segment->ack <= tracker_window(tracker, from))))
+		tracker->bits[from].window = window;
 	tracker->ends[from] = segment->seq + segment->length;
 	tracker->acks[from] = segment->ack;
-	if (__builtin_expect(window > tracker->bits[from].window, 0))
-		tracker->bits[from].window = window;
 }
 
 /* Established, not reset, and with the numbers of both ends. */
