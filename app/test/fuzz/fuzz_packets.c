@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Packets. The input is a byte of enum cuckooflow_link, with the key options above it, and frames.
- * Each follows two bytes of its size, and one of how many more it had on the wire.
+ * Each follows two bytes of its size, and one of how many more it had on the wire. Every other
+ * frame is parsed for connection tracking.
  */
 #include "packet/burst.h"
 #include "ports/mbuf_frames.h"
@@ -79,6 +80,13 @@ static struct packet parse_chain(struct rte_mbuf *first, const struct cuckooflow
 		packet = (struct packet){burst_key(&parsed, 0), parsed.bytes[0],
 		                         .tcp_flags = parsed.tcp_flags[0], .kind = PACKET_IP,
 		                         .unmatched_fragment = parsed.unmatched_fragments};
+	if (packet.kind == PACKET_IP && parser.tracks) {
+		packet.segment = parsed.segments[0];
+		packet.reading = parsed.broken      ? SEGMENT_BROKEN
+		                 : parsed.unchecked ? SEGMENT_CUT
+		                                    : SEGMENT_READ;
+		packet.vlans = (uint32_t)parsed.scopes[0] & ~burst_scope(&parser, &burst, 0);
+	}
 	for (; first; first = first->next)
 		free(first->buf_addr);
 	return packet;
@@ -114,6 +122,15 @@ static bool same_result(struct packet a, const struct packet *b)
 	       a.unmatched_fragment == b->unmatched_fragment;
 }
 
+static bool same_tracking(const struct packet *a, const struct packet *b)
+{
+	const size_t size = offsetof(struct segment, scale) + !!(b->segment.flags & TCP_SYN);
+
+	return a->reading == b->reading && a->vlans == b->vlans &&
+	       (a->key.proto != IPPROTO_TCP || a->reading != SEGMENT_READ ||
+	        memcmp((const uint8_t *)&a->segment, (const uint8_t *)&b->segment, size) == 0);
+}
+
 static void check_splits(const struct cuckooflow_frame *frame, enum cuckooflow_link link,
                          const struct packet *whole)
 {
@@ -124,8 +141,10 @@ static void check_splits(const struct cuckooflow_frame *frame, enum cuckooflow_l
 		struct rte_mbuf third = segment_of(frame->data + rest, frame->size - rest, NULL);
 		struct rte_mbuf second = segment_of(frame->data + cut, middle, &third);
 		struct rte_mbuf first = segment_of(frame->data, cut, &second);
+		const struct packet split = parse_chain(&first, frame, link, &chained);
 
-		require(same_result(parse_chain(&first, frame, link, &chained), whole));
+		require(same_result(split, whole));
+		require(!options.tracks || split.kind != PACKET_IP || same_tracking(&split, whole));
 	}
 }
 
@@ -167,6 +186,7 @@ void fuzz(const uint8_t *data, size_t size)
 		const struct cuckooflow_frame frame = {data + at + FRAME_HEADER, held,
 		                                       held + data[at + 2]};
 
+		options.tracks = (i + size) % 2;
 		seen[i] = parse_whole(&frame, link, &contiguous);
 		check_splits(&frame, link, &seen[i]);
 		check_history(&frame, link, seen, i);

@@ -14,6 +14,7 @@ from pathlib import Path
 from support.captures import (LINK_USB, at, block, interface, packet_block, pcap, pcapng,
                               section)
 from support.packets import ARP_FRAME, DNS, MAC_ADDRESSES, PING, WEB, ethernet, ethertype
+from support.scripts import SCRIPTS, steps
 from support.tunnels import TUNNELS, fragmented, vxlan, wrapped
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -180,6 +181,15 @@ def state():
 def telemetry():
     for query in "stats", "table", "workers", "worker,1", "top,3", f"flow,{WEB}", f"flow,{DNS}":
         yield f'/cuckooflow/{query}\n{"Zürich %" * 12}'.encode()
+
+
+def tracker():
+    for script in SCRIPTS.values():
+        packets = list(steps(script))
+        proto = [6, 132, 1, 58, 17].index(packets[0].proto)
+        for resumed in 0, 0x30:
+            yield bytes([proto, resumed]) + b"".join(
+                bytes([len(step.header), step.is_reply]) + step.header for step in packets)
 
 
 if __name__ == "__main__":

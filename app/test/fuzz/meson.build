@@ -5,7 +5,7 @@ fuzz_support = static_library('fuzz_support', 'sandbox.c', 'support.c', dependen
 # Every build compiles the targets. Only clang can link them, when scripts/fuzz asks for it.
 foreach name : [
     'blocklist', 'capture', 'config', 'control', 'flows', 'packets', 'request', 'rules', 'state',
-    'telemetry',
+    'telemetry', 'tracker',
 ]
     executable(
         'fuzz_' + name,

@@ -51,6 +51,13 @@ test('source_table', test_source_table, suite: 'unit', timeout: 120)
 test('source_table_race', test_source_table, args: 'threads_*', suite: 'race', timeout: 120)
 
 test(
+    'tracker_model',
+    executable('test_tracker_model', 'test_tracker_model.c', dependencies: [cmocka, track]),
+    suite: 'unit',
+    timeout: 120,
+)
+
+test(
     'parse_tunnels',
     executable('test_parse_tunnels', 'test_parse_tunnels.c', dependencies: [cmocka, core, engine]),
     suite: 'unit',

@@ -13,16 +13,33 @@ static const char *const originals[] = {
 	ETHERNET("8100") VLAN("0800") IPV4("0028", "06") TCP("02"),
 	ETHERNET("86dd") UDP6 PADDING,
 	ETHERNET("8100") VLAN("86dd") IPV6("0014", "06") TCP("11"),
+	/* A SYN that offers window scaling. */
+	ETHERNET("0800") IPV4("002c", "06") "9c4001bb 01020304 05060708 6002ffff 00000000 01030307",
 };
 
 /* Both parsers can use it, since a frame either reads it or writes it. */
 static struct fragment_cache *fragments;
 
-static void compare(const struct cuckooflow_frame *frame, bool bidirectional, bool may_be_sliced)
+static void compare_tracking(const struct parsed_batch *parsed, const struct packet *packet,
+                             uint32_t scope)
+{
+	const struct segment *segment = &parsed->segments[0];
+
+	assert_int_equal((uint32_t)parsed->scopes[0], scope);
+	assert_int_equal(parsed->unchecked, packet->reading == SEGMENT_CUT);
+	assert_int_equal(parsed->broken, packet->reading == SEGMENT_BROKEN);
+	assert_int_equal(parsed->later_fragments, packet->is_later_fragment);
+	if (packet->key.proto == IPPROTO_TCP && packet->reading == SEGMENT_READ)
+		assert_memory_equal(segment, &packet->segment,
+		                    offsetof(struct segment, scale) + !!(segment->flags & TCP_SYN));
+}
+
+static void compare(const struct cuckooflow_frame *frame, bool bidirectional, bool may_be_sliced,
+                    bool tracks)
 {
 	const struct cuckooflow_burst burst = {
 		.frames = frame, .count = 1, .may_be_sliced = may_be_sliced};
-	struct packet_parser parser = {fragments, bidirectional};
+	struct packet_parser parser = {fragments, bidirectional, .tracks = tracks};
 	struct parsed_batch parsed;
 	struct packet packet;
 	struct flow_key key;
@@ -44,6 +61,8 @@ static void compare(const struct cuckooflow_frame *frame, bool bidirectional, bo
 	                                          ? packet.bytes
 	                                          : packet.wire_bytes);
 	assert_int_equal(parsed.total_bytes, parsed.bytes[0]);
+	if (tracks)
+		compare_tracking(&parsed, &packet, burst_scope(&parser, &burst, packet.vlans));
 }
 
 /* From a heap block of just that size, so that ASan sees an overread. */
@@ -52,8 +71,10 @@ static void compare_cut(const struct test_frame *frame, uint32_t size, uint32_t 
 	uint8_t *copy = memcpy(malloc(size), frame->bytes, size);
 	const struct cuckooflow_frame given = {copy, size, wire_size};
 
-	compare(&given, false, true);
-	compare(&given, true, false);
+	compare(&given, false, true, false);
+	compare(&given, true, false, false);
+	compare(&given, true, true, true);
+	compare(&given, true, false, true);
 	free(copy);
 }
 
