@@ -6,6 +6,7 @@
 #include "invocation.h"
 #include "print.h"
 #include "screen.h"
+#include "state_pipe.h"
 #include "stats/members.h"
 #include "text/text.h"
 #include "trace.h"
@@ -100,6 +101,15 @@ static view *live_view(const struct invocation *invocation)
 	return invocation->as_json ? print_stats_object : print_stats_line;
 }
 
+/* An export has stdout to itself. */
+static int carry_state(struct invocation invocation, FILE *connection, bool exports)
+{
+	invocation.as_json &= !exports;
+	return state_pipe(connection, invocation.request, exports)
+	               ? print_reply(&invocation, connection)
+	               : EXIT_FAILED;
+}
+
 static int converse(const struct invocation *invocation)
 {
 	const char *path = json_string_value(json_object_get(invocation->request, "path"));
@@ -117,6 +127,10 @@ static int converse(const struct invocation *invocation)
 		watch(connection, invocation->request, show);
 	} else if (strcmp(invocation->command->name, "trace") == 0) {
 		status = trace(invocation, connection);
+	} else if (strcmp(invocation->command->name, "export-state") == 0) {
+		status = carry_state(*invocation, connection, true);
+	} else if (strcmp(invocation->command->name, "import-state") == 0) {
+		status = carry_state(*invocation, connection, false);
 	} else if (invocation->command->repeats) {
 		status = ask_in_parts(invocation, connection);
 	} else {

@@ -7,6 +7,7 @@ cuckooflow_ctl = executable(
     'main.c',
     'print.c',
     'screen.c',
+    'state_pipe.c',
     'trace.c',
     'trace_file.c',
     'views.c',

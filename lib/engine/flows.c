@@ -62,7 +62,7 @@ bool flows_shed(struct cuckooflow *engine)
 	return count > 0;
 }
 
-static uint64_t scope_of(const struct cuckooflow *engine, const struct cuckooflow_flow *flow)
+uint64_t flows_scope_of(const struct cuckooflow *engine, const struct cuckooflow_flow *flow)
 {
 	const struct cuckooflow_config *config = &engine->config.given;
 
@@ -163,7 +163,7 @@ static bool delete_learned(struct cuckooflow *engine, const struct flow_key *key
 
 	while ((count == 0 || (engine->config.given.stateful && count < SHARDS_COPIES_MAX)) &&
 	       (learned = search_learned(engine, key, true))) {
-		const uint64_t scope = scope_of(engine, &learned->flow);
+		const uint64_t scope = flows_scope_of(engine, &learned->flow);
 
 		records_give(engine, describe_learned(engine, learned), CUCKOOFLOW_REASON_DELETED);
 		if (count++ > 0 && scope == last)
@@ -211,11 +211,14 @@ const struct cuckooflow_flow *cuckooflow_get(struct cuckooflow *engine,
 static void walk_learned(struct cuckooflow *engine, struct cuckooflow_walk *walk, size_t *steps)
 {
 	struct shards *shards = &engine->shards;
-	const unsigned count = shards_scan(shards, &walk->cursor, steps, walk->min_bytes);
+	const unsigned count = shards_scan(shards, walk, steps);
 	struct flow_key keys[SHARDS_COPIES_MAX];
 	uint64_t scopes[SHARDS_COPIES_MAX];
 	unsigned selected = 0;
 
+	/* A flow that had the same key before must be seen to end first, and these only afterwards.
+	 */
+	records_take(engine, shards->records_before);
 	for (struct learned_copy *copy = shards->copies; copy < shards->copies + count; copy++) {
 		struct flow_key key;
 
@@ -224,7 +227,7 @@ static void walk_learned(struct cuckooflow *engine, struct cuckooflow_walk *walk
 		flow_key_from_public(&key, &copy->flow.key, engine->config.key_options);
 		if (engine->changeover.change && flow_table_find(&engine->table, &key).flow)
 			continue;
-		scopes[selected] = scope_of(engine, &copy->flow);
+		scopes[selected] = flows_scope_of(engine, &copy->flow);
 		if (!walk->select)
 			walk->visit(walk->context, describe_learned(engine, copy));
 		else if (walk->select(walk->context, describe_learned(engine, copy)))
@@ -268,8 +271,12 @@ bool cuckooflow_walk(struct cuckooflow *engine, struct cuckooflow_walk *walk, si
 	      outranking_may_touch(&table->outranking, table->entries, &outranked)))
 		return false;
 	engine_read_clock(engine);
-	while (!walk->outranking && count > 0 && walk->cursor < start)
+	if (walk->only_changed && engine->config.given.on_end)
+		relaxed_store(&engine->shards.commons.least_bytes, 0);
+	while (!walk->outranking && !walk->only_configured && count > 0 && walk->cursor < start)
 		walk_learned(engine, walk, &count);
+	if (walk->only_changed || walk->active_since)
+		return !walk->outranking && !walk->only_configured && walk->cursor < start;
 	for (size_t part; count > 0 && found >= 0; count -= part) {
 		uint64_t cursor = RTE_MAX(walk->cursor, start) - start;
 
@@ -294,8 +301,7 @@ bool cuckooflow_walk(struct cuckooflow *engine, struct cuckooflow_walk *walk, si
  * Ports of 0 may be a packet's own, or stand for those that a fragment did not show, and a saved
  * flow does not say which. They are taken as real, unless only the other reading gives its action.
  */
-static struct packet_facts first_packet_of(const struct cuckooflow *engine,
-                                           const struct flow_key *key,
+static struct packet_facts first_packet_of(struct cuckooflow *engine, const struct flow_key *key,
                                            const struct cuckooflow_flow *saved)
 {
 	const struct cuckooflow_connection *connection = &saved->connection;
@@ -307,7 +313,8 @@ static struct packet_facts first_packet_of(const struct cuckooflow *engine,
 	                                   .is_fragment = connection->first_was_fragment};
 	const struct packet_facts portless = {plain.bytes, plain.in_port, plain.tcp_flags,
 	                                      true,        true,          true};
-	struct policy policy = engine->first_policy->misses;
+	struct policy policy = engine->first_policy ? engine->first_policy->misses
+	                                            : engine_generation(engine, 0)->policy;
 
 	policy.fallback.action = engine->config.default_action;
 	return key->sport == 0 && key->dport == 0 &&
@@ -323,27 +330,36 @@ static struct packet_facts first_packet_of(const struct cuckooflow *engine,
 	               : plain;
 }
 
-/* Its epoch is that before the start, so the first policy judges it. */
+/* Its epoch is that before the start, so the policy in force judges it. */
+void flows_revive(struct cuckooflow *engine, const struct flow_key *key,
+                  const struct cuckooflow_flow *saved, struct learned_flow *fresh)
+{
+	const struct flow_key stored = engine_stored_key(engine, key);
+	const bool reversed = memcmp(&stored, key, sizeof(stored)) != 0;
+
+	learned_init(fresh, key->family, reversed, first_packet_of(engine, key, saved));
+	fresh->decision =
+		generation_decision(engine_generation(engine, 0),
+	                            policy_default(&engine_generation(engine, 0)->policy));
+	fresh->ingress[reversed] = saved->ingress;
+	fresh->ingress[!reversed] = saved->rev_ingress;
+	fresh->state = connection_turned(saved->connection.state, reversed);
+	/* The engine that saved it may not have followed handshakes. */
+	if (!(fresh->state & CUCKOOFLOW_ANSWERED) && saved->total.rev_packets > 0)
+		fresh->state |= CUCKOOFLOW_ANSWERED |
+		                (saved->total.packets > 1 ? CUCKOOFLOW_ESTABLISHED : 0);
+	fresh->scope = (uint32_t)flows_scope_of(engine, saved);
+	fresh->tracker.icmp = flows_scope_of(engine, saved) >> 32;
+	tracker_resume(&fresh->tracker, fresh->state);
+}
+
 static int restore_learned(struct cuckooflow *engine, const struct flow_key *key,
                            const struct cuckooflow_flow *saved)
 {
 	const struct flow_key stored = engine_stored_key(engine, key);
-	const bool reversed = memcmp(&stored, key, sizeof(stored)) != 0;
 	struct learned_flow fresh;
 
-	learned_init(&fresh, key->family, reversed, first_packet_of(engine, key, saved));
-	fresh.decision = generation_decision(engine_generation(engine, 0),
-	                                     policy_default(&engine_generation(engine, 0)->policy));
-	fresh.ingress[reversed] = saved->ingress;
-	fresh.ingress[!reversed] = saved->rev_ingress;
-	fresh.state = connection_turned(saved->connection.state, reversed);
-	/* The engine that saved it may not have followed handshakes. */
-	if (!(fresh.state & CUCKOOFLOW_ANSWERED) && saved->total.rev_packets > 0)
-		fresh.state |= CUCKOOFLOW_ANSWERED |
-		               (saved->total.packets > 1 ? CUCKOOFLOW_ESTABLISHED : 0);
-	fresh.scope = (uint32_t)scope_of(engine, saved);
-	fresh.tracker.icmp = scope_of(engine, saved) >> 32;
-	tracker_resume(&fresh.tracker, fresh.state);
+	flows_revive(engine, key, saved, &fresh);
 	return engine_make_shards(engine) ? shards_restore(&engine->shards, &stored, &fresh, saved)
 	                                  : -ENOMEM;
 }
@@ -363,34 +379,50 @@ static int restore_configured(struct cuckooflow *engine, const struct flow_key *
 	return error;
 }
 
-int cuckooflow_restore(struct cuckooflow *engine, const struct cuckooflow_flow *saved,
-                       char **message)
+int flows_check_saved(const struct cuckooflow *engine, const struct cuckooflow_flow *saved,
+                      struct flow_key *key, struct flow_settings *settings, char **message)
 {
-	struct flow_settings settings = {.origin = saved->origin};
-	struct flow_key key;
-	int error;
+	bool keeps_action;
 
 	if (!IS_SIZED(saved))
 		return fail(message, -EINVAL, UNSIZED_PROBLEM);
-	if (!engine->first_policy)
-		return fail(message, -EINVAL, "the engine has started; restore flows before that");
-	if (!flow_key_from_public(&key, &saved->key, engine->config.key_options) ||
+	if (!flow_key_from_public(key, &saved->key, engine->config.key_options) ||
 	    !saved->action.kind || (unsigned)saved->origin > CUCKOOFLOW_LEARNED ||
 	    !traffic_adds_up(saved, engine->config.given.bidirectional))
 		return fail(
 			message, -EINVAL,
 			"no such engine could have held this flow; give it as a walk described it");
-	/* The start gives all other flows new actions, from files that have been checked. */
-	error = read_settings(&saved->action, saved->label,
-	                      saved->origin == CUCKOOFLOW_FROM_COMMAND ? engine->config.given.ports
-	                                                               : CUCKOOFLOW_ALL_PORTS,
-	                      &settings, message);
+	/* The start gives flows from files new actions, which have been checked. */
+	keeps_action = saved->origin == CUCKOOFLOW_FROM_COMMAND ||
+	               (saved->origin == CUCKOOFLOW_FROM_FILE && !engine->first_policy);
+	settings->origin = saved->origin;
+	return read_settings(&saved->action, saved->label,
+	                     keeps_action ? engine->config.given.ports : CUCKOOFLOW_ALL_PORTS,
+	                     settings, message);
+}
+
+int cuckooflow_restore(struct cuckooflow *engine, const struct cuckooflow_flow *saved,
+                       char **message)
+{
+	struct flow_settings settings = {0};
+	struct flow_key key = {0};
+	const int error = flows_check_saved(engine, saved, &key, &settings, message);
+
 	if (error)
 		return error;
+	if (!engine->first_policy) {
+		struct cuckooflow_update update = {saved};
+
+		cuckooflow_merge(engine, &update, 1);
+		return update.error == -EINVAL
+		               ? fail(message, -EINVAL,
+		                      "this engine learns no flows; restore them before the start")
+		               : conclude(message, update.error);
+	}
 	/* A flow that ended and began again during a walk was seen twice, and the later counts. */
 	engine->table.config.on_end = NULL;
 	if (saved->origin == CUCKOOFLOW_LEARNED)
-		fetch_learned(engine, &key, &(uint64_t){scope_of(engine, saved)}, true);
+		fetch_learned(engine, &key, &(uint64_t){flows_scope_of(engine, saved)}, true);
 	else
 		fetch_learned(engine, &key, NULL, true);
 	if (delete_configured(engine, &key))

@@ -15,4 +15,13 @@ bool flows_adopt(struct cuckooflow *engine, struct flow_ref ref,
 /* Has a bounded number of learned flows make room for configured ones. Returns whether any did. */
 bool flows_shed(struct cuckooflow *engine);
 
+/* For a flow that another engine described. `settings` borrows from it. Fails with -EINVAL. */
+int flows_check_saved(const struct cuckooflow *engine, const struct cuckooflow_flow *saved,
+                      struct flow_key *key, struct flow_settings *settings, char **message);
+/* The entry for such a flow, but for its counts. */
+void flows_revive(struct cuckooflow *engine, const struct flow_key *key,
+                  const struct cuckooflow_flow *saved, struct learned_flow *fresh);
+/* As a shard has it. */
+uint64_t flows_scope_of(const struct cuckooflow *engine, const struct cuckooflow_flow *flow);
+
 #endif

@@ -19,6 +19,7 @@ engine_static = static_library(
     'flows.c',
     'link_types.c',
     'match.c',
+    'merge.c',
     'message.c',
     'policy_files.c',
     'policy_summary.c',

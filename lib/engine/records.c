@@ -116,7 +116,13 @@ bool records_take(struct cuckooflow *engine, uint32_t count)
 
 void records_end_flow(void *context, struct flow_ref ref, enum cuckooflow_reason reason)
 {
-	records_give(context, describe_configured(context, ref), reason);
+	struct cuckooflow *engine = context;
+	const struct cuckooflow_config *config = &engine->config.given;
+	const struct cuckooflow_flow *flow = describe_configured(engine, ref);
+
+	records_give(engine, flow, reason);
+	if (config->on_remove && reason != CUCKOOFLOW_REASON_EXIT)
+		config->on_remove(config->context, flow);
 }
 
 bool records_end_interim(void *context, struct flow_ref ref)

@@ -8,6 +8,8 @@
 
 #include <rte_pause.h>
 
+#include "packet/traffic.h"
+
 #define AWAY_AFTER_NS 500000U
 #define SPINS_BEFORE_SLEEP 2000U
 #define SCAN_STEPS 8192U
@@ -21,7 +23,9 @@ struct shard_request {
 	bool even_established;
 	size_t steps;
 	uint64_t cursor;
-	uint64_t min_bytes;
+	const struct cuckooflow_walk *walk;
+	struct shard_arrival *arrivals;
+	uint64_t now;
 };
 
 static bool try_to_hold(struct held_shard *held)
@@ -244,7 +248,7 @@ unsigned shards_shed(struct shards *all, size_t count)
 
 	for (unsigned i = 0; count > 0 && request.count == 0 && i < 2 * all->count; i++) {
 		request.even_established = i >= all->count;
-		run(all, i % all->count, 1, shed, &request);
+		run(all, request.even_established ? i - all->count : i, 1, shed, &request);
 	}
 	return request.count;
 }
@@ -252,35 +256,102 @@ unsigned shards_shed(struct shards *all, size_t count)
 static void scan(struct shards *all, struct shard *shard)
 {
 	struct shard_request *request = all->request;
+	const struct cuckooflow_walk *walk = request->walk;
 	struct learned_ref ref;
 
 	while (request->count < SHARDS_COPIES_MAX &&
 	       (ref = shard_next(shard, &request->cursor, &request->steps)).flow) {
-		if (!request->min_bytes ||
-		    learned_amount(&shard->extensions, ref.flow, true) >= request->min_bytes)
-			shard_copy(shard, ref.flow, &all->copies[request->count++]);
+		if ((walk->only_changed && !ref.flow->is_changed) ||
+		    ref.flow->last < walk->active_since ||
+		    (walk->min_bytes &&
+		     learned_amount(&shard->extensions, ref.flow, true) < walk->min_bytes))
+			continue;
+		if (walk->only_changed)
+			ref.flow->is_changed = false;
+		shard_copy(shard, ref.flow, &all->copies[request->count++]);
 	}
+	all->records_before =
+		relaxed_load(&shard->records_made) - relaxed_load(&shard->records_taken);
 }
 
-unsigned shards_scan(struct shards *all, uint64_t *cursor, size_t *steps, uint64_t min_bytes)
+unsigned shards_scan(struct shards *all, struct cuckooflow_walk *walk, size_t *steps)
 {
-	const unsigned number = *cursor / SHARD_CURSOR_END;
+	const unsigned number = walk->cursor / SHARD_CURSOR_END;
 	struct shard_request request = {.steps = MIN(*steps, SCAN_STEPS),
-	                                .cursor = *cursor % SHARD_CURSOR_END,
-	                                .min_bytes = min_bytes};
+	                                .cursor = walk->cursor % SHARD_CURSOR_END,
+	                                .walk = walk};
 
 	*steps -= request.steps;
 	run(all, number, 1, scan, &request);
 	*steps += request.steps;
-	*cursor = number * SHARD_CURSOR_END + request.cursor;
+	walk->cursor = number * SHARD_CURSOR_END + request.cursor;
 	return request.count;
 }
 
-int shards_restore(struct shards *all, const struct flow_key *key, const struct learned_flow *fresh,
+static int put_back(struct shard *shard, const struct flow_key *key, uint64_t hash,
+                    struct learned_flow *fresh, const struct cuckooflow_flow *saved, uint64_t now)
+{
+	struct learned_ref ref;
+	const int error = shard_insert(shard, key, hash, fresh, now, &ref);
+
+	if (error)
+		return error;
+	fresh->source_place = 0;
+	if (!learned_restore(&shard->extensions, ref.flow, saved)) {
+		shard_remove(shard, ref);
+		return -ENOMEM;
+	}
+	shard_watch(shard, ref);
+	ref.flow->is_changed = false; /* or two engines that follow each other would never rest */
+	return 0;
+}
+
+static void merge(struct shards *all, struct shard *shard)
+{
+	const struct shard_request *request = all->request;
+
+	for (unsigned i = 0; i < request->count; i++) {
+		struct shard_arrival *arrival = &request->arrivals[i];
+		const struct flow_key *key = &arrival->key;
+		struct cuckooflow_update *update = arrival->update;
+		const struct cuckooflow_traffic *total = &update->flow->total;
+		struct learned_ref ref;
+		uint64_t hash;
+
+		if (shard_of(all, key) != shard)
+			continue;
+		hash = shard_hash(shard, key, key->family, arrival->scope);
+		ref = shard_find(shard, key, key->family, arrival->scope, hash);
+		if (ref.flow) {
+			/* It has moved here, and the other engine's news of it is old. */
+			if (ref.flow->first != NEVER && !traffic_is_empty(total) &&
+			    ref.flow->last > total->last)
+				continue;
+			take(all, shard, ref, i);
+			all->copies[i].reason = update->has_ended ? CUCKOOFLOW_REASON_DELETED
+			                                          : CUCKOOFLOW_REASON_ACTIVE;
+		}
+		if (!update->has_ended)
+			update->error = put_back(shard, key, hash, &arrival->fresh, update->flow,
+			                         request->now);
+	}
+}
+
+void shards_merge(struct shards *all, struct shard_arrival arrivals[], unsigned count, uint64_t now)
+{
+	struct shard_request request = {
+		.count = count, .removes = true, .arrivals = arrivals, .now = now};
+
+	memset(all->found, false, count);
+	for (unsigned i = 0; i < all->count; i++)
+		shard_supply(&all->each[i].shard);
+	run(all, 0, all->count, merge, &request);
+}
+
+int shards_restore(struct shards *all, const struct flow_key *key, struct learned_flow *fresh,
                    const struct cuckooflow_flow *saved)
 {
 	struct shard *shard = shard_of(all, key);
-	struct learned_ref ref;
 	int error;
 
 	if (relaxed_load(&all->commons.room) <= 0)
@@ -290,18 +361,12 @@ int shards_restore(struct shards *all, const struct flow_key *key, const struct 
 	shard->credit++;
 	while (shard_supply(shard))
 		shard_maintain(shard, 0);
-	error = shard_insert(shard, key,
-	                     shard_hash(shard, key, key->family,
-	                                shard->config.stateful
-	                                        ? fresh->scope | (uint64_t)fresh->tracker.icmp << 32
-	                                        : 0),
-	                     fresh, 0, &ref);
-	if (!error && !learned_restore(&shard->extensions, ref.flow, saved)) {
-		shard_remove(shard, ref);
-		error = -ENOMEM;
-	}
-	if (!error)
-		shard_watch(shard, ref);
+	error = put_back(shard, key,
+	                 shard_hash(shard, key, key->family,
+	                            shard->config.stateful
+	                                    ? fresh->scope | (uint64_t)fresh->tracker.icmp << 32
+	                                    : 0),
+	                 fresh, saved, 0);
 	shard_settle(shard);
 	return error;
 }

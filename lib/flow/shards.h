@@ -50,6 +50,7 @@ struct shards {
 	struct shard_request *request;
 	struct learned_copy copies[SHARDS_COPIES_MAX]; /* the results of the calls below */
 	bool found[SHARDS_COPIES_MAX];
+	uint32_t records_before; /* that were waiting in the shard of the latest scan */
 };
 
 struct shard *shard_enter(struct held_shard *held);
@@ -79,15 +80,28 @@ unsigned shards_shed(struct shards *all, size_t count);
  * Goes over up to `*steps` entries, takes those off, and returns how many flows it has copied. The
  * cursor starts as 0, and ends as shards_end().
  */
-unsigned shards_scan(struct shards *all, uint64_t *cursor, size_t *steps, uint64_t min_bytes);
+unsigned shards_scan(struct shards *all, struct cuckooflow_walk *walk, size_t *steps);
 
 static inline uint64_t shards_end(const struct shards *all)
 {
 	return all->count * SHARD_CURSOR_END;
 }
 
+/* Another engine's flow. */
+struct shard_arrival {
+	struct cuckooflow_update *update;
+	struct flow_key key; /* as a table has it */
+	uint64_t scope;
+	struct learned_flow fresh; /* its `source_place` is cleared if the shard takes that over */
+};
+
+/* As cuckooflow_merge() says. It copies the flows that it takes out, with a reason, and sets
+ * `found`. */
+void shards_merge(struct shards *all, struct shard_arrival arrivals[], unsigned count,
+                  uint64_t now);
+
 /* Before any worker runs, for a flow that is not there. Fails with -ENOSPC or -ENOMEM. */
-int shards_restore(struct shards *all, const struct flow_key *key, const struct learned_flow *fresh,
+int shards_restore(struct shards *all, const struct flow_key *key, struct learned_flow *fresh,
                    const struct cuckooflow_flow *saved);
 
 #endif

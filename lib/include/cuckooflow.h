@@ -269,6 +269,9 @@ struct cuckooflow_config {
 	uint64_t answered_timeout; /* for a handshake, and other flows once answered; 0 is the idle
 	                              timeout */
 	bool floating_states; /* a connection holds on any wire, VLAN and side */
+
+	/* A configured flow has left, with or without packets. It gets `context` too. */
+	void (*on_remove)(void *context, const struct cuckooflow_flow *flow);
 };
 
 /*
@@ -282,8 +285,8 @@ CUCKOOFLOW_API int cuckooflow_create(const struct cuckooflow_config *config,
                                      struct cuckooflow_policy *policy, struct cuckooflow **engine,
                                      char **message);
 /*
- * Before the start only: puts back a flow as an earlier engine described it. If the table is full,
- * a learned flow fails with -ENOSPC, and any other displaces one.
+ * Puts back a flow as an earlier engine described it. If the table is full, a learned flow fails
+ * with -ENOSPC, and any other displaces one. After the start it is a cuckooflow_merge() of one.
  */
 CUCKOOFLOW_API int cuckooflow_restore(struct cuckooflow *engine, const struct cuckooflow_flow *flow,
                                       char **message);
@@ -446,6 +449,22 @@ CUCKOOFLOW_API int cuckooflow_delete(struct cuckooflow *engine, const struct cuc
 CUCKOOFLOW_API const struct cuckooflow_flow *cuckooflow_get(struct cuckooflow *engine,
                                                             const struct cuckooflow_key *key);
 
+/* Callers make arrays of it, so it will not grow. */
+struct cuckooflow_update {
+	const struct cuckooflow_flow *flow; /* as another engine described it */
+	bool has_ended;
+	int error; /* the result: 0, -ENOSPC, -ENOMEM, or -EINVAL, as for a learned flow without
+	              `learn` */
+};
+
+/*
+ * Adds, updates or ends these flows, in order. A configured flow that is there keeps its counts. A
+ * learned one gives a record of what it has counted here, and is replaced. It is left alone if it
+ * has had a later packet here, unless it is ended by an update that has no traffic.
+ */
+CUCKOOFLOW_API void cuckooflow_merge(struct cuckooflow *engine, struct cuckooflow_update updates[],
+                                     size_t count);
+
 struct cuckooflow_prefix {
 	uint8_t ip_version;
 	uint8_t length; /* in bits; those after it are ignored */
@@ -464,6 +483,14 @@ struct cuckooflow_walk {
 	bool (*select)(void *context, const struct cuckooflow_flow *flow);
 	/* Only the configured flows that a ban of this would not stop. Quick if there are none. */
 	const struct cuckooflow_prefix *outranking;
+
+	bool only_configured;
+	/*
+	 * Only the learned flows that have begun or changed their state since the last such walk
+	 * came by. It also has `on_end` hear of all flows, until that returns another number.
+	 */
+	bool only_changed;
+	uint64_t active_since; /* unless it is 0, only the learned flows with a packet since then */
 };
 
 /*

@@ -155,7 +155,7 @@ json_t *run_ban(struct request *request)
 			                 message ? message : OUT_OF_MEMORY);
 		else
 			request->session->change =
-				journal_note_ban(&request->instance->journal, &ban, false);
+				instance_note_ban(request->instance, &ban, false);
 		free(message);
 	}
 	if (failed)
@@ -177,8 +177,7 @@ json_t *run_unban(struct request *request)
 	for (size_t i = 0; i < self->count; i++) {
 		ban.prefix = self->prefixes[i];
 		if (cuckooflow_unban(request->instance->engine, &ban.prefix, ban.label, NULL) == 0)
-			request->session->change =
-				journal_note_ban(&request->instance->journal, &ban, true);
+			request->session->change = instance_note_ban(request->instance, &ban, true);
 		else if (!failed)
 			failed = failure("there is no ban of just %s%s; bans shows those there are",
 			                 text_of(text, &ban.prefix),

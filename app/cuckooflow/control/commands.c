@@ -10,7 +10,9 @@
 
 #include "ban_commands.h"
 #include "event_commands.h"
+#include "export_command.h"
 #include "flow_commands.h"
+#include "import_command.h"
 #include "instance/change_job.h"
 #include "instance/save_job.h"
 #include "list_commands.h"
@@ -112,6 +114,8 @@ static const struct command {
 	{"rules", "", run_rules},
 	{"top", "count by sort ", run_top},
 	{"stats", "", run_stats},
+	{"export-state", "follow ", run_export_state},
+	{"import-state", "", run_import_state, true},
 	{"ports", "", run_ports},
 	{"trace", FILTER_MEMBERS "verdict count snap_length ", run_trace},
 };

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "request.h"
 
+#include <sys/stat.h>
+
 void send_line(FILE *reply, json_t *line)
 {
 	json_dumpf(line, reply, JSON_COMPACT);
@@ -35,6 +37,18 @@ json_t *request_flag(const struct request *request, const char *name, bool *is_s
 	return text && !*is_set && strcmp(text, "false") != 0
 	               ? failure("%s '%s' is not a boolean; give true or false", name, text)
 	               : NULL;
+}
+
+json_t *request_take_socket(struct request *request, int *socket)
+{
+	struct stat status;
+
+	*socket = request->session->file;
+	if (*socket < 0 || fstat(*socket, &status) != 0 || !S_ISSOCK(status.st_mode))
+		return failure("no socket for the stream came with the request; send one, or use "
+		               "cuckooflow-ctl");
+	request->session->file = -1;
+	return NULL;
 }
 
 json_t *request_ttl(const struct request *request, uint64_t *ttl)

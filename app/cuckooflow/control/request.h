@@ -58,6 +58,9 @@ void send_line(FILE *reply, json_t *line);
 json_t *request_continue(struct request *request, struct continuation rest);
 json_t *request_start_job(struct request *request, struct job *job);
 
+/* The one that came with the request, which the caller closes. Returns a failure, or NULL. */
+json_t *request_take_socket(struct request *request, int *socket);
+
 /* Returns a failure, or NULL. `*ttl` is in microseconds. */
 json_t *request_ttl(const struct request *request, uint64_t *ttl);
 /* The same for a boolean. */

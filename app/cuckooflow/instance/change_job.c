@@ -136,6 +136,8 @@ static json_t *step(struct job *job, struct instance *instance)
 		return NULL;
 	if (self->change.in_force && self->change.kind == CUCKOOFLOW_RELOAD)
 		instance->file_counts = self->counts;
+	if (self->change.in_force && self->change.kind != CUCKOOFLOW_UNLOAD)
+		followers_note_step(&instance->followers);
 	/* A start does a reload anyway. */
 	if (self->change.in_force && self->change.kind != CUCKOOFLOW_RELOAD)
 		*job->change = journal_note_step(&instance->journal);

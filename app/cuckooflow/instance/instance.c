@@ -103,6 +103,20 @@ uint64_t instance_note_flow(struct instance *instance, const struct cuckooflow_f
 {
 	struct saved_flow entry = instance_entry_of(instance, flow, system_clock(CLOCK_REALTIME));
 
+	if (is_removal)
+		followers_note_removal(&instance->followers, flow);
+	else
+		followers_note(&instance->followers, &entry, false);
+	return journal_note(&instance->journal, &entry, is_removal);
+}
+
+uint64_t instance_note_ban(struct instance *instance, const struct cuckooflow_ban *ban,
+                           bool is_removal)
+{
+	struct saved_flow entry = entry_of_ban(ban, system_clock(CLOCK_REALTIME));
+
+	entry.is_removal = is_removal;
+	followers_note(&instance->followers, &entry, false);
 	return journal_note(&instance->journal, &entry, is_removal);
 }
 
@@ -190,7 +204,25 @@ uint64_t instance_note_end(void *context, const struct cuckooflow_flow *flow)
 		return UINT64_MAX;
 	instance->ended++;
 	top_flows_offer(instance->largest_ended, flow);
-	return instance->largest_ended->walk.min_bytes;
+	if (instance->followers.staying == 0)
+		return instance->largest_ended->walk.min_bytes;
+	if (flow->origin == CUCKOOFLOW_LEARNED && !instance->is_importing) {
+		struct saved_flow entry = instance_entry_of(instance, flow, 0);
+
+		entry.is_removal = true;
+		entry.flow.label = "";
+		entry.flow.record = (struct cuckooflow_traffic){0};
+		followers_note(&instance->followers, &entry, true);
+	}
+	return 0;
+}
+
+void instance_note_removal(void *context, const struct cuckooflow_flow *flow)
+{
+	struct instance *instance = context;
+
+	if (!instance->is_importing)
+		followers_note_removal(&instance->followers, flow);
 }
 
 const char *instance_explain(const struct instance *instance, int error)

@@ -10,6 +10,7 @@
 #include "engine_options.h"
 #include "export/event_file.h"
 #include "export/exporter.h"
+#include "followers.h"
 #include "held_records.h"
 #include "journal.h"
 #include "stats/stats.h"
@@ -40,6 +41,8 @@ struct instance {
 	struct file_counts file_counts;
 	struct jobs jobs;
 	struct journal journal;
+	struct followers followers;
+	bool is_importing; /* what it ends is not passed on, or it might come back as an echo */
 	struct tracer *tracer; /* NULL unless it runs on ports */
 	struct exporter *exporter;
 	struct event_log *events;
@@ -67,17 +70,20 @@ void instance_follow_calendar(struct instance *instance);
 /* As the state file has it. `now` is the calendar's. */
 struct saved_flow instance_entry_of(const struct instance *instance,
                                     const struct cuckooflow_flow *flow, uint64_t now);
-/* journal_note() for a flow. */
+/* A command's change goes to the followers and to journal_note(). */
+uint64_t instance_note_ban(struct instance *instance, const struct cuckooflow_ban *ban,
+                           bool is_removal);
 uint64_t instance_note_flow(struct instance *instance, const struct cuckooflow_flow *flow,
                             bool is_removal);
 /* With that traffic, and calendar times. */
 void instance_fill_record(const struct instance *instance, const struct cuckooflow_flow *flow,
                           const struct cuckooflow_traffic *traffic, struct flow_record *record);
 
-/* The engine's `on_record` and `on_end`. The context is the instance. */
+/* The engine's `on_record`, `on_end` and `on_remove`. The context is the instance. */
 void instance_take_record(void *context, const struct cuckooflow_flow *flow,
                           enum cuckooflow_reason reason);
 uint64_t instance_note_end(void *context, const struct cuckooflow_flow *flow);
+void instance_note_removal(void *context, const struct cuckooflow_flow *flow);
 
 /* The cause and remedy, in terms of the options, for the engine's -ENOSPC or -ENOMEM. */
 const char *instance_explain(const struct instance *instance, int error);

@@ -29,14 +29,6 @@ uint64_t journal_note(struct journal *journal, struct saved_flow *entry, bool is
 	return ++journal->noted;
 }
 
-uint64_t journal_note_ban(struct journal *journal, const struct cuckooflow_ban *ban,
-                          bool is_removal)
-{
-	struct saved_flow entry = entry_of_ban(ban, system_clock(CLOCK_REALTIME));
-
-	return journal_note(journal, &entry, is_removal);
-}
-
 uint64_t journal_note_step(struct journal *journal)
 {
 	journal->needs_save = true;

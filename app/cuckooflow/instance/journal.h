@@ -44,8 +44,6 @@ struct saved_flow entry_of_ban(const struct cuckooflow_ban *ban, uint64_t now);
 
 /* These take a change that is in force, and return its number, which without --state is 0. */
 uint64_t journal_note(struct journal *journal, struct saved_flow *entry, bool is_removal);
-uint64_t journal_note_ban(struct journal *journal, const struct cuckooflow_ban *ban,
-                          bool is_removal);
 /* For any number of flows in one step, which a save then makes durable as a whole. */
 uint64_t journal_note_step(struct journal *journal);
 

@@ -25,6 +25,7 @@ static bool configure(struct instance *instance)
 	config->rss = instance->input.rss;
 	config->on_record = options->records || options->ipfix ? instance_take_record : NULL;
 	config->on_end = instance_note_end;
+	config->on_remove = instance_note_removal;
 	config->context = instance;
 	config->samples_drops = options->mode == MODE_PORTS;
 	return true;

@@ -6,6 +6,7 @@ core_sources += files(
     'decider_json.c',
     'engine_options.c',
     'filter.c',
+    'followers.c',
     'held_records.c',
     'instance.c',
     'jobs.c',

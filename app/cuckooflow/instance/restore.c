@@ -30,32 +30,46 @@ static bool is_sound(const struct state_reader *reader, const char *path, bool i
 	return reader->flaw == STATE_SOUND;
 }
 
-/* `saved` is NULL if the option was not given, and "" for a flag that was. */
-static bool agrees(const char *path, bool is_same, const char *option, const char *saved)
+struct state_header restore_header_of(const struct options *options)
 {
-	if (!is_same)
-		report("%s was saved %s --%s%s%s; start the same way, or " START_AFRESH, path,
-		       saved ? "with" : "without", option, saved && *saved ? " " : "",
-		       saved ? saved : "");
-	return is_same;
+	return (struct state_header){options->bidirectional, system_clock(CLOCK_REALTIME),
+	                             options->key_options, options->decap};
 }
 
-static bool keys_mean_the_same(const struct state_header *saved, const struct options *options)
+/* `saved` is NULL if the option was not given, and "" for a flag that was. */
+static bool differs(char *text, bool is_same, const char *option, const char *saved)
+{
+	snprintf(text, RESTORE_DIFFERENCE_SIZE, "%s --%s%s%s", saved ? "with" : "without", option,
+	         saved && *saved ? " " : "", saved ? saved : "");
+	return !is_same;
+}
+
+bool restore_keys_differ(const struct state_header *saved, const struct options *options,
+                         char text[RESTORE_DIFFERENCE_SIZE])
 {
 	static const char *const zones[] = {NULL, "vlan", "vni"};
 	const struct key_options keys = saved->key_options;
-	const char *path = options->state;
 	char decaps[2][DECAP_TEXT_SIZE];
 
 	decap_format(decaps[0], &saved->decap);
 	decap_format(decaps[1], &options->decap);
-	return agrees(path, saved->bidirectional == options->bidirectional, "bidirectional",
-	              saved->bidirectional ? "" : NULL) &&
-	       agrees(path, keys.zone == options->key_options.zone, "zone", zones[keys.zone]) &&
-	       agrees(path, keys.icmp_types == options->key_options.icmp_types, "icmp-types",
-	              keys.icmp_types ? "" : NULL) &&
-	       agrees(path, strcmp(decaps[0], decaps[1]) == 0, "decap",
-	              *decaps[0] ? decaps[0] : NULL);
+	return differs(text, saved->bidirectional == options->bidirectional, "bidirectional",
+	               saved->bidirectional ? "" : NULL) ||
+	       differs(text, keys.zone == options->key_options.zone, "zone", zones[keys.zone]) ||
+	       differs(text, keys.icmp_types == options->key_options.icmp_types, "icmp-types",
+	               keys.icmp_types ? "" : NULL) ||
+	       differs(text, strcmp(decaps[0], decaps[1]) == 0, "decap",
+	               *decaps[0] ? decaps[0] : NULL);
+}
+
+static bool keys_mean_the_same(const struct state_header *saved, const struct options *options)
+{
+	char difference[RESTORE_DIFFERENCE_SIZE];
+
+	if (!restore_keys_differ(saved, options, difference))
+		return true;
+	report("%s was saved %s; start the same way, or " START_AFRESH, options->state, difference);
+	return false;
 }
 
 static bool open_file(struct state_reader *reader, const char *path)
@@ -78,9 +92,8 @@ static bool open_journal(struct saved_state *saved, struct journal *journal,
 	uint64_t id;
 
 	journal->state_path = state_path;
-	journal->header =
-		(struct state_header){options->bidirectional, system_clock(CLOCK_REALTIME),
-	                              options->key_options, options->decap, state->id};
+	journal->header = restore_header_of(options);
+	journal->header.id = state->id;
 	journal_set_limit(journal, saved->state.size);
 	snprintf(journal->path, sizeof(journal->path), "%s" JOURNAL_SUFFIX,
 	         realpath(state_path, target) ? target : state_path);
@@ -137,7 +150,7 @@ static uint64_t on_engine_clock(const struct instance *instance, uint64_t calend
 	return time < 0 ? 0 : MIN((uint64_t)time, live_clock());
 }
 
-static void undate(const struct instance *instance, struct cuckooflow_traffic *traffic)
+void restore_undate(const struct instance *instance, struct cuckooflow_traffic *traffic)
 {
 	traffic->first = on_engine_clock(instance, traffic->first);
 	traffic->last = on_engine_clock(instance, traffic->last);
@@ -151,8 +164,7 @@ static void end_flow(struct instance *instance, const struct cuckooflow_flow *fl
 		instance_take_record(instance, flow, reason);
 }
 
-/* An entry that has expired still replaces what came before it. */
-static bool is_gone(const struct saved_flow *saved, uint64_t calendar_now)
+bool restore_is_gone(const struct saved_flow *saved, uint64_t calendar_now)
 {
 	return saved->is_removal || (saved->expires_at && saved->expires_at <= calendar_now);
 }
@@ -165,9 +177,9 @@ static bool restore_flow(struct instance *instance, struct saved_flow *saved, ui
 	const char *path = instance->options->state;
 	int error;
 
-	undate(instance, &flow->total);
-	undate(instance, &flow->record);
-	if (is_gone(saved, calendar_now)) {
+	restore_undate(instance, &flow->total);
+	restore_undate(instance, &flow->record);
+	if (restore_is_gone(saved, calendar_now)) {
 		instance->is_replaying = true;
 		cuckooflow_delete(instance->engine, &flow->key, NULL);
 		instance->is_replaying = false;
@@ -195,19 +207,25 @@ static bool restore_flow(struct instance *instance, struct saved_flow *saved, ui
 	return !error;
 }
 
-static bool restore_ban(struct instance *instance, const struct saved_flow *saved,
-                        uint64_t calendar_now)
+bool restore_ban(struct instance *instance, const struct saved_flow *saved, uint64_t calendar_now,
+                 char **message)
 {
 	const struct cuckooflow_ban ban = {sizeof(ban), saved->prefix, saved->flow.label,
 	                                   saved->expires_at ? saved->expires_at - calendar_now
 	                                                     : 0};
-	char *message = NULL;
-	bool good = true;
 
-	if (is_gone(saved, calendar_now))
-		cuckooflow_unban(instance->engine, &ban.prefix, ban.label, NULL);
-	else
-		good = cuckooflow_ban(instance->engine, &ban, &message) == 0;
+	if (!restore_is_gone(saved, calendar_now))
+		return cuckooflow_ban(instance->engine, &ban, message) == 0;
+	cuckooflow_unban(instance->engine, &ban.prefix, ban.label, NULL);
+	return true;
+}
+
+static bool take_ban(struct instance *instance, const struct saved_flow *saved,
+                     uint64_t calendar_now)
+{
+	char *message = NULL;
+	const bool good = restore_ban(instance, saved, calendar_now, &message);
+
 	if (!good)
 		report("cannot restore the bans in %s: %s", instance->options->state,
 		       message ? message : OUT_OF_MEMORY);
@@ -226,7 +244,7 @@ bool restore_flows(struct instance *instance, struct saved_state *saved)
 
 	while (state_reader_next(&saved->state, &entry) ||
 	       state_reader_next(&saved->journal, &entry)) {
-		if (entry.is_ban ? !restore_ban(instance, &entry, calendar_now)
+		if (entry.is_ban ? !take_ban(instance, &entry, calendar_now)
 		                 : !restore_flow(instance, &entry, calendar_now, &left_out))
 			return false;
 	}

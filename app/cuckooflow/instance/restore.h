@@ -18,4 +18,20 @@ bool restore_open(struct saved_state *saved, struct instance *instance);
 bool restore_flows(struct instance *instance, struct saved_state *saved);
 void restore_close(struct saved_state *saved);
 
+/* What an export or an import has in common with that. These report nothing. */
+
+#define RESTORE_DIFFERENCE_SIZE (DECAP_TEXT_SIZE + 32U)
+
+/* With the present time, and no ids. */
+struct state_header restore_header_of(const struct options *options);
+/* If they do, the text is as in "with --zone vlan", of the saved side. */
+bool restore_keys_differ(const struct state_header *saved, const struct options *options,
+                         char text[RESTORE_DIFFERENCE_SIZE]);
+/* Turns calendar times into the engine's. */
+void restore_undate(const struct instance *instance, struct cuckooflow_traffic *traffic);
+/* An entry that has expired still replaces what came before it. */
+bool restore_is_gone(const struct saved_flow *saved, uint64_t calendar_now);
+bool restore_ban(struct instance *instance, const struct saved_flow *saved, uint64_t calendar_now,
+                 char **message);
+
 #endif

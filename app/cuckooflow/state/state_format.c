@@ -426,6 +426,12 @@ bool state_decode_block_head(struct state_decoder *decoder, struct state_block *
 	       block->size <= decoder->left && crc_of(0, decoder->at, block->size) == crc;
 }
 
+bool state_block_head_is_sound(const uint8_t head[STATE_BLOCK_HEAD_SIZE], uint64_t place)
+{
+	return get_crc(&(struct state_decoder){head + STATE_BLOCK_HEAD_SIZE - CRC_SIZE, CRC_SIZE},
+	               place, head);
+}
+
 bool state_decode_trailer(struct state_decoder *decoder, const uint8_t *file, uint64_t *count)
 {
 	uint8_t digest[SHA256_DIGEST_SIZE];

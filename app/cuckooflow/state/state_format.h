@@ -80,5 +80,7 @@ bool state_decode_flow(struct state_decoder *decoder, struct saved_flow *flow);
 bool state_decode_block_head(struct state_decoder *decoder, struct state_block *block,
                              uint64_t place);
 bool state_decode_trailer(struct state_decoder *decoder, const uint8_t *file, uint64_t *count);
+/* For a head whose entries have not all come. */
+bool state_block_head_is_sound(const uint8_t head[STATE_BLOCK_HEAD_SIZE], uint64_t place);
 
 #endif

@@ -1,13 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * State files and journals. The input is a byte of enum sandbox_variant, and a file whose checksums
- * are put right. A file that has blocks is also read as it is, and restored as a journal.
+ * are put right. A file that has blocks is also read as it is, and restored as a journal,
+ * and read as a stream that comes in pieces.
  */
 #include <nettle/sha2.h>
+#include <sys/param.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include "control/commands.h"
+#include "instance/save_job.h"
 #include "sandbox.h"
 #include "state/state_reader.h"
+#include "state/state_stream.h"
 
 static uint8_t *with_checksum(const uint8_t *data, size_t size)
 {
@@ -82,12 +88,54 @@ static void restore(const uint8_t *file, size_t size, size_t state_size, unsigne
 	unlink(journal);
 }
 
+/* Returns the number of entries. */
+static uint64_t read_in_pieces(const uint8_t *file, size_t size, size_t piece)
+{
+	struct state_stream stream = {0};
+	struct saved_flow flow;
+	uint64_t count = 0;
+
+	for (size_t at = 0; at < size; at += piece) {
+		require(state_stream_add(&stream, file + at, MIN(piece, size - at)));
+		for (; state_stream_next(&stream, &flow); count++)
+			check_writes_back(&flow, stream.header.key_options);
+	}
+	state_stream_free(&stream);
+	return count;
+}
+
+static void import(const uint8_t *file, size_t size, unsigned variant)
+{
+	static const char request[] = "{\"command\":\"import-state\"}";
+	static struct sandbox sandbox;
+	struct session session = {0};
+	FILE *reply = fopen("/dev/null", "we");
+	int ends[2];
+
+	require(reply && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+	require(send(ends[0], file, size, MSG_DONTWAIT) > 0);
+	close(ends[0]);
+	session.file = ends[1];
+	unlink(sandbox_state_path());
+	require(sandbox_open(&sandbox, variant | SANDBOX_LEARN));
+	command_run(&sandbox.instance, &session, request, strlen(request), reply);
+	while (session.rest.step)
+		command_continue(&sandbox.instance, &session, reply);
+	session_end(&session);
+	fclose(reply);
+	save_settle_changes(&sandbox.instance);
+	sandbox_check_flows(&sandbox);
+	sandbox_close(&sandbox);
+}
+
 void fuzz(const uint8_t *data, size_t size)
 {
 	size_t file_size = size - 1 + SHA256_DIGEST_SIZE;
 	struct state_reader reader;
 	struct saved_flow flow;
 	size_t state_size = file_size;
+	unsigned variant;
+	uint64_t count = 0;
 	uint8_t *file;
 
 	if (size == 0)
@@ -100,12 +148,17 @@ void fuzz(const uint8_t *data, size_t size)
 		state_size = seal_blocks(file, file_size, &reader.header);
 		state_reader_init(&reader, file, file_size);
 	}
-	while (state_reader_next(&reader, &flow))
+	for (; state_reader_next(&reader, &flow); count++)
 		check_writes_back(&flow, reader.header.key_options);
+	variant = (data[0] & ~SANDBOX_BIDIRECTIONAL) |
+	          (reader.header.bidirectional ? SANDBOX_BIDIRECTIONAL : 0);
 	/* Also a file that is damaged further on, whose first flows the engine has to let go. */
 	if (reader.flaw == STATE_SOUND || reader.taken > 1)
-		restore(file, file_size, state_size,
-		        (data[0] & ~SANDBOX_BIDIRECTIONAL) |
-		                (reader.header.bidirectional ? SANDBOX_BIDIRECTIONAL : 0));
+		restore(file, file_size, state_size, variant);
+	read_in_pieces(data + 1, size - 1, 1 + data[0]);
+	if (reader.decoder.version >= STATE_FIRST_WITH_BLOCKS && count > 0) {
+		require(read_in_pieces(file, file_size, 1 + data[0]) == count);
+		import(file, file_size, variant);
+	}
 	free(file);
 }

@@ -74,6 +74,7 @@ bool sandbox_open(struct sandbox *sandbox, unsigned variant)
 	options->state = sandbox_state_path();
 	options->flows = (struct path_list){{files.flows.path}, 1};
 	options->bidirectional = variant & SANDBOX_BIDIRECTIONAL;
+	options->learn = variant & SANDBOX_LEARN;
 	options->table =
 		variant & SANDBOX_RTE_HASH ? CUCKOOFLOW_TABLE_RTE_HASH : CUCKOOFLOW_TABLE_CUCKOO;
 	options->capacity = options->max_flows = 8; /* so that a short input can fill it */

@@ -12,6 +12,7 @@ enum sandbox_variant {
 	SANDBOX_RTE_HASH = 2,
 	SANDBOX_LIVE = 4,
 	SANDBOX_POLICY = 8, /* with rules and a blocklist */
+	SANDBOX_LEARN = 256, /* no input byte has it */
 };
 
 struct sandbox {
