@@ -107,8 +107,7 @@ bool match_quote(const struct classification *work, unsigned place, struct quote
 		return false;
 	*quote = (struct quote){packet.quote, (uint32_t)work->parsed.scopes[place]};
 	if (proto_is_icmp(packet.quote.proto))
-		quote->scope |= (uint64_t)icmp_exchange(&packet.quoted_segment, packet.quote.proto,
-		                                        packet.quote.has_icmp_type,
+		quote->scope |= (uint64_t)icmp_exchange(&packet.quoted_segment, &packet.quote,
 		                                        !flow_key_is_canonical(&packet.quote))
 		                << 32;
 	return true;

@@ -50,6 +50,7 @@ static const struct {
 	{"community_id", COLUMN_OF_RECORDS},
 	{"rev_packets", COLUMN_OF_RECORDS},
 	{"rev_bytes", COLUMN_OF_RECORDS},
+	{"state", COLUMN_OF_RECORDS},
 	/* Zeek */
 	{"id.orig_h", KEY_SRC},
 	{"id.orig_p", KEY_SPORT},

@@ -415,8 +415,7 @@ static void parse_other(struct pass *pass, unsigned place)
 		parsed->scopes[place] = burst_scope(parser, pass->burst, packet.vlans);
 		if (proto_is_icmp(packet.key.proto))
 			parsed->scopes[place] |=
-				(uint64_t)icmp_exchange(&packet.segment, packet.key.proto,
-			                                packet.key.has_icmp_type,
+				(uint64_t)icmp_exchange(&packet.segment, &packet.key,
 			                                parsed->reversed & bit)
 				<< 32;
 		parsed->unchecked |= packet.reading == SEGMENT_CUT ? bit : 0;

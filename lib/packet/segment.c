@@ -4,8 +4,6 @@
 #include <netinet/tcp.h>
 #include <sys/param.h>
 
-#include "packet/key.h"
-
 #define SCTP_HEADER 16U /* with that of the first chunk */
 #define SCTP_INIT 1U
 #define SCTP_INIT_ACK 2U
@@ -73,15 +71,18 @@ enum icmp_role icmp_role(uint8_t proto, uint8_t type)
 	return ICMP_ROLE_OTHER;
 }
 
-uint32_t icmp_exchange(const struct segment *segment, uint8_t proto, bool key_has_type,
-                       bool reversed)
+uint32_t icmp_exchange(const struct segment *segment, const struct flow_key *key, bool reversed)
 {
+	const uint8_t proto = key->proto;
+	const bool has_sides =
+		memcmp(flow_key_src(key), flow_key_dst(key), address_size(key->family)) != 0;
 	const enum icmp_role role = icmp_role(proto, segment->type);
 	const bool is_reply = role == ICMP_ROLE_REPLY;
 	const uint32_t type =
 		is_reply ? (uint32_t)icmp_counterpart(proto, segment->type) : segment->type;
 
-	if (role == ICMP_ROLE_OTHER && key_has_type)
+	if (role == ICMP_ROLE_OTHER && key->has_icmp_type)
 		return 1U << 31;
-	return 1U << 31 | (uint32_t)(reversed != is_reply) << 24 | type << 16 | segment->id;
+	return 1U << 31 | (uint32_t)(has_sides && reversed != is_reply) << 24 | type << 16 |
+	       segment->id;
 }

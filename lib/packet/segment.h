@@ -4,6 +4,7 @@
 #define PACKET_SEGMENT_H
 
 #include "packet/cursor.h"
+#include "packet/key.h"
 
 #define TCP_HEADER 20U
 #define SCALE_ABSENT 15U /* a SYN does not offer window scaling */
@@ -63,7 +64,6 @@ enum icmp_role icmp_role(uint8_t proto, uint8_t type);
 
 /* What tells apart the exchanges that have the same key, and is never 0. `reversed` is of the
  * packet. */
-uint32_t icmp_exchange(const struct segment *segment, uint8_t proto, bool key_has_type,
-                       bool reversed);
+uint32_t icmp_exchange(const struct segment *segment, const struct flow_key *key, bool reversed);
 
 #endif
