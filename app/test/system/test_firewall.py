@@ -42,9 +42,9 @@ def error(about, kind, sender="203.0.113.1", to=None):
 
 def test_a_syn_from_outside_neither_uses_nor_ends_a_flow(sandbox):
     back = WEB.reversed()
-    frames = [back.frame(flags=SYN), WEB.frame(flags=SYN), back.frame(flags=SYN),
-              back.frame(flags=SYN | ACK), WEB.frame(flags=RST), back.frame(flags=SYN)]
-    assert verdicts(sandbox, frames) == [False, True, False, True, True, False]
+    frames = [back.frame(flags=SYN), WEB.frame(flags=SYN), back.frame(flags=SYN | ACK),
+              back.frame(flags=SYN), WEB.frame(flags=RST), back.frame(flags=SYN)]
+    assert verdicts(sandbox, frames) == [False, True, True, False, True, False]
     assert pick(sandbox.summary(), "learned", "flows") == (1, 1)
 
 

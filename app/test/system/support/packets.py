@@ -51,7 +51,9 @@ class Flow(NamedTuple):
 
     def _transport_header(self, payload, flags):
         if self.proto == TCP:
-            return struct.pack("!HH8xBB6x", self.sport, self.dport, 5 << 4, flags)
+            # The numbers of a connection in which both ends began at 0.
+            return struct.pack("!HHIIBB6x", self.sport, self.dport, not flags & SYN,
+                               bool(flags & ACK), 5 << 4, flags)
         if self.proto == UDP:
             return struct.pack("!HHH2x", self.sport, self.dport, _length_field(8 + payload))
         return bytes(8)

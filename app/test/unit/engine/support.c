@@ -84,6 +84,10 @@ void burst_add(struct test_burst *burst, struct test_packet packet)
 	if (!packet.is_later) {
 		put16(ports, key.sport);
 		put16(ports + 2, key.dport);
+		/* The numbers of a connection in which both ends began at 0. */
+		ports[7] = !(packet.tcp_flags & TH_SYN);
+		ports[11] = (packet.tcp_flags & TH_ACK) != 0;
+		ports[12] = 0x50;
 		ports[13] = packet.tcp_flags;
 	}
 	burst->frames[burst->count] = (struct cuckooflow_frame){

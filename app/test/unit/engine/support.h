@@ -4,6 +4,7 @@
 #define ENGINE_SUPPORT_H
 
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <stdatomic.h>
 #include <string.h>
 

@@ -76,7 +76,7 @@ static struct model {
 	unsigned lists[LISTS]; /* masks of hosts */
 	uint64_t bans[2][HOSTS]; /* when they end: of each host, and of the pair that it begins */
 	struct flow flows[2][HOSTS * PORTS][HOSTS * PORTS];
-	uint64_t counts[FIRST_RULE + RULES_MAX + 3];
+	uint64_t counts[FIRST_RULE + RULES_MAX + 4];
 } model;
 
 static unsigned short seed[3];
@@ -230,10 +230,14 @@ static struct flow *flow_for(const struct packet *packet)
 	                                               : &model.flows[packet->is_tcp][from][to];
 }
 
+static bool goes_as(const struct packet *first, const struct packet *packet)
+{
+	return first->hosts[0] == packet->hosts[0] && first->ports[0] == packet->ports[0];
+}
+
 static bool is_new_connection(const struct flow *flow, const struct packet *packet)
 {
-	bool began_so = flow->first.flags == SYN && flow->first.hosts[0] == packet->hosts[0] &&
-	                flow->first.ports[0] == packet->ports[0];
+	bool began_so = flow->first.flags == SYN && goes_as(&flow->first, packet);
 
 	return packet->flags == SYN &&
 	       (flow->has_ended || (!began_so && answer_for(packet) != answer_for(&flow->first)));
@@ -242,7 +246,9 @@ static bool is_new_connection(const struct flow *flow, const struct packet *pack
 static struct cuckooflow_detail judge(const struct packet *packet)
 {
 	struct flow *flow = flow_for(packet);
-	bool is_hit = flow->is_learned && !is_new_connection(flow, packet);
+	bool is_far = model.config.stateful && flow->is_learned &&
+	              flow->first.in_port != packet->in_port && goes_as(&flow->first, packet);
+	bool is_hit = flow->is_learned && !is_far && !is_new_connection(flow, packet);
 	unsigned answer = answer_for(is_hit ? &flow->first : packet);
 
 	if (flow->is_configured)
@@ -251,7 +257,7 @@ static struct cuckooflow_detail judge(const struct packet *packet)
 	answer = is_banned(packet->hosts[0]) || is_banned(packet->hosts[1]) ? 1 : answer;
 	if (is_hit)
 		flow->has_ended |= packet->flags & (FIN | RST);
-	else if (model.config.learn &&
+	else if (model.config.learn && !is_far &&
 	         !(model.config.stateful && verdict_of(answer) == CUCKOOFLOW_DROP))
 		*flow = (struct flow){.is_learned = true,
 		                      .has_ended = packet->flags & (FIN | RST),
@@ -271,6 +277,8 @@ static struct packet random_packet(unsigned in_port)
 	                        in_port};
 
 	packet.flags = packet.is_tcp ? flags[below(ARRAY_SIZE(flags))] : 0;
+	if (model.config.stateful && packet.is_tcp) /* the tracker has tests of its own */
+		packet.flags = ACK;
 	return packet;
 }
 

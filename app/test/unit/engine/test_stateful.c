@@ -42,7 +42,8 @@ TEST(a_reply_in_the_burst_of_its_opener_is_a_hit)
 
 	/* Some pairs are in one batch, and some in two. */
 	for (unsigned i = 0; i < CUCKOOFLOW_BURST_MAX; i++)
-		burst_add(&burst, (struct test_packet){i / 6 * 3 + i % 3, i % 6 >= 3});
+		burst_add(&burst,
+		          (struct test_packet){i / 6 * 3 + i % 3, i % 6 >= 3, .tcp_flags = TH_ACK});
 	assert_int_equal(burst_deliver(&burst, engine, 1), 0);
 	for (unsigned i = 0; i < burst.count; i++)
 		assert_int_equal(details[i].is_hit, i % 6 >= 3);

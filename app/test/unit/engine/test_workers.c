@@ -127,8 +127,9 @@ TEST(fragments_and_icmp_errors_find_their_flow_from_any_worker)
 		config.default_action = action_of("drop");
 		engine = start_engine(&config, policy_of(&config, NULL, "forward:2"));
 		for (unsigned flow = 2; flow < 400; flow += flow % 2 ? 3 : 1) {
-			const struct test_packet whole = {flow};
-			const struct test_packet first = {flow, .datagram = flow};
+			const struct test_packet whole = {flow, .tcp_flags = TH_ACK};
+			const struct test_packet first = {flow, .tcp_flags = TH_ACK,
+			                                  .datagram = flow};
 			const struct test_packet later = {flow, .datagram = flow, .is_later = true};
 			const struct {
 				void (*add)(struct test_burst *, struct test_packet);
