@@ -48,7 +48,7 @@ static void print_help(void)
 	     "  zipf scale\n"
 	     "\n"
 	     "Parts of pipeline (by default all of them):\n"
-	     "  forward replay latency bans parse growth learn rules\n"
+	     "  forward replay latency bans parse growth learn connections rules\n"
 	     "\n"
 	     "Options:\n"
 	     "  --json      print each result as one line of JSON\n"

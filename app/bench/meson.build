@@ -40,6 +40,7 @@ cuckooflow_bench = executable(
     'pipeline/child.c',
     'pipeline/live_worker.c',
     'pipeline/pipeline_bans.c',
+    'pipeline/pipeline_connections.c',
     'pipeline/pipeline_forward.c',
     'pipeline/pipeline_growth.c',
     'pipeline/pipeline_latency.c',

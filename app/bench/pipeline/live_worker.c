@@ -39,7 +39,8 @@ bool live_start_dpdk(void)
 	return error == 0;
 }
 
-static struct cuckooflow *start(struct cuckooflow_config config, struct cuckooflow_policy *policy)
+struct cuckooflow *live_engine_with_policy(struct cuckooflow_config config,
+                                           struct cuckooflow_policy *policy)
 {
 	struct cuckooflow *engine = NULL;
 	char *message = NULL;
@@ -59,7 +60,7 @@ struct cuckooflow *live_engine_start(struct cuckooflow_config config, const stru
 {
 	struct cuckooflow_policy *policy = flows ? live_policy_read(scratch, flows) : NULL;
 
-	return policy || !flows ? start(config, policy) : NULL;
+	return policy || !flows ? live_engine_with_policy(config, policy) : NULL;
 }
 
 static void *classify_until_stopped(void *context)

@@ -28,6 +28,8 @@ struct live_worker {
 /* Makes and starts a live engine, with a flows file unless that is NULL. Says why if it fails. */
 struct cuckooflow *live_engine_start(struct cuckooflow_config config, const struct scratch *scratch,
                                      const char *flows);
+struct cuckooflow *live_engine_with_policy(struct cuckooflow_config config,
+                                           struct cuckooflow_policy *policy);
 bool live_start_dpdk(void); /* with room for rte_hash */
 struct cuckooflow_policy *live_policy_read(const struct scratch *scratch, const char *flows);
 

@@ -25,6 +25,7 @@ bool pipeline_bans(const struct pipeline *pipeline); /* and also an engine in th
 bool pipeline_parse(const struct pipeline *pipeline);
 bool pipeline_latency(const struct pipeline *pipeline);
 bool pipeline_growth(const struct pipeline *pipeline);
+bool pipeline_connections(const struct pipeline *pipeline);
 bool pipeline_learn(const struct pipeline *pipeline);
 bool pipeline_rules(const struct pipeline *pipeline);
 

@@ -14,7 +14,8 @@ static struct {
 } parts[] = {{"forward", pipeline_forward}, {"replay", pipeline_replay},
              {"latency", pipeline_latency}, {"bans", pipeline_bans},
              {"parse", pipeline_parse},     {"growth", pipeline_growth},
-             {"learn", pipeline_learn},     {"rules", pipeline_rules}};
+             {"learn", pipeline_learn},     {"connections", pipeline_connections},
+             {"rules", pipeline_rules}};
 static bool has_choice;
 
 bool suite_pipeline_choose(const char *name)

@@ -82,8 +82,9 @@ def test_a_source_cannot_pass_its_limit_with_errors(sandbox):
 
 
 def test_a_syn_makes_its_sender_the_one_that_is_limited(sandbox):
-    frames = [WEB.reversed().frame(flags=ACK), WEB.frame(flags=SYN), *[WEB.frame(flags=ACK)] * 5]
-    assert passed(sandbox, frames, ["tcp,any,any,any,any,limit-src:1pps"]) == 2
+    frames = [WEB.reversed().frame(flags=ACK), WEB.frame(flags=SYN),
+              WEB.reversed().frame(flags=SYN | ACK), *[WEB.frame(flags=ACK)] * 5]
+    assert passed(sandbox, frames, ["tcp,any,any,any,any,limit-src:1pps"]) == 3
 
 
 def test_a_syn_that_is_over_its_limit_ends_no_connection(sandbox):

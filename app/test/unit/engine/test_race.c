@@ -137,6 +137,8 @@ static bool may_send(const struct sender *self)
 /* The flood is all IPv4, so that one index has to grow. */
 static void send_burst(struct sender *self)
 {
+	static const uint8_t flags[] = {TH_ACK, TH_ACK,          TH_ACK,          TH_SYN,
+	                                TH_SYN, TH_SYN | TH_ACK, TH_FIN | TH_ACK, TH_RST};
 	const bool floods = bursts_so_far() < relaxed_load(&floods_allowed);
 	struct test_packet packets[BURST];
 
@@ -147,7 +149,7 @@ static void send_burst(struct sender *self)
 			floods && i % 3 ? FLOOD + (draw / 16 % (FLOWS - FLOOD) & ~1U)
 					: draw / 16 % FLOOD,
 			self->bidirectional && draw % 2, BYTES,
-			.tcp_flags = self->stateful && floods ? draw / 2 % 8 : 0};
+			.tcp_flags = self->stateful ? flags[floods ? draw / 2 % 8 : 0] : 0};
 	}
 	classify(self, packets, BURST, false);
 	self->packets += BURST;
