@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "flow/eviction.h"
 
-#include "flow/shard.h"
-
 #define SHARE_OF_A_HOG 16U
 #define LONG_IDLE (600 * (uint64_t)1000000)
 #define SURVEY_PAUSE 10000U /* after one that found nothing, so that refusing stays cheap */
@@ -12,24 +10,24 @@ static uint32_t link_of(enum ip_family family, uint32_t number)
 	return 2 * (number + 1) + family;
 }
 
-static struct learned_ref linked(const struct shard *shard, uint32_t link)
+static struct learned_ref linked(const struct eviction *self, uint32_t link)
 {
-	return (struct learned_ref){link ? shard_flow_at(shard, link % 2, link / 2 - 1) : NULL,
-	                            link / 2 - 1};
+	return (struct learned_ref){
+		link ? learned_at(self->entries[link % 2], link % 2, link / 2 - 1) : NULL,
+		link / 2 - 1};
 }
 
-void eviction_queue(struct shard *shard, struct learned_ref ref, enum queue queue)
+void eviction_queue(struct eviction *self, struct learned_ref ref, enum queue queue)
 {
-	struct eviction *self = &shard->eviction;
 	struct learned_flow *flow = ref.flow;
 	const uint32_t link = link_of(flow->family, ref.number);
 
 	if (flow->queue == queue)
 		return;
 	if (flow->queue != QUEUE_NONE) {
-		*(flow->older ? &linked(shard, flow->older).flow->newer
+		*(flow->older ? &linked(self, flow->older).flow->newer
 		              : &self->oldest[flow->queue]) = flow->newer;
-		*(flow->newer ? &linked(shard, flow->newer).flow->older
+		*(flow->newer ? &linked(self, flow->newer).flow->older
 		              : &self->newest[flow->queue]) = flow->older;
 		self->queued--;
 	}
@@ -38,28 +36,22 @@ void eviction_queue(struct shard *shard, struct learned_ref ref, enum queue queu
 		return;
 	flow->older = self->newest[queue];
 	flow->newer = 0;
-	*(flow->older ? &linked(shard, flow->older).flow->newer : &self->oldest[queue]) = link;
+	*(flow->older ? &linked(self, flow->older).flow->newer : &self->oldest[queue]) = link;
 	self->newest[queue] = link;
 	self->queued++;
 }
 
-struct learned_ref eviction_first(const struct shard *shard)
+struct learned_ref eviction_first(const struct eviction *self)
 {
-	const uint32_t *oldest = shard->eviction.oldest;
+	const uint32_t *oldest = self->oldest;
 
-	return linked(shard,
+	return linked(self,
 	              oldest[QUEUE_CLOSED] ? oldest[QUEUE_CLOSED] : oldest[QUEUE_UNESTABLISHED]);
 }
 
-void eviction_prefetch(const struct shard *shard, unsigned count)
+struct learned_flow *eviction_next(const struct eviction *self, const struct learned_flow *flow)
 {
-	for (const struct learned_flow *flow = eviction_first(shard).flow; flow && count > 0;
-	     count--) {
-		__builtin_prefetch(
-			index_home(shard->tables[flow->family].index, shard_hash_of(shard, flow)),
-			1);
-		flow = linked(shard, flow->newer).flow;
-	}
+	return linked(self, flow->newer).flow;
 }
 
 /* The opener's IPv4 address, or its /64. */
@@ -73,39 +65,38 @@ static uint64_t source_of(const struct flow_key *key, const struct learned_flow 
 	return source ^ (uint64_t)key->zone << 40;
 }
 
-static bool is_long_idle(const struct shard *shard, const struct learned_flow *flow, uint64_t now)
+static bool is_long_idle(const struct eviction *self, const struct learned_flow *flow, uint64_t now)
 {
-	return deadline_after(learned_active_at(&shard->extensions, flow), LONG_IDLE) < now;
+	return deadline_after(learned_active_at(self->extensions, flow), LONG_IDLE) < now;
 }
 
 /* Evenly spaced entries, and others each time. A replay must not depend on chance. */
-static unsigned sample(struct shard *shard, uint32_t links[SURVEY_SIZE])
+static unsigned sample(struct eviction *self, uint32_t links[SURVEY_SIZE])
 {
-	const uint64_t ipv4 = shard->tables[FAMILY_IPV4].entries.used;
-	const uint64_t all = ipv4 + shard->tables[FAMILY_IPV6].entries.used;
+	const uint64_t ipv4 = self->entries[FAMILY_IPV4]->used;
+	const uint64_t all = ipv4 + self->entries[FAMILY_IPV6]->used;
 	unsigned count = 0;
 
 	for (unsigned i = 0; i < MIN(all, SURVEY_SIZE); i++) {
-		const uint32_t share = ++shard->eviction.turn * 0x9e3779b1U;
+		const uint32_t share = ++self->turn * 0x9e3779b1U;
 		const uint64_t at = all <= SURVEY_SIZE ? i : share * all >> 32;
 
 		links[count] =
 			at < ipv4 ? link_of(FAMILY_IPV4, at) : link_of(FAMILY_IPV6, at - ipv4);
-		count += linked(shard, links[count]).flow->is_live;
+		count += linked(self, links[count]).flow->is_live;
 	}
 	return count;
 }
 
-static void survey(struct shard *shard, uint64_t now)
+static void survey(struct eviction *self, uint64_t now)
 {
-	struct eviction *self = &shard->eviction;
 	uint64_t sources[SURVEY_SIZE];
 	uint32_t links[SURVEY_SIZE];
-	const unsigned count = sample(shard, links);
+	const unsigned count = sample(self, links);
 	unsigned most = 0;
 
 	for (unsigned i = 0; i < count; i++) {
-		const struct learned_flow *flow = linked(shard, links[i]).flow;
+		const struct learned_flow *flow = linked(self, links[i]).flow;
 		unsigned same = 1;
 
 		sources[i] = source_of(learned_key(flow), flow);
@@ -120,7 +111,7 @@ static void survey(struct shard *shard, uint64_t now)
 	self->left = self->hogs = 0;
 	for (unsigned i = 0; i < count; i++) {
 		if (!(most && sources[i] == self->hog) &&
-		    is_long_idle(shard, linked(shard, links[i]).flow, now))
+		    is_long_idle(self, linked(self, links[i]).flow, now))
 			self->links[self->left++] = links[i];
 	}
 	for (unsigned i = 0; most && i < count; i++) {
@@ -133,22 +124,21 @@ static void survey(struct shard *shard, uint64_t now)
 	self->next_survey = now + SURVEY_PAUSE;
 }
 
-struct learned_ref eviction_choose(struct shard *shard, const void *key,
+struct learned_ref eviction_choose(struct eviction *self, const void *key,
                                    const struct learned_flow *newcomer, uint64_t now)
 {
-	struct eviction *self = &shard->eviction;
-	struct learned_ref ref = eviction_first(shard);
+	struct learned_ref ref = eviction_first(self);
 
-	if (ref.flow || !shard->config.stateful)
+	if (ref.flow)
 		return ref;
 	if (now >= self->next_survey)
-		survey(shard, now);
+		survey(self, now);
 	/* What it found may have changed since. The greatest source gets no place from itself. */
 	for (unsigned at = self->left - (source_of(key, newcomer) == self->hog ? self->hogs : 0);
 	     at-- > 0;) {
 		const bool was_hog = at >= self->left - self->hogs;
 
-		ref = linked(shard, self->links[at]);
+		ref = linked(self, self->links[at]);
 		memmove(&self->links[at], &self->links[at + 1],
 		        (--self->left - at) * sizeof(*self->links));
 		self->hogs -= was_hog;
@@ -156,7 +146,7 @@ struct learned_ref eviction_choose(struct shard *shard, const void *key,
 			self->next_survey = 0;
 		if (ref.flow->is_live &&
 		    (was_hog ? source_of(learned_key(ref.flow), ref.flow) == self->hog
-		             : is_long_idle(shard, ref.flow, now)))
+		             : is_long_idle(self, ref.flow, now)))
 			return ref;
 	}
 	return (struct learned_ref){0};

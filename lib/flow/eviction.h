@@ -22,6 +22,9 @@ enum queue {
 
 /* A link is 0, or an entry's number plus 1 above its family. */
 struct eviction {
+	const struct pool *entries[FAMILY_COUNT]; /* the shard's */
+	const struct learned_extensions *extensions;
+
 	uint32_t oldest[QUEUES];
 	uint32_t newest[QUEUES];
 	uint32_t queued; /* in them all */
@@ -34,16 +37,14 @@ struct eviction {
 	uint32_t turn;
 };
 
-struct shard;
-
 /* Moves the flow to the end of that queue, unless it is in it. */
-void eviction_queue(struct shard *shard, struct learned_ref ref, enum queue queue);
+void eviction_queue(struct eviction *self, struct learned_ref ref, enum queue queue);
 /* The first of the queues. */
-struct learned_ref eviction_first(const struct shard *shard);
+struct learned_ref eviction_first(const struct eviction *self);
 /* The same, or else an established flow, to make room for the one with this key and first part. */
-struct learned_ref eviction_choose(struct shard *shard, const void *key,
+struct learned_ref eviction_choose(struct eviction *self, const void *key,
                                    const struct learned_flow *newcomer, uint64_t now);
-/* Starts loading what so many flows that give way will need. */
-void eviction_prefetch(const struct shard *shard, unsigned count);
+/* In its queue, or NULL. */
+struct learned_flow *eviction_next(const struct eviction *self, const struct learned_flow *flow);
 
 #endif

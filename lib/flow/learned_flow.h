@@ -93,6 +93,12 @@ struct learned_extensions {
 	bool entries_have_records;
 };
 
+static inline struct learned_flow *learned_at(const struct pool *entries, enum ip_family family,
+                                              uint32_t number)
+{
+	return (void *)((char *)pool_at(entries, number) + flow_key_size(family));
+}
+
 static inline const struct flow_key *learned_key(const struct learned_flow *flow)
 {
 	return (const void *)((const char *)flow - flow_key_size(flow->family));

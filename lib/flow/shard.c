@@ -88,10 +88,12 @@ ALWAYS_INLINE struct learned_ref find(const struct shard *shard, const void *key
 		CUCKOO_FOR_EACH_BIT(slot, index_matches(bucket, tag)) {
 			const uint32_t number = bucket->numbers[slot] & ~INDEX_AWAY;
 
-			if (has_key(shard, shard_flow_at(shard, family, number), key, family,
-			            scope))
-				return (struct learned_ref){shard_flow_at(shard, family, number),
-				                            number};
+			if (has_key(shard,
+			            learned_at(&shard->tables[family].entries, family, number), key,
+			            family, scope))
+				return (struct learned_ref){
+					learned_at(&shard->tables[family].entries, family, number),
+					number};
 		}
 		if (is_last)
 			return (struct learned_ref){0};
@@ -241,12 +243,13 @@ static void grow(struct shard *shard, enum ip_family family, size_t count)
 		uint64_t hashes[BATCH_MAX];
 
 		for (uint32_t i = 0; i < part; i++) {
-			hashes[i] = shard_hash_of(shard, shard_flow_at(shard, family, first + i));
+			hashes[i] = shard_hash_of(shard, learned_at(&shard->tables[family].entries,
+			                                            family, first + i));
 			__builtin_prefetch(index_home(table->next_index, hashes[i]), 1);
 		}
 		/* These cannot fail in an index that is much emptier than one which holds them. */
 		for (uint32_t i = 0; i < part; i++) {
-			if (shard_flow_at(shard, family, first + i)->is_live)
+			if (learned_at(&shard->tables[family].entries, family, first + i)->is_live)
 				shard_index_insert(table->next_index, hashes[i], first + i);
 		}
 		table->moved += part;
@@ -293,7 +296,7 @@ void shard_remove(struct shard *shard, struct learned_ref ref)
 	shard_index_remove(table->index, hash, ref.number);
 	if (ref.number < table->moved)
 		shard_index_remove(table->next_index, hash, ref.number);
-	eviction_queue(shard, ref, QUEUE_NONE);
+	eviction_queue(&shard->eviction, ref, QUEUE_NONE);
 	leave_source(shard, flow);
 	shard->floating -= shard->config.stateful && !shard->config.floats && flow->scope == 0;
 	if (flow->is_extended)
@@ -373,8 +376,13 @@ static bool is_full(const struct shard *shard)
 
 void shard_expect(const struct shard *shard, unsigned count)
 {
-	if (is_full(shard))
-		eviction_prefetch(shard, count);
+	const struct learned_flow *flow =
+		is_full(shard) ? eviction_first(&shard->eviction).flow : NULL;
+
+	for (; flow && count > 0; count--, flow = eviction_next(&shard->eviction, flow))
+		__builtin_prefetch(
+			index_home(shard->tables[flow->family].index, shard_hash_of(shard, flow)),
+			1);
 }
 
 /* It takes so little of the room that the other shards find theirs. */
@@ -412,7 +420,7 @@ void shard_refill_reserve(struct shard *shard)
 	     i < CUCKOOFLOW_BURST_MAX && reserve > 0 && shard->eviction.queued > reserve &&
 	     relaxed_load(&shard->commons->room) < (int64_t)reserve;
 	     i++) {
-		give_way(shard, eviction_first(shard));
+		give_way(shard, eviction_first(&shard->eviction));
 		atomic_fetch_add_explicit(&shard->commons->room, 1, memory_order_relaxed);
 		shard->credit--;
 	}
@@ -430,7 +438,7 @@ static uint32_t take_entry(struct shard *shard, enum ip_family family, uint64_t 
 			return number;
 		if (number != POOL_EMPTY)
 			pool_give(&table->entries, number);
-		if (!give_way(shard, eviction_first(shard)))
+		if (!give_way(shard, eviction_first(&shard->eviction)))
 			break;
 	}
 	return POOL_EMPTY;
@@ -454,7 +462,9 @@ int shard_insert(struct shard *shard, const void *key, uint64_t hash,
 	const enum ip_family family = fresh->family;
 	struct shard_table *table = &shard->tables[family];
 
-	if (!find_room(shard) && !give_way(shard, eviction_choose(shard, key, fresh, now)))
+	if (!find_room(shard) &&
+	    !(shard->config.stateful &&
+	      give_way(shard, eviction_choose(&shard->eviction, key, fresh, now))))
 		return -ENOSPC;
 	if (table->next_index && shard->inserts % (BATCH_MAX / MOVES_AN_INSERT) == 0)
 		grow(shard, family, BATCH_MAX);
@@ -463,7 +473,7 @@ int shard_insert(struct shard *shard, const void *key, uint64_t hash,
 		return -ENOMEM;
 	if (ref->number < table->moved)
 		shard_index_insert(table->next_index, hash, ref->number);
-	ref->flow = shard_flow_at(shard, family, ref->number);
+	ref->flow = learned_at(&shard->tables[family].entries, family, ref->number);
 	if (family == FAMILY_IPV4)
 		memcpy((char *)ref->flow - sizeof(struct ipv4_key), key, sizeof(struct ipv4_key));
 	else
@@ -560,7 +570,7 @@ void shard_watch(struct shard *shard, struct learned_ref ref)
 	if (connection_is_closed(flow->state))
 		leave_source(shard, flow);
 	if (shard->config.stateful)
-		eviction_queue(shard, ref,
+		eviction_queue(&shard->eviction, ref,
 		               connection_is_closed(flow->state)      ? QUEUE_CLOSED
 		               : flow->state & CUCKOOFLOW_ESTABLISHED ? QUEUE_NONE
 		                                                      : QUEUE_UNESTABLISHED);
@@ -572,7 +582,7 @@ static void read_deadlines(void *context, enum ip_family family, uint32_t first,
 {
 	const struct shard *shard = context;
 	const struct pool *entries = &shard->tables[family].entries;
-	const char *at = (const char *)shard_flow_at(shard, family, first);
+	const char *at = (const char *)learned_at(&shard->tables[family].entries, family, first);
 
 	/* A block lies within one chunk, and an entry that was never used is zero. */
 	for (unsigned i = 0; i < DEADLINE_BLOCK; i++, at += entries->entry_size) {
@@ -585,7 +595,8 @@ static void read_deadlines(void *context, enum ip_family family, uint32_t first,
 static uint64_t expire(void *context, enum ip_family family, uint32_t number)
 {
 	struct shard *shard = context;
-	const struct learned_ref ref = {shard_flow_at(shard, family, number), number};
+	const struct learned_ref ref = {learned_at(&shard->tables[family].entries, family, number),
+	                                number};
 	const struct due due = next_due(shard, ref.flow);
 
 	if (due.reason != CUCKOOFLOW_REASON_ACTIVE) {
@@ -650,8 +661,9 @@ struct learned_ref shard_next(const struct shard *shard, uint64_t *cursor, size_
 			continue;
 		}
 		--*steps;
-		if (shard_flow_at(shard, family, number)->is_live)
-			return (struct learned_ref){shard_flow_at(shard, family, number), number};
+		if (learned_at(&shard->tables[family].entries, family, number)->is_live)
+			return (struct learned_ref){
+				learned_at(&shard->tables[family].entries, family, number), number};
 	}
 	return (struct learned_ref){0};
 }
@@ -659,7 +671,7 @@ struct learned_ref shard_next(const struct shard *shard, uint64_t *cursor, size_
 /* It takes the flows in turn, so that searches do not go over the same ground. */
 struct learned_ref shard_least_wanted(struct shard *shard, bool even_established)
 {
-	struct learned_ref ref = eviction_first(shard);
+	struct learned_ref ref = eviction_first(&shard->eviction);
 
 	for (unsigned laps = 0; even_established && !ref.flow && laps < 2; laps++) {
 		ref = shard_next(shard, &shard->shedding, &(size_t){SIZE_MAX});

@@ -110,13 +110,6 @@ struct shard {
 	_Alignas(64) _Atomic uint32_t records_taken; /* by the control thread */
 };
 
-static inline __attribute__((always_inline)) struct learned_flow *
-shard_flow_at(const struct shard *shard, enum ip_family family, uint32_t number)
-{
-	return (void *)((char *)pool_at(&shard->tables[family].entries, number) +
-	                flow_key_size(family));
-}
-
 /* Keys are as a table has them, and scopes as a parsed batch does. They are 0 unless it is
  * stateful. */
 uint64_t shard_hash(const struct shard *shard, const void *key, enum ip_family family,

@@ -61,6 +61,9 @@ bool shard_init(struct shard *shard, const struct shard_config *config,
 
 	shard->config = *config;
 	shard->commons = commons;
+	shard->eviction = (struct eviction){
+		{&shard->tables[FAMILY_IPV4].entries, &shard->tables[FAMILY_IPV6].entries},
+		&shard->extensions};
 	shard->records = calloc(records, sizeof(*shard->records));
 	shard->record_mask = records - 1;
 	shard->extensions.entries_have_records = size >= LEARNED_FLOW_WITH_RECORDS;
