@@ -5,7 +5,7 @@
 
 /* What a flood can take while the control thread is held up for some milliseconds. */
 #define SPARE_FLOWS 131072U
-#define SPARE_FLOWS_LEAST 32768U /* for each of many workers */
+#define SPARE_FLOWS_LEAST 32768U /* for each of many workers, and a family that has no flows */
 #define SPARE_OFFLINE POOL_CHUNK
 #define RECORDS_LIVE 32768U
 #define RECORDS_OFFLINE 2048U /* half of it takes a turn of ageing */
@@ -45,10 +45,11 @@ static void free_index(const struct shard_table *table, struct shard_index *inde
 		                                 index_bytes((size_t)index->size * INDEX_SLOTS));
 }
 
-static size_t spare_flows(const struct shard_config *config)
+static size_t spare_flows(const struct shard_config *config, bool is_in_use)
 {
-	return config->is_offline ? SPARE_OFFLINE
-	                          : MAX(SPARE_FLOWS / config->shard_count, SPARE_FLOWS_LEAST);
+	if (config->is_offline)
+		return SPARE_OFFLINE;
+	return MAX(is_in_use ? SPARE_FLOWS / config->shard_count : 0, SPARE_FLOWS_LEAST);
 }
 
 bool shard_init(struct shard *shard, const struct shard_config *config,
@@ -69,15 +70,14 @@ bool shard_init(struct shard *shard, const struct shard_config *config,
 	shard->extensions.entries_have_records = size >= LEARNED_FLOW_WITH_RECORDS;
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
 		struct shard_table *table = &shard->tables[family];
-		const size_t flows = MIN(config->max_flows,
-		                         family == FAMILY_IPV4 ? MAX(capacity, spare_flows(config))
-		                                               : spare_flows(config));
+		const size_t spare = spare_flows(config, family == FAMILY_IPV4);
+		const size_t flows =
+			MIN(config->max_flows, MAX(family == FAMILY_IPV4 ? capacity : 0, spare));
 
 		if (!pool_init(&table->entries, flow_key_size(family) + size, config->max_flows,
 		               config->node) ||
 		    !pool_supply(&table->entries, flows) ||
-		    !(table->index = make_index(
-			      table, MIN(config->max_flows, flows + spare_flows(config)))))
+		    !(table->index = make_index(table, MIN(config->max_flows, flows + spare))))
 			return false;
 	}
 	return shard->records &&
@@ -103,8 +103,8 @@ void shard_free(struct shard *shard)
 
 static bool supply_table(const struct shard_config *config, struct shard_table *table)
 {
-	const size_t wanted =
-		MIN(config->max_flows, relaxed_load(&table->entries.count) + spare_flows(config));
+	const size_t count = relaxed_load(&table->entries.count);
+	const size_t wanted = MIN(config->max_flows, count + spare_flows(config, count > 0));
 	struct shard_index *outgrown = atomic_load_explicit(&table->outgrown, memory_order_acquire);
 
 	if (outgrown) {
