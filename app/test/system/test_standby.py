@@ -62,7 +62,7 @@ def state(instance):
     return flows(instance), {pick(ban, "address", "label") for ban in bans}
 
 
-def test_an_export_is_a_state_file_and_merges_without_records(sandbox):
+def test_an_export_is_a_state_file_and_merges(sandbox):
     learned = numbered_flows(1100)
     active = quiet_active(sandbox, learned)
     active.ctl("add", *DNS, "drop", "--label=théirs", "--ttl=1h")
@@ -78,8 +78,6 @@ def test_an_export_is_a_state_file_and_merges_without_records(sandbox):
     standby.ctl("del", *STRANGER)
     assert state(standby) == state(active)
     assert standby.get(learned[0])["packets"] == active.get(learned[0])["packets"] > 0
-    standby.stop()
-    assert json.loads((sandbox / "standby.json").read_text())["records"] == 0
 
 
 def test_every_command_reaches_the_standby_and_its_journal(sandbox):
@@ -105,7 +103,7 @@ def test_every_command_reaches_the_standby_and_its_journal(sandbox):
     assert (restarted[0][STRANGER], restarted[1]) == (expected[0][STRANGER], expected[1])
 
 
-def test_a_busy_flow_is_sent_again_and_again(sandbox):
+def test_a_busy_flow_is_sent_again_and_again_and_makes_no_record(sandbox):
     active = start(sandbox, "active", "--learn", "--idle-timeout=1",
                    port=playing(sandbox, [DNS]))
     standby = start(sandbox, "standby", "--learn", "--idle-timeout=1h")
@@ -115,6 +113,17 @@ def test_a_busy_flow_is_sent_again_and_again(sandbox):
         counted = active.get(DNS)["packets"]
         wait_until(lambda: standby.request(command="get", **DNS._asdict())
                    .get("flow", {}).get("packets", 0) > counted)
+    standby.stop()
+    assert json.loads((sandbox / "standby.json").read_text())["records"] == 0
+
+
+def test_a_flow_that_times_out_ends_on_the_standby_too(sandbox):
+    with own_network(), contextlib.closing(veth_wire(0)) as wire:
+        start(sandbox, "active", "--learn", "--idle-timeout=1", port="net_af_packet0,iface=port0")
+        standby = start(sandbox, "standby", "--learn", "--idle-timeout=1h")
+        follow(sandbox)
+        wait_until(lambda: wire.send(DNS.frame()) or flows(standby))
+        wait_until(lambda: not flows(standby))
 
 
 def test_an_imported_connection_counts_once_toward_its_sources_limit(sandbox):
