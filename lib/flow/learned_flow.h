@@ -114,14 +114,15 @@ learned_extension(const struct learned_extensions *extensions, const struct lear
 static inline void learned_init(struct learned_flow *flow, enum ip_family family, bool reversed,
                                 struct packet_facts first)
 {
-	*flow = (struct learned_flow){.first = NEVER,
-	                              .is_live = true,
-	                              .family = family,
-	                              .reversed = reversed,
-	                              .first_lacked_flags = first.lacks_tcp_flags,
-	                              .first_packet = {MIN(first.bytes, UINT16_MAX),
-	                                               first.tcp_flags, first.in_port,
-	                                               first.is_fragment, first.lacks_ports}};
+	static const struct learned_flow blank = {.first = NEVER, .is_live = true};
+
+	*flow = blank; /* which is quicker than the string instruction that zeroing would get */
+	flow->family = family;
+	flow->reversed = reversed;
+	flow->first_lacked_flags = first.lacks_tcp_flags;
+	flow->first_packet =
+		(struct first_packet){MIN(first.bytes, UINT16_MAX), first.tcp_flags, first.in_port,
+	                              first.is_fragment, first.lacks_ports};
 }
 
 /* As its first packet had it. */

@@ -565,8 +565,8 @@ void shard_watch(struct shard *shard, struct learned_ref ref)
 {
 	struct learned_flow *flow = ref.flow;
 
-	flow->is_changed = true;
 	shard_set_care(shard, flow);
+	flow->is_changed = true;
 	if (connection_is_closed(flow->state))
 		leave_source(shard, flow);
 	if (shard->config.stateful)
@@ -589,6 +589,10 @@ static void read_deadlines(void *context, enum ip_family family, uint32_t first,
 		const struct learned_flow *flow = (const struct learned_flow *)at;
 
 		deadlines[i] = flow->is_live ? next_due(shard, flow).at : NEVER;
+		if (deadlines[i] <= shard->now)
+			__builtin_prefetch(
+				index_home(shard->tables[family].index, shard_hash_of(shard, flow)),
+				1);
 	}
 }
 

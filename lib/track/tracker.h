@@ -29,16 +29,17 @@ enum tracker_side {
 	RESPONDER,
 };
 
+/* No field spans two bytes, since a wider load would stall on the store before it. */
 struct tracker_bits {
-	uint16_t window : 5; /* its largest, scaled, is below 2 to this power */
-	uint16_t scale : 4;
-	uint16_t is_seen : 1;
-	uint16_t has_ack : 1; /* until then, `acks` has the number after its SYN */
-	uint16_t is_acked : 1;
-	uint16_t sent_syn : 1; /* in its latest segment */
-	uint16_t sent_fin : 1;
-	uint16_t is_silent : 1; /* since a RST */
-	uint16_t contends : 1;
+	uint8_t window : 5; /* its largest, scaled, is below 2 to this power */
+	uint8_t is_acked : 1;
+	uint8_t sent_fin : 1;
+	uint8_t contends : 1;
+	uint8_t scale : 4;
+	uint8_t is_seen : 1;
+	uint8_t has_ack : 1; /* until then, `acks` has the number after its SYN */
+	uint8_t sent_syn : 1; /* in its latest segment */
+	uint8_t is_silent : 1; /* since a RST */
 };
 
 /* The arrays go by side. */

@@ -206,6 +206,7 @@ bool pipeline_connections(const struct pipeline *pipeline)
 {
 	const struct cuckooflow_config full = {.stateful = true,
 	                                       .max_flows = CONNECTIONS + CONNECTIONS / 4 + 2048};
+	const struct cuckooflow_config brief = {.stateful = true, .close_timeout = 20000};
 
 	return compare(pipeline, (struct result){"established", "ns/packet", .peer = "metering"},
 	               (struct side[]){{talk, {.stateful = true}, ",,"}, {talk, {0}, ",,"}}) &&
@@ -216,7 +217,7 @@ bool pipeline_connections(const struct pipeline *pipeline)
 	       compare(pipeline,
 	               (struct result){"whole connections under three limits", "ns",
 	                               .peer = "no limits"},
-	               (struct side[]){{open_and_close, full, "100M/s,1M/s,1000"},
-	                               {open_and_close, full, ",,"}}) &&
+	               (struct side[]){{open_and_close, brief, "100M/s,1M/s,1000"},
+	                               {open_and_close, brief, ",,"}}) &&
 	       weigh(pipeline);
 }
