@@ -86,6 +86,16 @@ static inline uint8_t classify_port(const struct classification *work)
 	                             : RTE_MIN(work->burst->interface, PORT_NUMBER_MAX);
 }
 
+static inline struct flow_packet classify_packet(const struct classification *work, unsigned place)
+{
+	const struct parsed_batch *parsed = &work->parsed;
+
+	return (struct flow_packet){
+		work->worker->is_offline ? work->burst->times[work->first + place] : work->now,
+		parsed->bytes[place], parsed->tcp_flags[place], parsed->reversed >> place & 1,
+		burst_stored_key(parsed, place)->proto == IPPROTO_TCP};
+}
+
 /* What rules can ask of a packet, beside its key. */
 static inline struct packet_facts classify_facts(const struct classification *work, unsigned place)
 {

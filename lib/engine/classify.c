@@ -2,18 +2,18 @@
 /*
  * A packet's way, from top to bottom. A batch is parsed and looked up, first in the worker's shard
  * and then among the configured flows. Packets of other workers' flows leave. Hits that change only
- * counts are done in one quick pass, and the rest go one at a time, in their order.
+ * counts are done in one quick pass, and the rest go one at a time, in their order: to
+ * their configured flow, to connections.c in a stateful engine, or else to learn.c.
  *
  * A replay takes the same way. There each packet moves the clock on, so all go one at a time.
  */
 #include "engine/classify.h"
 
-#include <errno.h>
-
 #include "engine/bans.h"
 #include "engine/connection_limits.h"
+#include "engine/connections.h"
 #include "engine/datagrams.h"
-#include "engine/decide.h"
+#include "engine/learn.h"
 #include "engine/match.h"
 #include "engine/tunnels.h"
 
@@ -225,19 +225,6 @@ uint64_t classify_quickly(struct classification *work)
 	                                           : count_configured(work, false);
 }
 
-static uint32_t decision_of(const struct learned_flow *flow)
-{
-	return flow->is_banned ? DECISION_BANNED : flow->decision;
-}
-
-/* Whether it has the opener's addresses, and has not come in where the opener did. */
-static bool is_on_far_side(const struct learned_flow *flow, bool reverse, unsigned port,
-                           unsigned first_port)
-{
-	return connection_is_from_opener(flow->state, reverse) & (port != first_port) &
-	       (flow->scope != 0);
-}
-
 /* A packet that is not quick marks its flow, so that those behind it wait their turn. */
 static __rte_always_inline uint64_t count_learned(struct classification *work, uint64_t packets,
                                                   bool stateful)
@@ -276,7 +263,7 @@ static __rte_always_inline uint64_t count_learned(struct classification *work, u
 		}
 		if (is_tcp)
 			tracker_note(&flow->tracker, from, segment, flow->tracker.bits[from].scale);
-		work->decisions[i] = decision_of(flow);
+		work->decisions[i] = learned_decision(flow);
 		dropped |= bit & -(uint64_t)(work->decisions[i] & DECISION_DROP);
 	}
 	classify_drop(work, dropped);
@@ -285,28 +272,12 @@ static __rte_always_inline uint64_t count_learned(struct classification *work, u
 
 /* One at a time */
 
-static struct flow_packet packet_at(const struct classification *work, unsigned place)
-{
-	const struct parsed_batch *parsed = &work->parsed;
-
-	return (struct flow_packet){
-		work->worker->is_offline ? work->burst->times[work->first + place] : work->now,
-		parsed->bytes[place], parsed->tcp_flags[place], parsed->reversed >> place & 1,
-		burst_stored_key(parsed, place)->proto == IPPROTO_TCP};
-}
-
-static bool is_from_opener(uint8_t state, struct flow_packet packet)
-{
-	return connection_is_from_opener(state, packet.reverse) ||
-	       connection_is_reused(state, packet.tcp_flags);
-}
-
 /* Returns false if the flow is not there after all. */
 static bool take_configured(struct classification *work, unsigned place)
 {
 	struct cuckooflow *engine = work->worker->engine;
 	const struct flow_counter *counter = &work->worker->counter;
-	const struct flow_packet packet = packet_at(work, place);
+	const struct flow_packet packet = classify_packet(work, place);
 	struct flow *flow = work->flows[place];
 	const uint32_t decision = decision_in(&engine->table.decisions, flow_decision(flow),
 	                                      work->generation->number);
@@ -318,7 +289,7 @@ static bool take_configured(struct classification *work, unsigned place)
 	if (work->worker->is_offline)
 		ageing_note_packet(&engine->ageing, flow, packet.time);
 	cutoff = decide_packet(work, place, decision, NULL,
-	                       is_from_opener(relaxed_load(&flow->connection), packet));
+	                       connection_is_openers(relaxed_load(&flow->connection), packet));
 	if (unlikely(tcp_opens(packet.tcp_flags)))
 		flow_reopen(flow, counter, packet, cutoff.applies);
 	relaxed_store(flow_ingress_of(flow, packet.reverse), classify_ingress(work));
@@ -336,315 +307,6 @@ static bool take_configured(struct classification *work, unsigned place)
 	}
 	return true;
 }
-
-/* Counts a packet that has its verdict in a learned flow, whose state is then `state`. */
-static __rte_always_inline void count_in(struct classification *work, unsigned place,
-                                         struct learned_ref ref, struct cutoff cutoff,
-                                         uint8_t state)
-{
-	const struct flow_packet packet = packet_at(work, place);
-	struct shard *shard = work->shard;
-	struct learned_flow *flow = ref.flow;
-	const bool changes = flow->first == NEVER || flow->state != state;
-
-	if (unlikely(cutoff.applies))
-		decide_cutoff(work, place, cutoff,
-		              learned_amount(&shard->extensions, flow, cutoff.in_bytes));
-	flow->state = state;
-	if (unlikely(shard->config.stateful && work->dropped >> place & 1))
-		learned_count_dropped(&shard->extensions, flow, packet, classify_ingress(work),
-		                      work->now);
-	else
-		learned_count(&shard->extensions, flow, packet, classify_ingress(work), work->now);
-	if (changes || (flow->is_extended && work->worker->is_offline))
-		shard_watch(shard, ref);
-	else
-		shard_set_care(shard, flow);
-}
-
-static uint8_t metered_state(const struct shard *shard, uint8_t state, struct flow_packet packet)
-{
-	return connection_after(
-		connection_is_reused(state, packet.tcp_flags) ? connection_opened_by(packet)
-							      : state,
-		packet, shard->config.bidirectional, shard->config.established_timeout);
-}
-
-/* For a packet that is `answered`. */
-static void init_flow(const struct classification *work, unsigned place, struct learned_flow *fresh)
-{
-	const struct flow_packet packet = packet_at(work, place);
-
-	learned_init(fresh, classify_family(work, place), packet.reverse,
-	             classify_facts(work, place));
-	fresh->epoch = work->epoch;
-	fresh->decision = generation_decision(work->generation, work->answers[place]);
-	fresh->is_banned = work->banned >> place & 1;
-	fresh->state = connection_opened_by(packet);
-}
-
-/* Gives a packet that has its verdict a flow, in place of any `old` one, and counts it there. */
-static void open_flow(struct classification *work, unsigned place, struct learned_ref old,
-                      const struct learned_flow *fresh, struct cutoff cutoff, uint8_t state)
-{
-	const uint64_t bit = bit_at(place);
-	struct shard *shard = work->shard;
-	struct learned_ref ref;
-	int error = -EREMOTE;
-
-	if (old.flow)
-		shard_end_connection(shard, old);
-	if (likely(!(work->foreign & bit)))
-		error = shard_insert(shard, burst_stored_key(&work->parsed, place),
-		                     work->learned.hashes[place], fresh, work->now, &ref);
-	if (likely(!error)) {
-		relaxed_add(&shard->stats.learned, 1);
-		count_in(work, place, ref, cutoff, state);
-		return;
-	}
-	source_release(shard->config.sources, fresh->source_place);
-	relaxed_add(&work->worker->learn_refused, 1);
-	relaxed_add(&shard->stats.refused_full, error == -ENOSPC);
-	relaxed_add(&shard->stats.refused_memory, error == -ENOMEM);
-	work->without_entry |= shard->config.stateful ? bit : 0;
-	classify_drop(work, shard->config.stateful ? bit : 0);
-}
-
-/* Metering, and an engine that does not learn */
-
-/* A packet that has no flow, or that begins a new connection in place of `old`. */
-static void take_miss(struct classification *work, unsigned place, struct learned_ref old)
-{
-	struct learned_flow fresh;
-	struct cutoff cutoff;
-
-	match_misses(work, bit_at(place));
-	cutoff = decide_packet(work, place, decide_answer(work, place), NULL, true);
-	if (!work->worker->engine->config.given.learn)
-		return;
-	init_flow(work, place, &fresh);
-	open_flow(work, place, old, &fresh, cutoff,
-	          metered_state(work->shard, fresh.state, packet_at(work, place)));
-}
-
-/* Whether a SYN is for another connection than the one that its flow was learned from. */
-static bool begins_anew(struct classification *work, unsigned place,
-                        const struct learned_flow *flow, struct flow_packet packet)
-{
-	uint32_t fresh;
-
-	if (!work->worker->engine->config.given.learn ||
-	    !connection_needs_judging(flow->state, packet.tcp_flags, packet.reverse))
-		return false;
-	match_misses(work, bit_at(place));
-	fresh = generation_decision(work->generation, work->answers[place]);
-	/* Only the opener is limited by source, and the SYN's sender must not escape that. */
-	return fresh != flow->decision || flow->state & CONNECTION_CLOSED ||
-	       (!connection_is_from_opener(flow->state, packet.reverse) &&
-	        generation_rule(work->generation, fresh)->action.bound ==
-	                CUCKOOFLOW_BOUND_SOURCE_LIMIT);
-}
-
-/* Returns false if the packet is not this flow's after all. */
-static bool take_learned(struct classification *work, unsigned place, struct learned_ref ref)
-{
-	const struct flow_packet packet = packet_at(work, place);
-
-	if (packet.time == work->now &&
-	    learned_count_quickly(ref.flow, packet, classify_ingress(work))) {
-		decide_packet(work, place, decision_of(ref.flow), NULL, false);
-		return true;
-	}
-	if (unlikely(tcp_opens(packet.tcp_flags)) && begins_anew(work, place, ref.flow, packet))
-		return false;
-	count_in(work, place, ref,
-	         decide_packet(work, place, decision_of(ref.flow), NULL,
-	                       is_from_opener(ref.flow->state, packet)),
-	         metered_state(work->shard, ref.flow->state, packet));
-	return true;
-}
-
-/* Connections */
-
-static uint8_t proto_at(const struct classification *work, unsigned place)
-{
-	return burst_stored_key(&work->parsed, place)->proto;
-}
-
-static bool may_open(const struct classification *work, unsigned place)
-{
-	const struct parsed_batch *parsed = &work->parsed;
-
-	return !((parsed->broken | parsed->later_fragments) >> place & 1) &&
-	       (parsed->unchecked >> place & 1 ||
-	        tracker_may_open(proto_at(work, place), &parsed->segments[place]));
-}
-
-static uint8_t tracked_state(const struct learned_flow *flow)
-{
-	return (flow->state & (CUCKOOFLOW_OPENED_IN_REVERSE | CUCKOOFLOW_BEGAN_WITH_SYN)) |
-	       tracker_state(&flow->tracker);
-}
-
-/* A limit is charged at once, since a packet that is dropped must leave no trace. */
-static struct cutoff decide_now(struct classification *work, unsigned place, uint32_t decision,
-                                bool from_opener)
-{
-	const struct cutoff cutoff = decide_packet(work, place, decision, NULL, from_opener);
-
-	if (unlikely(work->limited >> place & 1))
-		decide_limits(work);
-	return cutoff;
-}
-
-static void take_invalid(struct classification *work, unsigned place)
-{
-	match_misses(work, bit_at(place));
-	decide_invalid(work, bit_at(place));
-}
-
-static void set_scope(const struct classification *work, unsigned place, struct learned_flow *fresh)
-{
-	fresh->scope = (uint32_t)work->parsed.scopes[place];
-	fresh->tracker.icmp = work->parsed.scopes[place] >> 32;
-}
-
-/* A packet that has no connection, or only a closed one. */
-static void take_opener(struct classification *work, unsigned place, struct learned_ref old)
-{
-	struct learned_flow fresh;
-	struct cutoff cutoff;
-
-	if (!may_open(work, place)) {
-		take_invalid(work, place);
-		return;
-	}
-	match_misses(work, bit_at(place));
-	cutoff = decide_now(work, place, decide_answer(work, place), true);
-	if (work->dropped >> place & 1)
-		return;
-	init_flow(work, place, &fresh);
-	if (limits_apply(work->generation) && !limits_admit(work, place, &fresh))
-		return;
-	set_scope(work, place, &fresh);
-	if (likely(!(work->parsed.unchecked >> place & 1)))
-		tracker_open(&fresh.tracker, proto_at(work, place), &work->parsed.segments[place]);
-	open_flow(work, place, old, &fresh, cutoff, fresh.state);
-}
-
-/* One that a live connection does not answer for goes to the rules. If it opens another, it
- * contends. */
-static void take_unbound(struct classification *work, unsigned place, struct learned_ref ref,
-                         enum tracker_side from)
-{
-	struct tracker trial = ref.flow->tracker;
-	const struct segment *segment = &work->parsed.segments[place];
-	const bool contends =
-		!(work->parsed.unchecked >> place & 1) &&
-		tracker_follow(&trial, proto_at(work, place), from, segment) == TRACKER_NEW;
-
-	match_misses(work, bit_at(place));
-	decide_now(work, place, decide_answer(work, place), true);
-	if (work->dropped >> place & 1)
-		return;
-	if (contends && limits_apply(work->generation) &&
-	    !tracker_is_contender(&ref.flow->tracker, proto_at(work, place), from, segment) &&
-	    !limits_admit_contender(work, place, from == OPENER && ref.flow->source_place))
-		return;
-	if (contends) {
-		tracker_contend(&ref.flow->tracker, proto_at(work, place), from, segment);
-		ref.flow->contender_port = classify_port(work);
-	}
-	count_in(work, place, ref, (struct cutoff){0}, ref.flow->state);
-}
-
-/* The contender has been answered, and its connection gets the entry. */
-static void take_over(struct classification *work, unsigned place, struct learned_ref old)
-{
-	const struct flow_packet answer = packet_at(work, place);
-	const struct flow_key answer_key = burst_packet_key(&work->parsed, place);
-	const struct flow_key key = flow_key_reversed(&answer_key);
-	const struct packet_facts syn = {answer.bytes, old.flow->contender_port,
-	                                 answer.is_tcp ? TCP_SYN : 0, !answer.is_tcp};
-	struct learned_flow fresh;
-	struct cutoff cutoff;
-
-	learned_init(&fresh, key.family, !answer.reverse, syn);
-	fresh.epoch = work->epoch;
-	fresh.decision = generation_judge(work->generation, &key, syn);
-	fresh.is_banned = old.flow->is_banned;
-	fresh.state = connection_opened_by(
-		(struct flow_packet){.tcp_flags = syn.tcp_flags, .reverse = !answer.reverse});
-	set_scope(work, place, &fresh);
-	fresh.tracker =
-		tracker_take_over(&old.flow->tracker, key.proto, &work->parsed.segments[place]);
-	cutoff = decide_now(work, place, decision_of(&fresh), false);
-	if (work->dropped >> place & 1)
-		return;
-	limits_count(work->shard, work->generation, &fresh, &key, work->now);
-	open_flow(work, place, old, &fresh, cutoff, tracked_state(&fresh));
-}
-
-static void take_connection(struct classification *work, unsigned place, struct learned_ref ref)
-{
-	const uint64_t bit = bit_at(place);
-	const bool reverse = work->parsed.reversed & bit;
-	struct learned_flow *flow = ref.flow;
-	const enum tracker_side from = !connection_is_from_opener(flow->state, reverse);
-	enum tracker_verdict verdict = TRACKER_VALID;
-
-	if (unlikely(work->parsed.broken & bit ||
-	             (work->parsed.later_fragments & bit && datagrams_lost_first(work, place))))
-		verdict = TRACKER_INVALID;
-	else if (unlikely(is_on_far_side(
-			 flow, reverse, classify_port(work),
-			 learned_first_packet(&work->shard->extensions, flow).in_port)))
-		verdict = TRACKER_NEW;
-	else if (likely(!(work->parsed.unchecked & bit) && !flow->is_banned))
-		verdict = tracker_follow(&flow->tracker, proto_at(work, place), from,
-		                         &work->parsed.segments[place]);
-
-	if (likely(verdict == TRACKER_VALID)) {
-		const bool was_closed = connection_is_closed(flow->state);
-
-		work->hits |= bit;
-		count_in(work, place, ref,
-		         decide_now(work, place, decision_of(flow), from == OPENER),
-		         tracked_state(flow));
-		if (unlikely(was_closed && !connection_is_closed(flow->state))) /* despite a RST */
-			limits_recount(work->shard, work->generation, flow, work->now);
-	} else if (verdict == TRACKER_INVALID) {
-		take_invalid(work, place);
-	} else if (verdict == TRACKER_TAKEN_OVER) {
-		take_over(work, place, ref);
-	} else if (connection_is_closed(flow->state)) {
-		take_opener(work, place, ref);
-	} else {
-		take_unbound(work, place, ref, from);
-	}
-}
-
-/* An ICMP error takes the action of the flow that it quotes, and counts in none. */
-static bool take_error(struct classification *work, unsigned place)
-{
-	struct quoted_flow flow;
-	struct quote quote;
-	struct cutoff cutoff;
-
-	if (match_bans(work, bit_at(place)) || !match_quote(work, place, &quote) ||
-	    !match_quoted_flow(work, &quote, &flow))
-		return false;
-	/* It travels against the packet that it quotes. */
-	cutoff = decide_packet(
-		work, place, flow.decision, &quote.key,
-		connection_is_from_opener(flow.state, flow_key_is_canonical(&quote.key)));
-	if (cutoff.applies)
-		decide_cutoff(work, place, cutoff,
-		              cutoff.in_bytes ? flow.traffic.bytes : flow.traffic.packets);
-	return true;
-}
-
-/* Any packet */
 
 /* `before` has the shard's counts of inserts and removals at the time of the lookup. */
 static struct learned_ref learned_flow_of(const struct classification *work, unsigned place,
@@ -674,7 +336,7 @@ static void take_packet(struct classification *work, unsigned place, uint64_t er
 		work->hits |= bit;
 		return;
 	}
-	if (unlikely(errors & bit) && take_error(work, place))
+	if (unlikely(errors & bit) && connections_relate(work, place))
 		return;
 	if (unlikely(work->foreign & bit) && may_hand_over(work)) {
 		hand_over(work, place, owner_of(work, place), true);
@@ -685,17 +347,13 @@ static void take_packet(struct classification *work, unsigned place, uint64_t er
 	if (is_stateful && !ref.flow)
 		ref = shard_find_floating(work->shard, burst_stored_key(&work->parsed, place),
 		                          classify_family(work, place), work->parsed.scopes[place]);
-	if (ref.flow &&
-	    unlikely(ref.flow->epoch != work->epoch)) /* the batch's lookup has passed it by */
+	/* The batch's lookup may have passed it by. */
+	if (ref.flow && unlikely(ref.flow->epoch != work->epoch))
 		judge_again(work, ref.flow, match_bans(work, bit));
-	if (is_stateful && ref.flow)
-		take_connection(work, place, ref);
-	else if (is_stateful)
-		take_opener(work, place, ref);
-	else if (ref.flow && take_learned(work, place, ref))
-		work->hits |= bit;
+	if (is_stateful)
+		connections_follow(work, place, ref);
 	else
-		take_miss(work, place, ref);
+		learn_meter(work, place, ref);
 }
 
 /* Before a replayed packet. `timed` is the first whose time has yet to be seen. */
@@ -721,7 +379,7 @@ static uint64_t decide_unlearnable(struct classification *work, uint64_t misses,
 	uint64_t invalid = 0;
 
 	CUCKOO_FOR_EACH_BIT(i, config->stateful ? misses : 0) {
-		invalid |= (uint64_t)!may_open(work, i) << i;
+		invalid |= (uint64_t)!connections_may_open(work, i) << i;
 		may_learn |= !(invalid >> i & 1) &&
 		             decide_answer(work, i) % DECISION_KINDS != DECISION_DROP;
 	}

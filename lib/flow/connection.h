@@ -49,6 +49,13 @@ static inline bool connection_is_reused(uint8_t state, unsigned tcp_flags)
 	return tcp_opens(tcp_flags) && state & CONNECTION_CLOSED;
 }
 
+/* Of this connection, or of the next. */
+static inline bool connection_is_openers(uint8_t state, struct flow_packet packet)
+{
+	return connection_is_from_opener(state, packet.reverse) ||
+	       connection_is_reused(state, packet.tcp_flags);
+}
+
 /* Whether it is a SYN that a learned flow's decision does not answer for. */
 static inline bool connection_needs_judging(uint8_t state, unsigned tcp_flags, bool reverse)
 {

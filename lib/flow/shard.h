@@ -66,7 +66,9 @@ struct shard_table {
 	struct shard_index *_Atomic outgrown;
 
 	/* The control thread's. */
-	size_t slots; /* of the latest index that it made */
+	struct shard_index *prepared; /* until it is offered */
+	size_t touched; /* of that one's bytes */
+	size_t slots; /* of the latest index that was ready */
 	bool is_growing;
 };
 

@@ -11,9 +11,10 @@
 #define RECORDS_OFFLINE 2048U /* half of it takes a turn of ageing */
 
 #define LOAD_PERCENT 88U
-#define DOUBLING_LIMIT \
-	1000000U /* then an index grows by half, so that its empty slots cost less \
-	          */
+/* From here on an index grows by half, so that its empty slots cost less. */
+#define DOUBLING_LIMIT 1000000U
+#define TOUCHED_A_TURN (2U << 20) /* bytes */
+#define PAGE_BYTES 4096U
 #define BUCKETS_LEAST 64U
 
 static size_t index_bytes(size_t slots)
@@ -28,14 +29,26 @@ static struct shard_index *make_index(struct shard_table *table, size_t flows)
 	struct shard_index *index =
 		allocator->allocate(allocator->context, index_bytes(buckets * INDEX_SLOTS));
 
-	if (!index)
-		return NULL;
-	for (size_t i = 0; i < buckets; i += 4096 / sizeof(*index->buckets))
-		*(volatile uint8_t *)index->buckets[i].tags =
-			0; /* so that no worker waits for a page */
-	index->size = buckets;
-	table->slots = buckets * INDEX_SLOTS;
+	if (index)
+		index->size = buckets;
+	table->touched = sizeof(*index);
 	return index;
+}
+
+/* Writes to up to so many more of its bytes, so that no worker waits for a page. Says if it is
+ * ready. */
+static bool touch(struct shard_table *table, struct shard_index *index, size_t bytes)
+{
+	const size_t slots = (size_t)index->size * INDEX_SLOTS;
+
+	for (; table->touched < index_bytes(slots);
+	     table->touched += PAGE_BYTES, bytes -= PAGE_BYTES) {
+		if (bytes < PAGE_BYTES)
+			return false;
+		((volatile char *)index)[table->touched] = 0;
+	}
+	table->slots = slots;
+	return true;
 }
 
 static void free_index(const struct shard_table *table, struct shard_index *index)
@@ -79,6 +92,7 @@ bool shard_init(struct shard *shard, const struct shard_config *config,
 		    !pool_supply(&table->entries, flows) ||
 		    !(table->index = make_index(table, MIN(config->max_flows, flows + spare))))
 			return false;
+		touch(table, table->index, SIZE_MAX);
 	}
 	return shard->records &&
 	       deadlines_init(&shard->deadlines, config->max_flows + POOL_CHUNK) &&
@@ -92,6 +106,7 @@ void shard_free(struct shard *shard)
 	for (struct shard_table *table = shard->tables; table < shard->tables + FAMILY_COUNT;
 	     table++) {
 		free_index(table, table->index);
+		free_index(table, table->prepared);
 		free_index(table, table->offered);
 		free_index(table, table->outgrown);
 		pool_free(&table->entries);
@@ -112,13 +127,18 @@ static bool supply_table(const struct shard_config *config, struct shard_table *
 		relaxed_store(&table->outgrown, NULL);
 		table->is_growing = false;
 	}
-	if (!table->is_growing && wanted * 100 > table->slots * LOAD_PERCENT) {
-		struct shard_index *index = make_index(
+	/* A large one takes many turns to prepare, so it begins earlier. */
+	if (!table->is_growing &&
+	    MIN(config->max_flows, wanted + wanted / 32) * 100 > table->slots * LOAD_PERCENT) {
+		table->prepared = make_index(
 			table, MIN(config->max_flows,
 		                   wanted + (wanted < DOUBLING_LIMIT ? wanted : wanted / 2)));
-
-		table->is_growing = index != NULL;
-		atomic_store_explicit(&table->offered, index, memory_order_release);
+		table->is_growing = table->prepared != NULL;
+	}
+	if (table->prepared &&
+	    touch(table, table->prepared, config->is_offline ? SIZE_MAX : TOUCHED_A_TURN)) {
+		atomic_store_explicit(&table->offered, table->prepared, memory_order_release);
+		table->prepared = NULL;
 	}
 	/* No more than the index can hold, in which a search for room would take long. */
 	pool_supply(&table->entries, MIN(wanted, table->slots * LOAD_PERCENT / 100));

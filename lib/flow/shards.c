@@ -107,6 +107,8 @@ bool shards_maintain(struct shards *all, uint64_t now)
 			more |= shard_maintain(&held->shard, now);
 			shard_leave(held);
 		}
+		more |= held->shard.tables[FAMILY_IPV4].prepared ||
+		        held->shard.tables[FAMILY_IPV6].prepared;
 	}
 	return more;
 }

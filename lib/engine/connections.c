@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "engine/connections.h"
+
+#include "engine/connection_limits.h"
+#include "engine/datagrams.h"
+#include "engine/learn.h"
+#include "engine/match.h"
+
+static uint8_t proto_at(const struct classification *work, unsigned place)
+{
+	return burst_stored_key(&work->parsed, place)->proto;
+}
+
+bool connections_may_open(const struct classification *work, unsigned place)
+{
+	const struct parsed_batch *parsed = &work->parsed;
+
+	return !((parsed->broken | parsed->later_fragments) >> place & 1) &&
+	       (parsed->unchecked >> place & 1 ||
+	        tracker_may_open(proto_at(work, place), &parsed->segments[place]));
+}
+
+static uint8_t tracked_state(const struct learned_flow *flow)
+{
+	return (flow->state & (CUCKOOFLOW_OPENED_IN_REVERSE | CUCKOOFLOW_BEGAN_WITH_SYN)) |
+	       tracker_state(&flow->tracker);
+}
+
+/* A limit is charged at once, since a packet that is dropped must leave no trace. */
+static struct cutoff decide_now(struct classification *work, unsigned place, uint32_t decision,
+                                bool from_opener)
+{
+	const struct cutoff cutoff = decide_packet(work, place, decision, NULL, from_opener);
+
+	if (unlikely(work->limited >> place & 1))
+		decide_limits(work);
+	return cutoff;
+}
+
+static void take_invalid(struct classification *work, unsigned place)
+{
+	match_misses(work, bit_at(place));
+	decide_invalid(work, bit_at(place));
+}
+
+static void set_scope(const struct classification *work, unsigned place, struct learned_flow *fresh)
+{
+	fresh->scope = (uint32_t)work->parsed.scopes[place];
+	fresh->tracker.icmp = work->parsed.scopes[place] >> 32;
+}
+
+/* A packet that has no connection, or only a closed one. */
+static void take_opener(struct classification *work, unsigned place, struct learned_ref old)
+{
+	struct learned_flow fresh;
+	struct cutoff cutoff;
+
+	if (!connections_may_open(work, place)) {
+		take_invalid(work, place);
+		return;
+	}
+	match_misses(work, bit_at(place));
+	cutoff = decide_now(work, place, decide_answer(work, place), true);
+	if (work->dropped >> place & 1)
+		return;
+	learn_init(work, place, &fresh);
+	if (limits_apply(work->generation) && !limits_admit(work, place, &fresh))
+		return;
+	set_scope(work, place, &fresh);
+	if (likely(!(work->parsed.unchecked >> place & 1)))
+		tracker_open(&fresh.tracker, proto_at(work, place), &work->parsed.segments[place]);
+	learn_open(work, place, old, &fresh, cutoff, fresh.state);
+}
+
+/* One that a live connection does not answer for goes to the rules. If it opens another, it
+ * contends. */
+static void take_unbound(struct classification *work, unsigned place, struct learned_ref ref,
+                         enum tracker_side from)
+{
+	struct tracker trial = ref.flow->tracker;
+	const struct segment *segment = &work->parsed.segments[place];
+	const bool contends =
+		!(work->parsed.unchecked >> place & 1) &&
+		tracker_follow(&trial, proto_at(work, place), from, segment) == TRACKER_NEW;
+
+	match_misses(work, bit_at(place));
+	decide_now(work, place, decide_answer(work, place), true);
+	if (work->dropped >> place & 1)
+		return;
+	if (contends && limits_apply(work->generation) &&
+	    !tracker_is_contender(&ref.flow->tracker, proto_at(work, place), from, segment) &&
+	    !limits_admit_contender(work, place, from == OPENER && ref.flow->source_place))
+		return;
+	if (contends) {
+		tracker_contend(&ref.flow->tracker, proto_at(work, place), from, segment);
+		ref.flow->contender_port = classify_port(work);
+	}
+	learn_count(work, place, ref, (struct cutoff){0}, ref.flow->state);
+}
+
+/* The contender has been answered, and its connection gets the entry. */
+static void take_over(struct classification *work, unsigned place, struct learned_ref old)
+{
+	const struct flow_packet answer = classify_packet(work, place);
+	const struct flow_key answer_key = burst_packet_key(&work->parsed, place);
+	const struct flow_key key = flow_key_reversed(&answer_key);
+	const struct packet_facts syn = {answer.bytes, old.flow->contender_port,
+	                                 answer.is_tcp ? TCP_SYN : 0, !answer.is_tcp};
+	struct learned_flow fresh;
+	struct cutoff cutoff;
+
+	learned_init(&fresh, key.family, !answer.reverse, syn);
+	fresh.epoch = work->epoch;
+	fresh.decision = generation_judge(work->generation, &key, syn);
+	fresh.is_banned = old.flow->is_banned;
+	fresh.state = connection_opened_by(
+		(struct flow_packet){.tcp_flags = syn.tcp_flags, .reverse = !answer.reverse});
+	set_scope(work, place, &fresh);
+	fresh.tracker =
+		tracker_take_over(&old.flow->tracker, key.proto, &work->parsed.segments[place]);
+	cutoff = decide_now(work, place, learned_decision(&fresh), false);
+	if (work->dropped >> place & 1)
+		return;
+	limits_count(work->shard, work->generation, &fresh, &key, work->now);
+	learn_open(work, place, old, &fresh, cutoff, tracked_state(&fresh));
+}
+
+static void take_connection(struct classification *work, unsigned place, struct learned_ref ref)
+{
+	const uint64_t bit = bit_at(place);
+	const bool reverse = work->parsed.reversed & bit;
+	struct learned_flow *flow = ref.flow;
+	const enum tracker_side from = !connection_is_from_opener(flow->state, reverse);
+	enum tracker_verdict verdict = TRACKER_VALID;
+
+	if (unlikely(work->parsed.broken & bit ||
+	             (work->parsed.later_fragments & bit && datagrams_lost_first(work, place))))
+		verdict = TRACKER_INVALID;
+	else if (unlikely(is_on_far_side(
+			 flow, reverse, classify_port(work),
+			 learned_first_packet(&work->shard->extensions, flow).in_port)))
+		verdict = TRACKER_NEW;
+	else if (likely(!(work->parsed.unchecked & bit) && !flow->is_banned))
+		verdict = tracker_follow(&flow->tracker, proto_at(work, place), from,
+		                         &work->parsed.segments[place]);
+
+	if (likely(verdict == TRACKER_VALID)) {
+		const bool was_closed = connection_is_closed(flow->state);
+
+		work->hits |= bit;
+		learn_count(work, place, ref,
+		            decide_now(work, place, learned_decision(flow), from == OPENER),
+		            tracked_state(flow));
+		if (unlikely(was_closed && !connection_is_closed(flow->state))) /* despite a RST */
+			limits_recount(work->shard, work->generation, flow, work->now);
+	} else if (verdict == TRACKER_INVALID) {
+		take_invalid(work, place);
+	} else if (verdict == TRACKER_TAKEN_OVER) {
+		take_over(work, place, ref);
+	} else if (connection_is_closed(flow->state)) {
+		take_opener(work, place, ref);
+	} else {
+		take_unbound(work, place, ref, from);
+	}
+}
+
+void connections_follow(struct classification *work, unsigned place, struct learned_ref ref)
+{
+	if (ref.flow)
+		take_connection(work, place, ref);
+	else
+		take_opener(work, place, ref);
+}
+
+bool connections_relate(struct classification *work, unsigned place)
+{
+	struct quoted_flow flow;
+	struct quote quote;
+	struct cutoff cutoff;
+
+	if (match_bans(work, bit_at(place)) || !match_quote(work, place, &quote) ||
+	    !match_quoted_flow(work, &quote, &flow))
+		return false;
+	/* It travels against the packet that it quotes. */
+	cutoff = decide_packet(
+		work, place, flow.decision, &quote.key,
+		connection_is_from_opener(flow.state, flow_key_is_canonical(&quote.key)));
+	if (cutoff.applies)
+		decide_cutoff(work, place, cutoff,
+		              cutoff.in_bytes ? flow.traffic.bytes : flow.traffic.packets);
+	return true;
+}
