@@ -39,8 +39,7 @@ static void classify(struct hearing *hearing, unsigned side, struct cuckooflow_b
 		timeline_feed_burst(judge->feeds[side], &burst);
 }
 
-static void pronounce(struct hearing *hearing, const struct capture_packet packets[],
-                      unsigned count)
+static void pronounce(struct hearing *hearing, const struct capture_packet *packets, unsigned count)
 {
 	hearing->judgement.packets = packets;
 	hearing->judgement.count = count;

@@ -235,6 +235,7 @@ static __rte_always_inline uint64_t count_learned(struct classification *work, u
 	                                  : 0;
 	const uint8_t ingress = classify_ingress(work);
 	const uint8_t port = classify_port(work);
+	const bool has_sides = work->burst->has_sides;
 	const uint64_t now = work->now;
 	uint64_t dropped = 0;
 
@@ -251,9 +252,9 @@ static __rte_always_inline uint64_t count_learned(struct classification *work, u
 		const bool is_tcp =
 			stateful && burst_stored_key(&work->parsed, i)->proto == IPPROTO_TCP;
 
-		if (unlikely((stateful &&
-		              (unusual & bit || is_on_far_side(flow, packet.reverse, port,
-		                                               flow->first_packet.port))) ||
+		if (unlikely((stateful && (unusual & bit ||
+		                           is_on_far_side(flow, packet.reverse, port,
+		                                          flow->first_packet.port, has_sides))) ||
 		             (is_tcp && !(packet.tcp_flags & TCP_ACK &&
 		                          tracker_is_near(&flow->tracker, from, segment))) ||
 		             !learned_count_quickly(flow, packet, ingress))) {

@@ -83,6 +83,22 @@ bool limits_admit_contender(struct classification *work, unsigned place, bool re
 	return true;
 }
 
+bool limits_readmit(struct classification *work, unsigned place, struct learned_flow *flow)
+{
+	const struct rule *rule = generation_rule(work->generation, flow->decision);
+
+	if (!rule->limits.max_src_conns || flow->source_place)
+		return true;
+	flow->source_place = source_hold(&work->worker->engine->sources, name_at(work, place, rule),
+	                                 work->now, rule->limits.max_src_conns);
+	if (flow->source_place)
+		return true;
+	work->decisions[place] = flow->decision;
+	work->over_limit |= bit_at(place);
+	classify_drop(work, bit_at(place));
+	return false;
+}
+
 static uint32_t hold(const struct shard *shard, const struct rule *rule, const struct flow_key *key,
                      uint64_t now)
 {

@@ -18,12 +18,15 @@ static inline bool limits_apply(const struct generation *generation)
 /* Starts loading what the sources of these answered packets will need. */
 void limits_expect(const struct classification *work, uint64_t openers);
 
-/* These two charge an answered packet, or drop it and return false. */
+/* These three charge a packet, or drop it and return false. */
 
-/* It opens `fresh`, which then counts. */
+/* It is answered, and opens `fresh`, which then counts. */
 bool limits_admit(struct classification *work, unsigned place, struct learned_flow *fresh);
-/* It contends for an entry, and counts only once it has that. */
+/* It is answered, contends for an entry, and counts only once it has that. */
 bool limits_admit_contender(struct classification *work, unsigned place, bool replaces_own);
+
+/* Its opener goes on after a RST, which must not be a way round its source's limit. */
+bool limits_readmit(struct classification *work, unsigned place, struct learned_flow *flow);
 
 /* Has an open connection count under its rule alone, whatever the limit. `key` is the opener's. */
 void limits_count(struct shard *shard, const struct generation *generation,

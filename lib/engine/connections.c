@@ -83,6 +83,11 @@ static void take_unbound(struct classification *work, unsigned place, struct lea
 		!(work->parsed.unchecked >> place & 1) &&
 		tracker_follow(&trial, proto_at(work, place), from, segment) == TRACKER_NEW;
 
+	if (proto_at(work, place) == IPPROTO_TCP && !(work->parsed.unchecked >> place & 1) &&
+	    !tracker_allows_flags(segment->flags)) {
+		take_invalid(work, place);
+		return;
+	}
 	match_misses(work, bit_at(place));
 	decide_now(work, place, decide_answer(work, place), true);
 	if (work->dropped >> place & 1)
@@ -91,10 +96,9 @@ static void take_unbound(struct classification *work, unsigned place, struct lea
 	    !tracker_is_contender(&ref.flow->tracker, proto_at(work, place), from, segment) &&
 	    !limits_admit_contender(work, place, from == OPENER && ref.flow->source_place))
 		return;
-	if (contends) {
+	if (contends &&
+	    learned_note_contender(&work->shard->extensions, ref.flow, classify_facts(work, place)))
 		tracker_contend(&ref.flow->tracker, proto_at(work, place), from, segment);
-		ref.flow->contender_port = classify_port(work);
-	}
 	learn_count(work, place, ref, (struct cutoff){0}, ref.flow->state);
 }
 
@@ -104,8 +108,8 @@ static void take_over(struct classification *work, unsigned place, struct learne
 	const struct flow_packet answer = classify_packet(work, place);
 	const struct flow_key answer_key = burst_packet_key(&work->parsed, place);
 	const struct flow_key key = flow_key_reversed(&answer_key);
-	const struct packet_facts syn = {answer.bytes, old.flow->contender_port,
-	                                 answer.is_tcp ? TCP_SYN : 0, !answer.is_tcp};
+	const struct packet_facts syn =
+		learned_extension(&work->shard->extensions, old.flow)->contender;
 	struct learned_flow fresh;
 	struct cutoff cutoff;
 
@@ -133,12 +137,18 @@ static void take_connection(struct classification *work, unsigned place, struct 
 	const enum tracker_side from = !connection_is_from_opener(flow->state, reverse);
 	enum tracker_verdict verdict = TRACKER_VALID;
 
+	if (unlikely(flow->state & CUCKOOFLOW_RESET) && from == OPENER &&
+	    proto_at(work, place) == IPPROTO_TCP &&
+	    (work->parsed.tcp_flags[place] & (TCP_ACK | TCP_SYN | TCP_RST)) == TCP_ACK &&
+	    !flow->is_banned && !limits_readmit(work, place, flow))
+		return;
 	if (unlikely(work->parsed.broken & bit ||
 	             (work->parsed.later_fragments & bit && datagrams_lost_first(work, place))))
 		verdict = TRACKER_INVALID;
 	else if (unlikely(is_on_far_side(
 			 flow, reverse, classify_port(work),
-			 learned_first_packet(&work->shard->extensions, flow).in_port)))
+			 learned_first_packet(&work->shard->extensions, flow).in_port,
+			 work->burst->has_sides)))
 		verdict = TRACKER_NEW;
 	else if (likely(!(work->parsed.unchecked & bit) && !flow->is_banned))
 		verdict = tracker_follow(&flow->tracker, proto_at(work, place), from,

@@ -5,11 +5,13 @@
 
 #include "engine/batch.h"
 
-/* Whether it has the opener's addresses, and has not come in where the opener did. */
+/* Whether it has one end's addresses, and has not come in on that end's side. */
 static inline bool is_on_far_side(const struct learned_flow *flow, bool reverse, unsigned port,
-                                  unsigned first_port)
+                                  unsigned first_port, bool has_sides)
 {
-	return connection_is_from_opener(flow->state, reverse) & (port != first_port) &
+	const bool from_opener = connection_is_from_opener(flow->state, reverse);
+
+	return (from_opener != (port == first_port)) & (from_opener | has_sides) &
 	       (flow->scope != 0);
 }
 

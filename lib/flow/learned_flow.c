@@ -124,6 +124,16 @@ void learned_describe(const struct learned_extensions *extensions, const struct 
 	out->connection.first_length = wide.first_packet.length;
 }
 
+bool learned_note_contender(struct learned_extensions *extensions, struct learned_flow *flow,
+                            struct packet_facts contender)
+{
+	struct learned_extension *extension = extend(extensions, flow);
+
+	if (extension)
+		extension->contender = contender;
+	return extension != NULL;
+}
+
 static bool fits_word(struct traffic traffic)
 {
 	return traffic.packets < count_packets(COUNT_HIGH) && traffic.bytes < COUNT_HIGH_BYTES;

@@ -59,8 +59,7 @@ struct learned_flow {
 	uint32_t older; /* its neighbours in its queue */
 	uint32_t newer;
 	uint32_t scope; /* see burst_scope() */
-	uint32_t source_place : 26;
-	uint32_t contender_port : 6;
+	uint32_t source_place;
 	struct tracker tracker;
 };
 
@@ -85,6 +84,7 @@ struct learned_extension {
 	struct traffic spilled[DIRECTIONS]; /* it adds to the count words */
 	struct traffic reported[DIRECTIONS];
 	struct capture_times times;
+	struct packet_facts contender; /* see track/tracker.h */
 };
 
 /* A shard's pool of them, and whether its entries hold what was reported. */
@@ -190,8 +190,10 @@ static inline struct packet_facts learned_first_packet(const struct learned_exte
 void learned_describe(const struct learned_extensions *extensions, const struct learned_flow *flow,
                       struct key_options options, struct cuckooflow_flow *out);
 
-/* These two return false, and change nothing, if they lack an extension. */
+/* These three return false, and change nothing, if they lack an extension. */
 
+bool learned_note_contender(struct learned_extensions *extensions, struct learned_flow *flow,
+                            struct packet_facts contender);
 /* The open record of `described` counts as reported from here on. */
 bool learned_close_record(struct learned_extensions *extensions, struct learned_flow *flow,
                           const struct cuckooflow_flow *described);

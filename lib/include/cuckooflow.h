@@ -384,6 +384,8 @@ struct cuckooflow_burst {
 	uint32_t interface; /* what the `in_port` of rules matches if there is no port */
 	uint8_t wire; /* below 128, and the same for the ports that a connection's two directions
 	                 come in on */
+	bool has_sides; /* those are different ports, so a reply cannot come in where its opener did
+	                 */
 	struct cuckooflow_detail *details; /* one for each frame, to be filled in; or NULL */
 
 	/*

@@ -22,7 +22,8 @@ void fragment_cache_destroy(struct fragment_cache *cache);
 struct fragment_flow {
 	struct flow_key key;
 	bool is_inner; /* it is of a packet that the datagram carries as a tunnel */
-	uint8_t header_size; /* these two are only for connection tracking */
+	/* These two are only for connection tracking. */
+	uint32_t header_size; /* as a fragment's offset counts, up to the end of the transport's */
 	struct segment segment;
 };
 

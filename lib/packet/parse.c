@@ -29,6 +29,7 @@ struct layer {
 	uint32_t header_bytes;
 	uint32_t fragment_id;
 	uint32_t fragment_offset;
+	const uint8_t *payload; /* from which that counts */
 	uint32_t vlans;
 	struct cursor transport;
 	enum fragment fragment;
@@ -61,6 +62,7 @@ static uint32_t ipv4(struct cursor *p, struct layer *layer)
 		layer->fragment = fragment & IPV4_OFFSET ? FRAGMENT_LATER : FRAGMENT_FIRST;
 	layer->fragment_id = read16(header + 4);
 	layer->fragment_offset = 8 * (fragment & IPV4_OFFSET);
+	layer->payload = p->at;
 	return header[9];
 }
 
@@ -98,6 +100,7 @@ static uint32_t ipv6(struct cursor *p, struct layer *layer)
 				read16(p->at + 2) & IPV6_OFFSET ? FRAGMENT_LATER : FRAGMENT_FIRST;
 			layer->fragment_id = read32(p->at + 4);
 			layer->fragment_offset = read16(p->at + 2) & IPV6_OFFSET;
+			layer->payload = p->at + size;
 		}
 		proto = p->at[0];
 		if (!try_skip(p, size))
@@ -223,9 +226,12 @@ static void follow_fragments(struct packet *packet, const struct packet_parser *
 				fragment_datagram_number(&layer->key, layer->fragment_id);
 		}
 		packet->bytes = packet->bytes < held ? packet->bytes : held;
-		fragment_remember(parser->fragments, &layer->key, layer->fragment_id, parser->clock,
-		                  &(struct fragment_flow){packet->key, layer != inner, header_size,
-		                                          packet->segment});
+		fragment_remember(
+			parser->fragments, &layer->key, layer->fragment_id, parser->clock,
+			&(struct fragment_flow){packet->key, layer != inner,
+		                                (uint32_t)(inner->transport.at - layer->payload) +
+		                                        header_size,
+		                                packet->segment});
 	}
 }
 

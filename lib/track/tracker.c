@@ -5,6 +5,7 @@
 
 #define TCP_STATE_FLAGS (TCP_FIN | TCP_SYN | TCP_RST | TCP_ACK)
 #define IN_FLIGHT 65535U /* by which an acknowledgement may lag, and still be no guess */
+#define SYN_DATA_MAX 1460U /* of Fast Open */
 
 enum chunk {
 	CHUNK_INIT = 1,
@@ -33,6 +34,14 @@ static enum tracker_verdict reset(struct tracker *tracker)
 }
 
 /* TCP */
+
+bool tracker_allows_flags(uint8_t flags)
+{
+	const unsigned controls = flags & (TCP_FIN | TCP_SYN | TCP_RST);
+
+	return controls == TCP_SYN || controls == TCP_RST ||
+	       (flags & TCP_ACK && controls <= TCP_FIN);
+}
 
 static void tcp_note(struct tracker *tracker, enum tracker_side from, const struct segment *segment)
 {
@@ -141,7 +150,8 @@ static bool tcp_answers_contender(const struct tracker *tracker, enum tracker_si
 	const struct tracker_bits *other = &tracker->bits[!from];
 
 	if (!other->contends || !(segment->flags & TCP_ACK) ||
-	    !(segment->flags & (TCP_SYN | TCP_RST)) || segment->ack != tracker->contender)
+	    !(segment->flags & (TCP_SYN | TCP_RST)) ||
+	    segment->ack - tracker->contender > SYN_DATA_MAX)
 		return false;
 	/* Unless it and the contender are both late copies of this connection's own handshake. */
 	return segment->flags & TCP_RST || !other->has_ack || other->sent_fin ||
@@ -157,18 +167,10 @@ static enum tracker_verdict tcp_follow(struct tracker *tracker, enum tracker_sid
 	const uint32_t lag = tracker->ends[!from] - segment->ack;
 	const uint32_t expected = tracker->acks[!from];
 
-	switch (segment->flags & TCP_STATE_FLAGS) {
-	case TCP_SYN:
-		return tcp_syn(tracker, from, segment);
-	case TCP_SYN | TCP_ACK:
-	case TCP_ACK:
-	case TCP_FIN | TCP_ACK:
-	case TCP_RST:
-	case TCP_RST | TCP_ACK:
-		break;
-	default:
+	if (!tracker_allows_flags(segment->flags))
 		return TRACKER_INVALID;
-	}
+	if ((segment->flags & TCP_STATE_FLAGS) == TCP_SYN)
+		return tcp_syn(tracker, from, segment);
 	if (tcp_answers_contender(tracker, from, segment))
 		return segment->flags & TCP_RST ? TRACKER_VALID : TRACKER_TAKEN_OVER;
 	if (!other->is_seen || (!own->is_seen && is_established(tracker)))
@@ -331,6 +333,7 @@ struct tracker tracker_take_over(const struct tracker *old, uint8_t proto,
                                  const struct segment *answer)
 {
 	const struct segment syn = {.seq = old->contender - 1,
+	                            .length = answer->ack - old->contender,
 	                            .window = UINT16_MAX,
 	                            .flags = TCP_SYN,
 	                            .scale = SCALE_UNKNOWN};

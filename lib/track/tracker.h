@@ -60,6 +60,8 @@ enum tracker_verdict {
 	TRACKER_TAKEN_OVER, /* it has answered the contender: see tracker_take_over() */
 };
 
+/* Whether any TCP sends them together. */
+bool tracker_allows_flags(uint8_t flags);
 /* Whether a connection can begin with it. */
 bool tracker_may_open(uint8_t proto, const struct segment *segment);
 /* For a tracker that is all zero, but for `icmp`. */

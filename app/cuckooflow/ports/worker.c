@@ -112,20 +112,22 @@ static struct cuckooflow_burst burst_of(struct worker *worker, const struct arri
                                         unsigned count)
 {
 	const struct stream *stream = arrival->stream;
+	const bool only_receives = worker->options->forward_mode == FORWARD_RXONLY;
 
-	return (struct cuckooflow_burst){
-		.size = sizeof(struct cuckooflow_burst),
-		.frames = worker->frames.frames,
-		.count = count,
-		.link = stream->link,
-		.has_port = true,
-		.port = (uint8_t)stream->port->id,
-		.wire = stream->port->wire,
-		.may_be_sliced = worker->options->forward_mode == FORWARD_RXONLY || stream->is_file,
-		.clock_times = arrival->clock_times,
-		.is_settled = arrival->is_settled,
-		.join = mbuf_frames_join,
-		.context = &worker->frames};
+	return (struct cuckooflow_burst){.size = sizeof(struct cuckooflow_burst),
+	                                 .frames = worker->frames.frames,
+	                                 .count = count,
+	                                 .link = stream->link,
+	                                 .has_port = true,
+	                                 .port = (uint8_t)stream->port->id,
+	                                 .wire = stream->port->wire,
+	                                 .has_sides = !only_receives && !stream->port->pcap &&
+	                                              stream->port->paired != stream->port->id,
+	                                 .may_be_sliced = only_receives || stream->is_file,
+	                                 .clock_times = arrival->clock_times,
+	                                 .is_settled = arrival->is_settled,
+	                                 .join = mbuf_frames_join,
+	                                 .context = &worker->frames};
 }
 
 /*

@@ -75,3 +75,9 @@ def test_check_and_explain_show_the_limits(sandbox):
 def test_a_limit_that_cannot_hold_is_refused(sandbox, options, cells, remedy):
     assert_one_message(sandbox.check(*options, rules(sandbox, **cells), status=1), "rules.csv:2",
                        remedy)
+
+
+def test_a_rst_that_is_ignored_is_no_way_round_the_limit(sandbox):
+    frames = [*handshake(1), segment(1, RST, 100), segment(1, ACK, 1, 1, back=True),
+              *handshake(2), segment(1, ACK, 1, 1), segment(2, RST, 1), segment(1, ACK, 1, 1)]
+    assert_limited(sandbox, frames, {8}, max_src_conns="1")

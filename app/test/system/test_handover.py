@@ -7,13 +7,12 @@ import pytest
 from support.cards import PROFILES, SMALL_RINGS
 from support.file_ports import file_ports, sent
 from support.instance import Instance, endless_port
-from support.packets import ACK, ICMP, SYN, TCP, UDP, Flow, ethernet, numbered_flows
+from support.packets import ACK, ICMP, SCTP, SYN, TCP, UDP, Flow, ethernet, numbered_flows
 from support.programs import wait_until
 from support.tables import column, pick
 from support.tunnels import NEAR, TUNNELS, fragmented, wrapped
 
 SILENT_PORT = "net_null0,no-rx=1"  # beside it, files are live ports
-SCTP = 132
 # Their addresses and ports vary apart, so that each kind of hash spreads them in its own way.
 FLOWS = [Flow(proto, f"{client}{i + 1}", 1024 + 37 * i, server, 443) for i in range(16)
          for client, server in (("10.0.0.", "198.51.100.1"), ("2001:db8::", "2001:db8:2::1"))
@@ -108,7 +107,7 @@ def test_a_firewall_knows_replies_fragments_errors_and_tunnels_on_any_worker(mac
     cross(inside, outside, [flow.frame(flags=SYN) for flow in flows])
     cross(outside, inside, [flow.frame(flags=SYN | ACK) for flow in replies])
     cross(outside, inside, first)
-    cross(inside, outside, later)
+    cross(outside, inside, later)
     for kind in TUNNELS:
         cross(outside, inside, [wrapped(kind, flow.frame()) for flow in replies])
     cross(outside, inside, [ethernet(Flow(ICMP, "203.0.113.9", 0, flow.src, 0).carrying(

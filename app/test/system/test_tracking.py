@@ -65,6 +65,16 @@ def test_the_openers_addresses_on_the_far_side_go_to_the_rules(sandbox, mark, op
     play(sandbox, f"{OPEN}, {mark}> A 1 1 port=1, > A 1 1", *options, rules=f"--rules={rules}")
 
 
+def test_odd_flags_are_invalid_on_the_far_side_too(sandbox):
+    play(sandbox, f"{OPEN}, !> SF 1 1 port=1, !> . 1 1 port=1, > A 1 1 port=1")
+
+
+def test_a_syn_that_takes_over_is_judged_by_its_own_length(sandbox):
+    rules = sandbox.write("length.csv", "length,action\n44,pass\n")
+    play(sandbox, f"> S 0 0 scale=7, < SA 0 1, > S {FAR} 0 scale=7, < SA {FAR} {FAR + 1}",
+         rules=f"--rules={rules}")
+
+
 def test_configured_flows_are_not_checked(sandbox):
     play(sandbox, "< SF 0 0, > R 5 0", sandbox.flows({flow_between(TCP): "pass"}))
 
@@ -74,6 +84,16 @@ def test_a_fragment_may_not_overlap_the_header(sandbox, offset, invalid):
     flow = flow_between(TCP)
     later = ethernet(flow.carrying(bytes(8), ident=7, fragment=offset))
     sandbox.replay(sandbox.capture([flow.fragments(7)[0], later]), *firewall(sandbox))
+    assert pick(sandbox.summary(), "passed", "invalid") == (2 - invalid, invalid)
+
+
+@pytest.mark.parametrize("offset, invalid", [(48, 0), (24, 1)])
+def test_nor_may_it_overlap_one_behind_an_extension_header(sandbox, offset, invalid):
+    flow = flow_between(TCP, 6)
+    first = bytes([TCP, 2]).ljust(24, b"\0") + flow.packet(flags=SYN)[40:].ljust(24, b"\0")
+    frames = [ethernet(flow._replace(proto=44).carrying(struct.pack("!BxHI", 60, place, 7) + part))
+              for place, part in ((1, first), (offset, bytes(24)))]
+    sandbox.replay(sandbox.capture(frames), *firewall(sandbox))
     assert pick(sandbox.summary(), "passed", "invalid") == (2 - invalid, invalid)
 
 
@@ -115,6 +135,12 @@ def test_get_and_list_show_the_state(sandbox, wires):
                           (f"{OPEN}, < R 1 0", "reset")]:
         live.play(script)
         wait_until(lambda: live.state() == state)
+
+
+def test_one_side_cannot_play_both_ends(sandbox, wires):
+    live = Live(sandbox, wires)
+    live.play("> S 0 0, -< SA 0 1 port=0, > A 1 1")
+    assert live.state() == "new"
 
 
 def test_a_connection_goes_on_after_a_restart_and_learns_its_numbers_afresh(sandbox, wires):

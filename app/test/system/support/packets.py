@@ -4,7 +4,7 @@ import ipaddress
 import struct
 from typing import NamedTuple
 
-ICMP, TCP, UDP = 1, 6, 17
+ICMP, TCP, UDP, SCTP = 1, 6, 17, 132
 FIN, SYN, RST, ACK = 0x01, 0x02, 0x04, 0x10
 ETHERTYPES = {4: 0x0800, 6: 0x86DD}
 MAC_ADDRESSES = bytes.fromhex("020000000002 020000000001")
@@ -56,6 +56,8 @@ class Flow(NamedTuple):
                                bool(flags & ACK), 5 << 4, flags)
         if self.proto == UDP:
             return struct.pack("!HHH2x", self.sport, self.dport, _length_field(8 + payload))
+        if self.proto == SCTP:
+            return struct.pack("!HH8xBxH", self.sport, self.dport, 4, 4)  # a HEARTBEAT
         return bytes(8)
 
     def _addresses(self):

@@ -13,9 +13,9 @@ Last come any of wait=SECONDS, scale=SHIFT, vlan=ID and port=INTERFACE.
 import struct
 from typing import NamedTuple
 
-from .packets import ICMP, TCP, UDP, Flow, ethernet
+from .packets import ICMP, SCTP, TCP, UDP, Flow, ethernet
 
-SCTP, ICMPV6 = 132, 58
+ICMPV6 = 58
 HOSTS = {4: ("192.0.2.1", "198.51.100.7"), 6: ("2001:db8::2", "2001:db8::1")}
 PORTS = 40000, 443
 FIRSTS = 2**32 - 50, 2**31 - 50
@@ -45,6 +45,7 @@ SCRIPTS = {
     "probes": f"{OPEN}, > A 0 1 wait=7200, < A 1 1, < A 0 1 1 wait=7200, > A 1 1",
     "reuse": f"{OPEN}, {CLOSE}, > S {FAR} 0, < SA {FAR} {FAR + 1}, {ANEW}, !< A 2 2",
     "reuse after a crash": f"{OPEN}, > S {FAR} 0, < A 1 1, < SA {FAR} {FAR + 1}, {ANEW}, !< A 1 1",
+    "reuse with Fast Open": f"{OPEN}, > S {FAR} 0 50, < SA {FAR} {FAR + 51}, {ANEW}, !< A 1 1",
     "a bare ACK for a SYN": f"> S 0 0, < A {FAR} {FAR}, > R {FAR} 0, {OPEN}, < A 1 1 wait=80000",
     "gap": f"{OPEN}, > A 64000000 64000000, < A 64000000 64000000",
     "SCTP": f"{ASSOCIATE}, !< data 12, !< abort 12, < data 11 wait=80000, > complete 22, "
