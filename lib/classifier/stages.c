@@ -65,10 +65,10 @@ struct box box_of(const struct classifier *classifier, uint32_t rule, enum field
 
 void stage_admit(struct stage *stage, const struct box *box)
 {
-	for (uint8_t word = 0; word < QUERY_WORDS; word++) {
+	for (size_t word = 0; word < QUERY_WORDS; word++) {
 		if (box->spans[word] != UINT32_MAX &&
-		    !memchr(stage->checked, word, stage->checked_count))
-			stage->checked[stage->checked_count++] = word;
+		    !memchr(stage->checked, (int)word, stage->checked_count))
+			stage->checked[stage->checked_count++] = (uint8_t)word;
 	}
 }
 

@@ -12,9 +12,8 @@ static uint32_t link_of(enum ip_family family, uint32_t number)
 
 static struct learned_ref linked(const struct eviction *self, uint32_t link)
 {
-	return (struct learned_ref){
-		link ? learned_at(self->entries[link % 2], link % 2, link / 2 - 1) : NULL,
-		link / 2 - 1};
+	return (struct learned_ref){learned_at(self->entries[link % 2], link % 2, link / 2 - 1),
+	                            link / 2 - 1};
 }
 
 void eviction_queue(struct eviction *self, struct learned_ref ref, enum queue queue)
@@ -43,15 +42,15 @@ void eviction_queue(struct eviction *self, struct learned_ref ref, enum queue qu
 
 struct learned_ref eviction_first(const struct eviction *self)
 {
-	const uint32_t *oldest = self->oldest;
+	const uint32_t link =
+		self->oldest[self->oldest[QUEUE_CLOSED] ? QUEUE_CLOSED : QUEUE_UNESTABLISHED];
 
-	return linked(self,
-	              oldest[QUEUE_CLOSED] ? oldest[QUEUE_CLOSED] : oldest[QUEUE_UNESTABLISHED]);
+	return link ? linked(self, link) : (struct learned_ref){0};
 }
 
 struct learned_flow *eviction_next(const struct eviction *self, const struct learned_flow *flow)
 {
-	return linked(self, flow->newer).flow;
+	return flow->newer ? linked(self, flow->newer).flow : NULL;
 }
 
 /* The opener's IPv4 address, or its /64. */
@@ -70,7 +69,7 @@ static bool is_long_idle(const struct eviction *self, const struct learned_flow 
 	return deadline_after(learned_active_at(self->extensions, flow), LONG_IDLE) < now;
 }
 
-/* Evenly spaced entries, and others each time. A replay must not depend on chance. */
+/* Evenly spread entries, and others each time. A replay must not depend on chance. */
 static unsigned sample(struct eviction *self, uint32_t links[SURVEY_SIZE])
 {
 	const uint64_t ipv4 = self->entries[FAMILY_IPV4]->used;
@@ -91,7 +90,7 @@ static unsigned sample(struct eviction *self, uint32_t links[SURVEY_SIZE])
 static void survey(struct eviction *self, uint64_t now)
 {
 	uint64_t sources[SURVEY_SIZE];
-	uint32_t links[SURVEY_SIZE];
+	uint32_t links[SURVEY_SIZE] = {0};
 	const unsigned count = sample(self, links);
 	unsigned most = 0;
 

@@ -93,8 +93,8 @@ static const char *read_numbers(struct pattern_reader *reader, enum field field,
 {
 	static const char *const problems[QUERY_FIELDS] = {
 		[FIELD_ZONE] =
-			"is not a zone; use numbers from 0 to 16777215, which for two VLAN tags "
-			"are the outer times 4096 plus the inner",
+			("is not a zone; use numbers from 0 to 16777215, which for two VLAN tags "
+	                 "are the outer times 4096 plus the inner"),
 		[FIELD_IN_PORT] = "is not a port to come in on; use its number, from 0 to 62",
 		[FIELD_LENGTH] =
 			"is not a length; use bytes from 0 to 65535, or a range such as 1000-1500"};

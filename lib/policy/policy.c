@@ -39,7 +39,7 @@ uint32_t policy_match_key(const struct policy *policy, const struct flow_key *ke
                           struct packet_facts facts)
 {
 	struct policy_batch batch;
-	uint32_t answer;
+	uint32_t answer = 0;
 
 	batch.queries.count = 1;
 	batch.addresses[END_SRC][0] = flow_key_src(key);

@@ -108,6 +108,6 @@ def test_a_doubtful_file_loads_with_a_warning(sandbox, option, content, doubt):
 
 
 def test_an_empty_action_that_outranks_a_list_is_refused(sandbox):
-    options = sandbox.flows({WEB: "", DNS: "drop"}), "--blocklist", sandbox.write("feed.txt", WEB.src)
+    options = sandbox.flows({WEB: "", DNS: "drop"}), "--blocklist", sandbox.write("feed", WEB.src)
     assert_one_message(sandbox.check(*options, status=1), "flows.csv:2: action", "--flow-action")
     assert sandbox.check(*options, "--flow-action=pass").stderr == ""

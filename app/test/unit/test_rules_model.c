@@ -295,13 +295,14 @@ static struct packet packet_near(const struct model_rule *rule, enum ip_family f
 static unsigned compare_batch(size_t count)
 {
 	const enum ip_family family = random_below(FAMILY_COUNT);
+	const unsigned size = 1 + random_below(CUCKOO_BURST_MAX);
 	struct packet packets[CUCKOO_BURST_MAX];
 	uint32_t answers[CUCKOO_BURST_MAX];
 	struct policy_batch batch;
 	unsigned matched = 0;
 
-	batch.queries.count = 1 + random_below(CUCKOO_BURST_MAX);
-	for (unsigned i = 0; i < batch.queries.count; i++) {
+	batch.queries.count = size;
+	for (unsigned i = 0; i < size; i++) {
 		packets[i] = packet_near(&model[random_below(count)], family);
 		batch.addresses[END_SRC][i] = flow_key_src(&packets[i].key);
 		batch.addresses[END_DST][i] = flow_key_dst(&packets[i].key);
@@ -309,7 +310,7 @@ static unsigned compare_batch(size_t count)
 		          facts_of(&packets[i]));
 	}
 	policy_match(&policy, family, &batch, answers);
-	for (unsigned i = 0; i < batch.queries.count; i++) {
+	for (unsigned i = 0; i < size; i++) {
 		size_t first = 0;
 
 		while (first < count && !matches(&model[first], &packets[i]))

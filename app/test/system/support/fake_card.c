@@ -248,9 +248,10 @@ int rte_eth_dev_info_get(uint16_t port, struct rte_eth_dev_info *info)
 
 int rte_eth_dev_configure(uint16_t port, uint16_t rx, uint16_t tx, const struct rte_eth_conf *conf)
 {
+	const char *driver = getenv("CARD_DRIVER");
+
 	cards[port].conf = *conf;
-	if (strcmp(getenv("CARD_DRIVER"), "net_vmxnet3") == 0 &&
-	    setting("CARD_RSS") & RTE_ETH_RSS_UDP)
+	if (driver && strcmp(driver, "net_vmxnet3") == 0 && setting("CARD_RSS") & RTE_ETH_RSS_UDP)
 		cards[port].conf.rx_adv_conf.rss_conf.rss_hf |= RTE_ETH_RSS_TCP;
 	cards[port].queues = rx;
 	return REAL(rte_eth_dev_configure)(port, rx, tx, conf);

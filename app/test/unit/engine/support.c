@@ -144,7 +144,7 @@ unsigned burst_deliver(struct test_burst *burst, struct cuckooflow *engine, unsi
 		                          .is_settled = to.is_settled,
 		                          .has_port = burst->has_port,
 		                          .port = burst->port};
-		unsigned places[CUCKOOFLOW_BURST_MAX];
+		unsigned places[CUCKOOFLOW_BURST_MAX] = {0};
 
 		assert_false(burst->is_settled);
 		assert_int_not_equal(to.worker, worker);

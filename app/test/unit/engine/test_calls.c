@@ -186,7 +186,7 @@ TEST(a_live_cutoff_is_exact_for_any_number_of_workers)
 		while (burst.count < 3)
 			burst_add(&burst, (struct test_packet){0});
 		for (unsigned i = 0; i < 30; i += burst.count) {
-			burst_deliver(&burst, engine, i / burst.count % workers);
+			burst_deliver(&burst, engine, i / 3 % workers);
 			for (unsigned j = 0; j < burst.count; j++)
 				assert_int_equal(burst.verdicts[j],
 				                 i + j < 10 ? CUCKOOFLOW_PASS : CUCKOOFLOW_DROP);

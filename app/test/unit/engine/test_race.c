@@ -181,7 +181,10 @@ static void run_senders(struct sender senders[], struct sender like, struct cuck
                         void *(*send)(void *))
 {
 	stopping = false;
-	bursts_sent = senders_done = turns_done = floods_allowed = 0;
+	bursts_sent = 0;
+	senders_done = 0;
+	turns_done = 0;
+	floods_allowed = 0;
 	for (unsigned i = 0; i < WORKERS; i++) {
 		senders[i] = like;
 		senders[i].worker = cuckooflow_worker(engine, i);
