@@ -33,7 +33,7 @@ foreach name : ['ban_model', 'blocklist_file', 'blocklist_model', 'flow_sort', '
             'test_' + name,
             'test_' + name + '.c',
             name == 'rules_model' ? 'emulated_avx512.c' : [],
-            c_args: '-Wno-psabi',
+            c_args: ['-Wno-psabi', '-fwrapv'], # the emulated instructions wrap, as the real ones do
             link_with: policy_support,
             dependencies: [cmocka, formats],
         ),
