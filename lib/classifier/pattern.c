@@ -133,8 +133,8 @@ static inline bool holds(const struct pattern *pattern, enum field field, struct
 		first += pattern_range(pattern, field, first + count / 2).low <= wanted.low
 		                 ? count / 2
 		                 : 0;
-	return (pattern_range(pattern, field, first).low <= wanted.low) &
-	       (pattern_range(pattern, field, first).high >= wanted.high);
+	return pattern_range(pattern, field, first).low <= wanted.low &&
+	       pattern_range(pattern, field, first).high >= wanted.high;
 }
 
 static bool is_listed(const struct pattern *pattern, enum tuple_end end, const struct query *query)
