@@ -522,15 +522,15 @@ unsigned cuckooflow_classify(struct cuckooflow_worker *worker, const struct cuck
                              uint8_t verdicts[CUCKOOFLOW_BURST_MAX])
 {
 	struct cuckooflow *engine = worker->engine;
-	struct held_shard *held =
-		engine->shards.count ? &engine->shards.each[worker->number] : NULL;
+	struct held_shard *held = NULL;
 	struct shard *shard = NULL;
 	unsigned diverted = 0;
 
 	if (worker->is_offline)
 		return replay(worker, burst, verdicts);
 	worker->parser.clock = engine->config.given.clock();
-	if (held) {
+	if (engine->shards.count > 0) {
+		held = &engine->shards.each[worker->number];
 		shard = shard_enter(held);
 		shard_maintain(shard, worker->parser.clock);
 	}

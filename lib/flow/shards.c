@@ -100,7 +100,9 @@ bool shards_maintain(struct shards *all, uint64_t now)
 {
 	bool more = false;
 
-	for (struct held_shard *held = all->each; held < all->each + all->count; held++) {
+	for (unsigned i = 0; i < all->count; i++) {
+		struct held_shard *held = &all->each[i];
+
 		if ((shard_supply(&held->shard) ||
 		     relaxed_load(&held->shard.stats.due_at) <= now) &&
 		    is_away(held) && try_to_hold(held)) {
@@ -132,8 +134,9 @@ static void run(struct shards *all, unsigned first, unsigned count, shard_task *
 	all->request = request;
 	for (unsigned i = first; i < first + count; i++)
 		atomic_store_explicit(&all->each[i].task, task, memory_order_release);
-	for (struct held_shard *held = all->each + first; held < all->each + first + count;
-	     held++) {
+	for (unsigned i = first; i < first + count; i++) {
+		struct held_shard *held = &all->each[i];
+
 		for (unsigned spins = 0; atomic_load_explicit(&held->task, memory_order_acquire);
 		     spins++) {
 			if (is_away(held) && try_to_hold(held))

@@ -28,6 +28,7 @@ static void check_writes_back(const struct config_file *config)
 	struct config_file again;
 	const struct setting *copy;
 
+	fputs("# An empty file would be refused.\n", file.stream);
 	for (const struct setting *setting = config->first; setting; setting = setting->next)
 		print_setting(file.stream, setting);
 	fflush(file.stream);

@@ -19,7 +19,7 @@ foreach name : ['calls', 'changeover', 'connection_limits', 'connections', 'merg
         suite: name == 'race' ? ['engine', 'race'] : 'engine',
         # Under the thread sanitizer the race is the longest test by far, so it starts first.
         priority: name == 'race' ? 1 : 0,
-        timeout: 240,
+        timeout: name == 'race' ? 900 : 240,
     )
 endforeach
 
