@@ -239,6 +239,7 @@ static void shed(struct shards *all, struct shard *shard)
 	struct shard_request *request = all->request;
 	struct learned_ref ref;
 
+	shard_expect(shard, request->steps);
 	while (request->count < request->steps &&
 	       (ref = shard_least_wanted(shard, request->even_established)).flow) {
 		shard_copy(shard, ref.flow, &all->copies[request->count++]);
