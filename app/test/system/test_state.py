@@ -21,6 +21,7 @@ from support.file_ports import file_ports, sent
 from support.instance import Instance, endless_port
 from support.packets import DNS, PING, STRANGER, SYN, WEB, ethernet, numbered_flows
 from support.programs import Sandbox, assert_one_message, ports_command, wait_until
+from support.scripts import steps
 from support.tables import column, flow_of, pick
 
 STATE = "--state=state"
@@ -29,6 +30,7 @@ QUIET_PORTS = ["net_null0,no-rx=1", "net_null1,no-rx=1"]
 VERSION_1 = (Path(__file__).parents[1] / "data/version-1.state").read_bytes()
 VERSION_2 = (Path(__file__).parents[1] / "data/version-2.state").read_bytes()
 VERSION_3 = (Path(__file__).parents[1] / "data/version-3.state").read_bytes()
+VERSION_3_STATEFUL = (Path(__file__).parents[1] / "data/version-3-stateful.state").read_bytes()
 KEY_OPTIONS = ["--bidirectional", "--decap=vxlan:8472,gre", "--zone=vlan", "--icmp-types"]
 
 
@@ -342,6 +344,14 @@ def test_version_3_opens_whole(sandbox):
             } == {WEB: (5, 4, "Zürich"), PING._replace(sport=8): (0, 1, "")}
     assert instance.ctl("bans").stdout.split()[1:] == [
         "203.0.113.7,ssh,0", "203.0.113.7,mail,0", "2001:db8::/32,,0"]
+
+
+def test_version_3_keeps_where_connections_hold(sandbox):
+    sandbox.write("state", VERSION_3_STATEFUL)
+    frames = [step.frame for step in steps("< A 1 1, < A 1 1 vlan=5, < pong 8, < pong 7")]
+    stats = on_files(sandbox, frames, "--stateful", "--default-action=drop",
+                     sandbox.rules("any,192.0.2.1,any,any,any,pass")).stats()
+    assert pick(stats, "flows", "hits", "passed", "invalid") == (2, 2, 2, 1)
 
 
 @pytest.mark.parametrize("option", KEY_OPTIONS[1:])
