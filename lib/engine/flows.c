@@ -62,6 +62,20 @@ bool flows_shed(struct cuckooflow *engine)
 	return count > 0;
 }
 
+void flows_end_learned(struct cuckooflow *engine, const struct flow_key keys[],
+                       const uint64_t scopes[], unsigned count)
+{
+	struct shards *shards = &engine->shards;
+
+	shards_fetch(shards, keys, scopes, count, true);
+	records_take(engine, UINT32_MAX);
+	for (unsigned i = 0; i < count; i++) {
+		if (shards->found[i])
+			records_give(engine, describe_learned(engine, &shards->copies[i]),
+			             CUCKOOFLOW_REASON_DELETED);
+	}
+}
+
 uint64_t flows_scope_of(const struct cuckooflow *engine, const struct cuckooflow_flow *flow)
 {
 	const struct cuckooflow_config *config = &engine->config.given;
@@ -227,19 +241,15 @@ static void walk_learned(struct cuckooflow *engine, struct cuckooflow_walk *walk
 		flow_key_from_public(&key, &copy->flow.key, engine->config.key_options);
 		if (engine->changeover.change && flow_table_find(&engine->table, &key).flow)
 			continue;
-		scopes[selected] = flows_scope_of(engine, &copy->flow);
-		if (!walk->select)
+		if (!walk->select) {
 			walk->visit(walk->context, describe_learned(engine, copy));
-		else if (walk->select(walk->context, describe_learned(engine, copy)))
+		} else if (walk->select(walk->context, describe_learned(engine, copy))) {
+			scopes[selected] = flows_scope_of(engine, &copy->flow);
 			keys[selected++] = engine_stored_key(engine, &key);
+		}
 	}
-	shards_fetch(shards, keys, scopes, selected, true);
-	records_take(engine, selected > 0 ? UINT32_MAX : 0);
-	for (unsigned i = 0; i < selected; i++) {
-		if (shards->found[i])
-			records_give(engine, describe_learned(engine, &shards->copies[i]),
-			             CUCKOOFLOW_REASON_DELETED);
-	}
+	if (selected > 0)
+		flows_end_learned(engine, keys, scopes, selected);
 }
 
 static bool is_wanted(struct flow_table *table, const struct cuckooflow_walk *walk,
@@ -297,6 +307,13 @@ bool cuckooflow_walk(struct cuckooflow *engine, struct cuckooflow_walk *walk, si
 	return found >= 0;
 }
 
+static bool gives_action(const struct policy *policy, const struct flow_key *key,
+                         struct packet_facts facts, const struct cuckooflow_action *action)
+{
+	return action_equal(action,
+	                    &policy_rule(policy, policy_match_key(policy, key, facts))->action);
+}
+
 /*
  * Ports of 0 may be a packet's own, or stand for those that a fragment did not show, and a saved
  * flow does not say which. They are taken as real, unless only the other reading gives its action.
@@ -317,17 +334,9 @@ static struct packet_facts first_packet_of(struct cuckooflow *engine, const stru
 	                                            : engine_generation(engine, 0)->policy;
 
 	policy.fallback.action = engine->config.default_action;
-	return key->sport == 0 && key->dport == 0 &&
-	                       !action_equal(
-				       &saved->action,
-				       &policy_rule(&policy, policy_match_key(&policy, key, plain))
-						->action) &&
-	                       action_equal(&saved->action,
-	                                    &policy_rule(&policy,
-	                                                 policy_match_key(&policy, key, portless))
-	                                             ->action)
-	               ? portless
-	               : plain;
+	if (key->sport != 0 || key->dport != 0 || gives_action(&policy, key, plain, &saved->action))
+		return plain;
+	return gives_action(&policy, key, portless, &saved->action) ? portless : plain;
 }
 
 /* Its epoch is that before the start, so the policy in force judges it. */
@@ -360,8 +369,10 @@ static int restore_learned(struct cuckooflow *engine, const struct flow_key *key
 	struct learned_flow fresh;
 
 	flows_revive(engine, key, saved, &fresh);
-	return engine_make_shards(engine) ? shards_restore(&engine->shards, &stored, &fresh, saved)
-	                                  : -ENOMEM;
+	return engine_make_shards(engine)
+	               ? shards_restore(&engine->shards, &stored, flows_scope_of(engine, saved),
+	                                &fresh, saved)
+	               : -ENOMEM;
 }
 
 static int restore_configured(struct cuckooflow *engine, const struct flow_key *key,

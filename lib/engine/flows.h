@@ -14,6 +14,9 @@ bool flows_adopt(struct cuckooflow *engine, struct flow_ref ref,
                  const struct learned_copy *learned);
 /* Has a bounded number of learned flows make room for configured ones. Returns whether any did. */
 bool flows_shed(struct cuckooflow *engine);
+/* Deletes the learned flows that shards_fetch() finds, and gives their last records. */
+void flows_end_learned(struct cuckooflow *engine, const struct flow_key keys[],
+                       const uint64_t scopes[], unsigned count);
 
 /* For a flow that another engine described. `settings` borrows from it. Fails with -EINVAL. */
 int flows_check_saved(const struct cuckooflow *engine, const struct cuckooflow_flow *saved,

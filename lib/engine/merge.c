@@ -94,7 +94,6 @@ static int set_configured(struct cuckooflow *engine, const struct cuckooflow_upd
 static void merge_configured(struct cuckooflow *engine, struct cuckooflow_update updates[],
                              unsigned count)
 {
-	struct shards *shards = &engine->shards;
 	struct flow_key keys[RUN_MAX];
 	unsigned added = 0;
 
@@ -109,13 +108,7 @@ static void merge_configured(struct cuckooflow *engine, struct cuckooflow_update
 	if (added > 0 && engine->config.given.stateful) /* as in cuckooflow_add() */
 		engine_begin_epoch(engine);
 	flow_table_synchronize(&engine->table);
-	shards_fetch(shards, keys, NULL, added, true);
-	records_take(engine, UINT32_MAX);
-	for (unsigned i = 0; i < added; i++) {
-		if (shards->found[i])
-			records_give(engine, describe_learned(engine, &shards->copies[i]),
-			             CUCKOOFLOW_REASON_DELETED);
-	}
+	flows_end_learned(engine, keys, NULL, added);
 	flow_table_maintain(&engine->table);
 	flows_shed(engine);
 }

@@ -20,6 +20,7 @@ engine_parts += static_library(
     'prefilter_choice.c',
     'shard.c',
     'shard_index.c',
+    'shard_lookup.c',
     'shard_supply.c',
     'shards.c',
     'spill.c',

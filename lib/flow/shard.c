@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* A shard's flows, from their insertion to their end. shard_lookup.c finds them. */
 #include "flow/shard.h"
 
 #include <errno.h>
@@ -15,221 +16,6 @@
 #define RETRY_AFTER 250000U
 #define CREDIT_MAX 64
 #define RESET_TIMEOUT 10000000U
-
-/* Lookups */
-
-ALWAYS_INLINE uint64_t fold(uint64_t a, uint64_t b)
-{
-	const __uint128_t product = (__uint128_t)a * b;
-
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
-/* Products of words that are masked by secrets, so that nobody can aim at a bucket. */
-ALWAYS_INLINE uint64_t hash_of(const struct shard *shard, const void *key, enum ip_family family,
-                               uint64_t scope)
-{
-	const uint64_t *seeds = shard->config.seeds;
-	uint64_t words[5];
-	uint64_t hash;
-
-	memcpy(words, key, family == FAMILY_IPV4 ? sizeof(struct ipv4_key) : sizeof(words));
-	hash = fold(words[0] ^ seeds[0], words[1] ^ seeds[1]) ^ scope;
-	if (family == FAMILY_IPV4)
-		return fold(hash, seeds[5] | 1);
-	return fold(hash ^ fold(words[2] ^ seeds[2], words[3] ^ seeds[3]) ^ seeds[5],
-	            words[4] ^ seeds[4]);
-}
-
-uint64_t shard_hash(const struct shard *shard, const void *key, enum ip_family family,
-                    uint64_t scope)
-{
-	return family == FAMILY_IPV4 ? hash_of(shard, key, FAMILY_IPV4, scope)
-	                             : hash_of(shard, key, FAMILY_IPV6, scope);
-}
-
-static uint64_t scope_of(const struct shard *shard, const struct learned_flow *flow)
-{
-	if (!shard->config.stateful)
-		return 0;
-	return flow->scope |
-	       (proto_is_icmp(learned_key(flow)->proto) ? (uint64_t)flow->tracker.icmp << 32 : 0);
-}
-
-uint64_t shard_hash_of(const struct shard *shard, const struct learned_flow *flow)
-{
-	return shard_hash(shard, learned_key(flow), flow->family, scope_of(shard, flow));
-}
-
-ALWAYS_INLINE bool has_key(const struct shard *shard, const struct learned_flow *flow,
-                           const void *key, enum ip_family family, uint64_t scope)
-{
-	return memcmp((const char *)flow - flow_key_size(family), key, flow_key_size(family)) ==
-	               0 &&
-	       (!shard->config.stateful ||
-	        (flow->scope == (uint32_t)scope &&
-	         (scope >> 32 == 0 || flow->tracker.icmp == scope >> 32)));
-}
-
-ALWAYS_INLINE uint64_t scope_at(const struct shard *shard, const struct parsed_batch *parsed,
-                                size_t place)
-{
-	return shard->config.stateful ? parsed->scopes[place] : 0;
-}
-
-ALWAYS_INLINE struct learned_ref find(const struct shard *shard, const void *key,
-                                      enum ip_family family, uint64_t scope, uint64_t hash)
-{
-	struct shard_index *index = shard->tables[family].index;
-	const struct index_bucket *bucket = index_home(index, hash);
-	const uint8_t tag = index_tag(hash);
-
-	for (bool is_last = !index_may_be_away(bucket, tag);; is_last = true) {
-		CUCKOO_FOR_EACH_BIT(slot, index_matches(bucket, tag)) {
-			const uint32_t number = bucket->numbers[slot] & ~INDEX_AWAY;
-
-			if (has_key(shard,
-			            learned_at(&shard->tables[family].entries, family, number), key,
-			            family, scope))
-				return (struct learned_ref){
-					learned_at(&shard->tables[family].entries, family, number),
-					number};
-		}
-		if (is_last)
-			return (struct learned_ref){0};
-		bucket = index_other(index, bucket, tag);
-	}
-}
-
-struct learned_ref shard_find(const struct shard *shard, const void *key, enum ip_family family,
-                              uint64_t scope, uint64_t hash)
-{
-	return family == FAMILY_IPV4 ? find(shard, key, FAMILY_IPV4, scope, hash)
-	                             : find(shard, key, FAMILY_IPV6, scope, hash);
-}
-
-ALWAYS_INLINE const void *key_at(const struct parsed_batch *parsed, enum ip_family family,
-                                 size_t place)
-{
-	return (const char *)burst_keys(parsed, family) + place * flow_key_size(family);
-}
-
-ALWAYS_INLINE void start_family(const struct shard *shard, struct shard_lookup *restrict lookup,
-                                const struct parsed_batch *parsed, enum ip_family family)
-{
-	struct shard_index *index = shard->tables[family].index;
-
-	CUCKOO_FOR_EACH_BIT(i, parsed->of_family[family]) {
-		lookup->hashes[i] = hash_of(shard, key_at(parsed, family, i), family,
-		                            scope_at(shard, parsed, i));
-		__builtin_prefetch(index_home(index, lookup->hashes[i]));
-	}
-}
-
-void shard_lookup_start(const struct shard *shard, struct shard_lookup *lookup,
-                        const struct parsed_batch *parsed)
-{
-	start_family(shard, lookup, parsed, FAMILY_IPV4);
-	start_family(shard, lookup, parsed, FAMILY_IPV6);
-}
-
-/* Takes the first entry whose tag fits, without a branch. Returns the packets that have one. */
-ALWAYS_INLINE uint64_t guess(const struct shard *shard, struct shard_lookup *restrict lookup,
-                             uint64_t wanted, enum ip_family family, bool is_away)
-{
-	struct shard_index *index = shard->tables[family].index;
-	uint64_t found = 0;
-
-	CUCKOO_FOR_EACH_BIT(i, wanted) {
-		const uint8_t tag = index_tag(lookup->hashes[i]);
-		const struct index_bucket *home = index_home(index, lookup->hashes[i]);
-		const struct index_bucket *bucket = is_away ? index_other(index, home, tag) : home;
-		const unsigned slots = index_matches(bucket, tag);
-
-		lookup->numbers[i] =
-			bucket->numbers[__builtin_ctz(slots | 1U << (INDEX_SLOTS - 1))] &
-			~INDEX_AWAY;
-		found |= (uint64_t)(slots != 0) << i;
-	}
-	return found;
-}
-
-ALWAYS_INLINE uint64_t advance_family(const struct shard *shard,
-                                      struct shard_lookup *restrict lookup, uint64_t wanted,
-                                      enum ip_family family)
-{
-	struct shard_index *index = shard->tables[family].index;
-	const size_t size = shard->tables[family].entries.entry_size;
-	uint64_t found = guess(shard, lookup, wanted, family, false);
-	uint64_t away = 0;
-
-	CUCKOO_FOR_EACH_BIT(i, wanted & ~found)
-		away |= (uint64_t)index_may_be_away(index_home(index, lookup->hashes[i]),
-		                                    index_tag(lookup->hashes[i]))
-		        << i;
-	found |= guess(shard, lookup, away, family, true);
-	CUCKOO_FOR_EACH_BIT(i, found) {
-		const char *entry = pool_at(&shard->tables[family].entries, lookup->numbers[i]);
-
-		lookup->flows[i] = (struct learned_flow *)(entry + flow_key_size(family));
-		__builtin_prefetch(entry, 1);
-		__builtin_prefetch(entry +
-		                           (shard->config.stateful
-		                                    ? size
-		                                    : flow_key_size(family) + LEARNED_FLOW_LEAST) -
-		                           1,
-		                   1);
-	}
-	return found;
-}
-
-void shard_lookup_advance(const struct shard *shard, struct shard_lookup *lookup,
-                          const struct parsed_batch *parsed)
-{
-	lookup->found = advance_family(shard, lookup, parsed->of_family[FAMILY_IPV4], FAMILY_IPV4) |
-	                advance_family(shard, lookup, parsed->of_family[FAMILY_IPV6], FAMILY_IPV6);
-}
-
-/* The guesses are only hints, since earlier batches have changed the shard meanwhile. */
-ALWAYS_INLINE uint64_t finish_family(const struct shard *shard,
-                                     struct shard_lookup *restrict lookup,
-                                     const struct parsed_batch *parsed, uint32_t epoch,
-                                     enum ip_family family)
-{
-	const uint64_t wanted = parsed->of_family[family];
-	uint64_t unsure = wanted & ~lookup->found;
-	uint64_t stale = 0;
-
-	CUCKOO_FOR_EACH_BIT(i, wanted & lookup->found) {
-		const struct learned_flow *flow = lookup->flows[i];
-
-		if (__builtin_expect(!has_key(shard, flow, key_at(parsed, family, i), family,
-		                              scope_at(shard, parsed, i)) ||
-		                             !flow->is_live || flow->epoch != epoch,
-		                     0))
-			unsure |= (uint64_t)1 << i;
-	}
-	lookup->found &= ~unsure;
-	CUCKOO_FOR_EACH_BIT(i, relaxed_load(&shard->tables[family].entries.count) ? unsure : 0) {
-		const struct learned_ref ref = find(shard, key_at(parsed, family, i), family,
-		                                    scope_at(shard, parsed, i), lookup->hashes[i]);
-
-		if (!ref.flow)
-			continue;
-		lookup->flows[i] = ref.flow;
-		lookup->numbers[i] = ref.number;
-		lookup->found |= (uint64_t)1 << i;
-		stale |= (uint64_t)(ref.flow->epoch != epoch) << i;
-	}
-	return stale;
-}
-
-uint64_t shard_lookup_finish(const struct shard *shard, struct shard_lookup *lookup,
-                             const struct parsed_batch *parsed, uint32_t epoch)
-{
-	return finish_family(shard, lookup, parsed, epoch, FAMILY_IPV4) |
-	       finish_family(shard, lookup, parsed, epoch, FAMILY_IPV6);
-}
 
 /* Growth: a larger index is filled aside, and meanwhile a change goes to both. */
 
@@ -273,8 +59,8 @@ void shard_copy(const struct shard *shard, const struct learned_flow *flow,
 {
 	learned_describe(&shard->extensions, flow, shard->config.key_options, &copy->flow);
 	copy->first_packet = learned_first_packet(&shard->extensions, flow);
-	copy->flow.connection.scope = (uint32_t)scope_of(shard, flow);
-	copy->flow.connection.icmp = scope_of(shard, flow) >> 32;
+	copy->flow.connection.scope = (uint32_t)shard_scope_of(shard, flow);
+	copy->flow.connection.icmp = shard_scope_of(shard, flow) >> 32;
 	copy->epoch = flow->epoch;
 	copy->decision = flow->decision;
 }
@@ -478,11 +264,12 @@ int shard_insert(struct shard *shard, const void *key, uint64_t hash,
 		memcpy((char *)ref->flow - sizeof(struct ipv4_key), key, sizeof(struct ipv4_key));
 	else
 		memcpy((char *)ref->flow - sizeof(struct ipv6_key), key, sizeof(struct ipv6_key));
-	memcpy(ref->flow, fresh, LEARNED_FLOW_LEAST);
 	if (shard->config.stateful)
 		*ref->flow = *fresh;
 	else if (shard->extensions.entries_have_records)
 		memcpy(ref->flow, fresh, LEARNED_FLOW_WITH_RECORDS);
+	else
+		memcpy(ref->flow, fresh, LEARNED_FLOW_LEAST);
 	note_scope(shard, shard->config.stateful ? fresh->scope : 0);
 	shard->credit--;
 	shard->inserts++;

@@ -112,6 +112,14 @@ struct shard {
 	_Alignas(64) _Atomic uint32_t records_taken; /* by the control thread */
 };
 
+static inline uint64_t shard_scope_of(const struct shard *shard, const struct learned_flow *flow)
+{
+	if (!shard->config.stateful)
+		return 0;
+	return flow->scope |
+	       (proto_is_icmp(learned_key(flow)->proto) ? (uint64_t)flow->tracker.icmp << 32 : 0);
+}
+
 /* Keys are as a table has them, and scopes as a parsed batch does. They are 0 unless it is
  * stateful. */
 uint64_t shard_hash(const struct shard *shard, const void *key, enum ip_family family,

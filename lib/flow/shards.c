@@ -148,9 +148,14 @@ static void run(struct shards *all, unsigned first, unsigned count, shard_task *
 	all->request = NULL;
 }
 
+static unsigned owner_of(const struct shards *all, const struct flow_key *key)
+{
+	return all->count > 1 ? rss_worker(&all->rss, key, key->family) : 0;
+}
+
 static struct shard *shard_of(const struct shards *all, const struct flow_key *key)
 {
-	return &all->each[all->count > 1 ? rss_worker(&all->rss, key, key->family) : 0].shard;
+	return &all->each[owner_of(all, key)].shard;
 }
 
 static void take(struct shards *all, struct shard *shard, struct learned_ref ref, unsigned place)
@@ -200,7 +205,7 @@ void shards_fetch(struct shards *all, const struct flow_key keys[], const uint64
 
 	memset(all->found, false, count);
 	if (count == 1 && all->count > 1)
-		run(all, rss_worker(&all->rss, keys, keys->family), 1, fetch, &request);
+		run(all, owner_of(all, keys), 1, fetch, &request);
 	else if (count > 0)
 		run(all, 0, all->count, fetch, &request);
 }
@@ -230,8 +235,7 @@ void shards_search(struct shards *all, const struct flow_key *key, bool removes)
 
 	all->found[0] = false;
 	while (all->count > 0 && !all->found[0] && request.cursor < SHARD_CURSOR_END)
-		run(all, all->count > 1 ? rss_worker(&all->rss, key, key->family) : 0, 1, search,
-		    &request);
+		run(all, owner_of(all, key), 1, search, &request);
 }
 
 static void shed(struct shards *all, struct shard *shard)
@@ -354,8 +358,8 @@ void shards_merge(struct shards *all, struct shard_arrival arrivals[], unsigned 
 	run(all, 0, all->count, merge, &request);
 }
 
-int shards_restore(struct shards *all, const struct flow_key *key, struct learned_flow *fresh,
-                   const struct cuckooflow_flow *saved)
+int shards_restore(struct shards *all, const struct flow_key *key, uint64_t scope,
+                   struct learned_flow *fresh, const struct cuckooflow_flow *saved)
 {
 	struct shard *shard = shard_of(all, key);
 	int error;
@@ -367,12 +371,7 @@ int shards_restore(struct shards *all, const struct flow_key *key, struct learne
 	shard->credit++;
 	while (shard_supply(shard))
 		shard_maintain(shard, 0);
-	error = put_back(shard, key,
-	                 shard_hash(shard, key, key->family,
-	                            shard->config.stateful
-	                                    ? fresh->scope | (uint64_t)fresh->tracker.icmp << 32
-	                                    : 0),
-	                 fresh, saved, 0);
+	error = put_back(shard, key, shard_hash(shard, key, key->family, scope), fresh, saved, 0);
 	shard_settle(shard);
 	return error;
 }

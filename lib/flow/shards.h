@@ -101,7 +101,7 @@ void shards_merge(struct shards *all, struct shard_arrival arrivals[], unsigned 
                   uint64_t now);
 
 /* Before any worker runs, for a flow that is not there. Fails with -ENOSPC or -ENOMEM. */
-int shards_restore(struct shards *all, const struct flow_key *key, struct learned_flow *fresh,
-                   const struct cuckooflow_flow *saved);
+int shards_restore(struct shards *all, const struct flow_key *key, uint64_t scope,
+                   struct learned_flow *fresh, const struct cuckooflow_flow *saved);
 
 #endif
