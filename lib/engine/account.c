@@ -37,12 +37,12 @@ static bool count_deciders(struct classification *work, uint64_t packets)
 	for (unsigned i = 0; i < count; i++)
 		differences |= work->decisions[i] ^ first;
 	if (first & DECISION_LEARNED ? differences == 0 : !(differences & DECISION_LEARNED)) {
-		add_to(&counts[decision_answer(first)], bit_count(packets),
+		add_to(&counts[decision_decider(first)], bit_count(packets),
 		       work->parsed.total_bytes);
 		return true;
 	}
 	CUCKOO_FOR_EACH_BIT(i, packets)
-		add_to(&counts[decision_answer(work->decisions[i])], 1, work->parsed.bytes[i]);
+		add_to(&counts[decision_decider(work->decisions[i])], 1, work->parsed.bytes[i]);
 	return false;
 }
 
@@ -82,7 +82,7 @@ static void describe_packets(const struct classification *work, struct cuckooflo
 			flow_key_to_public(&details[i].key, &key);
 		}
 		details[i].bytes = parsed->bytes[i];
-		details[i].decider = decision_answer(work->decisions[i]);
+		details[i].decider = decision_decider(work->decisions[i]);
 		details[i].tcp_flags = parsed->tcp_flags[i];
 	}
 }

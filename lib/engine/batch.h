@@ -11,7 +11,7 @@ struct classification {
 	struct shard_lookup learned;
 	union store_lookup lookups[FAMILY_COUNT];
 	void *flows[BATCH_MAX]; /* the configured ones */
-	uint32_t answers[BATCH_MAX]; /* the policy's */
+	uint32_t deciders[BATCH_MAX]; /* the policy's */
 	uint32_t decisions[BATCH_MAX];
 	uint64_t sources[BATCH_MAX]; /* of the `limited`, the names of their sources' budgets */
 
@@ -27,7 +27,7 @@ struct classification {
 
 	uint64_t asked; /* of the configured table */
 	uint64_t configured; /* and found there */
-	uint64_t answered; /* by the bans and the policy */
+	uint64_t matched; /* by the bans and the policy */
 	uint64_t banned;
 	uint64_t foreign; /* another worker owns their flow, and yet they are here */
 	uint64_t limited; /* they have yet to be charged to a budget */

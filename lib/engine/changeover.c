@@ -346,7 +346,7 @@ static bool switch_generations(struct cuckooflow *engine)
 			deciders_inherit_openings(&engine_generation(engine, 1)->deciders,
 			                          &engine_generation(engine, 0)->deciders,
 			                          self->heirs,
-			                          policy_answers(&self->change->policy->misses));
+			                          policy_deciders(&self->change->policy->misses));
 		engine->table.generation++;
 		if (kind_of(engine) == CUCKOOFLOW_RELOAD)
 			engine_generation(engine, 0)->policy_epoch =
@@ -358,7 +358,7 @@ static bool switch_generations(struct cuckooflow *engine)
 		if (self->heirs)
 			deciders_inherit(&engine_generation(engine, 0)->deciders,
 			                 &engine_generation(engine, 1)->deciders, self->heirs,
-			                 policy_answers(&self->change->policy->misses));
+			                 policy_deciders(&self->change->policy->misses));
 	}
 	return true;
 }

@@ -382,7 +382,7 @@ static uint64_t decide_unlearnable(struct classification *work, uint64_t misses,
 	CUCKOO_FOR_EACH_BIT(i, config->stateful ? misses : 0) {
 		invalid |= (uint64_t)!connections_may_open(work, i) << i;
 		may_learn |= !(invalid >> i & 1) &&
-		             decide_answer(work, i) % DECISION_KINDS != DECISION_DROP;
+		             decide_matched(work, i) % DECISION_KINDS != DECISION_DROP;
 	}
 	if (may_learn) {
 		if (limits_apply(work->generation))

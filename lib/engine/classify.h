@@ -25,7 +25,7 @@ static inline void classify_init(struct classification *work, struct cuckooflow_
 	work->verdicts = memset(verdicts, CUCKOOFLOW_PASS, BATCH_MAX);
 	work->now = worker->parser.clock;
 	work->first = first;
-	work->asked = work->configured = work->answered = work->banned = work->foreign =
+	work->asked = work->configured = work->matched = work->banned = work->foreign =
 		work->limited = 0;
 	work->hits = work->dropped = work->forwarded = work->handed_over = 0;
 	work->cut_off = work->over_limit = work->without_entry = work->invalid = 0;

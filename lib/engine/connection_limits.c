@@ -7,7 +7,7 @@
 
 static const struct rule *rule_at(const struct classification *work, unsigned place)
 {
-	return policy_rule(&work->generation->policy, work->answers[place]);
+	return policy_rule(&work->generation->policy, work->deciders[place]);
 }
 
 static uint64_t name_at(const struct classification *work, unsigned place, const struct rule *rule)
@@ -36,7 +36,7 @@ static bool admit(struct classification *work, unsigned place, uint32_t spare, u
 	const struct source_table *sources = &work->worker->engine->sources;
 	const struct rule *rule = rule_at(work, place);
 	const struct cuckooflow_limits *limits = &rule->limits;
-	budget_t *openings = &work->generation->deciders.openings[work->answers[place]];
+	budget_t *openings = &work->generation->deciders.openings[work->deciders[place]];
 	const uint64_t now = work->now;
 	bool good =
 		!limits->max_conn_rate.count || budget_allows(openings, limits->max_conn_rate, now);

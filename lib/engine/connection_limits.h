@@ -15,14 +15,14 @@ static inline bool limits_apply(const struct generation *generation)
 	return generation->policy.rules.limiting > 0;
 }
 
-/* Starts loading what the sources of these answered packets will need. */
+/* Starts loading what the sources of these matched packets will need. */
 void limits_expect(const struct classification *work, uint64_t openers);
 
 /* These three charge a packet, or drop it and return false. */
 
-/* It is answered, and opens `fresh`, which then counts. */
+/* It is matched, and opens `fresh`, which then counts. */
 bool limits_admit(struct classification *work, unsigned place, struct learned_flow *fresh);
-/* It is answered, contends for an entry, and counts only once it has that. */
+/* It is matched, contends for an entry, and counts only once it has that. */
 bool limits_admit_contender(struct classification *work, unsigned place, bool replaces_own);
 
 /* Its opener goes on after a RST, which must not be a way round its source's limit. */

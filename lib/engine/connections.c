@@ -60,7 +60,7 @@ static void take_opener(struct classification *work, unsigned place, struct lear
 		return;
 	}
 	match_misses(work, bit_at(place));
-	cutoff = decide_now(work, place, decide_answer(work, place), true);
+	cutoff = decide_now(work, place, decide_matched(work, place), true);
 	if (work->dropped >> place & 1)
 		return;
 	learn_init(work, place, &fresh);
@@ -89,7 +89,7 @@ static void take_unbound(struct classification *work, unsigned place, struct lea
 		return;
 	}
 	match_misses(work, bit_at(place));
-	decide_now(work, place, decide_answer(work, place), true);
+	decide_now(work, place, decide_matched(work, place), true);
 	if (work->dropped >> place & 1)
 		return;
 	if (contends && limits_apply(work->generation) &&

@@ -43,7 +43,7 @@ void decide_by_action(struct classification *work, uint64_t places, struct cucko
 static bool is_exempt(const struct classification *work, unsigned place, uint32_t decision)
 {
 	const struct rules *rules = &work->generation->policy.rules;
-	const uint32_t rule = decision_answer(decision) - POLICY_FIRST_RULE;
+	const uint32_t rule = decision_decider(decision) - POLICY_FIRST_RULE;
 	const bool has_flags = !(work->parsed.flagless >> place & 1);
 
 	return rule < rules->count &&
@@ -83,7 +83,7 @@ void decide_misses(struct classification *work, uint64_t misses)
 	uint64_t dropped = 0;
 
 	CUCKOO_FOR_EACH_BIT(i, misses) {
-		const uint32_t decision = decide_answer(work, i);
+		const uint32_t decision = decide_matched(work, i);
 
 		work->decisions[i] = decision;
 		dropped |= (uint64_t)(decision % DECISION_KINDS == DECISION_DROP) << i;

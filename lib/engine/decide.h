@@ -15,12 +15,12 @@ struct cutoff {
 void decide_by_action(struct classification *work, uint64_t places,
                       struct cuckooflow_action action);
 
-/* The decision for a packet that is `answered`. */
-static inline uint32_t decide_answer(const struct classification *work, unsigned place)
+/* The decision for a packet that is `matched`. */
+static inline uint32_t decide_matched(const struct classification *work, unsigned place)
 {
 	return work->banned >> place & 1
 	               ? DECISION_BANNED
-	               : generation_decision(work->generation, work->answers[place]);
+	               : generation_decision(work->generation, work->deciders[place]);
 }
 
 /* As decide_packet(), for a decision of the kind DECISION_OTHER. */
@@ -46,7 +46,7 @@ static inline struct cutoff decide_packet(struct classification *work, unsigned 
 /* The same for many misses. */
 void decide_misses(struct classification *work, uint64_t misses);
 
-/* For packets that are `answered`, and that no connection can have. */
+/* For packets that are `matched`, and that no connection can have. */
 void decide_invalid(struct classification *work, uint64_t packets);
 
 /* `before` is what its connection has had so far. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What a policy's answers have decided so far, and their rate limits' budgets.
+ * What a policy's deciders have decided so far, and their rate limits' budgets.
  *
  * Contract: each worker writes its own counts, relaxed, and any budget. The rest is constant while
  * workers can reach it. The functions are the control thread's.
@@ -23,7 +23,7 @@ struct drop_mark {
 	_Atomic uint64_t reported; /* the drops up to the last one */
 };
 
-/* Each array goes by answer. All zero is allowed for deciders_free(). */
+/* Each array goes by decider. All zero is allowed for deciders_free(). */
 struct deciders {
 	uint32_t *decisions; /* what a flow that is learned from it gets */
 	budget_t *budgets;
@@ -44,10 +44,11 @@ static inline struct decider_count *deciders_row(const struct deciders *deciders
 	return &deciders->counts[worker * deciders->row_size];
 }
 
-void deciders_total(const struct deciders *deciders, uint32_t answer, uint64_t *packets,
+void deciders_total(const struct deciders *deciders, uint32_t decider, uint64_t *packets,
                     uint64_t *bytes);
 
-/* For each answer of `old`, the one of `fresh` that takes over its counts. NULL when out of memory.
+/* For each decider of `old`, the one of `fresh` that takes over its counts. NULL when out of
+ * memory.
  */
 uint32_t *deciders_find_heirs(const struct policy *old, const struct policy *fresh);
 /* Just before workers can reach `fresh`, so that a reload lets no extra connections in. */

@@ -8,9 +8,9 @@ struct cuckooflow_drop *drops_claim(const struct classification *work, unsigned 
                                     unsigned count)
 {
 	const struct cuckooflow_burst *burst = work->burst;
-	const uint32_t answer = decision_answer(work->decisions[place]);
+	const uint32_t decider = decision_decider(work->decisions[place]);
 	const struct deciders *deciders = &work->generation->deciders;
-	struct drop_mark *mark = &deciders->drop_marks[answer];
+	struct drop_mark *mark = &deciders->drop_marks[decider];
 	struct drop_ring *ring = &work->worker->drops;
 	const uint64_t head = relaxed_load(&ring->head);
 	struct cuckooflow_drop *drop = &ring->slots[head % DROP_RING_SIZE];
@@ -23,7 +23,7 @@ struct cuckooflow_drop *drops_claim(const struct classification *work, unsigned 
 	    !atomic_compare_exchange_strong(&mark->due, &due, work->now + SAMPLE_GAP))
 		return NULL;
 	for (unsigned i = 0; i < deciders->workers; i++)
-		total += relaxed_load(&deciders_row(deciders, i)[answer].dropped);
+		total += relaxed_load(&deciders_row(deciders, i)[decider].dropped);
 	total -= count - 1;
 	/* A worker that was descheduled here may find that a later sample has overtaken it. */
 	before = atomic_exchange(&mark->reported, total);

@@ -22,10 +22,10 @@ static inline struct cuckooflow_drop *drops_count(const struct classification *w
                                                   unsigned count)
 {
 	const struct deciders *deciders = &work->generation->deciders;
-	const uint32_t answer = decision_answer(work->decisions[place]);
+	const uint32_t decider = decision_decider(work->decisions[place]);
 
-	relaxed_add(&deciders_row(deciders, work->worker->number)[answer].dropped, count);
-	return likely(work->now < relaxed_load(&deciders->drop_marks[answer].due))
+	relaxed_add(&deciders_row(deciders, work->worker->number)[decider].dropped, count);
+	return likely(work->now < relaxed_load(&deciders->drop_marks[decider].due))
 	               ? NULL
 	               : drops_claim(work, place, count);
 }

@@ -2,16 +2,17 @@
 /* The public calls that say what decides packets, and how many it has decided. */
 #include "engine/internal.h"
 
-static enum cuckooflow_decider_kind kind_of(const struct policy *policy, uint32_t answer)
+static enum cuckooflow_decider_kind kind_of(const struct policy *policy, uint32_t decider)
 {
-	if (answer < POLICY_FIRST_RULE)
-		return answer == POLICY_FLOWS ? CUCKOOFLOW_BY_FLOW : CUCKOOFLOW_BY_BAN;
-	if (answer < policy_default(policy))
-		return answer < policy_first_blocklist(policy) ? CUCKOOFLOW_BY_RULE
-		                                               : CUCKOOFLOW_BY_BLOCKLIST;
-	if (answer == policy_default(policy))
+	if (decider < POLICY_FIRST_RULE)
+		return decider == POLICY_FLOWS ? CUCKOOFLOW_BY_FLOW : CUCKOOFLOW_BY_BAN;
+	if (decider < policy_default(policy))
+		return decider < policy_first_blocklist(policy) ? CUCKOOFLOW_BY_RULE
+		                                                : CUCKOOFLOW_BY_BLOCKLIST;
+	if (decider == policy_default(policy))
 		return CUCKOOFLOW_BY_DEFAULT;
-	return answer < policy_answers(policy) - 1 ? CUCKOOFLOW_BY_INVALID : CUCKOOFLOW_BY_REMOVED;
+	return decider < policy_deciders(policy) - 1 ? CUCKOOFLOW_BY_INVALID
+	                                             : CUCKOOFLOW_BY_REMOVED;
 }
 
 const struct cuckooflow_decider *cuckooflow_decider(struct cuckooflow *engine, uint32_t number)
@@ -21,7 +22,7 @@ const struct cuckooflow_decider *cuckooflow_decider(struct cuckooflow *engine, u
 	struct cuckooflow_decider *out = &engine->explanation;
 	const struct rule *rule = policy_rule(policy, number);
 
-	if (number >= policy_answers(policy))
+	if (number >= policy_deciders(policy))
 		return NULL;
 	*out = (struct cuckooflow_decider){
 		kind_of(policy, number), rule->action,     rule->label,

@@ -30,10 +30,10 @@ static inline bool generation_set_policy(struct generation *generation, const st
 	return deciders_init(&generation->deciders, policy, workers);
 }
 
-/* What a flow that is learned from this answer gets. */
-static inline uint32_t generation_decision(const struct generation *generation, uint32_t answer)
+/* What a flow that is learned from this decider gets. */
+static inline uint32_t generation_decision(const struct generation *generation, uint32_t decider)
 {
-	return generation->deciders.decisions[answer];
+	return generation->deciders.decisions[decider];
 }
 
 /* Whether a flow that was decided in that epoch has to be judged again, by its first packet. */
@@ -48,8 +48,8 @@ static inline uint32_t generation_judge(const struct generation *generation,
 	return generation_decision(generation, policy_match_key(&generation->policy, key, first));
 }
 
-/* The answer that any decision counts for. */
-static inline uint32_t decision_answer(uint32_t decision)
+/* The decider that any decision counts for. */
+static inline uint32_t decision_decider(uint32_t decision)
 {
 	return decision & DECISION_LEARNED ? decision_number(decision) : POLICY_FLOWS;
 }

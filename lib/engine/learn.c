@@ -12,7 +12,7 @@ void learn_init(const struct classification *work, unsigned place, struct learne
 	learned_init(fresh, classify_family(work, place), packet.reverse,
 	             classify_facts(work, place));
 	fresh->epoch = work->epoch;
-	fresh->decision = generation_decision(work->generation, work->answers[place]);
+	fresh->decision = generation_decision(work->generation, work->deciders[place]);
 	fresh->is_banned = work->banned >> place & 1;
 	fresh->state = connection_opened_by(packet);
 }
@@ -58,7 +58,7 @@ static void take_miss(struct classification *work, unsigned place, struct learne
 	struct cutoff cutoff;
 
 	match_misses(work, bit_at(place));
-	cutoff = decide_packet(work, place, decide_answer(work, place), NULL, true);
+	cutoff = decide_packet(work, place, decide_matched(work, place), NULL, true);
 	if (!work->worker->engine->config.given.learn)
 		return;
 	learn_init(work, place, &fresh);
@@ -76,7 +76,7 @@ static bool begins_anew(struct classification *work, unsigned place,
 	    !connection_needs_judging(flow->state, packet.tcp_flags, packet.reverse))
 		return false;
 	match_misses(work, bit_at(place));
-	fresh = generation_decision(work->generation, work->answers[place]);
+	fresh = generation_decision(work->generation, work->deciders[place]);
 	/* Only the opener is limited by source, and the SYN's sender must not escape that. */
 	return fresh != flow->decision || flow->state & CONNECTION_CLOSED ||
 	       (!connection_is_from_opener(flow->state, packet.reverse) &&

@@ -35,7 +35,7 @@ static __rte_always_inline void learn_count(struct classification *work, unsigne
 		shard_set_care(shard, flow);
 }
 
-/* For a packet that is `answered`. */
+/* For a packet that is `matched`. */
 void learn_init(const struct classification *work, unsigned place, struct learned_flow *fresh);
 /* Gives a packet that has its verdict a flow, in place of any `old` one, and counts it there. */
 void learn_open(struct classification *work, unsigned place, struct learned_ref old,

@@ -7,7 +7,7 @@ static __rte_always_inline void match_family(struct classification *work, uint64
 	const struct policy *policy = &work->generation->policy;
 	const struct parsed_batch *parsed = &work->parsed;
 	struct policy_batch batch;
-	uint32_t answers[BATCH_MAX];
+	uint32_t deciders[BATCH_MAX];
 	unsigned count = 0;
 
 	wanted &= parsed->of_family[family];
@@ -28,10 +28,10 @@ static __rte_always_inline void match_family(struct classification *work, uint64
 		burst_copy_packet_key(parsed, i, family, &key);
 		query_set(&batch.queries.queries[count++], &key, family, classify_facts(work, i));
 	}
-	policy_match(policy, family, &batch, answers);
+	policy_match(policy, family, &batch, deciders);
 	count = 0;
 	CUCKOO_FOR_EACH_BIT(i, wanted)
-		work->answers[i] = answers[count++];
+		work->deciders[i] = deciders[count++];
 }
 
 void match_policy(struct classification *work, uint64_t wanted)
@@ -39,10 +39,10 @@ void match_policy(struct classification *work, uint64_t wanted)
 	const struct policy *policy = &work->generation->policy;
 
 	if (policy_is_only_default(policy)) {
-		const uint32_t answer = policy_default(policy);
+		const uint32_t decider = policy_default(policy);
 
 		CUCKOO_FOR_EACH_BIT(i, wanted)
-			work->answers[i] = answer;
+			work->deciders[i] = decider;
 		return;
 	}
 	match_family(work, wanted, FAMILY_IPV4);

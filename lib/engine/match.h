@@ -5,7 +5,7 @@
 
 #include "engine/batch.h"
 
-/* Sets `answers`. */
+/* Sets `deciders`. */
 void match_policy(struct classification *work, uint64_t packets);
 
 /* Returns those with a banned address. */
@@ -23,13 +23,13 @@ static inline uint64_t match_bans(const struct classification *work, uint64_t pa
 	return banned;
 }
 
-/* Asks both about those of the packets that are not yet `answered`, and sets `banned` too. */
+/* Asks both about those of the packets that are not yet `matched`, and sets `banned` too. */
 static inline void match_misses(struct classification *work, uint64_t packets)
 {
-	packets &= ~work->answered;
+	packets &= ~work->matched;
 	if (!packets)
 		return;
-	work->answered |= packets;
+	work->matched |= packets;
 	work->banned |= match_bans(work, packets);
 	match_policy(work, packets);
 }

@@ -39,7 +39,7 @@ static uint64_t blocked(void *context, uint64_t tunnels)
 			configured >> i & 1 ? work->decisions[i]
 			: learned >> i & 1
 				? match_learned(work, work->learned.flows[i])
-				: generation_decision(work->generation, work->answers[i]);
+				: generation_decision(work->generation, work->deciders[i]);
 
 		dropped |= (uint64_t)(decision % DECISION_KINDS == DECISION_DROP) << i;
 	}

@@ -3,7 +3,7 @@
  * A decision is an action with a label. An entry names its decision by a word: a number, above a
  * bit for learned flows and two that give the verdict itself where that is simply pass or drop.
  *
- * A learned flow's number is an answer of its generation's policy. Other decisions are stored here.
+ * A learned flow's number is a decider of its generation's policy. Other decisions are stored here.
  * Flows that have the same one share it, and it is freed when the last of them goes. A rate
  * limit is never shared, since its budget is one flow's.
  *

@@ -11,7 +11,7 @@ uint32_t policy_default(const struct policy *policy)
 }
 
 void policy_match(const struct policy *policy, enum ip_family family, struct policy_batch *batch,
-                  uint32_t answers[])
+                  uint32_t deciders[])
 {
 	const void *const *const addresses[ENDS] = {batch->addresses[END_SRC],
 	                                            batch->addresses[END_DST]};
@@ -21,51 +21,52 @@ void policy_match(const struct policy *policy, enum ip_family family, struct pol
 	uint32_t files[CUCKOO_BURST_MAX];
 
 	for (unsigned i = 0; i < count; i++)
-		answers[i] = otherwise;
+		deciders[i] = otherwise;
 	if (policy->blocklist) {
 		CUCKOO_FOR_EACH_BIT(i,
 		                    blocklist_match(policy->blocklist, family, addresses[END_SRC],
 		                                    addresses[END_DST], count, files))
-			answers[i] = policy_first_blocklist(policy) + files[i];
+			deciders[i] = policy_first_blocklist(policy) + files[i];
 	}
 	if (policy->rules.count == 0)
 		return;
 	rules_match(&policy->rules, policy->lists, family, addresses, &batch->queries);
 	for (unsigned i = 0; i < count; i++)
-		answers[i] = MIN(answers[i], POLICY_FIRST_RULE + rules[i]);
+		deciders[i] = MIN(deciders[i], POLICY_FIRST_RULE + rules[i]);
 }
 
 uint32_t policy_match_key(const struct policy *policy, const struct flow_key *key,
                           struct packet_facts facts)
 {
 	struct policy_batch batch;
-	uint32_t answer = 0;
+	uint32_t decider = 0;
 
 	batch.queries.count = 1;
 	batch.addresses[END_SRC][0] = flow_key_src(key);
 	batch.addresses[END_DST][0] = flow_key_dst(key);
 	query_set(batch.queries.queries, key, key->family, facts);
-	policy_match(policy, key->family, &batch, &answer);
-	return answer;
+	policy_match(policy, key->family, &batch, &decider);
+	return decider;
 }
 
-const struct rule *policy_rule(const struct policy *policy, uint32_t answer)
+const struct rule *policy_rule(const struct policy *policy, uint32_t decider)
 {
 	static const struct rule blocked = {.action = {.kind = CUCKOOFLOW_ACTION_DROP},
 	                                    .label = ""};
 	static const struct rule various = {.label = ""};
 
-	if (answer >= POLICY_FIRST_RULE && answer < policy_first_blocklist(policy))
-		return &policy->rules.list[answer - POLICY_FIRST_RULE];
-	if (answer == policy_default(policy))
+	if (decider >= POLICY_FIRST_RULE && decider < policy_first_blocklist(policy))
+		return &policy->rules.list[decider - POLICY_FIRST_RULE];
+	if (decider == policy_default(policy))
 		return &policy->fallback;
-	return answer == POLICY_FLOWS || answer >= policy_answers(policy) - 1 ? &various : &blocked;
+	return decider == POLICY_FLOWS || decider >= policy_deciders(policy) - 1 ? &various
+	                                                                         : &blocked;
 }
 
 bool policy_may_drop(const struct policy *policy)
 {
-	for (uint32_t answer = POLICY_FIRST_RULE; answer <= policy_default(policy); answer++) {
-		if (policy_rule(policy, answer)->action.kind == CUCKOOFLOW_ACTION_DROP)
+	for (uint32_t decider = POLICY_FIRST_RULE; decider <= policy_default(policy); decider++) {
+		if (policy_rule(policy, decider)->action.kind == CUCKOOFLOW_ACTION_DROP)
 			return true;
 	}
 	return false;

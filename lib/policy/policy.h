@@ -8,7 +8,7 @@
 
 #include "policy/rules.h"
 
-/* An answer is a number of cuckooflow_decider(). Those after the rules depend on the policy. */
+/* Deciders are numbered as for cuckooflow_decider(). Those after the rules depend on the policy. */
 enum {
 	POLICY_FLOWS,
 	POLICY_BANS,
@@ -23,7 +23,7 @@ struct policy {
 	size_t list_count;
 	char *rules_path;
 	struct rule fallback;
-	bool is_stateful; /* so that the answer after the default is for invalid packets */
+	bool is_stateful; /* so that the decider after the default is for invalid packets */
 };
 
 static inline bool policy_is_only_default(const struct policy *policy)
@@ -38,8 +38,8 @@ static inline uint32_t policy_first_blocklist(const struct policy *policy)
 
 uint32_t policy_default(const struct policy *policy);
 
-/* Every answer is below this. The last is for the rules that reloads have removed. */
-static inline uint32_t policy_answers(const struct policy *policy)
+/* Every decider is below this. The last is for the rules that reloads have removed. */
+static inline uint32_t policy_deciders(const struct policy *policy)
 {
 	return policy_default(policy) + policy->is_stateful + 2;
 }
@@ -51,12 +51,12 @@ struct policy_batch {
 };
 
 void policy_match(const struct policy *policy, enum ip_family family, struct policy_batch *batch,
-                  uint32_t answers[]);
+                  uint32_t deciders[]);
 uint32_t policy_match_key(const struct policy *policy, const struct flow_key *key,
                           struct packet_facts facts);
 
 /* The action is CUCKOOFLOW_ACTION_NONE for the flows and the removed rules. */
-const struct rule *policy_rule(const struct policy *policy, uint32_t answer);
+const struct rule *policy_rule(const struct policy *policy, uint32_t decider);
 /* Whether a match can give a plain drop. */
 bool policy_may_drop(const struct policy *policy);
 size_t policy_bytes(const struct policy *policy);
