@@ -226,16 +226,10 @@ uint64_t classify_quickly(struct classification *work)
 }
 
 /* A packet that is not quick marks its flow, so that those behind it wait their turn. */
-static __rte_always_inline uint64_t count_learned(struct classification *work, uint64_t packets,
-                                                  bool stateful)
+static uint64_t count_metered(struct classification *work, uint64_t packets)
 {
 	const uint64_t reversed = work->parsed.reversed;
-	const uint64_t unusual = stateful ? work->parsed.icmp | work->parsed.fragments |
-	                                            work->parsed.unchecked | work->parsed.broken
-	                                  : 0;
 	const uint8_t ingress = classify_ingress(work);
-	const uint8_t port = classify_port(work);
-	const bool has_sides = work->burst->has_sides;
 	const uint64_t now = work->now;
 	uint64_t dropped = 0;
 
@@ -246,24 +240,12 @@ static __rte_always_inline uint64_t count_learned(struct classification *work, u
 		const struct flow_packet packet = {now, work->parsed.bytes[i],
 		                                   work->parsed.tcp_flags[i],
 		                                   (reversed & bit) != 0};
-		const struct segment *segment = &work->parsed.segments[i];
-		const enum tracker_side from =
-			!connection_is_from_opener(flow->state, packet.reverse);
-		const bool is_tcp =
-			stateful && burst_stored_key(&work->parsed, i)->proto == IPPROTO_TCP;
 
-		if (unlikely((stateful && (unusual & bit ||
-		                           is_on_far_side(flow, packet.reverse, port,
-		                                          flow->first_packet.port, has_sides))) ||
-		             (is_tcp && !(packet.tcp_flags & TCP_ACK &&
-		                          tracker_is_near(&flow->tracker, from, segment))) ||
-		             !learned_count_quickly(flow, packet, ingress))) {
+		if (unlikely(!learned_count_quickly(flow, packet, ingress))) {
 			flow->needs_care = BOTH_DIRECTIONS;
 			packets &= ~bit;
 			continue;
 		}
-		if (is_tcp)
-			tracker_note(&flow->tracker, from, segment, flow->tracker.bits[from].scale);
 		work->decisions[i] = learned_decision(flow);
 		dropped |= bit & -(uint64_t)(work->decisions[i] & DECISION_DROP);
 	}
@@ -425,8 +407,8 @@ unsigned classify_complete(struct classification *work)
 	if (!is_offline) {
 		work->hits = classify_quickly(work) |
 		             (engine->config.given.stateful
-		                      ? count_learned(work, learned & left, true)
-		                      : count_learned(work, learned & left, false));
+		                      ? connections_follow_quickly(work, learned & left)
+		                      : count_metered(work, learned & left));
 		left &= ~(work->hits | (misses ? decide_unlearnable(work, misses, errors) : 0));
 	}
 	CUCKOO_FOR_EACH_BIT(i, left) {

@@ -26,6 +26,82 @@ static uint8_t tracked_state(const struct learned_flow *flow)
 	       tracker_state(&flow->tracker);
 }
 
+/* Whether it has one end's addresses, and has not come in on that end's side. */
+static bool is_on_far_side(const struct learned_flow *flow, enum tracker_side from, unsigned port,
+                           unsigned first_port, bool has_sides)
+{
+	return ((from == OPENER) != (port == first_port)) & ((from == OPENER) | has_sides) &
+	       (flow->scope != 0);
+}
+
+/* For a packet that may change the state. Returns false, and changes nothing, unless it is valid.
+ */
+static __rte_noinline bool follow_closely(struct classification *work, unsigned place,
+                                          enum tracker_side from, bool is_usual)
+{
+	struct learned_flow *flow = work->learned.flows[place];
+	const struct segment *segment = &work->parsed.segments[place];
+	uint8_t state;
+
+	if (is_usual)
+		tracker_follow_usual(&flow->tracker, from, segment);
+	else if (tracker_follow(&flow->tracker, proto_at(work, place), from, segment) !=
+	         TRACKER_VALID)
+		return false;
+	state = tracked_state(flow);
+	if (state != flow->state) {
+		flow->state = state;
+		shard_watch(work->shard, (struct learned_ref){flow, work->learned.numbers[place]});
+	}
+	return true;
+}
+
+static __rte_always_inline bool follow(struct classification *work, unsigned place,
+                                       struct learned_flow *flow, enum tracker_side from)
+{
+	const struct segment *segment = &work->parsed.segments[place];
+
+	/* Only TCP has flags. */
+	if (work->parsed.tcp_flags[place] &&
+	    likely(tracker_is_usual(&flow->tracker, from, segment)))
+		return likely(tracker_follow_quickly(&flow->tracker, from, segment)) ||
+		       follow_closely(work, place, from, true);
+	return (proto_at(work, place) == IPPROTO_UDP && flow->state & CUCKOOFLOW_ESTABLISHED) ||
+	       follow_closely(work, place, from, false);
+}
+
+/* A packet that is not quick marks its flow, so that those behind it wait their turn. */
+uint64_t connections_follow_quickly(struct classification *restrict work, uint64_t packets)
+{
+	const struct parsed_batch *parsed = &work->parsed;
+	const uint64_t unusual =
+		parsed->icmp | parsed->fragments | parsed->unchecked | parsed->broken;
+	const uint8_t ingress = classify_ingress(work);
+	const uint8_t port = classify_port(work);
+	const bool has_sides = work->burst->has_sides;
+
+	CUCKOO_FOR_EACH_BIT(i, packets) {
+		struct learned_flow *restrict flow = work->learned.flows[i];
+		const size_t reverse = parsed->reversed >> i & 1;
+		const enum tracker_side from = !connection_is_from_opener(flow->state, reverse);
+
+		if (unlikely(unusual >> i & 1 || flow->needs_care ||
+		             flow->counts[reverse] & COUNT_HIGH || work->now < flow->last ||
+		             is_on_far_side(flow, from, port, flow->first_packet.port, has_sides) ||
+		             !follow(work, i, flow, from))) {
+			flow->needs_care = BOTH_DIRECTIONS;
+			packets &= ~bit_at(i);
+			continue;
+		}
+		flow->counts[reverse] += COUNT_PACKET + parsed->bytes[i];
+		flow->last = work->now;
+		flow->tcp_flags |= parsed->tcp_flags[i];
+		flow->ingress[reverse] = ingress;
+		work->decisions[i] = flow->decision;
+	}
+	return packets;
+}
+
 /* A limit is charged at once, since a packet that is dropped must leave no trace. */
 static struct cutoff decide_now(struct classification *work, unsigned place, uint32_t decision,
                                 bool from_opener)
@@ -146,7 +222,7 @@ static void take_connection(struct classification *work, unsigned place, struct 
 	             (work->parsed.later_fragments & bit && datagrams_lost_first(work, place))))
 		verdict = TRACKER_INVALID;
 	else if (unlikely(is_on_far_side(
-			 flow, reverse, classify_port(work),
+			 flow, from, classify_port(work),
 			 learned_first_packet(&work->shard->extensions, flow).in_port,
 			 work->burst->has_sides)))
 		verdict = TRACKER_NEW;

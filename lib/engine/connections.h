@@ -1,19 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The packets of a stateful engine that the quick pass leaves. Contract: that of classify.h. */
+/* The packets of a stateful engine that no configured flow has. Contract: that of classify.h. */
 #ifndef ENGINE_CONNECTIONS_H
 #define ENGINE_CONNECTIONS_H
 
 #include "engine/batch.h"
 
-/* Whether it has one end's addresses, and has not come in on that end's side. */
-static inline bool is_on_far_side(const struct learned_flow *flow, bool reverse, unsigned port,
-                                  unsigned first_port, bool has_sides)
-{
-	const bool from_opener = connection_is_from_opener(flow->state, reverse);
-
-	return (from_opener != (port == first_port)) & (from_opener | has_sides) &
-	       (flow->scope != 0);
-}
+/* The quick pass, for those packets of connections that simply pass. Returns the ones it took. */
+uint64_t connections_follow_quickly(struct classification *work, uint64_t packets);
 
 bool connections_may_open(const struct classification *work, unsigned place);
 /* An ICMP error takes the action of the flow that it quotes, and counts in none. Returns whether it

@@ -98,6 +98,11 @@ bool deadlines_run(struct deadlines *tree, const struct deadline_owner *owner, u
 		unsigned i;
 
 		owner->read(owner->context, block.family, block.first, deadlines);
+		for (i = 0; owner->pause && i < DEADLINE_BLOCK; i++) {
+			if (deadlines[i] <= limit)
+				deadlines[i] = owner->expire(owner->context, block.family,
+				                             block.first + i);
+		}
 		while (deadlines[i = soonest_of(deadlines)] <= limit)
 			deadlines[i] = owner->expire(owner->context, block.family, block.first + i);
 		deadlines_set(tree, block.family, block.first,

@@ -11,7 +11,7 @@
 
 /* Its chunks follow. */
 struct slab {
-	_Alignas(64) struct slab *next;
+	_Alignas(128) struct slab *next; /* CPUs fetch such pairs of lines together */
 	size_t size;
 };
 

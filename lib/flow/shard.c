@@ -320,32 +320,27 @@ ALWAYS_INLINE struct due next_due(const struct shard *shard, const struct learne
 	return record_at < due.at ? (struct due){record_at, CUCKOOFLOW_REASON_ACTIVE} : due;
 }
 
-/* Whether a stateful flow's packets all need more than tracker_is_near(). */
-static bool needs_following(const struct learned_flow *flow)
+static inline unsigned care_of(const struct shard *shard, const struct learned_flow *flow)
 {
-	const uint8_t proto = learned_key(flow)->proto;
-
-	return flow->is_extended || flow->is_banned ||
-	       flow->decision % DECISION_KINDS != DECISION_PASS ||
-	       (proto == IPPROTO_TCP ? !tracker_has_settled(&flow->tracker)
-	                             : proto == IPPROTO_SCTP);
-}
-
-void shard_set_care(const struct shard *shard, struct learned_flow *flow)
-{
-	const struct shard_config *config = &shard->config;
 	/* A handshake goes on with the responder's packet, and then with the opener's. */
 	const bool awaited = !(flow->state & CUCKOOFLOW_ANSWERED) ==
 	                     !(flow->state & CUCKOOFLOW_OPENED_IN_REVERSE);
 
+	if (shard->config.stateful)
+		return BOTH_DIRECTIONS * (flow->is_extended || flow->is_banned ||
+		                          flow->first == NEVER ||
+		                          flow->decision % DECISION_KINDS != DECISION_PASS ||
+		                          flow->state & CUCKOOFLOW_RESET);
 	if (flow->decision % DECISION_KINDS == DECISION_OTHER || flow->first == NEVER ||
-	    (config->stateful && needs_following(flow)) ||
 	    (flow->is_extended && learned_extension(&shard->extensions, flow)->times.active_at))
-		flow->needs_care = BOTH_DIRECTIONS;
-	else
-		flow->needs_care = (!(flow->state & CUCKOOFLOW_ESTABLISHED) &&
-		                    (config->stateful || config->established_timeout))
-		                   << awaited;
+		return BOTH_DIRECTIONS;
+	return (shard->config.established_timeout && !(flow->state & CUCKOOFLOW_ESTABLISHED))
+	       << awaited;
+}
+
+void shard_set_care(const struct shard *shard, struct learned_flow *flow)
+{
+	flow->needs_care = care_of(shard, flow);
 }
 
 void shard_watch(struct shard *shard, struct learned_ref ref)

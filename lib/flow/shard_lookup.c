@@ -111,25 +111,22 @@ void shard_lookup_start(const struct shard *shard, struct shard_lookup *lookup,
 	start_family(shard, lookup, parsed, FAMILY_IPV6);
 }
 
-/* Takes the first entry whose tag fits, without a branch. Returns the packets that have one. */
-ALWAYS_INLINE uint64_t guess(const struct shard *shard, struct shard_lookup *restrict lookup,
-                             uint64_t wanted, enum ip_family family, bool is_away)
+/* Takes the first entry whose tag fits, and starts loading it. Returns whether there is one. */
+ALWAYS_INLINE bool guess(const struct pool *entries, struct shard_lookup *restrict lookup,
+                         size_t place, const struct index_bucket *bucket, enum ip_family family,
+                         size_t used_bytes)
 {
-	struct shard_index *index = shard->tables[family].index;
-	uint64_t found = 0;
+	const unsigned slots = index_matches(bucket, index_tag(lookup->hashes[place]));
+	const char *entry;
 
-	CUCKOO_FOR_EACH_BIT(i, wanted) {
-		const uint8_t tag = index_tag(lookup->hashes[i]);
-		const struct index_bucket *home = index_home(index, lookup->hashes[i]);
-		const struct index_bucket *bucket = is_away ? index_other(index, home, tag) : home;
-		const unsigned slots = index_matches(bucket, tag);
-
-		lookup->numbers[i] =
-			bucket->numbers[__builtin_ctz(slots | 1U << (INDEX_SLOTS - 1))] &
-			~INDEX_AWAY;
-		found |= (uint64_t)(slots != 0) << i;
-	}
-	return found;
+	if (!slots)
+		return false;
+	lookup->numbers[place] = bucket->numbers[__builtin_ctz(slots)] & ~INDEX_AWAY;
+	entry = pool_at(entries, lookup->numbers[place]);
+	lookup->flows[place] = (struct learned_flow *)(entry + flow_key_size(family));
+	__builtin_prefetch(entry, 1);
+	__builtin_prefetch(entry + used_bytes - 1, 1);
+	return true;
 }
 
 ALWAYS_INLINE uint64_t advance_family(const struct shard *shard,
@@ -137,28 +134,22 @@ ALWAYS_INLINE uint64_t advance_family(const struct shard *shard,
                                       enum ip_family family)
 {
 	struct shard_index *index = shard->tables[family].index;
-	const size_t size = shard->tables[family].entries.entry_size;
-	uint64_t found = guess(shard, lookup, wanted, family, false);
-	uint64_t away = 0;
+	const struct pool *entries = &shard->tables[family].entries;
+	const size_t used_bytes = shard->config.stateful
+	                                  ? entries->entry_size
+	                                  : flow_key_size(family) + LEARNED_FLOW_LEAST;
+	uint64_t missed = 0;
 
-	CUCKOO_FOR_EACH_BIT(i, wanted & ~found)
-		away |= (uint64_t)index_may_be_away(index_home(index, lookup->hashes[i]),
-		                                    index_tag(lookup->hashes[i]))
-		        << i;
-	found |= guess(shard, lookup, away, family, true);
-	CUCKOO_FOR_EACH_BIT(i, found) {
-		const char *entry = pool_at(&shard->tables[family].entries, lookup->numbers[i]);
+	CUCKOO_FOR_EACH_BIT(i, wanted) {
+		const struct index_bucket *home = index_home(index, lookup->hashes[i]);
+		const uint8_t tag = index_tag(lookup->hashes[i]);
 
-		lookup->flows[i] = (struct learned_flow *)(entry + flow_key_size(family));
-		__builtin_prefetch(entry, 1);
-		__builtin_prefetch(entry +
-		                           (shard->config.stateful
-		                                    ? size
-		                                    : flow_key_size(family) + LEARNED_FLOW_LEAST) -
-		                           1,
-		                   1);
+		if (!guess(entries, lookup, i, home, family, used_bytes) &&
+		    !(index_may_be_away(home, tag) &&
+		      guess(entries, lookup, i, index_other(index, home, tag), family, used_bytes)))
+			missed |= (uint64_t)1 << i;
 	}
-	return found;
+	return wanted & ~missed;
 }
 
 void shard_lookup_advance(const struct shard *shard, struct shard_lookup *lookup,

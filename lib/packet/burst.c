@@ -48,6 +48,8 @@ struct pass {
 	const uint8_t *depths; /* the most tunnels to open in each frame; NULL for no limit */
 
 	uint64_t openable; /* tunnels that only those limits have left shut */
+	uint64_t syns;
+	uint32_t untagged; /* the scope of a frame that has no tag */
 };
 
 ALWAYS_INLINE uint64_t load(const uint8_t *at, size_t size)
@@ -108,11 +110,33 @@ ALWAYS_INLINE bool set_ipv6_key(struct ipv6_key *key, const uint8_t *ip, bool bi
 	return reversed;
 }
 
+/* What a parser that `tracks` needs beside the key. Returns false if the header is odd or cut. */
+ALWAYS_INLINE bool set_segment(struct pass *pass, struct parsed_batch *restrict parsed,
+                               size_t place, struct cuckooflow_frame frame, const uint8_t *ip,
+                               uint32_t ip_size, uint32_t bytes, uint8_t proto)
+{
+	const uint8_t *header = ip + ip_size;
+
+	parsed->scopes[place] = pass->untagged;
+	if (UNLIKELY(ip - frame.data > ETHERTYPE_AT + 2) && pass->untagged)
+		parsed->scopes[place] |= read16(frame.data + ETHERTYPE_AT + 2) % VLAN_IDS;
+	if (proto != IPPROTO_TCP)
+		return true;
+	if (UNLIKELY(header - frame.data + TCP_HEADER > frame.size ||
+	             tcp_header_size(header) < TCP_HEADER ||
+	             tcp_header_size(header) > bytes - ip_size))
+		return false;
+	segment_read_tcp(&parsed->segments[place], header, bytes - ip_size);
+	if (UNLIKELY(header[TCP_FLAGS_AT] & TCP_SYN))
+		pass->syns |= (uint64_t)1 << place;
+	return true;
+}
+
 /* These two take the frames that they can, and return the mask of the rest. */
 
-ALWAYS_INLINE uint64_t parse_ipv4(struct parsed_batch *restrict parsed,
+ALWAYS_INLINE uint64_t parse_ipv4(struct pass *restrict pass, struct parsed_batch *restrict parsed,
                                   const struct cuckooflow_frame frames[], uint32_t sliced,
-                                  bool bidirectional)
+                                  bool bidirectional, bool tracks)
 {
 	const size_t count = parsed->count;
 	uint64_t total_bytes = 0;
@@ -133,7 +157,9 @@ ALWAYS_INLINE uint64_t parse_ipv4(struct parsed_batch *restrict parsed,
 		if (UNLIKELY((load(ip - 2, 4) & LOADED_IPV4_MASK) != LOADED_IPV4 ||
 		             load(ip + 6, 2) & LOADED_FRAGMENT_MASK ||
 		             !holds_transport(ip[9], 20, bytes) ||
-		             ip - frame.data + bytes > (frame.wire_size | sliced))) {
+		             ip - frame.data + bytes > (frame.wire_size | sliced) ||
+		             (tracks && !set_segment(pass, parsed, i, frame, ip, IPV4_HEADER, bytes,
+		                                     ip[9])))) {
 			left |= (uint64_t)1 << i;
 			continue;
 		}
@@ -148,9 +174,12 @@ ALWAYS_INLINE uint64_t parse_ipv4(struct parsed_batch *restrict parsed,
 	return left;
 }
 
-static uint64_t parse_ipv6(struct parsed_batch *parsed, const struct cuckooflow_frame frames[],
-                           uint64_t left, uint32_t sliced, bool bidirectional)
+static uint64_t parse_ipv6(struct pass *pass, const struct cuckooflow_frame frames[], uint64_t left,
+                           uint32_t sliced)
 {
+	struct parsed_batch *parsed = pass->parsed;
+	const bool bidirectional = pass->parser->bidirectional;
+
 	CUCKOO_FOR_EACH_BIT(i, left) {
 		const struct cuckooflow_frame frame = frames[i];
 		const uint8_t *ip;
@@ -163,7 +192,9 @@ static uint64_t parse_ipv6(struct parsed_batch *parsed, const struct cuckooflow_
 		if ((load(ip - 2, 4) & LOADED_IPV6_MASK) != LOADED_IPV6 ||
 		    !holds_transport(ip[6], 40, bytes) ||
 		    !holds_transport(ip[6], (uint64_t)(ip - frame.data) + 40, frame.size) ||
-		    ip - frame.data + bytes > (frame.wire_size | sliced))
+		    ip - frame.data + bytes > (frame.wire_size | sliced) ||
+		    (pass->parser->tracks &&
+		     !set_segment(pass, parsed, i, frame, ip, IPV6_HEADER, bytes, ip[6])))
 			continue;
 		parsed->tcp_flags[i] =
 			ip[39 + transports[ip[6]].bytes_read] & transports[ip[6]].flags_mask;
@@ -294,41 +325,21 @@ static void add_zones(struct parsed_batch *parsed, const struct cuckooflow_frame
 	}
 }
 
-/* Returns the frames that it leaves to the general parser: those whose header is odd or not all
- * there. */
-static uint64_t add_segments(const struct pass *pass, const struct cuckooflow_frame frames[],
-                             uint64_t taken)
+/* Returns the SYNs that it leaves to the general parser, as their options are not all there. */
+static uint64_t add_scales(struct parsed_batch *parsed, const struct cuckooflow_frame frames[],
+                           uint64_t syns)
 {
-	struct parsed_batch *parsed = pass->parsed;
-	const uint32_t untagged = burst_scope(pass->parser, pass->burst, 0);
 	uint64_t left = 0;
 
-	CUCKOO_FOR_EACH_BIT(i, taken) {
-		const uint8_t *frame = frames[i].data;
-		const uint8_t *ip = skip_link(frame);
-		const bool is_ipv6 = parsed->of_family[FAMILY_IPV6] >> i & 1;
-		const uint8_t *header = ip + (is_ipv6 ? IPV6_HEADER : IPV4_HEADER);
-		const uint32_t size = parsed->bytes[i] - (uint32_t)(header - ip);
+	CUCKOO_FOR_EACH_BIT(i, syns) {
+		const uint8_t *header =
+			skip_link(frames[i].data) +
+			(parsed->of_family[FAMILY_IPV6] >> i & 1 ? IPV6_HEADER : IPV4_HEADER);
 
-		parsed->scopes[i] = untagged;
-		if (UNLIKELY(ip - frame > ETHERTYPE_AT + 2) && untagged)
-			parsed->scopes[i] |= read16(frame + ETHERTYPE_AT + 2) % VLAN_IDS;
-		if (ip[is_ipv6 ? 6 : 9] != IPPROTO_TCP)
-			continue;
-		if (UNLIKELY(header - frame + TCP_HEADER > frames[i].size ||
-		             header[12] >> 4 < TCP_HEADER / 4 || (header[12] >> 4) * 4U > size)) {
+		if (header - frames[i].data + tcp_header_size(header) > frames[i].size)
 			left |= (uint64_t)1 << i;
-			continue;
-		}
-		segment_read_tcp(&parsed->segments[i], header, size);
-		if (UNLIKELY(header[TCP_FLAGS_AT] & TCP_SYN)) {
-			struct cursor cursor = {
-				header, MIN(size, frames[i].size - (uint32_t)(header - frame)),
-				size};
-
-			segment_read(&parsed->segments[i], &cursor, IPPROTO_TCP, &(uint8_t){0});
-			left |= (uint64_t)cursor.ran_out << i;
-		}
+		else
+			parsed->segments[i].scale = segment_read_scale(header);
 	}
 	burst_forget(parsed, left);
 	return left;
@@ -349,9 +360,13 @@ static uint64_t parse_common(struct pass *pass, uint64_t all)
 		frames = inner;
 	}
 	parsed->of_family[FAMILY_IPV4] = all;
-	left = parser->bidirectional ? parse_ipv4(parsed, frames, sliced, true)
-	                             : parse_ipv4(parsed, frames, sliced, false);
-	left = parse_ipv6(parsed, frames, left, sliced, parser->bidirectional);
+	pass->untagged = burst_scope(parser, pass->burst, 0);
+	pass->syns = 0;
+	left = parser->tracks
+	               ? parse_ipv4(pass, parsed, frames, sliced, parser->bidirectional, true)
+	       : parser->bidirectional ? parse_ipv4(pass, parsed, frames, sliced, true, false)
+	                               : parse_ipv4(pass, parsed, frames, sliced, false, false);
+	left = parse_ipv6(pass, frames, left, sliced);
 	parsed->opened &= ~left;
 
 	if (UNLIKELY(parser->decap.port_bits)) {
@@ -364,8 +379,7 @@ static uint64_t parse_common(struct pass *pass, uint64_t all)
 		burst_forget(parsed, tunnels & ~parsed->shut);
 		left |= tunnels & ~parsed->shut;
 	}
-	if (parser->tracks)
-		left |= add_segments(pass, frames, all & ~left);
+	left |= add_scales(parsed, frames, pass->syns & ~left);
 	if (UNLIKELY(parser->key_options.zone))
 		add_zones(parsed, frames, all & ~left);
 	return left;

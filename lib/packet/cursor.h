@@ -42,7 +42,10 @@ static inline uint16_t read16(const uint8_t *at)
 
 static inline uint32_t read32(const uint8_t *at)
 {
-	return (uint32_t)read16(at) << 16 | read16(at + 2);
+	uint32_t value;
+
+	memcpy(&value, at, sizeof(value));
+	return ntohl(value);
 }
 
 /* Every read of the frame is behind this check. */

@@ -9,8 +9,11 @@
 #define SCTP_INIT_ACK 2U
 #define SHORT_HEADER 8U /* of ICMP and UDP */
 
-static uint8_t read_scale(const uint8_t *option, const uint8_t *end)
+uint8_t segment_read_scale(const uint8_t *header)
 {
+	const uint8_t *option = header + TCP_HEADER;
+	const uint8_t *end = header + tcp_header_size(header);
+
 	while (end - option >= TCPOLEN_WINDOW && option[0] != TCPOPT_EOL) {
 		if (option[0] == TCPOPT_WINDOW && option[1] == TCPOLEN_WINDOW)
 			return MIN(option[2], TCP_MAX_WINSHIFT);
@@ -41,13 +44,12 @@ enum segment_reading segment_read(struct segment *segment, struct cursor *p, uin
 	if (!have(p, size))
 		return p->wire_left >= size ? SEGMENT_CUT : SEGMENT_BROKEN;
 	if (proto == IPPROTO_TCP) {
-		size = *header_size = (at[12] >> 4) * 4U;
+		size = *header_size = tcp_header_size(at);
 		if (size < TCP_HEADER || size > p->wire_left)
 			return SEGMENT_BROKEN;
 		segment_read_tcp(segment, at, p->wire_left);
 		if (segment->flags & TH_SYN)
-			segment->scale = have(p, size) ? read_scale(at + TCP_HEADER, at + size)
-			                               : SCALE_UNKNOWN;
+			segment->scale = have(p, size) ? segment_read_scale(at) : SCALE_UNKNOWN;
 	} else if (proto == IPPROTO_SCTP) {
 		segment->tag = read32(at + 4);
 		segment->chunk = at[12];

@@ -33,12 +33,20 @@ struct segment {
 	};
 };
 
+static inline uint32_t tcp_header_size(const uint8_t *header)
+{
+	return (header[12] >> 4) * 4U;
+}
+
+/* For the header of a SYN, with all its options. */
+uint8_t segment_read_scale(const uint8_t *header);
+
 /* For a header of at least TCP_HEADER bytes, in a segment of `size`. It leaves `scale` alone. */
 static inline void segment_read_tcp(struct segment *segment, const uint8_t *header, uint32_t size)
 {
 	segment->seq = read32(header + 4);
 	segment->ack = read32(header + 8);
-	segment->length = size - (header[12] >> 4) * 4U;
+	segment->length = size - tcp_header_size(header);
 	segment->flags = header[13];
 	segment->window = read16(header + 14);
 }

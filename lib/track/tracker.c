@@ -35,6 +35,39 @@ static enum tracker_verdict reset(struct tracker *tracker)
 
 /* TCP */
 
+static bool is_within(uint32_t number, uint32_t centre, uint32_t distance)
+{
+	return number - centre + distance <= 2 * distance;
+}
+
+static uint32_t window_of(const struct tracker *tracker, enum tracker_side side)
+{
+	return 1U << tracker->bits[side].window;
+}
+
+static bool tcp_is_near(const struct tracker *tracker, enum tracker_side from,
+                        const struct segment *segment)
+{
+	return is_within(segment->seq, tracker->acks[!from],
+	                 window_of(tracker, !from) + TRACKER_SLACK) &&
+	       is_within(segment->ack, tracker->ends[!from],
+	                 window_of(tracker, from) + TRACKER_SLACK);
+}
+
+static inline void note_window(struct tracker *tracker, enum tracker_side from,
+                               const struct segment *segment, unsigned scale)
+{
+	const unsigned window =
+		32 - (unsigned)__builtin_clz((uint32_t)segment->window << scale | 1023);
+
+	/* A guess that the slack has let by must not widen the window for the next. */
+	if (__builtin_expect(window > tracker->bits[from].window, 0) &&
+	    (!tracker->bits[from].has_ack || !tracker->bits[!from].has_ack ||
+	     (is_within(segment->seq, tracker->acks[!from], window_of(tracker, !from)) &&
+	      tracker->ends[!from] - segment->ack <= window_of(tracker, from))))
+		tracker->bits[from].window = window;
+}
+
 bool tracker_allows_flags(uint8_t flags)
 {
 	const unsigned controls = flags & (TCP_FIN | TCP_SYN | TCP_RST);
@@ -43,34 +76,35 @@ bool tracker_allows_flags(uint8_t flags)
 	       (flags & TCP_ACK && controls <= TCP_FIN);
 }
 
-static void tcp_note(struct tracker *tracker, enum tracker_side from, const struct segment *segment)
+/* Windows are scaled only if both SYNs offer it. An end alone is given the benefit of the doubt. */
+static void note_scale(union tracker_bits *own, union tracker_bits *other, unsigned scale)
 {
-	struct tracker_bits *own = &tracker->bits[from];
-	struct tracker_bits *other = &tracker->bits[!from];
+	own->scale = scale;
+	if (other->is_seen && (own->scale == SCALE_ABSENT || other->scale == SCALE_ABSENT))
+		own->scale = other->scale = 0;
+}
+
+static inline void tcp_note(struct tracker *tracker, enum tracker_side from,
+                            const struct segment *segment)
+{
+	union tracker_bits *own = &tracker->bits[from];
 	const bool is_syn = segment->flags & TCP_SYN;
+	const bool has_ack = segment->flags & TCP_ACK;
 
 	if (!own->has_ack && (is_syn || !own->is_seen))
-		own->scale = is_syn ? segment->scale : SCALE_UNKNOWN;
-	/* Windows are scaled only if both SYNs offer it. An end alone is given the benefit of the
-	 * doubt. */
-	if (own->scale == SCALE_ABSENT ? other->is_seen
-	                               : other->scale == SCALE_ABSENT && other->is_seen)
-		own->scale = other->scale = 0;
-	tracker_note(tracker, from, segment, is_syn || own->scale == SCALE_ABSENT ? 0 : own->scale);
-	tracker->ends[from] += is_syn + (segment->flags & TCP_FIN);
-	own->has_ack = segment->flags & TCP_ACK ? true : false;
-	if (!own->has_ack)
-		tracker->acks[from] = segment->seq + 1;
-	own->is_seen = true;
-	own->sent_syn = is_syn;
-	own->is_silent = false;
+		note_scale(own, &tracker->bits[!from], is_syn ? segment->scale : SCALE_UNKNOWN);
+	note_window(tracker, from, segment, is_syn || own->scale == SCALE_ABSENT ? 0 : own->scale);
+	tracker->ends[from] = segment->seq + segment->length + is_syn + (segment->flags & TCP_FIN);
+	tracker->acks[from] = has_ack ? segment->ack : segment->seq + 1;
+	own->all = (own->all & ~TRACKER_BITS(.has_ack = 1, .sent_syn = 1, .is_silent = 1)) |
+	           TRACKER_BITS(.is_seen = 1, .has_ack = has_ack, .sent_syn = is_syn);
 }
 
 static enum tracker_verdict tcp_syn(struct tracker *tracker, enum tracker_side from,
                                     const struct segment *segment)
 {
-	const struct tracker_bits *own = &tracker->bits[from];
-	const struct tracker_bits *other = &tracker->bits[!from];
+	const union tracker_bits *own = &tracker->bits[from];
+	const union tracker_bits *other = &tracker->bits[!from];
 
 	if (is_closed(tracker))
 		return TRACKER_NEW;
@@ -106,9 +140,9 @@ static enum tracker_verdict tcp_answer(struct tracker *tracker, enum tracker_sid
 static enum tracker_verdict tcp_on_trust(struct tracker *tracker, enum tracker_side from,
                                          const struct segment *segment)
 {
-	struct tracker_bits *own = &tracker->bits[from];
+	union tracker_bits *own = &tracker->bits[from];
 	const bool follows =
-		own->is_seen && tracker_within(segment->seq, tracker->ends[from], IN_FLIGHT);
+		own->is_seen && is_within(segment->seq, tracker->ends[from], IN_FLIGHT);
 
 	if (segment->flags & TCP_RST)
 		return own->is_seen && segment->seq == tracker->ends[from] ? reset(tracker)
@@ -122,7 +156,7 @@ static enum tracker_verdict tcp_on_trust(struct tracker *tracker, enum tracker_s
 static enum tracker_verdict tcp_reset(struct tracker *tracker, enum tracker_side from,
                                       const struct segment *segment)
 {
-	const uint32_t window = tracker_window(tracker, !from);
+	const uint32_t window = window_of(tracker, !from);
 	const uint32_t expected = tracker->acks[!from];
 
 	/* A closed port's RST has no number of its own, and one after a FIN may reuse that of the
@@ -133,7 +167,7 @@ static enum tracker_verdict tcp_reset(struct tracker *tracker, enum tracker_side
 	/* One that answers an old segment lies behind, and its receiver will ignore it. */
 	return expected - segment->seq <= window ||
 	                       (is_closed(tracker) &&
-	                        tracker_within(segment->seq, expected, TRACKER_SLACK))
+	                        is_within(segment->seq, expected, TRACKER_SLACK))
 	               ? TRACKER_VALID
 	               : TRACKER_INVALID;
 }
@@ -141,13 +175,13 @@ static enum tracker_verdict tcp_reset(struct tracker *tracker, enum tracker_side
 /* A guess at the edge of the slack leaves the other end's real numbers up to a window beyond it. */
 static bool tcp_is_in_margin(uint32_t number, uint32_t centre, uint32_t window)
 {
-	return tracker_within(number, centre, window + MIN(window, TRACKER_SLACK) + TRACKER_SLACK);
+	return is_within(number, centre, window + MIN(window, TRACKER_SLACK) + TRACKER_SLACK);
 }
 
 static bool tcp_answers_contender(const struct tracker *tracker, enum tracker_side from,
                                   const struct segment *segment)
 {
-	const struct tracker_bits *other = &tracker->bits[!from];
+	const union tracker_bits *other = &tracker->bits[!from];
 
 	if (!other->contends || !(segment->flags & TCP_ACK) ||
 	    !(segment->flags & (TCP_SYN | TCP_RST)) ||
@@ -155,18 +189,36 @@ static bool tcp_answers_contender(const struct tracker *tracker, enum tracker_si
 		return false;
 	/* Unless it and the contender are both late copies of this connection's own handshake. */
 	return segment->flags & TCP_RST || !other->has_ack || other->sent_fin ||
-	       tracker->bits[from].sent_fin || !tracker_is_near(tracker, from, segment) ||
+	       tracker->bits[from].sent_fin || !tcp_is_near(tracker, from, segment) ||
 	       (int32_t)(segment->seq + 1 - tracker->acks[!from]) > 0;
+}
+
+/* It does as well for any segment that has been found valid by its numbers. */
+void tracker_follow_usual(struct tracker *tracker, enum tracker_side from,
+                          const struct segment *segment)
+{
+	union tracker_bits *other = &tracker->bits[!from];
+	const uint32_t lag = tracker->ends[!from] - segment->ack;
+
+	other->is_acked |= lag <= (other->sent_syn ? 0 : IN_FLIGHT);
+	if (segment->flags & TCP_FIN)
+		tracker->bits[from].sent_fin |=
+			lag == 0 || segment->seq + segment->length + 1 - tracker->acks[!from] <=
+					    window_of(tracker, !from);
+	tcp_note(tracker, from, segment);
 }
 
 static enum tracker_verdict tcp_follow(struct tracker *tracker, enum tracker_side from,
                                        const struct segment *segment)
 {
-	struct tracker_bits *own = &tracker->bits[from];
-	struct tracker_bits *other = &tracker->bits[!from];
+	const union tracker_bits *own = &tracker->bits[from];
+	const union tracker_bits *other = &tracker->bits[!from];
 	const uint32_t lag = tracker->ends[!from] - segment->ack;
 	const uint32_t expected = tracker->acks[!from];
 
+	if (tracker_is_usual(tracker, from, segment) &&
+	    tracker_follow_quickly(tracker, from, segment))
+		return TRACKER_VALID;
 	if (!tracker_allows_flags(segment->flags))
 		return TRACKER_INVALID;
 	if ((segment->flags & TCP_STATE_FLAGS) == TCP_SYN)
@@ -179,20 +231,16 @@ static enum tracker_verdict tcp_follow(struct tracker *tracker, enum tracker_sid
 		return tcp_answer(tracker, from, segment);
 	if (segment->flags & TCP_RST)
 		return tcp_reset(tracker, from, segment);
-	if (!tracker_is_near(tracker, from, segment) &&
+	if (!tcp_is_near(tracker, from, segment) &&
 	    !(is_established(tracker) && (lag == 0 || segment->seq == expected)))
 		return is_established(tracker) &&
 		                       tcp_is_in_margin(segment->seq, expected,
-		                                        tracker_window(tracker, !from)) &&
+		                                        window_of(tracker, !from)) &&
 		                       tcp_is_in_margin(segment->ack, tracker->ends[!from],
-		                                        tracker_window(tracker, from))
+		                                        window_of(tracker, from))
 		               ? TRACKER_VALID
 		               : TRACKER_INVALID;
-	other->is_acked |= lag <= (other->sent_syn ? 0 : IN_FLIGHT);
-	own->sent_fin |= segment->flags & TCP_FIN &&
-	                 (lag == 0 || segment->seq + segment->length + 1 - expected <=
-	                                      tracker_window(tracker, !from));
-	tcp_note(tracker, from, segment);
+	tracker_follow_usual(tracker, from, segment);
 	return TRACKER_VALID;
 }
 
@@ -290,13 +338,13 @@ void tracker_resume(struct tracker *tracker, uint8_t state)
 	const bool is_reset = state & CUCKOOFLOW_RESET;
 
 	tracker->bits[OPENER] =
-		(struct tracker_bits){.is_acked = (state & CUCKOOFLOW_ANSWERED) != 0,
-	                              .sent_fin = !is_reset && state & CUCKOOFLOW_OPENER_FIN,
-	                              .is_silent = is_reset};
+		(union tracker_bits){.is_acked = (state & CUCKOOFLOW_ANSWERED) != 0,
+	                             .sent_fin = !is_reset && state & CUCKOOFLOW_OPENER_FIN,
+	                             .is_silent = is_reset};
 	tracker->bits[RESPONDER] =
-		(struct tracker_bits){.is_acked = (state & CUCKOOFLOW_ESTABLISHED) != 0,
-	                              .sent_fin = !is_reset && state & CUCKOOFLOW_RESPONDER_FIN,
-	                              .is_silent = is_reset};
+		(union tracker_bits){.is_acked = (state & CUCKOOFLOW_ESTABLISHED) != 0,
+	                             .sent_fin = !is_reset && state & CUCKOOFLOW_RESPONDER_FIN,
+	                             .is_silent = is_reset};
 }
 
 enum tracker_verdict tracker_follow(struct tracker *tracker, uint8_t proto, enum tracker_side from,

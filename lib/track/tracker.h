@@ -30,17 +30,22 @@ enum tracker_side {
 };
 
 /* No field spans two bytes, since a wider load would stall on the store before it. */
-struct tracker_bits {
-	uint8_t window : 5; /* its largest, scaled, is below 2 to this power */
-	uint8_t is_acked : 1;
-	uint8_t sent_fin : 1;
-	uint8_t contends : 1;
-	uint8_t scale : 4;
-	uint8_t is_seen : 1;
-	uint8_t has_ack : 1; /* until then, `acks` has the number after its SYN */
-	uint8_t sent_syn : 1; /* in its latest segment */
-	uint8_t is_silent : 1; /* since a RST */
+union tracker_bits {
+	struct {
+		uint8_t window : 5; /* its largest, scaled, is below 2 to this power */
+		uint8_t is_acked : 1;
+		uint8_t sent_fin : 1;
+		uint8_t contends : 1;
+		uint8_t scale : 4;
+		uint8_t is_seen : 1;
+		uint8_t has_ack : 1; /* until then, `acks` has the number after its SYN */
+		uint8_t sent_syn : 1; /* in its latest segment */
+		uint8_t is_silent : 1; /* since a RST */
+	};
+	uint16_t all;
 };
+
+#define TRACKER_BITS(...) ((union tracker_bits){__VA_ARGS__}.all)
 
 /* The arrays go by side. */
 struct tracker {
@@ -50,7 +55,7 @@ struct tracker {
 		uint32_t contender; /* the number after its SYN, or its tag */
 		uint32_t icmp; /* the caller's, in an ICMP flow */
 	};
-	struct tracker_bits bits[2];
+	union tracker_bits bits[2];
 };
 
 enum tracker_verdict {
@@ -85,7 +90,7 @@ struct tracker tracker_take_over(const struct tracker *old, uint8_t proto,
 /* In the bits of <cuckooflow.h>, but for the two that say how it began. */
 static inline uint8_t tracker_state(const struct tracker *tracker)
 {
-	const struct tracker_bits *bits = tracker->bits;
+	const union tracker_bits *bits = tracker->bits;
 
 	return (bits[OPENER].sent_fin ? CUCKOOFLOW_OPENER_FIN : 0) |
 	       (bits[RESPONDER].sent_fin ? CUCKOOFLOW_RESPONDER_FIN : 0) |
@@ -96,50 +101,34 @@ static inline uint8_t tracker_state(const struct tracker *tracker)
 	                : 0);
 }
 
-static inline bool tracker_within(uint32_t number, uint32_t centre, uint32_t distance)
+/* Whether it is an ACK, with or without a FIN, that both ends' numbers vouch for, as most are. */
+static inline bool tracker_is_usual(const struct tracker *tracker, enum tracker_side from,
+                                    const struct segment *segment)
 {
-	return number - centre + distance <= 2 * distance;
+	return (segment->flags & (TCP_SYN | TCP_RST | TCP_ACK)) == TCP_ACK &&
+	       tracker->bits[from].is_seen && tracker->bits[!from].has_ack &&
+	       ((segment->seq - tracker->acks[!from] + TRACKER_SLACK) |
+	        (segment->ack - tracker->ends[!from] + TRACKER_SLACK)) < 2 * TRACKER_SLACK;
 }
 
-static inline uint32_t tracker_window(const struct tracker *tracker, enum tracker_side side)
+/* For such a segment, which is valid. */
+void tracker_follow_usual(struct tracker *tracker, enum tracker_side from,
+                          const struct segment *segment);
+
+/* The same if it changes only the numbers. Returns whether it did. */
+static inline bool tracker_follow_quickly(struct tracker *tracker, enum tracker_side from,
+                                          const struct segment *segment)
 {
-	return 1U << tracker->bits[side].window;
-}
+	const union tracker_bits own = tracker->bits[from];
 
-/* These two are all that an ACK without SYN, FIN or RST needs in a connection that has settled. */
-
-static inline bool tracker_is_near(const struct tracker *tracker, enum tracker_side from,
-                                   const struct segment *segment)
-{
-	return tracker_within(segment->seq, tracker->acks[!from],
-	                      tracker_window(tracker, !from) + TRACKER_SLACK) &&
-	       tracker_within(segment->ack, tracker->ends[!from],
-	                      tracker_window(tracker, from) + TRACKER_SLACK);
-}
-
-static inline void tracker_note(struct tracker *tracker, enum tracker_side from,
-                                const struct segment *segment, unsigned scale)
-{
-	const unsigned window =
-		32 - (unsigned)__builtin_clz((uint32_t)segment->window << scale | 1023);
-
-	/* A guess that the slack has let by must not widen the window for the next. */
-	if (__builtin_expect(window > tracker->bits[from].window, 0) &&
-	    (!tracker->bits[from].has_ack || !tracker->bits[!from].has_ack ||
-	     (tracker_within(segment->seq, tracker->acks[!from], tracker_window(tracker, !from)) &&
-	      tracker->ends[!from] - segment->ack <= tracker_window(tracker, from))))
-		tracker->bits[from].window = window;
+	if ((own.all & TRACKER_BITS(.has_ack = 1, .sent_syn = 1, .is_silent = 1)) !=
+	            TRACKER_BITS(.has_ack = 1) ||
+	    !tracker->bits[!from].is_acked || segment->flags & TCP_FIN ||
+	    (uint32_t)segment->window << own.scale >> own.window)
+		return false;
 	tracker->ends[from] = segment->seq + segment->length;
 	tracker->acks[from] = segment->ack;
-}
-
-/* Established, not reset, and with the numbers of both ends. */
-static inline bool tracker_has_settled(const struct tracker *tracker)
-{
-	const struct tracker_bits *bits = tracker->bits;
-
-	return bits[OPENER].is_acked && bits[RESPONDER].is_acked && bits[OPENER].has_ack &&
-	       bits[RESPONDER].has_ack && !bits[OPENER].is_silent && !bits[RESPONDER].is_silent;
+	return true;
 }
 
 #endif

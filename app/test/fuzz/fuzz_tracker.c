@@ -61,8 +61,7 @@ static void follow(struct tracker *tracker, uint8_t proto, enum tracker_side fro
 	require(verdict == TRACKER_VALID || same(&before, tracker));
 	check_step(&before, tracker, proto, segment);
 	/* What the engine's quick path passes, the tracker must pass too. */
-	if (proto == IPPROTO_TCP && segment->flags == TCP_ACK && tracker_has_settled(&before) &&
-	    tracker_is_near(&before, from, segment))
+	if (proto == IPPROTO_TCP && tracker_is_usual(&before, from, segment))
 		require(verdict == TRACKER_VALID &&
 		        tracker_state(tracker) == tracker_state(&before));
 	if (verdict == TRACKER_NEW) {
