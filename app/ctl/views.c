@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "packet/key_display.h"
 #include "packet/key_text.h"
 #include "print.h"
 #include "screen.h"
@@ -92,8 +91,8 @@ void print_stats_object(const struct sample *now, const struct sample *before)
 
 static const char *format_flow(char text[KEY_DISPLAY_SIZE], const json_t *flow)
 {
-	struct address src;
-	struct address dst;
+	struct prefix src;
+	struct prefix dst;
 	struct flow_key key;
 
 	if (parse_address(text_in(flow, "src"), &src) || parse_address(text_in(flow, "dst"), &dst))

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "instance/decider_json.h"
-#include "packet/key_display.h"
+#include "packet/key_text.h"
 #include "report/talker_json.h"
 #include "text/text.h"
 

@@ -68,11 +68,10 @@ static void find_blocklist_heirs(const struct policy *old, const struct policy *
                                  uint32_t heirs[])
 {
 	for (uint32_t file = 0;
-	     old->blocklist && fresh->blocklist && file < blocklist_file_count(old->blocklist);
-	     file++) {
-		for (size_t heir = blocklist_file_count(fresh->blocklist); heir-- > 0;) {
-			if (strcmp(blocklist_path(old->blocklist, file),
-			           blocklist_path(fresh->blocklist, heir)) == 0)
+	     old->blocklist && fresh->blocklist && file < old->blocklist->file_count; file++) {
+		for (size_t heir = fresh->blocklist->file_count; heir-- > 0;) {
+			if (strcmp(old->blocklist->files[file].path,
+			           fresh->blocklist->files[heir].path) == 0)
 				heirs[policy_first_blocklist(old) + file] =
 					policy_first_blocklist(fresh) + (uint32_t)heir;
 		}

@@ -30,8 +30,7 @@ const struct cuckooflow_decider *cuckooflow_decider(struct cuckooflow *engine, u
 	if (out->kind == CUCKOOFLOW_BY_RULE)
 		out->path = policy->rules_path;
 	else if (out->kind == CUCKOOFLOW_BY_BLOCKLIST)
-		out->path =
-			blocklist_path(policy->blocklist, number - policy_first_blocklist(policy));
+		out->path = policy->blocklist->files[number - policy_first_blocklist(policy)].path;
 	deciders_total(&generation->deciders, number, &out->packets, &out->bytes);
 	return out;
 }
@@ -45,7 +44,7 @@ const struct cuckooflow_decider *cuckooflow_explain(struct cuckooflow *engine,
 	                                   given->tcp_flags, .is_fragment = given->is_fragment};
 	struct flow_key key;
 	struct cuckooflow_decider *out = &engine->explanation;
-	struct blocklist_source listing;
+	const struct listing *listing;
 	const struct ban *ban;
 
 	if (!flow_key_from_public(&key, &given->key, engine->config.key_options))
@@ -55,7 +54,7 @@ const struct cuckooflow_decider *cuckooflow_explain(struct cuckooflow *engine,
 	if (ban && ban->label)
 		out->label = ban->label;
 	if (out->kind == CUCKOOFLOW_BY_BLOCKLIST &&
-	    blocklist_find(policy->blocklist, &key, &listing))
-		out->line = listing.line;
+	    (listing = blocklist_find(policy->blocklist, &key)))
+		out->line = listing->line;
 	return out;
 }

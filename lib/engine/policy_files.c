@@ -7,38 +7,32 @@
 #include "engine/config.h"
 #include "engine/message.h"
 #include "formats/blocklist_file.h"
-#include "formats/feed_checks.h"
 #include "formats/rules_file.h"
 
 /* Each FIB may take one of DPDK's 32 heaps, and a reload or a diff holds two policies. */
 #define LIST_FIBS_MAX 8U
+/* In a shorter file, an ordinary edit may remove a large share. */
+#define SHRINK_JUDGED_FROM 100U
 
 /* `place` is the file's in `files->entries`. */
 static bool kept_enough(const struct cuckooflow_files *files, const char *path, size_t place,
                         uint64_t count, FILE *messages)
 {
-	struct problems problems = {messages};
+	const uint64_t before =
+		files->entries && files->entries_before ? files->entries_before[place] : 0;
+	char counts[2][COUNT_TEXT_SIZE];
 
-	if (!files->entries)
+	if (files->entries)
+		files->entries[place] = count;
+	if (count == 0 ? before == 0
+	               : before < SHRINK_JUDGED_FROM || 100 * count >= files->least_kept * before)
 		return true;
-	files->entries[place] = count;
-	if (files->entries_before)
-		file_check_shrinkage(path, files->entries_before[place], count, files->least_kept,
-		                     &problems);
-	return problems.count == 0;
-}
-
-/* `number` counts the blocklists and then the lists. */
-static bool check_feed(const struct blocklist_facts *facts, const struct cuckooflow_files *files,
-                       size_t number, FILE *messages)
-{
-	struct problems problems = {messages};
-
-	feed_check_whole(facts, &problems);
-	if (number < files->blocklists_count)
-		feed_warn_of_private_ranges(facts, &problems);
-	return problems.count == 0 && kept_enough(files, facts->path, files->flows_count + number,
-	                                          facts->entries, messages);
+	write_line(messages,
+	           "%s: its entries went from %s to %s%s; fetch or write it again, or if that is "
+	           "meant, use reload --force",
+	           path, format_count(counts[0], before), format_count(counts[1], count),
+	           count ? ", which is a greater loss than --max-shrink allows" : "");
+	return false;
 }
 
 /* Once all files have been read well, since a bad row is not counted. */
@@ -59,7 +53,7 @@ static bool check_tables(const struct policy *policy, const struct cuckooflow_fi
 static bool read_lists(struct policy *policy, const struct cuckooflow_files *files, int node,
                        const char *names[RULE_LISTS_MAX], FILE *messages)
 {
-	unsigned fibs_left = LIST_FIBS_MAX;
+	struct blocklist_options options = {messages, node, LIST_FIBS_MAX};
 	bool good = true;
 
 	for (size_t first = 0; first < files->lists_count; first++) {
@@ -73,18 +67,18 @@ static bool read_lists(struct policy *policy, const struct cuckooflow_files *fil
 				continue;
 			if (i < first)
 				break;
-			places[count] = files->blocklists_count + i;
+			places[count] = files->flows_count + files->blocklists_count + i;
 			paths[count++] = files->lists[i].path;
 		}
 		if (count == 0)
 			continue;
 		names[policy->list_count] = files->lists[first].name;
-		list = blocklist_load(paths, count, node, &fibs_left, messages);
+		list = blocklist_load(paths, count, &options);
 		policy->lists[policy->list_count++] = list;
 		good = list && good;
 		for (size_t i = 0; list && i < count; i++)
-			good = check_feed(blocklist_facts(list, i), files, places[i], messages) &&
-			       good;
+			good &= kept_enough(files, paths[i], places[i], list->files[i].entries,
+			                    messages);
 	}
 	return good;
 }
@@ -149,6 +143,8 @@ static bool read_files(struct cuckooflow_policy *policy, const struct engine_con
                        const struct cuckooflow_files *files, FILE *messages)
 {
 	const char *names[RULE_LISTS_MAX];
+	struct blocklist_options blocking = {messages, config->node, FAMILY_COUNT,
+	                                     .warns_of_private_ranges = true};
 	struct rules_options rules;
 	struct policy *misses = &policy->misses;
 	bool good = read_flows(&policy->flows, config, files, messages);
@@ -159,13 +155,12 @@ static bool read_files(struct cuckooflow_policy *policy, const struct engine_con
 		good = rules_load(&misses->rules, files->rules, &rules, messages) && good;
 	if (files->blocklists_count > 0) {
 		misses->blocklist =
-			blocklist_load(files->blocklists, files->blocklists_count, config->node,
-		                       &(unsigned){FAMILY_COUNT}, messages);
+			blocklist_load(files->blocklists, files->blocklists_count, &blocking);
 		good = misses->blocklist && good;
 	}
 	for (size_t i = 0; misses->blocklist && i < files->blocklists_count; i++)
-		good = check_feed(blocklist_facts(misses->blocklist, i), files, i, messages) &&
-		       good;
+		good &= kept_enough(files, files->blocklists[i], files->flows_count + i,
+		                    misses->blocklist->files[i].entries, messages);
 	good = good && check_tables(misses, files, messages);
 	if (good && files->lists_count > 0)
 		warn_of_unused_lists(misses, files, names, messages);
@@ -179,14 +174,13 @@ static bool build_parts(struct cuckooflow_policy *policy, const struct engine_co
 	const char *names[RULE_LISTS_MAX];
 	struct rules_options rules = rule_options(config, names, parts->lists_count);
 	struct policy *misses = &policy->misses;
-	unsigned fibs_left = LIST_FIBS_MAX;
+	struct blocklist_options lists = {messages, config->node, LIST_FIBS_MAX};
 	bool good =
 		flow_list_build(&policy->flows, parts->flows, parts->flows_count, &flows, messages);
 
 	for (size_t i = 0; i < parts->lists_count; i++) {
 		names[misses->list_count++] = parts->lists[i].name;
-		misses->lists[i] =
-			blocklist_build(&parts->lists[i], 1, config->node, &fibs_left, messages);
+		misses->lists[i] = blocklist_build(&parts->lists[i], 1, &lists);
 		good = misses->lists[i] && good;
 	}
 	rules.given = parts->rules;
@@ -195,8 +189,8 @@ static bool build_parts(struct cuckooflow_policy *policy, const struct engine_co
 		good = rules_load(&misses->rules, misses->rules_path, &rules, messages) && good;
 	if (parts->blocklists_count == 0)
 		return good;
-	misses->blocklist = blocklist_build(parts->blocklists, parts->blocklists_count,
-	                                    config->node, &(unsigned){FAMILY_COUNT}, messages);
+	lists.fibs_left = FAMILY_COUNT;
+	misses->blocklist = blocklist_build(parts->blocklists, parts->blocklists_count, &lists);
 	return misses->blocklist && good;
 }
 

@@ -1,23 +1,22 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads blocklists as threat feeds publish them. */
+/* Makes lists and blocklists from feeds, or from addresses in memory. */
 #ifndef FORMATS_BLOCKLIST_FILE_H
 #define FORMATS_BLOCKLIST_FILE_H
 
 #include "formats/feed.h"
 #include "policy/blocklist.h"
 
-/* Reads a file in whichever form it has. It reports and skips bad entries. */
-void blocklist_file_read(struct feed *feed);
+struct blocklist_options {
+	FILE *messages;
+	int node; /* the workers' */
+	unsigned fibs_left; /* see blocklist_seal() */
+	bool warns_of_private_ranges; /* for a list that blocks both directions */
+};
 
-/*
- * Each FILE[#PATH] in one list. NULL, having reported why, on failure. What is doubtful about a
- * file as a whole is left in its blocklist_facts(), for feed_checks.h.
- */
-struct blocklist *blocklist_load(const char *const paths[], size_t count, int node,
-                                 unsigned *fibs_left, FILE *messages);
-
-/* The same for addresses in memory. */
-struct blocklist *blocklist_build(const struct cuckooflow_addresses parts[], size_t count, int node,
-                                  unsigned *fibs_left, FILE *messages);
+/* Each FILE[#PATH] in one list. NULL, having reported why, on failure. */
+struct blocklist *blocklist_load(const char *const paths[], size_t count,
+                                 struct blocklist_options *options);
+struct blocklist *blocklist_build(const struct cuckooflow_addresses parts[], size_t count,
+                                  struct blocklist_options *options);
 
 #endif

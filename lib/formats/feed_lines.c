@@ -1,16 +1,77 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "formats/feed_lines.h"
+/* Feeds with an entry a line, and those that have more: DShield's, Tor's and dataplane.org's. */
+#include "formats/feed.h"
 
-#include <stdlib.h>
-
-#include "formats/feed_forms.h"
-#include "formats/feed_lengths.h"
-#include "formats/feed_table.h"
-
+#define TOR_ADDRESS "ExitAddress "
+#define OCTETS "%3[0-9].%3[0-9].%3[0-9].%3[0-9]%*1[\t]"
 #define HEADER_SIZE 1024U
 #define MORE_THAN_AN_ADDRESS \
 	"has more than an address (is this a hosts file, or a table with no header?); give one " \
 	"address, prefix or range a line, and put # before any comment"
+
+/*
+ * A row starts with the first address, the last and the length, which must all agree. DShield has
+ * padded its octets with zeros, and means them as decimal.
+ */
+static void shorten_dshield_row(char *line)
+{
+	struct prefix ends[2] = {0};
+	char digits[9][4];
+	uint64_t number;
+
+	if (!strchr(strchrnul(line, '\t'), '.') ||
+	    sscanf(line, OCTETS OCTETS "%3[^\t]", digits[0], digits[1], digits[2], digits[3],
+	           digits[4], digits[5], digits[6], digits[7], digits[8]) != 9)
+		return;
+	for (unsigned i = 0; i < 8; i++) {
+		if (!parse_number(digits[i], UINT8_MAX, &number))
+			return;
+		ends[i / 4].bytes[i % 4] = (uint8_t)number;
+	}
+	if (parse_number(digits[8], 32, &number) && !prefix_shorten(&ends[0], (unsigned)number) &&
+	    address_word(ends[1].bytes) ==
+	            (address_word(ends[0].bytes) | (uint64_t)UINT32_MAX >> number))
+		prefix_format(line, &ends[0]);
+}
+
+/* As in "64496 | NAME | 192.0.2.1 | 2026-01-01 10:00:00 | sshpwauth". The number may be NA. */
+static char *dataplane_entry(char *copy, const char *line)
+{
+	const char *bar = line + strspn(line, "0123456789NA ");
+
+	for (bar = *bar == '|' ? bar : NULL; bar; bar = strchr(bar + 1, '|')) {
+		int size = 0;
+
+		if (sscanf(bar, "| %63[^| ] | %*4[0-9]-%*2[0-9]-%n", copy, &size) == 1 && size > 0)
+			return copy;
+	}
+	return NULL;
+}
+
+/* Drops any comment, a spreadsheet's quotes and empty columns, and what DShield and Tor add. */
+static char *entry_of(char *copy, const char *line)
+{
+	static const char *const others[] = {"ExitNode ",       "Published ",  "LastStatus ",
+	                                     "@type tordnsel ", "Downloaded ", "Start\tEnd\t"};
+	char *text = mempcpy(copy, line, strcspn(line, "#;"));
+
+	while (text > copy && strchr(BLANKS ",\"", text[-1]))
+		text--;
+	*text = '\0';
+	text = trim(copy + strspn(copy, BLANKS "\""));
+	if (*text >= '0' && *text <= '9') {
+		shorten_dshield_row(text);
+		return text;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+		if (strncmp(text, others[i], strlen(others[i])) == 0)
+			*text = '\0';
+	}
+	if (strncmp(text, TOR_ADDRESS, strlen(TOR_ADDRESS)) != 0)
+		return text;
+	text = trim(text + strlen(TOR_ADDRESS));
+	return strsep(&text, " ");
+}
 
 /* Only a count may follow an entry, as in ipsum. Anything else could change its meaning. */
 static const char *parse_line(char *text, struct feed_entry *entry, const char **count)
@@ -38,7 +99,7 @@ static const char *parse_line(char *text, struct feed_entry *entry, const char *
 static void check_columns(struct feed *feed, struct length_doubt *doubt,
                           const struct feed_entry *entry)
 {
-	const char *line = feed->lines.text;
+	const char *line = feed->source->lines.text;
 	const char *first = line + strcspn(line, "#;");
 
 	for (const char *at = first; *at == ';'; at += 1 + strcspn(at + 1, "#;")) {
@@ -50,70 +111,49 @@ static void check_columns(struct feed *feed, struct length_doubt *doubt,
 		if (at == first)
 			feed_weigh_number(feed, doubt, entry, trim(field));
 		if (!feed_entry_parse(trim(field), &other))
-			feed_refuse(
-				feed,
-				"'%.80s' has an address after the semicolon; choose columns, as "
-				"in FILE#1 or FILE#1,2, or put # before a comment",
+			source_give_up(
+				feed->source,
+				"'%.80s' has an address after the semicolon; choose columns, as in "
+				"FILE#1 or FILE#1,2, or put # before a comment",
 				line);
 	}
 }
 
-/* Without any comment, and without the quotes and empty columns that a spreadsheet adds. */
-static char *content_of(char *copy, const char *line)
+/* It hands over to feed_read_table() if columns are chosen, or the first line is a table's. */
+void feed_read_lines(struct feed *feed)
 {
-	char *end = mempcpy(copy, line, strcspn(line, "#;"));
-
-	while (end > copy && strchr(BLANKS ",\"", end[-1]))
-		end--;
-	*end = '\0';
-	return trim(copy + strspn(copy, BLANKS "\""));
-}
-
-static void read_lines(struct feed *feed, char *copy)
-{
-	struct line_reader *lines = &feed->lines;
+	struct source *source = feed->source;
+	const char *line = source->lines.text;
 	char comment[HEADER_SIZE] = "";
 	struct length_doubt doubt = {0};
 	bool is_first = true;
 
-	while (line_reader_next(lines)) {
-		char *listed = feed_dataplane_entry(copy, lines->text);
-		char *text = listed ? listed : feed_entry_of(content_of(copy, lines->text));
+	while (source_next_line(source)) {
+		/* Its names may have # and ; in them. */
+		char *of_dataplane = dataplane_entry(source->scratch, line);
+		char *text = of_dataplane ? of_dataplane : entry_of(source->scratch, line);
 		struct feed_entry entry;
 		const char *problem;
 		const char *count;
 
-		feed->line = lines->number;
-		if (is_first && *lines->text == '#' && strpbrk(lines->text, ",;\t"))
-			snprintf(comment, sizeof(comment), "%s", lines->text + 1);
+		if (is_first && *line == '#' && strpbrk(line, SEPARATORS))
+			snprintf(comment, sizeof(comment), "%s", line + 1);
 		if (!*text)
 			continue;
 		problem = parse_line(text, &entry, &count);
 		if (is_first && (problem || feed->choice_count > 0) &&
 		    feed_read_table(feed, comment))
 			return;
-		line_reader_found_entry(lines);
+		line_reader_found_entry(&source->lines);
 		is_first = false;
 		if (problem) {
-			problem_at(lines->problems, lines->path, lines->number, "'%.80s' %s", text,
-			           problem);
+			refuse_at(&source->at, "'%.80s' %s", text, problem);
 			continue;
 		}
 		feed_weigh_number(feed, &doubt, &entry, count);
-		if (!listed)
+		if (!of_dataplane)
 			check_columns(feed, &doubt, &entry);
 		feed_add(feed, &entry, text);
 	}
 	feed_settle_doubt(feed, &doubt);
-}
-
-void feed_read_lines(struct feed *feed)
-{
-	char *copy = malloc(LINE_BYTES_MAX + 1);
-
-	if (copy)
-		read_lines(feed, copy);
-	else
-		problem_no_memory(feed->lines.problems, feed->lines.path);
-	free(copy);
 }

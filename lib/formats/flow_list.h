@@ -5,7 +5,7 @@
 
 #include "packet/key.h"
 #include "policy/action.h"
-#include "text/text.h"
+#include "text/problems.h"
 
 #define FLOW_ROWS_STEP 32768U /* the least by which a list grows or shrinks */
 
@@ -39,6 +39,17 @@ void flow_list_free(struct flow_list *list);
 
 /* Takes the least row, giving back memory on the way so that a load never holds all twice. */
 bool flow_list_pop(struct flow_list *list, struct flow_row *row);
+
+/* Negative, zero or positive: by family, addresses, zone, protocol and ports. */
+int flow_key_order(const struct flow_key *a, const struct flow_key *b);
+/* Falling by key, and for one key in the order read. */
+void flow_rows_sort(struct flow_row *rows, size_t count);
+/*
+ * Sorts the list, leaves one row for each flow, and reports rows that disagree. `across_files` is
+ * for when no file is half read.
+ */
+void flow_list_merge(struct flow_list *list, bool across_files, const char *const paths[],
+                     struct problems *problems);
 
 /* As it was written. */
 static inline struct flow_key flow_row_key(const struct flow_row *row)

@@ -6,20 +6,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "formats/flow_merge.h"
-#include "formats/table_file.h"
+#include "formats/table.h"
 #include "memory/headroom.h"
 
 #define ACTIONS_MAX 65535U
 #define ALL_LABELS_BYTES_MAX UINT32_MAX
 #define LABELS_MERGED_FROM (64U << 20)
-
-/* Each is given once a file. */
-struct warnings {
-	bool of_ports;
-	bool of_mapped;
-	bool of_zeek;
-};
 
 struct reading {
 	struct flow_list *list;
@@ -30,7 +22,6 @@ struct reading {
 	size_t labels_merged; /* their size after the last merge */
 	uint32_t last_label;
 	uint16_t file;
-	struct warnings warned;
 	bool gave_up;
 };
 
@@ -154,60 +145,51 @@ static bool append(struct reading *reading, struct flow_row *flow, const char *l
 	return true;
 }
 
-static const char *parse_settings(const struct reading *reading, const struct table_row *row,
-                                  struct flow_row *flow, unsigned *column)
+/* Returns false having reported why. */
+static bool parse_settings(const struct flow_list_options *options, const struct table_row *row,
+                           struct flow_row *flow)
 {
-	const char *problem = NULL;
+	const char *const *values = row->values;
 	uint64_t zone;
 
-	*column = KEY_ZONE;
-	if (!reading->options->key_options.zone && !cell_is_any(row->values[KEY_ZONE]) &&
-	    !parse_number(row->values[KEY_ZONE], 0, &zone))
-		return ZONE_PROBLEM;
-	*column = COLUMN_IN_PORT;
-	if (!cell_is_any(row->values[COLUMN_IN_PORT]))
-		return "is for rules only, as a flow holds on every port; use --rules, or remove "
-		       "it";
-	*column = COLUMN_ACTION;
-	if (reading->options->needs_action_column && !*row->values[COLUMN_ACTION])
-		return "would mean pass, and a flow outranks the rules and blocklists; fill it in, "
-		       "or "
-		       "give --flow-action";
-	if (*row->values[COLUMN_ACTION])
-		problem = cuckooflow_action_parse(row->values[COLUMN_ACTION],
-		                                  reading->options->ports, &flow->action);
-	if (problem)
-		return problem;
-	*column = COLUMN_TTL;
-	if (*row->values[COLUMN_TTL])
-		problem = parse_ttl(row->values[COLUMN_TTL], &flow->ttl);
-	if (problem)
-		return problem;
-	*column = COLUMN_LABEL;
-	return label_problem(row->values[COLUMN_LABEL]);
+	if (!options->key_options.zone && !cell_is_any(values[KEY_ZONE]) &&
+	    !parse_number(values[KEY_ZONE], 0, &zone))
+		return cell_is_good(row, KEY_ZONE, ZONE_PROBLEM);
+	if (!cell_is_any(values[COLUMN_IN_PORT]))
+		return cell_is_good(row, COLUMN_IN_PORT,
+		                    "is for rules only, as a flow holds on every port; use "
+		                    "--rules, or remove it");
+	if (options->needs_action_column && !*values[COLUMN_ACTION])
+		return cell_is_good(row, COLUMN_ACTION,
+		                    "would mean pass, and a flow outranks the rules and "
+		                    "blocklists; fill it in, or give --flow-action");
+	return (!*values[COLUMN_ACTION] ||
+	        cell_is_good(row, COLUMN_ACTION,
+	                     cuckooflow_action_parse(values[COLUMN_ACTION], options->ports,
+	                                             &flow->action))) &&
+	       (!*values[COLUMN_TTL] ||
+	        cell_is_good(row, COLUMN_TTL, parse_ttl(values[COLUMN_TTL], &flow->ttl))) &&
+	       cell_is_good(row, COLUMN_LABEL, label_problem(values[COLUMN_LABEL]));
 }
 
-static void warn_of_doubts(struct reading *reading, const struct table_row *row,
-                           const struct flow_key *key, const struct key_notes *notes)
+static void warn_of_doubts(const struct table_row *row, const struct flow_key *key,
+                           const struct key_notes *notes)
 {
 	if (notes->ports_ignored)
-		warn_once_at(
-			&reading->problems, &reading->warned.of_ports, row->path, row->line, "%s",
-			proto_is_icmp(key->proto)
-				? "ICMP has no ports, so this row and rows like it match every "
-				  "type; to "
-				  "match the type in sport and the code in dport, add --icmp-types"
-				: "this protocol has no ports; ignoring them here and in rows like "
-				  "it");
+		warn_once(row->at, "%s",
+		          proto_is_icmp(key->proto)
+		                  ? "ICMP has no ports, so this row and rows like it match every "
+		                    "type; to match the type in sport and the code in dport, add "
+		                    "--icmp-types"
+		                  : "this protocol has no ports; ignoring them here and in rows "
+		                    "like it");
 	if (key->family == FAMILY_IPV6 &&
 	    IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)(const void *)key->addresses))
-		warn_once_at(&reading->problems, &reading->warned.of_mapped, row->path, row->line,
-		             "an IPv4-mapped address matches IPv6 packets only; "
-		             "for IPv4 traffic, remove the ::ffff:");
+		warn_once(row->at, "an IPv4-mapped address matches IPv6 packets only; for IPv4 "
+		                   "traffic, remove the ::ffff:");
 	if (row->values[KEY_PROTO] == row->values[COLUMN_IP_PROTO] && proto_has_ports(key->proto))
-		warn_once_at(&reading->problems, &reading->warned.of_zeek, row->path, row->line,
-		             "Zeek does not log this protocol's ports, so rows like this one match "
-		             "no packet; use a rule for them");
+		warn_once(row->at, "Zeek does not log this protocol's ports, so rows like this one "
+		                   "match no packet; use a rule for them");
 }
 
 static bool on_row(void *context, const struct table_row *row)
@@ -216,7 +198,7 @@ static bool on_row(void *context, const struct table_row *row)
 	struct flow_row flow = {
 		.action = reading->options->default_action,
 		.ttl = reading->options->default_ttl,
-		.line = row->line,
+		.line = row->at->line,
 		.file = reading->file,
 		.from_records = row->has_column[COLUMN_REASON],
 		.gives_action = *row->values[COLUMN_ACTION] || reading->options->gives_action,
@@ -224,36 +206,18 @@ static bool on_row(void *context, const struct table_row *row)
 	struct key_notes notes;
 	const char *problem =
 		flow_key_parse(row->values, reading->options->key_options, &flow.key, &notes);
-	unsigned column = notes.bad_field;
 
-	if (!problem)
-		problem = parse_settings(reading, row, &flow, &column);
-	if (problem) {
-		table_row_problem(&reading->problems, row, column, problem);
+	if (!cell_is_good(row, notes.bad_field, problem) ||
+	    !parse_settings(reading->options, row, &flow))
 		return true;
-	}
 	if (reading->options->entries)
 		reading->options->entries[reading->file]++;
-	warn_of_doubts(reading, row, &flow.key, &notes);
+	warn_of_doubts(row, &flow.key, &notes);
 	/* Zeek logs the type that answers a request in place of its code. */
 	if (row->is_zeek && flow.key.has_icmp_type &&
 	    icmp_counterpart(flow.key.proto, flow.key.sport) == flow.key.dport)
 		flow.key.dport = 0;
 	return append(reading, &flow, row->values[COLUMN_LABEL]);
-}
-
-static bool on_header(void *context, const struct table_row *header)
-{
-	struct reading *reading = context;
-
-	if (reading->options->needs_action_column && !header->has_column[COLUMN_ACTION]) {
-		problem_at(&reading->problems, header->path, header->line,
-		           "there is no action column, and these flows outrank the rules and "
-		           "blocklists; say what to do with them, as in --flow-action drop, or for "
-		           "a load --action drop");
-		return false;
-	}
-	return true;
 }
 
 static void count_actions(struct reading *reading, const char *path)
@@ -293,8 +257,9 @@ bool flow_list_read(struct flow_list *list, const char *const paths[], size_t pa
                     const struct flow_list_options *options, FILE *messages)
 {
 	struct reading reading = {list, options, paths, .problems = {messages}};
-	const struct table_handler handler = {on_header, on_row, &reading, options->stream,
-	                                      options->key_options};
+	const struct table_handler handler = {on_row, &reading, options->key_options,
+	                                      .needs_action = options->needs_action_column,
+	                                      .stream = options->stream};
 
 	*list = (struct flow_list){0};
 	if (path_count == 0)
@@ -302,10 +267,9 @@ bool flow_list_read(struct flow_list *list, const char *const paths[], size_t pa
 	store_label(&reading, ""); /* so that offset 0 is no label */
 	for (size_t i = 0; i < path_count && !reading.gave_up; i++) {
 		reading.file = (uint16_t)i;
-		reading.warned = (struct warnings){0};
 		if (options->entries)
 			options->entries[i] = 0;
-		table_file_read(paths[i], &handler, &reading.problems);
+		table_read(paths[i], &handler, &reading.problems);
 		if (!reading.gave_up && (i + 1 == path_count || list->count > options->max_flows))
 			merge_down_to(&reading, options->max_flows, true);
 	}

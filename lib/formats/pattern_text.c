@@ -5,9 +5,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "packet/names.h"
 #include "packet/parse.h"
-#include "packet/prefix_text.h"
 
 #define LIST_PREFIX "list:"
 #define SET_SEPARATORS " \t\r\n,|"
@@ -56,28 +54,21 @@ static const char *read_list(struct pattern_reader *reader, enum field end, cons
 
 static const char *read_address(struct pattern_reader *reader, enum field end, char *text)
 {
-	char *second = text;
-	struct prefix ends[2];
+	struct address_range range;
 	const char *problem;
-	bool masked = false;
 
 	if (strncasecmp(text, LIST_PREFIX, strlen(LIST_PREFIX)) == 0)
 		return read_list(reader, end, text + strlen(LIST_PREFIX));
-	strsep(&second, "-");
-	problem = prefix_parse(text, &ends[0], &masked);
-	ends[1] = ends[0];
-	if (!problem && second &&
-	    (prefix_parse(second, &ends[1], &masked) || ends[0].family != ends[1].family ||
-	     !prefix_is_host(&ends[0]) || !prefix_is_host(&ends[1])))
-		return "is not a range; give two whole addresses, as in 192.0.2.10-192.0.2.20";
-	if (problem || ends[0].family != reader->draft.family)
+	problem = address_range_parse(text, &range);
+	if (problem || range.first.family != reader->draft.family)
 		return problem;
-	reader->masked[end] |= masked;
-	reader->mapped[end] |= prefix_is_mapped(&ends[0]);
-	return add_range(
-		reader, end, number_of(&ends[0]),
-		number_of(&ends[1]) |
-			(prefix_is_host(&ends[1]) ? 0 : greatest(reader, end) >> ends[1].length));
+	reader->masked[end] |= range.masked;
+	reader->mapped[end] |= prefix_is_mapped(&range.first);
+	return add_range(reader, end, number_of(&range.first),
+	                 number_of(&range.last) |
+	                         (prefix_is_host(&range.last)
+	                                  ? 0
+	                                  : greatest(reader, end) >> range.last.length));
 }
 
 static const char *read_proto(struct pattern_reader *reader, enum field field, char *text)
@@ -92,9 +83,8 @@ static const char *read_proto(struct pattern_reader *reader, enum field field, c
 static const char *read_numbers(struct pattern_reader *reader, enum field field, char *text)
 {
 	static const char *const problems[QUERY_FIELDS] = {
-		[FIELD_ZONE] =
-			("is not a zone; use numbers from 0 to 16777215, which for two VLAN tags "
-	                 "are the outer times 4096 plus the inner"),
+		[FIELD_ZONE] = ("is not a zone; use numbers from 0 to 16777215, which for two VLAN "
+	                        "tags are the outer times 4096 plus the inner"),
 		[FIELD_IN_PORT] = "is not a port to come in on; use its number, from 0 to 62",
 		[FIELD_LENGTH] =
 			"is not a length; use bytes from 0 to 65535, or a range such as 1000-1500"};
@@ -191,8 +181,7 @@ static const char *ambiguity(const char *text, uint64_t max)
 	    (text[lead] == ',' && lead <= 3 && strspn(rest, DIGITS) == 3 && !rest[3] &&
 	     1000 * strtoul(text, NULL, 10) + strtoul(rest, NULL, 10) <= max))
 		return "may be a set, or one number as a spreadsheet writes it; separate two "
-		       "numbers "
-		       "by a space, as in 50 312, or give the one in digits alone";
+		       "numbers by a space, as in 50 312, or give the one in digits alone";
 	return NULL;
 }
 
@@ -291,8 +280,7 @@ static const char *read_ports(struct pattern_reader *reader, unsigned column, en
 		return read_cell(reader, column, field, read_port);
 	}
 	return is_icmp ? "would be ignored, as ICMP has no ports; to match the type in sport and "
-	                 "the "
-	                 "code in dport, add --icmp-types"
+	                 "the code in dport, add --icmp-types"
 	               : "is given for a protocol that has no ports; make it any, or give that "
 	                 "protocol a rule of its own";
 }
@@ -315,8 +303,7 @@ static const char *read_flags(struct pattern_reader *reader)
 		end = read_tcp_flags(end + 1, &asked);
 	if (*end || asked == 0 || set & ~asked)
 		return "are not flags; use letters of FSRPAUEC or names, as in SYN for a set flag, "
-		       "or "
-		       "S/SA for SYN without ACK";
+		       "or S/SA for SYN without ACK";
 	if (!has_proto(reader, IPPROTO_TCP) ||
 	    (*reader->cells[KEY_PROTO] != '!' && protos->count > 0 &&
 	     protos->ranges[0].low != protos->ranges[protos->count - 1].high))
@@ -369,8 +356,7 @@ static const char *read_condition(struct pattern_reader *reader, unsigned column
 static const char *parse_family(struct pattern_reader *reader, enum ip_family family,
                                 struct pattern **pattern)
 {
-	/* The addresses tell whether the family applies, and the protocol what ports and flags
-	 * mean. */
+	/* Addresses tell if the family applies, and the protocol what ports and flags mean. */
 	static const uint8_t order[] = {
 		KEY_SRC,  KEY_DST,        KEY_PROTO,     KEY_SPORT,       KEY_DPORT,
 		KEY_ZONE, COLUMN_IN_PORT, COLUMN_LENGTH, COLUMN_FRAGMENT, COLUMN_TCP_FLAGS};

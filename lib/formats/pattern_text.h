@@ -4,7 +4,7 @@
 #define FORMATS_PATTERN_TEXT_H
 
 #include "classifier/pattern.h"
-#include "formats/table_row.h"
+#include "formats/table.h"
 
 struct pattern_options {
 	struct key_options key_options;

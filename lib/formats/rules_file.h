@@ -18,8 +18,7 @@ struct rules_options {
 	bool is_stateful; /* otherwise there are no connections to limit */
 };
 
-/* Compiles them too. Returns false, having reported why, if the file is bad. Free them either way.
- */
+/* Compiles them too. Returns false having reported why. Free them either way. */
 bool rules_load(struct rules *rules, const char *path, const struct rules_options *options,
                 FILE *messages);
 

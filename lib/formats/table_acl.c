@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "formats/table_acl.h"
-
+/* The ACL files of DPDK's l3fwd, and ClassBench's filter sets, as the rows of a rules file. */
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "formats/feed_fields.h"
-#include "packet/prefix_text.h"
+#include "formats/table.h"
 
 #define CELL_SIZE 24
 #define FORM \
@@ -34,9 +32,11 @@ static bool is_blank_or_comment(const char *line)
 	return *line == '\0' || *line == '#';
 }
 
-bool table_acl_opens(struct line_reader *lines)
+bool table_is_acl(struct source *source)
 {
-	while (line_reader_next(lines)) {
+	struct line_reader *lines = &source->lines;
+
+	while (source_next_line(source)) {
 		const char *text = lines->text + strspn(lines->text, BLANKS);
 
 		lines->repeats = !is_blank_or_comment(text) || is_zeek_header(text);
@@ -104,89 +104,74 @@ static const char *format_ports(char text[CELL_SIZE], struct number_pair ports)
 	return ports.first == 0 && ports.second == UINT16_MAX ? "" : text;
 }
 
-/* A mask that is neither 0 nor full makes a row for each protocol that it lets through. */
-static bool hand_over(const struct acl_rule *rule, const struct line_reader *lines,
-                      const struct table_handler *handler)
+static bool has_ports(const struct table_row *row)
 {
-	struct table_row row = {lines->path, lines->number};
-	unsigned long mask = rule->proto.second;
+	return *row->values[KEY_SPORT] || *row->values[KEY_DPORT];
+}
+
+/* A mask that is neither 0 nor full makes a row for each protocol that it lets through. */
+static bool hand_over(struct table *table, const struct acl_rule *rule)
+{
+	const unsigned long mask = rule->proto.second;
+	const uint8_t named = (uint8_t)rule->proto.first;
+	struct table_row *row = &table->row;
 	char cells[COLUMN_COUNT][CELL_SIZE];
-	bool needs_ports;
 
-	for (unsigned column = 0; column < COLUMN_COUNT; column++)
-		row.values[column] = "";
-	row.values[KEY_SRC] = rule->src;
-	row.values[KEY_DST] = rule->dst;
-	row.values[KEY_SPORT] = format_ports(cells[KEY_SPORT], rule->sports);
-	row.values[KEY_DPORT] = format_ports(cells[KEY_DPORT], rule->dports);
+	table_row_clear(row);
+	row->values[KEY_SRC] = rule->src;
+	row->values[KEY_DST] = rule->dst;
+	row->values[KEY_SPORT] = format_ports(cells[KEY_SPORT], rule->sports);
+	row->values[KEY_DPORT] = format_ports(cells[KEY_DPORT], rule->dports);
 	snprintf(cells[COLUMN_ACTION], CELL_SIZE, "forward:%lu", rule->port);
-	row.values[COLUMN_ACTION] = rule->forwards ? cells[COLUMN_ACTION] : "drop";
+	row->values[COLUMN_ACTION] = rule->forwards ? cells[COLUMN_ACTION] : "drop";
 	if (mask == 0)
-		return handler->row(handler->context, &row);
+		return table_hand_over(table);
 
-	needs_ports = mask != UINT8_MAX && (*row.values[KEY_SPORT] || *row.values[KEY_DPORT]);
-	row.values[KEY_PROTO] = cells[KEY_PROTO];
+	/* ClassBench draws ports for every protocol. */
+	if (mask == UINT8_MAX && has_ports(row) && !proto_has_ports(named) &&
+	    !(table->handler->key_options.icmp_types && proto_is_icmp(named))) {
+		warn_once(row->at, "this protocol has no ports; ignoring them here and in rules "
+		                   "like it (for ICMP's type and code, add --icmp-types)");
+		row->values[KEY_SPORT] = row->values[KEY_DPORT] = "";
+	}
+	row->values[KEY_PROTO] = cells[KEY_PROTO];
 	for (unsigned proto = 0; proto <= UINT8_MAX; proto++) {
-		if ((proto ^ rule->proto.first) & mask ||
-		    (needs_ports && !proto_has_ports((uint8_t)proto)))
+		if ((proto ^ named) & mask ||
+		    (mask != UINT8_MAX && has_ports(row) && !proto_has_ports((uint8_t)proto)))
 			continue;
 		*append_number(cells[KEY_PROTO], proto) = '\0';
-		if (!handler->row(handler->context, &row))
+		if (!table_hand_over(table))
 			return false;
 	}
 	return true;
 }
 
-/* ClassBench draws ports for every protocol. Returns whether it had narrowed them. */
-static bool drop_needless_ports(struct acl_rule *rule, struct key_options options)
+void table_read_acl(struct table *table)
 {
-	const struct number_pair all = {0, UINT16_MAX};
-	const uint8_t proto = (uint8_t)rule->proto.first;
-	const bool is_narrow = memcmp(&rule->sports, &all, sizeof(all)) != 0 ||
-	                       memcmp(&rule->dports, &all, sizeof(all)) != 0;
+	struct source *source = table->source;
 
-	if (rule->proto.second != UINT8_MAX || proto_has_ports(proto) ||
-	    (options.icmp_types && proto_is_icmp(proto)))
-		return false;
-	rule->sports = rule->dports = all;
-	return is_narrow;
-}
-
-void table_acl_read(struct line_reader *lines, const struct table_handler *handler)
-{
-	bool warned_of_flags = false;
-	bool warned_of_ports = false;
-
-	while (line_reader_next(lines)) {
+	while (source_next_line(source)) {
 		struct acl_rule rule;
 		const char *bad_part;
 
-		if (is_blank_or_comment(lines->text))
+		if (is_blank_or_comment(source->lines.text))
 			continue;
-		line_reader_found_entry(lines);
-		bad_part = parse_rule(lines->text, &rule);
+		bad_part = parse_rule(source->lines.text, &rule);
 		if (bad_part) {
-			problem_at(lines->problems, lines->path, lines->number,
-			           "this ACL rule's %s is missing or wrong; " FORM, bad_part);
+			refuse_at(&source->at, "this ACL rule's %s is missing or wrong; " FORM,
+			          bad_part);
 			continue;
 		}
-		if (*lines->ending == '\0' && !rule.forwards && rule.proto.first != 0 &&
+		if (source_line_is_unended(source) && !rule.forwards && rule.proto.first != 0 &&
 		    rule.proto.second != UINT8_MAX)
-			problem_at(lines->problems, lines->path, lines->number,
-			           "the file ends in a mask that lets other protocols through, as "
-			           "if cut "
-			           "short; fetch it again, or end the line if it is whole");
+			refuse_at(&source->at,
+			          "the file ends in a mask that lets other protocols through, as "
+			          "if cut short; fetch it again, or end the line if it is whole");
 		if (rule.flags.second != 0)
-			warn_once_at(lines->problems, &warned_of_flags, lines->path, lines->number,
-			             "ignoring ClassBench's flags field, as l3fwd does; to match "
-			             "TCP flags, "
-			             "use a table with a tcp_flags column");
-		if (drop_needless_ports(&rule, handler->key_options))
-			warn_once_at(lines->problems, &warned_of_ports, lines->path, lines->number,
-			             "this protocol has no ports; ignoring them here and in rules "
-			             "like it "
-			             "(for ICMP's type and code, add --icmp-types)");
-		if (!hand_over(&rule, lines, handler))
+			warn_once(&source->at,
+			          "ignoring ClassBench's flags field, as l3fwd does; to match TCP "
+			          "flags, use a table with a tcp_flags column");
+		if (!hand_over(table, &rule))
 			return;
 	}
 }

@@ -3,7 +3,7 @@
 #ifndef PACKET_CURSOR_H
 #define PACKET_CURSOR_H
 
-#include "packet/key.h"
+#include "packet/decap.h"
 
 /* The most headers of one kind in a packet: link tags, MPLS labels, IPv6 extension headers. */
 #define STACKED_HEADERS_MAX 16U
@@ -106,5 +106,13 @@ static inline uint32_t ethertype_only(uint32_t type)
 {
 	return type >= ETHERTYPE_MIN ? type : NEXT_NON_IP;
 }
+
+/* These two pass headers, and return the type of what follows. This is for a frame's first. */
+uint32_t link_header(struct cursor *p, enum cuckooflow_link link);
+/* For a key that decap_covers(), after its IP header. It also says which tunnel this is. */
+uint32_t tunnel_headers(struct cursor *p, const struct decap *decap, const struct flow_key *key,
+                        struct tunnel *tunnel);
+/* Passes any tags after a header of that type. Returns an IP EtherType, or a NEXT_ value. */
+uint32_t skip_to_ip(struct cursor *p, uint32_t type);
 
 #endif

@@ -1,163 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "packet/key_text.h"
 
-#include <arpa/inet.h>
-#include <endian.h>
 #include <fnmatch.h>
 #include <nettle/base64.h>
 #include <nettle/sha1.h>
-#include <strings.h>
 
 #include "text/text.h"
 
-#define FORMAT_AS_TEXT "format the column as text, and enter the value again"
-
 const char *const key_field_names[KEY_FIELDS] = {"proto", "src", "sport", "dst", "dport", "zone"};
-
-/* Not getprotobyname(): a file must mean the same on every host. The first name is ours. */
-static const struct {
-	const char *name;
-	uint8_t number;
-} protocols[] = {
-	{"tcp", 6},
-	{"udp", 17},
-	{"icmp", 1},
-	{"icmpv6", 58},
-	{"icmp6", 58},
-	{"ipv6-icmp", 58},
-	{"sctp", 132},
-	{"dccp", 33},
-	{"udplite", 136},
-	{"udp-lite", 136},
-	{"igmp", 2},
-	{"ipip", 4},
-	{"ipv6", 41},
-	{"rsvp", 46},
-	{"gre", 47},
-	{"esp", 50},
-	{"ah", 51},
-	{"eigrp", 88},
-	{"ospf", 89},
-	{"pim", 103},
-	{"vrrp", 112},
-	{"l2tp", 115},
-	{"egp", 8},
-	{"igp", 9},
-	{"etherip", 97},
-	{"ipcomp", 108},
-	{"pgm", 113},
-	/* nfdump's */
-	{"udp-l", 136},
-	{"ethip", 97},
-	{"ipcmp", 108},
-	{"rte6", 43},
-	{"frag6", 44},
-	{"nohe6", 59},
-	{"opts6", 60},
-	{"mhead", 135},
-	/* Those of /etc/protocols, where older releases of Suricata looked */
-	{"ip-encap", 4},
-	{"ipsec-esp", 50},
-	{"ipsec-ah", 51},
-	{"ospfigp", 89},
-	{"mobility-header", 135},
-};
-
-/* IANA's keywords as Suricata spells them. They are read, and never written. */
-/* clang-format off */
-static const char *const keywords[] = {
-	[0] = "HOPOPT", "ICMP", "IGMP", "GGP", "IP-in-IP", "ST",
-	[6] = "TCP", "CBT", "EGP", "IGP", "BBN-RCC-MON", "NVP-II",
-	[12] = "PUP", "ARGUS", "EMCON", "XNET", "CHAOS", "UDP",
-	[18] = "MUX", "DCN-MEAS", "HMP", "PRM", "XNS-IDP", "TRUNK-1",
-	[24] = "TRUNK-2", "LEAF-1", "LEAF-2", "RDP", "IRTP", "ISO-TP4",
-	[30] = "NETBLT", "MFE-NSP", "MERIT-INP", "DCCP", "3PC", "IDPR",
-	[36] = "XTP", "DDP", "IDPR-CMTP", "TP++", "IL", "IPv6",
-	[42] = "SDRP", "IPv6-Route", "IPv6-Frag", "IDRP", "RSVP", "GRE",
-	[48] = "DSR", "BNA", "ESP", "AH", "I-NLSP", "SwIPe",
-	[54] = "NARP", "MOBILE", "TLSP", "SKIP", "IPv6-ICMP", "IPv6-NoNxt",
-	[60] = "IPv6-Opts", NULL, "CFTP", NULL, "SAT-EXPAK", "KRYPTOLAN",
-	[66] = "RVD", "IPPC", NULL, "SAT-MON", "VISA", "IPCU",
-	[72] = "CPNX", "CPHB", "WSN", "PVP", "BR-SAT-MON", "SUN-ND",
-	[78] = "WB-MON", "WB-EXPAK", "ISO-IP", "VMTP", "SECURE-VMTP", "VINES",
-	[84] = "TTP", "NSFNET-IGP", "DGP", "TCF", "EIGRP", "OSPF",
-	[90] = "Sprite-RPC", "LARP", "MTP", "AX.25", "OS", "MICP",
-	[96] = "SCC-SP", "ETHERIP", "ENCAP", NULL, "GMTP", "IFMP",
-	[102] = "PNNI", "PIM", "ARIS", "SCPS", "QNX", "A/N",
-	[108] = "IPComp", "SNP", "Compaq-Peer", "IPX-in-IP", "VRRP", "PGM",
-	[114] = NULL, "L2TP", "DDX", "IATP", "STP", "SRP",
-	[120] = "UTI", "SMP", "SM", "PTP", "IS-IS", "FIRE",
-	[126] = "CRTP", "CRUDP", "SSCOPMCE", "IPLT", "SPS", "PIPE",
-	[132] = "SCTP", "FC", "RSVP-E2E-IGNORE", "Mobility", "UDPLite", "MPLS-in-IP",
-	[138] = "manet", "HIP", "Shim6", "WESP", "ROHC", "Ethernet",
-};
-/* clang-format on */
-
-const char *proto_name(uint8_t proto)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
-		if (protocols[i].number == proto)
-			return protocols[i].name;
-	}
-	return NULL;
-}
-
-const char *parse_proto(const char *text, enum ip_family family, uint8_t *proto)
-{
-	uint64_t number;
-
-	if (parse_number(text, UINT8_MAX, &number)) {
-		*proto = (uint8_t)number;
-		return NULL;
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
-		if (strcasecmp(text, protocols[i].name) != 0)
-			continue;
-		*proto = protocols[i].number;
-		if (*proto == IPPROTO_ICMP && family == FAMILY_IPV6)
-			*proto = IPPROTO_ICMPV6;
-		return NULL;
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++) {
-		if (keywords[i] && strcasecmp(text, keywords[i]) == 0) {
-			*proto = (uint8_t)i;
-			return NULL;
-		}
-	}
-	if (strcmp(text, "Any") == 0)
-		return "is Suricata's name for protocols 61, 63, 68, 99 and 114 alike; give the "
-		       "number, or remove these rows";
-	if (strcmp(text, ZEEK_OTHER_PROTO) == 0)
-		return "does not say which protocol; log Zeek's ip_proto column too, or remove "
-		       "these rows";
-	return "is not a protocol; use a name such as tcp, udp or icmp, or a number from 0 to 255";
-}
-
-static bool has_padded_octet(const char *text)
-{
-	for (const char *at = text; *at; at++) {
-		if (*at == '0' && (at == text || at[-1] == '.') && at[1] >= '0' && at[1] <= '9')
-			return !strchr(text, ':');
-	}
-	return false;
-}
-
-const char *parse_address(const char *text, struct address *address)
-{
-	*address = (struct address){.family = strchr(text, ':') ? FAMILY_IPV6 : FAMILY_IPV4};
-	if (inet_pton(address->family == FAMILY_IPV6 ? AF_INET6 : AF_INET, text, address->bytes) ==
-	    1)
-		return NULL;
-	if (strlen(text) > 6 && !strchr(text, '.') && text[strspn(text, "0123456789,E+")] == '\0')
-		return "is a number, as a spreadsheet can make of an address; " FORMAT_AS_TEXT;
-	if (has_padded_octet(text))
-		return "has a leading zero, which some tools read as octal; remove the zero";
-	if (strchr(text, '/'))
-		return "is a prefix, but a flow is exact; give one address, or use --rules";
-	if (strcasecmp(text, "any") == 0)
-		return "is not an address; give one, as only --rules has wildcards";
-	return "is not an IP address; write it as 192.0.2.1 or 2001:db8::1";
-}
 
 static bool matches(const char *text, const char *pattern)
 {
@@ -247,8 +97,8 @@ static bool parse_nfdump_icmp(const char *const fields[KEY_FIELDS], struct flow_
 const char *flow_key_parse(const char *const fields[KEY_FIELDS], struct key_options options,
                            struct flow_key *key, struct key_notes *notes)
 {
-	struct address src;
-	struct address dst;
+	struct prefix src;
+	struct prefix dst;
 	const char *problem;
 	uint32_t zone = 0;
 	uint8_t proto;
@@ -286,35 +136,30 @@ const char *flow_key_parse(const char *const fields[KEY_FIELDS], struct key_opti
 	return parse_flow_port(fields[KEY_DPORT], key, &key->dport, notes);
 }
 
-char *append_address(char *at, enum ip_family family, const uint8_t *bytes)
+static char *format_endpoint(char *at, const struct flow_key *key, const uint8_t *address,
+                             uint16_t port)
 {
-	static const uint8_t zeros[12];
+	char text[ADDRESS_TEXT_SIZE];
 
-	if (family == FAMILY_IPV4) {
-		/* inet_ntop() goes through sprintf(), which would dominate an export. */
-		for (unsigned i = 0; i < 4; i++) {
-			const uint32_t octet = bytes[i];
-			const uint32_t digits =
-				octet / 100 | octet / 10 % 10 << 8 | octet % 10 << 16;
-			const unsigned skipped = (octet < 100) + (octet < 10);
-
-			/* "000." without the leading zeros, and without a branch. */
-			memcpy(at, &(uint32_t){htole32((digits | 0x2e303030) >> 8 * skipped)}, 4);
-			at += 4 - skipped;
-		}
-		return at - 1;
-	}
-	/* inet_ntop() gives these a dotted form that has been deprecated. */
-	if (memcmp(bytes, zeros, sizeof(zeros)) == 0 && (bytes[12] || bytes[13]))
-		return at + snprintf(at, ADDRESS_TEXT_SIZE, "::%x:%x", bytes[12] << 8 | bytes[13],
-		                     bytes[14] << 8 | bytes[15]);
-	return at + strlen(inet_ntop(AF_INET6, bytes, at, ADDRESS_TEXT_SIZE));
+	format_address(text, key->family, address);
+	if (!proto_has_ports(key->proto))
+		return stpcpy(at, text);
+	return at + sprintf(at, key->family == FAMILY_IPV6 ? "[%s]:%u" : "%s:%u", text, port);
 }
 
-const char *format_address(char text[ADDRESS_TEXT_SIZE], enum ip_family family,
-                           const uint8_t *bytes)
+const char *flow_key_display(char text[KEY_DISPLAY_SIZE], const struct flow_key *key,
+                             bool both_ways)
 {
-	*append_address(text, family, bytes) = '\0';
+	const char *name = proto_name(key->proto);
+	char *at = text + (name ? sprintf(text, "%s ", name) : sprintf(text, "%u ", key->proto));
+
+	at = stpcpy(format_endpoint(at, key, flow_key_src(key), key->sport),
+	            both_ways ? " <> " : " > ");
+	at = format_endpoint(at, key, flow_key_dst(key), key->dport);
+	if (key->has_icmp_type)
+		at += sprintf(at, " type %u code %u", key->sport, key->dport);
+	if (key->zone)
+		sprintf(at, " zone %u", key->zone);
 	return text;
 }
 

@@ -1,11 +1,130 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "packet/names.h"
-
+/* The names that people give to protocols, ports, ICMP types and TCP flags. */
 #include <ctype.h>
 #include <netdb.h>
 
+#include "packet/key_text.h"
 #include "packet/parse.h"
 #include "text/text.h"
+
+/* Not getprotobyname(): a file must mean the same on every host. The first name is ours. */
+static const struct {
+	const char *name;
+	uint8_t number;
+} protocols[] = {
+	{"tcp", 6},
+	{"udp", 17},
+	{"icmp", 1},
+	{"icmpv6", 58},
+	{"icmp6", 58},
+	{"ipv6-icmp", 58},
+	{"sctp", 132},
+	{"dccp", 33},
+	{"udplite", 136},
+	{"udp-lite", 136},
+	{"igmp", 2},
+	{"ipip", 4},
+	{"ipv6", 41},
+	{"rsvp", 46},
+	{"gre", 47},
+	{"esp", 50},
+	{"ah", 51},
+	{"eigrp", 88},
+	{"ospf", 89},
+	{"pim", 103},
+	{"vrrp", 112},
+	{"l2tp", 115},
+	{"egp", 8},
+	{"igp", 9},
+	{"etherip", 97},
+	{"ipcomp", 108},
+	{"pgm", 113},
+	/* nfdump's */
+	{"udp-l", 136},
+	{"ethip", 97},
+	{"ipcmp", 108},
+	{"rte6", 43},
+	{"frag6", 44},
+	{"nohe6", 59},
+	{"opts6", 60},
+	{"mhead", 135},
+	/* Those of /etc/protocols, where older releases of Suricata looked */
+	{"ip-encap", 4},
+	{"ipsec-esp", 50},
+	{"ipsec-ah", 51},
+	{"ospfigp", 89},
+	{"mobility-header", 135},
+};
+
+/* IANA's keywords as Suricata spells them. They are read, and never written. */
+/* clang-format off */
+static const char *const keywords[] = {
+	[0] = "HOPOPT", "ICMP", "IGMP", "GGP", "IP-in-IP", "ST",
+	[6] = "TCP", "CBT", "EGP", "IGP", "BBN-RCC-MON", "NVP-II",
+	[12] = "PUP", "ARGUS", "EMCON", "XNET", "CHAOS", "UDP",
+	[18] = "MUX", "DCN-MEAS", "HMP", "PRM", "XNS-IDP", "TRUNK-1",
+	[24] = "TRUNK-2", "LEAF-1", "LEAF-2", "RDP", "IRTP", "ISO-TP4",
+	[30] = "NETBLT", "MFE-NSP", "MERIT-INP", "DCCP", "3PC", "IDPR",
+	[36] = "XTP", "DDP", "IDPR-CMTP", "TP++", "IL", "IPv6",
+	[42] = "SDRP", "IPv6-Route", "IPv6-Frag", "IDRP", "RSVP", "GRE",
+	[48] = "DSR", "BNA", "ESP", "AH", "I-NLSP", "SwIPe",
+	[54] = "NARP", "MOBILE", "TLSP", "SKIP", "IPv6-ICMP", "IPv6-NoNxt",
+	[60] = "IPv6-Opts", NULL, "CFTP", NULL, "SAT-EXPAK", "KRYPTOLAN",
+	[66] = "RVD", "IPPC", NULL, "SAT-MON", "VISA", "IPCU",
+	[72] = "CPNX", "CPHB", "WSN", "PVP", "BR-SAT-MON", "SUN-ND",
+	[78] = "WB-MON", "WB-EXPAK", "ISO-IP", "VMTP", "SECURE-VMTP", "VINES",
+	[84] = "TTP", "NSFNET-IGP", "DGP", "TCF", "EIGRP", "OSPF",
+	[90] = "Sprite-RPC", "LARP", "MTP", "AX.25", "OS", "MICP",
+	[96] = "SCC-SP", "ETHERIP", "ENCAP", NULL, "GMTP", "IFMP",
+	[102] = "PNNI", "PIM", "ARIS", "SCPS", "QNX", "A/N",
+	[108] = "IPComp", "SNP", "Compaq-Peer", "IPX-in-IP", "VRRP", "PGM",
+	[114] = NULL, "L2TP", "DDX", "IATP", "STP", "SRP",
+	[120] = "UTI", "SMP", "SM", "PTP", "IS-IS", "FIRE",
+	[126] = "CRTP", "CRUDP", "SSCOPMCE", "IPLT", "SPS", "PIPE",
+	[132] = "SCTP", "FC", "RSVP-E2E-IGNORE", "Mobility", "UDPLite", "MPLS-in-IP",
+	[138] = "manet", "HIP", "Shim6", "WESP", "ROHC", "Ethernet",
+};
+/* clang-format on */
+
+const char *proto_name(uint8_t proto)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
+		if (protocols[i].number == proto)
+			return protocols[i].name;
+	}
+	return NULL;
+}
+
+const char *parse_proto(const char *text, enum ip_family family, uint8_t *proto)
+{
+	uint64_t number;
+
+	if (parse_number(text, UINT8_MAX, &number)) {
+		*proto = (uint8_t)number;
+		return NULL;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
+		if (strcasecmp(text, protocols[i].name) != 0)
+			continue;
+		*proto = protocols[i].number;
+		if (*proto == IPPROTO_ICMP && family == FAMILY_IPV6)
+			*proto = IPPROTO_ICMPV6;
+		return NULL;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++) {
+		if (keywords[i] && strcasecmp(text, keywords[i]) == 0) {
+			*proto = (uint8_t)i;
+			return NULL;
+		}
+	}
+	if (strcmp(text, "Any") == 0)
+		return "is Suricata's name for protocols 61, 63, 68, 99 and 114 alike; give the "
+		       "number, or remove these rows";
+	if (strcmp(text, ZEEK_OTHER_PROTO) == 0)
+		return "does not say which protocol; log Zeek's ip_proto column too, or remove "
+		       "these rows";
+	return "is not a protocol; use a name such as tcp, udp or icmp, or a number from 0 to 255";
+}
 
 int service_port(const char *name)
 {

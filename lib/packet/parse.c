@@ -4,10 +4,7 @@
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
 
-#include "packet/link.h"
 #include "packet/rss.h"
-#include "packet/tags.h"
-#include "packet/tunnels.h"
 
 #define IPV4_MORE_FRAGMENTS 0x2000U
 #define IPV4_OFFSET 0x1fffU

@@ -41,7 +41,6 @@ struct packet {
 	bool ran_out; /* the parser wanted a byte past `size` */
 
 	bool lacks_tcp_flags; /* it is a later fragment, or was cut before them */
-	uint8_t port; /* that it came in on; the parser leaves this to its caller */
 
 	bool is_fragment; /* itself, or a tunnel's packet that it is in */
 	uint16_t datagram_fold; /* of the outermost that is: see rss_fold_addresses() */

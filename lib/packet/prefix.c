@@ -40,11 +40,14 @@ struct cuckooflow_prefix prefix_to_public(const struct prefix *prefix)
 	return made;
 }
 
-struct prefix prefix_unmapped(const struct prefix *mapped)
+bool prefix_unmap(struct prefix *prefix)
 {
-	struct prefix prefix = {.length = (uint8_t)(mapped->length - MAPPED_PREFIX_LENGTH),
-	                        .family = FAMILY_IPV4};
+	const struct prefix mapped = *prefix;
 
-	memcpy(prefix.bytes, mapped->bytes + MAPPED_PREFIX_LENGTH / 8, address_size(FAMILY_IPV4));
-	return prefix;
+	if (!prefix_is_mapped(&mapped))
+		return false;
+	*prefix = (struct prefix){.length = mapped.length - MAPPED_PREFIX_LENGTH,
+	                          .family = FAMILY_IPV4};
+	address_copy(prefix->bytes, mapped.bytes + MAPPED_PREFIX_LENGTH / 8, FAMILY_IPV4);
+	return true;
 }

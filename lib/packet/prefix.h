@@ -19,9 +19,8 @@ struct prefix {
 bool prefix_shorten(struct prefix *prefix, unsigned length);
 /* Whether it is a part, but not the whole, of ::ffff:0:0/96. */
 bool prefix_is_mapped(const struct prefix *prefix);
-
-/* Such a prefix in IPv4 form. The logs of dual-stack servers give IPv4 clients as mapped. */
-struct prefix prefix_unmapped(const struct prefix *mapped);
+/* Turns such a prefix into IPv4, and tells if it was one. Dual-stack servers log clients so. */
+bool prefix_unmap(struct prefix *prefix);
 
 /* Returns false if there is no such prefix. */
 bool prefix_from_public(struct prefix *prefix, const struct cuckooflow_prefix *given);

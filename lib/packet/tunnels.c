@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "packet/tunnels.h"
+/* The headers between a tunnel's IP header and what it carries. */
+#include "packet/cursor.h"
 
 #define UDP_HEADER 8U
 

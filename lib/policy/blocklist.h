@@ -1,19 +1,52 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Addresses and prefixes whose traffic is dropped, in either direction. Needs the EAL.
+ * The addresses and prefixes of a named list, or of all the blocklists. Needs the EAL.
  *
  * Contract: a list is constant once sealed, so any number of threads may match against it.
  */
 #ifndef POLICY_BLOCKLIST_H
 #define POLICY_BLOCKLIST_H
 
+#include "memory/huge_pages.h"
 #include "packet/parse.h"
-#include "policy/prefix_set.h"
+#include "packet/prefix.h"
 
 #define BLOCKLIST_FILES_MAX 4096U
+/* Of each family. */
 #define BLOCKLIST_HOSTS_MAX 16000000U
+#define BLOCKLIST_PREFIXES_MAX 2000000U
 
-struct blocklist;
+struct listing {
+	uint32_t file;
+	uint32_t line;
+};
+
+struct listed_prefix {
+	struct prefix prefix;
+	struct listing listing;
+};
+
+/* Those of one family. */
+struct address_set {
+	struct cuckoo_table *hosts; /* from address to listing; NULL if there are none */
+	struct listed_prefix *prefixes; /* once sealed: in rising order, and none inside another */
+	size_t count;
+	size_t allocated;
+	size_t distinct; /* also counts the prefixes inside another */
+	struct rte_fib *fib; /* NULL if they are only searched */
+	struct dpdk_heap heap;
+	size_t fib_bytes;
+};
+
+struct blocklist {
+	struct address_set sets[FAMILY_COUNT];
+	int node;
+	size_t file_count;
+	struct {
+		char *path;
+		uint64_t entries; /* as the file's reader counts them */
+	} files[];
+};
 
 struct blocklist_stats {
 	size_t hosts[FAMILY_COUNT];
@@ -21,25 +54,14 @@ struct blocklist_stats {
 	size_t memory_bytes;
 };
 
-/* What the reader found in one of the files. */
-struct blocklist_facts {
-	char *path;
-	uint64_t entries;
-	uint32_t cut_line; /* 0 unless it looks cut short */
-	unsigned private_ranges; /* a mask */
-};
-
-/* Where an address is listed. */
-struct blocklist_source {
-	const char *path;
-	uint32_t line;
-};
-
 /* An empty list for workers on NUMA `node`. Entries name their file by its place in `paths`. */
 struct blocklist *blocklist_create(const char *const paths[], size_t count, int node);
-/* Fails with -ENOMEM, or -ENOSPC past BLOCKLIST_HOSTS_MAX or PREFIX_SET_MAX of one family. */
+/* Fails with -ENOMEM, or with -ENOSPC past a limit. */
 int blocklist_add(struct blocklist *list, const struct listed_prefix *entry);
-/* Comes after the last add and before any match, as prefix_set_seal() does. */
+/*
+ * Comes after the last add and before any match. A family with many prefixes takes one of
+ * `fibs_left`, and without one is searched, which is slower. Returns false when out of memory.
+ */
 bool blocklist_seal(struct blocklist *list, unsigned *fibs_left);
 /* NULL is allowed. */
 void blocklist_free(struct blocklist *list);
@@ -53,13 +75,9 @@ uint64_t blocklist_match(const struct blocklist *list, enum ip_family family,
                          unsigned count, uint32_t files[]);
 /* Whether it has either address of one key. */
 bool blocklist_has(const struct blocklist *list, const struct flow_key *key);
-/* The same, more slowly, with a line that lists it. */
-bool blocklist_find(const struct blocklist *list, const struct flow_key *key,
-                    struct blocklist_source *source);
+/* The same, more slowly: where that address is listed, or NULL. */
+const struct listing *blocklist_find(const struct blocklist *list, const struct flow_key *key);
 
-size_t blocklist_file_count(const struct blocklist *list);
-const char *blocklist_path(const struct blocklist *list, size_t file);
-struct blocklist_facts *blocklist_facts(struct blocklist *list, size_t file);
 struct blocklist_stats blocklist_stats(const struct blocklist *list);
 
 #endif

@@ -8,8 +8,6 @@ engine_parts += static_library(
     'blocklist.c',
     'budget.c',
     'policy.c',
-    'prefix_fib.c',
-    'prefix_set.c',
     'rules.c',
     'source_table.c',
     dependencies: policy_deps,

@@ -7,7 +7,7 @@
 uint32_t policy_default(const struct policy *policy)
 {
 	return policy_first_blocklist(policy) +
-	       (uint32_t)(policy->blocklist ? blocklist_file_count(policy->blocklist) : 0);
+	       (uint32_t)(policy->blocklist ? policy->blocklist->file_count : 0);
 }
 
 void policy_match(const struct policy *policy, enum ip_family family, struct policy_batch *batch,

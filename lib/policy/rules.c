@@ -82,8 +82,7 @@ static const struct pattern *either_pattern(const struct rules *rules, uint32_t 
 	        ->patterns[rules->patterns[FAMILY_IPV4][rule] ? FAMILY_IPV4 : FAMILY_IPV6][rule];
 }
 
-/* Leaves out what lies behind a catch-all, as in files that were joined. Returns how many are left.
- */
+/* Leaves out what lies behind a catch-all, as in joined files. Returns how many are left. */
 static size_t select_reachable(const struct rules *rules, uint32_t reachable[])
 {
 	uint32_t catch_alls[CATCH_ALLS_MAX];

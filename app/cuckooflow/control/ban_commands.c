@@ -3,8 +3,7 @@
 
 #include <stdlib.h>
 
-#include "packet/key_display.h"
-#include "packet/prefix_text.h"
+#include "packet/key_text.h"
 
 #define BANS_A_TURN 512U
 #define ENTRIES_A_TURN 16384U
@@ -46,8 +45,7 @@ static json_t *add_address(struct addresses *self, const char *text, bool may_be
 		               "the length for one host",
 		               text, prefix_format(whole, &prefix));
 	/* Dual-stack servers log their IPv4 clients in this form. */
-	if (prefix_is_mapped(&prefix))
-		prefix = prefix_unmapped(&prefix);
+	prefix_unmap(&prefix);
 	if (!may_be_wide &&
 	    prefix.length < (prefix.family == FAMILY_IPV4 ? WIDEST_IPV4 : WIDEST_IPV6))
 		return failure(

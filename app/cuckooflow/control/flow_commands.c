@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "instance/decider_json.h"
-#include "packet/names.h"
+#include "packet/key_text.h"
 #include "packet/parse.h"
 
 #define OPENER_BYTES 60U /* a SYN as Linux sends it */

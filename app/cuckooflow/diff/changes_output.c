@@ -5,7 +5,6 @@
 
 #include "base/action_text.h"
 #include "instance/decider_json.h"
-#include "packet/key_display.h"
 #include "packet/key_text.h"
 #include "text/text.h"
 #include "trace/reason.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "filter.h"
 
-#include "packet/prefix_text.h"
+#include "packet/key_text.h"
 #include "reply.h"
 
 json_t *filter_read(struct filter *filter, const json_t *members)

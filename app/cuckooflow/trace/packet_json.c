@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "instance/decider_json.h"
-#include "packet/key_display.h"
 #include "packet/key_text.h"
 #include "packet/parse.h"
 

@@ -30,10 +30,7 @@ static bool read_entries(struct entries *entries, const char *path)
 	struct feed feed = {.add = add_entry, .context = entries};
 
 	*entries = (struct entries){0};
-	if (!line_reader_open(&feed.lines, path, &problems))
-		return false;
-	blocklist_file_read(&feed);
-	line_reader_close(&feed.lines);
+	feed_read(&feed, path, &problems);
 	return problems.count == 0;
 }
 
@@ -63,7 +60,6 @@ static void check_match(const struct blocklist *list, const struct entries *entr
                         enum ip_family family, const uint8_t *address)
 {
 	struct packet packet = {0};
-	struct blocklist_source source;
 	bool listed = false;
 
 	for (size_t i = 0; i < entries->count; i++)
@@ -71,13 +67,13 @@ static void check_match(const struct blocklist *list, const struct entries *entr
 		          prefix_contains(&entries->prefixes[i], address);
 	flow_key_set(&packet.key, family, IPPROTO_UDP, address, 0, address, 0);
 	require(blocklist_has(list, &packet.key) == listed);
-	require(blocklist_find(list, &packet.key, &source) == listed);
+	require((blocklist_find(list, &packet.key) != NULL) == listed);
 }
 
 static void check_matcher(const char *path, const struct entries *entries)
 {
-	struct blocklist *list =
-		blocklist_load(&path, 1, NUMA_NODE_ANY, &(unsigned){FAMILY_COUNT}, NULL);
+	struct blocklist *list = blocklist_load(
+		&path, 1, &(struct blocklist_options){NULL, NUMA_NODE_ANY, FAMILY_COUNT});
 	uint8_t address[16];
 
 	require(list);
@@ -98,8 +94,8 @@ static void read_by_path(const uint8_t *data, size_t size, const uint8_t *form_f
 
 	snprintf(given, sizeof(given), "%s#%.*s", file.path, (int)(data + size - form_feed - 1),
 	         (const char *)form_feed + 1);
-	list = blocklist_load(&(const char *){given}, 1, NUMA_NODE_ANY, &(unsigned){FAMILY_COUNT},
-	                      NULL);
+	list = blocklist_load(&(const char *){given}, 1,
+	                      &(struct blocklist_options){NULL, NUMA_NODE_ANY, FAMILY_COUNT});
 	require(list || has_reported());
 	blocklist_free(list);
 	fclose(file.stream);

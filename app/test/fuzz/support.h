@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "memory/huge_pages.h"
-#include "packet/prefix_text.h"
+#include "packet/key_text.h"
 #include "text/text.h"
 
 /* The ports that actions may name: some, so that both answers occur. */

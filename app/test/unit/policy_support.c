@@ -71,12 +71,19 @@ void assert_said(const char *words)
 		fail_msg("\"%s\" is not in: %s", words, messages());
 }
 
+struct blocklist *load_list(const char *const paths[], size_t count)
+{
+	return blocklist_load(
+		paths, count,
+		&(struct blocklist_options){fresh_messages(), NUMA_NODE_ANY, FAMILY_COUNT});
+}
+
 struct packet packet_of(uint8_t proto, const char *src, uint16_t sport, const char *dst,
                         uint16_t dport)
 {
 	struct packet packet = {.kind = PACKET_IP};
-	struct address from;
-	struct address to;
+	struct prefix from;
+	struct prefix to;
 
 	assert_null(parse_address(src, &from));
 	assert_null(parse_address(dst, &to));
@@ -84,9 +91,9 @@ struct packet packet_of(uint8_t proto, const char *src, uint16_t sport, const ch
 	return packet;
 }
 
-struct packet_facts facts_of(const struct packet *packet)
+struct packet_facts facts_of(const struct packet *packet, uint8_t in_port)
 {
-	return (struct packet_facts){packet->bytes,       packet->port,
+	return (struct packet_facts){packet->bytes,       in_port,
 	                             packet->tcp_flags,   packet->lacks_tcp_flags,
 	                             packet->is_fragment, packet->unmatched_fragment};
 }
@@ -95,7 +102,7 @@ unsigned line_for(const struct rules *rules, struct packet packet)
 {
 	const struct policy policy = {*rules};
 
-	return policy_rule(&policy, policy_match_key(&policy, &packet.key, facts_of(&packet)))
+	return policy_rule(&policy, policy_match_key(&policy, &packet.key, facts_of(&packet, 0)))
 	        ->line;
 }
 

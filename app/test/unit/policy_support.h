@@ -3,9 +3,9 @@
 #ifndef UNIT_POLICY_SUPPORT_H
 #define UNIT_POLICY_SUPPORT_H
 
-#include "memory/huge_pages.h"
+#include "formats/blocklist_file.h"
+#include "packet/key_text.h"
 #include "packet/parse.h"
-#include "packet/prefix_text.h"
 #include "policy/rules.h"
 #include "unit.h"
 
@@ -27,11 +27,14 @@ const char *messages(void);
 unsigned message_count(void);
 void assert_said(const char *words);
 
+/* It reports to fresh_messages(). */
+struct blocklist *load_list(const char *const paths[], size_t count);
+
 struct packet packet_of(uint8_t proto, const char *src, uint16_t sport, const char *dst,
                         uint16_t dport);
 
-/* The line of the rule that decides it, or 0. The rules name no lists. */
-struct packet_facts facts_of(const struct packet *packet);
+struct packet_facts facts_of(const struct packet *packet, uint8_t in_port);
+/* The line of the rule that decides it on port 0, or 0. The rules name no lists. */
 unsigned line_for(const struct rules *rules, struct packet packet);
 
 unsigned random_below(unsigned limit);

@@ -11,7 +11,7 @@ static struct blocklist *load(const char *text)
 	struct blocklist *list;
 
 	input_open(&input, text);
-	list = blocklist_load(paths, 1, NUMA_NODE_ANY, &(unsigned){FAMILY_COUNT}, fresh_messages());
+	list = load_list(paths, 1);
 	fclose(input.out);
 	return list;
 }
@@ -20,10 +20,11 @@ static struct blocklist *load(const char *text)
 static unsigned line_of(const struct blocklist *list, const char *address)
 {
 	struct packet packet = packet_of(IPPROTO_TCP, address, 1, address, 2);
-	struct blocklist_source source = {0};
+	const struct listing *listing;
 
 	assert_non_null(list);
-	return blocklist_find(list, &packet.key, &source) ? source.line : 0;
+	listing = blocklist_find(list, &packet.key);
+	return listing ? listing->line : 0;
 }
 
 TEST(feeds_load_as_they_are_published)
@@ -139,18 +140,18 @@ TEST(several_files_make_one_list)
 	struct packet packet = packet_of(IPPROTO_UDP, "198.51.100.7", 1, "192.0.2.1", 2);
 	struct input files[2];
 	const char *const three[] = {files[0].path, files[1].path, "/nonexistent/list"};
-	struct blocklist_source source;
+	const struct listing *listing;
 	struct blocklist *list;
 
 	input_open(&files[0], "# none\n");
 	input_open(&files[1], "\n192.0.2.0/24\n");
-	assert_null(blocklist_load(three, 3, NUMA_NODE_ANY, &(unsigned){FAMILY_COUNT},
-	                           fresh_messages()));
+	assert_null(load_list(three, 3));
 	assert_said("/nonexistent/list: cannot open it");
-	list = blocklist_load(three, 2, NUMA_NODE_ANY, &(unsigned){FAMILY_COUNT}, fresh_messages());
-	assert_true(blocklist_find(list, &packet.key, &source));
-	assert_string_equal(source.path, three[1]);
-	assert_int_equal(source.line, 2);
+	list = load_list(three, 2);
+	listing = blocklist_find(list, &packet.key);
+	assert_non_null(listing);
+	assert_string_equal(list->files[listing->file].path, three[1]);
+	assert_int_equal(listing->line, 2);
 	blocklist_free(list);
 	fclose(files[0].out);
 	fclose(files[1].out);

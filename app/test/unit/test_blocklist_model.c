@@ -33,17 +33,18 @@ static uint64_t compare_burst(const struct blocklist *list, size_t count, enum i
 	for (unsigned i = 0; i < BURST; i++) {
 		uint8_t ends[2][16] = {0};
 		struct flow_key *key = &keys[i];
-		struct blocklist_source source;
+		const struct listing *listing;
 
 		random_address_near(&model[random_below(count)], ends[i % 2]);
 		flow_key_set(key, family, IPPROTO_TCP, ends[0], 1, ends[1], 2);
 		sources[i] = flow_key_src(key);
 		destinations[i] = flow_key_dst(key);
 		expected |= (uint64_t)model_lists(count, key) << i;
-		assert_int_equal(blocklist_find(list, key, &source), expected >> i);
+		listing = blocklist_find(list, key);
+		assert_int_equal(listing != NULL, expected >> i);
 		assert_int_equal(blocklist_has(list, key), expected >> i);
-		if (expected >> i)
-			assert_true(holds_either(&model[source.line - 1], key));
+		if (listing)
+			assert_true(holds_either(&model[listing->line - 1], key));
 	}
 	assert_int_equal(
 		blocklist_match(list, family, sources, destinations, BURST, (uint32_t[64]){0}),
@@ -71,7 +72,7 @@ static void compare(enum ip_family family, size_t count, unsigned shared_bits, u
 		fputc('\n', input.out);
 	}
 	fflush(input.out);
-	list = blocklist_load(paths, 1, NUMA_NODE_ANY, &(unsigned){FAMILY_COUNT}, fresh_messages());
+	list = load_list(paths, 1);
 	fclose(input.out);
 	assert_non_null(list);
 	for (unsigned i = 0; i < 10; i++)

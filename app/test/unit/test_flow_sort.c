@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The order of a flow list, for keys that differ in any one byte and for keys that repeat. */
-#include "formats/flow_sort.h"
+#include "formats/flow_list.h"
 #include "unit.h"
 
 #include <stdlib.h>

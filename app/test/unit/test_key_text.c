@@ -75,7 +75,7 @@ TEST(addresses_are_written_as_rfc_5952_says)
 		{"::ffff:c000:201", "::ffff:192.0.2.1"},
 	};
 	char text[ADDRESS_TEXT_SIZE];
-	struct address address;
+	struct prefix address;
 
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
 		assert_null(parse_address(forms[i][0], &address));

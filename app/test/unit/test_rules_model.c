@@ -208,11 +208,11 @@ static bool address_matches(const struct addresses *cell, enum ip_family family,
 	return cell->count == 0 || (has_family && found != cell->negated);
 }
 
-static bool matches(const struct model_rule *rule, const struct packet *packet)
+static bool matches(const struct model_rule *rule, const struct packet *packet, uint8_t in_port)
 {
 	const struct flow_key *key = &packet->key;
-	const unsigned values[] = {key->proto, key->sport,   key->dport,
-	                           key->zone,  packet->port, packet->bytes};
+	const unsigned values[] = {key->proto, key->sport, key->dport,
+	                           key->zone,  in_port,    packet->bytes};
 
 	for (unsigned column = 0; column < NUMBER_COLUMNS; column++) {
 		const struct numbers *cell = &rule->numbers[column];
@@ -270,7 +270,6 @@ static void address_near(const struct addresses *cell, enum ip_family family, ui
 static struct packet packet_near(const struct model_rule *rule, enum ip_family family)
 {
 	struct packet packet = {.bytes = number_near(&rule->numbers[LENGTH], LENGTH),
-	                        .port = number_near(&rule->numbers[IN_PORT], IN_PORT),
 	                        .unmatched_fragment = chance(5)};
 	const uint8_t proto = number_near(&rule->numbers[PROTO], PROTO);
 	const bool has_ports = proto_has_ports(proto) && !packet.unmatched_fragment;
@@ -297,23 +296,27 @@ static unsigned compare_batch(size_t count)
 	const enum ip_family family = random_below(FAMILY_COUNT);
 	const unsigned size = 1 + random_below(CUCKOO_BURST_MAX);
 	struct packet packets[CUCKOO_BURST_MAX];
+	uint8_t in_ports[CUCKOO_BURST_MAX];
 	uint32_t answers[CUCKOO_BURST_MAX];
 	struct policy_batch batch;
 	unsigned matched = 0;
 
 	batch.queries.count = size;
 	for (unsigned i = 0; i < size; i++) {
-		packets[i] = packet_near(&model[random_below(count)], family);
+		const struct model_rule *rule = &model[random_below(count)];
+
+		packets[i] = packet_near(rule, family);
+		in_ports[i] = number_near(&rule->numbers[IN_PORT], IN_PORT);
 		batch.addresses[END_SRC][i] = flow_key_src(&packets[i].key);
 		batch.addresses[END_DST][i] = flow_key_dst(&packets[i].key);
 		query_set(&batch.queries.queries[i], &packets[i].key, family,
-		          facts_of(&packets[i]));
+		          facts_of(&packets[i], in_ports[i]));
 	}
 	policy_match(&policy, family, &batch, answers);
 	for (unsigned i = 0; i < size; i++) {
 		size_t first = 0;
 
-		while (first < count && !matches(&model[first], &packets[i]))
+		while (first < count && !matches(&model[first], &packets[i], in_ports[i]))
 			first++;
 		assert_int_equal(answers[i], POLICY_FIRST_RULE + first);
 		matched += first < count;
@@ -430,10 +433,12 @@ TEST(a_cover_takes_every_packet_and_none_is_missed)
 		                 first < rule ? first : NO_RULE);
 		covered += first < rule;
 		for (unsigned i = 0; first < rule && i < 300; i++) {
-			struct packet packet = packet_near(&model[i % 3 ? rule : first], i % 2);
+			const struct model_rule *near = &model[i % 3 ? rule : first];
+			const struct packet packet = packet_near(near, i % 2);
+			const uint8_t in_port = number_near(&near->numbers[IN_PORT], IN_PORT);
 
-			assert_true(!matches(&model[rule], &packet) ||
-			            matches(&model[first], &packet));
+			assert_true(!matches(&model[rule], &packet, in_port) ||
+			            matches(&model[first], &packet, in_port));
 		}
 	}
 	assert_in_range(covered, count / 10, count - count / 10);

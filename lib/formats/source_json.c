@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "formats/json_reader.h"
+#include "formats/source.h"
 
 #include <string.h>
 
@@ -53,11 +53,11 @@ static int next_token(struct input *input, size_t *offset)
 }
 
 /* The second token tells JSON from a title in brackets. */
-int json_opening(struct line_reader *lines)
+int source_json_opening(struct source *source)
 {
 	size_t offset = 0;
-	int first = next_token(lines->input, &offset);
-	int second = first == '{' || first == '[' ? next_token(lines->input, &offset) : 0;
+	int first = next_token(source->lines.input, &offset);
+	int second = first == '{' || first == '[' ? next_token(source->lines.input, &offset) : 0;
 
 	return second == '"' || (first == '[' && (second == '{' || second == ']')) ? first : 0;
 }
@@ -65,8 +65,8 @@ int json_opening(struct line_reader *lines)
 static const char *size_problem(struct document *document)
 {
 	if (document->bytes > DOCUMENT_BYTES_MAX || document->values > DOCUMENT_VALUES_MAX)
-		return "this JSON document has more than 64 MiB or 4 million values; "
-		       "split it into JSON Lines, with jq -c";
+		return "this JSON document has more than 64 MiB or 4 million values; split it into "
+		       "JSON Lines, with jq -c";
 	if (document->values - document->values_checked >= VALUES_BETWEEN_CHECKS) {
 		document->values_checked = document->values;
 		if (!memory_has_room((size_t)VALUES_BETWEEN_CHECKS * BYTES_OF_A_VALUE))
@@ -108,23 +108,23 @@ static void skip_space(struct document *document)
 	}
 }
 
-static void report_syntax(struct line_reader *lines, uint32_t line, const json_error_t *error)
+static void report_syntax(struct source *source, const json_error_t *error)
 {
-	line += error->line > 0 ? (uint32_t)error->line - 1 : 0;
+	source->at.line += error->line > 0 ? (uint32_t)error->line - 1 : 0;
 	if (json_error_code(error) == json_error_out_of_memory || !*error->text)
-		problem_no_memory(lines->problems, lines->path);
-	else if (!input_need(lines->input, 1) &&
+		problem_no_memory(source->at.problems, source->at.path);
+	else if (!input_need(source->lines.input, 1) &&
 	         json_error_code(error) == json_error_premature_end_of_input)
-		problem_at(lines->problems, lines->path, line,
-		           "the JSON is cut short; fetch or copy the whole file again");
+		refuse_at(&source->at, "the JSON is cut short; fetch or copy the whole file again");
 	else
-		problem_at(lines->problems, lines->path, line,
-		           "this is not valid JSON: %s; mend it, or fetch the whole file again",
-		           error->text);
+		refuse_at(&source->at,
+		          "this is not valid JSON: %s; mend it, or fetch the whole file again",
+		          error->text);
 }
 
-json_t *json_read_next(struct line_reader *lines, size_t flags, uint32_t *line)
+json_t *source_next_json(struct source *source, size_t flags)
 {
+	struct line_reader *lines = &source->lines;
 	struct document document = {lines};
 	json_error_t error = {0};
 	json_t *value = NULL;
@@ -135,7 +135,7 @@ json_t *json_read_next(struct line_reader *lines, size_t flags, uint32_t *line)
 	lines->past_opening = true;
 	lines->number += lines->number == 0;
 	skip_space(&document);
-	*line = lines->number;
+	source->at.line = lines->number;
 	at_end = !input_need(lines->input, 1);
 	if (!at_end && !document.problem)
 		value = json_load_callback(give_bytes, &document,
@@ -148,9 +148,9 @@ json_t *json_read_next(struct line_reader *lines, size_t flags, uint32_t *line)
 	if (line_reader_report_failure(lines))
 		return NULL;
 	if (document.problem)
-		problem_at(lines->problems, lines->path, *line, "%s", document.problem);
+		refuse_at(&source->at, "%s", document.problem);
 	else if (!at_end)
-		report_syntax(lines, *line, &error);
+		report_syntax(source, &error);
 	else
 		lines->gave_up = false;
 	return NULL;
