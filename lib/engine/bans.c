@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* No flow is visited for a ban. It begins an epoch, and workers ask again about the flows that they
- * meet. */
-#include "engine/bans.h"
-
+/* No flow is visited for a ban. It begins an epoch, and workers ask again about those they meet. */
 #include <errno.h>
 
-#include "engine/message.h"
-#include "formats/flows_file.h"
+#include "engine/control.h"
 
 #define BLOCKS_A_TURN 256U
 #define CURSOR_FAMILY_SHIFT 48U /* below it are a prefix's number, and a place among its bans */
@@ -17,23 +13,6 @@ static void synchronize(struct cuckooflow *engine)
 	engine_begin_epoch(engine);
 	flow_table_synchronize(&engine->table);
 	ban_set_reclaim(&engine->bans);
-}
-
-/* Their deadlines are then too early, which only has those bans looked at once more. */
-static void follow_clock(struct cuckooflow *engine)
-{
-	if (engine->bans_are_dated || !engine->ageing.started)
-		return;
-	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
-		struct ban *ban;
-		size_t cursor = 0;
-
-		while ((ban = cuckoo_table_next(engine->bans.tables[family], &cursor))) {
-			for (; ban; ban = ban->next)
-				ban->expires_at = ageing_expiry(&engine->ageing, ban->expires_at);
-		}
-	}
-	engine->bans_are_dated = true;
 }
 
 static int add_ban(struct cuckooflow *engine, const struct prefix *prefix, uint64_t ttl,
@@ -67,7 +46,6 @@ int cuckooflow_ban(struct cuckooflow *engine, const struct cuckooflow_ban *given
 	if (given->label && any_label_problem(given->label))
 		return fail(message, -EINVAL, "the label %s", any_label_problem(given->label));
 	engine_read_clock(engine);
-	follow_clock(engine);
 	error = add_ban(engine, &prefix, given->ttl, given->label);
 	synchronize(engine);
 	if (error == -EMLINK)
@@ -99,7 +77,6 @@ int cuckooflow_unban(struct cuckooflow *engine, const struct cuckooflow_prefix *
 static const struct cuckooflow_ban *next_of_family(struct cuckooflow *engine, enum ip_family family,
                                                    uint64_t *place)
 {
-	const uint64_t now = engine->ageing.now;
 	size_t after = *place / BAN_LABELS_MAX;
 	const struct ban *first;
 
@@ -113,8 +90,7 @@ static const struct cuckooflow_ban *next_of_family(struct cuckooflow *engine, en
 			*place = at + 1;
 			engine->ban = (struct cuckooflow_ban){
 				sizeof(engine->ban), prefix_to_public(&prefix), ban->label,
-				ban->expires_at > now ? ban->expires_at - now
-						      : ban->expires_at != 0};
+				ageing_ttl_left(&engine->ageing, ban->expires_at)};
 			return &engine->ban;
 		}
 	}
@@ -124,7 +100,6 @@ static const struct cuckooflow_ban *next_of_family(struct cuckooflow *engine, en
 const struct cuckooflow_ban *cuckooflow_next_ban(struct cuckooflow *engine, uint64_t *cursor)
 {
 	engine_read_clock(engine);
-	follow_clock(engine);
 	for (uint64_t family; (family = *cursor >> CURSOR_FAMILY_SHIFT) < FAMILY_COUNT;
 	     *cursor = (family + 1) << CURSOR_FAMILY_SHIFT) {
 		uint64_t place = *cursor - (family << CURSOR_FAMILY_SHIFT);
@@ -137,7 +112,7 @@ const struct cuckooflow_ban *cuckooflow_next_ban(struct cuckooflow *engine, uint
 	return NULL;
 }
 
-static void review_block(struct cuckooflow *engine)
+static void review_block(struct cuckooflow *engine, uint64_t now)
 {
 	const struct due_block block = deadlines_next_block(&engine->ban_deadlines);
 	void *bans[DEADLINE_BLOCK];
@@ -146,23 +121,21 @@ static void review_block(struct cuckooflow *engine)
 	CUCKOO_FOR_EACH_BIT(i, cuckoo_table_values(engine->bans.tables[block.family], block.first,
 	                                           DEADLINE_BLOCK, bans)) {
 		for (const struct ban *ban = bans[i]; ban; ban = ban->next) {
-			if (ban->expires_at > engine->ageing.now)
+			if (ban->expires_at > now)
 				next = RTE_MIN(next, ban->expires_at);
 		}
-		ban_set_end(&engine->bans, block.family, bans[i], NULL, engine->ageing.now);
+		ban_set_end(&engine->bans, block.family, bans[i], NULL, now);
 	}
 	deadlines_set(&engine->ban_deadlines, block.family, block.first, next);
 }
 
 bool bans_expire(struct cuckooflow *engine)
 {
+	const uint64_t now = RTE_MIN(ageing_uptime(&engine->ageing), NEVER - 1);
 	unsigned blocks = 0;
 
-	follow_clock(engine);
-	for (; blocks < BLOCKS_A_TURN &&
-	       deadlines_soonest(&engine->ban_deadlines) <= RTE_MIN(engine->ageing.now, NEVER - 1);
-	     blocks++)
-		review_block(engine);
+	for (; blocks < BLOCKS_A_TURN && deadlines_soonest(&engine->ban_deadlines) <= now; blocks++)
+		review_block(engine, now);
 	if (blocks > 0)
 		synchronize(engine);
 	return blocks == BLOCKS_A_TURN;

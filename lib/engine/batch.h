@@ -9,7 +9,7 @@
 struct classification {
 	struct parsed_batch parsed;
 	struct shard_lookup learned;
-	union store_lookup lookups[FAMILY_COUNT];
+	struct cuckoo_lookup lookups[FAMILY_COUNT];
 	void *flows[BATCH_MAX]; /* the configured ones */
 	uint32_t deciders[BATCH_MAX]; /* the policy's */
 	uint32_t decisions[BATCH_MAX];

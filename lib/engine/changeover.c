@@ -11,16 +11,11 @@
  * Learned flows need no visit: the switch begins an epoch, and each is judged again when it is next
  * met. Only those that the rows name are fetched from the workers.
  */
-#include "engine/changeover.h"
-
 #include <errno.h>
 
-#include "engine/flows.h"
-#include "engine/message.h"
-#include "engine/policy_files.h"
-#include "engine/records.h"
+#include "engine/control.h"
 
-#define BURSTS_A_SLICE (SHARDS_COPIES_MAX / CUCKOO_BURST_MAX)
+#define SLICE SHARDS_COPIES_MAX /* rows or entries */
 
 static enum cuckooflow_change_kind kind_of(const struct cuckooflow *engine)
 {
@@ -81,33 +76,33 @@ static void stage_row(struct cuckooflow *engine, const struct flow_row *row,
 {
 	struct flow_table *table = &engine->table;
 	struct flow_key key = flow_row_key(row);
-	struct flow_ref ref = flow_table_find(table, &key);
-	struct flow_settings settings = settings_of(engine, row, ref.flow || learned);
+	struct flow *flow = flow_table_find(table, &key);
+	struct flow_settings settings = settings_of(engine, row, flow || learned);
 	uint32_t next = DECISION_ABSENT;
 	int error = 0;
 
-	if (ref.flow ? outranks_list(engine, ref.flow) : kind_of(engine) == CUCKOOFLOW_UNLOAD)
+	if (flow ? outranks_list(engine, flow) : kind_of(engine) == CUCKOOFLOW_UNLOAD)
 		return;
-	if (learned && !ref.flow)
-		flows_inherit(engine, learned, &settings);
+	if (learned && !flow)
+		flows_keep_settings(engine, learned, &settings);
 	if (kind_of(engine) != CUCKOOFLOW_UNLOAD) {
 		engine->changeover.configured++;
-		engine->changeover.change->added += !ref.flow;
+		engine->changeover.change->added += !flow;
 		error = flow_table_amend(table, &key,
-		                         ref.flow ? flow_table_decision(table, ref.flow, 0) : next,
+		                         flow ? flow_table_decision(table, flow, 0) : next,
 		                         &settings, &next);
 	}
 	if (error) {
 		note_error(engine, error);
 		return;
 	}
-	if (ref.flow)
-		stage(engine, ref.flow, next);
+	if (flow)
+		stage(engine, flow, next);
 	else
-		error = flow_table_stage(table, &key, next, &ref);
+		error = flow_table_stage(table, &key, next, &flow);
 	decision_release(&table->decisions, next);
 	if (!error)
-		ref.flow->listed = true;
+		flow->listed = true;
 	/* Where learned flows have used up the memory, a few rows still fit without transitions. */
 	if (error == -ENOSPC || (error == -ENOMEM && engine->shards.count > 0 &&
 	                         list_of(engine)->count <= SHARDS_COPIES_MAX))
@@ -115,30 +110,32 @@ static void stage_row(struct cuckooflow *engine, const struct flow_row *row,
 	note_error(engine, error);
 }
 
-static void stage_unlisted(struct cuckooflow *engine, struct flow_ref ref)
+static void stage_unlisted(void *context, struct flow *flow)
 {
+	struct cuckooflow *engine = context;
 	bool replaces =
 		kind_of(engine) == CUCKOOFLOW_REPLACE || kind_of(engine) == CUCKOOFLOW_RELOAD;
 
-	if (ref.flow->listed)
+	if (flow->listed)
 		return;
-	if (replaces && !outranks_list(engine, ref.flow))
-		stage(engine, ref.flow, DECISION_ABSENT);
+	if (replaces && !outranks_list(engine, flow))
+		stage(engine, flow, DECISION_ABSENT);
 	else
 		engine->changeover.configured++;
 }
 
 /* Leaves a flow only its decision in force. So this also undoes a staging that failed. */
-static void end_transition(struct cuckooflow *engine, struct flow_ref ref)
+static void end_transition(void *context, struct flow *flow)
 {
+	struct cuckooflow *engine = context;
 	struct cuckooflow_change *change = engine->changeover.change;
-	uint32_t decision = flow_table_decision(&engine->table, ref.flow, 0);
+	uint32_t decision = flow_table_decision(&engine->table, flow, 0);
 
 	if (decision == DECISION_ABSENT) {
 		change->removed += change->in_force;
-		flow_table_remove(&engine->table, ref, CUCKOOFLOW_REASON_DELETED);
-	} else if (decision != relaxed_load(&ref.flow->decision)) {
-		flow_table_decide(&engine->table, ref.flow, decision, decision);
+		flow_table_remove(&engine->table, flow, CUCKOOFLOW_REASON_DELETED);
+	} else if (decision != relaxed_load(&flow->decision)) {
+		flow_table_decide(&engine->table, flow, decision, decision);
 	}
 }
 
@@ -148,60 +145,39 @@ static uint64_t ttl_of(const struct flow_row *row)
 }
 
 /* What workers do not see can follow the switch: origin and ttl. */
-static void complete_row(struct cuckooflow *engine, const struct flow_row *row,
-                         struct learned_copy *learned)
+static void complete_row(struct cuckooflow *engine, const struct flow_row *row)
 {
 	const bool *deferred = engine->changeover.deferred;
 	struct flow_key key = flow_row_key(row);
-	struct flow_ref ref = flow_table_find(&engine->table, &key);
-	struct flow_settings settings = settings_of(engine, row, ref.flow);
+	struct flow *flow = flow_table_find(&engine->table, &key);
+	struct flow_settings settings = settings_of(engine, row, flow);
 	bool keeps_ttl =
-		ref.flow && (kind_of(engine) == CUCKOOFLOW_RELOAD
-	                             ? ageing_ttl_left(&engine->ageing, ref.flow) > 0
-	                             : kind_of(engine) == CUCKOOFLOW_LOAD && !row->gives_ttl);
+		flow && (kind_of(engine) == CUCKOOFLOW_RELOAD
+	                         ? extension_read(&engine->table.counters, flow)->expires_at > 0
+	                         : kind_of(engine) == CUCKOOFLOW_LOAD && !row->gives_ttl);
 	int error;
 
-	(void)learned;
 	/* Unless there was no room to stage it, a flow that is not there has been deleted since. */
-	if (ref.flow ? outranks_list(engine, ref.flow)
-	             : !deferred || !deferred[row - list_of(engine)->rows])
+	if (flow ? outranks_list(engine, flow)
+	         : !deferred || !deferred[row - list_of(engine)->rows])
 		return;
-	if (ref.flow && ref.flow->listed)
+	if (flow && flow->listed)
 		settings = (struct flow_settings){.origin = settings.origin};
-	error = flow_table_set(&engine->table, &key, &settings, &ref);
+	error = flow_table_set(&engine->table, &key, &settings, &flow);
 	if (!error) {
-		ref.flow->listed = false;
-		if (!keeps_ttl && !ageing_set_ttl(&engine->ageing, ref, ttl_of(row)))
+		flow->listed = false;
+		if (!keeps_ttl && !ageing_set_ttl(&engine->ageing, flow, ttl_of(row)))
 			error = -ENOMEM;
-		ageing_watch(&engine->ageing, ref);
+		ageing_watch(&engine->ageing, flow);
 	}
 	note_error(engine, error);
 }
 
-/* The learned flow has just been taken from its worker, for a row that is new or that unloads it.
- */
-static void adopt_row(struct cuckooflow *engine, const struct flow_row *row,
-                      struct learned_copy *learned)
+static void clear_marks(void *context, struct flow *flow)
 {
-	struct cuckooflow_change *change = engine->changeover.change;
-
-	if (learned && change->kind == CUCKOOFLOW_UNLOAD) {
-		change->removed++;
-		records_give(engine, describe_learned(engine, learned), CUCKOOFLOW_REASON_DELETED);
-	} else if (learned) {
-		change->added -= change->added > 0;
-		note_error(engine,
-		           flows_adopt(engine, flow_table_find(&engine->table, &row->key), learned)
-		                   ? 0
-		                   : -ENOMEM);
-	}
-}
-
-static void clear_marks(struct cuckooflow *engine, struct flow_ref ref)
-{
-	(void)engine;
-	if (ref.flow->listed || ref.flow->pinned || ref.flow->is_new)
-		ref.flow->listed = ref.flow->pinned = ref.flow->is_new = false;
+	(void)context;
+	if (flow->listed || flow->pinned || flow->is_new)
+		flow->listed = flow->pinned = flow->is_new = false;
 }
 
 static void prefetch_rows(const struct cuckooflow *engine, const struct flow_row rows[],
@@ -214,72 +190,24 @@ static void prefetch_rows(const struct cuckooflow *engine, const struct flow_row
 	flow_table_prefetch(&engine->table, keys, count);
 }
 
-enum learned_use {
-	LEARNED_IGNORED,
-	LEARNED_READ,
-	LEARNED_TAKEN,
-};
-
-static bool may_be_learned(struct cuckooflow *engine, const struct flow_row *row,
-                           enum learned_use use)
-{
-	const struct flow *flow = flow_table_find(&engine->table, &row->key).flow;
-
-	return use == LEARNED_READ || kind_of(engine) == CUCKOOFLOW_UNLOAD ? !flow
-	                                                                   : flow && flow->is_new;
-}
-
-/* These two, and the phases after them, return true once they have been through everything. */
-
-static bool for_rows(struct cuckooflow *engine,
-                     void (*visit)(struct cuckooflow *engine, const struct flow_row *row,
-                                   struct learned_copy *learned),
-                     enum learned_use use)
+/* Returns how many rows the slice has, which is 0 at the end or after an error. */
+static unsigned next_rows(struct cuckooflow *engine, const struct flow_row **rows)
 {
 	struct changeover *self = &engine->changeover;
-	struct shards *shards = &engine->shards;
-	const struct flow_list *list = list_of(engine);
-	const unsigned count = (unsigned)RTE_MIN(list->count - self->cursor, SHARDS_COPIES_MAX);
-	struct flow_key keys[SHARDS_COPIES_MAX];
-	unsigned places[SHARDS_COPIES_MAX];
-	unsigned wanted = 0;
+	const unsigned count =
+		self->error ? 0 : RTE_MIN(list_of(engine)->count - self->cursor, SLICE);
 
-	use = shards->count > 0 ? use : LEARNED_IGNORED;
-	for (unsigned i = 0; i < count && !self->error; i++) {
-		const struct flow_row *row = &list->rows[self->cursor + i];
-
-		if (i % CUCKOO_BURST_MAX == 0)
-			prefetch_rows(engine, row, RTE_MIN(count - i, CUCKOO_BURST_MAX));
-		if (use == LEARNED_IGNORED || !may_be_learned(engine, row, use)) {
-			visit(engine, row, NULL);
-			continue;
-		}
-		keys[wanted] = row->key;
-		places[wanted++] = i;
-	}
-	if (wanted > 0)
-		shards_fetch(shards, keys, NULL, wanted, use == LEARNED_TAKEN);
-	records_take(engine, wanted > 0 && use == LEARNED_TAKEN ? UINT32_MAX : 0);
-	for (unsigned i = 0; i < wanted; i++)
-		visit(engine, &list->rows[self->cursor + places[i]],
-		      shards->found[i] ? &shards->copies[i] : NULL);
+	*rows = count > 0 ? &list_of(engine)->rows[self->cursor] : NULL;
 	self->cursor += count;
-	return self->cursor == list->count || self->error;
+	for (unsigned i = 0; i < count; i += CUCKOO_BURST_MAX)
+		prefetch_rows(engine, *rows + i, RTE_MIN(count - i, CUCKOO_BURST_MAX));
+	return count;
 }
 
-static bool for_flows(struct cuckooflow *engine,
-                      void (*visit)(struct cuckooflow *engine, struct flow_ref ref))
+/* This, and the phases after it, return true once they have been through everything. */
+static bool for_flows(struct cuckooflow *engine, void (*visit)(void *context, struct flow *flow))
 {
-	struct flow_ref refs[CUCKOO_BURST_MAX];
-	int count = 0;
-
-	for (unsigned burst = 0; burst < BURSTS_A_SLICE && count >= 0; burst++) {
-		count = flow_table_next(&engine->table, &engine->changeover.cursor,
-		                        CUCKOO_BURST_MAX, refs);
-		for (int i = 0; i < count; i++)
-			visit(engine, refs[i]);
-	}
-	return count < 0;
+	return !flow_table_walk(&engine->table, &engine->changeover.cursor, SLICE, visit, engine);
 }
 
 static bool begin(struct cuckooflow *engine)
@@ -299,7 +227,6 @@ static bool begin(struct cuckooflow *engine)
 		    !self->heirs)
 			note_error(engine, -ENOMEM);
 	}
-	engine->table.is_staging = !self->error;
 	engine->table.pins_commands = true;
 	return true;
 }
@@ -319,8 +246,19 @@ void changeover_release(struct cuckooflow *engine)
 
 static bool stage_the_list(struct cuckooflow *engine)
 {
-	return for_rows(engine, stage_row,
-	                kind_of(engine) == CUCKOOFLOW_LOAD ? LEARNED_READ : LEARNED_IGNORED);
+	const bool keeps = kind_of(engine) == CUCKOOFLOW_LOAD;
+	struct shards *shards = &engine->shards;
+	struct flow_key keys[SLICE];
+	const struct flow_row *rows;
+	const unsigned count = next_rows(engine, &rows);
+
+	for (unsigned i = 0; i < count; i++)
+		keys[i] = rows[i].key;
+	if (keeps && count > 0)
+		shards_fetch(shards, keys, NULL, count, false);
+	for (unsigned i = 0; i < count && !engine->changeover.error; i++)
+		stage_row(engine, &rows[i], keeps && shards->found[i] ? &shards->copies[i] : NULL);
+	return count < SLICE;
 }
 
 static bool stage_the_rest(struct cuckooflow *engine)
@@ -328,38 +266,32 @@ static bool stage_the_rest(struct cuckooflow *engine)
 	return engine->changeover.error || for_flows(engine, stage_unlisted);
 }
 
+/* Only a reload has `heirs`. It leaves the caller the old rules and lists, to free afterwards. */
 static bool switch_generations(struct cuckooflow *engine)
 {
 	struct changeover *self = &engine->changeover;
+	struct generation *old = engine_generation(engine, 0);
+	struct generation *next = engine_generation(engine, 1);
+	const size_t deciders = policy_deciders(&old->policy);
 
-	engine->table.is_staging = false;
-	if (!self->error && self->configured > flow_table_limit(&engine->table))
+	if (!self->error && self->configured > engine->table.config.limit)
 		self->error = -ENOSPC;
-	if (!self->error) {
-		/* Flows that were removed before their turn came know only the old policy. */
-		flow_table_synchronize(&engine->table);
-		/* The caller is left with the old rules and lists, and frees them afterwards. */
-		if (kind_of(engine) == CUCKOOFLOW_RELOAD)
-			self->change->policy->misses = engine_generation(engine, 0)->policy;
-		records_take(engine, UINT32_MAX);
-		if (self->heirs)
-			deciders_inherit_openings(&engine_generation(engine, 1)->deciders,
-			                          &engine_generation(engine, 0)->deciders,
-			                          self->heirs,
-			                          policy_deciders(&self->change->policy->misses));
-		engine->table.generation++;
-		if (kind_of(engine) == CUCKOOFLOW_RELOAD)
-			engine_generation(engine, 0)->policy_epoch =
-				engine_epoch(engine, engine_generation(engine, 0));
-		atomic_store_explicit(&engine->generation, engine_generation(engine, 0),
-		                      memory_order_release);
-		self->change->in_force = true;
-		flow_table_synchronize(&engine->table);
-		if (self->heirs)
-			deciders_inherit(&engine_generation(engine, 0)->deciders,
-			                 &engine_generation(engine, 1)->deciders, self->heirs,
-			                 policy_deciders(&self->change->policy->misses));
+	if (self->error)
+		return true;
+	/* Flows that were removed before their turn came know only the old policy. */
+	flow_table_synchronize(&engine->table);
+	records_take(engine, UINT32_MAX);
+	if (self->heirs) {
+		self->change->policy->misses = old->policy;
+		deciders_inherit_openings(&next->deciders, &old->deciders, self->heirs, deciders);
+		next->policy_epoch = engine_epoch(engine, next);
 	}
+	engine->table.generation++;
+	atomic_store_explicit(&engine->generation, next, memory_order_release);
+	self->change->in_force = true;
+	flow_table_synchronize(&engine->table);
+	if (self->heirs)
+		deciders_inherit(&next->deciders, &old->deciders, self->heirs, deciders);
 	return true;
 }
 
@@ -370,17 +302,45 @@ static bool clear_away(struct cuckooflow *engine)
 
 static bool complete_the_list(struct cuckooflow *engine)
 {
-	return !engine->changeover.change->in_force || kind_of(engine) == CUCKOOFLOW_UNLOAD ||
-	       for_rows(engine, complete_row, LEARNED_IGNORED);
+	const struct flow_row *rows;
+	const unsigned count = kind_of(engine) == CUCKOOFLOW_UNLOAD ? 0 : next_rows(engine, &rows);
+
+	for (unsigned i = 0; i < count && !engine->changeover.error; i++)
+		complete_row(engine, &rows[i]);
+	return count < SLICE;
 }
 
-static bool adopt_learned(struct cuckooflow *engine)
+/* The learned flows that the rows name end if they are unloaded, and are otherwise adopted. */
+static bool take_learned(struct cuckooflow *engine)
 {
-	if (!engine->changeover.change->in_force || engine->shards.count == 0)
-		return true;
+	struct cuckooflow_change *change = engine->changeover.change;
+	const struct flow_row *rows;
+	const unsigned count = engine->shards.count > 0 ? next_rows(engine, &rows) : 0;
+	struct flow_key keys[SLICE];
+	struct flow *heirs[SLICE];
+	unsigned wanted = 0;
+
 	if (engine->changeover.deferred)
 		flow_table_synchronize(&engine->table);
-	return for_rows(engine, adopt_row, LEARNED_TAKEN);
+	for (unsigned i = 0; i < count; i++) {
+		struct flow *flow = flow_table_find(&engine->table, &rows[i].key);
+
+		keys[wanted] = rows[i].key;
+		heirs[wanted] = flow;
+		wanted += change->kind == CUCKOOFLOW_UNLOAD ? !flow : flow && flow->is_new;
+	}
+	if (wanted > 0 && change->kind == CUCKOOFLOW_UNLOAD) {
+		shards_fetch(&engine->shards, keys, NULL, wanted, true);
+		change->removed += records_give_found(engine, wanted);
+	} else if (wanted > 0) {
+		const int adopted = flows_adopt(engine, keys, heirs, wanted);
+
+		if (adopted < 0)
+			note_error(engine, adopted);
+		else
+			change->added -= RTE_MIN(change->added, (size_t)adopted);
+	}
+	return count < SLICE;
 }
 
 static bool keep_to_the_limit(struct cuckooflow *engine)
@@ -402,7 +362,7 @@ static int step(struct cuckooflow *engine, struct cuckooflow_change *change)
 {
 	static bool (*const phases[])(struct cuckooflow * engine) = {
 		begin,      stage_the_list,    stage_the_rest, switch_generations,
-		clear_away, complete_the_list, adopt_learned,  keep_to_the_limit,
+		clear_away, complete_the_list, take_learned,   keep_to_the_limit,
 		finish};
 	struct changeover *self = &engine->changeover;
 
@@ -440,10 +400,10 @@ static int install_row(struct cuckooflow *engine, const struct flow_list *list,
 	const struct flow_settings settings = {&row->action, flow_list_label(list, row),
 	                                       CUCKOOFLOW_FROM_FILE};
 	struct flow_key key = flow_row_key(row);
-	struct flow_ref ref;
-	int error = flow_table_set(&engine->table, &key, &settings, &ref);
+	struct flow *flow;
+	int error = flow_table_set(&engine->table, &key, &settings, &flow);
 
-	if (!error && !ageing_set_ttl(&engine->ageing, ref, ttl_of(row)))
+	if (!error && !ageing_set_ttl(&engine->ageing, flow, ttl_of(row)))
 		return -ENOMEM;
 	return error;
 }

@@ -9,9 +9,9 @@
  */
 #include "engine/classify.h"
 
-#include "engine/bans.h"
 #include "engine/connection_limits.h"
 #include "engine/connections.h"
+#include "engine/control.h"
 #include "engine/datagrams.h"
 #include "engine/learn.h"
 #include "engine/match.h"
@@ -255,6 +255,21 @@ static uint64_t count_metered(struct classification *work, uint64_t packets)
 
 /* One at a time */
 
+/* What counts toward a cutoff in a learned flow that a new configured one has yet to adopt. */
+static uint64_t amount_to_inherit(const struct classification *work, unsigned place, bool in_bytes)
+{
+	const struct shard *shard = work->shard;
+	const struct learned_flow *flow = NULL;
+
+	if (shard && work->learned.found >> place & 1)
+		flow = shard_find(shard, burst_stored_key(&work->parsed, place),
+		                  classify_family(work, place),
+		                  shard->config.stateful ? work->parsed.scopes[place] : 0,
+		                  work->learned.hashes[place])
+		               .flow;
+	return flow ? learned_amount(&shard->extensions, flow, in_bytes) : 0;
+}
+
 /* Returns false if the flow is not there after all. */
 static bool take_configured(struct classification *work, unsigned place)
 {
@@ -277,17 +292,15 @@ static bool take_configured(struct classification *work, unsigned place)
 		flow_reopen(flow, counter, packet, cutoff.applies);
 	relaxed_store(flow_ingress_of(flow, packet.reverse), classify_ingress(work));
 	if (cutoff.applies)
-		decide_cutoff(
-			work, place, cutoff,
-			flow_count_in_order(flow, counter, packet, cutoff.amount, cutoff.in_bytes));
+		decide_cutoff(work, place, cutoff,
+		              amount_to_inherit(work, place, cutoff.in_bytes) +
+		                      flow_count_in_order(flow, counter, packet, cutoff.amount,
+		                                          cutoff.in_bytes));
 	else
 		flow_count(flow, counter, packet);
 	if (work->worker->is_offline && engine->ageing.active_timeout &&
-	    (opens_record || packet.time > work->now)) {
-		const struct flow_key key = burst_key(&work->parsed, place);
-
-		ageing_watch(&engine->ageing, flow_table_find(&engine->table, &key));
-	}
+	    (opens_record || packet.time > work->now))
+		ageing_watch(&engine->ageing, flow);
 	return true;
 }
 

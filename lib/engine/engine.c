@@ -3,13 +3,8 @@
 #include <errno.h>
 #include <sys/random.h>
 
-#include "engine/bans.h"
-#include "engine/changeover.h"
 #include "engine/connection_limits.h"
-#include "engine/flows.h"
-#include "engine/message.h"
-#include "engine/policy_files.h"
-#include "engine/records.h"
+#include "engine/control.h"
 #include "engine/talkers.h"
 
 #define SPARE_CAPACITY 64000U
@@ -20,30 +15,27 @@
 static int create_table(struct cuckooflow *engine, const struct flow_list *flows)
 {
 	const struct cuckooflow_config *given = &engine->config.given;
+	const bool grows = given->table == CUCKOOFLOW_TABLE_CUCKOO;
 	struct flow_table_config config = {
-		.kind = given->table == CUCKOOFLOW_TABLE_RTE_HASH ? &store_rte_hash : &store_cuckoo,
+		.kind = grows ? &store_cuckoo : &store_rte_hash,
 		.capacity = given->capacity,
-		.max_flows = given->max_flows,
 		.expected = {flows->family_counts[FAMILY_IPV4], flows->family_counts[FAMILY_IPV6]},
-		.prefilter = given->prefilter,
-		.bidirectional = given->bidirectional,
-		.key_options = engine->config.key_options,
+		.given = given,
 		.decap = &engine->config.decap,
-		.is_ready = given->learn,
-		.readers = given->workers,
 		.node = engine->config.node,
 		.on_end = records_end_flow,
 		.context = engine};
 
-	if (config.capacity == 0 || (given->learn && config.kind->grows)) {
+	if (config.capacity == 0 || (given->learn && grows)) {
 		/* A table that grows finds out by itself which family the saved flows are of. */
-		size_t wanted = RTE_MAX(flows->count + SPARE_CAPACITY,
-		                        config.kind->grows ? 0 : given->saved_flows);
+		size_t wanted =
+			RTE_MAX(flows->count + SPARE_CAPACITY, grows ? 0 : given->saved_flows);
 
 		config.capacity =
-			RTE_MIN(wanted, given->capacity ? given->capacity : config.max_flows);
+			RTE_MIN(wanted, given->capacity ? given->capacity : given->max_flows);
 	}
-	if (flows->count > (config.kind->grows ? config.max_flows : config.capacity))
+	config.limit = grows ? given->max_flows : config.capacity;
+	if (flows->count > config.limit)
 		return -ENOSPC;
 	config.capacity = RTE_MAX(config.capacity, flows->count);
 	engine->ageing =
@@ -54,7 +46,7 @@ static int create_table(struct cuckooflow *engine, const struct flow_list *flows
 	                        .context = engine};
 	return flow_table_init(&engine->table, &config) &&
 	                       deadlines_init(&engine->ageing.deadlines,
-	                                      flow_table_numbers(config.max_flows))
+	                                      flow_table_numbers(config.limit))
 	               ? 0
 	               : -ENOMEM;
 }
@@ -63,7 +55,7 @@ bool engine_make_shards(struct cuckooflow *engine)
 {
 	const struct cuckooflow_config *given = &engine->config.given;
 	const unsigned count = given->clock ? given->workers : 1;
-	const size_t limit = flow_table_limit(&engine->table);
+	const size_t limit = engine->table.config.limit;
 	struct shard_config config = {
 		.idle_timeout = given->idle_timeout,
 		.active_timeout = engine->ageing.active_timeout,
@@ -160,7 +152,7 @@ static int init_engine(struct cuckooflow *engine)
 	error = create_table(engine, &engine->first_policy->flows);
 	for (unsigned i = 0; !error && i < workers; i++)
 		error = init_worker(engine, i) ? 0 : -ENOMEM;
-	atomic_init(&engine->shards.commons.room, flow_table_limit(&engine->table));
+	atomic_init(&engine->shards.commons.room, engine->table.config.limit);
 	atomic_init(&engine->shards.commons.least_bytes,
 	            engine->config.given.on_end ? 0 : UINT64_MAX);
 	if (!error && engine->config.given.learn && !engine_make_shards(engine))

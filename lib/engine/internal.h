@@ -105,8 +105,7 @@ struct cuckooflow {
 
 	/* Control thread only. */
 	struct ageing ageing;
-	struct deadlines ban_deadlines;
-	bool bans_are_dated; /* before the clock starts, their deadlines count from 0 */
+	struct deadlines ban_deadlines; /* in uptime: see ageing_expiry() */
 	struct changeover changeover;
 	struct cuckooflow_policy *first_policy; /* until the start */
 	bool finished;

@@ -54,7 +54,7 @@ static uint64_t match_keys(const struct classification *work, enum ip_family fam
                            const void *keys, uint64_t wanted, void *flows[], uint32_t decisions[])
 {
 	const struct flow_table *table = &work->worker->engine->table;
-	union store_lookup lookup;
+	struct cuckoo_lookup lookup;
 	uint64_t rejected;
 	uint64_t found;
 

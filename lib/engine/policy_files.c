@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine/policy_files.h"
-
+/* Reading a policy from files, or building it from parts in memory. */
 #include <errno.h>
 #include <stdlib.h>
 
-#include "engine/config.h"
-#include "engine/message.h"
+#include "engine/control.h"
 #include "formats/blocklist_file.h"
 #include "formats/rules_file.h"
 
@@ -244,40 +242,34 @@ static int check_parts(const struct cuckooflow_parts *parts, char **message)
 	return error;
 }
 
-/* A policy while it is filled, and what is said about it. */
-struct draft {
-	struct cuckooflow_policy *policy;
-	FILE *messages;
-	char *text;
-	size_t size;
-};
-
-static int draft_open(struct draft *draft, const char *rules_path, size_t lists, char **message)
-{
-	struct cuckooflow_policy *policy = calloc(1, sizeof(*policy));
-
-	*draft = (struct draft){policy};
-	if (policy && (policy->misses.lists = calloc(lists + 1, sizeof(void *))) &&
-	    (!rules_path || (policy->misses.rules_path = strdup(rules_path))) &&
-	    (draft->messages = open_memstream(&draft->text, &draft->size)))
-		return 0;
-	cuckooflow_policy_free(policy);
-	conclude(message, -ENOMEM);
-	return -ENOMEM;
-}
-
-static int draft_close(struct draft *draft, bool good, struct cuckooflow_policy **policy,
+/* From either `files` or `parts`, which have been checked. */
+static int make_policy(const struct engine_config *config, const struct cuckooflow_files *files,
+                       const struct cuckooflow_parts *parts, struct cuckooflow_policy **policy,
                        char **message)
 {
-	if (good)
-		*policy = draft->policy;
+	const char *rules_path = files ? files->rules : "rules";
+	const size_t lists = files ? files->lists_count : parts->lists_count;
+	struct cuckooflow_policy *made = calloc(1, sizeof(*made));
+	FILE *messages;
+	char *text = NULL;
+	size_t size = 0;
+
+	if (!made || !(made->misses.lists = calloc(lists + 1, sizeof(void *))) ||
+	    (rules_path && !(made->misses.rules_path = strdup(rules_path))) ||
+	    !(messages = open_memstream(&text, &size))) {
+		cuckooflow_policy_free(made);
+		return conclude(message, -ENOMEM);
+	}
+	if (files ? read_files(made, config, files, messages)
+	          : build_parts(made, config, parts, messages))
+		*policy = made;
 	else
-		cuckooflow_policy_free(draft->policy);
-	fclose(draft->messages);
-	if (draft->text && draft->size > 0) /* without the last line's end */
-		fail(message, 0, "%.*s", (int)draft->size - 1, draft->text);
-	free(draft->text);
-	return good ? 0 : -EINVAL;
+		cuckooflow_policy_free(made);
+	fclose(messages);
+	if (text && size > 0) /* without the last line's end */
+		fail(message, 0, "%.*s", (int)size - 1, text);
+	free(text);
+	return *policy ? 0 : -EINVAL;
 }
 
 int cuckooflow_policy_read(const struct cuckooflow_config *config,
@@ -285,18 +277,16 @@ int cuckooflow_policy_read(const struct cuckooflow_config *config,
                            char **message)
 {
 	struct engine_config checked;
-	struct draft draft;
 	int error = engine_config_read(&checked, config, message);
 
 	*policy = NULL;
 	error = error ? error : check_files(files, message);
-	error = error ? error : draft_open(&draft, files->rules, files->lists_count, message);
-	if (error && IS_SIZED(files) && files->flows_stream)
+	if (!error && (error = make_policy(&checked, files, NULL, policy, message)) != -ENOMEM)
+		return error;
+	/* The stream's reader has not run. */
+	if (IS_SIZED(files) && files->flows_stream)
 		fclose(files->flows_stream);
-	return error ? error
-	             : draft_close(&draft,
-	                           read_files(draft.policy, &checked, files, draft.messages),
-	                           policy, message);
+	return error;
 }
 
 int cuckooflow_policy_build(const struct cuckooflow_config *config,
@@ -304,16 +294,11 @@ int cuckooflow_policy_build(const struct cuckooflow_config *config,
                             char **message)
 {
 	struct engine_config checked;
-	struct draft draft;
 	int error = engine_config_read(&checked, config, message);
 
 	*policy = NULL;
 	error = error ? error : check_parts(parts, message);
-	error = error ? error : draft_open(&draft, "rules", parts->lists_count, message);
-	return error ? error
-	             : draft_close(&draft,
-	                           build_parts(draft.policy, &checked, parts, draft.messages),
-	                           policy, message);
+	return error ? error : make_policy(&checked, NULL, parts, policy, message);
 }
 
 void cuckooflow_policy_free(struct cuckooflow_policy *policy)

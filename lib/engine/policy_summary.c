@@ -2,8 +2,7 @@
 /* The public call that says what a policy holds. */
 #include <errno.h>
 
-#include "engine/message.h"
-#include "engine/policy_files.h"
+#include "engine/control.h"
 
 static void count_family(const struct cuckooflow_policy *policy, enum ip_family family,
                          struct cuckooflow_summary *summary)

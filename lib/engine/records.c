@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine/records.h"
+/* Flows as the engine's caller sees them, and the records that it gets. */
+#include "engine/control.h"
 
 static const struct cuckooflow_flow *complete(const struct cuckooflow *engine,
                                               struct cuckooflow_flow *flow)
@@ -15,26 +16,29 @@ static const struct cuckooflow_flow *describe_settings(struct cuckooflow *engine
                                                        const struct flow *flow)
 {
 	const struct decisions *decisions = &engine->table.decisions;
-	const struct flow_key key = flow_key_shown(flow, engine->config.key_options);
 	uint32_t decision = flow_table_decision(&engine->table, flow, 0);
 	struct cuckooflow_flow *out = &engine->flow;
+	struct flow_key key;
 
 	/* A flow that a changeover removes ends with the decision that it had before. */
 	if (decision == DECISION_ABSENT)
 		decision = flow_table_decision(&engine->table, flow, 1);
+	flow_key_load(&key, flow_stored_key(flow), flow->family, engine->config.key_options);
+	key = flow->reversed ? flow_key_reversed(&key) : key;
 	flow_key_to_public(&out->key, &key);
 	out->origin = flow->origin;
 	out->action = decision_action(decisions, decision);
 	out->label = decision_label(decisions, decision);
 	out->decider = POLICY_FLOWS;
-	out->ttl = ageing_ttl_left(&engine->ageing, flow);
+	out->ttl = ageing_ttl_left(&engine->ageing,
+	                           extension_read(&engine->table.counters, flow)->expires_at);
 	return complete(engine, out);
 }
 
-const struct cuckooflow_flow *describe_configured(struct cuckooflow *engine, struct flow_ref ref)
+const struct cuckooflow_flow *describe_configured(struct cuckooflow *engine, struct flow *flow)
 {
-	counters_read(&engine->table.counters, ref, &engine->flow);
-	return describe_settings(engine, ref.flow);
+	counters_read(&engine->table.counters, flow, &engine->flow);
+	return describe_settings(engine, flow);
 }
 
 static struct flow_key key_of(const struct cuckooflow *engine, const struct learned_copy *copy)
@@ -114,23 +118,40 @@ bool records_take(struct cuckooflow *engine, uint32_t count)
 	return more;
 }
 
-void records_end_flow(void *context, struct flow_ref ref, enum cuckooflow_reason reason)
+/* The records that they gave before come first. */
+unsigned records_give_found(struct cuckooflow *engine, unsigned count)
+{
+	struct shards *shards = &engine->shards;
+	unsigned given = 0;
+
+	for (unsigned i = 0; i < count; i++) {
+		if (!shards->found[i])
+			continue;
+		if (given++ == 0)
+			records_take(engine, UINT32_MAX);
+		records_give(engine, describe_learned(engine, &shards->copies[i]),
+		             shards->copies[i].reason);
+	}
+	return given;
+}
+
+void records_end_flow(void *context, struct flow *flow, enum cuckooflow_reason reason)
 {
 	struct cuckooflow *engine = context;
 	const struct cuckooflow_config *config = &engine->config.given;
-	const struct cuckooflow_flow *flow = describe_configured(engine, ref);
+	const struct cuckooflow_flow *described = describe_configured(engine, flow);
 
-	records_give(engine, flow, reason);
-	if (config->on_remove && reason != CUCKOOFLOW_REASON_EXIT)
-		config->on_remove(config->context, flow);
+	records_give(engine, described, reason);
+	if (config->on_remove)
+		config->on_remove(config->context, described);
 }
 
-bool records_end_interim(void *context, struct flow_ref ref)
+bool records_end_interim(void *context, struct flow *flow)
 {
 	struct cuckooflow *engine = context;
 
-	if (!counters_take_record(&engine->table.counters, ref, &engine->flow))
+	if (!counters_take_record(&engine->table.counters, flow, &engine->flow))
 		return false;
-	records_give(engine, describe_settings(engine, ref.flow), CUCKOOFLOW_REASON_ACTIVE);
+	records_give(engine, describe_settings(engine, flow), CUCKOOFLOW_REASON_ACTIVE);
 	return true;
 }

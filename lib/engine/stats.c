@@ -34,31 +34,21 @@ static void add_worker(struct cuckooflow_stats *stats, const struct cuckooflow_w
 const struct cuckooflow_stats *cuckooflow_stats(struct cuckooflow *engine,
                                                 const struct cuckooflow_worker *worker)
 {
-	struct cuckoo_table_stats table = flow_table_stats(&engine->table);
 	size_t policy =
 		policy_bytes(&engine_generation(engine, 0)->policy) + ban_set_bytes(&engine->bans);
 
 	engine->stats = (struct cuckooflow_stats){
 		.expired = engine->ageing.expired,
-		.flows = table.count,
-		.capacity = engine->config.given.learn ? table.count : table.capacity,
-		.memory_bytes = table.memory_bytes + policy,
+		.memory_bytes = policy,
 		.policy_bytes = policy,
-		.slots = table.slots,
-		.displaced = table.displaced,
-		.inserts = table.inserts,
-		.moves = table.moves,
-		.stash = table.stash_used,
-		.growths = table.growths,
-		.rehashes = table.rehashes,
-		.cpu_path = table.cpu_path,
 		.bans = relaxed_load(&engine->bans.count),
 		.reloads = engine_generation(engine, 0)->reloads,
 		.tunnels_unasked = engine->tunnels_unasked,
 		.fuller_decap = decap_format(engine->decap_text, &engine->fuller_decap)};
+	flow_table_stats(&engine->table, &engine->stats);
 	for (unsigned i = 0; i < engine->shards.count; i++)
 		shard_add_stats(&engine->shards.each[i].shard, &engine->stats);
-	engine->stats.capacity = RTE_MIN(engine->stats.capacity, flow_table_limit(&engine->table));
+	engine->stats.capacity = RTE_MIN(engine->stats.capacity, engine->table.config.limit);
 	for (unsigned i = 0; i < engine->config.given.workers; i++) {
 		if (!worker || worker == &engine->workers[i])
 			add_worker(&engine->stats, &engine->workers[i]);

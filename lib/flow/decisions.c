@@ -25,18 +25,16 @@ bool decisions_init(struct decisions *decisions)
 	struct cuckoo_table_config config =
 		cuckoo_table_defaults(sizeof(struct decision_key), sizeof(struct decision), 1024);
 
-	*decisions = (struct decisions){0};
 	config.max_capacity = DECISIONS_MAX;
 	config.concurrent = true;
 	return sparse_array_init(&decisions->contents, sizeof(struct decision_cell),
 	                         2 * DECISIONS_MAX + 1) &&
-	       growing_table_init(&decisions->table, config, DECISIONS_MAX,
-	                          CUCKOOFLOW_PREFILTER_OFF) == 0;
+	       cuckoo_table_create(&config, &decisions->table) == 0;
 }
 
 void decisions_free(struct decisions *decisions)
 {
-	struct cuckoo_table *table = decisions->table.table;
+	struct cuckoo_table *table = decisions->table;
 	struct decision *decision;
 	size_t cursor = 0;
 
@@ -52,8 +50,7 @@ static struct decision *stored(const struct decisions *decisions, uint32_t word)
 	void *decision = NULL;
 
 	if (decision_number(word) > 0)
-		cuckoo_table_values(decisions->table.table, decision_number(word) - 1, 1,
-		                    &decision);
+		cuckoo_table_values(decisions->table, decision_number(word) - 1, 1, &decision);
 	return decision;
 }
 
@@ -65,27 +62,24 @@ static size_t bytes_for(const char *label)
 static int intern(struct decisions *decisions, const struct decision_key *key, const char *label,
                   uint32_t *word)
 {
-	const void *key_pointer = key;
-	const void *blank = &(struct decision){0};
 	struct decision_cell *cell;
 	struct decision *decision;
 	uint32_t number;
 	void *value;
-	int error;
+	const int error = store_cuckoo.insert(decisions->table, key, &(struct decision){0},
+	                                      DECISIONS_MAX, &value, &number);
 
-	growing_table_insert(&decisions->table, &key_pointer, &blank, 1, &value, &number, &error);
 	if (error && error != -EEXIST)
 		return -ENOMEM;
 	decision = value;
 	if (!error) {
-		cell = sparse_array_make(&decisions->contents, number + 1);
+		cell = sparse_array_clear(&decisions->contents, number + 1, false);
 		decision->label = cell && *label ? strdup(label) : NULL;
 		if (!cell || (*label && !decision->label)) {
-			cuckoo_table_delete_numbered(decisions->table.table, &number, 1);
+			cuckoo_table_delete_numbered(decisions->table, &number, 1);
 			return -ENOMEM;
 		}
 		cell->content = key->content;
-		atomic_store_explicit(&cell->budget, 0, memory_order_relaxed);
 		decisions->label_bytes += bytes_for(decision->label);
 		for (unsigned i = 0; key->kind == DECISION_TRANSITION && i < 2; i++)
 			decision_hold(decisions, key->content.by_generation[i]);
@@ -145,7 +139,7 @@ static bool release_one(struct decisions *decisions, uint32_t word)
 		return false;
 	decisions->label_bytes -= bytes_for(decision->label);
 	free(decision->label);
-	cuckoo_table_delete_numbered(decisions->table.table, &number, 1);
+	cuckoo_table_delete_numbered(decisions->table, &number, 1);
 	return true;
 }
 
@@ -162,21 +156,4 @@ const char *decision_label(const struct decisions *decisions, uint32_t word)
 	const struct decision *decision = stored(decisions, word);
 
 	return decision && decision->label ? decision->label : "";
-}
-
-bool decisions_await_reclaim(const struct decisions *decisions)
-{
-	return cuckoo_table_retired(decisions->table.table) != decisions->reclaimed;
-}
-
-void decisions_reclaim(struct decisions *decisions)
-{
-	decisions->reclaimed = cuckoo_table_retired(decisions->table.table);
-	cuckoo_table_reclaim(decisions->table.table, decisions->reclaimed);
-}
-
-size_t decisions_bytes(const struct decisions *decisions)
-{
-	return cuckoo_table_stats(decisions->table.table).memory_bytes + decisions->contents.bytes +
-	       decisions->label_bytes;
 }

@@ -12,14 +12,14 @@
  * the table in that generation.
  *
  * Contract: a worker may call the inline functions on a word that flow_decision() gave it, until it
- * goes offline. The others are the control thread's. A number is reused only after
- * decisions_reclaim(), which must follow a grace period.
+ * goes offline. The others are the control thread's. A number is reused only after `table`
+ * has been reclaimed, which must follow a grace period.
  */
 #ifndef FLOW_DECISIONS_H
 #define FLOW_DECISIONS_H
 
-#include "flow/growing_table.h"
 #include "flow/sparse_array.h"
+#include "flow/store.h"
 #include "policy/budget.h"
 
 /* The two low bits. As whole words, the first two need no storage, and have no label. */
@@ -51,9 +51,8 @@ struct decisions {
 	struct sparse_array contents; /* by number; written before the word is released */
 
 	/* Control thread only. */
-	struct growing_table table;
+	struct cuckoo_table *table;
 	size_t label_bytes;
-	uint64_t reclaimed;
 };
 
 /* Free them either way; all zero is allowed. */
@@ -72,10 +71,6 @@ void decision_release(struct decisions *decisions, uint32_t word);
 /* Valid while the decision is held. */
 const char *decision_label(const struct decisions *decisions, uint32_t word);
 
-bool decisions_await_reclaim(const struct decisions *decisions);
-void decisions_reclaim(struct decisions *decisions);
-size_t decisions_bytes(const struct decisions *decisions);
-
 static inline uint32_t decision_number(uint32_t word)
 {
 	return word >> DECISION_NUMBER_SHIFT;
@@ -86,6 +81,12 @@ static inline unsigned decision_kind_of(const struct cuckooflow_action *action)
 	if (action->bound || action->ports)
 		return DECISION_OTHER;
 	return action->kind == CUCKOOFLOW_ACTION_PASS ? DECISION_PASS : DECISION_DROP;
+}
+
+/* For a decision that is no transition: whether it may send packets. */
+static inline bool decision_outranks_bans(uint32_t decision)
+{
+	return decision != DECISION_ABSENT && decision % DECISION_KINDS != DECISION_DROP;
 }
 
 static inline struct decision_cell *decision_cell(const struct decisions *decisions, uint32_t word)

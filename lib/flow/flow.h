@@ -10,19 +10,20 @@
  * Packets and bytes share one word, so one add counts both and no reader sees one without the
  * other. Each direction has two such words. The first worker to meet a flow owns one and adds to it
  * with a plain store; only other threads pay for a locked add, on the second. Before a word can
- * overflow, whoever added to it moves part of it to the control thread: see spill.h.
+ * overflow, whoever added to it spills part of it into a queue, from which the control thread takes
+ * it. What that thread has read from the words is whole if the queue is empty afterwards.
  */
 #ifndef FLOW_FLOW_H
 #define FLOW_FLOW_H
 
 #include "flow/connection.h"
+#include "flow/count_word.h"
 #include "flow/deadlines.h"
 #include "flow/pool.h"
-#include "flow/spill.h"
 
 #define OWNER_NONE 0U
-#define REPORTED_BYTES_BITS 24U
-#define REPORTED_PACKETS_BITS 16U
+/* It lasts for 68 billion packets or 70 TB of a stalled control thread. */
+#define SPILL_QUEUE_SIZE 4096U
 
 struct flow_counts {
 	_Atomic uint64_t own; /* written by the flow's owner */
@@ -45,7 +46,7 @@ struct flow {
 	uint8_t origin : 2;
 	bool reversed : 1; /* it is shown the other way round from its stored key */
 	bool is_new : 1; /* the running changeover has added it, so it may have been learned too */
-	bool extended : 1; /* see extensions.h */
+	bool extended : 1; /* see counters.h */
 	bool listed : 1; /* the running changeover has a row for it */
 	bool pinned : 1; /* a command has set it during that changeover */
 
@@ -56,29 +57,44 @@ struct flow {
 
 	_Atomic uint8_t connection; /* changed by any thread that counts: see connection.h */
 
-	/* Control thread only: what earlier records hold, for as long as it fits. */
-	uint64_t reported_bytes : REPORTED_BYTES_BITS;
-	uint64_t reported_packets : REPORTED_PACKETS_BITS;
-	uint64_t reported_reverse_packets : REPORTED_PACKETS_BITS;
-};
-
-/* The rest of what earlier records hold. Control thread only. */
-struct flow_history {
-	uint64_t first : 56;
-	uint64_t tcp_flags : 8;
+	/* Control thread only. */
+	bool has_history; /* see counters.c */
+	uint32_t number; /* in the store of its family */
 };
 
 struct two_way_flow {
 	struct flow flow;
 	struct flow_counts reverse;
-	_Atomic uint32_t drawn; /* written by workers: see flow_count_in_order() */
+	_Atomic uint64_t drawn; /* written by workers: see flow_count_in_order() */
 	_Atomic uint8_t ingress; /* of the reverse direction; written by workers, relaxed */
-	uint32_t reported_bytes : REPORTED_BYTES_BITS; /* of that too; control thread only */
-	struct flow_history history; /* a one-way entry has no room for it: see counters.h */
 };
 
 _Static_assert(16 + sizeof(struct flow) == 64, "an IPv4 entry is one cache line");
 _Static_assert(16 + sizeof(struct two_way_flow) == 96, "and one and a half if it is two-way");
+
+struct spill {
+	struct flow *flow;
+	uint64_t amount; /* a count word */
+	bool reverse;
+};
+
+/* All zero is an empty queue. Spills are rare, so every access is sequentially consistent. */
+struct spill_queue {
+	_Atomic uint64_t posted; /* by any thread, before it takes the amount out */
+	_Atomic uint64_t taken; /* by the control thread, once it has cleared the slot */
+	struct {
+		struct spill spill;
+		atomic_bool ready; /* set by the poster, after `spill` */
+	} slots[SPILL_QUEUE_SIZE];
+};
+
+static inline bool spill_queue_is_empty(const struct spill_queue *queue)
+{
+	return queue->posted == queue->taken;
+}
+
+/* For the control thread, from a queue that is not empty. It waits for a poster that is halfway. */
+struct spill spill_queue_take(struct spill_queue *queue);
 
 /* A thread that counts. */
 struct flow_counter {
@@ -91,14 +107,6 @@ struct flow_counter {
 static inline const void *flow_stored_key(const struct flow *flow)
 {
 	return (const char *)flow - flow_key_size(flow->family);
-}
-
-static inline struct flow_key flow_key_shown(const struct flow *flow, struct key_options options)
-{
-	struct flow_key key;
-
-	flow_key_load(&key, flow_stored_key(flow), flow->family, options);
-	return flow->reversed ? flow_key_reversed(&key) : key;
 }
 
 static inline uint32_t flow_decision(const struct flow *flow)
@@ -125,9 +133,6 @@ static inline _Atomic uint8_t *flow_ingress_of(struct flow *flow, bool reverse)
 
 /* Takes times and flags into the open record. */
 void flow_note_packet(struct flow *flow, uint64_t first, uint64_t last, uint8_t tcp_flags);
-/* For any packet. */
-void flow_count_any(struct flow *flow, const struct flow_counter *counter,
-                    struct flow_packet packet);
 
 /* Counts a packet if its flow is this owner's and it changes only the counts. Says if it did. */
 static inline bool flow_count_quickly(struct flow *flow, uint8_t owner, struct flow_packet packet)
@@ -147,12 +152,8 @@ static inline bool flow_count_quickly(struct flow *flow, uint8_t owner, struct f
 	return true;
 }
 
-static inline void flow_count(struct flow *flow, const struct flow_counter *counter,
-                              struct flow_packet packet)
-{
-	if (!flow_count_quickly(flow, counter->id, packet))
-		flow_count_any(flow, counter, packet);
-}
+/* For any packet. */
+void flow_count(struct flow *flow, const struct flow_counter *counter, struct flow_packet packet);
 
 /*
  * Counts a packet, and returns how many packets or bytes of its connection came before it. Below
@@ -167,5 +168,15 @@ uint64_t flow_connection_count(struct flow *flow, bool bidirectional, bool in_by
 /* Before a packet for which connection_is_reused() is counted: starts any cutoff again. */
 void flow_reopen(struct flow *flow, const struct flow_counter *counter, struct flow_packet packet,
                  bool has_cutoff);
+
+/*
+ * For a new flow that carries on an earlier one, which may be `reversed` against the stored key.
+ * The first gives the count words that hold its connection, and the rest of its counts. With the
+ * second, any thread gives the flow those words and the connection's state: all that a verdict
+ * depends on.
+ */
+void flow_split_counts(const struct cuckooflow_flow *earlier, bool reversed,
+                       uint64_t words[DIRECTIONS], struct traffic rest[DIRECTIONS]);
+void flow_inherit(struct flow *flow, const struct cuckooflow_flow *earlier, bool reversed);
 
 #endif

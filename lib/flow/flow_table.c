@@ -2,46 +2,56 @@
 #include "flow/flow_table.h"
 
 #include <errno.h>
-
-#include "flow/outranking.h"
+#include <unistd.h>
 
 #define IPV6_SPARE_CAPACITY 64000U
-#define GROWTH_SLICE 4096U
-#define MARKS_SLICE 64U /* bursts */
+#define SLICE 4096U /* entries */
+#define SPINS_BEFORE_SLEEP 2000U
 #define CURSOR_FAMILY_SHIFT 32U
 
-static int create_store(struct flow_table *table, enum ip_family family)
+static bool grows(const struct flow_table *table)
+{
+	return table->config.kind == &store_cuckoo;
+}
+
+static bool create_store(struct flow_table *table, enum ip_family family)
 {
 	const struct flow_table_config *config = &table->config;
-	struct store_config store = {.key_size = flow_key_size(family),
-	                             .value_size = config->bidirectional
-	                                                   ? sizeof(struct two_way_flow)
-	                                                   : sizeof(struct flow),
-	                             .capacity = config->capacity,
-	                             .max_flows = config->max_flows,
-	                             .prefilter = config->prefilter,
-	                             .node = config->node,
-	                             .is_ready = config->is_ready};
+	struct cuckoo_table_config store = cuckoo_table_defaults(
+		flow_key_size(family),
+		config->given->bidirectional ? sizeof(struct two_way_flow) : sizeof(struct flow),
+		config->capacity);
 
-	/* A store that can grow need not keep room for what the other family is known to take. */
-	if (config->kind->grows)
-		store.capacity -=
-			config->expected[family == FAMILY_IPV4 ? FAMILY_IPV6 : FAMILY_IPV4];
+	store.max_capacity = 2 * config->limit; /* for a changeover */
+	store.prefilter = config->given->prefilter != CUCKOOFLOW_PREFILTER_OFF;
+	if (!grows(table))
+		return config->kind->create(store, config->node, &table->stores[family]) == 0;
+	/* It need not keep room for what the other family is known to take. */
+	store.capacity -= config->expected[!family];
 	/* Nor for many more flows of the rarer family, until they turn up. */
-	if (config->kind->grows && family == FAMILY_IPV6)
+	if (family == FAMILY_IPV6)
 		store.capacity =
 			RTE_MIN(store.capacity, config->expected[family] + IPV6_SPARE_CAPACITY);
-	return config->kind->create(&store, &table->stores[family]);
+	/* It takes the memory for its first flows now if learned ones might use that up. */
+	return config->kind->create(store, config->node, &table->stores[family]) == 0 &&
+	       cuckoo_table_reserve(table->stores[family], config->given->learn) == 0;
 }
 
 bool flow_table_init(struct flow_table *table, const struct flow_table_config *config)
 {
+	const unsigned readers = config->given->workers;
+
 	table->config = *config;
-	table->grace = grace_create(config->readers);
-	return table->grace && decisions_init(&table->decisions) &&
-	       counters_init(&table->counters, config->bidirectional,
-	                     flow_table_numbers(config->max_flows)) &&
-	       create_store(table, FAMILY_IPV4) == 0 && create_store(table, FAMILY_IPV6) == 0;
+	table->grace = aligned_alloc(RTE_CACHE_LINE_SIZE, rte_rcu_qsbr_get_memsize(readers));
+	if (!table->grace)
+		return false;
+	rte_rcu_qsbr_init(table->grace, readers);
+	for (unsigned reader = 0; reader < readers; reader++)
+		rte_rcu_qsbr_thread_register(table->grace, reader);
+	return decisions_init(&table->decisions) &&
+	       counters_init(&table->counters, config->given->bidirectional,
+	                     flow_table_numbers(config->limit)) &&
+	       create_store(table, FAMILY_IPV4) && create_store(table, FAMILY_IPV6);
 }
 
 void flow_table_free(struct flow_table *table)
@@ -50,22 +60,18 @@ void flow_table_free(struct flow_table *table)
 		table->config.kind->destroy(table->stores[family]);
 	counters_free(&table->counters);
 	decisions_free(&table->decisions);
-	address_marks_free(&table->outranking);
+	free(table->outranking.words);
 	free(table->grace);
 }
 
-static bool is_present(const struct flow_table *table, const struct flow *flow)
+struct flow *flow_table_find(const struct flow_table *table, const struct flow_key *key)
 {
-	return flow_table_decision(table, flow, 0) != DECISION_ABSENT;
-}
+	struct flow_key stored =
+		table->config.given->bidirectional ? flow_key_canonical(key) : *key;
+	struct flow *flow =
+		table->config.kind->find(table->stores[key->family], &stored, &(uint32_t){0});
 
-struct flow_ref flow_table_find(const struct flow_table *table, const struct flow_key *key)
-{
-	struct flow_key stored = table->config.bidirectional ? flow_key_canonical(key) : *key;
-	struct flow_ref ref = {0};
-
-	ref.flow = table->config.kind->find(table->stores[key->family], &stored, &ref.number);
-	return ref.flow && is_present(table, ref.flow) ? ref : (struct flow_ref){0};
+	return flow && flow_table_decision(table, flow, 0) != DECISION_ABSENT ? flow : NULL;
 }
 
 void flow_table_prefetch(const struct flow_table *table, const struct flow_key *const keys[],
@@ -83,7 +89,7 @@ void flow_table_prefetch(const struct flow_table *table, const struct flow_key *
 		wanted[family] |= (uint64_t)1 << i;
 	}
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
-		union store_lookup lookup;
+		struct cuckoo_lookup lookup;
 
 		table->config.kind->lookup_start(table->stores[family], &lookup, arrays[family],
 		                                 wanted[family], flows, false);
@@ -91,46 +97,62 @@ void flow_table_prefetch(const struct flow_table *table, const struct flow_key *
 	}
 }
 
-int flow_table_next(const struct flow_table *table, uint64_t *cursor, unsigned count,
-                    struct flow_ref refs[])
+bool flow_table_walk(const struct flow_table *table, uint64_t *cursor, size_t count,
+                     void (*visit)(void *context, struct flow *flow), void *context)
 {
-	for (unsigned family; (family = *cursor >> CURSOR_FAMILY_SHIFT) < FAMILY_COUNT;
-	     *cursor = (uint64_t)(family + 1) << CURSOR_FAMILY_SHIFT) {
-		uint32_t first = (uint32_t)*cursor;
-		void *flows[CUCKOO_BURST_MAX];
-		int found = 0;
+	const struct store_kind *kind = table->config.kind;
 
-		if (first >= table->config.kind->numbers_used(table->stores[family]))
+	for (unsigned family; (family = *cursor >> CURSOR_FAMILY_SHIFT) < FAMILY_COUNT;) {
+		const unsigned part = RTE_MIN(count, CUCKOO_BURST_MAX);
+		const uint32_t first = (uint32_t)*cursor;
+		void *flows[CUCKOO_BURST_MAX];
+
+		if (count == 0)
+			return true;
+		if (first >= kind->numbers_used(table->stores[family])) {
+			*cursor = (uint64_t)(family + 1) << CURSOR_FAMILY_SHIFT;
 			continue;
-		CUCKOO_FOR_EACH_BIT(i, flow_table_entries(table, family, first, count, flows))
-			refs[found++] = (struct flow_ref){flows[i], first + i};
-		*cursor += count;
-		return found;
+		}
+		CUCKOO_FOR_EACH_BIT(i, kind->values(table->stores[family], first, part, flows))
+			visit(context, flows[i]);
+		*cursor += part;
+		count -= part;
 	}
-	return -1;
+	return false;
 }
 
-/* `step` is 1 for a word that an entry takes, and -1 for one that it gives up. */
-static void tally_word(struct flow_table *table, const struct flow *flow, uint32_t word, int step)
+static void note_outranking(void *context, struct flow *flow)
+{
+	struct flow_table *table = context;
+
+	if (table->outranking.words &&
+	    (decision_outranks_bans(flow_table_decision(table, flow, 0)) ||
+	     decision_outranks_bans(flow_table_decision(table, flow, 1))))
+		outranking_add(&table->outranking, flow_stored_key(flow), flow->family);
+}
+
+/* `step` is 1 once an entry has taken its decision, and -1 before it gives that up. */
+static void tally(struct flow_table *table, struct flow *flow, int step)
+{
+	if (step > 0)
+		note_outranking(table, flow);
+	for (unsigned ahead = 0; ahead < 2; ahead++)
+		table->absent[(table->generation + ahead) % 2] +=
+			step * (flow_table_decision(table, flow, ahead) == DECISION_ABSENT);
+}
+
+/* The same for an entry that comes or goes. */
+static void tally_entry(struct flow_table *table, struct flow *flow, int step)
 {
 	const struct flow_key *key = flow_stored_key(flow);
 	const struct decap *decap = table->config.decap;
 
-	if (step > 0)
-		outranking_note(&table->outranking, &table->decisions, flow, word);
+	relaxed_add(&table->entries, step);
 	if (decap->count > 0 &&
 	    (decap_covers(decap, key->proto, key->dport) ||
-	     (table->config.bidirectional && decap_covers(decap, key->proto, key->sport))))
+	     (table->config.given->bidirectional && decap_covers(decap, key->proto, key->sport))))
 		relaxed_add(&table->tunnels, step);
-	for (unsigned generation = 0; generation < 2; generation++)
-		table->absent[generation] += step * (decision_in(&table->decisions, word,
-		                                                 generation) == DECISION_ABSENT);
-}
-
-static void tally(struct flow_table *table, const struct flow *flow, int step)
-{
-	relaxed_add(&table->entries, step);
-	tally_word(table, flow, relaxed_load(&flow->decision), step);
+	tally(table, flow, step);
 }
 
 static int make_word(struct flow_table *table, uint32_t in_force, uint32_t other, uint32_t *word)
@@ -152,19 +174,19 @@ int flow_table_decide(struct flow_table *table, struct flow *flow, uint32_t in_f
 	if (error)
 		return error;
 	if (word != old) {
-		tally_word(table, flow, word, 1);
-		tally_word(table, flow, old, -1);
+		tally(table, flow, -1);
 		atomic_store_explicit(&flow->decision, word, memory_order_release);
+		tally(table, flow, 1);
 	}
 	decision_release(&table->decisions, old);
 	return 0;
 }
 
-/* `key` is the one that it is to be shown with. The flow then holds its decision. */
+/* `key` is the one that it is to be shown with. The flow takes over the hold on `decision`. */
 static int insert(struct flow_table *table, const struct flow_key *key,
-                  enum cuckooflow_origin origin, uint32_t decision, struct flow_ref *ref)
+                  enum cuckooflow_origin origin, uint32_t decision, struct flow **flow)
 {
-	const bool reversed = table->config.bidirectional && !flow_key_is_canonical(key);
+	const bool reversed = table->config.given->bidirectional && !flow_key_is_canonical(key);
 	const struct flow_key stored = reversed ? flow_key_reversed(key) : *key;
 	const struct two_way_flow fresh = {
 		{.first = NEVER,
@@ -174,36 +196,35 @@ static int insert(struct flow_table *table, const struct flow_key *key,
 	         .is_new = table->pins_commands,
 	         .decision = decision,
 	         .connection = reversed ? CUCKOOFLOW_OPENED_IN_REVERSE : 0}};
-	void *flow;
+	uint32_t number;
+	void *entry;
 	int error;
 
 	do {
-		table->config.kind->insert(table->stores[key->family], &(const void *){&stored},
-		                           &(const void *){&fresh}, 1, &flow, &ref->number, &error);
-		ref->flow = flow;
+		error = table->config.kind->insert(table->stores[key->family], &stored, &fresh,
+		                                   table->config.limit, &entry, &number);
 		if (error == -EAGAIN)
 			flow_table_synchronize(table);
 		else if (error == -EEXIST) /* an entry whose flow is absent gives way */
-			flow_table_remove(table, *ref, CUCKOOFLOW_REASON_DELETED);
+			flow_table_remove(table, entry, CUCKOOFLOW_REASON_DELETED);
 	} while (error == -EAGAIN || error == -EEXIST);
-	if (!error) {
-		decision_hold(&table->decisions, decision);
-		tally(table, ref->flow, 1);
+	if (error) {
+		decision_release(&table->decisions, decision);
+		return error;
 	}
-	return error;
+	*flow = entry;
+	(*flow)->number = number;
+	tally_entry(table, *flow, 1);
+	return 0;
 }
 
 int flow_table_stage(struct flow_table *table, const struct flow_key *key, uint32_t decision,
-                     struct flow_ref *ref)
+                     struct flow **flow)
 {
 	uint32_t word;
 	int error = make_word(table, DECISION_ABSENT, decision, &word);
 
-	if (error)
-		return error;
-	error = insert(table, key, CUCKOOFLOW_FROM_FILE, word, ref);
-	decision_release(&table->decisions, word);
-	return error;
+	return error ? error : insert(table, key, CUCKOOFLOW_FROM_FILE, word, flow);
 }
 
 int flow_table_amend(struct flow_table *table, const struct flow_key *key, uint32_t old,
@@ -244,124 +265,120 @@ static int update(struct flow_table *table, const struct flow_key *key, struct f
 	return error;
 }
 
-static int add(struct flow_table *table, const struct flow_key *key,
-               const struct flow_settings *settings, struct flow_ref *ref)
+int flow_table_set(struct flow_table *table, const struct flow_key *key,
+                   const struct flow_settings *settings, struct flow **flow)
 {
 	uint32_t word;
-	int error = flow_table_count(table) >= flow_table_limit(table)
-	                    ? -ENOSPC
-	                    : flow_table_amend(table, key, DECISION_ABSENT, settings, &word);
-
-	if (error)
-		return error;
-	error = insert(table, key, settings->origin, word, ref);
-	decision_release(&table->decisions, word);
-	return error;
-}
-
-int flow_table_set(struct flow_table *table, const struct flow_key *key,
-                   const struct flow_settings *settings, struct flow_ref *ref)
-{
 	int error;
 
-	*ref = flow_table_find(table, key);
-	error = ref->flow ? update(table, key, ref->flow, settings)
-	                  : add(table, key, settings, ref);
+	*flow = flow_table_find(table, key);
+	if (*flow) {
+		error = update(table, key, *flow, settings);
+	} else if (flow_table_count(table) >= table->config.limit) {
+		error = -ENOSPC;
+	} else {
+		error = flow_table_amend(table, key, DECISION_ABSENT, settings, &word);
+		error = error ? error : insert(table, key, settings->origin, word, flow);
+	}
 	if (!error && settings->action && settings->origin == CUCKOOFLOW_FROM_COMMAND)
-		ref->flow->pinned |= table->pins_commands;
+		(*flow)->pinned |= table->pins_commands;
 	return error;
 }
 
-void flow_table_remove(struct flow_table *table, struct flow_ref ref, enum cuckooflow_reason reason)
+void flow_table_remove(struct flow_table *table, struct flow *flow, enum cuckooflow_reason reason)
 {
 	if (table->retired_count == RETIRED_FLOWS_MAX)
 		flow_table_synchronize(table);
-	tally(table, ref.flow, -1);
-	table->retired[table->retired_count].ref = ref;
+	tally_entry(table, flow, -1);
+	table->retired[table->retired_count].flow = flow;
 	table->retired[table->retired_count++].reason = reason;
-	table->config.kind->remove(table->stores[ref.flow->family], &ref.number, 1);
+	table->config.kind->remove(table->stores[flow->family], &flow->number, 1);
+}
+
+void grace_wait(struct rte_rcu_qsbr *grace)
+{
+	uint64_t token = rte_rcu_qsbr_start(grace);
+
+	/* rte_rcu_qsbr_synchronize() only spins, which starves a reader that shares this CPU. */
+	for (unsigned spins = 0; !rte_rcu_qsbr_check(grace, token, false); spins++) {
+		if (spins < SPINS_BEFORE_SLEEP)
+			rte_pause();
+		else
+			usleep(50);
+	}
+}
+
+/* It rises whenever anything is retired. */
+static uint64_t retired_mark(const struct flow_table *table)
+{
+	return cuckoo_table_retired(table->decisions.table) +
+	       table->config.kind->retired(table->stores[FAMILY_IPV4]) +
+	       table->config.kind->retired(table->stores[FAMILY_IPV6]);
 }
 
 void flow_table_synchronize(struct flow_table *table)
 {
 	const struct flow_table_config *config = &table->config;
 
+	table->reclaimed = retired_mark(table);
 	grace_wait(table->grace);
 	counters_collect(&table->counters);
-	decisions_reclaim(&table->decisions);
+	cuckoo_table_reclaim(table->decisions.table, cuckoo_table_retired(table->decisions.table));
 	for (unsigned i = 0; i < table->retired_count; i++) {
-		struct flow *flow = table->retired[i].ref.flow;
+		struct flow *flow = table->retired[i].flow;
 
 		if (config->on_end)
-			config->on_end(config->context, table->retired[i].ref,
-			               table->retired[i].reason);
-		extension_discard(&table->counters.extensions, flow);
+			config->on_end(config->context, flow, table->retired[i].reason);
 		decision_release(&table->decisions, relaxed_load(&flow->decision));
 	}
 	table->retired_count = 0;
-	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
-		table->reclaimed[family] = config->kind->retired(table->stores[family]);
-		config->kind->reclaim(table->stores[family], table->reclaimed[family]);
-	}
-}
-
-/* Returns whether there is more to do. */
-static bool continue_marking(struct flow_table *table)
-{
-	struct address_marks *marks = &table->outranking;
-
-	for (unsigned burst = 0; marks->words && !marks->is_complete && burst < MARKS_SLICE;
-	     burst++) {
-		struct flow_ref refs[CUCKOO_BURST_MAX];
-		int count = flow_table_next(table, &marks->cursor, CUCKOO_BURST_MAX, refs);
-
-		for (int i = 0; i < count; i++)
-			outranking_note(marks, &table->decisions, refs[i].flow,
-			                relaxed_load(&refs[i].flow->decision));
-		marks->is_complete = count < 0;
-	}
-	return marks->words && !marks->is_complete;
+	for (unsigned family = 0; family < FAMILY_COUNT; family++)
+		config->kind->reclaim(table->stores[family],
+		                      config->kind->retired(table->stores[family]));
 }
 
 bool flow_table_maintain(struct flow_table *table)
 {
-	const struct store_kind *kind = table->config.kind;
-	bool is_due = decisions_await_reclaim(&table->decisions);
-	bool more = continue_marking(table);
+	struct outranking *filter = &table->outranking;
+	bool more = false;
 
-	counters_collect(&table->counters);
-	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
-		more |= kind->grows && kind->continue_growth(table->stores[family], GROWTH_SLICE);
-		is_due |= kind->retired(table->stores[family]) != table->reclaimed[family];
+	if (filter->words && !filter->is_complete) {
+		more = flow_table_walk(table, &filter->cursor, SLICE, note_outranking, table);
+		filter->is_complete = !more;
 	}
-	if (is_due)
+	counters_collect(&table->counters);
+	for (unsigned family = 0; grows(table) && family < FAMILY_COUNT; family++)
+		more |= cuckoo_table_continue_growth(table->stores[family], SLICE);
+	if (retired_mark(table) != table->reclaimed)
 		flow_table_synchronize(table);
 	return more;
 }
 
-struct cuckoo_table_stats flow_table_stats(const struct flow_table *table)
+void flow_table_stats(const struct flow_table *table, struct cuckooflow_stats *stats)
 {
-	struct cuckoo_table_stats total = {.count = flow_table_count(table),
-	                                   .capacity = table->config.capacity,
-	                                   .memory_bytes = decisions_bytes(&table->decisions) +
-	                                                   counters_bytes(&table->counters) +
-	                                                   deadlines_bytes(table->entries) +
-	                                                   address_marks_bytes(&table->outranking)};
+	const struct decisions *decisions = &table->decisions;
+	const size_t count = flow_table_count(table);
+	size_t capacity = RTE_MAX(table->config.capacity, count);
 
+	stats->memory_bytes += cuckoo_table_stats(decisions->table).memory_bytes +
+	                       decisions->contents.bytes + decisions->label_bytes +
+	                       deadlines_bytes(table->entries) + table->outranking.bytes;
 	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
 		struct cuckoo_table_stats part = table->config.kind->stats(table->stores[family]);
 
-		total.capacity = RTE_MAX(total.capacity, part.capacity);
-		total.slots += part.slots;
-		total.displaced += part.displaced;
-		total.stash_used += part.stash_used;
-		total.memory_bytes += part.memory_bytes;
-		total.inserts += part.inserts;
-		total.moves += part.moves;
-		total.rehashes += part.rehashes;
-		total.growths += part.growths;
-		total.cpu_path = part.cpu_path;
+		capacity = RTE_MAX(capacity, part.capacity);
+		stats->slots += part.slots;
+		stats->displaced += part.displaced;
+		stats->stash += part.stash_used;
+		stats->memory_bytes += part.memory_bytes + table->counters.histories[family].bytes +
+		                       table->counters.extensions[family].bytes;
+		stats->inserts += part.inserts;
+		stats->moves += part.moves;
+		stats->rehashes += part.rehashes;
+		stats->growths += part.growths;
+		stats->cpu_path = part.cpu_path;
 	}
-	total.capacity = RTE_MIN(RTE_MAX(total.capacity, total.count), flow_table_limit(table));
-	return total;
+	stats->flows += count;
+	/* Where the next flows are learned ones, the room is the shards'. */
+	stats->capacity += table->config.given->learn ? count : capacity;
 }

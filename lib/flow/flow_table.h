@@ -3,41 +3,38 @@
  * The configured flows of both families, with their decisions and counts.
  *
  * Contract: workers look flows up in `stores` while they are online in `grace`, and a hit may be
- * absent in their generation. All else is the control thread's, for which a flow_ref stays valid
- * until that flow is removed.
+ * absent in their generation. All else is the control thread's, for which a flow stays valid
+ * until it is removed. A worker is online only while it classifies a burst, during which it never
+ * waits, so nothing else that its thread does can hold up a grace period.
  */
 #ifndef FLOW_FLOW_TABLE_H
 #define FLOW_FLOW_TABLE_H
 
-#include "flow/address_marks.h"
+#include <rte_rcu_qsbr.h>
+
 #include "flow/counters.h"
 #include "flow/decisions.h"
-#include "flow/grace.h"
-#include "flow/store.h"
+#include "flow/outranking.h"
 
 #define RETIRED_FLOWS_MAX 2048U
 
 struct flow_table_config {
 	const struct store_kind *kind;
 	size_t capacity;
-	size_t max_flows;
+	size_t limit; /* on the flows in force. For rte_hash it is the capacity */
 	size_t expected[FAMILY_COUNT]; /* the part of the capacity whose family is known */
-	enum cuckooflow_prefilter prefilter;
-	bool bidirectional; /* one entry for both directions, under the canonical key */
-	struct key_options key_options;
+	const struct cuckooflow_config *given;
 	const struct decap *decap;
-	bool is_ready; /* for its first flows, though learned ones should use up the memory */
-	unsigned readers;
 	int node;
 	/* Gets a removed flow once its counts are final. May be NULL. */
-	void (*on_end)(void *context, struct flow_ref ref, enum cuckooflow_reason reason);
+	void (*on_end)(void *context, struct flow *flow, enum cuckooflow_reason reason);
 	void *context;
 };
 
 struct flow_table {
 	/* Constant. */
 	struct flow_table_config config;
-	void *stores[FAMILY_COUNT];
+	struct cuckoo_table *stores[FAMILY_COUNT];
 	struct rte_rcu_qsbr *grace;
 
 	/* Written by the control thread, relaxed. */
@@ -50,14 +47,13 @@ struct flow_table {
 
 	/* Control thread only. */
 	uint32_t generation; /* the one in force: see decisions.h */
-	bool is_staging; /* the other generation is the next, and not the last */
 	bool pins_commands;
 	size_t absent[2]; /* entries whose flow is not there in even, and in odd generations */
-	struct address_marks outranking; /* see outranking.h */
-	uint64_t reclaimed[FAMILY_COUNT];
+	struct outranking outranking;
+	uint64_t reclaimed; /* the sum of the marks of the stores and the decisions */
 	unsigned retired_count;
 	struct {
-		struct flow_ref ref;
+		struct flow *flow;
 		enum cuckooflow_reason reason;
 	} retired[RETIRED_FLOWS_MAX];
 };
@@ -87,15 +83,15 @@ static inline uint32_t flow_table_decision(const struct flow_table *table, const
 	                   table->generation + ahead);
 }
 
-/* Either direction of a two-way flow finds it. `flow` is NULL if there is none. */
-struct flow_ref flow_table_find(const struct flow_table *table, const struct flow_key *key);
+/* Either direction of a two-way flow finds it. NULL if there is none. */
+struct flow *flow_table_find(const struct flow_table *table, const struct flow_key *key);
 /* Loads the buckets of up to CUCKOO_BURST_MAX stored keys together, before they are needed. */
 void flow_table_prefetch(const struct flow_table *table, const struct flow_key *const keys[],
                          unsigned count);
 
 /* Adds a flow, or updates it and keeps its counts. Fails with -ENOSPC or -ENOMEM. */
 int flow_table_set(struct flow_table *table, const struct flow_key *key,
-                   const struct flow_settings *settings, struct flow_ref *ref);
+                   const struct flow_settings *settings, struct flow **flow);
 
 /* Gives the decision that the settings make of `old`, as decision_make() does. */
 int flow_table_amend(struct flow_table *table, const struct flow_key *key, uint32_t old,
@@ -108,44 +104,33 @@ int flow_table_amend(struct flow_table *table, const struct flow_key *key, uint3
  *   -ENOMEM, only if they differ.
  */
 int flow_table_stage(struct flow_table *table, const struct flow_key *key, uint32_t decision,
-                     struct flow_ref *ref);
+                     struct flow **flow);
 int flow_table_decide(struct flow_table *table, struct flow *flow, uint32_t in_force,
                       uint32_t other);
 
 /* Unlinks a flow. It ends once no worker can hold it. */
-void flow_table_remove(struct flow_table *table, struct flow_ref ref,
-                       enum cuckooflow_reason reason);
+void flow_table_remove(struct flow_table *table, struct flow *flow, enum cuckooflow_reason reason);
 
-/* Waits until every worker sees all changes so far, and ends the flows that were removed. */
+/* Returns once every worker has let go of what it held, and will see all earlier stores. */
+void grace_wait(struct rte_rcu_qsbr *grace);
+/* The same, and it then ends the flows that were removed. */
 void flow_table_synchronize(struct flow_table *table);
 /* Goes on with any growth, and synchronizes if that is due. Returns whether growth is left. */
 bool flow_table_maintain(struct flow_table *table);
 
-/* The live entries of a family among `count` from number `first`, as cuckoo_table_values(). */
-static inline uint64_t flow_table_entries(const struct flow_table *table, enum ip_family family,
-                                          uint32_t first, unsigned count, void *flows[])
-{
-	return table->config.kind->values(table->stores[family], first, count, flows);
-}
-
 /*
- * Goes over the next `count` entry numbers, which must be at most CUCKOO_BURST_MAX, and gives the
- * live entries, absent flows too. Returns how many, or -1 at the end. A cursor starts as 0.
+ * Visits the entries, absent flows too, among the next `count` numbers, and returns whether there
+ * are more. A cursor starts as 0. A visit may remove its own flow.
  */
-int flow_table_next(const struct flow_table *table, uint64_t *cursor, unsigned count,
-                    struct flow_ref refs[]);
+bool flow_table_walk(const struct flow_table *table, uint64_t *cursor, size_t count,
+                     void (*visit)(void *context, struct flow *flow), void *context);
 
 static inline size_t flow_table_count(const struct flow_table *table)
 {
 	return table->entries - table->absent[table->generation % 2];
 }
 
-static inline size_t flow_table_limit(const struct flow_table *table)
-{
-	return table->config.kind->grows ? table->config.max_flows : table->config.capacity;
-}
-
-/* Summed over both families. */
-struct cuckoo_table_stats flow_table_stats(const struct flow_table *table);
+/* Adds its part. */
+void flow_table_stats(const struct flow_table *table, struct cuckooflow_stats *stats);
 
 #endif

@@ -1,29 +1,30 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The configured flows that a ban does not stop. Their addresses are marked, so that most bans need
- * no walk of the table to look for them. Control thread only.
+ * The configured flows that a ban does not stop. A Bloom filter holds their addresses, and the /24
+ * or /64 of each, so that most bans need no walk of the table to look for them. Control thread
+ * only.
  */
 #ifndef FLOW_OUTRANKING_H
 #define FLOW_OUTRANKING_H
 
-#include "flow/address_marks.h"
-#include "flow/decisions.h"
-#include "flow/flow.h"
+#include "packet/prefix.h"
 
-/* For a decision that is no transition: whether it may send packets. */
-static inline bool decision_outranks_bans(uint32_t decision)
-{
-	return decision != DECISION_ABSENT && decision % DECISION_KINDS != DECISION_DROP;
-}
+/* All zero is a filter that is not kept, and rules nothing out. */
+struct outranking {
+	uint64_t *words; /* from calloc() */
+	size_t bytes;
+	size_t keys; /* added since it began */
+	uint64_t cursor; /* these two are the table's, which fills it a slice at a time */
+	bool is_complete;
+};
 
 /*
  * False only if none of the `configured` flows is such a one with an address in the prefix. The
- * first call starts the marks, which the table then fills.
+ * first call begins the filter, if there is memory for it.
  */
-bool outranking_may_touch(struct address_marks *marks, size_t configured,
+bool outranking_may_touch(struct outranking *filter, size_t configured,
                           const struct prefix *prefix);
-/* For every decision word that an entry takes, or has when the marks start. */
-void outranking_note(struct address_marks *marks, const struct decisions *decisions,
-                     const struct flow *flow, uint32_t word);
+/* For a filter that is kept. The key need be only as whole as a table has it. */
+void outranking_add(struct outranking *filter, const struct flow_key *key, enum ip_family family);
 
 #endif

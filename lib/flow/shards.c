@@ -21,6 +21,8 @@ struct shard_request {
 	unsigned count; /* of keys, or of copies that were made */
 	bool removes;
 	bool even_established;
+	bool is_start;
+	struct flow *const *heirs;
 	size_t steps;
 	uint64_t cursor;
 	const struct cuckooflow_walk *walk;
@@ -162,6 +164,10 @@ static void take(struct shards *all, struct shard *shard, struct learned_ref ref
 {
 	all->found[place] = true;
 	shard_copy(shard, ref.flow, &all->copies[place]);
+	all->copies[place].reason = CUCKOOFLOW_REASON_DELETED;
+	if (all->request->heirs)
+		flow_inherit(all->request->heirs[place], &all->copies[place].flow,
+		             ref.flow->reversed);
 	if (all->request->removes)
 		shard_remove(shard, ref);
 }
@@ -198,16 +204,28 @@ static void fetch(struct shards *all, struct shard *shard)
 		fetch_in_scope(all, shard, shard->scopes[i]);
 }
 
+/* On the shards that may have the request's keys, of which `key` is the first. */
+static void run_for_keys(struct shards *all, const struct flow_key *key, shard_task *task,
+                         struct shard_request *request)
+{
+	memset(all->found, false, request->count);
+	if (request->count == 1 && all->count > 1)
+		run(all, owner_of(all, key), 1, task, request);
+	else if (request->count > 0)
+		run(all, 0, all->count, task, request);
+}
+
 void shards_fetch(struct shards *all, const struct flow_key keys[], const uint64_t scopes[],
                   unsigned count, bool removes)
 {
-	struct shard_request request = {keys, scopes, count, removes};
+	run_for_keys(all, keys, fetch, &(struct shard_request){keys, scopes, count, removes});
+}
 
-	memset(all->found, false, count);
-	if (count == 1 && all->count > 1)
-		run(all, owner_of(all, keys), 1, fetch, &request);
-	else if (count > 0)
-		run(all, 0, all->count, fetch, &request);
+void shards_bequeath(struct shards *all, const struct flow_key keys[], struct flow *const heirs[],
+                     unsigned count)
+{
+	run_for_keys(all, keys, fetch,
+	             &(struct shard_request){keys, NULL, count, true, .heirs = heirs});
 }
 
 static void search(struct shards *all, struct shard *shard)
@@ -229,13 +247,14 @@ static void search(struct shards *all, struct shard *shard)
 	}
 }
 
-void shards_search(struct shards *all, const struct flow_key *key, bool removes)
+bool shards_search(struct shards *all, const struct flow_key *key, bool removes)
 {
 	struct shard_request request = {key, NULL, 1, removes};
 
 	all->found[0] = false;
 	while (all->count > 0 && !all->found[0] && request.cursor < SHARD_CURSOR_END)
 		run(all, owner_of(all, key), 1, search, &request);
+	return all->found[0];
 }
 
 static void shed(struct shards *all, struct shard *shard)
@@ -245,16 +264,14 @@ static void shed(struct shards *all, struct shard *shard)
 
 	shard_expect(shard, request->steps);
 	while (request->count < request->steps &&
-	       (ref = shard_least_wanted(shard, request->even_established)).flow) {
-		shard_copy(shard, ref.flow, &all->copies[request->count++]);
-		shard_remove(shard, ref);
-	}
+	       (ref = shard_least_wanted(shard, request->even_established)).flow)
+		take(all, shard, ref, request->count++);
 	relaxed_add(&shard->stats.evicted, request->count);
 }
 
 unsigned shards_shed(struct shards *all, size_t count)
 {
-	struct shard_request request = {.steps = MIN(count, SHARDS_COPIES_MAX)};
+	struct shard_request request = {.removes = true, .steps = MIN(count, SHARDS_COPIES_MAX)};
 
 	for (unsigned i = 0; count > 0 && request.count == 0 && i < 2 * all->count; i++) {
 		request.even_established = i >= all->count;
@@ -298,16 +315,31 @@ unsigned shards_scan(struct shards *all, struct cuckooflow_walk *walk, size_t *s
 	return request.count;
 }
 
-static int put_back(struct shard *shard, const struct flow_key *key, uint64_t hash,
-                    struct learned_flow *fresh, const struct cuckooflow_flow *saved, uint64_t now)
+/* Before the start it may have the reserve too, and all the memory, so that no flow gives way. */
+static bool make_room(struct shard *shard)
+{
+	if (relaxed_load(&shard->commons->room) <= 0)
+		return false;
+	relaxed_add(&shard->commons->room, -1);
+	shard->credit++;
+	while (shard_supply(shard))
+		shard_maintain(shard, 0);
+	return true;
+}
+
+static int put_back(struct shard *shard, const struct shard_request *request,
+                    struct shard_arrival *arrival, uint64_t hash)
 {
 	struct learned_ref ref;
-	const int error = shard_insert(shard, key, hash, fresh, now, &ref);
+	const int error = request->is_start && !make_room(shard)
+	                          ? -ENOSPC
+	                          : shard_insert(shard, &arrival->key, hash, &arrival->fresh,
+	                                         request->is_start ? 0 : request->now, &ref);
 
 	if (error)
 		return error;
-	fresh->source_place = 0;
-	if (!learned_restore(&shard->extensions, ref.flow, saved)) {
+	arrival->fresh.source_place = 0;
+	if (!learned_restore(&shard->extensions, ref.flow, arrival->update->flow)) {
 		shard_remove(shard, ref);
 		return -ENOMEM;
 	}
@@ -338,40 +370,24 @@ static void merge(struct shards *all, struct shard *shard)
 			    ref.flow->last > total->last)
 				continue;
 			take(all, shard, ref, i);
-			all->copies[i].reason = update->has_ended ? CUCKOOFLOW_REASON_DELETED
-			                                          : CUCKOOFLOW_REASON_ACTIVE;
+			if (!update->has_ended)
+				all->copies[i].reason = CUCKOOFLOW_REASON_ACTIVE;
 		}
 		if (!update->has_ended)
-			update->error = put_back(shard, key, hash, &arrival->fresh, update->flow,
-			                         request->now);
+			update->error = put_back(shard, request, arrival, hash);
 	}
 }
 
-void shards_merge(struct shards *all, struct shard_arrival arrivals[], unsigned count, uint64_t now)
+void shards_merge(struct shards *all, struct shard_arrival arrivals[], unsigned count, uint64_t now,
+                  bool is_start)
 {
-	struct shard_request request = {
-		.count = count, .removes = true, .arrivals = arrivals, .now = now};
+	struct shard_request request = {.count = count,
+	                                .removes = true,
+	                                .is_start = is_start,
+	                                .arrivals = arrivals,
+	                                .now = now};
 
-	memset(all->found, false, count);
-	for (unsigned i = 0; i < all->count; i++)
+	for (unsigned i = 0; !is_start && i < all->count; i++)
 		shard_supply(&all->each[i].shard);
-	run(all, 0, all->count, merge, &request);
-}
-
-int shards_restore(struct shards *all, const struct flow_key *key, uint64_t scope,
-                   struct learned_flow *fresh, const struct cuckooflow_flow *saved)
-{
-	struct shard *shard = shard_of(all, key);
-	int error;
-
-	if (relaxed_load(&all->commons.room) <= 0)
-		return -ENOSPC;
-	/* It may have the reserve too, so that none gives way. */
-	relaxed_add(&all->commons.room, -1);
-	shard->credit++;
-	while (shard_supply(shard))
-		shard_maintain(shard, 0);
-	error = put_back(shard, key, shard_hash(shard, key, key->family, scope), fresh, saved, 0);
-	shard_settle(shard);
-	return error;
+	run_for_keys(all, &arrivals->key, merge, &request);
 }

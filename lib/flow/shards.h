@@ -12,6 +12,7 @@
 
 #include <pthread.h>
 
+#include "flow/flow.h"
 #include "flow/shard_supply.h"
 #include "packet/rss.h"
 
@@ -72,9 +73,15 @@ size_t shards_leave_room(struct shards *all, size_t configured);
  */
 void shards_fetch(struct shards *all, const struct flow_key keys[], const uint64_t scopes[],
                   unsigned count, bool removes);
-/* The same for one key. It misses none, but may have to go over a whole shard. */
-void shards_search(struct shards *all, const struct flow_key *key, bool removes);
-/* Removes up to `count` flows of one shard, and returns how many it has copied. */
+/*
+ * Removes them in the same way, and in the same task has each one's heir inherit it. So a packet
+ * finds its connection's counts in one of the two.
+ */
+void shards_bequeath(struct shards *all, const struct flow_key keys[], struct flow *const heirs[],
+                     unsigned count);
+/* Fetches one key, and says if it did. It misses none, but may go over a whole shard. */
+bool shards_search(struct shards *all, const struct flow_key *key, bool removes);
+/* Removes up to `count` flows of one shard, and returns how many it has `found`. */
 unsigned shards_shed(struct shards *all, size_t count);
 /*
  * Goes over up to `*steps` entries, takes those off, and returns how many flows it has copied. The
@@ -95,13 +102,11 @@ struct shard_arrival {
 	struct learned_flow fresh; /* its `source_place` is cleared if the shard takes that over */
 };
 
-/* As cuckooflow_merge() says. It copies the flows that it takes out, with a reason, and sets
- * `found`. */
-void shards_merge(struct shards *all, struct shard_arrival arrivals[], unsigned count,
-                  uint64_t now);
-
-/* Before any worker runs, for a flow that is not there. Fails with -ENOSPC or -ENOMEM. */
-int shards_restore(struct shards *all, const struct flow_key *key, uint64_t scope,
-                   struct learned_flow *fresh, const struct cuckooflow_flow *saved);
+/*
+ * As cuckooflow_merge() says. It copies the flows that it takes out, with a reason, and sets
+ * `found`. With `is_start`, before any worker runs, no flow gives way to them.
+ */
+void shards_merge(struct shards *all, struct shard_arrival arrivals[], unsigned count, uint64_t now,
+                  bool is_start);
 
 #endif

@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "memory/headroom.h"
 
@@ -45,16 +46,19 @@ static inline void *sparse_array_at(const struct sparse_array *array, size_t ind
 	                     [index % SPARSE_CHUNK_CELLS * array->cell_size];
 }
 
-/* The same for a cell that may not have been used yet. NULL when out of memory. */
-static inline void *sparse_array_make(struct sparse_array *array, size_t index)
+/*
+ * Makes a cell ready for use, as zero, and returns it, or NULL when out of memory. One that is
+ * vital may use up the reserve.
+ */
+static inline void *sparse_array_clear(struct sparse_array *array, size_t index, bool is_vital)
 {
 	char **chunk = &array->chunks[index / SPARSE_CHUNK_CELLS];
 
-	if (!*chunk && memory_has_room(SPARSE_CHUNK_CELLS * array->cell_size)) {
+	if (!*chunk && (is_vital || memory_has_room(SPARSE_CHUNK_CELLS * array->cell_size))) {
 		*chunk = calloc(SPARSE_CHUNK_CELLS, array->cell_size);
 		array->bytes += *chunk ? SPARSE_CHUNK_CELLS * array->cell_size : 0;
 	}
-	return *chunk ? sparse_array_at(array, index) : NULL;
+	return *chunk ? memset(sparse_array_at(array, index), 0, array->cell_size) : NULL;
 }
 
 #endif

@@ -29,8 +29,7 @@ struct hash_store {
 	/* Constant. */
 	struct rte_hash *hash;
 	struct cuckoo_filter *filter;
-	struct store_config config;
-	struct cuckoo_allocator allocator;
+	struct cuckoo_table_config config;
 	struct dpdk_heap heap;
 	unsigned char *entries;
 	size_t stride;
@@ -80,9 +79,9 @@ static size_t hash_bytes(const struct hash_store *store)
 	                sizeof(uint32_t));
 }
 
-static void destroy(void *opaque)
+static void destroy(struct cuckoo_table *opaque)
 {
-	struct hash_store *store = opaque;
+	struct hash_store *store = (void *)opaque;
 
 	if (!store)
 		return;
@@ -90,14 +89,14 @@ static void destroy(void *opaque)
 	dpdk_heap_destroy(&store->heap);
 	cuckoo_filter_destroy(store->filter);
 	if (store->entries)
-		store->allocator.release(store->allocator.context, store->entries,
-		                         store->entry_count * store->stride);
+		store->config.allocator.release(store->config.allocator.context, store->entries,
+		                                store->entry_count * store->stride);
 	free(store->queue);
 	free(store->positions);
 	free(store);
 }
 
-static int create_hash(struct hash_store *store)
+static int create_hash(struct hash_store *store, int node)
 {
 	char name[RTE_HASH_NAMESIZE];
 	struct rte_hash_parameters parameters = {
@@ -110,7 +109,7 @@ static int create_hash(struct hash_store *store)
 	};
 
 	if (dpdk_heap_create(&store->heap, hash_bytes(store) + hash_bytes(store) / 8 + (1U << 20),
-	                     store->config.node))
+	                     node))
 		return -ENOMEM;
 	snprintf(name, sizeof(name), "%p", (void *)store);
 	parameters.socket_id = store->heap.socket;
@@ -122,31 +121,31 @@ static int create_hash(struct hash_store *store)
 	return 0;
 }
 
-static int create(const struct store_config *config, void **out)
+static int create(struct cuckoo_table_config config, int node, struct cuckoo_table **out)
 {
-	struct cuckoo_filter_config filter = {.key_size = config->key_size,
-	                                      .capacity = config->capacity,
+	struct cuckoo_filter_config filter = {.key_size = config.key_size,
+	                                      .capacity = config.capacity,
 	                                      .form = CUCKOO_FILTER_LINES,
-	                                      .allocator = huge_page_allocator(config->node)};
+	                                      .allocator = huge_page_allocator(node)};
 	struct hash_store *store = aligned_alloc(LINE, sizeof(*store));
 
 	if (!store)
 		return -ENOMEM;
-	*store = (struct hash_store){
-		.config = *config, .allocator = filter.allocator, .value_offset = config->key_size};
-	*out = store;
-	store->entry_count = (uint32_t)config->capacity + SPARE_ENTRIES;
+	config.allocator = filter.allocator;
+	*store = (struct hash_store){.config = config, .value_offset = config.key_size};
+	*out = (void *)store;
+	store->entry_count = (uint32_t)config.capacity + SPARE_ENTRIES;
 	/* Readers never look at our copy of the key, so it must not cost them a second line. */
-	if (config->key_size + config->value_size > LINE)
+	if (config.key_size + config.value_size > LINE)
 		store->value_offset = LINE;
-	store->stride = RTE_ALIGN_CEIL(store->value_offset + config->value_size, LINE);
-	store->entries = store->allocator.allocate(store->allocator.context,
-	                                           store->entry_count * store->stride);
+	store->stride = RTE_ALIGN_CEIL(store->value_offset + config.value_size, LINE);
+	store->entries = store->config.allocator.allocate(store->config.allocator.context,
+	                                                  store->entry_count * store->stride);
 	store->queue = calloc(store->entry_count, sizeof(*store->queue));
 	store->positions = calloc(store->entry_count, sizeof(*store->positions));
-	if (!store->entries || !store->queue || !store->positions || create_hash(store) != 0 ||
-	    (config->prefilter != CUCKOOFLOW_PREFILTER_OFF &&
-	     cuckoo_filter_create(&filter, &store->filter) != 0))
+	if (!store->entries || !store->queue || !store->positions ||
+	    create_hash(store, node) != 0 ||
+	    (config.prefilter && cuckoo_filter_create(&filter, &store->filter) != 0))
 		return -ENOMEM;
 	return 0;
 }
@@ -175,10 +174,9 @@ static uint64_t spread(uint64_t bits, uint64_t wanted)
 	return result;
 }
 
-static uint64_t look_up(const void *opaque, const void *keys, uint64_t wanted, void *values[],
-                        uint64_t *rejected)
+static uint64_t look_up(const struct hash_store *store, const void *keys, uint64_t wanted,
+                        void *values[], uint64_t *rejected)
 {
-	const struct hash_store *store = opaque;
 	size_t key_size = store->config.key_size;
 	const void *pointers[CUCKOO_BURST_MAX];
 	hash_sig_t signatures[CUCKOO_BURST_MAX];
@@ -209,23 +207,28 @@ static uint64_t look_up(const void *opaque, const void *keys, uint64_t wanted, v
 	return places;
 }
 
-static void lookup_start(const void *store, union store_lookup *lookup, const void *keys,
-                         uint64_t wanted, void *values[], bool filtered)
+/* rte_hash has no steps, so the first does it all, and leaves the hits and the rejected keys. */
+static void lookup_start(const struct cuckoo_table *opaque, struct cuckoo_lookup *lookup,
+                         const void *keys, uint64_t wanted, void *values[], bool filtered)
 {
-	lookup->done.rejected = 0;
-	lookup->done.hits =
-		look_up(store, keys, wanted, values, filtered ? &lookup->done.rejected : NULL);
+	uint64_t masks[2] = {0};
+
+	masks[0] = look_up((const void *)opaque, keys, wanted, values, filtered ? &masks[1] : NULL);
+	memcpy(lookup->opaque, masks, sizeof(masks));
 }
 
-static void lookup_advance(union store_lookup *lookup)
+static void lookup_advance(struct cuckoo_lookup *lookup)
 {
 	(void)lookup;
 }
 
-static uint64_t lookup_finish(union store_lookup *lookup, uint64_t *rejected)
+static uint64_t lookup_finish(struct cuckoo_lookup *lookup, uint64_t *rejected)
 {
-	*rejected = lookup->done.rejected;
-	return lookup->done.hits;
+	uint64_t masks[2];
+
+	memcpy(masks, lookup->opaque, sizeof(masks));
+	*rejected = masks[1];
+	return masks[0];
 }
 
 static unsigned char *value_of(const struct hash_store *store, size_t entry)
@@ -233,9 +236,9 @@ static unsigned char *value_of(const struct hash_store *store, size_t entry)
 	return store->entries + entry * store->stride + store->value_offset;
 }
 
-static void *find(const void *opaque, const void *key, uint32_t *number)
+static void *find(const struct cuckoo_table *opaque, const void *key, uint32_t *number)
 {
-	const struct hash_store *store = opaque;
+	const struct hash_store *store = (const void *)opaque;
 	hash_sig_t hash = signature(key, store->config.key_size);
 	void *value;
 
@@ -245,15 +248,19 @@ static void *find(const void *opaque, const void *key, uint32_t *number)
 	return value;
 }
 
-static int add(struct hash_store *store, const void *key, const void *value, void **stored,
-               uint32_t *number)
+static int insert(struct cuckoo_table *opaque, const void *key, const void *value, size_t limit,
+                  void **stored, uint32_t *number)
 {
+	struct hash_store *store = (void *)opaque;
 	size_t key_size = store->config.key_size;
 	bool reuse = store->reused < store->reclaimed;
 	uint32_t entry = reuse ? store->queue[store->reused % store->entry_count] : store->touched;
 	unsigned char *place = value_of(store, entry);
 
-	if (store->stats.count == store->config.capacity)
+	*stored = find(opaque, key, number);
+	if (*stored)
+		return -EEXIST;
+	if (store->stats.count == limit)
 		return -ENOSPC;
 	if (entry == store->entry_count)
 		return -EAGAIN;
@@ -277,34 +284,9 @@ static int add(struct hash_store *store, const void *key, const void *value, voi
 	return 0;
 }
 
-/* rte_hash has no bulk update. A bulk lookup at least overlaps the cache misses. */
-static void prefetch(const struct hash_store *store, const void *const keys[], size_t count)
+static void remove_entries(struct cuckoo_table *opaque, const uint32_t numbers[], size_t count)
 {
-	hash_sig_t signatures[CUCKOO_BURST_MAX];
-	int32_t positions[CUCKOO_BURST_MAX];
-
-	count = RTE_MIN(count, CUCKOO_BURST_MAX);
-	for (size_t i = 0; i < count; i++)
-		signatures[i] = signature(keys[i], store->config.key_size);
-	if (count > 1)
-		rte_hash_lookup_with_hash_bulk(store->hash, (const void **)keys, signatures, count,
-		                               positions);
-}
-
-static void insert(void *opaque, const void *const keys[], const void *const values[], size_t count,
-                   void *stored[], uint32_t numbers[], int results[])
-{
-	prefetch(opaque, keys, count);
-	for (size_t i = 0; i < count; i++) {
-		stored[i] = find(opaque, keys[i], &numbers[i]);
-		results[i] = stored[i] ? -EEXIST
-		                       : add(opaque, keys[i], values[i], &stored[i], &numbers[i]);
-	}
-}
-
-static void remove_entries(void *opaque, const uint32_t numbers[], size_t count)
-{
-	struct hash_store *store = opaque;
+	struct hash_store *store = (void *)opaque;
 	size_t key_size = store->config.key_size;
 
 	for (size_t i = 0; i < count; i++) {
@@ -319,14 +301,14 @@ static void remove_entries(void *opaque, const uint32_t numbers[], size_t count)
 	}
 }
 
-static uint64_t retired(const void *opaque)
+static uint64_t retired(const struct cuckoo_table *opaque)
 {
-	return ((const struct hash_store *)opaque)->retired;
+	return ((const struct hash_store *)(const void *)opaque)->retired;
 }
 
-static void reclaim(void *opaque, uint64_t mark)
+static void reclaim(struct cuckoo_table *opaque, uint64_t mark)
 {
-	struct hash_store *store = opaque;
+	struct hash_store *store = (void *)opaque;
 
 	for (; store->reclaimed < mark; store->reclaimed++) {
 		uint32_t entry = store->queue[store->reclaimed % store->entry_count];
@@ -335,9 +317,10 @@ static void reclaim(void *opaque, uint64_t mark)
 	}
 }
 
-static uint64_t live_values(const void *opaque, uint32_t first, unsigned count, void *values[])
+static uint64_t live_values(const struct cuckoo_table *opaque, uint32_t first, unsigned count,
+                            void *values[])
 {
-	const struct hash_store *store = opaque;
+	const struct hash_store *store = (const void *)opaque;
 	uint64_t live = 0;
 
 	for (size_t i = 0; i < count && first + i < store->touched; i++) {
@@ -348,14 +331,14 @@ static uint64_t live_values(const void *opaque, uint32_t first, unsigned count, 
 	return live;
 }
 
-static uint32_t numbers_used(const void *opaque)
+static uint32_t numbers_used(const struct cuckoo_table *opaque)
 {
-	return ((const struct hash_store *)opaque)->touched;
+	return ((const struct hash_store *)(const void *)opaque)->touched;
 }
 
-static struct cuckoo_table_stats stats(const void *opaque)
+static struct cuckoo_table_stats stats(const struct cuckoo_table *opaque)
 {
-	const struct hash_store *store = opaque;
+	const struct hash_store *store = (const void *)opaque;
 	struct cuckoo_table_stats stats = store->stats;
 
 	stats.capacity = store->config.capacity;

@@ -33,7 +33,7 @@ int filled_table_add(struct filled_table *filled, uint64_t first, unsigned count
 	for (unsigned i = 0; i < count && !error; i++) {
 		struct flow_settings settings = {.action = &by_parity[(first + i) % 2]};
 
-		error = flow_table_set(filled->table, &keys[i], &settings, &(struct flow_ref){0});
+		error = flow_table_set(filled->table, &keys[i], &settings, &(struct flow *){NULL});
 	}
 	return error;
 }
@@ -41,32 +41,33 @@ int filled_table_add(struct filled_table *filled, uint64_t first, unsigned count
 int filled_table_delete(struct filled_table *filled, uint64_t first, unsigned count)
 {
 	struct flow_key keys[CUCKOO_BURST_MAX];
-	struct flow_ref refs[CUCKOO_BURST_MAX];
+	struct flow *flows[CUCKOO_BURST_MAX];
 
 	fetch_flows(filled, first, count, keys);
 	for (unsigned i = 0; i < count; i++) {
-		refs[i] = flow_table_find(filled->table, &keys[i]);
-		if (!refs[i].flow)
+		flows[i] = flow_table_find(filled->table, &keys[i]);
+		if (!flows[i])
 			return -ENOENT;
 		filled->packets -=
-			counters_flow_bytes(&filled->table->counters, refs[i].flow) / PACKET_BYTES;
+			counters_flow_bytes(&filled->table->counters, flows[i]) / PACKET_BYTES;
 	}
 	for (size_t i = 0; i < count; i++)
-		flow_table_remove(filled->table, refs[i], CUCKOOFLOW_REASON_DELETED);
+		flow_table_remove(filled->table, flows[i], CUCKOOFLOW_REASON_DELETED);
 	return 0;
+}
+
+static void touch(void *context, struct flow *flow)
+{
+	struct filled_table *filled = context;
+
+	flow_count(flow, &filled->engine->workers->counter,
+	           (struct flow_packet){.bytes = PACKET_BYTES});
+	filled->packets++;
 }
 
 void filled_table_touch(struct filled_table *filled)
 {
-	struct flow_ref ref;
-	uint64_t cursor = 0;
-
-	for (int found; (found = flow_table_next(filled->table, &cursor, 1, &ref)) >= 0;
-	     filled->packets += found) {
-		if (found)
-			flow_count(ref.flow, &filled->engine->workers->counter,
-			           (struct flow_packet){.bytes = PACKET_BYTES});
-	}
+	flow_table_walk(filled->table, &(uint64_t){0}, SIZE_MAX, touch, filled);
 }
 
 bool filled_table_init(struct filled_table *filled, enum cuckooflow_table kind,

@@ -13,7 +13,10 @@
 
 static double bytes_per_flow(const struct flow_table *table)
 {
-	return (double)flow_table_stats(table).memory_bytes / (double)flow_table_count(table);
+	struct cuckooflow_stats stats = {0};
+
+	flow_table_stats(table, &stats);
+	return (double)stats.memory_bytes / (double)stats.flows;
 }
 
 static bool measure_size(struct lookup_bench *bench, bool with_peer)

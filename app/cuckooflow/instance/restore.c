@@ -33,7 +33,9 @@ static bool is_sound(const struct state_reader *reader, const char *path, bool i
 struct state_header restore_header_of(const struct options *options)
 {
 	return (struct state_header){options->bidirectional, system_clock(CLOCK_REALTIME),
-	                             options->key_options, options->decap};
+	                             options->key_options, options->decap,
+	                             options->bidirectional &&
+	                                     options->established_timeout == OPTION_UNSET};
 }
 
 /* `saved` is NULL if the option was not given, and "" for a flag that was. */

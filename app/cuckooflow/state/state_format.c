@@ -22,6 +22,7 @@
 #define FLAG_BIDIRECTIONAL 1U
 #define FLAG_ICMP_TYPES 2U
 #define FLAG_ZONE 4U /* times enum cuckooflow_zone */
+#define FLAG_LACKS_HANDSHAKES 16U
 #define FLAGS_MAX (FLAG_BIDIRECTIONAL | FLAG_ICMP_TYPES | FLAG_ZONE * CUCKOOFLOW_ZONE_VNI)
 
 /* The optional parts of a flow, in the order in which they come. */
@@ -97,7 +98,8 @@ uint8_t *state_encode_header(uint8_t *at, const struct state_header *header)
 	at = put_number(at,
 	                FLAG_BIDIRECTIONAL * header->bidirectional |
 	                        FLAG_ICMP_TYPES * header->key_options.icmp_types |
-	                        FLAG_ZONE * header->key_options.zone,
+	                        FLAG_ZONE * header->key_options.zone |
+	                        FLAG_LACKS_HANDSHAKES * header->lacks_handshakes,
 	                4);
 	at = put_number(at, header->saved_at, 8);
 	at = put_text(at, decap_format(decap, &header->decap));
@@ -297,9 +299,14 @@ enum state_flaw state_decode_header(struct state_decoder *decoder, struct state_
 	if (version > STATE_VERSION && !decoder->overrun)
 		return STATE_NEWER;
 	flags = get_number(decoder, 4);
+	decoder->lacks_handshakes =
+		version < STATE_FIRST_WITH_BLOCKS || flags & FLAG_LACKS_HANDSHAKES;
+	if (version >= STATE_FIRST_WITH_BLOCKS)
+		flags &= ~(uint64_t)FLAG_LACKS_HANDSHAKES;
 	*header = (struct state_header){flags & FLAG_BIDIRECTIONAL,
 	                                get_number(decoder, 8),
-	                                {flags / FLAG_ZONE, flags & FLAG_ICMP_TYPES}};
+	                                {flags / FLAG_ZONE, flags & FLAG_ICMP_TYPES},
+	                                .lacks_handshakes = decoder->lacks_handshakes};
 	decoder->version = (uint32_t)version;
 	decoder->bidirectional = header->bidirectional;
 	decoder->key_options = header->key_options;
@@ -344,6 +351,10 @@ static void get_connection(struct state_decoder *decoder, unsigned parts,
 		flow->connection.first_tcp_flags = get_number(decoder, 1);
 		flow->connection.first_port = get_number(decoder, 1);
 	}
+	if (decoder->lacks_handshakes && flow->origin == CUCKOOFLOW_LEARNED &&
+	    !(flow->connection.state & CUCKOOFLOW_ANSWERED) && flow->total.rev_packets > 0)
+		flow->connection.state |= CUCKOOFLOW_ANSWERED |
+		                          (flow->total.packets > 1 ? CUCKOOFLOW_ESTABLISHED : 0);
 	if (parts & PART_CUTOFF) {
 		flow->connection.packets = get_number(decoder, 8);
 		flow->connection.bytes = get_number(decoder, 8);

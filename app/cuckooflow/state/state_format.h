@@ -22,6 +22,7 @@ struct state_header {
 	uint64_t saved_at;
 	struct key_options key_options;
 	struct decap decap;
+	bool lacks_handshakes; /* two-way flows do not say if they were answered or established */
 	uint64_t id; /* of a save, and of the journal that goes on from it; 0 in old versions */
 	uint64_t folded_id; /* of the journal whose changes that save took in */
 };
@@ -68,6 +69,7 @@ struct state_decoder {
 	/* As the header says. */
 	uint32_t version;
 	bool bidirectional;
+	bool lacks_handshakes;
 	struct key_options key_options;
 	/* Of the latest flow, which borrows it. */
 	char label[LABEL_BYTES_MAX + 1];

@@ -177,6 +177,26 @@ TEST(reverse_counts_need_a_bidirectional_file)
 	assert_false(decodes((struct cuckooflow_flow){.total.rev_bytes = 1}, false));
 }
 
+TEST(counts_stand_for_a_handshake_only_in_a_file_that_lacks_them)
+{
+	for (unsigned lacks = 0; lacks < 2; lacks++) {
+		uint8_t bytes[2 * STATE_FLOW_SIZE_MAX];
+		struct state_header header = {true, .lacks_handshakes = lacks};
+		struct state_decoder decoder = {bytes};
+		struct saved_flow saved = {{.key = {4, IPPROTO_TCP},
+		                            CUCKOOFLOW_LEARNED,
+		                            {.kind = CUCKOOFLOW_ACTION_PASS},
+		                            .total = {2, 120, 1, 60}}};
+
+		decoder.left =
+			state_encode_flow(state_encode_header(bytes, &header), &saved) - bytes;
+		assert_int_equal(state_decode_header(&decoder, &header), STATE_SOUND);
+		assert_true(state_decode_flow(&decoder, &saved));
+		assert_int_equal(saved.flow.connection.state,
+		                 lacks ? CUCKOOFLOW_ANSWERED | CUCKOOFLOW_ESTABLISHED : 0);
+	}
+}
+
 TEST(counts_must_fit_a_signed_number)
 {
 	for (uint64_t count = INT64_MAX; count <= INT64_MAX + (uint64_t)1; count++) {
@@ -205,6 +225,7 @@ int main(int argc, char *argv[])
 		cmocka_unit_test(a_label_must_be_utf8),
 		cmocka_unit_test(ports_need_a_protocol_that_has_them),
 		cmocka_unit_test(reverse_counts_need_a_bidirectional_file),
+		cmocka_unit_test(counts_stand_for_a_handshake_only_in_a_file_that_lacks_them),
 		cmocka_unit_test(counts_must_fit_a_signed_number),
 	};
 	FILE *file = argc == 2 ? fopen(argv[1], "rb") : NULL;

@@ -122,6 +122,30 @@ TEST(a_flow_that_missed_before_a_reload_is_learned_by_the_new_rules)
 	}
 }
 
+TEST(a_cutoff_goes_on_while_a_change_takes_over_its_learned_flow)
+{
+	for (unsigned cutoff = 1; cutoff <= 12; cutoff++) {
+		struct cuckooflow_config config = {.clock = test_clock, .learn = true};
+		struct cuckooflow_change change = {.kind = cutoff % 2 ? CUCKOOFLOW_LOAD
+		                                                      : CUCKOOFLOW_RELOAD};
+		struct cuckooflow *engine;
+		unsigned sent = 0;
+		char action[16];
+
+		snprintf(action, sizeof(action), "cutoff:%u", cutoff);
+		config.default_action = action_of(action);
+		engine = start_engine(&config, NULL);
+		change.policy = listing(&config, 0, 1, action, 0);
+		do
+			assert_int_equal(send_one(engine, 0),
+			                 sent++ < cutoff ? CUCKOOFLOW_PASS : CUCKOOFLOW_DROP);
+		while (apply_slices(engine, &change, 1));
+		assert_int_not_equal(get_flow(engine, 0)->origin, CUCKOOFLOW_LEARNED);
+		assert_int_equal(get_flow(engine, 0)->total.packets, sent);
+		cuckooflow_destroy(engine);
+	}
+}
+
 TEST(one_change_runs_at_a_time)
 {
 	struct cuckooflow_config config = {0};
@@ -171,6 +195,7 @@ int main(void)
 		cmocka_unit_test(a_listed_flow_outlives_its_old_ttl),
 		cmocka_unit_test(a_list_that_cannot_fit_changes_nothing),
 		cmocka_unit_test(a_flow_that_missed_before_a_reload_is_learned_by_the_new_rules),
+		cmocka_unit_test(a_cutoff_goes_on_while_a_change_takes_over_its_learned_flow),
 		cmocka_unit_test(one_change_runs_at_a_time),
 		cmocka_unit_test(actions_and_old_rules_are_freed),
 	};

@@ -154,6 +154,22 @@ TEST(a_running_engine_restores_a_flow_and_records_what_it_counted_itself)
 	cuckooflow_destroy(engine);
 }
 
+TEST(a_counted_reply_does_not_make_a_connection_established)
+{
+	struct cuckooflow *engine = start_engine(
+		&(struct cuckooflow_config){.clock = test_clock, .stateful = true}, NULL);
+	const struct cuckooflow_flow saved = {sizeof(saved),
+	                                      key_of(2, false),
+	                                      CUCKOOFLOW_LEARNED,
+	                                      action_of("pass"),
+	                                      .total = {2, 120, 1, 60, START, START},
+	                                      .connection.state = CUCKOOFLOW_BEGAN_WITH_SYN};
+
+	assert_int_equal(cuckooflow_restore(engine, &saved, NULL), 0);
+	assert_int_equal(get_flow(engine, 2)->connection.state, CUCKOOFLOW_BEGAN_WITH_SYN);
+	cuckooflow_destroy(engine);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -164,6 +180,7 @@ int main(void)
 		cmocka_unit_test(a_flow_that_has_moved_outlasts_old_news_but_not_a_command),
 		cmocka_unit_test(
 			a_running_engine_restores_a_flow_and_records_what_it_counted_itself),
+		cmocka_unit_test(a_counted_reply_does_not_make_a_connection_established),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
