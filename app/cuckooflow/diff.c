@@ -2,8 +2,6 @@
 /* cuckooflow diff: two offline engines get each burst, and their verdicts are compared. */
 #include "base/eal.h"
 #include "base/stop_signal.h"
-#include "diff/changes_output.h"
-#include "diff/changes_text.h"
 #include "instance/lifecycle.h"
 #include "judge.h"
 #include "modes.h"

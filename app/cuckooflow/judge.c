@@ -2,11 +2,16 @@
 #include "judge.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
-#include "capture/playback.h"
+#include "base/clock.h"
+#include "base/stop_signal.h"
 #include "instance/waiting_room.h"
 
 #define BUFFER_SIZE 2048U /* a copy takes up as much of the room as it would in mbufs */
+#define PROGRESS_AFTER MICROS_PER_SECOND
+#define PROGRESS_EVERY (MICROS_PER_SECOND / 4)
+#define CLEAR_LINE "\r\033[K"
 
 /* A fragment that waits on some side, with what the other has made of it. */
 struct copy {
@@ -26,6 +31,25 @@ struct hearing {
 	struct waiting_room room;
 	struct waiting_packet taken[WAITING_PLACES];
 };
+
+static struct cuckooflow_burst burst_of(const struct capture_interface *interface,
+                                        const struct cuckooflow_frame frames[],
+                                        const uint64_t times[], const uint64_t clock_times[],
+                                        unsigned count)
+{
+	const uint32_t number = interface ? interface->number : 0;
+
+	return (struct cuckooflow_burst){.size = sizeof(struct cuckooflow_burst),
+	                                 .frames = frames,
+	                                 .times = times,
+	                                 .count = count,
+	                                 .link = interface ? interface->link
+	                                                   : CUCKOOFLOW_LINK_ETHERNET,
+	                                 .may_be_sliced = true,
+	                                 .clock_times = clock_times,
+	                                 .interface = number,
+	                                 .wire = number / 2 % 128};
+}
 
 static void classify(struct hearing *hearing, unsigned side, struct cuckooflow_burst burst)
 {
@@ -52,16 +76,9 @@ static void judge_taken(struct hearing *hearing, unsigned count)
 {
 	for (unsigned i = 0; i < count; i++) {
 		struct copy *copy = hearing->taken[i].packet;
-		const struct cuckooflow_burst burst = {
-			.size = sizeof(burst),
-			.frames = &copy->packet.frame,
-			.times = &copy->time,
-			.count = 1,
-			.link = copy->packet.interface->link,
-			.may_be_sliced = true,
-			.clock_times = &hearing->taken[i].since,
-			.interface = copy->packet.interface->number,
-			.wire = capture_wire(copy->packet.interface)};
+		const struct cuckooflow_burst burst =
+			burst_of(copy->packet.interface, &copy->packet.frame, &copy->time,
+		                 &hearing->taken[i].since, 1);
 
 		for (unsigned side = 0; side < hearing->sides; side++) {
 			hearing->judgement.verdicts[side][0] = copy->verdicts[side];
@@ -106,7 +123,9 @@ static void keep(struct hearing *hearing, const struct capture_packet *packet, u
 static void judge_part(struct hearing *hearing, const struct capture_burst *packets, unsigned first,
                        unsigned count)
 {
-	struct cuckooflow_burst burst = capture_burst_for_engine(packets, first, count);
+	struct cuckooflow_burst burst =
+		burst_of(packets->interface, packets->frames + first, packets->times + first,
+	                 packets->clock_times + first, count);
 	uint32_t datagrams[CUCKOOFLOW_BURST_MAX];
 	const unsigned last = count - 1;
 	uint32_t awaited = 0;
@@ -126,14 +145,15 @@ static void judge_part(struct hearing *hearing, const struct capture_burst *pack
 	judge_taken(hearing, waiting_room_take(&hearing->room, arrived, hearing->taken));
 }
 
-static bool judge_burst(void *context, const struct capture_burst *packets)
+static void judge_burst(struct hearing *hearing, const struct capture_burst *packets)
 {
-	struct hearing *hearing = context;
-	const struct cuckooflow_burst whole = capture_burst_for_engine(packets, 0, packets->count);
+	const struct cuckooflow_burst whole =
+		burst_of(packets->interface, packets->frames, packets->times, packets->clock_times,
+	                 packets->count);
 
 	if (!hearing->is_stateful || whole.count == 0) {
 		judge_part(hearing, packets, 0, whole.count);
-		return !hearing->has_failed;
+		return;
 	}
 	for (unsigned first = 0, count; first < whole.count; first += count) {
 		judge_overdue(hearing, whole.clock_times[first]);
@@ -141,17 +161,47 @@ static bool judge_burst(void *context, const struct capture_burst *packets)
 		                          &whole, first);
 		judge_part(hearing, packets, first, count);
 	}
-	return !hearing->has_failed;
+}
+
+static void show_progress(const struct capture_merge *captures)
+{
+	const int percent = capture_merge_percent(captures);
+	char count[COUNT_TEXT_SIZE];
+
+	fprintf(stderr, CLEAR_LINE "%s packets", format_count(count, captures->packets));
+	if (percent >= 0)
+		fprintf(stderr, ", %d%%", percent);
+	fputc('\r', stderr);
+	fflush(stderr);
 }
 
 bool judge_captures(const struct judge *judge, struct capture_merge *captures)
 {
 	struct hearing hearing = {judge, .room.buffers_max = WAITING_MAX};
-	bool good;
+	const uint64_t first_progress = isatty(STDERR_FILENO) ? live_clock() + PROGRESS_AFTER : 0;
+	uint64_t next_progress = first_progress;
+	char count[COUNT_TEXT_SIZE];
+	int result;
 
 	for (; hearing.sides < SIDES && judge->instances[hearing.sides]; hearing.sides++)
 		hearing.is_stateful |= judge->instances[hearing.sides]->options->stateful;
-	good = playback_run(captures, judge_burst, &hearing);
+	do {
+		result = capture_merge_read(captures);
+		judge_burst(&hearing, &captures->burst);
+		clock_warnings_report(&captures->warnings);
+		if (next_progress && live_clock() >= next_progress) {
+			next_progress = live_clock() + PROGRESS_EVERY;
+			show_progress(captures);
+		}
+	} while (result > 0 && !hearing.has_failed);
+	if (next_progress != first_progress) {
+		fputs(CLEAR_LINE, stderr);
+		fflush(stderr);
+	}
+	clock_warnings_finish(&captures->warnings);
+	if (result < 0 && stop_requested())
+		report("interrupted; the results cover the first %s packets",
+		       format_count(count, captures->packets));
 	judge_overdue(&hearing, WAITING_FOR_NOBODY);
-	return good && !hearing.has_failed;
+	return result == 0 && !captures->failed && !hearing.has_failed;
 }

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "base/option_parser.h"
+#include "base/options.h"
 #include "modes.h"
 #include "text/text.h"
 

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "overview.h"
-
+/* Statistics for people to read. */
 #include <sys/param.h>
 
 #include "instance/decider_json.h"
+#include "modes.h"
 #include "packet/key_text.h"
 #include "report/talker_json.h"
 #include "text/text.h"
 
-#define TOP_DECIDERS 10U
+#define ROWS_MAX 10U
 #define TOP_TALKERS 5U
 #define UNMATCHED_RANGES 50U
 #define BANS_DECIDER 1U
@@ -17,6 +17,15 @@
 struct part {
 	enum stat_id stat;
 	const char *name;
+};
+
+/* Of a table of flows or deciders. */
+struct row {
+	uint64_t packets;
+	uint64_t bytes;
+	struct cuckooflow_action action;
+	char label[LABEL_BYTES_MAX + 1];
+	char name[PLACE_SIZE];
 };
 
 static void print_parts(FILE *out, const char *heading, const struct stats *stats,
@@ -36,101 +45,66 @@ static void print_parts(FILE *out, const char *heading, const struct stats *stat
 		fputc('\n', out);
 }
 
-static const char *display_key(char text[KEY_DISPLAY_SIZE], const struct instance *instance,
-                               const struct cuckooflow_flow *flow)
+static void print_table(FILE *out, const char *heading, const struct row rows[], size_t count)
 {
-	struct flow_key key;
+	int name_width = (int)strlen(heading);
+	int action_width = (int)strlen("action");
+	char counts[2][COUNT_TEXT_SIZE];
 
-	flow_key_from_public(&key, &flow->key, instance->options->key_options);
-	return flow_key_display(text, &key, instance->options->bidirectional);
+	for (const struct row *row = rows; row < rows + count; row++) {
+		name_width = MAX(name_width, (int)strlen(row->name));
+		action_width = MAX(action_width, (int)strlen(ACTION_TEXT(&row->action)));
+	}
+	if (count > 0)
+		fprintf(out, "\n%-*s %11s %14s  %-*s  label\n", name_width, heading, "packets",
+		        "bytes", action_width, "action");
+	for (const struct row *row = rows; row < rows + count; row++)
+		write_line(out, "%-*s %11s %14s%s%-*s%s", name_width, row->name,
+		           format_count(counts[0], row->packets),
+		           format_count(counts[1], row->bytes), row->action.kind ? "  " : "",
+		           *row->label ? action_width + 2 : 0, ACTION_TEXT(&row->action),
+		           row->label);
 }
 
 static void print_top(FILE *out, const struct instance *instance)
 {
-	struct top_flows *top = instance_largest_flows(instance);
-	char key[KEY_DISPLAY_SIZE];
-	int flow_width = 0;
-	int action_width = (int)strlen("action");
+	const struct top_flows *top = instance_largest_flows(instance);
+	struct row rows[ROWS_MAX];
+	size_t count = 0;
 
-	for (size_t i = 0; i < top->count; i++) {
-		int width = (int)strlen(display_key(key, instance, &top->ranks[i]->flow));
+	for (; count < top->count && count < ROWS_MAX; count++) {
+		const struct cuckooflow_flow *flow = &top->ranks[count]->flow;
+		struct flow_key key;
 
-		flow_width = MAX(flow_width, width);
-		action_width =
-			MAX(action_width, (int)strlen(ACTION_TEXT(&top->ranks[i]->flow.action)));
+		rows[count] = (struct row){flow->total.packets + flow->total.rev_packets,
+		                           flow->total.bytes + flow->total.rev_bytes, flow->action};
+		snprintf(rows[count].label, sizeof(rows->label), "%s", flow->label);
+		flow_key_from_public(&key, &flow->key, instance->options->key_options);
+		flow_key_display(rows[count].name, &key, instance->options->bidirectional);
 	}
-	if (top->count > 0)
-		fprintf(out, "\n%-*s %11s %14s  %-*s  label\n", flow_width, "top flows", "packets",
-		        "bytes", action_width, "action");
-	for (size_t i = 0; i < top->count; i++) {
-		const struct cuckooflow_flow *flow = &top->ranks[i]->flow;
-		char packets[COUNT_TEXT_SIZE];
-		char bytes[COUNT_TEXT_SIZE];
-
-		fprintf(out, "%-*s %11s %14s  %-*s", flow_width, display_key(key, instance, flow),
-		        format_count(packets, flow->total.packets + flow->total.rev_packets),
-		        format_count(bytes, flow->total.bytes + flow->total.rev_bytes),
-		        *flow->label ? action_width + 2 : 0, ACTION_TEXT(&flow->action));
-		write_for_terminal(out, flow->label);
-		fputc('\n', out);
-	}
+	print_table(out, "top flows", rows, count);
 }
 
-/* The deciders with the most packets, most first. Returns how many. */
-static size_t find_busiest(struct cuckooflow *engine, uint32_t numbers[TOP_DECIDERS])
+/* Those with the most packets, most first. */
+static void print_deciders(FILE *out, struct cuckooflow *engine)
 {
 	const struct cuckooflow_decider *decider;
-	uint64_t packets[TOP_DECIDERS];
+	struct row rows[ROWS_MAX + 1]; /* the last place is for the one that leaves */
 	size_t count = 0;
 
 	for (uint32_t number = 0; (decider = decider_row(engine, number)); number++) {
 		size_t at = count;
 
-		for (; at > 0 && packets[at - 1] < decider->packets; at--) {
-			if (at < TOP_DECIDERS) {
-				packets[at] = packets[at - 1];
-				numbers[at] = numbers[at - 1];
-			}
-		}
-		if (at < TOP_DECIDERS && decider->packets > 0) {
-			packets[at] = decider->packets;
-			numbers[at] = number;
-			count += count < TOP_DECIDERS;
-		}
+		for (; at > 0 && rows[at - 1].packets < decider->packets; at--)
+			rows[at] = rows[at - 1];
+		if (at == ROWS_MAX || decider->packets == 0)
+			continue;
+		rows[at] = (struct row){decider->packets, decider->bytes, decider->action};
+		snprintf(rows[at].label, sizeof(rows->label), "%s", decider->label);
+		decider_place(rows[at].name, decider);
+		count += count < ROWS_MAX;
 	}
-	return count;
-}
-
-static void print_deciders(FILE *out, struct cuckooflow *engine)
-{
-	uint32_t numbers[TOP_DECIDERS];
-	size_t count = find_busiest(engine, numbers);
-	int place_width = (int)strlen("decided by");
-	int action_width = (int)strlen("action");
-	char place[PLACE_SIZE];
-
-	for (size_t i = 0; i < count; i++) {
-		const struct cuckooflow_decider *decider = cuckooflow_decider(engine, numbers[i]);
-		int width = (int)strlen(decider_place(place, decider));
-
-		place_width = MAX(place_width, width);
-		action_width = MAX(action_width, (int)strlen(ACTION_TEXT(&decider->action)));
-	}
-	if (count > 0)
-		fprintf(out, "\n%-*s %11s %14s  %-*s  label\n", place_width, "decided by",
-		        "packets", "bytes", action_width, "action");
-	for (size_t i = 0; i < count; i++) {
-		const struct cuckooflow_decider *decider = cuckooflow_decider(engine, numbers[i]);
-		char packets[COUNT_TEXT_SIZE];
-		char bytes[COUNT_TEXT_SIZE];
-
-		decider_place(place, decider);
-		write_line(out, "%-*s %11s %14s%s%-*s%s", place_width, place,
-		           format_count(packets, decider->packets),
-		           format_count(bytes, decider->bytes), decider->action.kind ? "  " : "",
-		           *decider->label ? action_width + 2 : 0, ACTION_TEXT(&decider->action),
-		           decider->label);
-	}
+	print_table(out, "decided by", rows, count);
 }
 
 /* Rules that follow each other are named as one range of lines. */

@@ -3,8 +3,8 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "base/console.h"
 #include "base/eal.h"
+#include "base/output_file.h"
 #include "base/stop_signal.h"
 #include "control/control_socket.h"
 #include "control/event_commands.h"
@@ -20,7 +20,6 @@
 #include "instance/save_job.h"
 #include "instance/state_lock.h"
 #include "modes.h"
-#include "overview.h"
 #include "ports/ports.h"
 #include "ports/rss.h"
 #include "ports/workers.h"

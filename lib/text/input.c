@@ -1,31 +1,215 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* libarchive does the unpacking, but for gzip: it checks neither gzip's CRC nor its length. */
 #include "input.h"
 
+#include <archive.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
-#include "decompressor.h"
+#include "text.h"
 
+#define BLOCK_SIZE 65536U
+#define MAGIC_SIZE 4U
 #define TAR_MAGIC "ustar"
 #define TAR_MAGIC_AT 257U
+/* Past these it is taken for a bomb. */
+#define UNPACKED_BYTES_FREE ((uint64_t)64 << 20)
+#define UNPACKED_RATIO_MAX 500U
+#define GZIP_ONLY (16 + MAX_WBITS)
 
-static void fail(struct input *input, int error)
+/* Left to find its filters itself, libarchive would open layer after layer, out of our sight. */
+static const struct compression {
+	const char *magic;
+	const char *name;
+	int (*enable)(struct archive *archive);
+	int filter;
+} compressions[] = {
+	{"\x1f\x8b", "gzip", NULL},
+	{"BZh", "bzip2", archive_read_support_filter_bzip2, ARCHIVE_FILTER_BZIP2},
+	{"\xfd\x37zX", "xz", archive_read_support_filter_xz, ARCHIVE_FILTER_XZ},
+	{"\x28\xb5\x2f\xfd", "zstd", archive_read_support_filter_zstd, ARCHIVE_FILTER_ZSTD},
+	{"\x50\x2a\x4d\x18", "zstd", archive_read_support_filter_zstd,
+         ARCHIVE_FILTER_ZSTD}, /* as pzstd starts */
+	{"\x04\x22\x4d\x18", "lz4", archive_read_support_filter_lz4, ARCHIVE_FILTER_LZ4},
+	{"\x02\x21\x4c\x18", "lz4", archive_read_support_filter_lz4,
+         ARCHIVE_FILTER_LZ4}, /* its legacy format */
+};
+
+struct decompressor {
+	const struct compression *compression;
+	struct input *input;
+	struct archive *archive; /* NULL for gzip */
+	z_stream gzip;
+	bool in_member; /* of gzip */
+	bool source_ended;
+	uint64_t packed;
+	uint64_t unpacked;
+	size_t waiting; /* bytes of the block that nobody has taken */
+	uint8_t block[BLOCK_SIZE];
+};
+
+/* Returns 0 at the end, and on failure. */
+static size_t read_source(struct input *input, void *buffer, size_t size)
 {
-	snprintf(input->failure.cause, sizeof(input->failure.cause), "%s", strerror(error));
-	input->failure.remedy = error == ENOMEM ? "free some memory and try again"
-	                                        : "give the path of a file that can be read";
+	const ssize_t count = input->source.read(input->source.context, buffer, size);
+
+	if (count >= 0)
+		return (size_t)count;
+	snprintf(input->failure.cause, sizeof(input->failure.cause), "%s", strerror(errno));
+	input->failure.remedy = "give the path of a file that can be read";
+	return 0;
 }
 
-static ssize_t read_source(void *context, void *buffer, size_t size)
+static const struct compression *compression_of(const void *start, size_t size)
 {
-	struct input *input = context;
-	ssize_t count = input->source.read(input->source.context, buffer, size);
+	for (size_t i = 0; i < ARRAY_SIZE(compressions); i++) {
+		size_t length = strlen(compressions[i].magic);
 
-	if (count < 0)
-		fail(input, errno);
+		if (size >= length && memcmp(start, compressions[i].magic, length) == 0)
+			return &compressions[i];
+	}
+	return NULL;
+}
+
+static size_t fail(struct decompressor *self, const char *cause, const char *remedy)
+{
+	struct read_failure *failure = &self->input->failure;
+
+	if (!failure->remedy) {
+		snprintf(failure->cause, sizeof(failure->cause), "its %s data %s",
+		         self->compression->name, cause);
+		failure->remedy = remedy;
+	}
+	return 0;
+}
+
+static size_t fail_as_damaged(struct decompressor *self)
+{
+	const char *error = self->archive ? archive_error_string(self->archive) : NULL;
+
+	/* Only the text tells of a window past zstd's limit, as from --long=28. */
+	if (error && (archive_errno(self->archive) == ENOMEM || strstr(error, "too much memory")))
+		return fail(self, "needs too much memory", "unpack it first");
+	return fail(self, "is damaged or cut short", "copy it again, or let its writer finish");
+}
+
+/* Returns the size of the next block, or 0. */
+static size_t take_block(struct decompressor *self)
+{
+	size_t size = self->waiting;
+
+	if (size == 0 && !self->source_ended)
+		size = read_source(self->input, self->block, sizeof(self->block));
+	self->waiting = 0;
+	self->source_ended = size == 0;
+	self->packed += size;
+	return size;
+}
+
+static size_t read_gzip(struct decompressor *self, void *buffer, size_t size)
+{
+	z_stream *gzip = &self->gzip;
+
+	gzip->next_out = buffer;
+	gzip->avail_out = (uInt)size;
+	while (gzip->avail_out == size) {
+		int result;
+
+		if (gzip->avail_in == 0) {
+			gzip->next_in = self->block;
+			gzip->avail_in = (uInt)take_block(self);
+		}
+		if (gzip->avail_in == 0 && !self->in_member)
+			break;
+		result = inflate(gzip, Z_NO_FLUSH);
+		self->in_member = result != Z_STREAM_END;
+		if ((self->in_member ? result : inflateReset(gzip)) != Z_OK) {
+			fail_as_damaged(self);
+			break;
+		}
+	}
+	return size - gzip->avail_out;
+}
+
+static la_ssize_t feed_archive(struct archive *archive, void *context, const void **block)
+{
+	struct decompressor *self = context;
+
+	(void)archive;
+	*block = self->block;
+	return (la_ssize_t)take_block(self);
+}
+
+/* Returns whether there is anything to read. */
+static bool open_archive(struct decompressor *self)
+{
+	struct archive_entry *entry;
+	int result;
+
+	/* Anything but ARCHIVE_OK means that it would run a program. */
+	if (self->compression->enable(self->archive) != ARCHIVE_OK)
+		return fail(self, "is beyond this build of libarchive", "unpack it first");
+	if (archive_read_append_filter(self->archive, self->compression->filter) != ARCHIVE_OK ||
+	    archive_read_support_format_raw(self->archive) != ARCHIVE_OK ||
+	    archive_read_support_format_empty(self->archive) != ARCHIVE_OK ||
+	    archive_read_open(self->archive, self, NULL, feed_archive, NULL) != ARCHIVE_OK)
+		return fail_as_damaged(self);
+	/* A first block that fails passes for an empty file, but leaves its error. */
+	if (archive_error_string(self->archive))
+		return fail_as_damaged(self);
+	result = archive_read_next_header(self->archive, &entry);
+	if (result != ARCHIVE_OK && result != ARCHIVE_EOF)
+		return fail_as_damaged(self);
+	return result == ARCHIVE_OK;
+}
+
+static size_t read_archive(struct decompressor *self, void *buffer, size_t size)
+{
+	la_ssize_t count = 0;
+
+	if (self->packed > 0 || open_archive(self))
+		count = archive_read_data(self->archive, buffer, size);
+	if (count > 0)
+		return (size_t)count;
+	/* libarchive takes a later member whose header is damaged for the end. */
+	if (count < 0 || (uint64_t)archive_filter_bytes(self->archive, -1) != self->packed ||
+	    take_block(self) > 0)
+		return fail_as_damaged(self);
+	return 0;
+}
+
+/* It ends with no failure only if every byte was sound. */
+static size_t unpack(struct decompressor *self, void *buffer, size_t size)
+{
+	size_t count =
+		self->archive ? read_archive(self, buffer, size) : read_gzip(self, buffer, size);
+
+	if (self->unpacked == 0 && compression_of(buffer, count))
+		return fail(self, "holds another compressed file", "unpack the outer layer first");
+	self->unpacked += count;
+	if (self->unpacked > UNPACKED_BYTES_FREE + UNPACKED_RATIO_MAX * self->packed)
+		return fail(self, "unpacks to over 64 MiB plus 500 times its size, as a bomb does",
+		            "if you trust it, unpack it first");
 	return count;
+}
+
+/* Hands the bytes that have been read to a decompressor. Returns false when out of memory. */
+static bool start_unpacking(struct input *input, const struct compression *compression)
+{
+	struct decompressor *self = input->decompressor = calloc(1, sizeof(*self));
+
+	if (!self)
+		return false;
+	self->compression = compression;
+	self->input = input;
+	self->waiting = input_left(input);
+	memcpy(self->block, input->at, self->waiting);
+	input->end = input->at;
+	input->ended = input->failure.remedy != NULL;
+	return compression->enable ? (self->archive = archive_read_new()) != NULL
+	                           : inflateInit2(&self->gzip, GZIP_ONLY) == Z_OK;
 }
 
 /* Moves what is left to the start of a buffer that holds `size` bytes. */
@@ -41,7 +225,7 @@ static bool make_room(struct input *input, size_t size)
 			input->buffer = larger;
 			input->capacity = size;
 		} else {
-			fail(input, ENOMEM);
+			input->failure = READ_OUT_OF_MEMORY;
 		}
 	}
 	input->at = input->buffer;
@@ -56,13 +240,11 @@ bool input_refill(struct input *input, size_t size)
 	while (!input->ended && input_left(input) < size) {
 		uint8_t *to = input->buffer + input_left(input);
 		size_t room = input->capacity - input_left(input);
-		ssize_t count = input->decompressor
-		                        ? (ssize_t)decompressor_read(input->decompressor, to, room)
-		                        : read_source(input, to, room);
+		size_t count = input->decompressor ? unpack(input->decompressor, to, room)
+		                                   : read_source(input, to, room);
 
-		input->ended = count <= 0 || input->failure.remedy;
-		if (count > 0)
-			input->end += count;
+		input->ended = count == 0 || input->failure.remedy;
+		input->end += count;
 	}
 	return input_left(input) >= size;
 }
@@ -70,26 +252,17 @@ bool input_refill(struct input *input, size_t size)
 struct input *input_create(struct byte_source source)
 {
 	struct input *input = malloc(sizeof(*input));
-	uint8_t *buffer = malloc(DECOMPRESSOR_BLOCK_SIZE);
+	uint8_t *buffer = input ? malloc(BLOCK_SIZE) : NULL;
+	const struct compression *compression;
 
-	if (!input || !buffer) {
+	if (!buffer) {
 		free(input);
-		free(buffer);
 		return NULL;
 	}
-	*input = (struct input){.at = buffer,
-	                        .end = buffer,
-	                        .source = source,
-	                        .buffer = buffer,
-	                        .capacity = DECOMPRESSOR_BLOCK_SIZE};
-	input_need(input, COMPRESSION_MAGIC_SIZE);
-	if (!is_compressed(input->at, input_left(input)))
-		return input;
-	input->decompressor = decompressor_create((struct byte_source){read_source, input},
-	                                          input->at, input_left(input), &input->failure);
-	input->end = input->at;
-	input->ended = input->failure.remedy != NULL;
-	if (input->decompressor)
+	*input = (struct input){buffer, buffer, .source = source, buffer, BLOCK_SIZE};
+	input_need(input, MAGIC_SIZE);
+	compression = compression_of(input->at, input_left(input));
+	if (!compression || start_unpacking(input, compression))
 		return input;
 	input_free(input);
 	return NULL;
@@ -99,7 +272,11 @@ void input_free(struct input *input)
 {
 	if (!input)
 		return;
-	decompressor_free(input->decompressor);
+	if (input->decompressor && input->decompressor->archive)
+		archive_read_free(input->decompressor->archive);
+	else if (input->decompressor)
+		inflateEnd(&input->decompressor->gzip);
+	free(input->decompressor);
 	free(input->buffer);
 	free(input);
 }

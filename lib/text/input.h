@@ -1,12 +1,24 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A user's file as bytes to look ahead in, unpacked if it is compressed. */
+/* A user's file as bytes to look ahead in, unpacked if it is gzip, zstd, xz, bzip2 or lz4. */
 #ifndef TEXT_INPUT_H
 #define TEXT_INPUT_H
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
-#include "byte_source.h"
+struct byte_source {
+	ssize_t (*read)(void *context, void *buffer, size_t size); /* as read(2) */
+	void *context;
+};
+
+/* The two halves of a message. */
+struct read_failure {
+	char cause[160];
+	const char *remedy; /* NULL while nothing has failed */
+};
+
+#define READ_OUT_OF_MEMORY ((struct read_failure){"out of memory", "free some and try again"})
 
 struct input {
 	const uint8_t *at; /* the reader moves this past what it has used */

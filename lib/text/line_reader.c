@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "text/foreign_file.h"
 #include "text/input.h"
 
 #define FILE_BYTES_MAX ((uint64_t)8 << 30)
@@ -16,6 +15,40 @@
 
 #define FILE_TOO_LARGE "the file is larger than 8 GiB; split it, or remove unused columns"
 #define SAVE_AS_UTF8 "save it as UTF-8 (\"CSV UTF-8\" in a spreadsheet, or with iconv -t UTF-8)"
+#define SAVE_SHEET "save the sheet as \"CSV UTF-8\""
+#define WEB_PAGE \
+	"this is a web page or XML, as a failed download leaves; fetch the raw file again, with " \
+	"curl -fL"
+#define JSON \
+	"this JSON is not read here; give flows as one object a line (jq -c '.[]' makes that of " \
+	"an array), and rules as CSV"
+
+/* Files that get given by mistake, which would fail on every line. */
+static const struct {
+	const char *start;
+	const char *problem;
+} foreign_kinds[] = {
+	{"PK\x03\x04",
+         "this is a workbook (.xlsx, .ods) or a zip archive; " SAVE_SHEET ", or unzip it"},
+	{"\xd0\xcf\x11\xe0", "this is a workbook (.xls); " SAVE_SHEET},
+	{"<!", WEB_PAGE},
+	{"<?xml", WEB_PAGE},
+	{"<html", WEB_PAGE},
+	{"<head", WEB_PAGE},
+	{"{\"", JSON},
+	{"[{", JSON},
+	{"[\"", JSON},
+};
+
+static const char *foreign_problem(const char *opening)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(foreign_kinds); i++) {
+		if (strncasecmp(opening, foreign_kinds[i].start, strlen(foreign_kinds[i].start)) ==
+		    0)
+			return foreign_kinds[i].problem;
+	}
+	return strcmp(opening, "{") == 0 || strcmp(opening, "[") == 0 ? JSON : NULL;
+}
 
 static ssize_t read_stream(void *stream, void *buffer, size_t size)
 {
@@ -156,8 +189,11 @@ static bool is_acceptable(struct line_reader *reader, int stop)
 		const char *opening = reader->text + strspn(reader->text, " \t");
 
 		reader->past_opening = *opening != '\0';
-		if (report_foreign_file(reader->problems, reader->path, opening))
+		problem = foreign_problem(opening);
+		if (problem) {
+			problem_at(reader->problems, reader->path, 0, "%s", problem);
 			return false;
+		}
 	}
 	problem = line_problem(reader, stop);
 	if (problem)

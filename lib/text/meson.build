@@ -8,14 +8,11 @@ text_deps = [
 ]
 engine_parts += static_library(
     'text',
-    'decompressor.c',
     'escape.c',
-    'foreign_file.c',
     'input.c',
     'line_reader.c',
     'list_path.c',
     'numbers.c',
-    'problems.c',
     'report.c',
     'times.c',
     'unicode.c',

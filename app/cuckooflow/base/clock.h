@@ -22,6 +22,14 @@ static inline uint64_t system_clock(clockid_t which)
 	return (uint64_t)now.tv_sec * MICROS_PER_SECOND + (uint64_t)now.tv_nsec / 1000;
 }
 
+static inline struct timespec time_in(clockid_t which, uint64_t micros)
+{
+	uint64_t time = system_clock(which) + micros;
+
+	return (struct timespec){(time_t)(time / MICROS_PER_SECOND),
+	                         (long)(time % MICROS_PER_SECOND * 1000)};
+}
+
 /* Linux answers this without entering the kernel. */
 static inline uint64_t live_clock(void)
 {

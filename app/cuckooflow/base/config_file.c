@@ -1,118 +1,162 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "config_file.h"
-
+/* --config: options as lines of name = value. */
 #include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
+
+#include "option_table.h"
+#include "text/line_reader.h"
 
 #define CONFIG_LINES_MAX 10000U
+
+struct config {
+	struct options *options;
+	const bool *given;
+	struct problems problems;
+	uint32_t set_on_line[OPTION_ROWS_MAX];
+	struct options unused; /* takes the settings that are only checked */
+	bool warned_of_output;
+};
 
 static bool is_comment_or_empty(const char *text)
 {
 	return *text == '\0' || *text == '#' || *text == ';';
 }
 
-/* Only after a space, so that a path may have a # in it. */
-static char *without_comment(char *text)
-{
-	for (char *at = text; *at; at++) {
-		if (isblank((unsigned char)*at) && (at[1] == '#' || at[1] == ';')) {
-			*at = '\0';
-			break;
-		}
-	}
-	return trim(text);
-}
-
 /* Returns NULL if a quote is left open, or more than a comment follows it. */
 static char *read_value(char *text)
 {
 	char *value = trim(text);
-	char *closing;
+	char *end;
 
-	if (*value != '"' && *value != '\'')
-		return without_comment(text);
-	closing = strchr(value + 1, *value);
-	if (!closing || !is_comment_or_empty(trim(closing + 1)))
-		return NULL;
-	*closing = '\0';
-	return value + 1;
+	if (*value == '"' || *value == '\'') {
+		end = strchr(value + 1, *value);
+		if (!end || !is_comment_or_empty(trim(end + 1)))
+			return NULL;
+		*end = '\0';
+		return value + 1;
+	}
+	/* A comment starts only after a space, so that a path may have a # in it. */
+	for (end = text; *end && !(isblank((unsigned char)*end) && is_comment_or_empty(end + 1));)
+		end++;
+	*end = '\0';
+	return trim(text);
 }
 
-/* Splits the text into name and value, in place. */
-static bool split(struct setting *setting)
+bool config_split(char *line, const char **name, const char **value)
 {
-	char *end = setting->text + strcspn(setting->text, "=#;");
+	char *end = line + strcspn(line, "=#;");
 	bool has_value = *end == '=';
 
 	*end = '\0';
-	setting->name = trim(setting->text);
-	if (strncmp(setting->name, "--", 2) == 0) /* as pasted from a command line */
-		setting->name += 2;
-	setting->value = has_value ? read_value(end + 1) : NULL;
-	return !has_value || setting->value;
+	*name = trim(line);
+	if (strncmp(*name, "--", 2) == 0) /* as pasted from a command line */
+		*name += 2;
+	*value = has_value ? read_value(end + 1) : NULL;
+	return !has_value || *value;
 }
 
-static struct setting *read_setting(const struct line_reader *reader, const char *text)
-{
-	size_t size = strlen(text) + 1;
-	struct setting *setting = calloc(1, sizeof(*setting) + size);
-
-	if (!setting) {
-		problem_no_memory(reader->problems, reader->path);
-		return NULL;
-	}
-	setting->line = reader->number;
-	memcpy(setting->text, text, size);
-	if (split(setting))
-		return setting;
-	problem_at(reader->problems, reader->path, reader->number,
-	           "the quotes do not enclose the value; write %s = \"value\"", setting->name);
-	free(setting);
-	return NULL;
-}
-
-void config_file_read(struct config_file *file, const char *path, struct problems *problems)
-{
-	struct setting **end = &file->first;
-	struct line_reader reader;
-
-	*end = NULL;
-	if (!line_reader_open(&reader, path, problems))
-		return;
-	while (line_reader_next(&reader)) {
-		const char *text = trim(reader.text);
-
-		if (reader.number > CONFIG_LINES_MAX) {
-			problem_at(problems, path, 0,
-			           "the file has more than 10,000 lines; give a file of options");
-			break;
-		}
-		if (!is_comment_or_empty(text) && (*end = read_setting(&reader, text)))
-			end = &(*end)->next;
-	}
-	line_reader_close(&reader);
-}
-
-void config_file_free(struct config_file *file)
-{
-	while (file->first) {
-		struct setting *setting = file->first;
-
-		file->first = setting->next;
-		free(setting);
-	}
-}
-
-bool config_parse_flag(const char *text, bool *is_on)
+/* Returns NULL, or what is wrong with the value. */
+static const char *store(const struct option *option, const char *value, struct options *options)
 {
 	static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
 
+	if (option->argument || !value)
+		return option_store(option, value, options);
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-		if (strcasecmp(text, words[i]) == 0) {
-			*is_on = i % 2;
-			return true;
-		}
+		if (strcasecmp(value, words[i]) == 0)
+			return i % 2 ? option_store(option, value, options) : NULL;
 	}
-	return false;
+	return "is neither true nor false; give one of them";
+}
+
+static bool is_used(const struct option *option, enum mode mode, const bool given[])
+{
+	const struct option *mask = option_named("portmask");
+	const struct option *list = option_named("portlist");
+
+	/* These two say the same thing, so either on the command line replaces both. */
+	if (option == mask || option == list
+	            ? given[mask - option_table] || given[list - option_table]
+	            : given[option - option_table])
+		return false;
+	/* `check` takes the settings of every mode, so that it vouches for them together. */
+	if (mode == MODE_CHECK)
+		return true;
+	/* Trying the live config must not overwrite or add to what the real run has written. */
+	return option->modes & mode && (mode == MODE_PORTS || !option->is_output);
+}
+
+static void take_line(struct config *config, char *text, uint32_t line)
+{
+	struct problems *problems = &config->problems;
+	struct options *options = config->options;
+	const char *path = options->config;
+	const char *problem;
+	const char *value;
+	const char *name;
+	const bool is_split = config_split(text, &name, &value);
+	const struct option *option = option_named(name);
+	const ptrdiff_t row = option ? option - option_table : 0;
+
+	if (!is_split) {
+		problem_at(problems, path, line,
+		           "the quotes do not enclose the value; write %s = \"value\"", name);
+	} else if (!option) {
+		problem_at(problems, path, line,
+		           "'%s' is not an option; write name = value, with a name from "
+		           "cuckooflow --help, and keep EAL options on the command line",
+		           name);
+	} else if (option == option_named("config")) {
+		problem_at(problems, path, line, "one file cannot name another; join them");
+	} else if (option->argument && !value) {
+		problem_at(problems, path, line, "%s needs a value; write %s = %s", name, name,
+		           option->argument);
+	} else if (config->set_on_line[row] && option->kind < FILES) {
+		problem_at(problems, path, line, "%s is set on line %u too; keep one", name,
+		           config->set_on_line[row]);
+	} else {
+		config->set_on_line[row] = line;
+		problem = store(option, value,
+		                is_used(option, options->mode, config->given) ? options
+		                                                              : &config->unused);
+		if (problem)
+			problem_at(problems, path, line, "%s '%s' %s", name, value, problem);
+		else if (options->mode == MODE_REPLAY && option->is_output && !config->given[row])
+			warn_once_at(
+				problems, &config->warned_of_output, path, line,
+				"replay uses no output of a config file; to get this one, give "
+				"--%s on the command line",
+				name);
+	}
+}
+
+bool config_file_read(struct options *options, const bool given[])
+{
+	struct config config = {options, given};
+	struct line_reader reader;
+
+	if (!line_reader_open(&reader, options->config, &config.problems))
+		return false;
+	while (line_reader_next(&reader)) {
+		const char *text = trim(reader.text);
+		struct config_line *line;
+
+		if (reader.number > CONFIG_LINES_MAX) {
+			problem_at(&config.problems, options->config, 0,
+			           "the file has more than 10,000 lines; give a file of options");
+			break;
+		}
+		if (is_comment_or_empty(text))
+			continue;
+		line = malloc(sizeof(*line) + reader.length + 1);
+		if (!line) {
+			problem_no_memory(&config.problems, options->config);
+			break;
+		}
+		line->next = options->config_lines;
+		options->config_lines = line;
+		take_line(&config, memcpy(line->text, text, strlen(text) + 1), reader.number);
+	}
+	line_reader_close(&reader);
+	return config.problems.count == 0;
 }

@@ -1,61 +1,41 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "console.h"
-
+/* Each of stdout and stderr becomes a pipe that never blocks, and a thread passes its text on. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "clock.h"
+#include "output_file.h"
 #include "stop_signal.h"
 
 #define BACKLOG_BYTES (1 << 20)
-#define PATIENCE (2 * MICROS_PER_SECOND)
+#define PATIENCE (2 * (uint64_t)MICROS_PER_SECOND)
 
-struct relay {
+static struct relay {
 	int fd;
 	int backlog[2]; /* a pipe, which takes a line whole or not at all */
-	atomic_size_t waiting; /* bytes: writers add to it, and the thread takes away */
-	atomic_int error; /* the first; EAGAIN for a dropped line. Set by either */
-};
-
-static struct relay relays[] = {{STDOUT_FILENO}, {STDERR_FILENO}};
-
-static void note_error(struct relay *relay, int error)
-{
-	atomic_compare_exchange_strong(&relay->error, &(int){0}, error);
-}
-
-static ssize_t enqueue(void *context, const char *text, size_t size)
-{
-	struct relay *relay = context;
-	ssize_t taken;
-
-	relay->waiting += size;
-	taken = write(relay->backlog[1], text, size);
-	if (taken != (ssize_t)size) {
-		relay->waiting -= size - (size_t)(taken > 0 ? taken : 0);
-		note_error(relay, EAGAIN);
-	}
-	return (ssize_t)size;
-}
+	pthread_t thread;
+	bool is_running;
+	atomic_int error; /* of writing to `fd`; set by the thread */
+} relays[] = {{STDOUT_FILENO}, {STDERR_FILENO}};
 
 static void *pass_on(void *context)
 {
 	struct relay *relay = context;
 	char text[BUFSIZ];
 
-	for (ssize_t size; (size = read(relay->backlog[0], text, sizeof(text))) > 0;
-	     relay->waiting -= (size_t)size) {
-		for (ssize_t done = 0, part; done<size; done += part> 0 ? part : 0) {
+	for (ssize_t size; (size = read(relay->backlog[0], text, sizeof(text))) > 0;) {
+		for (const char *at = text; at < text + size;) {
+			ssize_t part;
+
 			poll(&(struct pollfd){.fd = relay->fd, .events = POLLOUT}, 1, -1);
-			part = write(relay->fd, text + done, (size_t)(size - done));
+			part = write(relay->fd, at, (size_t)(text + size - at));
 			if (part < 0 && errno != EAGAIN) {
-				note_error(relay, errno);
+				relay->error = errno;
 				break;
 			}
+			at += part > 0 ? part : 0;
 		}
 	}
 	return NULL;
@@ -63,13 +43,12 @@ static void *pass_on(void *context)
 
 static bool relay_start(struct relay *relay, FILE **stream)
 {
-	FILE *replacement = NULL;
+	FILE *replacement;
 
-	if (pipe2(relay->backlog, O_CLOEXEC) == 0 &&
-	    fcntl(relay->backlog[1], F_SETFL, O_NONBLOCK) == 0 &&
-	    (errno = start_quiet_thread(&(pthread_t){0}, pass_on, relay)) == 0)
-		replacement = fopencookie(relay, "w", (cookie_io_functions_t){.write = enqueue});
-	if (!replacement) {
+	if (pipe2(relay->backlog, O_CLOEXEC) != 0 ||
+	    fcntl(relay->backlog[1], F_SETFL, O_NONBLOCK) != 0 ||
+	    (errno = start_quiet_thread(&relay->thread, pass_on, relay)) != 0 ||
+	    !(replacement = fdopen(relay->backlog[1], "w"))) {
 		report("cannot start a thread for messages: %s; check the limits on threads and "
 		       "open files",
 		       strerror(errno));
@@ -78,6 +57,7 @@ static bool relay_start(struct relay *relay, FILE **stream)
 	fcntl(relay->backlog[1], F_SETPIPE_SZ, BACKLOG_BYTES);
 	setlinebuf(replacement);
 	*stream = replacement;
+	relay->is_running = true;
 	return true;
 }
 
@@ -86,31 +66,35 @@ bool console_start(void)
 	return relay_start(&relays[0], &stdout) && relay_start(&relays[1], &stderr);
 }
 
-static void drain(struct relay *relay, FILE *stream)
+/* Returns 0, EAGAIN if lines were lost for want of a reader, or another errno. */
+static int relay_stop(struct relay *relay, FILE *stream)
 {
-	uint64_t since = live_clock();
+	bool is_whole = fflush(stream) == 0 && !ferror(stream);
 
-	fflush(stream);
-	while (relay->waiting > 0 && live_clock() - since < PATIENCE) {
-		usleep(1000);
-		since = stop_requested() ? since : live_clock();
+	clearerr(stream);
+	if (!relay->is_running)
+		return 0;
+	/* This ends the pipe, and leaves the stream usable. */
+	dup2(relay->fd, relay->backlog[1]);
+	for (bool is_last = false; relay->is_running && !is_last;) {
+		is_last = stop_requested();
+		relay->is_running = !join_within(relay->thread, is_last ? PATIENCE : PATIENCE / 20);
 	}
-	if (relay->waiting > 0)
-		note_error(relay, EAGAIN);
+	if (relay->error)
+		return relay->error;
+	return is_whole && !relay->is_running ? 0 : EAGAIN;
 }
 
 bool console_stop(bool carries_data)
 {
-	int error;
+	int error = relay_stop(&relays[0], stdout);
 
-	drain(&relays[0], stdout);
-	error = relays[0].error;
 	if (error == EAGAIN)
 		report("%sstdout was not read in time, and has lost lines; read it faster, or "
 		       "write to a file",
 		       carries_data ? "" : "warning: ");
 	else if (error)
 		report("cannot write to stdout: %s; check where it leads", strerror(error));
-	drain(&relays[1], stderr);
+	relay_stop(&relays[1], stderr);
 	return !error || (error == EAGAIN && !carries_data);
 }

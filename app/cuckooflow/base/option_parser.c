@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "option_parser.h"
-
+/* Reads the command line, and checks what the options say together. */
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "text/text.h"
+#include "option_table.h"
 
 #define STATEFUL_CLOSE_SECONDS 120U
 #define STATEFUL_ESTABLISHED_SECONDS 86400U
@@ -81,93 +79,11 @@ static bool take_option(struct options *options, bool given[], int count, char *
 		}
 		value = words[++*at];
 	}
-	given[option_row(option)] = true;
-	problem = option->read(option, value, (char *)options + option->field);
+	given[option - option_table] = true;
+	problem = option_store(option, value, options);
 	if (problem)
 		report("--%s '%s' %s", option->name, value, problem);
 	return !problem;
-}
-
-/* Returns NULL, or what is wrong with the value. */
-static const char *store_setting(struct options *options, const struct option *option,
-                                 const char *value)
-{
-	bool is_on = true;
-
-	if (!option->argument && value && !config_parse_flag(value, &is_on))
-		return "is neither true nor false; give one of them";
-	return is_on ? option->read(option, value, (char *)options + option->field) : NULL;
-}
-
-static bool is_overruled(const struct option *option, const bool given[])
-{
-	const struct option *mask = option_named("portmask");
-	const struct option *list = option_named("portlist");
-
-	/* These two say the same thing, so either replaces both. */
-	if (option == mask || option == list)
-		return given[option_row(mask)] || given[option_row(list)];
-	return given[option_row(option)];
-}
-
-static bool is_taken_from_config(const struct option *option, enum mode mode)
-{
-	/* `check` takes the settings of every mode, so that it vouches for them together. */
-	if (mode == MODE_CHECK)
-		return true;
-	/* Trying the live config must not overwrite or add to what the real run has written. */
-	return option->modes & mode && (mode == MODE_PORTS || !option->is_output);
-}
-
-static bool take_config(struct options *options, const bool given[])
-{
-	struct problems problems = {0};
-	uint32_t set_on_line[OPTION_ROWS_MAX] = {0};
-	struct options unused = {0};
-	const char *path = options->config;
-	bool warned_of_output = false;
-
-	config_file_read(&options->settings, path, &problems);
-	for (const struct setting *setting = options->settings.first; setting;
-	     setting = setting->next) {
-		const struct option *option = option_named(setting->name);
-		const char *name = setting->name;
-		uint32_t line = setting->line;
-
-		if (!option) {
-			problem_at(&problems, path, line,
-			           "'%s' is not an option; write name = value, with a name from "
-			           "cuckooflow --help, and keep EAL options on the command line",
-			           name);
-		} else if (option == option_named("config")) {
-			problem_at(&problems, path, line,
-			           "one file cannot name another; join them");
-		} else if (option->argument && !setting->value) {
-			problem_at(&problems, path, line, "%s needs a value; write %s = %s", name,
-			           name, option->argument);
-		} else if (set_on_line[option_row(option)] && !option_may_repeat(option)) {
-			problem_at(&problems, path, line, "%s is set on line %u too; keep one",
-			           name, set_on_line[option_row(option)]);
-		} else {
-			bool is_used = is_taken_from_config(option, options->mode) &&
-			               !is_overruled(option, given);
-			const char *problem =
-				store_setting(is_used ? options : &unused, option, setting->value);
-
-			if (problem)
-				problem_at(&problems, path, line, "%s '%s' %s", name,
-				           setting->value, problem);
-			else if (options->mode == MODE_REPLAY && option->is_output &&
-			         !given[option_row(option)])
-				warn_once_at(
-					&problems, &warned_of_output, path, line,
-					"replay uses no output of a config file; to get this one, "
-					"give --%s on the command line",
-					name);
-			set_on_line[option_row(option)] = line;
-		}
-	}
-	return problems.count == 0;
 }
 
 static bool can_find_zones(const struct options *options)
@@ -278,13 +194,14 @@ enum exit_status options_parse(struct options *options, enum mode mode, int coun
 		              : !take_operand(options, words[at]))
 			return EXIT_USAGE;
 	}
-	if (options->config && !take_config(options, given))
+	if (options->config && !config_file_read(options, given))
 		return EXIT_FAILED;
 	return check_together(options) ? EXIT_DONE : EXIT_USAGE;
 }
 
 void options_free(struct options *options)
 {
-	config_file_free(&options->settings);
+	for (struct config_line *line; (line = options->config_lines); free(line))
+		options->config_lines = line->next;
 	free(options->operands);
 }

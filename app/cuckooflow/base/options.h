@@ -3,11 +3,13 @@
 #ifndef APP_OPTIONS_H
 #define APP_OPTIONS_H
 
-#include <stdio.h>
+#include <string.h>
 
-#include "base/action_text.h"
-#include "config_file.h"
 #include "packet/decap.h"
+#include "text/text.h"
+
+/* An action as an argument of printf() or json_pack(). It lasts to the end of the block. */
+#define ACTION_TEXT(action) cuckooflow_action_format((char[CUCKOOFLOW_ACTION_TEXT_SIZE]){0}, action)
 
 #define OPTION_UNSET UINT64_MAX
 #define PATH_LIST_MAX 256U
@@ -53,7 +55,6 @@ struct named_lists {
 	size_t count;
 };
 
-/* Numbers without a fixed default are OPTION_UNSET until given. Choices hold their enum. */
 /* What explain is told of a packet beside its key. Each may be NULL. */
 struct packet_texts {
 	const char *in_port;
@@ -62,12 +63,13 @@ struct packet_texts {
 	const char *fragment;
 };
 
+/* Numbers without a fixed default are OPTION_UNSET until given. Choices hold their enum. */
 struct options {
 	enum mode mode;
 	const char **operands; /* captures and folders, or the key to explain; allocated */
 	size_t operand_count;
 	const char *config;
-	struct config_file settings; /* holds the texts that came from --config */
+	struct config_line *config_lines; /* hold the texts that came from --config */
 
 	struct path_list flows;
 	const char *rules;
@@ -136,5 +138,12 @@ struct options {
 	bool disable_rss;
 	bool accepted; /* set by the testpmd options that describe what we do anyway */
 };
+
+/* Reports why, if the words or the --config file are bad. Free the options either way. */
+enum exit_status options_parse(struct options *options, enum mode mode, int count, char *words[]);
+void options_free(struct options *options);
+bool is_application_option(const char *word);
+/* Lists the options of the given modes. */
+void options_describe(FILE *out, unsigned modes);
 
 #endif

@@ -5,8 +5,6 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdio_ext.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "state/state_writer.h"
@@ -27,19 +25,18 @@ bool is_standard_stream(const char *path)
 static bool identify(const struct file_use *use, struct identity *identity)
 {
 	const char *slash = strrchr(use->path, '/');
-	char directory[PATH_MAX];
-	char file[PATH_MAX];
+	struct stat *status = &identity->status;
+	char path[PATH_MAX];
 
 	identity->name = "";
 	if (is_standard_stream(use->path))
-		return fstat(use->written ? STDOUT_FILENO : STDIN_FILENO, &identity->status) == 0 &&
-		       S_ISREG(identity->status.st_mode);
-	if (stat(use->written ? use->path : list_file_name(use->path, file), &identity->status) ==
-	    0)
-		return S_ISREG(identity->status.st_mode);
+		return fstat(use->written ? STDOUT_FILENO : STDIN_FILENO, status) == 0 &&
+		       S_ISREG(status->st_mode);
+	if (stat(use->written ? use->path : list_file_name(use->path, path), status) == 0)
+		return S_ISREG(status->st_mode);
 	identity->name = slash ? slash + 1 : use->path;
-	snprintf(directory, sizeof(directory), "%s", use->path);
-	return stat(dirname(directory), &identity->status) == 0;
+	snprintf(path, sizeof(path), "%s", use->path);
+	return stat(dirname(path), status) == 0;
 }
 
 static bool clash(const struct file_use *output, const struct file_use *other)
@@ -49,28 +46,15 @@ static bool clash(const struct file_use *output, const struct file_use *other)
 
 	if (output == other || !output->path || !other->path)
 		return false;
-	if (!(other->written && is_standard_stream(output->path) &&
-	      is_standard_stream(other->path)) &&
-	    !(identify(output, &a) && identify(other, &b) && a.status.st_dev == b.status.st_dev &&
-	      a.status.st_ino == b.status.st_ino && strcmp(a.name, b.name) == 0))
-		return false;
-	report("%s %s is the same file as %s %s, and would overwrite it; give it another path",
-	       output->option, output->path, other->option, other->path);
-	return true;
-}
-
-static bool clashes_with_any(const struct file_use *output, const struct file_use uses[],
-                             size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		if (clash(output, &uses[i]))
-			return true;
-	}
-	return false;
+	if (other->written && is_standard_stream(output->path) && is_standard_stream(other->path))
+		return true;
+	return identify(output, &a) && identify(other, &b) && is_same_file(&a.status, &b.status) &&
+	       strcmp(a.name, b.name) == 0;
 }
 
 bool outputs_are_distinct(const struct options *options, const struct file_use more[], size_t count)
 {
+	const char *state = options->state;
 	char draft[PATH_MAX];
 	char journal[PATH_MAX];
 	struct file_use own[12 + 2 * PATH_LIST_MAX + NAMED_LISTS_MAX] = {
@@ -81,44 +65,59 @@ bool outputs_are_distinct(const struct options *options, const struct file_use m
 		{"--changes", options->changes, true},
 		{"--write", options->write, true},
 		{"--write-dropped", options->write_dropped, true},
-		{"--state", options->state, true},
-		{"the draft of --state", options->state ? draft : NULL, true},
-		{"the journal of --state", options->state ? journal : NULL, true},
-		{"--config", options->config, false},
-		{"--rules", options->rules, false}};
+		{"--state", state, true},
+		{"the draft of --state", state ? draft : NULL, true},
+		{"the journal of --state", state ? journal : NULL, true},
+		{"--config", options->config},
+		{"--rules", options->rules}};
 	size_t own_count = 12;
 
-	snprintf(draft, sizeof(draft), "%s" STATE_DRAFT_SUFFIX,
-	         options->state ? options->state : "");
-	snprintf(journal, sizeof(journal), "%s" JOURNAL_SUFFIX,
-	         options->state ? options->state : "");
+	snprintf(draft, sizeof(draft), "%s" STATE_DRAFT_SUFFIX, state ? state : "");
+	snprintf(journal, sizeof(journal), "%s" JOURNAL_SUFFIX, state ? state : "");
 	for (size_t i = 0; i < options->flows.count; i++)
-		own[own_count++] = (struct file_use){"--flows", options->flows.paths[i], false};
+		own[own_count++] = (struct file_use){"--flows", options->flows.paths[i]};
 	for (size_t i = 0; i < options->blocklists.count; i++)
-		own[own_count++] =
-			(struct file_use){"--blocklist", options->blocklists.paths[i], false};
+		own[own_count++] = (struct file_use){"--blocklist", options->blocklists.paths[i]};
 	for (size_t i = 0; i < options->lists.count; i++)
-		own[own_count++] = (struct file_use){"--list", options->lists.lists[i].path, false};
+		own[own_count++] = (struct file_use){"--list", options->lists.lists[i].path};
 	for (size_t i = 0; i < own_count + count; i++) {
 		const struct file_use *use = i < own_count ? &own[i] : &more[i - own_count];
 
-		if (use->written &&
-		    (clashes_with_any(use, own, own_count) || clashes_with_any(use, more, count)))
+		for (size_t j = 0; use->written && j < own_count + count; j++) {
+			const struct file_use *other =
+				j < own_count ? &own[j] : &more[j - own_count];
+
+			if (!clash(use, other))
+				continue;
+			report("%s %s is the same file as %s %s, and would overwrite it; give it "
+			       "another path",
+			       use->option, use->path, other->option, other->path);
 			return false;
+		}
 	}
 	return true;
 }
 
 FILE *stream_for_people(const struct options *options)
 {
-	return is_standard_stream(options->records) || is_standard_stream(options->summary) ||
-	                       is_standard_stream(options->changes) ||
-	                       is_standard_stream(options->events) ||
-	                       is_standard_stream(options->report) ||
-	                       is_standard_stream(options->write) ||
-	                       is_standard_stream(options->write_dropped)
-	               ? stderr
-	               : stdout;
+	const char *const paths[] = {options->records,      options->summary, options->changes,
+	                             options->events,       options->report,  options->write,
+	                             options->write_dropped};
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		if (is_standard_stream(paths[i]))
+			return stderr;
+	}
+	return stdout;
+}
+
+const char *output_remedy(int error, const char *otherwise)
+{
+	if (error == ENOSPC || error == EDQUOT || error == EFBIG)
+		return "free some space, or write elsewhere";
+	if (error == EAGAIN)
+		return "it was not read in time, so read it faster, or write to a file";
+	return error == EPIPE ? "its reader has gone" : otherwise;
 }
 
 static void report_failure(struct output_file *output, int error)
@@ -126,11 +125,7 @@ static void report_failure(struct output_file *output, int error)
 	if (!output->failed)
 		report("cannot write %s: %s; %s",
 		       is_standard_stream(output->path) ? "to stdout" : output->path,
-		       strerror(error),
-		       error == ENOSPC || error == EDQUOT || error == EFBIG
-		               ? "free some space, or write elsewhere"
-		       : error == EPIPE ? "its reader has gone"
-		                        : "check the path and its permissions");
+		       strerror(error), output_remedy(error, "check the path and its permissions"));
 	output->failed = true;
 }
 
@@ -153,8 +148,7 @@ int output_reopen(struct output_file *output)
 
 	if (!output->stream || is_standard_stream(output->path) ||
 	    fstat(fileno(output->stream), &opened) != 0 || !S_ISREG(opened.st_mode) ||
-	    (stat(output->path, &named) == 0 && named.st_dev == opened.st_dev &&
-	     named.st_ino == opened.st_ino))
+	    (stat(output->path, &named) == 0 && is_same_file(&named, &opened)))
 		return 0;
 	fresh = fopen(output->path, "ae");
 	if (!fresh)

@@ -3,6 +3,8 @@
 #ifndef APP_OUTPUT_FILE_H
 #define APP_OUTPUT_FILE_H
 
+#include <sys/stat.h>
+
 #include "options.h"
 
 struct output_file {
@@ -22,6 +24,11 @@ struct file_use {
 bool outputs_are_distinct(const struct options *options, const struct file_use more[],
                           size_t count);
 
+static inline bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 /* Whether it is "-". NULL is not. */
 bool is_standard_stream(const char *path);
 
@@ -38,5 +45,19 @@ void output_empty(struct output_file *output);
 bool output_flush(struct output_file *output);
 /* Returns whether everything got out. */
 bool output_close(struct output_file *output);
+
+/* What to do about an errno of writing: `otherwise`, unless it has a remedy of its own. */
+const char *output_remedy(int error, const char *otherwise);
+
+/*
+ * Between these two calls of the main thread, a stalled reader of stdout or stderr holds up no
+ * thread. Past a backlog of 64 KiB or more, lines are dropped. Both report why, if they fail.
+ */
+bool console_start(void);
+/*
+ * Waits for the readers, but only briefly after a stop signal. Fails if stdout has failed, or if it
+ * `carries_data` and has not taken it all.
+ */
+bool console_stop(bool carries_data);
 
 #endif

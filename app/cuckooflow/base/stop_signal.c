@@ -4,26 +4,23 @@
 #include <signal.h>
 #include <stdatomic.h>
 
+#include "clock.h"
+
 /* Set by the handlers, on any thread. */
 static atomic_bool requested;
 static atomic_bool hung_up;
 
-static void request_stop(int number)
+static void note(int number)
 {
-	(void)number;
-	requested = true;
-}
-
-static void request_reload(int number)
-{
-	(void)number;
-	hung_up = true;
+	if (number == SIGHUP)
+		hung_up = true;
+	else if (number != SIGURG)
+		requested = true;
 }
 
 void reload_signal_install(void)
 {
-	sigaction(SIGHUP, &(struct sigaction){.sa_handler = request_reload, .sa_flags = SA_RESTART},
-	          NULL);
+	sigaction(SIGHUP, &(struct sigaction){.sa_handler = note, .sa_flags = SA_RESTART}, NULL);
 }
 
 bool reload_requested(void)
@@ -31,19 +28,14 @@ bool reload_requested(void)
 	return atomic_exchange(&hung_up, false);
 }
 
-static void do_nothing(int number)
-{
-	(void)number;
-}
-
 void stop_signal_install(void)
 {
 	/* The handler stays: timeout(1) and some shells deliver one signal twice. */
-	const struct sigaction stop = {.sa_handler = request_stop};
+	const struct sigaction interrupting = {.sa_handler = note};
 
-	sigaction(SIGINT, &stop, NULL);
-	sigaction(SIGTERM, &stop, NULL);
-	sigaction(SIGURG, &(struct sigaction){.sa_handler = do_nothing}, NULL);
+	sigaction(SIGINT, &interrupting, NULL);
+	sigaction(SIGTERM, &interrupting, NULL);
+	sigaction(SIGURG, &interrupting, NULL);
 }
 
 bool stop_requested(void)
@@ -62,6 +54,13 @@ int start_quiet_thread(pthread_t *thread, void *(*run)(void *argument), void *ar
 	error = pthread_create(thread, NULL, run, argument);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return error;
+}
+
+bool join_within(pthread_t thread, uint64_t micros)
+{
+	const struct timespec until = time_in(CLOCK_REALTIME, micros);
+
+	return pthread_timedjoin_np(thread, NULL, &until) == 0;
 }
 
 void interrupt_thread(pthread_t thread)

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* The signals also interrupt a blocked read, since nothing else would end it. */
 void stop_signal_install(void);
@@ -16,7 +17,8 @@ bool reload_requested(void);
 
 /* As pthread_create(), for a thread that takes no signal, so that none breaks off its writes. */
 int start_quiet_thread(pthread_t *thread, void *(*run)(void *argument), void *argument);
-
+/* Returns false if the thread is still running after that time. */
+bool join_within(pthread_t thread, uint64_t micros);
 /* Breaks another thread out of a blocked read. */
 void interrupt_thread(pthread_t thread);
 

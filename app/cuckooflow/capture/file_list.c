@@ -1,45 +1,53 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "file_list.h"
-
 #include <errno.h>
 #include <fts.h>
+#include <search.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/output_file.h"
-#include "text/text.h"
+#include "merge.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+static int by_identity(const void *first, const void *second)
+{
+	const struct listed_file *a = first;
+	const struct listed_file *b = second;
+
+	return a->device != b->device ? COMPARE(a->device, b->device) : COMPARE(a->inode, b->inode);
+}
+
 static bool add(struct file_list *list, const char *path, const struct stat *status, bool is_named)
 {
-	char *copy = strdup(path);
+	struct listed_file *file = malloc(sizeof(*file) + strlen(path) + 1);
+	struct listed_file **known = NULL;
 
-	if (copy && list->count == list->capacity) {
-		size_t capacity = 2 * list->capacity + 1;
-		struct listed_file *files = reallocarray(list->files, capacity, sizeof(*files));
-
-		if (files) {
-			list->files = files;
-			list->capacity = capacity;
-		}
+	if (file) {
+		*file = (struct listed_file){
+			NULL,           status->st_dev,
+			status->st_ino, (uint64_t)status->st_size,
+			is_named,       is_standard_stream(path) || !S_ISREG(status->st_mode)};
+		memcpy(file->path, path, strlen(path) + 1);
+		known = tsearch(file, &list->tree, by_identity);
 	}
-	if (!copy || list->count == list->capacity) {
-		free(copy);
+	if (known && *known == file) {
+		*(list->last ? &list->last->next : &list->first) = file;
+		list->last = file;
+		list->count++;
+		return true;
+	}
+	free(file);
+	if (!known) {
 		report(OUT_OF_MEMORY);
 		return false;
 	}
-	list->files[list->count] = (struct listed_file){.path = copy,
-	                                                .is_named = is_named,
-	                                                .is_stream = is_standard_stream(path) ||
-	                                                             !S_ISREG(status->st_mode),
-	                                                .size = (uint64_t)status->st_size,
-	                                                .device = status->st_dev,
-	                                                .inode = status->st_ino,
-	                                                .position = list->count};
-	list->count++;
+	/* Links such as "latest" are common in folders, so only a named file gets a warning. */
+	(*known)->is_named |= is_named;
+	if ((*known)->is_named && !list->has_warned)
+		report("%s: warning: this is the same file as %s; each file is read once", path,
+		       (*known)->path);
+	list->has_warned |= (*known)->is_named;
 	return true;
 }
 
@@ -83,52 +91,8 @@ static bool add_folder(struct file_list *list, const char *path)
 	return good;
 }
 
-static int by_position(const void *first, const void *second)
-{
-	const struct listed_file *a = first;
-	const struct listed_file *b = second;
-
-	return COMPARE(a->position, b->position);
-}
-
-static int by_identity(const void *first, const void *second)
-{
-	const struct listed_file *a = first;
-	const struct listed_file *b = second;
-
-	if (a->device != b->device)
-		return COMPARE(a->device, b->device);
-	return a->inode != b->inode ? COMPARE(a->inode, b->inode) : by_position(a, b);
-}
-
-/* Links such as "latest" are common in folders, so only a file that was named gets a warning. */
-static void remove_repeats(struct file_list *list)
-{
-	bool warned = false;
-	size_t kept = 1;
-
-	qsort(list->files, list->count, sizeof(*list->files), by_identity);
-	for (struct listed_file *file = list->files + 1; file < list->files + list->count; file++) {
-		struct listed_file *last = &list->files[kept - 1];
-
-		if (file->device != last->device || file->inode != last->inode) {
-			list->files[kept++] = *file;
-			continue;
-		}
-		last->is_named |= file->is_named;
-		if (last->is_named && !warned)
-			report("%s: warning: this is the same file as %s; each file is read once",
-			       file->path, last->path);
-		warned |= last->is_named;
-		free(file->path);
-	}
-	list->count = kept;
-	qsort(list->files, list->count, sizeof(*list->files), by_position);
-}
-
 bool file_list_make(struct file_list *list, const char *const paths[], size_t count)
 {
-	*list = (struct file_list){0};
 	for (size_t i = 0; i < count; i++) {
 		bool is_stdin = is_standard_stream(paths[i]);
 		struct stat status;
@@ -139,14 +103,10 @@ bool file_list_make(struct file_list *list, const char *const paths[], size_t co
 		                                         : !add(list, paths[i], &status, true))
 			return false;
 	}
-	if (list->count > 1)
-		remove_repeats(list);
 	return true;
 }
 
 void file_list_free(struct file_list *list)
 {
-	for (size_t i = 0; i < list->count; i++)
-		free(list->files[i].path);
-	free(list->files);
+	tdestroy(list->tree, free);
 }

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "formats.h"
-
 #define NANOSECOND_RESOLUTION 9U
 
 struct bytes {

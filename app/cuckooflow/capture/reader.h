@@ -5,7 +5,10 @@
 
 #include <sys/stat.h>
 
-#include "parser.h"
+#include "packet.h"
+#include "text/input.h"
+
+#define LINK_TYPE_TEXT_SIZE 120
 
 enum capture_opening {
 	CAPTURE_OPENED,
@@ -14,15 +17,31 @@ enum capture_opening {
 	CAPTURE_UNUSABLE,
 };
 
+/* An interface of the present pcap, or pcapng section. */
+struct section_interface {
+	const struct capture_interface *interface;
+	uint64_t ticks_a_second;
+	uint64_t offset; /* seconds; it wraps round for a negative one */
+};
+
 /* It must not move while it is open. */
 struct capture_reader {
 	const char *name;
-	struct parser parser;
-	uint64_t packets; /* read so far */
-	uint64_t offset; /* the file's own bytes, read so far */
-	bool is_joined; /* in a way that libpcap would not follow */
 	int descriptor; /* -1 while it is let go */
 	struct stat status;
+	struct input *input;
+	uint64_t offset; /* the file's own bytes, read so far */
+	uint64_t packets; /* read so far */
+	struct read_failure failure;
+
+	struct capture_interfaces *all_interfaces;
+	struct section_interface *interfaces; /* allocated */
+	uint32_t interface_count;
+	bool is_joined; /* in a way that libpcap would not follow */
+	bool is_swapped; /* it has the other byte order */
+	bool is_pcapng;
+	uint32_t record_header_size; /* of pcap */
+	uint16_t pcap_minor;
 };
 
 /*
@@ -45,5 +64,10 @@ void capture_reader_let_go(struct capture_reader *reader);
 int capture_reader_next(struct capture_reader *reader, struct capture_packet *packet);
 /* Says why it gave -1. */
 void capture_reader_report_failure(const struct capture_reader *reader);
+
+/* The parser's part of opening. */
+enum capture_opening capture_parse_start(struct capture_reader *reader);
+/* Its name and description. Returns `text`. */
+const char *format_link_type(char text[LINK_TYPE_TEXT_SIZE], uint32_t link_type);
 
 #endif

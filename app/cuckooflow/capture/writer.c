@@ -4,11 +4,11 @@
 #include <errno.h>
 
 bool capture_writer_open(struct capture_writer *writer, const char *path,
-                         struct capture_interfaces *interfaces)
+                         struct capture_interfaces *interfaces, bool has_comments)
 {
 	struct stat status;
 
-	*writer = (struct capture_writer){.interfaces = interfaces};
+	*writer = (struct capture_writer){.interfaces = interfaces, .has_comments = has_comments};
 	if (!output_open(&writer->output, path))
 		return false;
 	writer->can_rewrite = path && !is_standard_stream(path) &&
@@ -17,9 +17,11 @@ bool capture_writer_open(struct capture_writer *writer, const char *path,
 	return true;
 }
 
-static enum written_format format_for(const struct capture_interfaces *interfaces)
+static enum written_format format_for(const struct capture_writer *writer)
 {
-	if (interfaces->differ || interfaces->count == 0)
+	const struct capture_interfaces *interfaces = writer->interfaces;
+
+	if (writer->has_comments || interfaces->differ || interfaces->count == 0)
 		return WRITTEN_PCAPNG;
 	return interfaces->in_nanoseconds ? WRITTEN_PCAP_NANOSECONDS : WRITTEN_PCAP_MICROSECONDS;
 }
@@ -40,7 +42,7 @@ static void start(struct capture_writer *writer, FILE *stream)
 	            first->snap_length,
 	            first->link_type};
 
-	writer->format = format_for(writer->interfaces);
+	writer->format = format_for(writer);
 	if (writer->format == WRITTEN_PCAPNG)
 		pcapng_writer_start(&writer->pcapng, stream, writer->interfaces);
 	else
@@ -48,7 +50,7 @@ static void start(struct capture_writer *writer, FILE *stream)
 }
 
 static void write_packet(struct capture_writer *writer, FILE *stream,
-                         const struct capture_packet *packet)
+                         const struct capture_packet *packet, const char *comment)
 {
 	const uint32_t header[] = {(uint32_t)packet->seconds,
 	                           (uint32_t)(writer->format == WRITTEN_PCAP_NANOSECONDS
@@ -57,7 +59,7 @@ static void write_packet(struct capture_writer *writer, FILE *stream,
 	                           packet->frame.size, packet->frame.wire_size};
 
 	if (writer->format == WRITTEN_PCAPNG) {
-		pcapng_writer_write(&writer->pcapng, packet, NULL);
+		pcapng_writer_write(&writer->pcapng, packet, comment);
 		return;
 	}
 	fwrite_unlocked(header, 1, sizeof(header), stream);
@@ -75,7 +77,7 @@ static bool convert(struct capture_writer *writer, FILE *draft)
 	    CAPTURE_OPENED) {
 		start(writer, draft);
 		while ((result = capture_reader_next(&reader, &packet)) > 0)
-			write_packet(writer, draft, &packet);
+			write_packet(writer, draft, &packet, NULL);
 	}
 	capture_reader_close(&reader);
 	return result == 0 && fflush(draft) == 0 && !ferror(draft);
@@ -121,33 +123,26 @@ static bool fits_in_pcap(const struct capture_writer *writer, const struct captu
 	return false;
 }
 
-bool capture_writer_write(struct capture_writer *writer, const struct capture_packet packets[],
-                          unsigned count, const uint8_t verdicts[])
+bool capture_writer_prepare(struct capture_writer *writer)
 {
-	FILE *stream = writer->output.stream;
-	bool is_outgrown;
-
-	if (!stream)
+	if (!writer->output.stream)
 		return true;
 	if (writer->format == WRITTEN_NOTHING) {
 		output_empty(&writer->output);
-		start(writer, stream);
+		start(writer, writer->output.stream);
 	}
-	if (writer->format < format_for(writer->interfaces) && writer->can_rewrite &&
-	    !rewrite(writer))
-		return false;
-	is_outgrown = writer->format < format_for(writer->interfaces);
-	for (unsigned i = 0; i < count; i++) {
-		if (verdicts && verdicts[i] == CUCKOOFLOW_DROP)
-			continue;
-		if (is_outgrown && !fits_in_pcap(writer, &packets[i]))
-			return false;
-		write_packet(writer, stream, &packets[i]);
-	}
-	return !ferror(stream) || output_flush(&writer->output);
+	return writer->format >= format_for(writer) || !writer->can_rewrite || rewrite(writer);
 }
 
-bool capture_writer_close(struct capture_writer *writer)
+bool capture_writer_write(struct capture_writer *writer, const struct capture_packet *packet,
+                          const char *comment)
 {
-	return output_close(&writer->output);
+	FILE *stream = writer->output.stream;
+
+	if (!stream)
+		return true;
+	if (writer->format < format_for(writer) && !fits_in_pcap(writer, packet))
+		return false;
+	write_packet(writer, stream, packet, comment);
+	return !ferror_unlocked(stream) || output_flush(&writer->output);
 }

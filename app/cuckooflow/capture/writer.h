@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* --write: the packets of a replay that were not dropped, as pcap where one can hold them all. */
+/* The captures that a replay writes: pcap where one can hold all the packets, or else pcapng. */
 #ifndef APP_CAPTURE_WRITER_H
 #define APP_CAPTURE_WRITER_H
 
@@ -18,19 +18,19 @@ struct capture_writer {
 	struct output_file output;
 	struct capture_interfaces *interfaces;
 	enum written_format format;
+	bool has_comments; /* which only pcapng can hold */
 	bool can_rewrite; /* it is a regular file, with a path */
 	struct pcapng_writer pcapng;
 };
 
-/* Leaves the file as it is, until the first burst. `path` may be NULL. */
+/* These report why, if they fail. A NULL `path` makes one that writes nothing. */
+
+/* Leaves the file as it is. Close its `output` either way. */
 bool capture_writer_open(struct capture_writer *writer, const char *path,
-                         struct capture_interfaces *interfaces);
-/*
- * Leaves out the packets whose verdict is to drop, unless `verdicts` is NULL. Returns false, having
- * reported why, when the run should stop.
- */
-bool capture_writer_write(struct capture_writer *writer, const struct capture_packet packets[],
-                          unsigned count, const uint8_t verdicts[]);
-bool capture_writer_close(struct capture_writer *writer);
+                         struct capture_interfaces *interfaces, bool has_comments);
+/* Before each burst: starts the file, or converts it for the interfaces that have come since. */
+bool capture_writer_prepare(struct capture_writer *writer);
+bool capture_writer_write(struct capture_writer *writer, const struct capture_packet *packet,
+                          const char *comment);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "queries.h"
 
-#include "export/record_text.h"
+#include "export/record.h"
 
 json_t *read_key(const struct instance *instance, const char *const fields[KEY_FIELDS],
                  struct cuckooflow_key *key)
@@ -63,7 +63,7 @@ json_t *flow_as_json(const struct instance *instance, const struct cuckooflow_fl
 	json_t *object;
 
 	instance_fill_record(instance, flow, &flow->total, &record);
-	object = flow_to_json(&record, record_format_for("", instance->options));
+	object = flow_to_json(&record, instance->options);
 	json_object_set_new(object, "ttl", seconds_left(flow->ttl));
 	json_object_set_new(object, "origin", json_string(flow_origin(flow)));
 	if (instance->options->stateful)

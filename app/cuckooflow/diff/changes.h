@@ -4,6 +4,7 @@
 #define APP_CHANGES_H
 
 #include <cuckoo/table.h>
+#include <jansson.h>
 
 #include "flow_tally.h"
 
@@ -47,5 +48,13 @@ bool changes_add(struct changes *changes, const struct cuckooflow_detail old[],
 uint32_t changes_group_count(const struct changes *changes);
 const struct change_group *changes_group(const struct changes *changes, uint32_t number);
 void changes_free(struct changes *changes);
+
+/*
+ * Gives the report's member "changes", with the largest groups, and writes every flow to `csv`
+ * unless that is NULL. The changes are used up. Reports why, if it returns NULL.
+ */
+json_t *changes_conclude(struct changes *changes, FILE *csv);
+/* Prints that for a terminal. `packets` is all that the captures held. */
+void changes_print(FILE *out, const json_t *changes, uint64_t packets);
 
 #endif

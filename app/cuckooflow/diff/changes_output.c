@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "changes_output.h"
-
+/* What a diff found, as JSON and CSV. */
 #include <stdlib.h>
 
-#include "base/action_text.h"
+#include "base/options.h"
+#include "changes.h"
 #include "instance/decider_json.h"
 #include "packet/key_text.h"
 #include "text/text.h"
@@ -21,7 +21,6 @@ enum kind {
 
 static const char *const kind_names[KINDS] = {"newly_dropped", "newly_let_through",
                                               "sent_elsewhere"};
-static const char *const side_names[SIDES] = {"old", "new"};
 
 struct shown_group {
 	uint32_t number;
@@ -34,7 +33,7 @@ struct shown_group {
 struct conclusion {
 	const struct changes *changes;
 	FILE *csv;
-	uint64_t packets[KINDS];
+	json_int_t packets[KINDS];
 	uint64_t bytes;
 	uint64_t flows;
 	struct shown_group shown[KINDS][GROUPS_A_KIND + 1]; /* likewise */
@@ -59,7 +58,7 @@ static void choose_groups(struct conclusion *self)
 		struct shown_group *shown = self->shown[kind_of(&group->change)];
 		unsigned at = GROUPS_A_KIND;
 
-		self->packets[kind_of(&group->change)] += group->packets;
+		self->packets[kind_of(&group->change)] += (json_int_t)group->packets;
 		self->bytes += group->bytes;
 		for (; at > 0 &&
 		       (!shown[at - 1].group || shown[at - 1].group->packets < group->packets);
@@ -154,21 +153,22 @@ static void take_part(void *context, const struct flow_key *stored, const struct
 	self->flows++;
 }
 
+static json_t *side_to_json(const struct changes *changes, const struct change *change,
+                            enum side side)
+{
+	char verdict[VERDICT_TEXT_SIZE];
+	const struct cuckooflow_decider decider = decider_on(changes, change, side, verdict);
+	json_t *row = decider_name_to_json(&decider);
+
+	json_object_set_new(row, "verdict", json_string(verdict));
+	return row;
+}
+
 static json_t *group_to_json(const struct changes *changes, const struct shown_group *shown)
 {
 	const struct change *change = &shown->group->change;
-	json_t *object = json_pack("{ss}", "kind", kind_names[kind_of(change)]);
 	json_t *flows = json_array();
 
-	for (unsigned side = 0; side < SIDES; side++) {
-		char verdict[VERDICT_TEXT_SIZE];
-		const struct cuckooflow_decider decider =
-			decider_on(changes, change, side, verdict);
-		json_t *row = decider_name_to_json(&decider);
-
-		json_object_set_new(row, "verdict", json_string(verdict));
-		json_object_set_new(object, side_names[side], row);
-	}
 	for (unsigned i = 0; i < FLOWS_A_GROUP && i < shown->flows; i++) {
 		const struct tally_entry *entry = &shown->largest[i];
 		char text[KEY_DISPLAY_SIZE];
@@ -179,35 +179,29 @@ static json_t *group_to_json(const struct changes *changes, const struct shown_g
 		                         "packets", (json_int_t)entry->part.packets, "bytes",
 		                         (json_int_t)entry->part.bytes));
 	}
-	json_object_set_new(object, "packets", json_integer((json_int_t)shown->group->packets));
-	json_object_set_new(object, "bytes", json_integer((json_int_t)shown->group->bytes));
-	json_object_set_new(object, "flows", json_integer((json_int_t)shown->flows));
-	json_object_set_new(object, "top_flows", flows);
-	return object;
+	return json_pack("{ss so so sI sI sI so}", "kind", kind_names[kind_of(change)], "old",
+	                 side_to_json(changes, change, SIDE_OLD), "new",
+	                 side_to_json(changes, change, SIDE_NEW), "packets",
+	                 (json_int_t)shown->group->packets, "bytes",
+	                 (json_int_t)shown->group->bytes, "flows", (json_int_t)shown->flows,
+	                 "top_flows", flows);
 }
 
 static json_t *conclusion_to_json(const struct conclusion *self)
 {
-	json_t *object = json_object();
+	const json_int_t *packets = self->packets;
+	json_int_t more = changes_group_count(self->changes);
 	json_t *groups = json_array();
-	uint64_t packets = 0;
 
 	for (unsigned kind = 0; kind < KINDS; kind++) {
-		for (unsigned i = 0; i < GROUPS_A_KIND && self->shown[kind][i].group; i++)
+		for (unsigned i = 0; i < GROUPS_A_KIND && self->shown[kind][i].group; i++, more--)
 			json_array_append_new(groups,
 			                      group_to_json(self->changes, &self->shown[kind][i]));
-		json_object_set_new(object, kind_names[kind],
-		                    json_integer((json_int_t)self->packets[kind]));
-		packets += self->packets[kind];
 	}
-	json_object_set_new(object, "packets", json_integer((json_int_t)packets));
-	json_object_set_new(object, "bytes", json_integer((json_int_t)self->bytes));
-	json_object_set_new(object, "flows", json_integer((json_int_t)self->flows));
-	json_object_set_new(object, "more_groups",
-	                    json_integer((json_int_t)(changes_group_count(self->changes) -
-	                                              json_array_size(groups))));
-	json_object_set_new(object, "groups", groups);
-	return object;
+	return json_pack("{sI sI sI sI sI sI sI so}", kind_names[0], packets[0], kind_names[1],
+	                 packets[1], kind_names[2], packets[2], "packets",
+	                 packets[0] + packets[1] + packets[2], "bytes", (json_int_t)self->bytes,
+	                 "flows", (json_int_t)self->flows, "more_groups", more, "groups", groups);
 }
 
 json_t *changes_conclude(struct changes *changes, FILE *csv)

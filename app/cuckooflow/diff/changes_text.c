@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "changes_text.h"
-
+/* What a diff found, for a terminal. */
 #include <string.h>
 #include <sys/param.h>
 
+#include "changes.h"
 #include "stats/members.h"
 #include "text/text.h"
 

@@ -1,21 +1,33 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "collector.h"
-
+/*
+ * --ipfix: the socket to a collector, and what becomes of the records sent through it. They count
+ * as delivered once TCP has acknowledged them, or once a datagram has drawn no refusal.
+ *
+ * A step on the connection returns 0 or an errno. EAGAIN means that the collector has stalled and
+ * may yet recover, and any other ends the connection.
+ */
 #include <errno.h>
+#include <linux/sockios.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/endpoint.h"
-#include "connection.h"
+#include "destination.h"
+#include "ipfix_encoder.h"
 
 #define UDP_MESSAGE_MAX 1400U /* fits an Ethernet frame, even in a tunnel */
 #define TCP_MESSAGE_MAX 16384U
+#define IN_FLIGHT_MAX 256U /* messages */
 
+/* Without this, TCP would keep trying a host that vanished for a quarter of an hour. */
+#define SILENCE_MAX_MILLISECONDS 30000
+/* How long the network gets to refuse a datagram. */
+#define REFUSAL_MILLISECONDS 50
 #define RETRY_AFTER MICROS_PER_SECOND
 /* Records wait through this many retries, so that a collector's restart costs none. */
 #define RETRIES_AWAITED 2U
-
 /* A collector that restarted unnoticed can read nothing until the templates come again. */
 #define TEMPLATES_EVERY MICROS_PER_SECOND
 
@@ -23,176 +35,291 @@
 #define UDP_BYTES_A_MICROSECOND 8U
 #define UDP_BURST 1000U /* microseconds */
 
+struct connection {
+	int fd; /* -1 while closed */
+	struct ipfix_encoder *encoder;
+	struct ipfix_message unsent;
+	uint64_t sent; /* bytes */
+	uint64_t arrived; /* bytes */
+	struct {
+		uint64_t end; /* as an offset in all that is sent */
+		size_t records;
+	} in_flight[IN_FLIGHT_MAX];
+	unsigned messages_put;
+	unsigned messages_arrived;
+	uint64_t templates_at;
+};
+
 struct collector {
 	struct destination destination;
 	struct addrinfo *addresses;
 	const struct addrinfo *address; /* in use, or to be tried next */
 	bool is_tcp;
 	struct key_options key_options;
-
 	struct connection connection;
-	struct ipfix_encoder *encoder; /* new for each connection */
-	uint64_t delivered_before; /* the count when this connection was made */
-	uint64_t templates_at;
 	uint64_t paced_until;
-
 	int error; /* why records cannot be sent */
 	unsigned failures; /* rounds of all addresses, since records last got through */
 	uint64_t retry_at;
 };
 
-static struct collector *collector_of(struct destination *destination)
-{
-	return (struct collector *)destination;
-}
-
 static void sleep_until(uint64_t time)
 {
-	uint64_t now = system_clock(CLOCK_MONOTONIC);
+	uint64_t now = live_clock();
 
 	if (time > now)
 		usleep((useconds_t)(time - now));
 }
 
+/* Takes the messages that end by `offset` out of flight, and returns how many records they had. */
+static uint64_t land(struct connection *connection, uint64_t offset)
+{
+	uint64_t records = 0;
+
+	for (; connection->messages_arrived != connection->messages_put &&
+	       connection->in_flight[connection->messages_arrived % IN_FLIGHT_MAX].end <= offset;
+	     connection->messages_arrived++)
+		records +=
+			connection->in_flight[connection->messages_arrived % IN_FLIGHT_MAX].records;
+	return records;
+}
+
+static void note_arrival(struct collector *self, uint64_t arrived)
+{
+	uint64_t records;
+
+	if (arrived <= self->connection.arrived)
+		return;
+	self->connection.arrived = arrived;
+	records = land(&self->connection, arrived);
+	self->destination.blocked = (struct stopwatch){0};
+	self->destination.delivered += records;
+	if (records > 0)
+		self->failures = 0;
+}
+
+/* Collectors say nothing, so reading only tells whether one has gone. */
+static int check(struct collector *self)
+{
+	const struct connection *connection = &self->connection;
+	char ignored[512];
+	ssize_t size = recv(connection->fd, ignored, sizeof(ignored), 0);
+	int error = size < 0 && errno != EAGAIN ? errno : 0;
+	int unacknowledged;
+
+	if (!self->is_tcp)
+		return error;
+	if (ioctl(connection->fd, SIOCOUTQ, &unacknowledged) == 0 &&
+	    (uint64_t)unacknowledged <= connection->sent)
+		note_arrival(self, connection->sent - (uint64_t)unacknowledged);
+	return size == 0 ? ECONNRESET : error;
+}
+
+static int send_some(struct collector *self)
+{
+	struct connection *connection = &self->connection;
+	struct ipfix_message *unsent = &connection->unsent;
+	ssize_t size = send(connection->fd, unsent->bytes, unsent->size, MSG_NOSIGNAL);
+
+	if (size < 0)
+		return errno == ENOBUFS ? EAGAIN : errno;
+	/* Had an earlier datagram been refused, this one would have failed. */
+	if (!self->is_tcp)
+		note_arrival(self, connection->sent);
+	connection->sent += (size_t)size;
+	unsent->bytes += size;
+	unsent->size -= (size_t)size;
+	return 0;
+}
+
+/* Sends what was put, and waits until at most so many messages are in flight. */
+static int flush(struct collector *self, unsigned in_flight)
+{
+	const struct connection *connection = &self->connection;
+
+	for (;;) {
+		bool sending = connection->unsent.size > 0;
+		int error = check(self);
+
+		if (error || (!sending &&
+		              connection->messages_put - connection->messages_arrived <= in_flight))
+			return error;
+		error = sending ? send_some(self) : EAGAIN;
+		if (error == EAGAIN &&
+		    destination_wait(&self->destination, sending ? connection->fd : -1))
+			continue;
+		if (error)
+			return error;
+	}
+}
+
+/* Waits until nothing is in flight. */
+static int settle(struct collector *self)
+{
+	const struct connection *connection = &self->connection;
+	int error = flush(self, self->is_tcp ? 0 : IN_FLIGHT_MAX - 1);
+
+	if (error || connection->messages_put == connection->messages_arrived)
+		return error;
+	poll(&(struct pollfd){.fd = connection->fd}, 1, REFUSAL_MILLISECONDS);
+	error = check(self);
+	if (!error)
+		note_arrival(self, connection->sent);
+	return error;
+}
+
+/* Only once all that was put before has been sent, and fewer than IN_FLIGHT_MAX are in flight. */
+static int put(struct connection *connection, struct ipfix_message message)
+{
+	unsigned place = connection->messages_put++ % IN_FLIGHT_MAX;
+
+	connection->in_flight[place].end = connection->sent + message.size;
+	connection->in_flight[place].records = message.records;
+	connection->unsent = message;
+	return message.size > 0 ? 0 : EPROTO;
+}
+
+static int put_templates(struct connection *connection)
+{
+	connection->templates_at = live_clock();
+	return put(connection, ipfix_encode_templates(connection->encoder));
+}
+
+static int open_connection(struct collector *self)
+{
+	const struct addrinfo *address = self->address;
+	int fd = socket(address->ai_family, address->ai_socktype | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	int error;
+
+	self->connection = (struct connection){fd};
+	if (fd < 0)
+		return errno;
+	if (self->is_tcp) {
+		setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+		setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){SILENCE_MAX_MILLISECONDS},
+		           sizeof(int));
+	}
+	if (connect(fd, address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS)
+		return errno;
+	self->connection.encoder = ipfix_encoder_create(
+		self->is_tcp ? TCP_MESSAGE_MAX : UDP_MESSAGE_MAX, self->key_options);
+	error = self->connection.encoder ? put_templates(&self->connection) : ENOMEM;
+	/* The templates find out whether anybody listens, before any record is risked. */
+	return error ? error : settle(self);
+}
+
+/* Records that are still in flight count as lost, to `error`. */
+static void close_connection(struct collector *self, int error)
+{
+	struct connection *connection = &self->connection;
+	uint64_t lost = land(connection, UINT64_MAX);
+
+	if (connection->fd < 0)
+		return;
+	if (lost > 0) {
+		destination_fail(&self->destination, error, lost);
+		/* The kernel must not go on to deliver what has been counted as lost. */
+		setsockopt(connection->fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
+		           sizeof(struct linger));
+	}
+	close(connection->fd);
+	connection->fd = -1;
+	ipfix_encoder_free(connection->encoder);
+}
+
 /* Takes the result of any step on the connection, and returns whether that succeeded. */
-static bool survives(struct collector *collector, int error)
+static bool survives(struct collector *self, int error)
 {
 	if (!error)
 		return true;
-	collector->error = error;
+	self->error = error;
 	if (error == EAGAIN)
 		return false;
-	connection_close(&collector->connection, error);
-	if (collector->destination.delivered != collector->delivered_before)
-		collector->failures = 0;
-	collector->address = collector->address->ai_next;
-	if (!collector->address) {
-		collector->address = collector->addresses;
-		collector->failures++;
-		collector->retry_at = system_clock(CLOCK_MONOTONIC) + RETRY_AFTER;
+	close_connection(self, error);
+	self->address = self->address->ai_next;
+	if (!self->address) {
+		self->address = self->addresses;
+		self->failures++;
+		self->retry_at = live_clock() + RETRY_AFTER;
 	}
 	return false;
-}
-
-static int put_templates(struct collector *collector)
-{
-	collector->templates_at = system_clock(CLOCK_MONOTONIC);
-	return connection_put(&collector->connection, ipfix_encode_templates(collector->encoder));
-}
-
-static int reconnect(struct collector *collector)
-{
-	struct connection *connection = &collector->connection;
-	int error = connection_open(connection, collector->address, &collector->destination);
-
-	collector->delivered_before = collector->destination.delivered;
-	if (error)
-		return error;
-	ipfix_encoder_free(collector->encoder);
-	collector->encoder = ipfix_encoder_create(
-		collector->is_tcp ? TCP_MESSAGE_MAX : UDP_MESSAGE_MAX, collector->key_options);
-	error = collector->encoder ? put_templates(collector) : ENOMEM;
-	/* The templates find out whether anybody listens, before any record is risked. */
-	return error ? error : connection_settle(connection);
-}
-
-static bool is_connected(const struct collector *collector)
-{
-	return collector->connection.fd >= 0;
-}
-
-static bool is_retry_due(const struct collector *collector)
-{
-	return system_clock(CLOCK_MONOTONIC) >= collector->retry_at;
 }
 
 /* Returns whether a message can be put, after waiting as long as the collector deserves. */
-static bool get_ready(struct collector *collector)
+static bool get_ready(struct collector *self)
 {
-	while (!collector->destination.abandoned) {
-		if (is_connected(collector)) {
-			if (survives(collector, connection_flush(&collector->connection)))
-				return true;
-			if (is_connected(collector))
-				return false;
-		}
-		if (collector->failures > RETRIES_AWAITED && !is_retry_due(collector))
+	while (!self->destination.abandoned) {
+		if (self->connection.fd >= 0 && survives(self, flush(self, IN_FLIGHT_MAX - 1)))
+			return true;
+		if (self->connection.fd >= 0 ||
+		    (self->failures > RETRIES_AWAITED && live_clock() < self->retry_at))
 			return false;
-		sleep_until(collector->retry_at);
-		survives(collector, reconnect(collector));
+		sleep_until(self->retry_at);
+		survives(self, open_connection(self));
 	}
 	return false;
 }
 
-static void pace(struct collector *collector, size_t size)
+static void pace(struct collector *self, size_t size)
 {
-	uint64_t now = system_clock(CLOCK_MONOTONIC);
+	uint64_t now = live_clock();
 
 	/* Time that went unused is not made up for, since that would be a burst. */
-	if (collector->paced_until < now)
-		collector->paced_until = now;
-	collector->paced_until += size / UDP_BYTES_A_MICROSECOND;
-	if (collector->paced_until > now + UDP_BURST)
-		sleep_until(collector->paced_until);
+	if (self->paced_until < now)
+		self->paced_until = now;
+	self->paced_until += size / UDP_BYTES_A_MICROSECOND;
+	if (self->paced_until > now + UDP_BURST)
+		sleep_until(self->paced_until);
 }
 
-static bool are_templates_due(const struct collector *collector)
+static void write_records(struct destination *destination, struct record_batch *batch, bool hurry)
 {
-	return !collector->is_tcp &&
-	       system_clock(CLOCK_MONOTONIC) - collector->templates_at >= TEMPLATES_EVERY;
-}
-
-static void write_records(struct destination *destination, const struct flow_record records[],
-                          size_t count, const void *prepared, bool hurry)
-{
-	struct collector *collector = collector_of(destination);
+	struct collector *self = (struct collector *)destination;
+	struct connection *connection = &self->connection;
 	size_t next = 0;
 
-	(void)prepared;
-	while (next < count && get_ready(collector)) {
+	while (next < batch->count && get_ready(self)) {
 		struct ipfix_message message;
 
-		if (are_templates_due(collector)) {
-			survives(collector, put_templates(collector));
+		if (!self->is_tcp && live_clock() - connection->templates_at >= TEMPLATES_EVERY) {
+			survives(self, put_templates(connection));
 			continue;
 		}
-		message = ipfix_encode_records(collector->encoder, records + next, count - next);
+		message = ipfix_encode_records(connection->encoder, batch->records + next,
+		                               batch->count - next);
 		next += message.records;
-		if (!collector->is_tcp && !hurry)
-			pace(collector, message.size);
-		survives(collector, connection_put(&collector->connection, message));
+		if (!self->is_tcp && !hurry)
+			pace(self, message.size);
+		survives(self, put(connection, message));
 	}
-	if (next < count)
-		destination_fail(destination, collector->error, count - next);
-	else if (is_connected(collector))
-		survives(collector, connection_flush(&collector->connection));
+	if (next < batch->count)
+		destination_fail(destination, self->error, batch->count - next);
+	else if (connection->fd >= 0)
+		survives(self, flush(self, IN_FLIGHT_MAX - 1));
 }
 
 static void idle(struct destination *destination)
 {
-	struct collector *collector = collector_of(destination);
+	struct collector *self = (struct collector *)destination;
 
-	if (is_connected(collector))
-		survives(collector, connection_settle(&collector->connection));
-	else if (is_retry_due(collector))
-		survives(collector, reconnect(collector));
+	if (self->connection.fd >= 0)
+		survives(self, settle(self));
+	else if (live_clock() >= self->retry_at)
+		survives(self, open_connection(self));
 }
 
 static void finish(struct destination *destination)
 {
-	struct collector *collector = collector_of(destination);
+	struct collector *self = (struct collector *)destination;
 
-	if (is_connected(collector))
-		connection_close(&collector->connection, connection_settle(&collector->connection));
+	if (self->connection.fd >= 0)
+		close_connection(self, settle(self));
 }
 
 static void free_collector(struct destination *destination)
 {
-	struct collector *collector = collector_of(destination);
-
-	ipfix_encoder_free(collector->encoder);
-	freeaddrinfo(collector->addresses);
-	free(collector);
+	freeaddrinfo(((struct collector *)destination)->addresses);
+	free(destination);
 }
 
 static const char *remedy(int error)
@@ -201,55 +328,37 @@ static const char *remedy(int error)
 	                       : "check that a collector listens there";
 }
 
-static const struct destination_kind collector_kind = {.write = write_records,
-                                                       .idle = idle,
-                                                       .finish = finish,
-                                                       .free = free_collector,
-                                                       .remedy = remedy};
-
-/* NULL, having reported why, on failure. */
-static struct addrinfo *look_up(const char *text)
+struct destination *collector_open(const struct options *options)
 {
-	struct addrinfo hints = {.ai_flags = AI_NUMERICSERV};
+	struct addrinfo hints = {0};
 	struct addrinfo *addresses;
+	struct collector *self;
 	struct endpoint url;
-	const char *problem = endpoint_parse_url(text, &url);
 	int error;
 
-	if (problem) {
-		report("--ipfix '%s' %s", text, problem);
+	endpoint_parse_url(options->ipfix, &url); /* the option's reader has checked it */
+	hints.ai_flags = AI_NUMERICSERV | (url.is_ipv6_address ? AI_NUMERICHOST : 0);
+	hints.ai_socktype = url.is_tcp ? SOCK_STREAM : SOCK_DGRAM;
+	error = getaddrinfo(url.host, url.port, &hints, &addresses);
+	if (error) {
+		report("cannot find the host '%s' of --ipfix: %s; check its spelling, or give an "
+		       "address",
+		       url.host, error == EAI_SYSTEM ? strerror(errno) : gai_strerror(error));
 		return NULL;
 	}
-	hints.ai_socktype = url.is_tcp ? SOCK_STREAM : SOCK_DGRAM;
-	if (url.is_ipv6_address)
-		hints.ai_flags |= AI_NUMERICHOST;
-	error = getaddrinfo(url.host, url.port, &hints, &addresses);
-	if (!error)
-		return addresses;
-	report("cannot find the host '%s' of --ipfix: %s; check its spelling, or give an address",
-	       url.host, error == EAI_SYSTEM ? strerror(errno) : gai_strerror(error));
-	return NULL;
-}
-
-struct destination *collector_open(const char *url, struct key_options key_options)
-{
-	struct addrinfo *addresses = look_up(url);
-	struct collector *collector;
-
-	if (!addresses)
-		return NULL;
-	collector = malloc(sizeof(*collector));
-	if (!collector) {
+	self = malloc(sizeof(*self));
+	if (!self) {
 		report(OUT_OF_MEMORY);
 		freeaddrinfo(addresses);
 		return NULL;
 	}
-	*collector = (struct collector){.destination = {.kind = &collector_kind, .name = url},
-	                                .addresses = addresses,
-	                                .address = addresses,
-	                                .is_tcp = addresses->ai_socktype == SOCK_STREAM,
-	                                .key_options = key_options,
-	                                .connection.fd = -1,
-	                                .error = EAGAIN};
-	return &collector->destination;
+	*self = (struct collector){
+		{NULL, write_records, idle, finish, free_collector, remedy, options->ipfix},
+		.addresses = addresses,
+		.address = addresses,
+		.is_tcp = url.is_tcp,
+		.key_options = options->key_options,
+		.connection.fd = -1,
+		.error = EAGAIN};
+	return &self->destination;
 }

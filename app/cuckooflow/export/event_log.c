@@ -12,8 +12,8 @@
 
 struct event_log {
 	pthread_mutex_t lock;
-	uint64_t first;
-	uint64_t end;
+	_Atomic uint64_t first; /* the control thread writes these two, under the lock */
+	_Atomic uint64_t end;
 	size_t bytes;
 	char *lines[EVENTS_KEPT]; /* NULL where memory ran out */
 };
@@ -73,24 +73,14 @@ void event_log_add(struct event_log *log, const char *event, uint64_t time, json
 	pthread_mutex_unlock(&log->lock);
 }
 
-static uint64_t read_locked(struct event_log *log, const uint64_t *number)
-{
-	uint64_t value;
-
-	pthread_mutex_lock(&log->lock);
-	value = *number;
-	pthread_mutex_unlock(&log->lock);
-	return value;
-}
-
 uint64_t event_log_first(struct event_log *log)
 {
-	return read_locked(log, &log->first);
+	return log->first;
 }
 
 uint64_t event_log_end(struct event_log *log)
 {
-	return read_locked(log, &log->end);
+	return log->end;
 }
 
 char *event_log_read(struct event_log *log, uint64_t *cursor, uint64_t *lost)

@@ -7,8 +7,7 @@
 #ifndef APP_EXPORTER_H
 #define APP_EXPORTER_H
 
-#include "base/options.h"
-#include "export/record.h"
+#include "record.h"
 
 struct exporter;
 

@@ -86,6 +86,7 @@ struct ipfix_encoder {
 	fbInfoModel_t *model;
 	fbSession_t *session;
 	fBuf_t *buffer; /* owns the session, which owns the templates */
+	GError *error; /* libfixbuf needs somewhere to put one, but none of them has a remedy */
 	struct key_options key_options;
 	size_t record_sizes[FAMILY_COUNT];
 	uint16_t size_max;
@@ -97,13 +98,6 @@ static uint16_t template_id(enum ip_family family)
 	return FB_TID_MIN_DATA + family;
 }
 
-/* libfixbuf needs somewhere to put an error, but none of its errors has a remedy. */
-static bool succeeded(bool result, GError **error)
-{
-	g_clear_error(error);
-	return result;
-}
-
 static bool add_template(struct ipfix_encoder *encoder, enum ip_family family)
 {
 	fbTemplate_t *template = fbTemplateAlloc(encoder->model);
@@ -111,14 +105,14 @@ static bool add_template(struct ipfix_encoder *encoder, enum ip_family family)
 	struct key_options keys = encoder->key_options;
 	uint32_t options = ONLY(family) | (keys.icmp_types ? WITH_ICMP_TYPES : 0) |
 	                   (keys.zone ? WITH_ZONE(keys.zone) : 0);
-	GError *error = NULL;
-	bool good = fbTemplateAppendSpecArray(template, elements, options, &error) &&
-	            fbSessionAddTemplate(encoder->session, TRUE, id, template, &error) &&
-	            fbSessionAddTemplate(encoder->session, FALSE, id, template, &error);
+	GError **error = &encoder->error;
+	bool good = fbTemplateAppendSpecArray(template, elements, options, error) &&
+	            fbSessionAddTemplate(encoder->session, TRUE, id, template, error) &&
+	            fbSessionAddTemplate(encoder->session, FALSE, id, template, error);
 
 	encoder->record_sizes[family] = fbTemplateGetIELenOfMemBuffer(template);
 	fbTemplateFreeUnused(template);
-	return succeeded(good, &error);
+	return good;
 }
 
 struct ipfix_encoder *ipfix_encoder_create(uint16_t message_size_max,
@@ -147,6 +141,7 @@ void ipfix_encoder_free(struct ipfix_encoder *encoder)
 {
 	if (!encoder)
 		return;
+	g_clear_error(&encoder->error);
 	fBufFree(encoder->buffer);
 	fbInfoModelFree(encoder->model);
 	free(encoder);
@@ -155,19 +150,15 @@ void ipfix_encoder_free(struct ipfix_encoder *encoder)
 static struct ipfix_message end_message(struct ipfix_encoder *encoder, bool good, size_t records)
 {
 	struct ipfix_message message = {.bytes = encoder->message, .records = records};
-	GError *error = NULL;
 
-	if (good && succeeded(fBufEmit(encoder->buffer, &error), &error))
+	if (good && fBufEmit(encoder->buffer, &encoder->error))
 		message.size = fbExporterGetMsgLen(fBufGetExporter(encoder->buffer));
 	return message;
 }
 
 struct ipfix_message ipfix_encode_templates(struct ipfix_encoder *encoder)
 {
-	GError *error = NULL;
-
-	return end_message(
-		encoder, succeeded(fbSessionExportTemplates(encoder->session, &error), &error), 0);
+	return end_message(encoder, fbSessionExportTemplates(encoder->session, &encoder->error), 0);
 }
 
 static enum end_reason end_reason_of(enum cuckooflow_reason reason)
@@ -201,7 +192,7 @@ static void fill_rest(uint8_t *at, const struct flow_key *key, struct key_option
 	}
 }
 
-static bool append_direction(const struct ipfix_encoder *encoder, const struct flow_record *record,
+static bool append_direction(struct ipfix_encoder *encoder, const struct flow_record *record,
                              bool reverse)
 {
 	struct flow_key key = reverse ? flow_key_reversed(&record->key) : record->key;
@@ -220,23 +211,18 @@ static bool append_direction(const struct ipfix_encoder *encoder, const struct f
 		.forwarding_status = path.dropped ? STATUS_DROPPED : STATUS_FORWARDED,
 		.proto = key.proto,
 		.end_reason = end_reason_of(record->reason)};
-	GError *error = NULL;
 
 	if (data.packets == 0)
 		return true;
 	fill_rest(data.rest, &key, encoder->key_options);
-	return succeeded(fBufAppend(encoder->buffer, (uint8_t *)&data,
-	                            encoder->record_sizes[key.family], &error),
-	                 &error);
+	return fBufAppend(encoder->buffer, (uint8_t *)&data, encoder->record_sizes[key.family],
+	                  &encoder->error);
 }
 
-static bool begin_set(fBuf_t *buffer, enum ip_family family)
+static bool begin_set(struct ipfix_encoder *encoder, uint16_t id)
 {
-	GError *error = NULL;
-
-	return succeeded(fBufSetInternalTemplate(buffer, template_id(family), &error) &&
-	                         fBufSetExportTemplate(buffer, template_id(family), &error),
-	                 &error);
+	return fBufSetInternalTemplate(encoder->buffer, id, &encoder->error) &&
+	       fBufSetExportTemplate(encoder->buffer, id, &encoder->error);
 }
 
 struct ipfix_message ipfix_encode_records(struct ipfix_encoder *encoder,
@@ -261,7 +247,7 @@ struct ipfix_message ipfix_encode_records(struct ipfix_encoder *encoder,
 		        directions * encoder->record_sizes[family];
 		if (size > encoder->size_max)
 			break;
-		good = (!new_set || begin_set(encoder->buffer, family)) &&
+		good = (!new_set || begin_set(encoder, template_id(family))) &&
 		       append_direction(encoder, record, false) &&
 		       append_direction(encoder, record, true);
 	}

@@ -6,11 +6,11 @@
 #ifndef APP_IPFIX_ENCODER_H
 #define APP_IPFIX_ENCODER_H
 
-#include "export/record.h"
+#include "record.h"
 
 struct ipfix_message {
 	const uint8_t *bytes; /* valid until the encoder is next used */
-	size_t size; /* 0 on failure */
+	size_t size; /* 0 on failure, after which the encoder can only be freed */
 	size_t records; /* flow records, each with one data record for each direction seen */
 };
 

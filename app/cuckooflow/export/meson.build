@@ -2,15 +2,11 @@
 
 core_sources += files(
     'collector.c',
-    'connection.c',
-    'destination.c',
     'event_file.c',
     'event_log.c',
-    'export_thread.c',
     'exporter.c',
     'ipfix_encoder.c',
-    'outage.c',
-    'record_queue.c',
-    'record_text.c',
+    'line_file.c',
+    'record.c',
     'records_file.c',
 )

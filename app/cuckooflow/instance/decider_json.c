@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/action_text.h"
+#include "base/options.h"
 #include "text/text.h"
 
 static const char *const kinds[] = {

@@ -8,7 +8,7 @@
 
 #include "base/output_file.h"
 #include "engine_options.h"
-#include "export/event_file.h"
+#include "export/event_log.h"
 #include "export/exporter.h"
 #include "followers.h"
 #include "held_records.h"

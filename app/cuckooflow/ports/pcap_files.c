@@ -58,7 +58,7 @@ static bool open_input(struct inspection *inspection, const char *path)
 	*inspection = (struct inspection){0};
 	if (capture_reader_open(reader, path, &inspection->interfaces) != CAPTURE_OPENED)
 		capture_reader_report_refusal(reader);
-	else if (reader->parser.input->decompressor)
+	else if (reader->input->decompressor)
 		report("%s: the capture is compressed, which net_pcap cannot read; use cuckooflow "
 		       "replay, or unpack it",
 		       path);

@@ -17,7 +17,7 @@
 #include "mbuf_frames.h"
 #include "report/timeline_feed.h"
 #include "stats/stats.h"
-#include "trace/tap.h"
+#include "trace/tracer.h"
 #include "transmit.h"
 
 #define POLL_BURST_MAX 512U

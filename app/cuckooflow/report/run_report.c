@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "export/record_text.h"
+#include "export/record.h"
 #include "instance/decider_json.h"
 #include "page/page.h"
 #include "talker_json.h"
@@ -131,8 +131,7 @@ static json_t *top_flows_to_json(const struct instance *instance)
 		struct flow_record record;
 
 		instance_fill_record(instance, flow, &flow->total, &record);
-		json_array_append_new(
-			rows, flow_to_json(&record, record_format_for("", instance->options)));
+		json_array_append_new(rows, flow_to_json(&record, instance->options));
 	}
 	return rows;
 }

@@ -5,7 +5,7 @@
 
 #include "instance/instance.h"
 #include "reason.h"
-#include "tap.h"
+#include "tracer.h"
 
 /* NULL when out of memory. */
 json_t *traced_packet_to_json(const struct instance *instance, const struct traced_packet *packet,

@@ -4,6 +4,72 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include <rte_mbuf.h>
+
+#include "reason.h"
+
+static bool selects(const struct trace_selection *selection, const struct cuckooflow_detail *detail)
+{
+	const struct filter *filter = &selection->filter;
+
+	if (selection->verdict && strcmp(selection->verdict, verdict_name(detail->verdict)) != 0)
+		return false;
+	if (detail->key.ip_version == 0)
+		return !filter->has_net && !filter->has_proto && !filter->has_port;
+	return filter_matches_key(filter, &detail->key);
+}
+
+/* Not rte_pktmbuf_read(), which fails on a chain that holds less than its packet's length. */
+static uint32_t copy_chain(uint8_t *to, const struct rte_mbuf *mbuf, uint32_t most)
+{
+	uint32_t size = 0;
+
+	for (; mbuf && size < most; mbuf = mbuf->next) {
+		uint32_t part = RTE_MIN((uint32_t)mbuf->data_len, most - size);
+
+		memcpy(to + size, rte_pktmbuf_mtod(mbuf, const void *), part);
+		size += part;
+	}
+	return size;
+}
+
+void tap_copy(struct tap *tap, const struct rte_mbuf *mbuf, const struct cuckooflow_detail *detail,
+              struct packet_origin origin)
+{
+	const uint64_t copied = atomic_load_explicit(&tap->copied, memory_order_relaxed);
+	const uint64_t lost = atomic_load_explicit(&tap->lost, memory_order_relaxed);
+	struct traced_packet *packet = &tap->ring[copied % TAP_PACKETS];
+
+	if (!selects(&tap->selection, detail))
+		return;
+	if (copied - atomic_load_explicit(&tap->taken, memory_order_acquire) == TAP_PACKETS) {
+		atomic_store_explicit(&tap->lost, lost + 1, memory_order_relaxed);
+		return;
+	}
+	packet->detail = *detail;
+	packet->origin = origin;
+	packet->lost_before = lost;
+	packet->wire_size = mbuf->pkt_len;
+	packet->size =
+		copy_chain(packet->data, mbuf, RTE_MIN(mbuf->pkt_len, tap->selection.snap_length));
+	atomic_store_explicit(&tap->copied, copied + 1, memory_order_release);
+}
+
+static uint64_t tap_waiting(const struct tap *tap)
+{
+	return atomic_load_explicit(&tap->copied, memory_order_acquire) - tap->taken;
+}
+
+const struct traced_packet *tap_peek(const struct tap *tap)
+{
+	return tap_waiting(tap) > 0 ? &tap->ring[tap->taken % TAP_PACKETS] : NULL;
+}
+
+void tap_pop(struct tap *tap)
+{
+	atomic_store_explicit(&tap->taken, tap->taken + 1, memory_order_release);
+}
+
 bool tracer_init(struct tracer *tracer, unsigned workers)
 {
 	*tracer =
@@ -22,10 +88,14 @@ void tracer_free(struct tracer *tracer)
 
 int tracer_claim(struct tracer *tracer)
 {
+	const size_t size = TAP_PACKETS * sizeof(struct traced_packet);
+
 	if (tracer->is_claimed)
 		return -EBUSY;
-	for (unsigned i = 0; i < tracer->count; i++) {
-		if (!tap_prepare(&tracer->taps[i]))
+	for (struct tap *tap = tracer->taps; tap < tracer->taps + tracer->count; tap++) {
+		if (!tap->ring && (tap->ring = aligned_alloc(_Alignof(struct traced_packet), size)))
+			memset(tap->ring, 0, size); /* so that the worker takes no page fault */
+		if (!tap->ring)
 			return -ENOMEM;
 	}
 	tracer->is_claimed = true;
@@ -35,7 +105,7 @@ int tracer_claim(struct tracer *tracer)
 bool tracer_can_start(const struct tracer *tracer)
 {
 	for (unsigned i = 0; i < tracer->count; i++) {
-		if (!tap_is_at_rest(&tracer->taps[i]))
+		if (tracer->taps[i].is_on || tracer->taps[i].is_entered)
 			return false;
 	}
 	return true;
@@ -43,8 +113,11 @@ bool tracer_can_start(const struct tracer *tracer)
 
 void tracer_start(struct tracer *tracer, const struct trace_selection *selection)
 {
-	for (unsigned i = 0; i < tracer->count; i++)
-		tap_start(&tracer->taps[i], selection);
+	for (struct tap *tap = tracer->taps; tap < tracer->taps + tracer->count; tap++) {
+		tap->selection = *selection;
+		tap->copied = tap->lost = tap->taken = 0;
+		tap->is_on = true;
+	}
 }
 
 void tracer_release(struct tracer *tracer)

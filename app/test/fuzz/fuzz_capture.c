@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Captures, as replay reads them. The input is a file, which may be compressed. */
-#include "capture/burst.h"
+#include "capture/merge.h"
 #include "capture/pcapng_writer.h"
 #include "support.h"
 
@@ -17,27 +17,25 @@ static uint64_t digest(uint64_t sum, const struct capture_packet *packet)
 
 static uint64_t copy_packets(struct capture_merge *merge, FILE *copy)
 {
-	static struct capture_burst burst;
+	const struct capture_burst *burst = &merge->burst;
 	struct pcapng_writer writer;
 	uint64_t sum = 0;
 	int result;
 
-	memset(&burst, 0, sizeof(burst));
 	pcapng_writer_start(&writer, copy, merge->interfaces);
 	do {
-		result = capture_burst_read(&burst, merge);
-		for (unsigned i = 0; i < burst.count; i++) {
-			require(burst.packets[i].interface == burst.interface);
-			require(burst.packets[i].frame.size <= burst.interface->snap_length);
-			require(burst.clock_times[i] <= burst.times[i] ||
-			        burst.packets[i].is_untimed);
-			pcapng_writer_write(&writer, &burst.packets[i], i % 2 ? "odd" : NULL);
-			sum = digest(sum, &burst.packets[i]);
+		result = capture_merge_read(merge);
+		for (unsigned i = 0; i < burst->count; i++) {
+			require(burst->packets[i].interface == burst->interface);
+			require(burst->packets[i].frame.size <= burst->interface->snap_length);
+			require(burst->clock_times[i] <= burst->times[i] ||
+			        burst->packets[i].is_untimed);
+			pcapng_writer_write(&writer, &burst->packets[i], i % 2 ? "odd" : NULL);
+			sum = digest(sum, &burst->packets[i]);
 		}
 	} while (result > 0 && merge->packets < PACKETS_MAX);
 	require(!merge->failed || has_reported());
 	clock_warnings_finish(&merge->warnings);
-	capture_burst_free(&burst);
 	return sum;
 }
 

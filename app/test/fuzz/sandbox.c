@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "base/option_parser.h"
+#include "base/options.h"
 #include "control/commands.h"
 #include "instance/save_job.h"
 #include "packet/key_text.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "record_text.h"
+#include "record.h"
 
 #include <stdio_ext.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 	"proto,src,sport,dst,dport,packets,bytes,first,last,tcp_flags,action,label,reason," \
 	"community_id"
 
-#define LINE_SIZE_MAX 640U /* without its action and label */
+#define LINE_SIZE_MAX 640U /* without its label */
 #define ESCAPE_SIZE_MAX 6U /* of a byte of a label */
 
 static const char *const reason_names[] = {
@@ -80,20 +80,22 @@ static bool write_label(FILE *out, const char *label, struct record_format forma
 	return written;
 }
 
-static bool fill_lines(struct record_lines *lines, const struct flow_record records[], size_t count,
-                       struct record_format format)
+bool record_batch_format(struct record_batch *batch, struct record_format format)
 {
+	const struct flow_record *records = batch->records;
 	char *label = NULL;
 	size_t label_size = 0;
-	FILE *escaped = open_memstream(&label, &label_size);
-	char *at = lines->text;
+	FILE *escaped;
+	char *lines;
+	char *at;
 	size_t i;
 
-	if (!escaped)
-		return false;
+	if (batch->lines || !(escaped = open_memstream(&label, &label_size)))
+		return batch->lines != NULL;
 	__fsetlocking(escaped, FSETLOCKING_BYCALLER);
-	lines->starts[0] = 0;
-	for (i = 0; i < count; i++) {
+	at = lines = malloc(batch->count * LINE_SIZE_MAX + batch->label_bytes * ESCAPE_SIZE_MAX);
+	batch->starts[0] = 0;
+	for (i = 0; lines && i < batch->count; i++) {
 		/* Neighbours mostly have the same label. */
 		if (i == 0 || strcmp(records[i].label, records[i - 1].label) != 0) {
 			rewind(escaped);
@@ -103,72 +105,46 @@ static bool fill_lines(struct record_lines *lines, const struct flow_record reco
 		}
 		at = mempcpy(append_before_label(at, &records[i], format), label, label_size);
 		at = append_after_label(at, &records[i], format);
-		lines->starts[i + 1] = (size_t)(at - lines->text);
+		batch->starts[i + 1] = (size_t)(at - lines);
 	}
 	fclose(escaped);
 	free(label);
-	return i == count;
+	if (i == batch->count)
+		batch->lines = lines;
+	else
+		free(lines);
+	return batch->lines != NULL;
 }
 
-struct record_lines *record_lines_create(const struct flow_record records[], size_t count,
-                                         struct record_format format)
+json_t *flow_to_json(const struct flow_record *record, const struct options *options)
 {
-	struct record_lines *lines = malloc(sizeof(*lines) + count * LINE_SIZE_MAX +
-	                                    (size_t)BATCH_TEXT_BYTES * ESCAPE_SIZE_MAX);
-
-	if (lines && fill_lines(lines, records, count, format))
-		return lines;
-	free(lines);
-	return NULL;
-}
-
-static json_t *common_members(const struct flow_record *record)
-{
+	const struct cuckooflow_traffic *traffic = &record->traffic;
 	const struct flow_key *key = &record->key;
-	char src[ADDRESS_TEXT_SIZE];
-	char dst[ADDRESS_TEXT_SIZE];
-	char first[TIME_TEXT_SIZE];
-	char last[TIME_TEXT_SIZE];
-	bool seen = record->traffic.packets > 0 || record->traffic.rev_packets > 0;
+	const bool seen = traffic->packets > 0 || traffic->rev_packets > 0;
+	const bool is_two_way = options->bidirectional;
+	char addresses[2][ADDRESS_TEXT_SIZE];
+	char times[2][TIME_TEXT_SIZE];
 
 	/* clang-format off */
-	return json_pack("{si ss si ss si sI sI ss? ss? si ss ss}",
+	return json_pack("{si ss si ss si sI sI ss? ss? si ss ss so* so* so*}",
 	                 "proto", key->proto,
-	                 "src", format_address(src, key->family, flow_key_src(key)),
+	                 "src", format_address(addresses[0], key->family, flow_key_src(key)),
 	                 "sport", key->sport,
-	                 "dst", format_address(dst, key->family, flow_key_dst(key)),
+	                 "dst", format_address(addresses[1], key->family, flow_key_dst(key)),
 	                 "dport", key->dport,
-	                 "packets", (json_int_t)record->traffic.packets,
-	                 "bytes", (json_int_t)record->traffic.bytes,
-	                 "first", seen ? format_time(first, record->traffic.first) : NULL,
-	                 "last", seen ? format_time(last, record->traffic.last) : NULL,
-	                 "tcp_flags", record->traffic.tcp_flags,
+	                 "packets", (json_int_t)traffic->packets,
+	                 "bytes", (json_int_t)traffic->bytes,
+	                 "first", seen ? format_time(times[0], traffic->first) : NULL,
+	                 "last", seen ? format_time(times[1], traffic->last) : NULL,
+	                 "tcp_flags", traffic->tcp_flags,
 	                 "action", ACTION_TEXT(&record->action),
-	                 "label", record->label);
+	                 "label", record->label,
+	                 "rev_packets",
+	                 is_two_way ? json_integer((json_int_t)traffic->rev_packets) : NULL,
+	                 "rev_bytes",
+	                 is_two_way ? json_integer((json_int_t)traffic->rev_bytes) : NULL,
+	                 "zone", options->key_options.zone ? json_integer(key->zone) : NULL);
 	/* clang-format on */
-}
-
-json_t *flow_to_json(const struct flow_record *record, struct record_format format)
-{
-	json_t *flow = common_members(record);
-
-	if (format.bidirectional)
-		json_object_update_new(flow, json_pack("{sI sI}", "rev_packets",
-		                                       (json_int_t)record->traffic.rev_packets,
-		                                       "rev_bytes",
-		                                       (json_int_t)record->traffic.rev_bytes));
-	if (format.has_zone)
-		json_object_set_new(flow, "zone", json_integer(record->key.zone));
-	return flow;
-}
-
-struct record_format record_format_for(const char *path, const struct options *options)
-{
-	const char *extension = strrchr(path, '.');
-
-	return (struct record_format){.json_lines = extension && strcmp(extension, ".jsonl") == 0,
-	                              .bidirectional = options->bidirectional,
-	                              .has_zone = options->key_options.zone};
 }
 
 const char *record_format_header(struct record_format format)
