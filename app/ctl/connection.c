@@ -1,18 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "connection.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
-#include <unistd.h>
 
+#include "ctl.h"
 #include "memory/headroom.h"
-#include "text/text.h"
 
 #define PIPED_BYTES_MAX ((off_t)4 << 30)
 #define PIPED_BYTES_STEP (16 << 20) /* between checks for memory */

@@ -1,109 +1,51 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "invocation.h"
-
 #include <getopt.h>
-#include <string.h>
 
-#include "text/text.h"
+#include "ctl.h"
 
 #define HELP_COLUMN 20
 #define KEY_OPERANDS "PROTO SRC SPORT DST DPORT"
-#define KEY_MEMBERS "proto", "src", "sport", "dst", "dport"
+#define KEY_MEMBERS "proto src sport dst dport "
 
 static const struct command commands[] = {
-	{"add",
-         KEY_OPERANDS " [ACTION] [--label TEXT] [--ttl TIME]",
-         "add a flow, or change what is given and keep its counters",
-         {KEY_MEMBERS, "action"},
-         5},
-	{"del", KEY_OPERANDS, "delete a flow", {KEY_MEMBERS}, 5},
-	{"get", KEY_OPERANDS, "show a flow", {KEY_MEMBERS}, 5, "flow"},
-	{"explain",
-         KEY_OPERANDS " [PACKET]",
-         "name the flow, ban, rule or blocklist that decides such a packet",
-         {KEY_MEMBERS},
-         5,
+	{"add", KEY_OPERANDS " [ACTION] [--label TEXT] [--ttl TIME]",
+         "add a flow, or change what is given and keep its counters", KEY_MEMBERS "action ", 5},
+	{"del", KEY_OPERANDS, "delete a flow", KEY_MEMBERS, 5},
+	{"get", KEY_OPERANDS, "show a flow", KEY_MEMBERS, 5, "flow"},
+	{"explain", KEY_OPERANDS " [PACKET]",
+         "name the flow, ban, rule or blocklist that decides such a packet", KEY_MEMBERS, 5,
          "explanation"},
-	{"load",
-         "FILE [--action ACTION] [--ttl TIME]",
-         "add or update the flows of a file (- is stdin)",
-         {"path"},
-         1,
-         "changes"},
-	{"unload", "FILE", "delete them", {"path"}, 1, "changes"},
-	{"replace",
-         "FILE [--action ACTION] [--ttl TIME]",
-         "make them the configured flows, in one step",
-         {"path"},
-         1,
-         "changes"},
-	{"reload",
-         "[--force]",
-         "read the flows, rules and lists again, in one step",
-         {NULL},
-         0,
-         "changes"},
-	{"top",
-         "[N] [--by src|dst|dport [--sort packets|bytes]]",
-         "the N (10) largest flows, or talkers just now: live on a terminal, else CSV",
-         {"count"},
-         0,
-         NULL,
-         "flow"},
-	{"list",
-         "[FILTER]",
-         "print the flows, as a flows file with counters",
-         {NULL},
-         0,
-         NULL,
-         "flow"},
-	{"flush", "FILTER", "delete the learned flows that match", {NULL}, 0, "changes"},
-	{"ban",
-         "ADDRESS... [--label TEXT] [--ttl TIME] [--force]",
+	{"load", "FILE [--action ACTION] [--ttl TIME]",
+         "add or update the flows of a file (- is stdin)", "path ", 1, "changes"},
+	{"unload", "FILE", "delete them", "path ", 1, "changes"},
+	{"replace", "FILE [--action ACTION] [--ttl TIME]",
+         "make them the configured flows, in one step", "path ", 1, "changes"},
+	{"reload", "[--force]", "read the flows, rules and lists again, in one step",
+         .shown = "changes"},
+	{"top", "[N] [--by src|dst|dport [--sort packets|bytes]]",
+         "the N (10) largest flows, or talkers just now: live on a terminal, else CSV", "count ",
+         .row = "flow"},
+	{"list", "[FILTER]", "print the flows, as a flows file with counters", .row = "flow"},
+	{"flush", "FILTER", "delete the learned flows that match", .shown = "changes"},
+	{"ban", "ADDRESS... [--label TEXT] [--ttl TIME] [--force]",
          "drop all traffic of these addresses or prefixes, or renew that label's ban",
-         {"address"},
-         1,
-         .repeats = true},
-	{"unban",
-         "ADDRESS... [--label TEXT]",
-         "lift their bans, or only those with that label",
-         {"address"},
-         1,
-         .repeats = true},
-	{"bans", "", "print each ban, with its label and the seconds left", {NULL}, 0, NULL, "ban"},
-	{"rules",
-         "",
-         "print packets and bytes by the rule, list or ban that decided them",
-         {NULL},
-         0,
-         NULL,
-         "rule"},
-	{"trace",
-         "[FILTER] [--verdict pass|forward|drop] [--count N] [--write FILE]",
-         "print each packet with what decided it, or write pcapng (- is stdout)",
-         {NULL},
-         0},
-	{"events",
-         "[--follow]",
-         "print the last 10,000 commands, drops and other events as JSON",
-         {NULL},
-         0,
-         NULL,
-         "event"},
-	{"ports", "", "print the statistics of each port and each worker", {NULL}, 0, "stats"},
-	{"save", "", "write the --state file", {NULL}, 0},
-	{"export-state",
-         "[--follow]",
-         "write the flows and bans to stdout, and then each change, for a standby",
-         {NULL},
-         0},
-	{"import-state", "", "merge such a stream from stdin", {NULL}, 0, "imported"},
-	{"stats",
-         "[--watch]",
-         "print the statistics, or keep showing them with their rates",
-         {NULL},
-         0,
-         "stats"},
+         .required = 1, .repeats = true},
+	{"unban", "ADDRESS... [--label TEXT]", "lift their bans, or only those with that label",
+         .required = 1, .repeats = true},
+	{"bans", "", "print each ban, with its label and the seconds left", .row = "ban"},
+	{"rules", "", "print packets and bytes by the rule, list or ban that decided them",
+         .row = "rule"},
+	{"trace", "[FILTER] [--verdict pass|forward|drop] [--count N] [--write FILE]",
+         "print each packet with what decided it, or write pcapng (- is stdout)"},
+	{"events", "[--follow]", "print the last 10,000 commands, drops and other events as JSON",
+         .row = "event"},
+	{"ports", "", "print the statistics of each port and each worker", .shown = "stats"},
+	{"save", "", "write the --state file"},
+	{"export-state", "[--follow]",
+         "write the flows and bans to stdout, and then each change, for a standby"},
+	{"import-state", "", "merge such a stream from stdin", .shown = "imported"},
+	{"stats", "[--watch]", "print the statistics, or keep showing them with their rates",
+         .shown = "stats"},
 };
 
 /* The man page and the bash completion are made from this text, and depend on its layout. */
@@ -165,23 +107,35 @@ static bool set_option(json_t *request, const char *option, const char *text)
 	return set_member(request, name, text);
 }
 
-static bool set_array(json_t *request, const char *name, int count, char *words[])
+/* Returns how many of the words it took, or -1. */
+static int set_operands(json_t *request, const struct command *command, int count, char *words[])
 {
+	const char *rest = command->members ? command->members : "";
 	json_t *array = json_array();
-	bool good = true;
+	char name[32] = "address";
+	int taken = 0;
 
-	for (int i = 0; good && i < count; i++) {
-		good = set_member(request, name, words[i]);
+	for (int length = 0; taken < count; taken++, rest += length) {
+		/* An operand that an option has given too is one too many. */
+		if (!command->repeats &&
+		    (sscanf(rest, "%31s %n", name, &length) < 1 || json_object_get(request, name)))
+			break;
+		if (!set_member(request, name, words[taken])) {
+			taken = -1;
+			break;
+		}
 		json_array_append(array, json_object_get(request, name));
 	}
-	json_object_set_new(request, name, array);
-	return good;
+	if (command->repeats)
+		json_object_set(request, name, array);
+	json_decref(array);
+	return taken;
 }
 
 static bool read_operands(struct invocation *invocation, int count, char *words[])
 {
 	const struct command *command = commands;
-	int taken = 0;
+	int taken;
 
 	while (command < commands + ARRAY_SIZE(commands) && strcmp(words[0], command->name) != 0)
 		command++;
@@ -198,16 +152,9 @@ static bool read_operands(struct invocation *invocation, int count, char *words[
 		report("%s takes no --write; remove it", command->name);
 		return false;
 	}
-	if (command->repeats && count > 1 && !invocation->watches)
-		return set_array(invocation->request, command->members[0], count - 1, words + 1) &&
-		       set_member(invocation->request, "command", command->name);
-	/* An operand that an option has given too is one too many. */
-	for (; taken + 1 < count && command->members[taken] &&
-	       !json_object_get(invocation->request, command->members[taken]);
-	     taken++) {
-		if (!set_member(invocation->request, command->members[taken], words[taken + 1]))
-			return false;
-	}
+	taken = set_operands(invocation->request, command, count - 1, words + 1);
+	if (taken < 0)
+		return false;
 	if (taken < command->required || taken + 1 < count ||
 	    (invocation->watches && strcmp(command->name, "stats") != 0)) {
 		report("usage: cuckooflow-ctl %s %s", command->name, command->operands);

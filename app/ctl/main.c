@@ -1,16 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* cuckooflow-ctl: sends one request, and prints the reply. */
-#include <string.h>
+#include <stdlib.h>
 
-#include "connection.h"
-#include "invocation.h"
-#include "print.h"
-#include "screen.h"
-#include "state_pipe.h"
-#include "stats/members.h"
-#include "text/text.h"
-#include "trace.h"
-#include "watch.h"
+#include "ctl.h"
 
 #define OPERANDS_A_REQUEST 250U
 
@@ -63,8 +55,7 @@ static int print_reply(const struct invocation *invocation, FILE *connection)
 /* A request has a limited size, so many operands go in several. */
 static int ask_in_parts(const struct invocation *invocation, FILE *connection)
 {
-	const char *name = invocation->command->members[0];
-	json_t *all = json_incref(json_object_get(invocation->request, name));
+	json_t *all = json_incref(json_object_get(invocation->request, "address"));
 	int status = EXIT_DONE;
 
 	for (size_t first = 0; first < json_array_size(all) && !feof(connection);
@@ -73,7 +64,7 @@ static int ask_in_parts(const struct invocation *invocation, FILE *connection)
 
 		for (size_t i = first; i < first + OPERANDS_A_REQUEST; i++)
 			json_array_append(part, json_array_get(all, i));
-		json_object_set_new(invocation->request, name, part);
+		json_object_set_new(invocation->request, "address", part);
 		connection_send(connection, invocation->request, -1);
 		if (print_reply(invocation, connection) == EXIT_DONE)
 			continue;
@@ -90,12 +81,14 @@ static int ask_in_parts(const struct invocation *invocation, FILE *connection)
 /* NULL if the reply is to be printed once. */
 static view *live_view(const struct invocation *invocation)
 {
-	bool draws = !invocation->as_json && stdout_is_screen();
+	const char *terminal = getenv("TERM");
+	const bool draws = !invocation->as_json && isatty(STDOUT_FILENO) &&
+	                   !(terminal && strcmp(terminal, "dumb") == 0);
 
 	if (draws && asks_for_talkers(invocation))
 		return draw_talkers;
 	if (!invocation->watches)
-		return draws && strcmp(invocation->command->name, "top") == 0 ? draw_top : NULL;
+		return draws && is_command(invocation, "top") ? draw_top : NULL;
 	if (draws)
 		return draw_stats;
 	return invocation->as_json ? print_stats_object : print_stats_line;
@@ -125,11 +118,11 @@ static int converse(const struct invocation *invocation)
 		return EXIT_FAILED;
 	if (show) {
 		watch(connection, invocation->request, show);
-	} else if (strcmp(invocation->command->name, "trace") == 0) {
+	} else if (is_command(invocation, "trace")) {
 		status = trace(invocation, connection);
-	} else if (strcmp(invocation->command->name, "export-state") == 0) {
+	} else if (is_command(invocation, "export-state")) {
 		status = carry_state(*invocation, connection, true);
-	} else if (strcmp(invocation->command->name, "import-state") == 0) {
+	} else if (is_command(invocation, "import-state")) {
 		status = carry_state(*invocation, connection, false);
 	} else if (invocation->command->repeats) {
 		status = ask_in_parts(invocation, connection);

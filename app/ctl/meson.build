@@ -6,7 +6,6 @@ cuckooflow_ctl = executable(
     'invocation.c',
     'main.c',
     'print.c',
-    'screen.c',
     'state_pipe.c',
     'trace.c',
     'trace_file.c',

@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "print.h"
-
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
-#include "text/text.h"
+#include "ctl.h"
 
 static const struct table {
 	const char *kind;

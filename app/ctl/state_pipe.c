@@ -1,13 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "state_pipe.h"
-
 #include <errno.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
-#include "text/text.h"
+#include "ctl.h"
 
 #define BYTES_A_READ 65536U
 

@@ -1,19 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "trace.h"
-
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
-#include "connection.h"
-#include "print.h"
-#include "stats/members.h"
-#include "text/text.h"
+#include "ctl.h"
 #include "trace/snap_length.h"
-#include "trace_file.h"
 
 #define PATIENCE_SECONDS 5U /* after an interrupt, for an instance or a reader that is stuck */
 
@@ -45,24 +37,23 @@ static void catch_interrupts(FILE *connection)
 	sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up}, NULL);
 	sigaction(SIGINT, &end, NULL);
 	sigaction(SIGTERM, &end, NULL);
+	report("tracing; press Ctrl-C to stop");
 }
 
-static void print_line(const json_t *packet)
+static bool show_packet(const struct invocation *invocation, const json_t *packet)
 {
 	const char *flow = text_in(packet, "flow");
 	const char *flags = text_in(packet, "tcp_flags");
 
-	write_line(stdout, "%s port %lld%s%s%s%s%s length %lld: %s", text_in(packet, "time"),
-	           count_in(packet, "in_port"), *flow ? " " : "", flow, *flags ? " [" : "", flags,
-	           *flags ? "]" : "", count_in(packet, "length"), text_in(packet, "comment"));
-}
-
-static bool print_packet(const json_t *packet, bool as_json)
-{
-	if (as_json)
+	if (invocation->write)
+		return trace_file_write(packet);
+	if (invocation->as_json)
 		print_json(packet);
 	else
-		print_line(packet);
+		write_line(stdout, "%s port %lld%s%s%s%s%s length %lld: %s",
+		           text_in(packet, "time"), count_in(packet, "in_port"), *flow ? " " : "",
+		           flow, *flags ? " [" : "", flags, *flags ? "]" : "",
+		           count_in(packet, "length"), text_in(packet, "comment"));
 	return fflush(stdout) == 0;
 }
 
@@ -85,19 +76,8 @@ static int conclude(const struct invocation *invocation, const json_t *last)
 	return EXIT_DONE;
 }
 
-/* The file is opened only now, so that a refused trace leaves it as it was. */
-static bool begin(const struct invocation *invocation, FILE *connection, struct trace_file **file)
-{
-	if (invocation->write && !*file && !(*file = trace_file_open(invocation->write)))
-		return false;
-	catch_interrupts(connection);
-	report("tracing; press Ctrl-C to stop");
-	return true;
-}
-
 int trace(const struct invocation *invocation, FILE *connection)
 {
-	struct trace_file *file = NULL;
 	int status = EXIT_FAILED;
 	bool goes_on = true;
 	json_t *line;
@@ -115,15 +95,17 @@ int trace(const struct invocation *invocation, FILE *connection)
 		const json_t *packet = json_object_get(line, "packet");
 
 		if (packet) {
-			goes_on = file ? trace_file_write(file, packet)
-			               : print_packet(packet, invocation->as_json);
+			goes_on = show_packet(invocation, packet);
 		} else if (json_object_get(line, "tracing")) {
-			goes_on = begin(invocation, connection, &file);
+			/* Only now, so that a refused trace leaves the file as it was. */
+			goes_on = !invocation->write || trace_file_open(invocation->write);
+			if (goes_on)
+				catch_interrupts(connection);
 		} else if (json_object_get(line, "ok")) {
 			status = conclude(invocation, line);
 			goes_on = false;
 		}
 		json_decref(line);
 	}
-	return trace_file_close(file) ? status : EXIT_FAILED;
+	return trace_file_close() ? status : EXIT_FAILED;
 }

@@ -1,24 +1,52 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "views.h"
+#include <sys/ioctl.h>
 
-#include <string.h>
-
+#include "ctl.h"
 #include "packet/key_text.h"
-#include "print.h"
-#include "screen.h"
-#include "stats/members.h"
 #include "stats/stats.h"
-#include "text/text.h"
 
 #define UNKNOWN (-1)
 #define HINT "every second; Ctrl-C quits"
+#define HOME "\033[H"
+/* Erases the old text, and the last column of a clipped line, where its overflow has piled up. */
+#define END_LINE "\033[K\n"
+#define ERASE_BELOW "\033[J"
+#define CLIP_LINES "\033[?7l"
+#define WRAP_LINES "\033[?7h"
+#define END_FRAME END_LINE ERASE_BELOW WRAP_LINES
+#define DEFAULT_HEIGHT 24U
+
+static unsigned lines_left;
+
+/* Redraws a terminal in place. No mode outlasts a frame, so however we end it needs no repair. */
+static void begin_frame(void)
+{
+	struct winsize size = {0};
+
+	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+	/* Less the first, which begins here, and the cursor's. */
+	lines_left = (size.ws_row > 1 ? size.ws_row : DEFAULT_HEIGHT) - 2;
+	fputs(CLIP_LINES HOME, stdout);
+}
+
+/* False if the screen is full. */
+static bool next_line(void)
+{
+	if (lines_left == 0)
+		return false;
+	lines_left--;
+	fputs(END_LINE, stdout);
+	return true;
+}
 
 /* A counter falls only when its flow has ended and come again. */
 static json_int_t per_second(json_int_t rise, const struct sample *now, const struct sample *before)
 {
 	if (rise < 0)
 		return UNKNOWN;
-	return (json_int_t)((double)rise / (now->seconds - before->seconds) + 0.5);
+	return (json_int_t)((double)rise * MICROS_PER_SECOND /
+	                            (double)(now->micros - before->micros) +
+	                    0.5);
 }
 
 static json_int_t rate_of(const struct statistic *statistic, const struct sample *now,
@@ -34,22 +62,23 @@ static json_int_t rate_of(const struct statistic *statistic, const struct sample
 
 void draw_stats(const struct sample *now, const struct sample *before)
 {
-	struct screen screen = screen_begin();
-	bool hides_zeros = screen.lines_left < STAT_COUNT;
+	bool hides_zeros;
 
+	begin_frame();
+	hides_zeros = lines_left < STAT_COUNT;
 	printf("%-26s %26s %18s", HINT, hides_zeros ? "total (if not 0)" : "total", "per second");
 	for (const struct statistic *each = statistics; each < statistics + STAT_COUNT; each++) {
 		json_int_t total = count_in(now->content, each->name);
 		json_int_t rate = rate_of(each, now, before);
 		char text[COUNT_TEXT_SIZE];
 
-		if ((total == 0 && hides_zeros) || !screen_next_line(&screen))
+		if ((total == 0 && hides_zeros) || !next_line())
 			continue;
 		printf("%-26s %26s", each->name, format_count(text, (uint64_t)total));
 		if (rate >= 0)
 			printf(" %18s", format_count(text, (uint64_t)rate));
 	}
-	screen_end();
+	fputs(END_FRAME, stdout);
 }
 
 void print_stats_line(const struct sample *now, const struct sample *before)
@@ -108,19 +137,12 @@ static const char *format_flow(char text[KEY_DISPLAY_SIZE], const json_t *flow)
 
 static const json_t *find_same_flow(const json_t *flows, const json_t *flow)
 {
-	static const char *const identity[] = {"src", "sport", "dst", "dport", "proto"};
+	char texts[2][KEY_DISPLAY_SIZE];
+	const char *wanted = format_flow(texts[0], flow);
 
 	for (size_t i = 0; i < json_array_size(flows); i++) {
-		const json_t *other = json_array_get(flows, i);
-		size_t same = 0;
-
-		while (same < ARRAY_SIZE(identity) &&
-		       json_equal(json_object_get(flow, identity[same]),
-		                  json_object_get(other, identity[same])))
-			same++;
-		if (same == ARRAY_SIZE(identity) &&
-		    count_in(flow, "zone") == count_in(other, "zone"))
-			return other;
+		if (strcmp(wanted, format_flow(texts[1], json_array_get(flows, i))) == 0)
+			return json_array_get(flows, i);
 	}
 	return NULL;
 }
@@ -169,7 +191,6 @@ static int wider(int width, const char *text)
 
 void draw_top(const struct sample *now, const struct sample *before)
 {
-	struct screen screen = screen_begin();
 	int flow_width = wider(0, "flow");
 	int action_width = wider(0, "action");
 	char text[KEY_DISPLAY_SIZE];
@@ -180,30 +201,30 @@ void draw_top(const struct sample *now, const struct sample *before)
 		flow_width = wider(flow_width, format_flow(text, flow));
 		action_width = wider(action_width, text_in(flow, "action"));
 	}
+	begin_frame();
 	fputs("The flows with the most bytes, " HINT, stdout);
-	if (screen_next_line(&screen))
+	if (next_line())
 		printf("%6s  %6s  %6s  %-*s  %-*s  label", "pps", "bit/s", "bytes", flow_width,
 		       "flow", action_width, "action");
 	json_array_foreach(now->content, i, flow) {
-		if (!screen_next_line(&screen))
+		if (!next_line())
 			break;
 		print_traffic(flow, now, before);
 		printf("%-*s  %-*s  ", flow_width, format_flow(text, flow), action_width,
 		       text_in(flow, "action"));
 		write_for_terminal(stdout, text_in(flow, "label"));
 	}
-	screen_end();
+	fputs(END_FRAME, stdout);
 }
 
 void draw_talkers(const struct sample *now, const struct sample *before)
 {
-	struct screen screen = screen_begin();
-
 	(void)before;
+	begin_frame();
 	fputs("The heaviest talkers of the last few seconds, " HINT, stdout);
-	if (screen_next_line(&screen))
+	if (next_line())
 		printf("%6s  %6s  %6s  talker", "pps", "bit/s", "peers");
-	for (size_t i = 0; i < json_array_size(now->content) && screen_next_line(&screen); i++) {
+	for (size_t i = 0; i < json_array_size(now->content) && next_line(); i++) {
 		const json_t *talker = json_array_get(now->content, i);
 
 		print_scaled(count_in(talker, "packets_per_second"));
@@ -211,5 +232,5 @@ void draw_talkers(const struct sample *now, const struct sample *before)
 		print_scaled(count_in(talker, "peers"));
 		write_for_terminal(stdout, text_in(talker, "key"));
 	}
-	screen_end();
+	fputs(END_FRAME, stdout);
 }

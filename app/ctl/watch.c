@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "watch.h"
-
 #include <signal.h>
-#include <time.h>
-#include <unistd.h>
 
-#include "connection.h"
-#include "text/text.h"
+#include "base/clock.h"
+#include "ctl.h"
 
 #define FRAME_BYTES_MAX (1U << 18)
 
@@ -15,14 +11,6 @@ static void quit(int number)
 {
 	(void)number;
 	_exit(EXIT_DONE);
-}
-
-static double read_clock(clockid_t which)
-{
-	struct timespec now;
-
-	clock_gettime(which, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 /* The reply's statistics, or else its flows or talkers. NULL once a failure has been reported. */
@@ -38,7 +26,7 @@ static json_t *receive_content(FILE *connection)
 		json_decref(line);
 	}
 	if (json_object_get(line, "error"))
-		report("%s", json_string_value(json_object_get(line, "error")));
+		report("%s", text_in(line, "error"));
 	else if (json_object_get(line, "stats"))
 		content = json_incref(json_object_get(line, "stats"));
 	else if (line)
@@ -48,33 +36,27 @@ static json_t *receive_content(FILE *connection)
 	return content;
 }
 
-static struct sample take_sample(FILE *connection, const json_t *request)
-{
-	struct sample sample;
-
-	connection_send(connection, request, -1);
-	sample.content = receive_content(connection);
-	sample.seconds = read_clock(CLOCK_MONOTONIC);
-	sample.calendar_micros = (uint64_t)(read_clock(CLOCK_REALTIME) * MICROS_PER_SECOND);
-	return sample;
-}
-
 void watch(FILE *connection, const json_t *request, view *show)
 {
 	static char frame[FRAME_BYTES_MAX];
 	struct sample before = {0};
-	struct sample now;
 
 	setvbuf(stdout, frame, _IOFBF, sizeof(frame)); /* one write a frame, so none is torn */
 	signal(SIGINT, quit);
 	signal(SIGTERM, quit);
-	while ((now = take_sample(connection, request)).content) {
-		show(&now, &before);
+	for (;; sleep(1)) {
+		struct sample now;
+
+		connection_send(connection, request, -1);
+		now.content = receive_content(connection);
+		now.micros = system_clock(CLOCK_MONOTONIC);
+		now.calendar_micros = system_clock(CLOCK_REALTIME);
+		if (now.content)
+			show(&now, &before);
 		json_decref(before.content);
 		before = now;
-		if (fflush(stdout) != 0)
+		if (!now.content || fflush(stdout) != 0)
 			break;
-		sleep(1);
 	}
 	json_decref(before.content);
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/eal.h"
-#include "instance/engine_options.h"
+#include "instance/instance.h"
 #include "modes.h"
 #include "text/text.h"
 

@@ -2,7 +2,7 @@
 /* cuckooflow diff: two offline engines get each burst, and their verdicts are compared. */
 #include "base/eal.h"
 #include "base/stop_signal.h"
-#include "instance/lifecycle.h"
+#include "instance/instance.h"
 #include "judge.h"
 #include "modes.h"
 #include "report/run_report.h"

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* cuckooflow explain: what cuckooflow-ctl explain would say, from the files alone. */
 #include "base/eal.h"
-#include "control/flow_commands.h"
-#include "instance/lifecycle.h"
+#include "control/commands.h"
+#include "instance/instance.h"
 #include "modes.h"
 #include "stats/members.h"
 

@@ -5,7 +5,7 @@
 #include "base/eal.h"
 #include "base/stop_signal.h"
 #include "capture/writer.h"
-#include "instance/lifecycle.h"
+#include "instance/instance.h"
 #include "judge.h"
 #include "modes.h"
 #include "report/run_report.h"

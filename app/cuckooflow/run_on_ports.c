@@ -6,19 +6,8 @@
 #include "base/eal.h"
 #include "base/output_file.h"
 #include "base/stop_signal.h"
-#include "control/control_socket.h"
-#include "control/event_commands.h"
-#include "control/event_watch.h"
-#include "control/metrics.h"
-#include "control/port_stats.h"
-#include "control/service.h"
-#include "control/telemetry.h"
-#include "control/telemetry_drain.h"
-#include "instance/change_job.h"
+#include "control/control.h"
 #include "instance/control_lock.h"
-#include "instance/lifecycle.h"
-#include "instance/save_job.h"
-#include "instance/state_lock.h"
 #include "modes.h"
 #include "ports/ports.h"
 #include "ports/rss.h"
@@ -35,10 +24,6 @@ struct run {
 	struct streams streams;
 	struct instance instance;
 	struct run_report report;
-	struct control_socket control;
-	struct metrics metrics;
-	struct service service;
-	struct event_watch watch;
 	json_t *signal_reply; /* of a reload that a signal asked for */
 
 	/* For --stats-period. */
@@ -79,8 +64,7 @@ static void conclude_reload_signal(struct run *run)
 static void heed_reload_signal(struct run *run)
 {
 	struct instance *instance = &run->instance;
-	struct job *job =
-		!instance->jobs.first && reload_requested() ? reload_job_create(false) : NULL;
+	struct job *job = !instance->jobs && reload_requested() ? reload_job_create(false) : NULL;
 
 	if (!job)
 		return;
@@ -94,34 +78,33 @@ static void control_loop(struct run *run)
 
 	run->printed_at = system_clock(CLOCK_MONOTONIC);
 	control_lock();
-	port_stats_start(&run->ports, &run->workers);
-	telemetry_start(&run->instance, &run->workers);
-	service_ready(&run->service);
+	running = (struct running){&run->instance, &run->ports, &run->workers};
+	telemetry_start();
+	service_ready();
 	while (!stop_requested() &&
 	       !(run->options->exit_on_eof && run->workers.signals.files_left == 0)) {
 		control_unlock();
-		control_socket_wait(&run->control, &run->instance.journal,
-		                    busy ? 0 : TICK_MILLISECONDS);
+		control_socket_wait(busy ? 0 : TICK_MILLISECONDS);
 		control_lock();
-		control_socket_serve(&run->control, &run->instance);
+		control_socket_serve();
 		heed_reload_signal(run);
 		busy = instance_poll(&run->instance);
 		conclude_reload_signal(run);
 		ports_poll(&run->ports);
-		event_watch_poll(&run->watch, &run->instance, &run->ports, false);
+		event_watch_poll(&run->instance, &run->ports, false);
 		run_report_poll(&run->report);
 		clock_warnings_report(&run->workers.clock_warnings);
 		print_periodic_stats(run);
-		service_poll(&run->service, &run->workers);
+		service_poll(&run->workers);
 	}
 	service_stopping();
-	telemetry_stop();
+	running.instance = NULL;
 	jobs_finish(&run->instance.jobs, &run->instance);
 	conclude_reload_signal(run);
 	save_settle_changes(&run->instance);
-	control_socket_answer(&run->control, &run->instance);
+	control_socket_answer();
 	control_unlock();
-	telemetry_drain(); /* before the ports stop */
+	telemetry_stop(); /* before the ports stop */
 }
 
 static void connect_report(struct run *run)
@@ -156,7 +139,7 @@ static bool run_traffic(struct run *run)
 	control_loop(run);
 	ports_check_inputs(&run->ports);
 	workers_stop(&run->workers);
-	event_watch_poll(&run->watch, &run->instance, &run->ports, true);
+	event_watch_poll(&run->instance, &run->ports, true);
 	clock_warnings_finish(&run->workers.clock_warnings);
 	good = ports_stop(&run->ports);
 	good = instance_finish(&run->instance) && good;
@@ -208,11 +191,10 @@ static bool run_planned(struct run *run)
 	good = instance_open(&run->instance, run->options, &input);
 	if (good) {
 		good = run_report_open(&run->report, &run->instance) &&
-		       control_socket_open(&run->control, run->options->socket) &&
-		       metrics_open(&run->metrics, run->options->metrics, telemetry_read_stats) &&
-		       run_traffic(run);
-		metrics_close(&run->metrics);
-		control_socket_close(&run->control);
+		       control_socket_open(&run->instance, run->options->socket) &&
+		       metrics_open(run->options->metrics) && run_traffic(run);
+		metrics_close();
+		control_socket_close();
 	}
 	workers_free(&run->workers);
 	run_report_close(&run->report);
@@ -231,14 +213,13 @@ static void allow_more_open_files(void)
 
 static bool run_with_eal(struct run *run)
 {
-	struct state_lock lock;
-	bool good = state_lock_take(&lock, run->options->state) && console_start() && plan(run) &&
-	            run_planned(run);
+	bool good =
+		state_lock(run->options->state) && console_start() && plan(run) && run_planned(run);
 
-	state_lock_release(&lock);
+	state_unlock();
 	streams_free(&run->streams);
 	/* Leaving these to the kernel is better than freeing them under a query. */
-	if (telemetry_drain()) {
+	if (telemetry_stop()) {
 		ports_close(&run->ports);
 		eal_stop();
 	}

@@ -26,11 +26,4 @@
 #define RTE_ETH_DEV_BONDING_MEMBER RTE_ETH_DEV_BONDED_SLAVE
 #endif
 
-/* A pattern for the names of the telemetry service's threads. */
-#if DPDK_SINCE(23, 11)
-#define TELEMETRY_THREAD_NAMES "dpdk-telemet-v[12]"
-#else
-#define TELEMETRY_THREAD_NAMES "telemetry-v[12]"
-#endif
-
 #endif

@@ -7,7 +7,7 @@
 #include <stdio_ext.h>
 #include <unistd.h>
 
-#include "state/state_writer.h"
+#include "state/state.h"
 #include "text/list_path.h"
 #include "text/text.h"
 

@@ -1,22 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "ban_commands.h"
-
-#include <stdlib.h>
-
-#include "packet/key_text.h"
+#include "commands.h"
 
 #define BANS_A_TURN 512U
 #define ENTRIES_A_TURN 16384U
 #define WIDEST_IPV4 8U /* without force */
 #define WIDEST_IPV6 16U
 
-/* The addresses of a request, and the search for a configured flow that outranks their bans. */
-struct addresses {
+/* For a configured flow that outranks one of the new bans. */
+struct search {
 	struct cuckooflow_walk walk;
-	struct cuckooflow_key outranking; /* its `ip_version` is 0 until one is found */
-	size_t searched;
-	size_t count;
-	struct cuckooflow_prefix prefixes[];
+	size_t address; /* the number of the one in hand */
+	struct cuckooflow_prefix prefix;
+	struct cuckooflow_key found; /* its `ip_version` is 0 until then */
 };
 
 static const char *text_of(char text[PREFIX_TEXT_SIZE], const struct cuckooflow_prefix *given)
@@ -27,8 +22,20 @@ static const char *text_of(char text[PREFIX_TEXT_SIZE], const struct cuckooflow_
 	return prefix_format(text, &prefix);
 }
 
-static json_t *add_address(struct addresses *self, const char *text, bool may_be_wide)
+static size_t count_addresses(const struct session *session)
 {
+	const size_t count = json_array_size(json_object_get(session->members, "address"));
+
+	return count ? count : 1;
+}
+
+/* Returns a failure, or NULL. */
+static json_t *read_address(const struct session *session, size_t i,
+                            struct cuckooflow_prefix *given)
+{
+	const json_t *member = json_object_get(session->members, "address");
+	const char *text =
+		json_string_value(json_is_array(member) ? json_array_get(member, i) : member);
 	char whole[PREFIX_TEXT_SIZE];
 	struct prefix prefix;
 	const char *problem;
@@ -46,170 +53,132 @@ static json_t *add_address(struct addresses *self, const char *text, bool may_be
 		               text, prefix_format(whole, &prefix));
 	/* Dual-stack servers log their IPv4 clients in this form. */
 	prefix_unmap(&prefix);
-	if (!may_be_wide &&
+	if (!session->forced &&
 	    prefix.length < (prefix.family == FAMILY_IPV4 ? WIDEST_IPV4 : WIDEST_IPV6))
 		return failure(
 			"'%s' is wider than /8, or /16 for IPv6; if that is meant, add --force",
 			text);
-	self->prefixes[self->count++] = prefix_to_public(&prefix);
+	*given = prefix_to_public(&prefix);
 	return NULL;
 }
 
-static json_t *abandon(struct addresses *self, json_t *reply)
+/* All are read before any takes effect. */
+static json_t *check_addresses(const struct session *session)
 {
-	free(self);
-	return reply;
-}
-
-/* Returns a failure, or NULL. All are read before any takes effect. */
-static json_t *read_addresses(const struct request *request, bool may_be_wide,
-                              struct addresses **made)
-{
-	const json_t *member = json_object_get(request->members, "address");
-	size_t count = json_array_size(member) ? json_array_size(member) : 1;
-	struct addresses *self = calloc(1, sizeof(*self) + count * sizeof(*self->prefixes));
 	json_t *failed = NULL;
 
-	*made = NULL;
-	if (!self)
-		return failure(OUT_OF_MEMORY);
-	for (size_t i = 0; i < count && !failed; i++)
-		failed = add_address(self,
-		                     json_string_value(json_is_array(member)
-		                                               ? json_array_get(member, i)
-		                                               : member),
-		                     may_be_wide);
-	if (failed)
-		return abandon(self, failed);
-	*made = self;
-	return NULL;
+	for (size_t i = 0; i < count_addresses(session) && !failed; i++)
+		failed = read_address(session, i, &(struct cuckooflow_prefix){0});
+	return failed;
 }
 
-static json_t *reply_for(const struct addresses *self)
+static void note_flow(void *search, const struct cuckooflow_flow *flow)
 {
-	return success("count", json_integer((json_int_t)self->count));
+	((struct search *)search)->found = flow->key;
 }
 
-static void note_flow(void *context, const struct cuckooflow_flow *flow)
+static json_t *run_ban(struct session *session)
 {
-	((struct addresses *)context)->outranking = flow->key;
+	struct cuckooflow_ban ban = {sizeof(ban), .label = text_in(session->members, "label"),
+	                             .ttl = session->settings.ttl};
+	const size_t count = count_addresses(session);
+	json_t *failed = check_addresses(session);
+	struct search *self = session->state;
+	char text[PREFIX_TEXT_SIZE];
+
+	for (size_t i = 0; i < count && !failed; i++) {
+		const char *problem;
+
+		read_address(session, i, &ban.prefix);
+		problem = instance_put_ban(session->instance, &ban);
+		if (problem)
+			return failure("cannot ban %s%s: %s", text_of(text, &ban.prefix),
+			               i + 1 < count ? " and those after it" : "", problem);
+		session->change = instance_note_ban(session->instance, &ban, false);
+	}
+	self->walk = (struct cuckooflow_walk){sizeof(self->walk), note_flow, self,
+	                                      .outranking = &self->prefix};
+	return failed;
 }
 
-static json_t *continue_search(struct request *request)
+static json_t *with_warning(json_t *reply, const struct search *self, const struct options *options)
 {
-	struct addresses *self = request->session->rest.state;
-	const struct options *options = request->instance->options;
 	char flow[KEY_DISPLAY_SIZE];
 	char text[PREFIX_TEXT_SIZE];
 	struct flow_key key;
-	json_t *reply;
+	json_t *warning;
 
-	for (; self->searched < self->count; self->searched++) {
-		bool has_more;
-
-		self->walk.outranking = &self->prefixes[self->searched];
-		has_more = cuckooflow_walk(request->instance->engine, &self->walk, ENTRIES_A_TURN);
-		if (self->outranking.ip_version)
-			break;
-		if (has_more)
-			return NULL;
-		self->walk.cursor = 0;
-	}
-	reply = reply_for(self);
-	if (!self->outranking.ip_version)
-		return reply;
-	flow_key_from_public(&key, &self->outranking, options->key_options);
-	json_object_set_new(
-		reply, "messages",
-		json_pack(
-			"[o]",
-			json_sprintf("warning: the configured flow %s outranks the ban of %s, and "
-	                             "others may; find them with list --net, and delete them",
-	                             flow_key_display(flow, &key, options->bidirectional),
-	                             text_of(text, self->walk.outranking))));
+	flow_key_from_public(&key, &self->found, options->key_options);
+	warning = json_sprintf("warning: the configured flow %s outranks the ban of %s, and others "
+	                       "may; find them with list --net, and delete them",
+	                       flow_key_display(flow, &key, options->bidirectional),
+	                       text_of(text, &self->prefix));
+	json_object_set_new(reply, "messages", json_pack("[o]", warning));
 	return reply;
 }
 
-json_t *run_ban(struct request *request)
+static json_t *step_ban(struct session *session)
 {
-	const char *label = request_text(request, "label");
-	struct cuckooflow_ban ban = {sizeof(ban), .label = label ? label : ""};
-	struct addresses *self = NULL;
-	bool forced;
-	json_t *failed = request_flag(request, "force", &forced);
+	const size_t count = count_addresses(session);
+	struct search *self = session->state;
 
-	failed = failed ? failed : request_ttl(request, &ban.ttl);
-	failed = failed ? failed : read_addresses(request, forced, &self);
-	if (!self)
-		return failed;
-	for (size_t i = 0; i < self->count && !failed; i++) {
-		char text[PREFIX_TEXT_SIZE];
-		char *message;
+	for (; self->address < count; self->address++, self->walk.cursor = 0) {
+		bool has_more;
 
-		ban.prefix = self->prefixes[i];
-		if (cuckooflow_ban(request->instance->engine, &ban, &message) != 0)
-			failed = failure("cannot ban %s%s: %s", text_of(text, &ban.prefix),
-			                 i + 1 < self->count ? " and those after it" : "",
-			                 message ? message : OUT_OF_MEMORY);
-		else
-			request->session->change =
-				instance_note_ban(request->instance, &ban, false);
-		free(message);
+		read_address(session, self->address, &self->prefix);
+		has_more = cuckooflow_walk(session->instance->engine, &self->walk, ENTRIES_A_TURN);
+		if (self->found.ip_version)
+			return with_warning(counted(count), self, session->instance->options);
+		if (has_more)
+			return NULL;
 	}
-	if (failed)
-		return abandon(self, failed);
-	self->walk = (struct cuckooflow_walk){sizeof(self->walk), note_flow, self};
-	return request_continue(request, (struct continuation){continue_search, self});
+	return counted(count);
 }
 
 /* One that is missing does not keep the others from being lifted. */
-json_t *run_unban(struct request *request)
+static json_t *run_unban(struct session *session)
 {
-	struct cuckooflow_ban ban = {sizeof(ban), .label = request_text(request, "label")};
-	struct addresses *self;
-	json_t *failed = read_addresses(request, true, &self);
+	struct cuckooflow_ban ban = {sizeof(ban), .label = session->settings.label};
 	char text[PREFIX_TEXT_SIZE];
+	json_t *failed;
 
-	if (!self)
+	session->forced = true; /* a ban of any width may be lifted */
+	failed = check_addresses(session);
+	if (failed)
 		return failed;
-	for (size_t i = 0; i < self->count; i++) {
-		ban.prefix = self->prefixes[i];
-		if (cuckooflow_unban(request->instance->engine, &ban.prefix, ban.label, NULL) == 0)
-			request->session->change = instance_note_ban(request->instance, &ban, true);
+	for (size_t i = 0; i < count_addresses(session); i++) {
+		read_address(session, i, &ban.prefix);
+		if (cuckooflow_unban(session->instance->engine, &ban.prefix, ban.label, NULL) == 0)
+			session->change = instance_note_ban(session->instance, &ban, true);
 		else if (!failed)
 			failed = failure("there is no ban of just %s%s; bans shows those there are",
 			                 text_of(text, &ban.prefix),
 			                 ban.label ? " with that label" : "");
 	}
-	return abandon(self, failed ? failed : reply_for(self));
+	return failed ? failed : counted(count_addresses(session));
 }
 
-struct ban_cursor {
-	uint64_t place;
-	json_int_t count;
-};
-
-static json_t *continue_bans(struct request *request)
+/* Its state is the engine's cursor. */
+static json_t *step_bans(struct session *session)
 {
-	struct ban_cursor *cursor = request->session->rest.state;
-
-	for (unsigned i = 0; i < BANS_A_TURN; i++, cursor->count++) {
+	for (unsigned i = 0; i < BANS_A_TURN; i++) {
 		const struct cuckooflow_ban *ban =
-			cuckooflow_next_ban(request->instance->engine, &cursor->place);
+			cuckooflow_next_ban(session->instance->engine, session->state);
 		char text[PREFIX_TEXT_SIZE];
 
 		if (!ban)
-			return success("count", json_integer(cursor->count));
-		send_line(request->reply,
-		          json_pack("{s{ss ss so}}", "ban", "address", text_of(text, &ban->prefix),
-		                    "label", ban->label, "ttl", seconds_left(ban->ttl)));
+			return counted(session->rows);
+		send_row(session, "ban",
+		         json_pack("{ss ss so}", "address", text_of(text, &ban->prefix), "label",
+		                   ban->label, "ttl", seconds_left(ban->ttl)));
 	}
 	return NULL;
 }
 
-json_t *run_bans(struct request *request)
-{
-	return request_continue(
-		request,
-		(struct continuation){continue_bans, calloc(1, sizeof(struct ban_cursor))});
-}
+const struct command ban_commands[] = {
+	{"ban", "address ttl label force ", run_ban, step_ban, sizeof(struct search),
+         .is_change = true},
+	{"unban", "address label ", run_unban, .is_change = true},
+	{"bans", "", NULL, step_bans, sizeof(uint64_t)},
+	{0},
+};

@@ -2,239 +2,216 @@
 /* The protocol: from a request's line to the command that runs it, and the reply's lines. */
 #include "commands.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "ban_commands.h"
-#include "event_commands.h"
-#include "export_command.h"
-#include "flow_commands.h"
-#include "import_command.h"
-#include "instance/change_job.h"
-#include "instance/save_job.h"
-#include "list_commands.h"
-#include "port_stats.h"
-#include "trace_command.h"
+static const struct command *const tables[] = {ban_commands,  event_commands,  export_commands,
+                                               flow_commands, import_commands, instance_commands,
+                                               list_commands, trace_commands};
 
-#define KEY_MEMBERS "proto src sport dst dport zone "
-
-void command_refuse(FILE *reply, const char *why)
+void send_line(struct session *session, json_t *line)
 {
-	send_line(reply, failure("%s", why));
+	json_dumpf(line, session->reply, JSON_COMPACT);
+	fputc('\n', session->reply);
+	json_decref(line);
 }
 
-static json_t *run_stats(struct request *request)
+void send_row(struct session *session, const char *kind, json_t *value)
 {
-	struct stats stats = instance_stats(request->instance);
-
-	return success("stats", stats_to_json(&stats, STAT_COUNT));
+	send_line(session, json_pack("{so}", kind, value));
+	session->rows++;
 }
 
-static json_t *run_ports(struct request *request)
+json_t *counted(uint64_t count)
 {
-	(void)request;
-	return success("stats", port_stats_to_json());
+	return success("count", json_integer((json_int_t)count));
 }
 
-static json_t *start_change(struct request *request, enum cuckooflow_change_kind kind)
+json_t *start_job(struct session *session, struct job *job)
 {
-	const char *path = request_text(request, "path");
-	int file = request->session->file;
+	if (!job)
+		return failure(OUT_OF_MEMORY);
+	job->reply = &session->job_reply;
+	job->change = &session->change;
+	session->has_job = true;
+	jobs_submit(&session->instance->jobs, job);
+	return NULL;
+}
+
+json_t *need_socket(struct session *session)
+{
 	struct stat status;
 
-	if (!path)
-		return failure("the request names no file; add a \"path\"");
-	request->session->file = -1;
-	if (file < 0)
-		file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	if (file < 0)
-		return failure("%s: cannot open it: %s; give a full path that cuckooflow may read",
-		               path, strerror(errno));
-	/* A pipe could keep every later job waiting. */
-	if (fstat(file, &status) == 0 && S_ISREG(status.st_mode))
-		return request_start_job(request, change_job_create(kind, file, request->members));
-	close(file);
-	return failure("%s is not a regular file; give one, or use cuckooflow-ctl", path);
+	if (fstat(session->file, &status) == 0 && S_ISSOCK(status.st_mode))
+		return NULL;
+	return failure("no socket for the stream came with the request; send one, or use "
+	               "cuckooflow-ctl");
 }
 
-static json_t *run_load(struct request *request)
-{
-	return start_change(request, CUCKOOFLOW_LOAD);
-}
-
-static json_t *run_unload(struct request *request)
-{
-	return start_change(request, CUCKOOFLOW_UNLOAD);
-}
-
-static json_t *run_replace(struct request *request)
-{
-	return start_change(request, CUCKOOFLOW_REPLACE);
-}
-
-static json_t *run_reload(struct request *request)
-{
-	bool forced;
-	json_t *failed = request_flag(request, "force", &forced);
-
-	return failed ? failed : request_start_job(request, reload_job_create(forced));
-}
-
-static json_t *run_save(struct request *request)
-{
-	if (!request->instance->options->state)
-		return failure("there is nowhere to save to; start cuckooflow with --state FILE");
-	return request_start_job(request, save_job_create());
-}
-
-static const struct command {
-	const char *name;
-	const char *members; /* each followed by a space */
-	json_t *(*run)(struct request *request); /* NULL leaves the reply to command_continue() */
-	bool is_change;
-} commands[] = {
-	{"add", KEY_MEMBERS "action label ttl ", run_add, true},
-	{"del", KEY_MEMBERS, run_del, true},
-	{"get", KEY_MEMBERS, run_get},
-	{"explain", KEY_MEMBERS "in_port tcp_flags length fragment ", run_explain},
-	{"load", "path action ttl ", run_load, true},
-	{"unload", "path ", run_unload, true},
-	{"replace", "path action ttl ", run_replace, true},
-	{"reload", "force ", run_reload, true},
-	{"save", "", run_save, true},
-	{"list", FILTER_MEMBERS, run_list},
-	{"flush", FILTER_MEMBERS, run_flush, true},
-	{"ban", "address ttl label force ", run_ban, true},
-	{"unban", "address label ", run_unban, true},
-	{"bans", "", run_bans},
-	{"events", "follow ", run_events},
-	{"rules", "", run_rules},
-	{"top", "count by sort ", run_top},
-	{"stats", "", run_stats},
-	{"export-state", "follow ", run_export_state},
-	{"import-state", "", run_import_state, true},
-	{"ports", "", run_ports},
-	{"trace", FILTER_MEMBERS "verdict count snap_length ", run_trace},
-};
-
-static bool takes_member(const struct command *command, const char *name)
+static bool takes(const struct session *session, const char *name)
 {
 	size_t length = strlen(name);
 
-	for (const char *at = command->members; *at; at = strchr(at, ' ') + 1) {
+	for (const char *at = session->command->members; *at; at = strchr(at, ' ') + 1) {
 		if (strncmp(at, name, length) == 0 && at[length] == ' ')
 			return true;
 	}
 	return strcmp(name, "command") == 0;
 }
 
-static json_t *run_command(const struct command *command, struct request *request)
+/* The functions that read members return a failure, or NULL. */
+static json_t *read_member(struct session *session, const char *name, json_t *value)
 {
+	const char *text = json_string_value(value);
+	bool *flag = strcmp(name, "force") == 0    ? &session->forced
+	             : strcmp(name, "follow") == 0 ? &session->follows
+	                                           : NULL;
+
+	/* A misspelt "action" must not quietly become the default. */
+	if (!takes(session, name))
+		return failure("%s takes no '%s'; remove it", session->command->name, name);
+	if (json_is_integer(value)) {
+		value = json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+		json_object_set_new(session->members, name, value);
+		text = json_string_value(value);
+	}
+	if (flag)
+		*flag = text ? strcmp(text, "true") == 0 : json_is_true(value);
+	if (flag && text && !*flag && strcmp(text, "false") != 0)
+		return failure("%s '%s' is not a boolean; give true or false", name, text);
+	if (text || json_is_null(value) || (flag && json_is_boolean(value)) ||
+	    strcmp(name, "address") == 0)
+		return NULL;
+	return failure("'%s' must be a string or a whole number", name);
+}
+
+static json_t *read_settings(struct session *session)
+{
+	struct cuckooflow_settings *settings = &session->settings;
+	const char *action = request_text(session, "action");
+	const char *ttl = request_text(session, "ttl");
+	uint32_t seconds = 0;
+	const char *problem = ttl ? parse_ttl(ttl, &seconds) : NULL;
+
+	*settings = (struct cuckooflow_settings){
+		sizeof(*settings), .label = request_text(session, "label"), .has_ttl = ttl != NULL,
+		.ttl = (uint64_t)seconds * MICROS_PER_SECOND};
+	if (problem)
+		return failure("ttl '%s' %s", ttl, problem);
+	if (action)
+		problem = cuckooflow_action_parse(action, session->instance->input.ports,
+		                                  &settings->action);
+	return problem ? failure("action '%s' %s", action, problem) : NULL;
+}
+
+static json_t *read_members(struct session *session)
+{
+	const char *fields[KEY_FIELDS];
+	json_t *failed = NULL;
 	const char *name;
 	json_t *value;
 
-	/* A misspelt "action" must not quietly become the default. */
-	json_object_foreach(request->members, name, value) {
-		if (!takes_member(command, name))
-			return failure("%s takes no '%s'; remove it", command->name, name);
-		if (json_is_integer(value))
-			json_object_set_new(
-				request->members, name,
-				json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value)));
-		else if (json_is_boolean(value) &&
-		         (strcmp(name, "force") == 0 || strcmp(name, "follow") == 0))
-			json_object_set_new(request->members, name,
-			                    json_string(json_is_true(value) ? "true" : "false"));
-		else if (!json_is_string(value) && !json_is_null(value) &&
-		         strcmp(name, "address") != 0)
-			return failure("'%s' must be a string or a whole number", name);
-	}
-	for (unsigned i = 0; i < KEY_FIELDS; i++) {
-		const char *text = request_text(request, key_field_names[i]);
-
-		request->fields[i] = text ? text : "";
-	}
-	request->session->is_change = command->is_change;
-	return command->run(request);
+	json_object_foreach(session->members, name, value)
+		failed = failed ? failed : read_member(session, name, value);
+	for (unsigned i = 0; i < KEY_FIELDS; i++)
+		fields[i] = text_in(session->members, key_field_names[i]);
+	if (!failed && takes(session, "src"))
+		failed = read_key(session->instance, fields, &session->key);
+	if (!failed && takes(session, "net"))
+		failed = filter_read(&session->filter, session->members);
+	return failed ? failed : read_settings(session);
 }
 
-static json_t *dispatch(struct request *request)
+static json_t *begin(struct session *session, const struct command *command)
 {
-	const char *name = request_text(request, "command");
+	json_t *failed;
+
+	session->command = command;
+	session->is_stream = command->has_news != NULL;
+	if (command->takes_file) {
+		session->file = session->received;
+		session->received = -1;
+	}
+	failed = read_members(session);
+	if (failed)
+		return failed;
+	if (command->state_size && !(session->state = calloc(1, command->state_size)))
+		return failure(OUT_OF_MEMORY);
+	return command->run ? command->run(session) : NULL;
+}
+
+static json_t *dispatch(struct session *session)
+{
+	const char *name = request_text(session, "command");
 
 	if (!name)
 		return failure("the request names no command; send as in {\"command\":\"stats\"}");
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (strcmp(name, commands[i].name) == 0)
-			return run_command(&commands[i], request);
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+		for (const struct command *command = tables[i]; command->name; command++) {
+			if (strcmp(name, command->name) == 0)
+				return begin(session, command);
+		}
 	}
 	return failure("'%s' is not a command; see cuckooflow-ctl --help", name);
 }
 
-/* `answer` is NULL if the client did not wait for it. */
-static void end_command(struct session *session, const json_t *answer)
+/* `last` is NULL if the client did not wait for it. */
+static void end_request(struct session *session, const json_t *last, bool has_run)
 {
-	if (session->is_change || json_object_get(answer, "error"))
-		note_command(session->events, &session->client, session->command, answer);
-	json_decref(session->command);
-	session->command = NULL;
-	session->is_change = false;
+	const struct command *command = session->command;
+
+	if ((command && command->is_change) || json_object_get(last, "error"))
+		note_command(session->instance->events, &session->client, session->members, last);
+	if (command && command->release && has_run)
+		command->release(session);
+	if (command && command->takes_file && session->file >= 0)
+		close(session->file);
+	json_decref(session->members);
+	free(session->state);
+	*session = (struct session){session->instance, session->received, session->client,
+	                            session->reply, session->change};
 }
 
-void command_run(struct instance *instance, struct session *session, const char *line,
-                 size_t length, FILE *reply)
+void session_run(struct session *session, const char *line, size_t length)
 {
 	json_error_t error;
-	struct request request = {instance, session, reply,
-	                          json_loadb(line, length, JSON_REJECT_DUPLICATES, &error)};
-	json_t *answer = request.members
-	                         ? dispatch(&request)
-	                         : failure("the request is not JSON (%s); send one object a line",
-	                                   error.text);
+	json_t *last;
 
-	session->command = request.members;
-	session->events = instance->events;
-	if (answer) {
-		end_command(session, answer);
-		send_line(reply, answer);
-	} else if (session->rest.step) {
-		command_continue(instance, session, reply);
+	session->members = json_loadb(line, length, JSON_REJECT_DUPLICATES, &error);
+	last = session->members ? dispatch(session)
+	                        : failure("the request is not JSON (%s); send one object a line",
+	                                  error.text);
+	if (last) {
+		end_request(session, last, false);
+		send_line(session, last);
+	} else {
+		session_continue(session);
+	}
+}
+
+void session_continue(struct session *session)
+{
+	json_t *last = session->has_job ? session->job_reply : session->command->step(session);
+
+	if (last) {
+		end_request(session, last, true);
+		send_line(session, last);
 	}
 }
 
 void session_stop_reply(struct session *session)
 {
-	if (session->rest.step)
-		end_command(session, NULL);
-	if (session->rest.release)
-		session->rest.release(session->rest.state);
-	free(session->rest.state);
-	session->rest = (struct continuation){0};
+	if (!session->has_job)
+		end_request(session, NULL, true);
 }
 
 void session_end(struct session *session)
 {
-	session_stop_reply(session);
-	end_command(session, session->job_reply);
-	if (session->file >= 0)
-		close(session->file);
-	json_decref(session->job_reply);
-}
+	json_t *last = session->job_reply;
 
-void command_continue(struct instance *instance, struct session *session, FILE *reply)
-{
-	json_t *last = session->has_job
-	                       ? session->job_reply
-	                       : session->rest.step(&(struct request){instance, session, reply});
-
-	if (!last)
-		return;
-	end_command(session, last);
-	send_line(reply, last);
-	session->job_reply = NULL;
-	session->has_job = false;
-	session_stop_reply(session);
+	end_request(session, last, true);
+	json_decref(last);
+	if (session->received >= 0)
+		close(session->received);
 }

@@ -1,23 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "control_socket.h"
-
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
-#include <rte_common.h>
 #include <rte_eal.h>
 
+#include "control.h"
 #include "outbox.h"
 
 #define REQUEST_BYTES_MAX 16384U
+#define CLIENTS_MAX 1024U
 #define LISTENER 0U
 #define FILES_A_CLIENT 4U /* its own, one that it may send, and as many again for all else */
 
-struct control_client {
+struct client {
 	int fd;
 	bool has_spoken;
 	struct session session;
@@ -26,6 +26,15 @@ struct control_client {
 	size_t input_size;
 	char input[REQUEST_BYTES_MAX];
 };
+
+static struct {
+	struct instance *instance;
+	struct sockaddr_un address; /* empty unless the socket is ours to remove */
+	unsigned count;
+	unsigned limit; /* lower than the maximum where few files may be open */
+	struct client *clients[CLIENTS_MAX]; /* the oldest first */
+	struct pollfd polls[1 + CLIENTS_MAX]; /* the listener, and then the clients */
+} control = {.polls[LISTENER].fd = -1};
 
 /* A socket that nobody answers on is left over from a process that was killed. */
 static bool is_abandoned(const struct sockaddr_un *address)
@@ -40,24 +49,19 @@ static bool is_abandoned(const struct sockaddr_un *address)
 	return abandoned;
 }
 
-static unsigned client_limit(void)
-{
-	struct rlimit files = {0};
-
-	getrlimit(RLIMIT_NOFILE, &files);
-	return (unsigned)RTE_MIN(files.rlim_cur / FILES_A_CLIENT, CONTROL_CLIENTS_MAX);
-}
-
-bool control_socket_open(struct control_socket *control, const char *path)
+bool control_socket_open(struct instance *instance, const char *path)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 	int length = path ? snprintf(address.sun_path, sizeof(address.sun_path), "%s", path)
 	                  : snprintf(address.sun_path, sizeof(address.sun_path),
 	                             "%s/cuckooflow.sock", rte_eal_get_runtime_dir());
+	struct rlimit files = {0};
 	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
-	*control = (struct control_socket){.limit = client_limit()};
-	control->polls[LISTENER] = (struct pollfd){.fd = listener, .events = POLLIN};
+	getrlimit(RLIMIT_NOFILE, &files);
+	control.limit = (unsigned)RTE_MIN(files.rlim_cur / FILES_A_CLIENT, CLIENTS_MAX);
+	control.instance = instance;
+	control.polls[LISTENER] = (struct pollfd){.fd = listener, .events = POLLIN};
 	if ((size_t)length >= sizeof(address.sun_path)) {
 		report("the control socket's path is longer than 107 bytes; give a shorter "
 		       "--socket");
@@ -66,7 +70,7 @@ bool control_socket_open(struct control_socket *control, const char *path)
 	if (!path && !*rte_eal_get_runtime_dir()) {
 		report("warning: DPDK has no runtime directory, so there is no control socket; "
 		       "give --socket, or set XDG_RUNTIME_DIR");
-		control->polls[LISTENER].fd = -1;
+		control.polls[LISTENER].fd = -1;
 		close(listener);
 		return true;
 	}
@@ -75,39 +79,39 @@ bool control_socket_open(struct control_socket *control, const char *path)
 	/* On Linux the file takes its mode from the socket, so it is never open to others. */
 	if (listener < 0 || fchmod(listener, 0600) != 0 ||
 	    bind(listener, (struct sockaddr *)&address, sizeof(address)) != 0 ||
-	    listen(listener, CONTROL_CLIENTS_MAX) != 0) {
+	    listen(listener, CLIENTS_MAX) != 0) {
 		report("cannot listen on %s: %s; %s", address.sun_path, strerror(errno),
 		       errno == EADDRINUSE
 		               ? "give this instance its own --file-prefix or --socket"
 		               : "give --socket a path in a directory that you can write");
 		return false;
 	}
-	control->address = address;
+	control.address = address;
 	return true;
 }
 
-static void drop_client(struct control_socket *control, unsigned i)
+static void drop_client(unsigned i)
 {
-	close(control->clients[i]->fd);
-	session_end(&control->clients[i]->session);
-	outbox_clear(&control->clients[i]->outbox);
-	free(control->clients[i]);
-	for (control->count--; i < control->count; i++)
-		control->clients[i] = control->clients[i + 1];
+	close(control.clients[i]->fd);
+	session_end(&control.clients[i]->session);
+	outbox_clear(&control.clients[i]->outbox);
+	free(control.clients[i]);
+	for (control.count--; i < control.count; i++)
+		control.clients[i] = control.clients[i + 1];
 }
 
-void control_socket_close(struct control_socket *control)
+void control_socket_close(void)
 {
-	while (control->count > 0)
-		drop_client(control, control->count - 1);
-	if (control->polls[LISTENER].fd >= 0)
-		close(control->polls[LISTENER].fd);
-	if (*control->address.sun_path)
-		unlink(control->address.sun_path);
+	while (control.count > 0)
+		drop_client(control.count - 1);
+	if (control.polls[LISTENER].fd >= 0)
+		close(control.polls[LISTENER].fd);
+	if (*control.address.sun_path)
+		unlink(control.address.sun_path);
 }
 
 /* The length of the first request with its newline, or 0 if it has not all come. */
-static size_t request_length(const struct control_client *client)
+static size_t request_length(const struct client *client)
 {
 	const char *newline = memchr(client->input, '\n', client->input_size);
 
@@ -117,39 +121,34 @@ static size_t request_length(const struct control_client *client)
 	                                                                      : 0;
 }
 
-static bool waits_for_job(const struct control_client *client)
+static bool waits_for_job(const struct client *client)
 {
 	return client->session.has_job && !client->session.job_reply;
 }
 
-static bool is_streaming(const struct control_client *client)
-{
-	return client->session.rest.has_news != NULL;
-}
-
 /* A stream goes on until its client sends more, so there it is heard even in mid-reply. */
-static bool listens_in_stream(const struct control_client *client)
+static bool listens_in_stream(const struct client *client)
 {
-	return is_streaming(client) && !client->input_ended && client->input_size == 0;
+	return client->session.is_stream && !client->input_ended && client->input_size == 0;
 }
 
-static bool waits_for_news(const struct control_client *client)
+static bool waits_for_news(const struct client *client)
 {
-	return is_streaming(client) && client->input_size == 0 &&
-	       !client->session.rest.has_news(client->session.rest.state);
+	return client->session.is_stream && client->input_size == 0 &&
+	       !client->session.command->has_news(&client->session);
 }
 
-static bool has_request(const struct control_client *client)
+static bool has_request(const struct client *client)
 {
-	return client->session.rest.step || client->session.has_job || request_length(client) > 0;
+	return client->session.command || request_length(client) > 0;
 }
 
-static bool has_work(const struct control_client *client)
+static bool has_work(const struct client *client)
 {
 	return client->outbox.first || has_request(client);
 }
 
-static bool make_reply(struct control_client *client, struct instance *instance)
+static bool make_reply(struct client *client)
 {
 	size_t length = request_length(client);
 	char *text = NULL;
@@ -159,20 +158,22 @@ static bool make_reply(struct control_client *client, struct instance *instance)
 
 	if (!reply)
 		return false;
-	if (client->session.rest.step || client->session.has_job) {
-		command_continue(instance, &client->session, reply);
+	client->session.reply = reply;
+	if (client->session.command) {
+		session_continue(&client->session);
 		length = 0;
 	} else if (length == REQUEST_BYTES_MAX && client->input[length - 1] != '\n') {
-		command_refuse(reply,
-		               "the request is longer than 16,384 bytes; send one object a line");
+		send_line(
+			&client->session,
+			failure("the request is longer than 16,384 bytes; send one object a line"));
 		client->input_ended = true;
 	} else {
-		command_run(instance, &client->session, client->input, length, reply);
+		session_run(&client->session, client->input, length);
 	}
 	client->input_size -= length;
 	memmove(client->input, client->input + length, client->input_size);
 	change = client->session.change;
-	if (!client->session.rest.step && !client->session.has_job)
+	if (!client->session.command)
 		client->session.change = 0;
 	if (fclose(reply) == 0)
 		return outbox_add(&client->outbox, text, size, change);
@@ -181,30 +182,30 @@ static bool make_reply(struct control_client *client, struct instance *instance)
 }
 
 /* A request may bring an open file with it, so that the client's rights and stdin serve. */
-static ssize_t receive(struct control_client *client)
+static ssize_t receive(struct client *client)
 {
-	_Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof(int))];
+	_Alignas(struct cmsghdr) char ancillary[CMSG_LEN(sizeof(int))];
 	struct iovec data = {client->input + client->input_size,
 	                     REQUEST_BYTES_MAX - client->input_size};
 	struct msghdr message = {.msg_iov = &data,
 	                         .msg_iovlen = 1,
-	                         .msg_control = control,
-	                         .msg_controllen = sizeof(control)};
+	                         .msg_control = ancillary,
+	                         .msg_controllen = sizeof(ancillary)};
 	ssize_t size = recvmsg(client->fd, &message, MSG_CMSG_CLOEXEC);
 	const struct cmsghdr *header = size > 0 ? CMSG_FIRSTHDR(&message) : NULL;
 
-	if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len == sizeof(control)) {
-		if (client->session.file >= 0)
-			close(client->session.file);
-		memcpy(&client->session.file, CMSG_DATA(header), sizeof(int));
+	if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len == sizeof(ancillary)) {
+		if (client->session.received >= 0)
+			close(client->session.received);
+		memcpy(&client->session.received, CMSG_DATA(header), sizeof(int));
 	}
 	return size;
 }
 
 /* Returns false when the client is finished or gone. */
-static bool take_turn(struct control_client *client, struct instance *instance, bool is_last)
+static bool take_turn(struct client *client, bool is_last)
 {
-	const struct journal *journal = &instance->journal;
+	const struct journal *journal = &control.instance->journal;
 
 	if ((!has_request(client) && !client->input_ended) || listens_in_stream(client)) {
 		ssize_t size = receive(client);
@@ -217,11 +218,11 @@ static bool take_turn(struct control_client *client, struct instance *instance, 
 			return false;
 		}
 	}
-	client->session.must_end = is_streaming(client) && (is_last || client->input_size > 0);
+	client->session.must_end = client->session.is_stream && (is_last || client->input_size > 0);
 	if (has_request(client) && !waits_for_job(client) &&
-	    (is_last ? client->session.job_reply || is_streaming(client)
+	    (is_last ? client->session.job_reply || client->session.is_stream
 	             : outbox_has_room(&client->outbox, journal)) &&
-	    !make_reply(client, instance))
+	    !make_reply(client))
 		return false;
 	/* A script that left without reading still meant the commands it sent. */
 	if (!outbox_send(&client->outbox, journal, client->fd))
@@ -238,19 +239,19 @@ static void turn_away(int fd, const char *why)
  * Closes an idle connection of the process that has the most, or else one that has never been used,
  * so that a quiet program with one connection keeps it. Returns whether there was such a one.
  */
-static bool make_room(struct control_socket *control)
+static bool make_room(void)
 {
 	unsigned worst = 0;
 	unsigned chosen = 0;
 
-	for (unsigned i = 0; i < control->count; i++) {
-		const struct control_client *client = control->clients[i];
+	for (unsigned i = 0; i < control.count; i++) {
+		const struct client *client = control.clients[i];
 		unsigned others = 0;
 
 		if (has_work(client))
 			continue;
-		for (unsigned j = 0; j < control->count; j++)
-			others += j != i && control->clients[j]->session.client.pid ==
+		for (unsigned j = 0; j < control.count; j++)
+			others += j != i && control.clients[j]->session.client.pid ==
 			                            client->session.client.pid;
 		if (2 * others + !client->has_spoken > worst) {
 			worst = 2 * others + !client->has_spoken;
@@ -259,24 +260,24 @@ static bool make_room(struct control_socket *control)
 	}
 	if (worst == 0)
 		return false;
-	turn_away(control->clients[chosen]->fd,
+	turn_away(control.clients[chosen]->fd,
 	          "this connection was idle, and another needed its place; connect again");
-	drop_client(control, chosen);
+	drop_client(chosen);
 	return true;
 }
 
-static void accept_client(struct control_socket *control)
+static void accept_client(void)
 {
-	int fd = accept4(control->polls[LISTENER].fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	struct control_client *client = NULL;
+	int fd = accept4(control.polls[LISTENER].fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	struct client *client = NULL;
 	struct ucred peer = {0};
 
 	if (fd < 0) {
 		if (errno == EMFILE)
-			make_room(control);
+			make_room();
 		return;
 	}
-	if (control->count < control->limit || make_room(control))
+	if (control.count < control.limit || make_room())
 		client = calloc(1, sizeof(*client));
 	if (!client) {
 		turn_away(fd, "too many clients are connected already; close one");
@@ -285,13 +286,14 @@ static void accept_client(struct control_socket *control)
 	}
 	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
 	client->fd = fd;
-	client->session.client = peer;
-	client->session.file = -1;
-	control->clients[control->count++] = client;
+	client->session = (struct session){control.instance, -1, peer};
+	control.clients[control.count++] = client;
 }
 
-static short awaited_events(const struct control_client *client, const struct journal *journal)
+static short awaited_events(const struct client *client)
 {
+	const struct journal *journal = &control.instance->journal;
+
 	if (outbox_can_send(&client->outbox, journal))
 		return POLLOUT;
 	if (waits_for_job(client) || !outbox_has_room(&client->outbox, journal))
@@ -303,48 +305,47 @@ static short awaited_events(const struct control_client *client, const struct jo
 	return client->input_ended ? 0 : POLLIN;
 }
 
-void control_socket_wait(struct control_socket *control, const struct journal *journal,
-                         int milliseconds)
+void control_socket_wait(int milliseconds)
 {
-	for (unsigned i = 0; i < control->count; i++) {
-		const struct control_client *client = control->clients[i];
-		short events = awaited_events(client, journal);
+	for (unsigned i = 0; i < control.count; i++) {
+		const struct client *client = control.clients[i];
+		short events = awaited_events(client);
 
 		/* A hang-up is reported whatever the events, and only a stream can act on it. */
-		control->polls[1 + i] =
-			(struct pollfd){events || is_streaming(client) ? client->fd : -1, events};
+		control.polls[1 + i] = (struct pollfd){
+			events || client->session.is_stream ? client->fd : -1, events};
 	}
-	poll(control->polls, 1 + control->count, milliseconds);
+	poll(control.polls, 1 + control.count, milliseconds);
 }
 
-void control_socket_serve(struct control_socket *control, struct instance *instance)
+void control_socket_serve(void)
 {
-	for (unsigned i = 0, polled = 1; i < control->count; polled++) {
-		struct control_client *client = control->clients[i];
-		const short events = control->polls[polled].revents;
+	for (unsigned i = 0, polled = 1; i < control.count; polled++) {
+		struct client *client = control.clients[i];
+		const short events = control.polls[polled].revents;
 
 		/* With nothing to send, no failed write would tell that its reader has gone. */
-		if (events & POLLHUP && is_streaming(client))
+		if (events & POLLHUP && client->session.is_stream)
 			session_stop_reply(&client->session);
-		if (events && !take_turn(client, instance, false))
-			drop_client(control, i);
+		if (events && !take_turn(client, false))
+			drop_client(i);
 		else
 			i++;
 	}
-	if (control->polls[LISTENER].revents)
-		accept_client(control);
+	if (control.polls[LISTENER].revents)
+		accept_client();
 }
 
-void control_socket_answer(struct control_socket *control, struct instance *instance)
+void control_socket_answer(void)
 {
-	for (unsigned i = 0; i < control->count; i++) {
-		struct control_client *client = control->clients[i];
+	for (unsigned i = 0; i < control.count; i++) {
+		struct client *client = control.clients[i];
 		size_t before;
 
-		take_turn(client, instance, true);
+		take_turn(client, true);
 		do {
 			before = client->outbox.size;
-			outbox_send(&client->outbox, &instance->journal, client->fd);
+			outbox_send(&client->outbox, &control.instance->journal, client->fd);
 		} while (client->outbox.size < before);
 	}
 }

@@ -1,58 +1,54 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "event_commands.h"
-
+/* The command `events`, and the event that a command gives. */
 #include <stdlib.h>
+
+#include "commands.h"
 
 #define EVENTS_A_TURN 64U
 
 struct reader {
-	struct event_log *log;
 	uint64_t cursor;
 	uint64_t end; /* UINT64_MAX if it follows */
-	uint64_t count;
 };
 
-static bool has_news(const void *state)
+static json_t *run(struct session *session)
 {
-	const struct reader *self = state;
+	struct event_log *log = session->instance->events;
+	struct reader *self = session->state;
 
-	return self->cursor < self->end && self->cursor < event_log_end(self->log);
+	*self = (struct reader){event_log_first(log),
+	                        session->follows ? UINT64_MAX : event_log_end(log)};
+	session->is_stream = session->follows;
+	return NULL;
 }
 
-static json_t *continue_events(struct request *request)
+static bool has_news(const struct session *session)
 {
-	struct reader *self = request->session->rest.state;
+	const struct reader *self = session->state;
 
-	for (unsigned i = 0; i < EVENTS_A_TURN && has_news(self); i++, self->count++) {
+	return self->cursor < self->end && self->cursor < event_log_end(session->instance->events);
+}
+
+static json_t *step(struct session *session)
+{
+	struct reader *self = session->state;
+
+	for (unsigned i = 0; i < EVENTS_A_TURN && has_news(session); i++, session->rows++) {
 		uint64_t lost;
-		char *line = event_log_read(self->log, &self->cursor, &lost);
+		char *line = event_log_read(session->instance->events, &self->cursor, &lost);
 
 		if (!line)
 			return failure(OUT_OF_MEMORY);
-		fprintf(request->reply, "{\"event\":%s}\n", line);
+		fprintf(session->reply, "{\"event\":%s}\n", line);
 		free(line);
 	}
-	return self->cursor >= self->end || request->session->must_end
-	               ? success("count", json_integer((json_int_t)self->count))
-	               : NULL;
+	return self->cursor >= self->end || session->must_end ? counted(session->rows) : NULL;
 }
 
-json_t *run_events(struct request *request)
-{
-	struct event_log *log = request->instance->events;
-	struct reader *self;
-	bool follows;
-	json_t *failed = request_flag(request, "follow", &follows);
-
-	if (failed)
-		return failed;
-	self = malloc(sizeof(*self));
-	if (self)
-		*self = (struct reader){log, event_log_first(log),
-		                        follows ? UINT64_MAX : event_log_end(log)};
-	return request_continue(request, (struct continuation){continue_events, self, NULL,
-	                                                       follows ? has_news : NULL});
-}
+const struct command event_commands[] = {
+	{"events", "follow ", run, step, sizeof(struct reader), .has_news = has_news},
+	{0},
+};
 
 /* No command takes more, and deep nesting would make the event too much for its readers. */
 static bool is_flat(const json_t *value)

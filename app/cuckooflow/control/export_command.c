@@ -1,65 +1,47 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
+ * export-state: the state file's contents, and then the changes, for a standby.
+ *
  * Walks go only as fast as the reader, and changes come between their slices in the order of time.
  * So only changes can pile up, and a reader that lets too many do so is cut off.
  */
-#include "export_command.h"
-
 #include <errno.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <sys/param.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "instance/restore.h"
+#include "commands.h"
 
-#define ENTRIES_A_SLICE 1024U
 #define SEARCHED_A_SLICE 8192U
 #define SEARCH_PAUSE 250000U
 #define REFRESH_PAUSE_MAX 10000000U
 #define REFRESHES_A_TIMEOUT 4U
 #define SILENCE_MAX 1000000U /* only a write shows a pipe that its reader has gone */
+#define READER_GONE "the stream's reader has gone; start both ends again"
 
 struct state_export {
 	struct follower follower;
 	struct instance *instance;
-	int socket;
-	uint64_t calendar_now; /* at the start of the slice */
-
-	uint64_t ban_cursor;
-	bool has_bans;
-	struct cuckooflow_walk table;
+	struct snapshot table;
 	bool has_table;
 	bool is_whole; /* the empty block has been made */
 	/* Of the busy flows, which the other end would otherwise take for idle. */
-	struct cuckooflow_walk refresh;
+	struct snapshot refresh;
 	uint64_t refreshed_at; /* when the present or the latest one began */
 	bool is_refreshing;
 
-	/* What is on its way: the header or a block's head, and then the entries. */
-	uint8_t head[STATE_HEADER_SIZE_MAX];
-	size_t head_size;
+	/* The block that is on its way. */
+	uint8_t head[STATE_BLOCK_HEAD_SIZE];
 	struct state_block sending;
-	size_t sent;
-	uint64_t id;
-	uint64_t offset;
+	size_t unsent; /* of both */
+	uint64_t place; /* of the next block */
 	uint64_t sealed_at;
 };
-
-static void add_flow(void *context, const struct cuckooflow_flow *flow)
-{
-	struct state_export *self = context;
-	const struct saved_flow entry = instance_entry_of(self->instance, flow, self->calendar_now);
-
-	state_block_add(&self->follower.waiting, &entry);
-}
 
 static void note_change(void *context, const struct cuckooflow_flow *flow)
 {
 	struct instance *instance = context;
-	const struct saved_flow entry = instance_entry_of(instance, flow, 0);
+	const struct state_entry entry = instance_entry_of(instance, flow, 0);
 
 	if (instance->followers.has_searched)
 		followers_note(&instance->followers, &entry, true);
@@ -96,30 +78,6 @@ static bool refresh_is_due(const struct state_export *self)
 	return self->is_refreshing || live_clock() - self->refreshed_at >= pause;
 }
 
-static void refresh(struct state_export *self)
-{
-	if (!self->is_refreshing) {
-		self->refresh = (struct cuckooflow_walk){sizeof(self->refresh), add_flow, self,
-		                                         .active_since = self->refreshed_at};
-		self->refreshed_at = live_clock();
-	}
-	self->is_refreshing =
-		cuckooflow_walk(self->instance->engine, &self->refresh, ENTRIES_A_SLICE);
-}
-
-static void add_bans(struct state_export *self)
-{
-	for (unsigned i = 0; i < ENTRIES_A_SLICE && !self->has_bans; i++) {
-		const struct cuckooflow_ban *ban =
-			cuckooflow_next_ban(self->instance->engine, &self->ban_cursor);
-
-		self->has_bans = !ban;
-		if (ban)
-			state_block_add(&self->follower.waiting, (struct saved_flow[]){entry_of_ban(
-									 ban, self->calendar_now)});
-	}
-}
-
 static bool has_all(const struct state_export *self)
 {
 	return self->has_table && !self->follower.lacks_configured;
@@ -128,19 +86,19 @@ static bool has_all(const struct state_export *self)
 static void add_slice(struct state_export *self)
 {
 	if (self->has_table && self->follower.lacks_configured) {
-		self->table.cursor = 0;
-		self->table.only_configured = true;
+		self->table.walk = (struct cuckooflow_walk){.only_configured = true};
 		self->has_table = self->follower.lacks_configured = false;
 	}
-	if (!self->has_bans)
-		add_bans(self);
 	/* The first search throws away what it finds, so the table must be read after it. */
-	else if (!self->has_table &&
-	         (!self->follower.stays || self->instance->followers.has_searched))
-		self->has_table =
-			!cuckooflow_walk(self->instance->engine, &self->table, ENTRIES_A_SLICE);
-	if (self->is_whole && refresh_is_due(self))
-		refresh(self);
+	if (!self->has_table && (!self->follower.stays || self->instance->followers.has_searched))
+		self->has_table = !snapshot_step(&self->table);
+	if (!self->is_whole || !refresh_is_due(self))
+		return;
+	if (!self->is_refreshing) {
+		self->refresh.walk = (struct cuckooflow_walk){.active_since = self->refreshed_at};
+		self->refreshed_at = live_clock();
+	}
+	self->is_refreshing = snapshot_step(&self->refresh);
 }
 
 static bool block_is_due(const struct state_export *self)
@@ -152,113 +110,119 @@ static bool block_is_due(const struct state_export *self)
 static void seal_block(struct state_export *self)
 {
 	self->sending = self->follower.waiting;
-	self->sending.time = self->calendar_now;
+	self->sending.time = system_clock(CLOCK_REALTIME);
 	self->follower.waiting = (struct state_block){0};
-	state_encode_block_head(self->head, &self->sending, self->id + self->offset);
-	self->head_size = STATE_BLOCK_HEAD_SIZE;
+	state_encode_block_head(self->head, &self->sending, self->place);
+	self->unsent = sizeof(self->head) + self->sending.size;
+	self->place += self->unsent;
 	self->is_whole |= self->sending.size == 0;
 	self->sealed_at = live_clock();
 }
 
 /* Returns false if the reader has gone. */
-static bool send_some(struct state_export *self)
+static bool send_some(struct state_export *self, int socket)
 {
-	while (self->sent < self->head_size + self->sending.size) {
-		const bool in_head = self->sent < self->head_size;
-		const ssize_t size =
-			send(self->socket,
-		             in_head ? self->head + self->sent
-		                     : self->sending.entries + (self->sent - self->head_size),
-		             self->head_size + (in_head ? 0 : self->sending.size) - self->sent,
-		             MSG_DONTWAIT | MSG_NOSIGNAL);
+	while (self->unsent > 0) {
+		const bool in_head = self->unsent > self->sending.size;
+		const size_t left = self->unsent - (in_head ? self->sending.size : 0);
+		const uint8_t *end = in_head ? self->head + sizeof(self->head)
+		                             : self->sending.entries + self->sending.size;
+		const ssize_t size = send(socket, end - left, left, MSG_DONTWAIT | MSG_NOSIGNAL);
 
 		if (size < 0)
 			return errno == EAGAIN || errno == EINTR;
-		self->sent += (size_t)size;
+		self->unsent -= (size_t)size;
 	}
-	self->offset += self->sent;
-	self->head_size = self->sent = 0;
 	state_block_clear(&self->sending);
 	return true;
 }
 
 static bool is_behind(const struct state_export *self)
 {
-	return self->follower.waiting.size + self->head_size + self->sending.size - self->sent >
-	       FOLLOWER_BACKLOG_MAX;
+	return self->follower.waiting.size + self->unsent > FOLLOWER_BACKLOG_MAX;
 }
 
-static json_t *step(struct request *request)
+static json_t *step(struct session *session)
 {
-	struct state_export *self = request->session->rest.state;
+	struct state_export *self = session->state;
 
-	self->calendar_now = system_clock(CLOCK_REALTIME);
 	if (search_is_due(self))
 		search_for_changes(self->instance);
-	if (self->head_size == 0)
+	if (self->unsent == 0)
 		add_slice(self);
 	if (is_behind(self))
 		return failure("the reader fell 64 MiB behind the changes, and is cut off; start "
 		               "again, with a faster reader or link");
 	if (self->follower.waiting.out_of_memory)
 		return failure(OUT_OF_MEMORY);
-	if (self->head_size == 0 && block_is_due(self))
+	if (self->unsent == 0 && block_is_due(self))
 		seal_block(self);
-	if (!send_some(self))
-		return failure("the stream's reader has gone; start both ends again");
-	if (!self->follower.stays && self->is_whole && self->head_size == 0)
+	if (!send_some(self, session->file))
+		return failure(READER_GONE);
+	if (self->is_whole && (self->follower.stays ? session->must_end : self->unsent == 0))
 		return json_pack("{sb}", "ok", true);
-	if (!request->session->must_end)
-		return NULL;
-	return self->follower.stays && self->is_whole
-	               ? json_pack("{sb}", "ok", true)
-	               : failure("the export was stopped before it was whole; ask again");
+	return session->must_end ? failure("the export was stopped before it was whole; ask again")
+	                         : NULL;
 }
 
-static bool has_news(const void *state)
+static bool has_news(const struct session *session)
 {
-	const struct state_export *self = state;
+	const struct state_export *self = session->state;
 
 	if (search_is_due(self) || is_behind(self))
 		return true;
-	if (self->head_size > 0)
-		return poll(&(struct pollfd){self->socket, POLLOUT}, 1, 0) > 0;
+	if (self->unsent > 0)
+		return poll(&(struct pollfd){session->file, POLLOUT}, 1, 0) > 0;
 	return !has_all(self) || block_is_due(self) || refresh_is_due(self);
 }
 
-static void release(void *state)
+static json_t *run(struct session *session)
 {
-	struct state_export *self = state;
+	struct instance *instance = session->instance;
+	struct followers *followers = &instance->followers;
+	struct state_header header = state_header_of(instance->options);
+	struct state_export *self = session->state;
+	json_t *failed = need_socket(session);
+	uint8_t bytes[STATE_HEADER_SIZE_MAX];
+	ssize_t size;
 
-	followers_remove(&self->instance->followers, &self->follower);
-	state_block_clear(&self->sending);
-	close(self->socket);
-}
-
-json_t *run_export_state(struct request *request)
-{
-	struct state_header header = restore_header_of(request->instance->options);
-	struct state_export *self;
-	bool follows;
-	int socket;
-	json_t *failed = request_flag(request, "follow", &follows);
-
-	failed = failed ? failed : request_take_socket(request, &socket);
 	if (failed)
 		return failed;
-	self = malloc(sizeof(*self));
-	if (!self) {
-		close(socket);
-		return failure(OUT_OF_MEMORY);
-	}
 	header.id = header.saved_at;
-	*self = (struct state_export){{.stays = follows},
-	                              request->instance,
-	                              socket,
-	                              .table = {sizeof(self->table), add_flow, self},
-	                              .refreshed_at = live_clock(),
-	                              .id = header.id};
-	self->head_size = (size_t)(state_encode_header(self->head, &header) - self->head);
-	followers_add(&request->instance->followers, &self->follower);
-	return request_continue(request, (struct continuation){step, self, release, has_news});
+	size = state_encode_header(bytes, &header) - bytes;
+	/* A new socket has room for so little. */
+	if (send(session->file, bytes, (size_t)size, MSG_DONTWAIT | MSG_NOSIGNAL) != size)
+		return failure(READER_GONE);
+	*self = (struct state_export){
+		.follower = {followers->first, .stays = session->follows},
+		.instance = instance,
+		.table = {instance, &self->follower.waiting},
+		.refresh = {instance, &self->follower.waiting, .has_bans = true},
+		.refreshed_at = live_clock(),
+		.place = header.id + (size_t)size};
+	if (followers->staying == 0)
+		*followers = (struct followers){0};
+	followers->first = &self->follower;
+	followers->staying += session->follows;
+	return NULL;
 }
+
+static void release(struct session *session)
+{
+	struct followers *followers = &session->instance->followers;
+	struct state_export *self = session->state;
+	struct follower **link = &followers->first;
+
+	while (*link != &self->follower)
+		link = &(*link)->next;
+	*link = self->follower.next;
+	followers->staying -= self->follower.stays;
+	state_block_clear(&self->follower.waiting);
+	state_block_clear(&self->sending);
+}
+
+const struct command export_commands[] = {
+	{"export-state", "follow ", run, step, sizeof(struct state_export), .takes_file = true,
+         .has_news = has_news, .release = release},
+	{0},
+};

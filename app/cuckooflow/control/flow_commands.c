@@ -1,29 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "flow_commands.h"
-
+/* The commands that change one flow, or ask about it. */
 #include <errno.h>
 #include <stdlib.h>
 
+#include "commands.h"
 #include "instance/decider_json.h"
 #include "packet/key_text.h"
 #include "packet/parse.h"
 
 #define OPENER_BYTES 60U /* a SYN as Linux sends it */
-
-/* Returns a failure, or NULL. */
-static json_t *read_settings(const struct request *request, struct cuckooflow_settings *settings)
-{
-	const char *action = request_text(request, "action");
-	const char *problem;
-
-	*settings = (struct cuckooflow_settings){sizeof(*settings),
-	                                         .label = request_text(request, "label"),
-	                                         .has_ttl = request_text(request, "ttl") != NULL};
-	problem = action ? cuckooflow_action_parse(action, CUCKOOFLOW_ALL_PORTS, &settings->action)
-	                 : NULL;
-	return problem ? failure("action '%s' %s", action, problem)
-	               : request_ttl(request, &settings->ttl);
-}
 
 /* Whoever adds a flow only to label or count it does not mean to let it past a rule or list. */
 static bool lifts_verdict(const struct instance *instance, const struct cuckooflow_key *key)
@@ -42,46 +27,36 @@ static bool lifts_verdict(const struct instance *instance, const struct cuckoofl
 	       (before->action.kind != CUCKOOFLOW_ACTION_PASS || before->action.bound);
 }
 
-json_t *run_add(struct request *request)
+static json_t *run_add(struct session *session)
 {
-	struct instance *instance = request->instance;
-	struct cuckooflow_settings settings;
-	struct cuckooflow_key key;
-	json_t *reply = read_key(request->instance, request->fields, &key);
-	char *message;
+	struct instance *instance = session->instance;
+	const struct cuckooflow_flow *flow;
 	int error;
 
-	reply = reply ? reply : read_settings(request, &settings);
-	if (reply)
-		return reply;
-	if (!settings.action.kind && lifts_verdict(instance, &key))
-		return failure(
-			"a flow outranks the rule, blocklist or ban that decides this one now; "
-			"give it an action");
-	error = cuckooflow_add(instance->engine, &key, &settings, &message);
-	if (error) {
-		reply = failure("%s", error == -EINVAL && message
-		                              ? message
-		                              : instance_explain(instance, error));
-	} else {
-		const struct cuckooflow_flow *flow = cuckooflow_get(instance->engine, &key);
-
-		request->session->change = instance_note_flow(instance, flow, false);
-		reply = success("flow", flow_as_json(instance, flow));
-	}
-	free(message);
-	return reply;
+	if (!session->settings.action.kind && lifts_verdict(instance, &session->key))
+		return failure("a flow outranks the rule, blocklist or ban that decides this one "
+		               "now; give it an action");
+	free(instance->message);
+	error = cuckooflow_add(instance->engine, &session->key, &session->settings,
+	                       &instance->message);
+	if (error)
+		return failure("%s", error == -EINVAL && instance->message
+		                             ? instance->message
+		                             : instance_explain(instance, error));
+	flow = cuckooflow_get(instance->engine, &session->key);
+	session->change = instance_note_flow(instance, flow, false);
+	return success("flow", flow_as_json(instance, flow));
 }
 
-json_t *run_del(struct request *request)
+static json_t *run_del(struct session *session)
 {
 	const struct cuckooflow_flow *flow;
-	json_t *failed = find_flow(request->instance, request->fields, &flow);
+	json_t *failed = find_flow(session->instance, &session->key, &flow);
 
 	if (failed)
 		return failed;
-	request->session->change = instance_note_flow(request->instance, flow, true);
-	cuckooflow_delete(request->instance->engine, (struct cuckooflow_key[]){flow->key}, NULL);
+	session->change = instance_note_flow(session->instance, flow, true);
+	cuckooflow_delete(session->instance->engine, &session->key, NULL);
 	return json_pack("{sb}", "ok", true);
 }
 
@@ -94,8 +69,7 @@ static json_t *with_origin(json_t *object, struct cuckooflow *engine,
 	json_object_set_new(object, "origin", json_string(flow_origin(flow)));
 	if (flow->origin != CUCKOOFLOW_LEARNED)
 		return object;
-	/* Only that knows a blocklist's line. It cannot know that a first packet lacked its ports.
-	 */
+	/* Only that knows a blocklist's line, but not that a first packet lacked its ports. */
 	decider = cuckooflow_explain(
 		engine, &(struct cuckooflow_packet){flow->key, flow->connection.first_port,
 	                                            flow->connection.first_length,
@@ -106,15 +80,15 @@ static json_t *with_origin(json_t *object, struct cuckooflow *engine,
 	return with_decider(object, "learned_from", decider);
 }
 
-json_t *run_get(struct request *request)
+static json_t *run_get(struct session *session)
 {
 	const struct cuckooflow_flow *found;
-	json_t *failed = find_flow(request->instance, request->fields, &found);
+	json_t *failed = find_flow(session->instance, &session->key, &found);
 
 	if (failed)
 		return failed;
-	return success("flow", with_origin(flow_as_json(request->instance, found),
-	                                   request->instance->engine, found));
+	return success("flow", with_origin(flow_as_json(session->instance, found),
+	                                   session->instance->engine, found));
 }
 
 static json_t *explanation(const struct cuckooflow_action *action, const char *label)
@@ -155,15 +129,19 @@ json_t *explain_packet(struct cuckooflow *engine, const struct cuckooflow_key *k
 	                           &miss->limits));
 }
 
-json_t *run_explain(struct request *request)
+static json_t *run_explain(struct session *session)
 {
-	struct cuckooflow_key key;
-	json_t *failed = read_key(request->instance, request->fields, &key);
+	const struct packet_texts texts = {
+		request_text(session, "in_port"), request_text(session, "tcp_flags"),
+		request_text(session, "length"), request_text(session, "fragment")};
 
-	return failed ? failed
-	              : explain_packet(request->instance->engine, &key,
-	                               &(struct packet_texts){request_text(request, "in_port"),
-	                                                      request_text(request, "tcp_flags"),
-	                                                      request_text(request, "length"),
-	                                                      request_text(request, "fragment")});
+	return explain_packet(session->instance->engine, &session->key, &texts);
 }
+
+const struct command flow_commands[] = {
+	{"add", KEY_MEMBERS "action label ttl ", run_add, .is_change = true},
+	{"del", KEY_MEMBERS, run_del, .is_change = true},
+	{"get", KEY_MEMBERS, run_get},
+	{"explain", KEY_MEMBERS "in_port tcp_flags length fragment ", run_explain},
+	{0},
+};

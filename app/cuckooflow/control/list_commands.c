@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "list_commands.h"
-
+/* The commands that go over all flows, or all rules. */
 #include <stdlib.h>
 
+#include "commands.h"
 #include "instance/decider_json.h"
 #include "report/talker_json.h"
 
@@ -11,82 +11,43 @@
 #define TOP_DEFAULT 10U
 #define TOP_MAX 1000U
 
-struct selection {
-	struct cuckooflow_walk walk;
-	struct filter filter;
-	struct request *request; /* of the present turn */
-	uint64_t count;
-};
-
-struct flush_job {
-	struct job job;
-	struct selection selection;
-	struct instance *instance;
-};
-
-static json_t *counted(uint64_t count)
+static bool matches(const struct filter *filter, const struct cuckooflow_flow *flow)
 {
-	return success("count", json_integer((json_int_t)count));
-}
-
-static void send_flow(struct request *request, const struct cuckooflow_flow *flow)
-{
-	send_line(request->reply, json_pack("{so}", "flow", flow_as_json(request->instance, flow)));
-}
-
-static bool selects(struct selection *self, const struct cuckooflow_flow *flow)
-{
-	bool matches = filter_matches_key(&self->filter, &flow->key) &&
-	               filter_matches_label(&self->filter, flow->label);
-
-	self->count += matches;
-	return matches;
+	return filter_matches_key(filter, &flow->key) && filter_matches_label(filter, flow->label);
 }
 
 static void list_flow(void *context, const struct cuckooflow_flow *flow)
 {
-	struct selection *self = context;
+	struct session *session = context;
 
-	if (selects(self, flow))
-		send_flow(self->request, flow);
+	if (matches(&session->filter, flow))
+		send_row(session, "flow", flow_as_json(session->instance, flow));
 }
 
-static json_t *continue_list(struct request *request)
+static json_t *step_list(struct session *session)
 {
-	struct selection *self = request->session->rest.state;
+	struct cuckooflow_walk *walk = session->state;
 
-	self->request = request;
-	return cuckooflow_walk(request->instance->engine, &self->walk, FLOWS_A_TURN)
+	*walk = (struct cuckooflow_walk){sizeof(*walk), list_flow, session, .cursor = walk->cursor};
+	return cuckooflow_walk(session->instance->engine, walk, FLOWS_A_TURN)
 	               ? NULL
-	               : counted(self->count);
+	               : counted(session->rows);
 }
 
-json_t *run_list(struct request *request)
+static json_t *step_top(struct session *session)
 {
-	struct filter filter;
-	json_t *failed = filter_read(&filter, request->members);
-	struct selection *self = failed ? NULL : malloc(sizeof(*self));
+	struct top_flows *top = session->state;
 
-	if (self)
-		*self = (struct selection){{sizeof(self->walk), list_flow, self}, filter};
-	return failed ? failed
-	              : request_continue(request, (struct continuation){continue_list, self});
-}
-
-static json_t *continue_top(struct request *request)
-{
-	struct top_flows *top = request->session->rest.state;
-
-	if (top_flows_scan(top, request->instance->engine))
+	if (top_flows_scan(top, session->instance->engine))
 		return NULL;
 	for (size_t i = 0; i < top->count; i++)
-		send_flow(request, &top->ranks[i]->flow);
+		send_row(session, "flow", flow_as_json(session->instance, &top->ranks[i]->flow));
 	return counted(top->count);
 }
 
-static json_t *send_talkers(struct request *request, const char *by, size_t wanted)
+static json_t *send_talkers(struct session *session, const char *by, size_t wanted)
 {
-	const char *sort = request_text(request, "sort");
+	const char *sort = request_text(session, "sort");
 	struct cuckooflow_talker talkers[TOP_MAX];
 	struct cuckooflow_ranking ranking = {.size = sizeof(ranking),
 	                                     .by_bytes = sort && strcmp(sort, "bytes") == 0,
@@ -100,99 +61,98 @@ static json_t *send_talkers(struct request *request, const char *by, size_t want
 	}
 	if (sort && !ranking.by_bytes && strcmp(sort, "packets") != 0)
 		return failure("top cannot sort by '%s'; give packets or bytes", sort);
-	if (cuckooflow_talkers(request->instance->engine, &ranking, NULL) != 0)
+	if (cuckooflow_talkers(session->instance->engine, &ranking, NULL) != 0)
 		return failure("this cuckooflow counts no talkers; start it with --talkers");
 	for (size_t i = 0; i < ranking.count; i++)
-		send_line(request->reply,
-		          json_pack("{so}", "talker",
-		                    talker_rates_to_json(&talkers[i], ranking.duration)));
+		send_row(session, "talker", talker_rates_to_json(&talkers[i], ranking.duration));
 	return counted(ranking.count);
 }
 
-json_t *run_top(struct request *request)
+static json_t *run_top(struct session *session)
 {
-	const char *count = request_text(request, "count");
-	const char *by = request_text(request, "by");
+	const char *count = request_text(session, "count");
+	const char *by = request_text(session, "by");
 	uint64_t wanted = TOP_DEFAULT;
 
 	if (count && (!parse_number(count, TOP_MAX, &wanted) || wanted == 0))
 		return failure("'%s' is not a count; give 1 to %u, or use list", count, TOP_MAX);
 	if (by)
-		return send_talkers(request, by, wanted);
-	if (request_text(request, "sort"))
+		return send_talkers(session, by, wanted);
+	if (request_text(session, "sort"))
 		return failure("only talkers can be sorted; add --by src, dst or dport");
-	return request_continue(request,
-	                        (struct continuation){continue_top, top_flows_create(wanted)});
+	session->state = top_flows_create(wanted);
+	return session->state ? NULL : failure(OUT_OF_MEMORY);
 }
+
+/* As a job, it is seen through even if its client leaves, and never meets a reload half done. */
+struct flush_job {
+	struct job job;
+	struct cuckooflow_walk walk;
+	struct session *session; /* which outlasts its job */
+	json_int_t removed;
+};
 
 static bool is_flushed(void *context, const struct cuckooflow_flow *flow)
 {
 	struct flush_job *self = context;
 
-	if (flow->origin != CUCKOOFLOW_LEARNED || !selects(&self->selection, flow))
+	if (flow->origin != CUCKOOFLOW_LEARNED || !matches(&self->session->filter, flow))
 		return false;
-	*self->job.change = instance_note_flow(self->instance, flow, true);
+	self->session->change = instance_note_flow(self->session->instance, flow, true);
+	self->removed++;
 	return true;
 }
 
 static json_t *step_flush(struct job *job, struct instance *instance)
 {
-	struct selection *self = &((struct flush_job *)job)->selection;
+	struct flush_job *self = (struct flush_job *)job;
 
 	if (cuckooflow_walk(instance->engine, &self->walk, (size_t)4 * FLOWS_A_TURN))
 		return NULL;
-	return success("changes", json_pack("{sI}", "removed", (json_int_t)self->count));
+	return success("changes", json_pack("{sI}", "removed", self->removed));
 }
 
-/* As a job, it is seen through even if its client leaves, and never meets a reload half done. */
-json_t *run_flush(struct request *request)
+static json_t *run_flush(struct session *session)
 {
-	struct filter filter;
-	json_t *failed = filter_read(&filter, request->members);
 	struct flush_job *self;
 
-	if (failed)
-		return failed;
-	if (filter_is_empty(&filter))
+	if (filter_is_empty(&session->filter))
 		return failure("flush needs a filter; give a net, proto, port or label, such as "
 		               "the net 0.0.0.0/0 for all of IPv4");
 	self = malloc(sizeof(*self));
 	if (self)
 		*self = (struct flush_job){
-			{.step = step_flush},
-			{{sizeof(self->selection.walk), .context = self, .select = is_flushed},
-		         filter},
-			request->instance};
-	return request_start_job(request, self ? &self->job : NULL);
+			{step_flush},
+			{sizeof(self->walk), .context = self, .select = is_flushed},
+			session};
+	return start_job(session, self ? &self->job : NULL);
 }
 
-struct rule_cursor {
-	uint32_t number;
-	uint64_t reloads;
-};
-
-static json_t *continue_rules(struct request *request)
+/* Its state is the number of reloads when it began. */
+static json_t *step_rules(struct session *session)
 {
-	struct cuckooflow *engine = request->instance->engine;
-	struct rule_cursor *cursor = request->session->rest.state;
-	uint64_t reloads = cuckooflow_stats(engine, NULL)->reloads;
+	struct cuckooflow *engine = session->instance->engine;
+	const uint64_t reloads = cuckooflow_stats(engine, NULL)->reloads;
+	uint64_t *before = session->state;
 
-	if (cursor->number > 0 && cursor->reloads != reloads)
+	if (session->rows > 0 && *before != reloads)
 		return failure("the rules were reloaded during this listing; ask again");
-	cursor->reloads = reloads;
-	for (unsigned i = 0; i < RULES_A_TURN; i++, cursor->number++) {
-		const struct cuckooflow_decider *decider = decider_row(engine, cursor->number);
+	*before = reloads;
+	for (unsigned i = 0; i < RULES_A_TURN; i++) {
+		const struct cuckooflow_decider *decider =
+			decider_row(engine, (uint32_t)session->rows);
 
 		if (!decider)
-			return counted(cursor->number);
-		send_line(request->reply, json_pack("{so}", "rule", decider_to_json(decider)));
+			return counted(session->rows);
+		send_row(session, "rule", decider_to_json(decider));
 	}
 	return NULL;
 }
 
-json_t *run_rules(struct request *request)
-{
-	return request_continue(
-		request,
-		(struct continuation){continue_rules, calloc(1, sizeof(struct rule_cursor))});
-}
+const struct command list_commands[] = {
+	{"list", FILTER_MEMBERS, NULL, step_list, sizeof(struct cuckooflow_walk)},
+	{"top", "count by sort ", run_top, step_top},
+	{"flush", FILTER_MEMBERS, run_flush, .is_change = true},
+	{"rules", "", NULL, step_rules, sizeof(uint64_t)},
+	{0},
+};

@@ -1,23 +1,28 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "metrics.h"
-
+/*
+ * --metrics: the statistics for Prometheus. One thread of libmicrohttpd serves every scraper
+ * without blocking, and holds nothing of the engine's while it talks to them.
+ */
 #include <errno.h>
 #include <inttypes.h>
 #include <microhttpd.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/endpoint.h"
-#include "text/text.h"
+#include "control.h"
+#include "instance/control_lock.h"
+#include "instance/decider_json.h"
 
 #define CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 /* Stalled scrapers can use up neither our file descriptors nor the places of other hosts. */
 #define CONNECTIONS_MAX 256U
 #define CONNECTIONS_A_HOST_MAX 64U
 #define IDLE_SECONDS_MAX 10U
-
+#define RULE_SERIES_MAX 500U
 #define NAME_SIZE 64U
+
+static struct MHD_Daemon *server;
 
 static void write_family(FILE *out, char name[NAME_SIZE], const char *group,
                          const struct statistic *statistic)
@@ -39,7 +44,7 @@ static void write_by_port(FILE *out, json_t *ports, const struct statistic *stat
 	write_family(out, name, "port_", statistic);
 	json_object_foreach(ports, number, port)
 		fprintf(out, "%s{port=\"%s\"} %" JSON_INTEGER_FORMAT "\n", name, number,
-		        json_integer_value(json_object_get(port, statistic->name)));
+		        count_in(port, statistic->name));
 }
 
 static void write_by_worker(FILE *out, json_t *workers, const char *micros,
@@ -52,7 +57,7 @@ static void write_by_worker(FILE *out, json_t *workers, const char *micros,
 	write_family(out, name, "worker_", statistic);
 	json_object_foreach(workers, lcore, worker)
 		fprintf(out, "%s{lcore=\"%s\"} %.6f\n", name, lcore,
-		        json_number_value(json_object_get(worker, micros)) / MICROS_PER_SECOND);
+		        (double)count_in(worker, micros) / MICROS_PER_SECOND);
 }
 
 static void write_label(FILE *out, const char *before, const json_t *row, const char *name)
@@ -83,12 +88,33 @@ static void write_by_rule(FILE *out, const json_t *rows, const struct statistic 
 		write_label(out, ",", row, "line");
 		write_label(out, ",", row, "action");
 		write_label(out, ",", row, "label");
-		fprintf(out, "} %" JSON_INTEGER_FORMAT "\n",
-		        json_integer_value(json_object_get(row, statistic->name)));
+		fprintf(out, "} %" JSON_INTEGER_FORMAT "\n", count_in(row, statistic->name));
 	}
 }
 
-static void write_metrics(FILE *out, const struct stats *stats, json_t *port_stats)
+/* The rules after the first so many share one row, so that a scrape's size is bounded. */
+static json_t *rule_series(struct cuckooflow *engine)
+{
+	struct cuckooflow_decider rest = {CUCKOOFLOW_BY_RULE, .label = ""};
+	const struct cuckooflow_decider *decider;
+	json_t *rows = json_array();
+	unsigned rules = 0;
+
+	for (uint32_t number = 0; (decider = decider_row(engine, number)); number++) {
+		if (decider->kind != CUCKOOFLOW_BY_RULE || ++rules <= RULE_SERIES_MAX) {
+			json_array_append_new(rows, decider_to_json(decider));
+		} else {
+			rest.path = decider->path;
+			rest.packets += decider->packets;
+			rest.bytes += decider->bytes;
+		}
+	}
+	if (rest.path)
+		json_array_append_new(rows, decider_to_json(&rest));
+	return rows;
+}
+
+static void write_metrics(FILE *out, const struct instance *instance)
 {
 	static const struct statistic link = {"link_up", STAT_GAUGE, "Whether the link is up."};
 	static const struct statistic busy = {"busy_seconds", STAT_COUNTER,
@@ -100,32 +126,34 @@ static void write_metrics(FILE *out, const struct stats *stats, json_t *port_sta
 		{"bytes", STAT_COUNTER, "IP bytes, by the rule or list that decided them."}};
 	static const struct statistic bans = {"bans", STAT_GAUGE,
 	                                      "Addresses and prefixes that are banned."};
-	json_t *ports = json_object_get(port_stats, "ports");
-	json_t *workers = json_object_get(port_stats, "workers");
+	const struct stats stats = instance_stats(instance);
+	json_t *ports = ports_to_json();
+	json_t *workers = workers_to_json();
+	json_t *rules = rule_series(instance->engine);
 	char name[NAME_SIZE];
 
 	for (unsigned i = 0; i < STAT_COUNT; i++) {
 		write_family(out, name, "", &statistics[i]);
-		fprintf(out, "%s %" PRIu64 "\n", name, stats->values[i]);
+		fprintf(out, "%s %" PRIu64 "\n", name, stats.values[i]);
 	}
 	write_family(out, name, "", &bans);
-	fprintf(out, "%s %" JSON_INTEGER_FORMAT "\n", name,
-	        json_integer_value(json_object_get(port_stats, "bans")));
+	fprintf(out, "%s %" PRIu64 "\n", name, cuckooflow_stats(instance->engine, NULL)->bans);
 	write_by_port(out, ports, &link);
 	for (unsigned i = 0; i < PORT_STAT_COUNT; i++)
 		write_by_port(out, ports, &port_statistics[i]);
 	write_by_worker(out, workers, "busy_micros", &busy);
 	write_by_worker(out, workers, "idle_micros", &idle);
 	for (size_t i = 0; i < ARRAY_SIZE(by_rule); i++)
-		write_by_rule(out, json_object_get(port_stats, "rules"), &by_rule[i]);
+		write_by_rule(out, rules, &by_rule[i]);
+	json_decref(ports);
+	json_decref(workers);
+	json_decref(rules);
 }
 
 /* Returns the HTTP status. */
-static unsigned write_page(FILE *out, const struct metrics *metrics, const char *method,
-                           const char *path)
+static unsigned write_page(FILE *out, const char *method, const char *path)
 {
-	struct stats stats;
-	json_t *port_stats;
+	unsigned status;
 
 	if (strcmp(path, "/metrics") != 0) {
 		fputs("There is only /metrics.\n", out);
@@ -135,16 +163,17 @@ static unsigned write_page(FILE *out, const struct metrics *metrics, const char 
 		fputs("Use GET.\n", out);
 		return MHD_HTTP_METHOD_NOT_ALLOWED;
 	}
-	if (!metrics->read_stats(&stats, &port_stats)) {
+	control_lock();
+	status = running.instance ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
+	if (running.instance)
+		write_metrics(out, running.instance);
+	else
 		fputs("cuckooflow is starting or stopping.\n", out);
-		return MHD_HTTP_SERVICE_UNAVAILABLE;
-	}
-	write_metrics(out, &stats, port_stats);
-	json_decref(port_stats);
-	return MHD_HTTP_OK;
+	control_unlock();
+	return status;
 }
 
-static enum MHD_Result answer(void *metrics, struct MHD_Connection *connection, const char *path,
+static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
                               const char *method, const char *version, const char *upload,
                               size_t *upload_size, void **request_state)
 {
@@ -155,13 +184,14 @@ static enum MHD_Result answer(void *metrics, struct MHD_Connection *connection, 
 	FILE *out = open_memstream(&page, &size);
 	unsigned status;
 
+	(void)context;
 	(void)version;
 	(void)upload;
 	(void)upload_size;
 	(void)request_state;
 	if (!out)
 		return MHD_NO;
-	status = write_page(out, metrics, method, path);
+	status = write_page(out, method, path);
 	if (fclose(out) == 0)
 		response = MHD_create_response_from_buffer(size, page, MHD_RESPMEM_MUST_COPY);
 	free(page);
@@ -205,34 +235,32 @@ static int listen_on(const struct endpoint *address, const char *text)
 	return listener;
 }
 
-bool metrics_open(struct metrics *metrics, const char *text, stats_reader *read_stats)
+bool metrics_open(const char *text)
 {
 	struct endpoint address;
 	int listener;
 
-	*metrics = (struct metrics){.read_stats = read_stats};
 	if (!text)
 		return true;
 	listener = endpoint_parse_listener(text, &address) ? -1 : listen_on(&address, text);
 	if (listener < 0)
 		return false;
 	/* clang-format off */
-	metrics->daemon = MHD_start_daemon(
-		MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, answer, metrics,
+	server = MHD_start_daemon(
+		MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, answer, NULL,
 		MHD_OPTION_LISTEN_SOCKET, listener,
 		MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX,
 		MHD_OPTION_PER_IP_CONNECTION_LIMIT, CONNECTIONS_A_HOST_MAX,
 		MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS_MAX,
 		MHD_OPTION_END);
 	/* clang-format on */
-	if (!metrics->daemon)
+	if (!server)
 		report("cannot serve --metrics; check the limits on threads and open files");
-	return metrics->daemon != NULL;
+	return server != NULL;
 }
 
-void metrics_close(struct metrics *metrics)
+void metrics_close(void)
 {
-	if (metrics->daemon)
-		MHD_stop_daemon(metrics->daemon);
-	metrics->daemon = NULL;
+	if (server)
+		MHD_stop_daemon(server);
 }

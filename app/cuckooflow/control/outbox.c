@@ -64,8 +64,7 @@ void outbox_clear(struct outbox *outbox)
 	drop_sent(outbox);
 }
 
-/* Puts the failure in the place of a reply whose change is not durable. False for want of memory.
- */
+/* Puts the failure in place of a reply whose change is not durable. False when out of memory. */
 static bool settle(struct outbox *outbox, struct reply *reply, const struct journal *journal)
 {
 	json_t *failed = journal_failure(journal, reply->change);

@@ -1,18 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "port_stats.h"
-
 #include <rte_cycles.h>
 
-#include "text/text.h"
+#include "control.h"
 
-static struct ports *ports;
-static const struct workers *workers;
-
-void port_stats_start(struct ports *started, const struct workers *its_workers)
-{
-	ports = started;
-	workers = its_workers;
-}
+struct running running;
 
 static void set_numbered(json_t *object, unsigned number, json_t *value)
 {
@@ -22,39 +13,38 @@ static void set_numbered(json_t *object, unsigned number, json_t *value)
 	json_object_set_new(object, name, value);
 }
 
-static json_t *port_to_json(const struct port *port)
+json_t *ports_to_json(void)
 {
-	json_t *object = json_pack("{si}", "link_up", !port->link_is_down);
+	json_t *by_number = json_object();
 
-	for (unsigned i = 0; i < PORT_STAT_COUNT; i++)
-		json_object_set_new(object, port_statistics[i].name,
-		                    json_integer((json_int_t)port->counters.totals[i]));
-	return object;
+	if (running.ports)
+		ports_add_stats(running.ports, &(struct stats){0});
+	for (unsigned i = 0; running.ports && i < running.ports->count; i++) {
+		const struct port *port = &running.ports->list[i];
+		json_t *object = json_pack("{si}", "link_up", !port->link_is_down);
+
+		for (unsigned k = 0; k < PORT_STAT_COUNT; k++)
+			json_object_set_new(object, port_statistics[k].name,
+			                    json_integer((json_int_t)port->counters.totals[k]));
+		set_numbered(by_number, port->id, object);
+	}
+	return by_number;
 }
 
-static json_t *worker_to_json(const struct worker *worker)
+json_t *workers_to_json(void)
 {
-	double micros_a_cycle = MICROS_PER_SECOND / (double)rte_get_tsc_hz();
-	double busy = (double)worker->busy_cycles * micros_a_cycle;
-	double idle = (double)worker->idle_cycles * micros_a_cycle;
-
-	return json_pack("{sI sI si}", "busy_micros", (json_int_t)busy, "idle_micros",
-	                 (json_int_t)idle, "busy_percent",
-	                 (int)(100 * busy / (busy + idle + 1) + 0.5));
-}
-
-json_t *port_stats_to_json(void)
-{
-	json_t *by_port = json_object();
 	json_t *by_lcore = json_object();
 
-	if (ports) {
-		ports_add_stats(ports, &(struct stats){0});
-		for (unsigned i = 0; i < ports->count; i++)
-			set_numbered(by_port, ports->list[i].id, port_to_json(&ports->list[i]));
-		for (unsigned i = 0; i < workers->count; i++)
-			set_numbered(by_lcore, workers->list[i].lcore,
-			             worker_to_json(&workers->list[i]));
+	for (unsigned i = 0; running.workers && i < running.workers->count; i++) {
+		const struct worker *worker = &running.workers->list[i];
+		const double micros_a_cycle = MICROS_PER_SECOND / (double)rte_get_tsc_hz();
+		const double busy = (double)worker->busy_cycles * micros_a_cycle;
+		const double idle = (double)worker->idle_cycles * micros_a_cycle;
+
+		set_numbered(by_lcore, worker->lcore,
+		             json_pack("{sI sI si}", "busy_micros", (json_int_t)busy, "idle_micros",
+		                       (json_int_t)idle, "busy_percent",
+		                       (int)(100 * busy / (busy + idle + 1) + 0.5)));
 	}
-	return json_pack("{so so}", "ports", by_port, "workers", by_lcore);
+	return by_lcore;
 }

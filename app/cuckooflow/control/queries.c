@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "queries.h"
-
+/* Questions about flows, answered in JSON for both the control socket and telemetry. */
+#include "commands.h"
 #include "export/record.h"
 
 json_t *read_key(const struct instance *instance, const char *const fields[KEY_FIELDS],
@@ -22,14 +22,11 @@ json_t *read_key(const struct instance *instance, const char *const fields[KEY_F
 	return NULL;
 }
 
-json_t *find_flow(const struct instance *instance, const char *const fields[KEY_FIELDS],
+json_t *find_flow(const struct instance *instance, const struct cuckooflow_key *key,
                   const struct cuckooflow_flow **flow)
 {
-	struct cuckooflow_key key;
-	json_t *failed = read_key(instance, fields, &key);
-
-	*flow = failed ? NULL : cuckooflow_get(instance->engine, &key);
-	return failed || *flow ? failed : failure("no such flow; list shows those there are");
+	*flow = cuckooflow_get(instance->engine, key);
+	return *flow ? NULL : failure("no such flow; list shows those there are");
 }
 
 json_t *seconds_left(uint64_t micros)

@@ -1,16 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "service.h"
-
 #include <systemd/sd-daemon.h>
 
 #include "base/clock.h"
+#include "control.h"
 
 #define FEEDINGS_A_PERIOD 4U
 
-void service_ready(struct service *service)
+static uint64_t watchdog_period; /* 0 if there is no watchdog */
+static uint64_t fed_at;
+static uint64_t cycles[CUCKOOFLOW_WORKERS_MAX]; /* of each worker, as of then */
+
+void service_ready(void)
 {
-	if (sd_watchdog_enabled(false, &service->watchdog_period) <= 0)
-		service->watchdog_period = 0;
+	if (sd_watchdog_enabled(false, &watchdog_period) <= 0)
+		watchdog_period = 0;
 	sd_notify(false, "READY=1");
 }
 
@@ -19,18 +22,17 @@ static uint64_t cycles_of(const struct worker *worker)
 	return worker->busy_cycles + worker->idle_cycles;
 }
 
-void service_poll(struct service *service, const struct workers *workers)
+void service_poll(const struct workers *workers)
 {
-	if (service->watchdog_period == 0 ||
-	    live_clock() - service->fed_at < service->watchdog_period / FEEDINGS_A_PERIOD)
+	if (watchdog_period == 0 || live_clock() - fed_at < watchdog_period / FEEDINGS_A_PERIOD)
 		return;
 	for (unsigned i = 0; i < workers->count; i++) {
-		if (cycles_of(&workers->list[i]) == service->cycles[i])
+		if (cycles_of(&workers->list[i]) == cycles[i])
 			return;
 	}
 	for (unsigned i = 0; i < workers->count; i++)
-		service->cycles[i] = cycles_of(&workers->list[i]);
-	service->fed_at = live_clock();
+		cycles[i] = cycles_of(&workers->list[i]);
+	fed_at = live_clock();
 	sd_notify(false, "WATCHDOG=1");
 }
 

@@ -1,42 +1,36 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "telemetry.h"
-
+/* The /cuckooflow/ commands on DPDK's telemetry socket. */
+#include <fnmatch.h>
+#include <glob.h>
 #include <stdlib.h>
+#include <sys/un.h>
+#include <unistd.h>
 #include <unistr.h>
 
-#include <rte_telemetry.h>
-
 #include "base/dpdk_compat.h"
+#include "control.h"
 #include "instance/control_lock.h"
-#include "instance/decider_json.h"
-#include "port_stats.h"
-#include "queries.h"
 
 #define STOPPING "cuckooflow is stopping"
-#define RULE_SERIES_MAX 500U
+#define STOP_ROUNDS 5000U
+#define STOP_ROUND_MICROS 1000U
 #define TOP_DEFAULT 10U
 #define TOP_MAX 24U /* so many of the longest flows fit DPDK's 16 KiB reply */
 
-/* Guarded by the control lock. */
-static const struct instance *instance; /* NULL unless running */
-static const struct workers *workers;
-
-static json_t *ask_stats(char *parameter)
+static json_t *ask_stats(void)
 {
-	struct stats stats = instance_stats(instance);
+	struct stats stats = instance_stats(running.instance);
 
-	(void)parameter;
 	return stats_to_json(&stats, STAT_COUNT);
 }
 
-static json_t *ask_table(char *parameter)
+static json_t *ask_table(void)
 {
 	static const char *const modes[] = {"auto", "on", "off"};
 	static const char *const tables[] = {"cuckoo", "rte_hash"};
-	const struct cuckooflow_stats *table = cuckooflow_stats(instance->engine, NULL);
-	const struct options *options = instance->options;
+	const struct cuckooflow_stats *table = cuckooflow_stats(running.instance->engine, NULL);
+	const struct options *options = running.instance->options;
 
-	(void)parameter;
 	/* clang-format off */
 	return json_pack("{ss sI sI sI sI sI sI sI sI sI sI sI ss si ss}",
 	                 "table", tables[options->table],
@@ -57,49 +51,26 @@ static json_t *ask_table(char *parameter)
 	/* clang-format on */
 }
 
-static json_t *ask_workers(char *parameter)
+static json_t *ask_workers(void)
 {
 	json_t *lcores = json_array();
 
-	(void)parameter;
-	for (unsigned i = 0; i < workers->count; i++)
-		json_array_append_new(lcores, json_integer(workers->list[i].lcore));
+	for (unsigned i = 0; i < running.workers->count; i++)
+		json_array_append_new(lcores, json_integer(running.workers->list[i].lcore));
 	return lcores;
-}
-
-/* A member of port_stats_to_json(). */
-static json_t *port_stats_of(const char *member)
-{
-	json_t *all = port_stats_to_json();
-	json_t *part = json_incref(json_object_get(all, member));
-
-	json_decref(all);
-	return part;
-}
-
-static json_t *ask_ports(char *parameter)
-{
-	(void)parameter;
-	return port_stats_of("ports");
-}
-
-static json_t *ask_load(char *parameter)
-{
-	(void)parameter;
-	return port_stats_of("workers");
 }
 
 static json_t *ask_worker(char *parameter)
 {
 	uint64_t lcore;
 
-	for (unsigned i = 0; i < workers->count; i++) {
+	for (unsigned i = 0; i < running.workers->count; i++) {
 		if (parse_number(parameter, RTE_MAX_LCORE, &lcore) &&
-		    lcore == workers->list[i].lcore) {
-			struct stats stats =
-				stats_of_engine(instance->engine, workers->list[i].classifier);
+		    lcore == running.workers->list[i].lcore) {
+			struct stats stats = stats_of_engine(running.instance->engine,
+			                                     running.workers->list[i].classifier);
 
-			worker_add_stats(&workers->list[i], &stats);
+			worker_add_stats(&running.workers->list[i], &stats);
 			return stats_to_json(&stats, WORKER_STATS);
 		}
 	}
@@ -109,7 +80,8 @@ static json_t *ask_worker(char *parameter)
 static json_t *ask_flow(char *parameter)
 {
 	const char *fields[KEY_FIELDS];
-	const struct cuckooflow_flow *flow;
+	const struct cuckooflow_flow *flow = NULL;
+	struct cuckooflow_key key;
 	json_t *failed;
 
 	for (unsigned i = 0; i < KEY_FIELDS; i++)
@@ -118,8 +90,9 @@ static json_t *ask_flow(char *parameter)
 		return failure(
 			"give five values: /cuckooflow/flow,PROTO,SRC,SPORT,DST,DPORT[,ZONE]");
 	fields[KEY_ZONE] = fields[KEY_ZONE] ? fields[KEY_ZONE] : "";
-	failed = find_flow(instance, fields, &flow);
-	return failed ? failed : flow_as_json(instance, flow);
+	failed = read_key(running.instance, fields, &key);
+	failed = failed ? failed : find_flow(running.instance, &key, &flow);
+	return failed ? failed : flow_as_json(running.instance, flow);
 }
 
 /* Keyed by rank, because telemetry has no arrays of objects. */
@@ -135,33 +108,36 @@ static json_t *ask_top(char *parameter)
 	top = top_flows_create(wanted);
 	if (!top)
 		return failure(OUT_OF_MEMORY);
-	while (instance && top_flows_scan(top, instance->engine)) {
+	while (running.instance && top_flows_scan(top, running.instance->engine)) {
 		/* The main thread gets a turn between slices. */
 		control_unlock();
 		control_lock();
 	}
-	ranks = instance ? json_object() : failure(STOPPING);
-	for (size_t i = 0; instance && i < top->count; i++)
+	ranks = running.instance ? json_object() : failure(STOPPING);
+	for (size_t i = 0; running.instance && i < top->count; i++)
 		json_object_set_new(ranks, format_count(rank, i + 1),
-		                    flow_as_json(instance, &top->ranks[i]->flow));
+		                    flow_as_json(running.instance, &top->ranks[i]->flow));
 	free(top);
 	return ranks;
 }
 
 static const struct {
 	const char *name;
-	json_t *(*ask)(char *parameter);
 	const char *help;
+	json_t *(*ask)(void);
+	json_t *(*ask_about)(char *parameter);
 } queries[] = {
-	{"/cuckooflow/stats", ask_stats, "Returns the statistics. No parameters"},
-	{"/cuckooflow/table", ask_table, "Returns the state of the flow table. No parameters"},
-	{"/cuckooflow/workers", ask_workers, "Returns the workers' lcores. No parameters"},
-	{"/cuckooflow/worker", ask_worker, "Returns one worker's statistics. Parameters: LCORE"},
-	{"/cuckooflow/ports", ask_ports, "Returns each port's statistics. No parameters"},
-	{"/cuckooflow/load", ask_load, "Returns each worker's busy time. No parameters"},
-	{"/cuckooflow/flow", ask_flow,
-         "Returns one flow. Parameters: PROTO,SRC,SPORT,DST,DPORT[,ZONE]"},
-	{"/cuckooflow/top", ask_top, "Returns the flows with the most bytes. Parameters: N (10)"},
+	{"/cuckooflow/stats", "Returns the statistics. No parameters", ask_stats},
+	{"/cuckooflow/table", "Returns the state of the flow table. No parameters", ask_table},
+	{"/cuckooflow/workers", "Returns the workers' lcores. No parameters", ask_workers},
+	{"/cuckooflow/worker", "Returns one worker's statistics. Parameters: LCORE", NULL,
+         ask_worker},
+	{"/cuckooflow/ports", "Returns each port's statistics. No parameters", ports_to_json},
+	{"/cuckooflow/load", "Returns each worker's busy time. No parameters", workers_to_json},
+	{"/cuckooflow/flow", "Returns one flow. Parameters: PROTO,SRC,SPORT,DST,DPORT[,ZONE]", NULL,
+         ask_flow},
+	{"/cuckooflow/top", "Returns the flows with the most bytes. Parameters: N (10)", NULL,
+         ask_top},
 };
 
 /* DPDK garbles all but printable ASCII and cuts long strings, so percent-encode and shorten. */
@@ -234,62 +210,75 @@ static int answer(const char *name, const char *parameter, struct rte_tel_data *
 	copy[strcspn(copy, "\r\n")] = '\0';
 
 	control_lock();
-	reply = instance ? queries[i].ask(copy) : failure(STOPPING);
+	if (!running.instance)
+		reply = failure(STOPPING);
+	else
+		reply = queries[i].ask ? queries[i].ask() : queries[i].ask_about(copy);
 	control_unlock();
 	convert(data, reply);
 	json_decref(reply);
 	return 0;
 }
 
-/* The rules after the first so many share one row, so that a scrape's size is bounded. */
-static json_t *rule_series(struct cuckooflow *engine)
+void telemetry_start(void)
 {
-	struct cuckooflow_decider rest = {CUCKOOFLOW_BY_RULE, .label = ""};
-	const struct cuckooflow_decider *decider;
-	json_t *rows = json_array();
-	unsigned rules = 0;
-
-	for (uint32_t number = 0; (decider = decider_row(engine, number)); number++) {
-		if (decider->kind != CUCKOOFLOW_BY_RULE || ++rules <= RULE_SERIES_MAX) {
-			json_array_append_new(rows, decider_to_json(decider));
-		} else {
-			rest.path = decider->path;
-			rest.packets += decider->packets;
-			rest.bytes += decider->bytes;
-		}
-	}
-	if (rest.path)
-		json_array_append_new(rows, decider_to_json(&rest));
-	return rows;
-}
-
-bool telemetry_read_stats(struct stats *stats, json_t **port_stats)
-{
-	bool is_running;
-
-	control_lock();
-	is_running = instance != NULL;
-	if (is_running) {
-		*stats = instance_stats(instance);
-		*port_stats = port_stats_to_json();
-		json_object_set_new(*port_stats, "rules", rule_series(instance->engine));
-		json_object_set_new(
-			*port_stats, "bans",
-			json_integer((json_int_t)cuckooflow_stats(instance->engine, NULL)->bans));
-	}
-	control_unlock();
-	return is_running;
-}
-
-void telemetry_start(const struct instance *started, const struct workers *its_workers)
-{
-	instance = started;
-	workers = its_workers;
 	for (size_t i = 0; i < ARRAY_SIZE(queries); i++)
 		rte_telemetry_register_cmd(queries[i].name, answer, queries[i].help);
 }
 
-void telemetry_stop(void)
+/* A listener and the connections that it accepted all bear its path. */
+static void hang_up_if_telemetry(const char *fd_path)
 {
-	instance = NULL;
+	/* A copy, because the number may be closed and used again at any moment. */
+	const int fd = dup((int)strtol(basename(fd_path), NULL, 10));
+	struct sockaddr_un address = {0};
+	int type;
+
+	if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)}) == 0 &&
+	    type == SOCK_SEQPACKET &&
+	    getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof(address) - 1}) == 0 &&
+	    strstr(address.sun_path, "telemetry"))
+		shutdown(fd, SHUT_RDWR);
+	close(fd);
+}
+
+/* One that has just ended counts too: it may have started another, or hidden one from the list. */
+static bool may_be_telemetry_thread(const char *name_path)
+{
+	FILE *file = fopen(name_path, "re");
+	char name[32];
+	const bool is_other = file && fgets(name, sizeof(name), file) &&
+	                      fnmatch("*telemet*-v[12]\n", name, 0) != 0;
+
+	if (file)
+		fclose(file);
+	return !is_other;
+}
+
+/*
+ * DPDK has no call for this, and its own commands, such as /ethdev/stats, would read ports and
+ * pools as they are freed. Each of its threads ends when its accept(), read() or write() fails.
+ */
+bool telemetry_stop(void)
+{
+	unsigned quiet_rounds =
+		0; /* two, because a list of threads can skip one while another ends */
+
+	rte_log_set_level_pattern("lib.telemetry", RTE_LOG_CRIT); /* its listeners log their end */
+	for (unsigned round = 0; round < STOP_ROUNDS && quiet_rounds < 2; round++) {
+		glob_t paths = {0};
+
+		if (glob("/proc/self/{fd/*,task/*/comm}", GLOB_BRACE, NULL, &paths) != 0)
+			return false;
+		quiet_rounds++;
+		for (char **path = paths.gl_pathv; *path; path++) {
+			if (strstr(*path, "/fd/"))
+				hang_up_if_telemetry(*path);
+			else if (may_be_telemetry_thread(*path))
+				quiet_rounds = 0;
+		}
+		globfree(&paths);
+		usleep(STOP_ROUND_MICROS);
+	}
+	return quiet_rounds == 2;
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "change_job.h"
-
+/* load, unload, replace and reload: files are read aside, and then take effect in one step. */
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "instance.h"
 #include "reply.h"
 
 struct change_job {
@@ -16,75 +16,50 @@ struct change_job {
 	char *messages;
 	json_t *reply; /* once there is only the policy left to free */
 
+	/* For all but a reload. */
 	int file;
-	json_t *request;
+	struct cuckooflow_settings defaults; /* for the flows that have no action or ttl */
+	char path[];
 };
 
-static const char *asked(const struct change_job *self, const char *name)
-{
-	return json_string_value(json_object_get(self->request, name));
-}
-
-PRINTF_LIKE(2, 3) static void refuse(struct change_job *self, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	if (vasprintf(&self->messages, format, arguments) < 0)
-		self->messages = NULL;
-	va_end(arguments);
-}
-
-/* What a load gives the flows that have none. */
-static bool read_defaults(struct change_job *self, uint32_t ports, struct cuckooflow_files *files)
-{
-	const char *action = asked(self, "action");
-	const char *ttl = asked(self, "ttl");
-	uint32_t seconds = 0;
-	const char *bad_action =
-		action ? cuckooflow_action_parse(action, ports, &files->action) : NULL;
-	const char *bad_ttl = ttl ? parse_ttl(ttl, &seconds) : NULL;
-
-	if (bad_action)
-		refuse(self, "action '%s' %s", action, bad_action);
-	else if (bad_ttl)
-		refuse(self, "ttl '%s' %s", ttl, bad_ttl);
-	files->has_ttl = ttl != NULL;
-	files->ttl = (uint64_t)seconds * MICROS_PER_SECOND;
-	return !bad_action && !bad_ttl;
-}
-
-static void read_files(struct job *job)
+static void read_again(struct job *job)
 {
 	struct change_job *self = (struct change_job *)job;
 	const struct instance *instance = self->instance;
-	struct cuckooflow_config config = instance->engine_options.config;
 	struct cuckooflow_files files = policy_files_of(instance->options);
-	const char *path = asked(self, "path");
+	const char *pipe = policy_files_irregular(instance->options);
 
-	if (self->change.kind == CUCKOOFLOW_RELOAD) {
-		const char *pipe = policy_files_irregular(instance->options);
+	files.entries = self->counts.entries;
+	files.entries_before = self->forced ? NULL : instance->file_counts.entries;
+	files.least_kept = 100 - (unsigned)instance->options->max_shrink;
+	if (!pipe)
+		cuckooflow_policy_read(&instance->engine_options.config, &files,
+		                       &self->change.policy, &self->messages);
+	else if (asprintf(&self->messages,
+	                  "%s: only a regular file can be read again; start with one", pipe) < 0)
+		self->messages = NULL;
+}
 
-		if (pipe) {
-			refuse(self, "%s: only a regular file can be read again; start with one",
-			       pipe);
-			return;
-		}
-		files.entries = self->counts.entries;
-		files.entries_before = self->forced ? NULL : instance->file_counts.entries;
-		files.least_kept = 100 - (unsigned)instance->options->max_shrink;
-	} else {
-		bool only_keys = self->change.kind == CUCKOOFLOW_UNLOAD;
+static void read_file(struct job *job)
+{
+	struct change_job *self = (struct change_job *)job;
+	const bool only_keys = self->change.kind == CUCKOOFLOW_UNLOAD;
+	struct cuckooflow_config config = self->instance->engine_options.config;
+	const struct cuckooflow_files files = {
+		.size = sizeof(files),
+		.flows = (const char *[]){self->path},
+		.flows_count = 1,
+		.flows_stream = fdopen(self->file, "r"),
+		.needs_actions =
+			!only_keys && policy_files_of(self->instance->options).needs_actions,
+		.action = self->defaults.action,
+		.has_ttl = self->defaults.has_ttl,
+		.ttl = self->defaults.ttl};
 
-		files = (struct cuckooflow_files){sizeof(files), &path, 1,
-		                                  .needs_actions =
-		                                          files.needs_actions && !only_keys};
-		config.ports = only_keys ? CUCKOOFLOW_ALL_PORTS : config.ports;
-		if (!read_defaults(self, config.ports, &files) ||
-		    !(files.flows_stream = fdopen(self->file, "r")))
-			return;
-		self->file = -1;
-	}
+	if (!files.flows_stream)
+		return;
+	self->file = -1;
+	config.ports = only_keys ? CUCKOOFLOW_ALL_PORTS : config.ports;
 	cuckooflow_policy_read(&config, &files, &self->change.policy, &self->messages);
 }
 
@@ -112,35 +87,46 @@ static json_t *outcome(const struct change_job *self, int error)
 	                  (json_int_t)cuckooflow_stats(self->instance->engine, NULL)->flows));
 }
 
+static json_t *last_line(const struct change_job *self)
+{
+	json_t *reply =
+		self->reply ? self->reply : failure("nothing was changed; mend that and try again");
+	json_t *messages = json_array();
+
+	for (char *lines = self->messages; lines && *lines;)
+		json_array_append_new(messages, json_string(strsep(&lines, "\n")));
+	json_object_set_new(reply, "messages", messages);
+	return reply;
+}
+
 static json_t *step(struct job *job, struct instance *instance)
 {
 	struct change_job *self = (struct change_job *)job;
+	const bool is_reload = self->change.kind == CUCKOOFLOW_RELOAD;
 	int error;
 
 	if (!self->instance) {
 		self->instance = instance;
-		if (self->change.kind == CUCKOOFLOW_RELOAD) {
+		if (is_reload) {
 			exporter_reopen(instance->exporter);
 			event_file_reopen(instance->event_file);
 		}
-		job_run_aside(job, read_files);
+		job_run_aside(job, is_reload ? read_again : read_file);
 		return NULL;
 	}
 	if (!self->change.policy)
-		return with_messages(
-			self->reply ? self->reply
-				    : failure("nothing was changed; mend that and try again"),
-			self->messages);
+		return last_line(self);
 	error = cuckooflow_apply(instance->engine, &self->change, NULL);
 	if (error == -EINPROGRESS)
 		return NULL;
-	if (self->change.in_force && self->change.kind == CUCKOOFLOW_RELOAD)
-		instance->file_counts = self->counts;
-	if (self->change.in_force && self->change.kind != CUCKOOFLOW_UNLOAD)
-		followers_note_step(&instance->followers);
-	/* A start does a reload anyway. */
-	if (self->change.in_force && self->change.kind != CUCKOOFLOW_RELOAD)
-		*job->change = journal_note_step(&instance->journal);
+	if (self->change.in_force) {
+		for (struct follower *each = instance->followers.first; each; each = each->next)
+			each->lacks_configured |= self->change.kind != CUCKOOFLOW_UNLOAD;
+		if (is_reload) /* which needs no journal, since a start does one anyway */
+			instance->file_counts = self->counts;
+		else
+			*job->change = journal_note_step(&instance->journal);
+	}
 	self->reply = outcome(self, error);
 	job_run_aside(job, free_policy);
 	return NULL;
@@ -152,28 +138,30 @@ static void release(struct job *job)
 
 	if (self->file >= 0)
 		close(self->file);
-	json_decref(self->request);
 	free(self->messages);
 }
 
-struct job *change_job_create(enum cuckooflow_change_kind kind, int file, json_t *request)
+struct job *change_job_create(enum cuckooflow_change_kind kind, int file, const char *path,
+                              const struct cuckooflow_settings *defaults)
 {
-	struct change_job *self = calloc(1, sizeof(*self));
+	struct change_job *self = malloc(sizeof(*self) + strlen(path) + 1);
 
 	if (!self) {
 		close(file);
 		return NULL;
 	}
-	self->job = (struct job){.step = step, .release = release};
-	self->change = (struct cuckooflow_change){sizeof(self->change), kind};
-	self->file = file;
-	self->request = json_incref(request);
+	*self = (struct change_job){{step, release},
+	                            .change = {sizeof(self->change), kind},
+	                            .file = file,
+	                            .defaults = *defaults};
+	memcpy(self->path, path, strlen(path) + 1);
 	return &self->job;
 }
 
 struct job *reload_job_create(bool forced)
 {
-	struct job *job = change_job_create(CUCKOOFLOW_RELOAD, -1, NULL);
+	struct job *job =
+		change_job_create(CUCKOOFLOW_RELOAD, -1, "", &(struct cuckooflow_settings){0});
 
 	if (job)
 		((struct change_job *)job)->forced = forced;

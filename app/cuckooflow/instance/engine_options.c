@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine_options.h"
-
 #include <sys/stat.h>
 
+#include "instance.h"
 #include "text/list_path.h"
-#include "text/text.h"
 
 static uint64_t micros_of(uint64_t seconds)
 {
 	return seconds == OPTION_UNSET ? 0 : seconds * MICROS_PER_SECOND;
+}
+
+static uint64_t micros_or_never(uint64_t seconds)
+{
+	return seconds == 0 ? UINT64_MAX : micros_of(seconds);
 }
 
 bool engine_options_init(struct engine_options *engine, const struct options *options,
@@ -33,12 +36,8 @@ bool engine_options_init(struct engine_options *engine, const struct options *op
 		.idle_timeout = micros_of(options->idle_timeout),
 		.active_timeout = micros_of(options->active_timeout),
 		.close_timeout = micros_of(options->close_timeout),
-		.established_timeout = options->established_timeout == 0
-	                                       ? UINT64_MAX
-	                                       : micros_of(options->established_timeout),
-		.answered_timeout = options->answered_timeout == 0
-	                                    ? UINT64_MAX
-	                                    : micros_of(options->answered_timeout),
+		.established_timeout = micros_or_never(options->established_timeout),
+		.answered_timeout = micros_or_never(options->answered_timeout),
 		.floating_states = options->floating_states,
 		.flow_action = options->flow_action,
 		.default_action = options->default_action,

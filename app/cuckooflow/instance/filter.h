@@ -8,8 +8,6 @@
 #include "packet/prefix.h"
 #include "text/text.h"
 
-#define FILTER_MEMBERS "net proto port label "
-
 struct filter {
 	bool has_net;
 	bool has_proto;

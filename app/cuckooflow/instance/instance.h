@@ -6,15 +6,15 @@
 #ifndef APP_INSTANCE_H
 #define APP_INSTANCE_H
 
+#include "base/options.h"
 #include "base/output_file.h"
-#include "engine_options.h"
 #include "export/event_log.h"
 #include "export/exporter.h"
-#include "followers.h"
-#include "held_records.h"
 #include "journal.h"
 #include "stats/stats.h"
-#include "top_flows.h"
+
+#define FOLLOWER_BACKLOG_MAX (64U << 20)
+#define KEYS_DIFFERENCE_SIZE (DECAP_TEXT_SIZE + 32U)
 
 /* Where the packets come from. */
 struct instance_input {
@@ -33,13 +33,57 @@ struct instance_input {
 	uint8_t paired[CUCKOOFLOW_PORTS_MAX]; /* for each port, where pass sends its packets */
 };
 
+/* It points into itself, so it must not be copied. */
+struct engine_options {
+	struct cuckooflow_config config;
+	char decap[DECAP_TEXT_SIZE];
+};
+
+/* As in struct cuckooflow_files. */
+struct file_counts {
+	uint64_t entries[2 * PATH_LIST_MAX + NAMED_LISTS_MAX + 1];
+};
+
+/* A copy that owns its label. */
+struct kept_flow {
+	struct cuckooflow_flow flow;
+	char label[LABEL_BYTES_MAX + 1];
+};
+
+/* The flows that carried the most bytes. */
+struct top_flows {
+	struct cuckooflow_walk walk; /* its `min_bytes` is what a flow needs to get a place */
+	size_t room;
+	size_t count;
+	struct kept_flow **ranks; /* most bytes first */
+	struct kept_flow places[];
+};
+
+/* An export that is under way, with the changes that it has yet to send. */
+struct follower {
+	struct follower *next;
+	struct state_block waiting; /* it takes no more once it is over the limit */
+	bool stays; /* after the saved state. Only then does it get what traffic changes */
+	bool lacks_configured; /* a step has added or changed any number of flows */
+};
+
+struct followers {
+	struct follower *first;
+	unsigned staying;
+
+	/* They share one search, since the engine shows each change only once. */
+	struct cuckooflow_walk search;
+	uint64_t search_at;
+	bool has_searched; /* so that what it finds now is news */
+};
+
 struct instance {
 	const struct options *options;
 	struct instance_input input;
 	struct engine_options engine_options;
 	struct cuckooflow *engine;
 	struct file_counts file_counts;
-	struct jobs jobs;
+	struct job *jobs; /* the running one first */
 	struct journal journal;
 	struct followers followers;
 	bool is_importing; /* what it ends is not passed on, or it might come back as an echo */
@@ -47,7 +91,9 @@ struct instance {
 	struct exporter *exporter;
 	struct event_log *events;
 	struct event_file *event_file; /* NULL without --events */
-	struct held_records held_records; /* until `started` */
+	struct held_record *held_records; /* until `started` */
+	bool lost_held_record; /* for want of memory */
+	char *message; /* the engine's latest, which the next replaces */
 	bool started;
 	bool is_replaying; /* a removal, whose flow has had its last record already */
 	struct output_file summary;
@@ -59,6 +105,21 @@ struct instance {
 	uint64_t calendar_offset; /* from the engine's clock to microseconds since 1970 */
 };
 
+/* lifecycle.c: from loading its files to writing its last outputs. */
+
+/* Loads state and policy and opens the outputs, or reports why not. Close it either way. */
+bool instance_open(struct instance *instance, const struct options *options,
+                   const struct instance_input *input);
+/* From here on, outputs are overwritten. */
+void instance_start(struct instance *instance);
+/* The control thread's regular work. Returns whether more is waiting already. */
+bool instance_poll(struct instance *instance);
+/* Once the workers have stopped, writes the last records, state and summary. False on failure. */
+bool instance_finish(struct instance *instance);
+void instance_close(struct instance *instance);
+
+/* instance.c */
+
 struct stats instance_stats(const struct instance *instance);
 /* The engine's part of that, for one worker or for all. */
 struct stats stats_of_engine(struct cuckooflow *engine, const struct cuckooflow_worker *worker);
@@ -67,25 +128,109 @@ struct stats stats_of_engine(struct cuckooflow *engine, const struct cuckooflow_
 struct top_flows *instance_largest_flows(const struct instance *instance);
 
 void instance_follow_calendar(struct instance *instance);
-/* As the state file has it. `now` is the calendar's. */
-struct saved_flow instance_entry_of(const struct instance *instance,
-                                    const struct cuckooflow_flow *flow, uint64_t now);
+/* Turns the times into calendar times. */
+struct cuckooflow_traffic instance_dated(const struct instance *instance,
+                                         struct cuckooflow_traffic traffic);
+/* The cause and remedy, in terms of the options, for the engine's -ENOSPC or -ENOMEM. */
+const char *instance_explain(const struct instance *instance, int error);
+
+/* engine_options.c: from the options to the engine's configuration and the files of its policy. */
+
+/* `ports` is the mask of those that actions may name. Reports an action that names another. */
+bool engine_options_init(struct engine_options *engine, const struct options *options,
+                         uint32_t ports);
+struct cuckooflow_files policy_files_of(const struct options *options);
+/* A pipe that both name, or NULL. */
+const char *policy_files_shared_pipe(const struct options *one, const struct options *other);
+/* One that cannot be read again, such as a pipe, or NULL. */
+const char *policy_files_irregular(const struct options *options);
+
+/* top_flows.c */
+
+void keep_flow(struct kept_flow *kept, const struct cuckooflow_flow *flow);
+/* NULL when out of memory. Release it with free(). */
+struct top_flows *top_flows_create(size_t room);
+void top_flows_offer(struct top_flows *top, const struct cuckooflow_flow *flow);
+/* Offers the next slice of the engine's flows. Returns whether there are more. */
+bool top_flows_scan(struct top_flows *top, struct cuckooflow *engine);
+
+/* records.c */
+
+/* With that traffic, and calendar times. */
+void instance_fill_record(const struct instance *instance, const struct cuckooflow_flow *flow,
+                          const struct cuckooflow_traffic *traffic, struct flow_record *record);
+/* The engine's `on_record`. The context is the instance. */
+void instance_take_record(void *context, const struct cuckooflow_flow *flow,
+                          enum cuckooflow_reason reason);
+/* Exports the records that came before the start, or drops them if the run has not started. */
+void instance_release_records(struct instance *instance);
+
+/* entries.c: between the engine and the entries of a state. `now` is the calendar's. */
+
+struct state_entry instance_entry_of(const struct instance *instance,
+                                     const struct cuckooflow_flow *flow, uint64_t now);
+/* Gives the entry a ttl and the engine's times. Returns false if it is a removal or has expired. */
+bool instance_undate(const struct instance *instance, struct state_entry *entry, uint64_t now);
+/* These return NULL, or why the engine refused. */
+const char *instance_put_ban(struct instance *instance, const struct cuckooflow_ban *ban);
+const char *instance_restore_ban(struct instance *instance, struct state_entry *entry,
+                                 uint64_t now);
+
 /* A command's change goes to the followers and to journal_note(). */
 uint64_t instance_note_ban(struct instance *instance, const struct cuckooflow_ban *ban,
                            bool is_removal);
 uint64_t instance_note_flow(struct instance *instance, const struct cuckooflow_flow *flow,
                             bool is_removal);
-/* With that traffic, and calendar times. */
-void instance_fill_record(const struct instance *instance, const struct cuckooflow_flow *flow,
-                          const struct cuckooflow_traffic *traffic, struct flow_record *record);
-
-/* The engine's `on_record`, `on_end` and `on_remove`. The context is the instance. */
-void instance_take_record(void *context, const struct cuckooflow_flow *flow,
-                          enum cuckooflow_reason reason);
+void followers_note(struct followers *followers, const struct state_entry *entry, bool by_traffic);
+/* The engine's `on_end` and `on_remove`. The context is the instance. */
 uint64_t instance_note_end(void *context, const struct cuckooflow_flow *flow);
 void instance_note_removal(void *context, const struct cuckooflow_flow *flow);
 
-/* The cause and remedy, in terms of the options, for the engine's -ENOSPC or -ENOMEM. */
-const char *instance_explain(const struct instance *instance, int error);
+/* A walk over all that a state holds. Begin with `instance` and `block`, and all else zero. */
+struct snapshot {
+	const struct instance *instance;
+	struct state_block *block; /* gets the entries */
+	bool has_bans;
+	uint64_t ban_cursor;
+	struct cuckooflow_walk walk; /* may be narrowed to some flows */
+	uint64_t flows;
+	uint64_t now; /* at the start of the slice */
+};
+
+/* Adds a slice, and returns whether there is more. */
+bool snapshot_step(struct snapshot *snapshot);
+
+/* restore.c: reading the --state file and its journal. Both are left as they are. */
+
+/* Without --state, or at a first start, these hold no entries. */
+struct saved_state {
+	struct state_reader state;
+	struct state_reader journal;
+};
+
+/* These two report why they fail. Opening also sets up the journal. Close the readers either way.
+ */
+bool restore_open(struct saved_state *saved, struct instance *instance);
+bool restore_entries(struct instance *instance, struct saved_state *saved);
+/* With the present time, and no ids. */
+struct state_header state_header_of(const struct options *options);
+/* If they do, the text is as in "with --zone vlan", of the saved side. */
+bool keys_differ(const struct state_header *saved, const struct options *options,
+                 char text[KEYS_DIFFERENCE_SIZE]);
+
+/* change_job.c and save_job.c. They give no job when out of memory. */
+
+/* A load, unload or replace. It takes over `file`, a regular one, and copies the rest. */
+struct job *change_job_create(enum cuckooflow_change_kind kind, int file, const char *path,
+                              const struct cuckooflow_settings *defaults);
+/* A forced reload takes a file that was emptied, or shrank by more than --max-shrink. */
+struct job *reload_job_create(bool forced);
+struct job *save_job_create(void);
+/* The journal's regular work, with the saves that it wants. */
+void save_keep_journal(struct instance *instance);
+/* When no job is left: returns once every change is durable, or has failed to be. */
+void save_settle_changes(struct instance *instance);
+/* Once the last records are out. Reports why it fails. */
+bool save_at_exit(struct instance *instance);
 
 #endif

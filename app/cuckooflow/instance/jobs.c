@@ -6,13 +6,11 @@
 #include "base/stop_signal.h"
 #include "reply.h"
 
-void jobs_submit(struct jobs *jobs, struct job *job)
+void jobs_submit(struct job **queue, struct job *job)
 {
-	struct job **link = &jobs->first;
-
-	while (*link)
-		link = &(*link)->next;
-	*link = job;
+	while (*queue)
+		queue = &(*queue)->next;
+	*queue = job;
 }
 
 static void *run_aside(void *argument)
@@ -48,9 +46,9 @@ bool job_is_aside(struct job *job)
 	return job->aside != NULL;
 }
 
-static void end_first(struct jobs *jobs, json_t *reply)
+static void end_first(struct job **queue, json_t *reply)
 {
-	struct job *job = jobs->first;
+	struct job *job = *queue;
 
 	if (job->reply) {
 		*job->reply = reply;
@@ -58,42 +56,37 @@ static void end_first(struct jobs *jobs, json_t *reply)
 		report_reply(reply);
 		json_decref(reply);
 	}
-	jobs->first = job->next;
+	*queue = job->next;
 	if (job->release)
 		job->release(job);
 	free(job);
 }
 
-static void step_first(struct jobs *jobs, struct instance *instance)
+static void step_first(struct job **queue, struct instance *instance)
 {
-	struct job *job = jobs->first;
+	struct job *job = *queue;
 	json_t *reply;
 
 	join(job);
 	job->started = true;
 	reply = job->step(job, instance);
 	if (reply)
-		end_first(jobs, reply);
+		end_first(queue, reply);
 }
 
-static bool can_go_on(const struct jobs *jobs)
+bool jobs_poll(struct job **queue, struct instance *instance)
 {
-	return jobs->first && !job_is_aside(jobs->first);
+	if (*queue && !job_is_aside(*queue))
+		step_first(queue, instance);
+	return *queue && !job_is_aside(*queue);
 }
 
-bool jobs_poll(struct jobs *jobs, struct instance *instance)
+void jobs_finish(struct job **queue, struct instance *instance)
 {
-	if (can_go_on(jobs))
-		step_first(jobs, instance);
-	return can_go_on(jobs);
-}
-
-void jobs_finish(struct jobs *jobs, struct instance *instance)
-{
-	while (jobs->first) {
-		if (jobs->first->started)
-			step_first(jobs, instance);
+	while (*queue) {
+		if ((*queue)->started)
+			step_first(queue, instance);
 		else
-			end_first(jobs, failure("cuckooflow is stopping, so nothing was done"));
+			end_first(queue, failure("cuckooflow is stopping, so nothing was done"));
 	}
 }

@@ -35,20 +35,15 @@ struct job {
 	atomic_bool aside_done; /* set by that thread; joining it orders all else */
 };
 
-/* All zero is an empty queue. */
-struct jobs {
-	struct job *first;
-};
-
-void jobs_submit(struct jobs *jobs, struct job *job);
+void jobs_submit(struct job **queue, struct job *job);
 /* From a step: the next step comes once `work` has returned on another thread. */
 void job_run_aside(struct job *job, void (*work)(struct job *job));
 /* Whether that is still so. If not, all that `work` did can be seen. */
 bool job_is_aside(struct job *job);
 
 /* Returns whether a job could go on at once. */
-bool jobs_poll(struct jobs *jobs, struct instance *instance);
+bool jobs_poll(struct job **queue, struct instance *instance);
 /* Sees the running job through, and drops the waiting ones. */
-void jobs_finish(struct jobs *jobs, struct instance *instance);
+void jobs_finish(struct job **queue, struct instance *instance);
 
 #endif

@@ -11,17 +11,10 @@
 #define SIZE_LIMIT_LEAST (4U << 20)
 #define STRAY_SUFFIX ".old"
 
-struct saved_flow entry_of_ban(const struct cuckooflow_ban *ban, uint64_t now)
-{
-	return (struct saved_flow){
-		{.label = ban->label}, ban->ttl ? now + ban->ttl : 0, true, ban->prefix};
-}
-
-uint64_t journal_note(struct journal *journal, struct saved_flow *entry, bool is_removal)
+uint64_t journal_note(struct journal *journal, const struct state_entry *entry)
 {
 	if (!journal->state_path)
 		return 0;
-	entry->is_removal = is_removal;
 	if (!journal->needs_save || journal->is_cut)
 		state_block_add(&journal->waiting, entry);
 	if (journal->copy)
@@ -81,14 +74,14 @@ void journal_fail(struct journal *journal, int error)
 
 void journal_saved(struct journal *journal, const struct state_writer *save)
 {
-	if (save && save->is_committed)
+	if (save->is_committed)
 		journal->header.id = save->header.id;
-	if (save && !save->error) {
+	if (!save->error) {
 		journal->durable = journal->cut;
 		journal->needs_save = false;
 		journal_set_limit(journal, save->size);
 	} else if (journal->needs_save || journal->is_cut) {
-		journal_fail(journal, save ? save->error : -ENOMEM);
+		journal_fail(journal, save->error);
 	}
 	journal->copy = NULL;
 	journal->is_cut = false;
@@ -101,15 +94,14 @@ void journal_start(struct journal *journal)
 	stpcpy(stpcpy(aside, journal->path), STRAY_SUFFIX);
 	if (journal->is_stray && rename(journal->path, aside) == 0)
 		report("warning: %s has been moved away or replaced, so the commands in its "
-		       "journal "
-		       "do not apply; they are kept in %s",
+		       "journal do not apply; they are kept in %s",
 		       journal->state_path, aside);
 }
 
 static void write_out(struct job *job)
 {
 	struct journal *journal = (struct journal *)job;
-	struct state_writer *writer = journal->writer;
+	struct state_writer *writer = &journal->writer;
 
 	if (!writer->is_committed)
 		state_writer_commit(writer);
@@ -123,29 +115,14 @@ static void write_out(struct job *job)
 /* A save leaves the journal's file behind. */
 static bool has_file(const struct journal *journal)
 {
-	return journal->writer && journal->writer->header.id == journal->header.id;
-}
-
-/* If a write fails, a save takes over, and only that can fail the change. */
-static void end_write(struct journal *journal)
-{
-	if (!has_file(journal))
-		return;
-	if (journal->writer->error)
-		journal->needs_save = true;
-	else
-		journal->durable = journal->sent;
+	return journal->writer.path && journal->writer.header.id == journal->header.id;
 }
 
 static void begin_write(struct journal *journal)
 {
 	if (!has_file(journal)) {
-		state_writer_free(journal->writer);
-		journal->writer = state_writer_create(journal->path, &journal->header);
-	}
-	if (!journal->writer) {
-		journal->needs_save = true;
-		return;
+		state_writer_close(&journal->writer);
+		journal->writer = (struct state_writer){journal->path, journal->header};
 	}
 	journal->writing = journal->waiting;
 	journal->writing.time = system_clock(CLOCK_REALTIME);
@@ -160,14 +137,19 @@ bool journal_poll(struct journal *journal)
 
 	if (job_is_aside(&journal->job))
 		return false;
-	if (journal->sent)
-		end_write(journal);
+	/* If a write fails, a save takes over, and only that can fail the change. */
+	if (journal->sent && has_file(journal)) {
+		if (journal->writer.error)
+			journal->needs_save = true;
+		else
+			journal->durable = journal->sent;
+	}
 	journal->sent = 0;
 	if (journal->is_cut || journal_has_settled(journal, journal->noted))
 		return false;
 	if (journal->needs_save)
 		return true;
-	has_grown = has_file(journal) && journal->writer->size > journal->size_limit;
+	has_grown = has_file(journal) && journal->writer.size > journal->size_limit;
 	if (has_grown)
 		journal->size_limit *= 2; /* for the next try, should this one fail */
 	begin_write(journal);
@@ -177,5 +159,5 @@ bool journal_poll(struct journal *journal)
 void journal_close(struct journal *journal)
 {
 	state_block_clear(&journal->waiting);
-	state_writer_free(journal->writer);
+	state_writer_close(&journal->writer);
 }

@@ -10,7 +10,7 @@
 #define APP_JOURNAL_H
 
 #include "jobs.h"
-#include "state/state_writer.h"
+#include "state/state.h"
 
 /* All zero is the journal of a run without --state, which never has a change. */
 struct journal {
@@ -29,7 +29,7 @@ struct journal {
 
 	struct state_block waiting;
 	struct state_block writing;
-	struct state_writer *writer;
+	struct state_writer writer;
 	uint64_t size_limit; /* past which it is folded into the state file */
 
 	bool needs_save; /* it lacks a change, or cannot be added to */
@@ -39,11 +39,8 @@ struct journal {
 	bool is_cut;
 };
 
-/* `now` is the calendar's. */
-struct saved_flow entry_of_ban(const struct cuckooflow_ban *ban, uint64_t now);
-
 /* These take a change that is in force, and return its number, which without --state is 0. */
-uint64_t journal_note(struct journal *journal, struct saved_flow *entry, bool is_removal);
+uint64_t journal_note(struct journal *journal, const struct state_entry *entry);
 /* For any number of flows in one step, which a save then makes durable as a whole. */
 uint64_t journal_note_step(struct journal *journal);
 
@@ -59,8 +56,7 @@ json_t *journal_failure(const struct journal *journal, uint64_t change);
 
 /* A save calls these when it has all that it will hold, and when it has ended in any way. */
 void journal_cut(struct journal *journal);
-void journal_saved(struct journal *journal,
-                   const struct state_writer *save); /* NULL for want of memory */
+void journal_saved(struct journal *journal, const struct state_writer *save);
 /* Gives up on all the changes that are not durable yet. */
 void journal_fail(struct journal *journal, int error);
 void journal_set_limit(struct journal *journal, uint64_t state_size);

@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "lifecycle.h"
-
 #include <errno.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "restore.h"
-#include "save_job.h"
+#include "instance.h"
 
 #define LARGEST_FLOWS 10U
 #define TUNNELLED_ONE_IN 10U
@@ -56,14 +53,15 @@ static bool create_engine(struct instance *instance, uint64_t saved_flows)
 
 static bool load(struct instance *instance)
 {
-	struct saved_state saved;
+	struct saved_state saved = {0};
 	bool good = restore_open(&saved, instance) && configure(instance) &&
 	            create_engine(instance, saved.state.count + saved.journal.count) &&
-	            restore_flows(instance, &saved) &&
+	            restore_entries(instance, &saved) &&
 	            went_well(instance, cuckooflow_start(instance->engine, NULL)) &&
-	            went_well(instance, instance->held_records.out_of_memory ? -ENOMEM : 0);
+	            went_well(instance, instance->lost_held_record ? -ENOMEM : 0);
 
-	restore_close(&saved);
+	state_reader_close(&saved.state);
+	state_reader_close(&saved.journal);
 	return good;
 }
 
@@ -92,7 +90,7 @@ void instance_start(struct instance *instance)
 	exporter_start(instance->exporter);
 	journal_start(&instance->journal);
 	instance->started = true;
-	held_records_release(&instance->held_records, instance->exporter);
+	instance_release_records(instance);
 	output_empty(&instance->summary);
 	instance_poll(instance);
 }
@@ -187,11 +185,12 @@ bool instance_finish(struct instance *instance)
 void instance_close(struct instance *instance)
 {
 	output_close(&instance->summary);
-	held_records_release(&instance->held_records, NULL);
+	instance_release_records(instance);
 	journal_close(&instance->journal);
 	exporter_free(instance->exporter);
 	event_file_free(instance->event_file);
 	event_log_free(instance->events);
 	cuckooflow_destroy(instance->engine);
 	free(instance->largest_ended);
+	free(instance->message);
 }

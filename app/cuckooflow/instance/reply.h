@@ -3,17 +3,26 @@
 #ifndef APP_REPLY_H
 #define APP_REPLY_H
 
-#include <jansson.h>
-
 #include "stats/members.h"
 #include "text/text.h"
 
 /* {"ok": false, "error": TEXT} */
-json_t *failure(const char *format, ...) PRINTF_LIKE(1, 2);
-/* {"ok": true, NAME: VALUE}, taking the value over. */
-json_t *success(const char *name, json_t *value);
+PRINTF_LIKE(1, 2) static inline json_t *failure(const char *format, ...)
+{
+	va_list arguments;
+	json_t *text;
 
-/* Adds the lines that the engine gave, which may be NULL, to a reply as its "messages". */
-json_t *with_messages(json_t *reply, char *lines);
+	va_start(arguments, format);
+	text = json_vsprintf(format, arguments);
+	va_end(arguments);
+	return json_pack("{sb so}", "ok", false, "error",
+	                 text ? text : json_string("the request is not UTF-8"));
+}
+
+/* {"ok": true, NAME: VALUE}, taking the value over. */
+static inline json_t *success(const char *name, json_t *value)
+{
+	return json_pack("{sb so}", "ok", true, name, value);
+}
 
 #endif

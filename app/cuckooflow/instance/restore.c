@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "restore.h"
-
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "instance.h"
 #include "packet/traffic.h"
-#include "save_job.h"
+#include "stats/members.h"
 
 #define START_AFRESH "move it away to start with no saved flows"
 
@@ -22,15 +21,14 @@ static bool is_sound(const struct state_reader *reader, const char *path, bool i
 
 	if (is_journal && reader->flaw == STATE_DAMAGED)
 		report("%s is damaged; put back a copy, or move it away to start from the last "
-		       "save, "
-		       "without the commands since",
+		       "save, without the commands since",
 		       path);
 	else if (reader->flaw != STATE_SOUND)
 		report("%s %s", path, messages[reader->flaw]);
 	return reader->flaw == STATE_SOUND;
 }
 
-struct state_header restore_header_of(const struct options *options)
+struct state_header state_header_of(const struct options *options)
 {
 	return (struct state_header){options->bidirectional, system_clock(CLOCK_REALTIME),
 	                             options->key_options, options->decap,
@@ -41,13 +39,13 @@ struct state_header restore_header_of(const struct options *options)
 /* `saved` is NULL if the option was not given, and "" for a flag that was. */
 static bool differs(char *text, bool is_same, const char *option, const char *saved)
 {
-	snprintf(text, RESTORE_DIFFERENCE_SIZE, "%s --%s%s%s", saved ? "with" : "without", option,
+	snprintf(text, KEYS_DIFFERENCE_SIZE, "%s --%s%s%s", saved ? "with" : "without", option,
 	         saved && *saved ? " " : "", saved ? saved : "");
 	return !is_same;
 }
 
-bool restore_keys_differ(const struct state_header *saved, const struct options *options,
-                         char text[RESTORE_DIFFERENCE_SIZE])
+bool keys_differ(const struct state_header *saved, const struct options *options,
+                 char text[KEYS_DIFFERENCE_SIZE])
 {
 	static const char *const zones[] = {NULL, "vlan", "vni"};
 	const struct key_options keys = saved->key_options;
@@ -66,9 +64,9 @@ bool restore_keys_differ(const struct state_header *saved, const struct options 
 
 static bool keys_mean_the_same(const struct state_header *saved, const struct options *options)
 {
-	char difference[RESTORE_DIFFERENCE_SIZE];
+	char difference[KEYS_DIFFERENCE_SIZE];
 
-	if (!restore_keys_differ(saved, options, difference))
+	if (!keys_differ(saved, options, difference))
 		return true;
 	report("%s was saved %s; start the same way, or " START_AFRESH, options->state, difference);
 	return false;
@@ -94,7 +92,7 @@ static bool open_journal(struct saved_state *saved, struct journal *journal,
 	uint64_t id;
 
 	journal->state_path = state_path;
-	journal->header = restore_header_of(options);
+	journal->header = state_header_of(options);
 	journal->header.id = state->id;
 	journal_set_limit(journal, saved->state.size);
 	snprintf(journal->path, sizeof(journal->path), "%s" JOURNAL_SUFFIX,
@@ -106,11 +104,26 @@ static bool open_journal(struct saved_state *saved, struct journal *journal,
 	if (id ? id != state->id : !state->id && reader->flaw == STATE_DAMAGED) {
 		journal->is_stray = !id || id != state->folded_id;
 		state_reader_close(reader);
-		*reader = (struct state_reader){0};
 	}
 	/* A journal from an earlier run is never added to. */
 	journal->needs_save = !state->id || reader->count > 0;
 	return is_sound(reader, journal->path, true);
+}
+
+/* Tries the place out, so that a mistake shows at the start and not months later. */
+static bool save_is_possible(const char *path)
+{
+	struct state_writer writer = {path};
+
+	state_writer_append(&writer, &(struct state_block){0});
+	state_writer_close(&writer);
+	if (writer.error) {
+		json_t *failed = cannot_save("", path, writer.error);
+
+		report_reply(failed);
+		json_decref(failed);
+	}
+	return !writer.error;
 }
 
 bool restore_open(struct saved_state *saved, struct instance *instance)
@@ -118,7 +131,6 @@ bool restore_open(struct saved_state *saved, struct instance *instance)
 	const struct options *options = instance->options;
 	const char *path = options->state;
 
-	*saved = (struct saved_state){0};
 	if (!path)
 		return true;
 	if (!*path || strcmp(path, "-") == 0) {
@@ -136,28 +148,6 @@ bool restore_open(struct saved_state *saved, struct instance *instance)
 	       save_is_possible(path) && save_is_possible(instance->journal.path);
 }
 
-void restore_close(struct saved_state *saved)
-{
-	state_reader_close(&saved->state);
-	state_reader_close(&saved->journal);
-}
-
-/* The live clock cannot show a time before its own start, and no packet lies in its future. */
-static uint64_t on_engine_clock(const struct instance *instance, uint64_t calendar_time)
-{
-	int64_t time = (int64_t)(calendar_time - instance->calendar_offset);
-
-	if (!instance->input.is_live)
-		return calendar_time;
-	return time < 0 ? 0 : MIN((uint64_t)time, live_clock());
-}
-
-void restore_undate(const struct instance *instance, struct cuckooflow_traffic *traffic)
-{
-	traffic->first = on_engine_clock(instance, traffic->first);
-	traffic->last = on_engine_clock(instance, traffic->last);
-}
-
 /* A flow that does not come back still owes its last record. */
 static void end_flow(struct instance *instance, const struct cuckooflow_flow *flow,
                      enum cuckooflow_reason reason)
@@ -166,22 +156,15 @@ static void end_flow(struct instance *instance, const struct cuckooflow_flow *fl
 		instance_take_record(instance, flow, reason);
 }
 
-bool restore_is_gone(const struct saved_flow *saved, uint64_t calendar_now)
-{
-	return saved->is_removal || (saved->expires_at && saved->expires_at <= calendar_now);
-}
-
 /* Adds to `left_out` if the flow is a learned one for which there is no room. */
-static bool restore_flow(struct instance *instance, struct saved_flow *saved, uint64_t calendar_now,
+static bool restore_flow(struct instance *instance, struct state_entry *saved, uint64_t now,
                          uint64_t *left_out)
 {
 	struct cuckooflow_flow *flow = &saved->flow;
 	const char *path = instance->options->state;
 	int error;
 
-	restore_undate(instance, &flow->total);
-	restore_undate(instance, &flow->record);
-	if (restore_is_gone(saved, calendar_now)) {
+	if (!instance_undate(instance, saved, now)) {
 		instance->is_replaying = true;
 		cuckooflow_delete(instance->engine, &flow->key, NULL);
 		instance->is_replaying = false;
@@ -191,7 +174,6 @@ static bool restore_flow(struct instance *instance, struct saved_flow *saved, ui
 		}
 		return true;
 	}
-	flow->ttl = saved->expires_at ? saved->expires_at - calendar_now : 0;
 	error = cuckooflow_restore(instance->engine, flow, NULL);
 	if (error == -ENOSPC && flow->origin == CUCKOOFLOW_LEARNED) {
 		end_flow(instance, flow, CUCKOOFLOW_REASON_DELETED);
@@ -209,51 +191,33 @@ static bool restore_flow(struct instance *instance, struct saved_flow *saved, ui
 	return !error;
 }
 
-bool restore_ban(struct instance *instance, const struct saved_flow *saved, uint64_t calendar_now,
-                 char **message)
+static bool restore_ban(struct instance *instance, struct state_entry *entry, uint64_t now)
 {
-	const struct cuckooflow_ban ban = {sizeof(ban), saved->prefix, saved->flow.label,
-	                                   saved->expires_at ? saved->expires_at - calendar_now
-	                                                     : 0};
+	const char *problem = instance_restore_ban(instance, entry, now);
 
-	if (!restore_is_gone(saved, calendar_now))
-		return cuckooflow_ban(instance->engine, &ban, message) == 0;
-	cuckooflow_unban(instance->engine, &ban.prefix, ban.label, NULL);
-	return true;
+	if (problem)
+		report("cannot restore the bans in %s: %s", instance->options->state, problem);
+	return !problem;
 }
 
-static bool take_ban(struct instance *instance, const struct saved_flow *saved,
-                     uint64_t calendar_now)
-{
-	char *message = NULL;
-	const bool good = restore_ban(instance, saved, calendar_now, &message);
-
-	if (!good)
-		report("cannot restore the bans in %s: %s", instance->options->state,
-		       message ? message : OUT_OF_MEMORY);
-	free(message);
-	return good;
-}
-
-bool restore_flows(struct instance *instance, struct saved_state *saved)
+bool restore_entries(struct instance *instance, struct saved_state *saved)
 {
 	/* A calendar that has been set back must not lengthen a ttl. */
 	uint64_t written_at = MAX(saved->state.written_at, saved->journal.written_at);
-	uint64_t calendar_now = MAX(system_clock(CLOCK_REALTIME), written_at);
+	uint64_t now = MAX(system_clock(CLOCK_REALTIME), written_at);
 	char count[COUNT_TEXT_SIZE];
-	struct saved_flow entry;
+	struct state_entry entry;
 	uint64_t left_out = 0;
 
 	while (state_reader_next(&saved->state, &entry) ||
 	       state_reader_next(&saved->journal, &entry)) {
-		if (entry.is_ban ? !take_ban(instance, &entry, calendar_now)
-		                 : !restore_flow(instance, &entry, calendar_now, &left_out))
+		if (entry.kind == STATE_BAN ? !restore_ban(instance, &entry, now)
+		                            : !restore_flow(instance, &entry, now, &left_out))
 			return false;
 	}
 	if (saved->journal.is_torn)
 		report("warning: the last write to %s did not finish, and is left out; give again "
-		       "any "
-		       "command that got no reply",
+		       "any command that got no reply",
 		       instance->journal.path);
 	left_out += instance->ended; /* those that gave way to configured flows */
 	if (left_out > 0)

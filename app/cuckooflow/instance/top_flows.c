@@ -1,14 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "top_flows.h"
-
 #include <stdlib.h>
-#include <string.h>
+
+#include "instance.h"
 
 #define ENTRIES_A_SLICE 16384U
 
 static uint64_t bytes_of(const struct cuckooflow_flow *flow)
 {
 	return flow->total.bytes + flow->total.rev_bytes;
+}
+
+void keep_flow(struct kept_flow *kept, const struct cuckooflow_flow *flow)
+{
+	kept->flow = *flow;
+	kept->flow.label = memcpy(kept->label, flow->label, strlen(flow->label) + 1);
 }
 
 void top_flows_offer(struct top_flows *top, const struct cuckooflow_flow *flow)
@@ -27,8 +32,7 @@ void top_flows_offer(struct top_flows *top, const struct cuckooflow_flow *flow)
 	     at--)
 		top->ranks[at] = top->ranks[at - 1];
 	top->ranks[at] = kept;
-	kept->flow = *flow;
-	kept->flow.label = memcpy(kept->label, flow->label, strlen(flow->label) + 1);
+	keep_flow(kept, flow);
 	if (top->count == top->room)
 		top->walk.min_bytes = bytes_of(&top->ranks[top->count - 1]->flow) + 1;
 }

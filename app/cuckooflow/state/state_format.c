@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "state/state_format.h"
+/* Each code_ function both writes and reads its part, so that the two ways cannot differ. */
+#include "state.h"
 
 #include <endian.h>
 #include <nettle/sha2.h>
@@ -10,7 +11,6 @@
 #include "packet/parse.h"
 #include "packet/prefix.h"
 #include "packet/traffic.h"
-#include "text/text.h"
 
 #define MAGIC "CKFSTATE"
 #define MAGIC_SIZE (sizeof(MAGIC) - 1)
@@ -37,294 +37,137 @@ enum {
 	PARTS_OF_VERSION_2 = 63,
 	PART_FIRST_PACKET = 64,
 	PART_SCOPE = 128,
-	PARTS_ALL = 255,
 };
 
 _Static_assert(CUCKOOFLOW_FROM_FILE == 0 && CUCKOOFLOW_FROM_COMMAND == 1 && CUCKOOFLOW_LEARNED == 2,
                "the origins have the numbers of the file");
 
-static uint8_t *put_number(uint8_t *at, uint64_t number, size_t size)
+/* Past the end it reads zeros, so that one check after many fields is enough. */
+static inline void code_bytes(struct state_codec *codec, void *bytes, size_t size)
 {
-	uint64_t big_endian = htobe64(number);
-
-	return mempcpy(at, (const uint8_t *)&big_endian + sizeof(big_endian) - size, size);
+	if (codec->is_writing) {
+		memcpy((uint8_t *)codec->at, bytes, size);
+	} else if (size <= codec->left) {
+		memcpy(bytes, codec->at, size);
+		codec->left -= size;
+	} else {
+		memset(bytes, 0, size);
+		codec->overrun = true;
+		return;
+	}
+	codec->at += size;
 }
 
-static uint8_t *put_text(uint8_t *at, const char *text)
+/* Returns what it wrote or read. */
+static inline uint64_t code_number(struct state_codec *codec, uint64_t number, size_t size)
 {
-	size_t length = text ? strlen(text) : 0;
+	uint64_t big_endian = codec->is_writing ? htobe64(number) : 0;
 
-	return mempcpy(put_number(at, length, 1), text ? text : "", length);
+	code_bytes(codec, (uint8_t *)&big_endian + sizeof(big_endian) - size, size);
+	return be64toh(big_endian);
 }
 
-static size_t address_bytes(uint8_t ip_version)
+#define CODE(codec, field, size) ((field) = code_number(codec, field, size))
+
+static bool code_text(struct state_codec *codec, char text[UINT8_MAX + 1])
 {
-	return address_size(ip_version == 4 ? FAMILY_IPV4 : FAMILY_IPV6);
+	size_t length = code_number(codec, strlen(text), 1);
+
+	code_bytes(codec, text, length);
+	text[length] = '\0';
+	return codec->is_writing || (strlen(text) == length && is_utf8(text, length));
 }
 
-static uint8_t *put_key(uint8_t *at, const struct cuckooflow_key *key)
+/* The checksum of the bytes since `start`. Returns whether it is right. */
+static bool code_crc(struct state_codec *codec, uint32_t seed, const uint8_t *start)
 {
-	at = put_number(at, key->ip_version, 1);
-	at = put_number(at, key->proto, 1);
-	at = put_number(at, key->sport, 2);
-	at = put_number(at, key->dport, 2);
-	return mempcpy(mempcpy(at, key->src, address_bytes(key->ip_version)), key->dst,
-	               address_bytes(key->ip_version));
+	uint32_t crc = crc32_z(seed, start, (size_t)(codec->at - start));
+
+	return code_number(codec, crc, CRC_SIZE) == crc && !codec->overrun;
 }
 
-static uint8_t *put_traffic(uint8_t *at, const struct cuckooflow_traffic *traffic)
+static enum state_flaw code_header(struct state_codec *codec, struct state_header *header)
 {
-	at = put_number(at, traffic->packets, 8);
-	at = put_number(at, traffic->bytes, 8);
-	at = put_number(at, traffic->rev_packets, 8);
-	at = put_number(at, traffic->rev_bytes, 8);
-	at = put_number(at, traffic->first, 8);
-	at = put_number(at, traffic->last, 8);
-	return put_number(at, traffic->tcp_flags, 1);
-}
+	const uint8_t *start = codec->at;
+	char decap[UINT8_MAX + 1];
+	uint64_t id = header->id;
+	uint32_t flags = FLAG_BIDIRECTIONAL * header->bidirectional |
+	                 FLAG_ICMP_TYPES * header->key_options.icmp_types |
+	                 FLAG_ZONE * header->key_options.zone |
+	                 FLAG_LACKS_HANDSHAKES * header->lacks_handshakes;
 
-static uint32_t crc_of(uint64_t seed, const uint8_t *bytes, size_t size)
-{
-	return (uint32_t)crc32_z((uint32_t)seed, bytes, size);
+	code_bytes(codec, (char[]){MAGIC}, MAGIC_SIZE);
+	codec->version = code_number(codec, STATE_VERSION, 4);
+	if (codec->version > STATE_VERSION && !codec->overrun)
+		return STATE_NEWER;
+	CODE(codec, flags, 4);
+	codec->lacks_handshakes = header->lacks_handshakes =
+		codec->version < STATE_FIRST_WITH_BLOCKS || flags & FLAG_LACKS_HANDSHAKES;
+	if (codec->version >= STATE_FIRST_WITH_BLOCKS)
+		flags &= ~FLAG_LACKS_HANDSHAKES;
+	CODE(codec, header->saved_at, 8);
+	codec->bidirectional = header->bidirectional = flags & FLAG_BIDIRECTIONAL;
+	codec->key_options = header->key_options =
+		(struct key_options){flags / FLAG_ZONE, flags & FLAG_ICMP_TYPES};
+	decap_format(decap, &header->decap);
+	if (codec->version > 1 &&
+	    (!code_text(codec, decap) || (*decap && decap_parse(decap, &header->decap))))
+		return STATE_DAMAGED;
+	if (codec->version >= STATE_FIRST_WITH_BLOCKS) {
+		CODE(codec, id, 8);
+		CODE(codec, header->folded_id, 8);
+		if (!code_crc(codec, 0, start))
+			return STATE_DAMAGED;
+		header->id = id;
+	}
+	if (codec->overrun || codec->version == 0)
+		return STATE_DAMAGED;
+	return flags > (codec->version > 1 ? FLAGS_MAX : FLAG_BIDIRECTIONAL) ? STATE_DAMAGED
+	                                                                     : STATE_SOUND;
 }
 
 uint8_t *state_encode_header(uint8_t *at, const struct state_header *header)
 {
-	const uint8_t *start = at;
-	char decap[DECAP_TEXT_SIZE];
+	struct state_codec codec = {at, .is_writing = true};
+	struct state_header copy = *header;
 
-	at = mempcpy(at, MAGIC, MAGIC_SIZE);
-	at = put_number(at, STATE_VERSION, 4);
-	at = put_number(at,
-	                FLAG_BIDIRECTIONAL * header->bidirectional |
-	                        FLAG_ICMP_TYPES * header->key_options.icmp_types |
-	                        FLAG_ZONE * header->key_options.zone |
-	                        FLAG_LACKS_HANDSHAKES * header->lacks_handshakes,
-	                4);
-	at = put_number(at, header->saved_at, 8);
-	at = put_text(at, decap_format(decap, &header->decap));
-	at = put_number(put_number(at, header->id, 8), header->folded_id, 8);
-	return put_number(at, crc_of(0, start, (size_t)(at - start)), CRC_SIZE);
+	code_header(&codec, &copy);
+	return (uint8_t *)codec.at;
 }
 
-/* What the file leaves out: that it is the flow's only connection. */
-static struct cuckooflow_connection sole_connection(const struct cuckooflow_traffic *total)
+enum state_flaw state_decode_header(struct state_codec *codec, struct state_header *header)
 {
-	return (struct cuckooflow_connection){total->packets + total->rev_packets,
-	                                      total->bytes + total->rev_bytes};
-}
-
-static unsigned parts_of(const struct saved_flow *saved)
-{
-	const struct cuckooflow_flow *flow = &saved->flow;
-	const struct cuckooflow_connection *connection = &flow->connection;
-	struct cuckooflow_connection sole = sole_connection(&flow->total);
-
-	return (saved->expires_at ? PART_EXPIRY : 0) |
-	       (connection->scope | connection->icmp ? PART_SCOPE : 0) |
-	       (traffic_is_empty(&flow->total) ? 0 : PART_TOTALS) |
-	       (traffic_is_empty(&flow->record) ? 0 : PART_UNEXPORTED) |
-	       (flow->key.zone ? PART_ZONE : 0) |
-	       (connection->first_length ? PART_FIRST_PACKET : 0) |
-	       (connection->state | connection->first_tcp_flags | connection->first_port
-	                ? PART_CONNECTION
-	                : 0) |
-	       (connection->packets != sole.packets || connection->bytes != sole.bytes ? PART_CUTOFF
-	                                                                               : 0);
-}
-
-static uint8_t *put_ban(uint8_t *at, const struct saved_flow *saved)
-{
-	at = put_number(at, ENTRY_BAN, 1);
-	at = put_number(at, saved->prefix.ip_version, 1);
-	at = put_number(at, saved->prefix.length, 1);
-	at = mempcpy(at, saved->prefix.address, address_bytes(saved->prefix.ip_version));
-	return put_number(put_text(at, saved->flow.label), saved->expires_at, 8);
-}
-
-uint8_t *state_encode_flow(uint8_t *at, const struct saved_flow *saved)
-{
-	const struct cuckooflow_flow *flow = &saved->flow;
-	unsigned parts = parts_of(saved);
-	char action[CUCKOOFLOW_ACTION_TEXT_SIZE];
-
-	if (saved->is_removal)
-		at = put_number(at, flow->label ? ENTRY_REMOVAL : ENTRY_REMOVAL_OF_ALL, 1);
-	if (saved->is_ban)
-		return put_ban(at, saved);
-	at = put_key(at, &flow->key);
-	at = put_number(at, flow->origin, 1);
-	at = put_text(at, cuckooflow_action_format(action, &flow->action));
-	at = put_text(at, flow->label);
-	at = put_number(at, parts, 1);
-	if (parts & PART_EXPIRY)
-		at = put_number(at, saved->expires_at, 8);
-	if (parts & PART_TOTALS)
-		at = put_traffic(at, &flow->total);
-	if (parts & PART_UNEXPORTED)
-		at = put_traffic(at, &flow->record);
-	if (parts & PART_ZONE)
-		at = put_number(at, flow->key.zone, 3);
-	if (parts & PART_CONNECTION) {
-		at = put_number(at, flow->connection.state, 1);
-		at = put_number(at, flow->connection.first_tcp_flags, 1);
-		at = put_number(at, flow->connection.first_port, 1);
-	}
-	if (parts & PART_CUTOFF)
-		at = put_number(put_number(at, flow->connection.packets, 8), flow->connection.bytes,
-		                8);
-	if (parts & PART_FIRST_PACKET)
-		at = put_number(put_number(at, flow->connection.first_length, 2),
-		                flow->connection.first_was_fragment, 1);
-	if (parts & PART_SCOPE)
-		at = put_number(put_number(at, flow->connection.scope, 4), flow->connection.icmp,
-		                4);
-	return at;
-}
-
-void state_block_add(struct state_block *block, const struct saved_flow *entry)
-{
-	if (block->allocated - block->size < STATE_FLOW_SIZE_MAX) {
-		size_t allocated = 2 * block->allocated + STATE_FLOW_SIZE_MAX;
-		uint8_t *entries =
-			allocated <= UINT32_MAX ? realloc(block->entries, allocated) : NULL;
-
-		if (!entries) {
-			block->out_of_memory = true;
-			return;
-		}
-		block->entries = entries;
-		block->allocated = allocated;
-	}
-	block->size =
-		(size_t)(state_encode_flow(block->entries + block->size, entry) - block->entries);
-	block->count++;
-}
-
-void state_block_clear(struct state_block *block)
-{
-	free(block->entries);
-	*block = (struct state_block){0};
-}
-
-uint8_t *state_encode_block_head(uint8_t *at, const struct state_block *block, uint64_t place)
-{
-	const uint8_t *start = at;
-
-	at = put_number(at, block->size, 4);
-	at = put_number(at, block->count, 4);
-	at = put_number(at, block->time, 8);
-	at = put_number(at, crc_of(0, block->entries, block->size), CRC_SIZE);
-	return put_number(at, crc_of(place, start, (size_t)(at - start)), CRC_SIZE);
-}
-
-/* Past the end it yields zeros, so that one check after many fields is enough. */
-static void get_bytes(struct state_decoder *decoder, void *bytes, size_t size)
-{
-	if (size > decoder->left) {
-		decoder->overrun = true;
-		memset(bytes, 0, size);
-		return;
-	}
-	memcpy(bytes, decoder->at, size);
-	decoder->at += size;
-	decoder->left -= size;
-}
-
-static uint64_t get_number(struct state_decoder *decoder, size_t size)
-{
-	uint64_t big_endian = 0;
-
-	get_bytes(decoder, (uint8_t *)&big_endian + sizeof(big_endian) - size, size);
-	return be64toh(big_endian);
-}
-
-static bool get_text(struct state_decoder *decoder, char text[UINT8_MAX + 1])
-{
-	size_t length = get_number(decoder, 1);
-
-	get_bytes(decoder, text, length);
-	text[length] = '\0';
-	return strlen(text) == length && is_utf8(text, length);
-}
-
-static void get_key(struct state_decoder *decoder, struct cuckooflow_key *key)
-{
-	key->ip_version = get_number(decoder, 1);
-	key->proto = get_number(decoder, 1);
-	key->sport = get_number(decoder, 2);
-	key->dport = get_number(decoder, 2);
-	get_bytes(decoder, key->src, address_bytes(key->ip_version));
-	get_bytes(decoder, key->dst, address_bytes(key->ip_version));
-}
-
-static void get_traffic(struct state_decoder *decoder, struct cuckooflow_traffic *traffic)
-{
-	traffic->packets = get_number(decoder, 8);
-	traffic->bytes = get_number(decoder, 8);
-	traffic->rev_packets = get_number(decoder, 8);
-	traffic->rev_bytes = get_number(decoder, 8);
-	traffic->first = get_number(decoder, 8);
-	traffic->last = get_number(decoder, 8);
-	traffic->tcp_flags = get_number(decoder, 1);
-}
-
-/* Replies and JSON records hold signed numbers. */
-static bool fits_signed(const struct cuckooflow_traffic *total)
-{
-	return (total->packets | total->bytes | total->rev_packets | total->rev_bytes) <= INT64_MAX;
-}
-
-/* Whether the next bytes are the checksum of those since `start`. */
-static bool get_crc(struct state_decoder *decoder, uint64_t seed, const uint8_t *start)
-{
-	uint32_t crc = crc_of(seed, start, (size_t)(decoder->at - start));
-
-	return get_number(decoder, CRC_SIZE) == crc && !decoder->overrun;
-}
-
-enum state_flaw state_decode_header(struct state_decoder *decoder, struct state_header *header)
-{
-	const uint8_t *start = decoder->at;
-	char magic[MAGIC_SIZE];
-	char decap[UINT8_MAX + 1];
-	uint64_t version;
-	uint64_t flags;
-
+	*header = (struct state_header){0};
 	/* A file that is cut within the magic is damaged, and not foreign. */
-	if (decoder->left > 0 && memcmp(decoder->at, MAGIC, MIN(decoder->left, MAGIC_SIZE)) != 0)
+	if (codec->left > 0 && memcmp(codec->at, MAGIC, MIN(codec->left, MAGIC_SIZE)) != 0)
 		return STATE_FOREIGN;
-	get_bytes(decoder, magic, MAGIC_SIZE);
-	version = get_number(decoder, 4);
-	if (version > STATE_VERSION && !decoder->overrun)
-		return STATE_NEWER;
-	flags = get_number(decoder, 4);
-	decoder->lacks_handshakes =
-		version < STATE_FIRST_WITH_BLOCKS || flags & FLAG_LACKS_HANDSHAKES;
-	if (version >= STATE_FIRST_WITH_BLOCKS)
-		flags &= ~(uint64_t)FLAG_LACKS_HANDSHAKES;
-	*header = (struct state_header){flags & FLAG_BIDIRECTIONAL,
-	                                get_number(decoder, 8),
-	                                {flags / FLAG_ZONE, flags & FLAG_ICMP_TYPES},
-	                                .lacks_handshakes = decoder->lacks_handshakes};
-	decoder->version = (uint32_t)version;
-	decoder->bidirectional = header->bidirectional;
-	decoder->key_options = header->key_options;
-	if (version > 1 &&
-	    (!get_text(decoder, decap) || (*decap && decap_parse(decap, &header->decap))))
-		return STATE_DAMAGED;
-	if (version >= STATE_FIRST_WITH_BLOCKS) {
-		uint64_t id = get_number(decoder, 8);
+	return code_header(codec, header);
+}
 
-		header->folded_id = get_number(decoder, 8);
-		if (!get_crc(decoder, 0, start))
-			return STATE_DAMAGED;
-		header->id = id;
-	}
-	return decoder->overrun || version == 0 ||
-	                       flags > (version > 1 ? FLAGS_MAX : FLAG_BIDIRECTIONAL)
-	               ? STATE_DAMAGED
-	               : STATE_SOUND;
+static void code_address(struct state_codec *codec, uint8_t *address, uint8_t ip_version)
+{
+	code_bytes(codec, address, address_size(ip_version == 4 ? FAMILY_IPV4 : FAMILY_IPV6));
+}
+
+static void code_key(struct state_codec *codec, struct cuckooflow_key *key)
+{
+	CODE(codec, key->ip_version, 1);
+	CODE(codec, key->proto, 1);
+	CODE(codec, key->sport, 2);
+	CODE(codec, key->dport, 2);
+	code_address(codec, key->src, key->ip_version);
+	code_address(codec, key->dst, key->ip_version);
+}
+
+static void code_traffic(struct state_codec *codec, struct cuckooflow_traffic *traffic)
+{
+	CODE(codec, traffic->packets, 8);
+	CODE(codec, traffic->bytes, 8);
+	CODE(codec, traffic->rev_packets, 8);
+	CODE(codec, traffic->rev_bytes, 8);
+	CODE(codec, traffic->first, 8);
+	CODE(codec, traffic->last, 8);
+	CODE(codec, traffic->tcp_flags, 1);
 }
 
 /* Version 1 kept only the flags of all the packets together. */
@@ -340,120 +183,215 @@ static void infer_connection(struct cuckooflow_flow *flow, bool bidirectional)
 	                                                               : 0);
 }
 
-static void get_connection(struct state_decoder *decoder, unsigned parts,
-                           struct cuckooflow_flow *flow)
+static void code_connection(struct state_codec *codec, unsigned parts, struct cuckooflow_flow *flow)
 {
-	flow->connection = sole_connection(&flow->total);
-	if (decoder->version == 1)
-		infer_connection(flow, decoder->bidirectional);
+	struct cuckooflow_connection *connection = &flow->connection;
+
+	if (codec->version == 1)
+		infer_connection(flow, codec->bidirectional);
 	if (parts & PART_CONNECTION) {
-		flow->connection.state = get_number(decoder, 1);
-		flow->connection.first_tcp_flags = get_number(decoder, 1);
-		flow->connection.first_port = get_number(decoder, 1);
+		CODE(codec, connection->state, 1);
+		CODE(codec, connection->first_tcp_flags, 1);
+		CODE(codec, connection->first_port, 1);
 	}
-	if (decoder->lacks_handshakes && flow->origin == CUCKOOFLOW_LEARNED &&
-	    !(flow->connection.state & CUCKOOFLOW_ANSWERED) && flow->total.rev_packets > 0)
-		flow->connection.state |= CUCKOOFLOW_ANSWERED |
-		                          (flow->total.packets > 1 ? CUCKOOFLOW_ESTABLISHED : 0);
+	if (codec->lacks_handshakes && flow->origin == CUCKOOFLOW_LEARNED &&
+	    !(connection->state & CUCKOOFLOW_ANSWERED) && flow->total.rev_packets > 0)
+		connection->state |= CUCKOOFLOW_ANSWERED |
+		                     (flow->total.packets > 1 ? CUCKOOFLOW_ESTABLISHED : 0);
 	if (parts & PART_CUTOFF) {
-		flow->connection.packets = get_number(decoder, 8);
-		flow->connection.bytes = get_number(decoder, 8);
+		CODE(codec, connection->packets, 8);
+		CODE(codec, connection->bytes, 8);
+	} else { /* it is the flow's only connection */
+		connection->packets = flow->total.packets + flow->total.rev_packets;
+		connection->bytes = flow->total.bytes + flow->total.rev_bytes;
 	}
 	if (parts & PART_FIRST_PACKET) {
-		flow->connection.first_length = get_number(decoder, 2);
-		flow->connection.first_was_fragment = get_number(decoder, 1);
+		CODE(codec, connection->first_length, 2);
+		CODE(codec, connection->first_was_fragment, 1);
 	}
 	if (parts & PART_SCOPE) {
-		flow->connection.scope = get_number(decoder, 4);
-		flow->connection.icmp = get_number(decoder, 4);
+		CODE(codec, connection->scope, 4);
+		CODE(codec, connection->icmp, 4);
 	}
 }
 
-static bool get_ban(struct state_decoder *decoder, struct saved_flow *saved)
+static unsigned parts_of(const struct state_entry *entry)
 {
-	bool has_label;
+	const struct cuckooflow_connection *connection = &entry->flow.connection;
+	const struct cuckooflow_traffic *total = &entry->flow.total;
+	const bool is_sole = connection->packets == total->packets + total->rev_packets &&
+	                     connection->bytes == total->bytes + total->rev_bytes;
+	const bool has_state =
+		connection->state | connection->first_tcp_flags | connection->first_port;
 
-	get_number(decoder, 1);
-	saved->prefix = (struct cuckooflow_prefix){.ip_version = get_number(decoder, 1)};
-	saved->prefix.length = get_number(decoder, 1);
-	get_bytes(decoder, saved->prefix.address, address_bytes(saved->prefix.ip_version));
-	has_label = get_text(decoder, decoder->label);
-	saved->expires_at = get_number(decoder, 8);
-	return has_label && !decoder->overrun &&
-	       prefix_from_public(&(struct prefix){0}, &saved->prefix);
+	return (entry->expires_at ? PART_EXPIRY : 0) | (traffic_is_empty(total) ? 0 : PART_TOTALS) |
+	       (traffic_is_empty(&entry->flow.record) ? 0 : PART_UNEXPORTED) |
+	       (entry->flow.key.zone ? PART_ZONE : 0) | (has_state ? PART_CONNECTION : 0) |
+	       (is_sole ? 0 : PART_CUTOFF) | (connection->first_length ? PART_FIRST_PACKET : 0) |
+	       (connection->scope | connection->icmp ? PART_SCOPE : 0);
 }
 
-static bool comes_next(const struct state_decoder *decoder, uint8_t kind, uint32_t since_version)
+static bool is_possible(const struct state_codec *codec, const struct cuckooflow_flow *flow)
 {
-	return decoder->version >= since_version && decoder->left > 0 && *decoder->at == kind;
+	const struct cuckooflow_traffic *total = &flow->total;
+
+	/* Replies and JSON records hold signed numbers. */
+	return (total->packets | total->bytes | total->rev_packets | total->rev_bytes) <=
+	               INT64_MAX &&
+	       flow->origin <= CUCKOOFLOW_LEARNED && traffic_adds_up(flow, codec->bidirectional) &&
+	       flow_key_from_public(&(struct flow_key){0}, &flow->key, codec->key_options);
 }
 
-bool state_decode_flow(struct state_decoder *decoder, struct saved_flow *saved)
+static bool code_flow(struct state_codec *codec, struct state_entry *entry)
 {
-	struct cuckooflow_flow *flow = &saved->flow;
-	bool of_all = comes_next(decoder, ENTRY_REMOVAL_OF_ALL, STATE_FIRST_WITH_BLOCKS);
-	char action[UINT8_MAX + 1];
-	uint64_t parts;
+	struct cuckooflow_flow *flow = &entry->flow;
+	unsigned parts = parts_of(entry);
+	char action[UINT8_MAX + 1] = "";
 
-	*flow = (struct cuckooflow_flow){sizeof(*flow), .label = of_all ? NULL : decoder->label};
-	saved->is_removal = of_all || comes_next(decoder, ENTRY_REMOVAL, STATE_FIRST_WITH_BLOCKS);
-	if (saved->is_removal)
-		get_number(decoder, 1);
-	saved->is_ban = comes_next(decoder, ENTRY_BAN, 2);
-	if (saved->is_ban || of_all)
-		return saved->is_ban && get_ban(decoder, saved);
-	get_key(decoder, &flow->key);
-	flow->origin = get_number(decoder, 1);
-	if (!get_text(decoder, action) || !get_text(decoder, decoder->label) ||
-	    cuckooflow_action_parse(action, CUCKOOFLOW_ALL_PORTS, &flow->action) != NULL)
+	if (codec->is_writing)
+		cuckooflow_action_format(action, &flow->action);
+	code_key(codec, &flow->key);
+	CODE(codec, flow->origin, 1);
+	if (!code_text(codec, action) || !code_text(codec, codec->label))
 		return false;
-	parts = get_number(decoder, 1);
-	saved->expires_at = parts & PART_EXPIRY ? get_number(decoder, 8) : 0;
+	CODE(codec, parts, 1);
+	if (parts & PART_EXPIRY)
+		CODE(codec, entry->expires_at, 8);
 	if (parts & PART_TOTALS)
-		get_traffic(decoder, &flow->total);
+		code_traffic(codec, &flow->total);
 	if (parts & PART_UNEXPORTED)
-		get_traffic(decoder, &flow->record);
-	flow->key.zone = parts & PART_ZONE ? get_number(decoder, 3) : 0;
-	get_connection(decoder, parts, flow);
-	return !decoder->overrun && flow->origin <= CUCKOOFLOW_LEARNED &&
-	       parts <= (decoder->version > 2   ? PARTS_ALL
-	                 : decoder->version > 1 ? PARTS_OF_VERSION_2
-	                                        : PARTS_OF_VERSION_1) &&
-	       flow_key_from_public(&(struct flow_key){0}, &flow->key, decoder->key_options) &&
-	       traffic_adds_up(flow, decoder->bidirectional) && fits_signed(&flow->total);
+		code_traffic(codec, &flow->record);
+	if (parts & PART_ZONE)
+		CODE(codec, flow->key.zone, 3);
+	code_connection(codec, parts, flow);
+	return codec->is_writing ||
+	       (!cuckooflow_action_parse(action, CUCKOOFLOW_ALL_PORTS, &flow->action) &&
+	        (codec->version > 2 ||
+	         parts <= (codec->version > 1 ? PARTS_OF_VERSION_2 : PARTS_OF_VERSION_1)) &&
+	        is_possible(codec, flow));
 }
 
-bool state_decode_block_head(struct state_decoder *decoder, struct state_block *block,
-                             uint64_t place)
+static bool code_ban(struct state_codec *codec, struct state_entry *entry)
 {
-	const uint8_t *start = decoder->at;
-	uint32_t crc;
-
-	block->size = get_number(decoder, 4);
-	block->count = get_number(decoder, 4);
-	block->time = get_number(decoder, 8);
-	crc = get_number(decoder, CRC_SIZE);
-	return get_crc(decoder, place, start) && block->count <= block->size &&
-	       block->size <= decoder->left && crc_of(0, decoder->at, block->size) == crc;
+	CODE(codec, entry->prefix.ip_version, 1);
+	CODE(codec, entry->prefix.length, 1);
+	code_address(codec, entry->prefix.address, entry->prefix.ip_version);
+	if (!code_text(codec, codec->label))
+		return false;
+	CODE(codec, entry->expires_at, 8);
+	return prefix_from_public(&(struct prefix){0}, &entry->prefix);
 }
 
-bool state_block_head_is_sound(const uint8_t head[STATE_BLOCK_HEAD_SIZE], uint64_t place)
+/* A byte that is there only if `is_so`. Returns whether it is. */
+static bool code_mark(struct state_codec *codec, bool is_so, uint8_t mark, uint32_t since_version)
 {
-	return get_crc(&(struct state_decoder){head + STATE_BLOCK_HEAD_SIZE - CRC_SIZE, CRC_SIZE},
-	               place, head);
+	if (!codec->is_writing)
+		is_so = codec->version >= since_version && codec->left > 0 && *codec->at == mark;
+	if (is_so)
+		code_number(codec, mark, 1);
+	return is_so;
 }
 
-bool state_decode_trailer(struct state_decoder *decoder, const uint8_t *file, uint64_t *count)
+static bool code_entry(struct state_codec *codec, struct state_entry *entry)
+{
+	const bool of_all = code_mark(codec, entry->is_removal && !entry->flow.label,
+	                              ENTRY_REMOVAL_OF_ALL, STATE_FIRST_WITH_BLOCKS);
+
+	entry->flow.label = of_all ? NULL : codec->label;
+	entry->is_removal = of_all || code_mark(codec, entry->is_removal, ENTRY_REMOVAL,
+	                                        STATE_FIRST_WITH_BLOCKS);
+	if (code_mark(codec, entry->kind == STATE_BAN, ENTRY_BAN, 2)) {
+		entry->kind = STATE_BAN;
+		return code_ban(codec, entry);
+	}
+	return !of_all && code_flow(codec, entry);
+}
+
+uint8_t *state_encode_entry(uint8_t *at, const struct state_entry *entry)
+{
+	struct state_codec codec = {at, .is_writing = true};
+	struct state_entry copy = *entry;
+
+	if (entry->flow.label)
+		memccpy(codec.label, entry->flow.label, '\0', LABEL_BYTES_MAX);
+	code_entry(&codec, &copy);
+	return (uint8_t *)codec.at;
+}
+
+bool state_decode_entry(struct state_codec *codec, struct state_entry *entry)
+{
+	*entry = (struct state_entry){{sizeof(entry->flow)}};
+	return code_entry(codec, entry) && !codec->overrun;
+}
+
+void state_block_add(struct state_block *block, const struct state_entry *entry)
+{
+	if (block->allocated - block->size < STATE_ENTRY_SIZE_MAX) {
+		size_t allocated = 2 * block->allocated + STATE_ENTRY_SIZE_MAX;
+		uint8_t *entries =
+			allocated <= UINT32_MAX ? realloc(block->entries, allocated) : NULL;
+
+		if (!entries) {
+			block->out_of_memory = true;
+			return;
+		}
+		block->entries = entries;
+		block->allocated = allocated;
+	}
+	block->size =
+		(size_t)(state_encode_entry(block->entries + block->size, entry) - block->entries);
+	block->count++;
+}
+
+void state_block_clear(struct state_block *block)
+{
+	free(block->entries);
+	*block = (struct state_block){0};
+}
+
+/* `crc` is that of the entries. */
+static bool code_block_head(struct state_codec *codec, struct state_block *block, uint32_t *crc,
+                            uint64_t place)
+{
+	const uint8_t *start = codec->at;
+
+	CODE(codec, block->size, 4);
+	CODE(codec, block->count, 4);
+	CODE(codec, block->time, 8);
+	CODE(codec, *crc, CRC_SIZE);
+	return code_crc(codec, (uint32_t)place, start);
+}
+
+uint8_t *state_encode_block_head(uint8_t *at, const struct state_block *block, uint64_t place)
+{
+	struct state_block copy = *block;
+	uint32_t crc = crc32_z(0, block->entries, block->size);
+
+	code_block_head(&(struct state_codec){at, .is_writing = true}, &copy, &crc, place);
+	return at + STATE_BLOCK_HEAD_SIZE;
+}
+
+bool state_decode_block_head(struct state_codec *codec, struct state_block *block, uint64_t place)
+{
+	uint32_t crc = 0;
+
+	if (!code_block_head(codec, block, &crc, place) || block->count > block->size)
+		return false;
+	codec->overrun = block->size > codec->left;
+	return !codec->overrun && crc32_z(0, codec->at, block->size) == crc;
+}
+
+bool state_decode_trailer(struct state_codec *codec, const uint8_t *file, uint64_t *count)
 {
 	uint8_t digest[SHA256_DIGEST_SIZE];
-	struct state_decoder trailer;
+	struct state_codec trailer;
 	struct sha256_ctx hash;
 
-	if (decoder->left < TRAILER_SIZE)
+	if (codec->left < TRAILER_SIZE)
 		return false;
-	decoder->left -= TRAILER_SIZE;
-	trailer = (struct state_decoder){decoder->at + decoder->left, TRAILER_SIZE};
-	*count = get_number(&trailer, 8);
+	codec->left -= TRAILER_SIZE;
+	trailer = (struct state_codec){codec->at + codec->left, TRAILER_SIZE};
+	*count = code_number(&trailer, 0, 8);
 	sha256_init(&hash);
 	sha256_update(&hash, (size_t)(trailer.at - file), file);
 	sha256_digest(&hash, sizeof(digest), digest);

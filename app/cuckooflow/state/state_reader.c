@@ -1,19 +1,33 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "state/state_reader.h"
+#include "state.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool block_at(const struct state_reader *reader, size_t offset, struct state_block *block)
+#define STREAM_BLOCK_MAX (128U << 20)
+
+static void take_header(struct state_reader *reader)
 {
-	return offset < reader->size &&
-	       state_decode_block_head(
-		       &(struct state_decoder){reader->bytes + offset, reader->size - offset},
-		       block, reader->header.id + offset);
+	reader->codec = (struct state_codec){reader->bytes, reader->size};
+	reader->flaw = state_decode_header(&reader->codec, &reader->header);
+	reader->taken = reader->size - reader->codec.left;
+}
+
+/* Returns whether a sound block is there. `may_come` tells whether more bytes could make one. */
+static bool block_at(const struct state_reader *reader, size_t at, struct state_block *block,
+                     bool *may_come)
+{
+	struct state_codec codec = {reader->bytes + at, reader->size - at};
+	const bool is_sound =
+		state_decode_block_head(&codec, block, reader->header.id + reader->offset + at);
+
+	*may_come = codec.overrun && block->size <= STREAM_BLOCK_MAX;
+	return is_sound;
 }
 
 /*
@@ -22,39 +36,47 @@ static bool block_at(const struct state_reader *reader, size_t offset, struct st
  */
 static bool check_blocks(struct state_reader *reader)
 {
-	size_t offset = reader->size - reader->decoder.left;
-	struct state_block block;
+	struct state_block block = {0};
+	size_t at = reader->taken;
 	bool is_whole = false;
+	bool may_come;
 
-	for (; block_at(reader, offset, &block); offset += STATE_BLOCK_HEAD_SIZE + block.size) {
+	for (; block_at(reader, at, &block, &may_come); at += STATE_BLOCK_HEAD_SIZE + block.size) {
 		is_whole |= block.size == 0;
 		reader->count += block.count;
 		reader->written_at = MAX(reader->written_at, block.time);
 	}
-	for (size_t later = offset + 1; is_whole && later < reader->size; later++)
-		is_whole = !block_at(reader, later, &block);
-	reader->is_torn = offset < reader->size;
-	reader->size = offset;
-	reader->decoder.left = 0;
+	for (size_t later = at + 1; is_whole && later < reader->size; later++)
+		is_whole = !block_at(reader, later, &block, &may_come);
+	reader->is_torn = at < reader->size;
+	reader->size = at;
+	reader->codec.left = 0;
 	return is_whole;
+}
+
+/* The old versions are one block with no head. */
+static bool check_trailer(struct state_reader *reader)
+{
+	const bool is_sound = state_decode_trailer(&reader->codec, reader->bytes, &reader->count);
+
+	reader->left_in_block = reader->count;
+	reader->taken = reader->size;
+	return is_sound;
+}
+
+static bool has_blocks(const struct state_reader *reader)
+{
+	return reader->codec.version >= STATE_FIRST_WITH_BLOCKS;
 }
 
 void state_reader_init(struct state_reader *reader, const uint8_t *bytes, size_t size)
 {
-	*reader = (struct state_reader){.decoder = {bytes, size}, .bytes = bytes, .size = size};
-	reader->flaw = state_decode_header(&reader->decoder, &reader->header);
+	*reader = (struct state_reader){.bytes = bytes, .size = size};
+	take_header(reader);
 	reader->written_at = reader->header.saved_at;
-	if (reader->flaw != STATE_SOUND)
-		return;
-	if (reader->decoder.version >= STATE_FIRST_WITH_BLOCKS) {
-		reader->flaw = check_blocks(reader) ? STATE_SOUND : STATE_DAMAGED;
-		return;
-	}
-	/* The old versions are one block with no head. */
-	if (!state_decode_trailer(&reader->decoder, bytes, &reader->count))
+	if (reader->flaw == STATE_SOUND &&
+	    !(has_blocks(reader) ? check_blocks(reader) : check_trailer(reader)))
 		reader->flaw = STATE_DAMAGED;
-	reader->left_in_block = reader->count;
-	reader->size = (size_t)(reader->decoder.at - bytes) + reader->decoder.left;
 }
 
 static int map_file(struct state_reader *reader, int file)
@@ -72,8 +94,7 @@ static int map_file(struct state_reader *reader, int file)
 	if (mapping == MAP_FAILED)
 		return -errno;
 	state_reader_init(reader, mapping, (size_t)status.st_size);
-	reader->mapping = mapping;
-	reader->mapping_size = (size_t)status.st_size;
+	reader->mapped = (size_t)status.st_size;
 	return 0;
 }
 
@@ -91,29 +112,62 @@ int state_reader_open(struct state_reader *reader, const char *path)
 	return error;
 }
 
-void state_reader_close(struct state_reader *reader)
+bool state_reader_add(struct state_reader *reader, const uint8_t *bytes, size_t size)
 {
-	if (reader->mapping)
-		munmap(reader->mapping, reader->mapping_size);
-	reader->mapping = NULL;
+	uint8_t *larger;
+
+	if (reader->taken > 0) {
+		reader->size -= reader->taken;
+		memmove(reader->buffer, reader->buffer + reader->taken, reader->size);
+		reader->offset += reader->taken;
+		reader->taken = 0;
+	}
+	larger = realloc(reader->buffer, reader->size + size);
+	if (!larger)
+		return false;
+	memcpy(larger + reader->size, bytes, size);
+	reader->bytes = reader->buffer = larger;
+	reader->size += size;
+	if (reader->flaw != STATE_SOUND || state_reader_has_header(reader))
+		return true;
+	take_header(reader);
+	if (reader->codec.overrun) {
+		reader->flaw = STATE_SOUND;
+		reader->taken = 0;
+	} else if (reader->flaw == STATE_SOUND && !has_blocks(reader)) {
+		reader->flaw = STATE_FOREIGN; /* an old version can be checked only at its end */
+	}
+	reader->codec.left = 0;
+	return true;
 }
 
-bool state_reader_next(struct state_reader *reader, struct saved_flow *flow)
+bool state_reader_next(struct state_reader *reader, struct state_entry *entry)
 {
-	struct state_decoder *decoder = &reader->decoder;
-	struct state_block block;
-
-	if (reader->flaw != STATE_SOUND)
+	if (reader->flaw != STATE_SOUND || !state_reader_has_header(reader))
 		return false;
-	while (reader->left_in_block == 0 && decoder->left == 0) {
-		if (!block_at(reader, (size_t)(decoder->at - reader->bytes), &block))
+	while (reader->left_in_block == 0 && reader->codec.left == 0) {
+		struct state_block block = {0};
+		bool may_come;
+
+		if (!block_at(reader, reader->taken, &block, &may_come)) {
+			reader->flaw = may_come ? STATE_SOUND : STATE_DAMAGED;
 			return false;
-		decoder->at += STATE_BLOCK_HEAD_SIZE;
-		decoder->left = block.size;
+		}
+		reader->codec.at = reader->bytes + reader->taken + STATE_BLOCK_HEAD_SIZE;
+		reader->codec.left = block.size;
 		reader->left_in_block = block.count;
+		reader->taken += STATE_BLOCK_HEAD_SIZE + block.size;
+		reader->is_whole |= block.size == 0;
 	}
-	if (reader->left_in_block-- == 0 || !state_decode_flow(decoder, flow))
+	if (reader->left_in_block-- == 0 || !state_decode_entry(&reader->codec, entry))
 		reader->flaw = STATE_DAMAGED;
-	reader->taken++;
 	return reader->flaw == STATE_SOUND;
+}
+
+void state_reader_close(struct state_reader *reader)
+{
+	if (reader->mapped)
+		munmap((void *)reader->bytes, reader->mapped);
+	free(reader->buffer);
+	*reader = (struct state_reader){0};
 }

@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "state/state_writer.h"
+#include "state.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -13,20 +10,12 @@
 
 #define OWNER_ONLY 0600
 
-struct state_writer *state_writer_create(const char *path, const struct state_header *header)
-{
-	struct state_writer *writer = calloc(1, sizeof(*writer));
+/* Each save replaces the state file, so the lock is on a hidden file beside it. */
+static char lock_path[PATH_MAX];
+static int lock_file = -1;
 
-	if (!writer)
-		return NULL;
-	if (!memccpy(writer->path, path, '\0', sizeof(writer->path)))
-		writer->error = -ENAMETOOLONG;
-	writer->file = -1;
-	writer->header = *header;
-	return writer;
-}
-
-int open_locked(const char *path)
+/* Opens or makes a private file, and locks it. Returns it, or -EWOULDBLOCK or another errno. */
+static int open_locked(const char *path)
 {
 	int file = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, OWNER_ONLY);
 	struct stat opened;
@@ -45,20 +34,44 @@ int open_locked(const char *path)
 	return error ? error : file;
 }
 
-static int open_draft(struct state_writer *writer)
+bool state_lock(const char *path)
 {
 	char target[PATH_MAX];
-	int draft;
+	const char *file = path && realpath(path, target) ? target : path;
+	const char *name = file ? basename(file) : NULL;
 
+	if (!file || snprintf(lock_path, sizeof(lock_path), "%.*s.%s.lock", (int)(name - file),
+	                      file, name) >= (int)sizeof(lock_path))
+		return true;
+	lock_file = open_locked(lock_path);
+	if (lock_file == -EWOULDBLOCK)
+		report("another cuckooflow is running with --state %s; stop it, or give each its "
+		       "own",
+		       path);
+	return lock_file != -EWOULDBLOCK;
+}
+
+void state_unlock(void)
+{
+	if (lock_file >= 0) {
+		unlink(lock_path);
+		close(lock_file);
+	}
+}
+
+static int open_draft(struct state_writer *writer)
+{
 	/* Renaming would replace a symbolic link, and not the file that it stands for. */
-	if (realpath(writer->path, target))
-		memcpy(writer->path, target, strlen(target) + 1);
-	stpcpy(stpcpy(writer->draft_path, writer->path), STATE_DRAFT_SUFFIX);
-	draft = open_locked(writer->draft_path);
-	if (draft < 0)
-		return draft;
-	writer->file = draft;
-	return fchmod(draft, OWNER_ONLY) == 0 && ftruncate(draft, 0) == 0 ? 0 : -errno;
+	if (!realpath(writer->path, writer->target) &&
+	    !memccpy(writer->target, writer->path, '\0', sizeof(writer->target)))
+		return -ENAMETOOLONG;
+	stpcpy(stpcpy(writer->draft, writer->target), STATE_DRAFT_SUFFIX);
+	writer->file = open_locked(writer->draft);
+	if (writer->file < 0)
+		return writer->file;
+	writer->is_open = true;
+	return fchmod(writer->file, OWNER_ONLY) == 0 && ftruncate(writer->file, 0) == 0 ? 0
+	                                                                                : -errno;
 }
 
 static void append(struct state_writer *writer, const uint8_t *bytes, size_t size)
@@ -80,7 +93,7 @@ static void begin(struct state_writer *writer)
 {
 	uint8_t header[STATE_HEADER_SIZE_MAX];
 
-	if (writer->error || writer->file >= 0)
+	if (writer->error || writer->is_open)
 		return;
 	writer->error = open_draft(writer);
 	append(writer, header, (size_t)(state_encode_header(header, &writer->header) - header));
@@ -114,14 +127,16 @@ void state_writer_sync(struct state_writer *writer)
 /* A rename lasts through a power cut only once the directory is on the disk too. */
 static int rename_durably(struct state_writer *writer)
 {
-	char copy[PATH_MAX];
-	int directory = open(dirname(memcpy(copy, writer->path, sizeof(copy))),
-	                     O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	char parent[PATH_MAX + 1];
+	int directory;
 	int error;
 
+	snprintf(parent, sizeof(parent), "%.*s.", (int)(basename(writer->target) - writer->target),
+	         writer->target);
+	directory = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (directory < 0)
 		return -errno;
-	error = rename(writer->draft_path, writer->path) == 0 ? 0 : -errno;
+	error = rename(writer->draft, writer->target) == 0 ? 0 : -errno;
 	if (!error) {
 		writer->is_committed = true;
 		/* EINVAL is a file system that cannot sync directories. */
@@ -140,12 +155,10 @@ void state_writer_commit(struct state_writer *writer)
 		writer->error = rename_durably(writer);
 }
 
-void state_writer_free(struct state_writer *writer)
+void state_writer_close(struct state_writer *writer)
 {
-	if (writer && writer->file >= 0) {
-		if (!writer->is_committed)
-			unlink(writer->draft_path);
+	if (writer->is_open && !writer->is_committed)
+		unlink(writer->draft);
+	if (writer->is_open)
 		close(writer->file);
-	}
-	free(writer);
 }

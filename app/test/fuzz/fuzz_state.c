@@ -10,10 +10,7 @@
 #include <unistd.h>
 
 #include "control/commands.h"
-#include "instance/save_job.h"
 #include "sandbox.h"
-#include "state/state_reader.h"
-#include "state/state_stream.h"
 
 static uint8_t *with_checksum(const uint8_t *data, size_t size)
 {
@@ -37,8 +34,8 @@ static size_t seal_blocks(uint8_t *file, size_t size, const struct state_header 
 	while (offset + STATE_BLOCK_HEAD_SIZE <= size) {
 		struct state_block block = {file + offset + STATE_BLOCK_HEAD_SIZE};
 
-		state_decode_block_head(&(struct state_decoder){file + offset, size - offset},
-		                        &block, 0);
+		state_decode_block_head(&(struct state_codec){file + offset, size - offset}, &block,
+		                        0);
 		if (block.size > size - offset - STATE_BLOCK_HEAD_SIZE)
 			break;
 		state_encode_block_head(file + offset, &block, header->id + offset);
@@ -49,17 +46,17 @@ static size_t seal_blocks(uint8_t *file, size_t size, const struct state_header 
 }
 
 /* A file may spell a flow in several ways, but the way that we write it must be stable. */
-static void check_writes_back(const struct saved_flow *flow, struct key_options key_options)
+static void check_writes_back(const struct state_entry *flow, struct key_options key_options)
 {
-	uint8_t first[STATE_FLOW_SIZE_MAX];
-	uint8_t second[STATE_FLOW_SIZE_MAX];
-	size_t size = state_encode_flow(first, flow) - first;
-	struct state_decoder decoder = {first, size, .version = STATE_VERSION,
-	                                .bidirectional = true, .key_options = key_options};
-	struct saved_flow again;
+	uint8_t first[STATE_ENTRY_SIZE_MAX];
+	uint8_t second[STATE_ENTRY_SIZE_MAX];
+	size_t size = state_encode_entry(first, flow) - first;
+	struct state_codec decoder = {first, size, .version = STATE_VERSION, .bidirectional = true,
+	                              .key_options = key_options};
+	struct state_entry again;
 
-	require(state_decode_flow(&decoder, &again) && decoder.left == 0);
-	require(state_encode_flow(second, &again) == second + size);
+	require(state_decode_entry(&decoder, &again) && decoder.left == 0);
+	require(state_encode_entry(second, &again) == second + size);
 	require(memcmp(first, second, size) == 0);
 }
 
@@ -91,16 +88,16 @@ static void restore(const uint8_t *file, size_t size, size_t state_size, unsigne
 /* Returns the number of entries. */
 static uint64_t read_in_pieces(const uint8_t *file, size_t size, size_t piece)
 {
-	struct state_stream stream = {0};
-	struct saved_flow flow;
+	struct state_reader stream = {0};
+	struct state_entry flow;
 	uint64_t count = 0;
 
 	for (size_t at = 0; at < size; at += piece) {
-		require(state_stream_add(&stream, file + at, MIN(piece, size - at)));
-		for (; state_stream_next(&stream, &flow); count++)
+		require(state_reader_add(&stream, file + at, MIN(piece, size - at)));
+		for (; state_reader_next(&stream, &flow); count++)
 			check_writes_back(&flow, stream.header.key_options);
 	}
-	state_stream_free(&stream);
+	state_reader_close(&stream);
 	return count;
 }
 
@@ -108,19 +105,20 @@ static void import(const uint8_t *file, size_t size, unsigned variant)
 {
 	static const char request[] = "{\"command\":\"import-state\"}";
 	static struct sandbox sandbox;
-	struct session session = {0};
+	struct session session = {&sandbox.instance};
 	FILE *reply = fopen("/dev/null", "we");
 	int ends[2];
 
 	require(reply && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
 	require(send(ends[0], file, size, MSG_DONTWAIT) > 0);
 	close(ends[0]);
-	session.file = ends[1];
+	session.received = ends[1];
+	session.reply = reply;
 	unlink(sandbox_state_path());
 	require(sandbox_open(&sandbox, variant | SANDBOX_LEARN));
-	command_run(&sandbox.instance, &session, request, strlen(request), reply);
-	while (session.rest.step)
-		command_continue(&sandbox.instance, &session, reply);
+	session_run(&session, request, strlen(request));
+	while (session.command)
+		session_continue(&session);
 	session_end(&session);
 	fclose(reply);
 	save_settle_changes(&sandbox.instance);
@@ -132,7 +130,7 @@ void fuzz(const uint8_t *data, size_t size)
 {
 	size_t file_size = size - 1 + SHA256_DIGEST_SIZE;
 	struct state_reader reader;
-	struct saved_flow flow;
+	struct state_entry flow;
 	size_t state_size = file_size;
 	unsigned variant;
 	uint64_t count = 0;
@@ -142,7 +140,7 @@ void fuzz(const uint8_t *data, size_t size)
 		return;
 	file = with_checksum(data + 1, size - 1);
 	state_reader_init(&reader, file, file_size);
-	if (reader.decoder.version >= STATE_FIRST_WITH_BLOCKS) {
+	if (reader.codec.version >= STATE_FIRST_WITH_BLOCKS) {
 		file_size = size - 1;
 		reader.header.id |= 1;
 		state_size = seal_blocks(file, file_size, &reader.header);
@@ -153,10 +151,10 @@ void fuzz(const uint8_t *data, size_t size)
 	variant = (data[0] & ~SANDBOX_BIDIRECTIONAL) |
 	          (reader.header.bidirectional ? SANDBOX_BIDIRECTIONAL : 0);
 	/* Also a file that is damaged further on, whose first flows the engine has to let go. */
-	if (reader.flaw == STATE_SOUND || reader.taken > 1)
+	if (reader.flaw == STATE_SOUND || count > 0)
 		restore(file, file_size, state_size, variant);
 	read_in_pieces(data + 1, size - 1, 1 + data[0]);
-	if (reader.decoder.version >= STATE_FIRST_WITH_BLOCKS && count > 0) {
+	if (reader.codec.version >= STATE_FIRST_WITH_BLOCKS && count > 0) {
 		require(read_in_pieces(file, file_size, 1 + data[0]) == count);
 		import(file, file_size, variant);
 	}

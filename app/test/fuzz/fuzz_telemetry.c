@@ -5,7 +5,7 @@
  */
 #include <rte_telemetry.h>
 
-#include "control/telemetry.h"
+#include "control/control.h"
 #include "sandbox.h"
 
 static telemetry_cb answer;
@@ -48,7 +48,8 @@ static struct cuckooflow *running_engine(void)
 	if (!answer) {
 		require(sandbox_open(&sandbox, 0));
 		worker.classifier = cuckooflow_worker(sandbox.instance.engine, 0);
-		telemetry_start(&sandbox.instance, &workers);
+		running = (struct running){&sandbox.instance, NULL, &workers};
+		telemetry_start();
 	}
 	return sandbox.instance.engine;
 }

@@ -7,9 +7,7 @@
 
 #include "base/options.h"
 #include "control/commands.h"
-#include "instance/save_job.h"
 #include "packet/key_text.h"
-#include "state/state_reader.h"
 
 static const char flows[] = "proto,src,sport,dst,dport,action,label,ttl\n"
 			    "tcp,192.0.2.1,40000,198.51.100.7,443,drop,from a file,\n";
@@ -116,7 +114,7 @@ static json_t *read_reply(char *text)
 		json_t *flow = json_object_get(line, "flow");
 
 		require(text && json_is_object(line));
-		require(*text ? flow && !ok : json_is_boolean(ok));
+		require(*text ? !ok : json_is_boolean(ok));
 		require(json_is_false(ok) == json_is_string(json_object_get(line, "error")));
 		if (flow)
 			check_flow(flow);
@@ -129,20 +127,22 @@ json_t *sandbox_ask(struct sandbox *sandbox, const char *request, size_t length,
                     const struct memory_file *file)
 {
 	struct instance *instance = &sandbox->instance;
-	struct session session = {.file = open(file->path, O_RDONLY | O_CLOEXEC)};
+	struct session session = {instance, open(file->path, O_RDONLY | O_CLOEXEC)};
 	char *text;
 	size_t size;
 	FILE *reply = open_memstream(&text, &size);
 	json_t *lines;
 
-	require(reply && session.file >= 0);
-	command_run(instance, &session, request, length, reply);
+	require(reply && session.received >= 0);
+	session.reply = reply;
+	session_run(&session, request, length);
 	if (session.has_job)
-		instance->jobs.first->started = true; /* or jobs_finish() would drop it */
+		instance->jobs->started = true; /* or jobs_finish() would drop it */
 	jobs_finish(&instance->jobs, instance);
 	save_settle_changes(instance);
-	while (session.has_job || session.rest.step)
-		command_continue(instance, &session, reply);
+	session.must_end = session.is_stream;
+	while (session.command)
+		session_continue(&session);
 	session_end(&session);
 	fclose(reply);
 	require(strlen(text) == size);
@@ -207,7 +207,7 @@ void sandbox_check_flows(struct sandbox *sandbox)
 	size_t count = json_array_size(lines) - 1;
 	size_t bans = cuckooflow_stats(sandbox->instance.engine, NULL)->bans;
 	struct state_reader reader;
-	struct saved_flow saved;
+	struct state_entry saved;
 
 	require(count == count_flows(sandbox));
 	require(count <= sandbox->options.max_flows);
@@ -218,7 +218,8 @@ void sandbox_check_flows(struct sandbox *sandbox)
 	json_decref(demand(sandbox, json_pack("{ss}", "command", "save")));
 	require(state_reader_open(&reader, files.state) == 0 && reader.count == count + bans);
 	while (state_reader_next(&reader, &saved))
-		require(saved.is_ban || cuckooflow_get(sandbox->instance.engine, &saved.flow.key));
+		require(saved.kind != STATE_FLOW ||
+		        cuckooflow_get(sandbox->instance.engine, &saved.flow.key));
 	require(reader.flaw == STATE_SOUND);
 	state_reader_close(&reader);
 }

@@ -3,7 +3,7 @@
 #ifndef FUZZ_SANDBOX_H
 #define FUZZ_SANDBOX_H
 
-#include "instance/lifecycle.h"
+#include "instance/instance.h"
 #include "support.h"
 
 /* A target takes these from its input. */

@@ -5,7 +5,7 @@
 #include <nettle/sha2.h>
 #include <stdlib.h>
 
-#include "state/state_reader.h"
+#include "state/state.h"
 
 static uint8_t sample[1024];
 static size_t sample_size;
@@ -15,7 +15,7 @@ static bool is_accepted(const uint8_t *bytes, size_t size)
 {
 	uint8_t *copy = memcpy(malloc(size + !size), bytes, size);
 	struct state_reader reader;
-	struct saved_flow flow;
+	struct state_entry flow;
 
 	state_reader_init(&reader, copy, size);
 	while (state_reader_next(&reader, &flow))
@@ -47,11 +47,11 @@ TEST(what_is_read_is_written_the_same_way)
 	uint8_t written[sizeof(sample)];
 	struct state_block block = {0};
 	struct state_reader reader;
-	struct saved_flow flow;
+	struct state_entry flow;
 	uint8_t *end;
 
 	state_reader_init(&reader, sample, sample_size);
-	if (reader.decoder.version < STATE_VERSION)
+	if (reader.codec.version < STATE_VERSION)
 		skip(); /* only the latest version is written */
 	while (state_reader_next(&reader, &flow))
 		state_block_add(&block, &flow);
@@ -67,7 +67,7 @@ TEST(what_is_read_is_written_the_same_way)
 
 TEST(a_journal_loses_only_a_torn_last_block)
 {
-	const struct saved_flow ban = {{.label = "x"}, .is_ban = true, .prefix = {4, 32}};
+	const struct state_entry ban = {{.label = "x"}, .kind = STATE_BAN, .prefix = {4, 32}};
 	struct state_block block = {0};
 	struct state_reader reader;
 	uint8_t file[1024];
@@ -127,7 +127,7 @@ TEST(the_largest_flow_fits_its_bound)
 	const struct cuckooflow_action longest = {CUCKOOFLOW_ALL_PORTS, CUCKOOFLOW_ACTION_BALANCE,
 	                                          CUCKOOFLOW_BOUND_CUTOFF, true,
 	                                          .amount = 15999999999};
-	const struct saved_flow saved = {
+	const struct state_entry saved = {
 		{.key = {.ip_version = 6, .zone = 1},
 	         .connection.state = 1,
 	         .action = longest,
@@ -135,24 +135,24 @@ TEST(the_largest_flow_fits_its_bound)
 	         .total.packets = 1,
 	         .record.packets = 1},
 		.expires_at = 1};
-	uint8_t bytes[2 * STATE_FLOW_SIZE_MAX];
+	uint8_t bytes[2 * STATE_ENTRY_SIZE_MAX];
 
-	assert_in_range(state_encode_flow(bytes, &saved) - bytes, 1, STATE_FLOW_SIZE_MAX);
+	assert_in_range(state_encode_entry(bytes, &saved) - bytes, 1, STATE_ENTRY_SIZE_MAX);
 }
 
 static bool decodes(struct cuckooflow_flow flow, bool bidirectional)
 {
-	uint8_t bytes[2 * STATE_FLOW_SIZE_MAX];
+	uint8_t bytes[2 * STATE_ENTRY_SIZE_MAX];
 	struct state_header header = {bidirectional};
-	struct state_decoder decoder = {bytes};
-	struct saved_flow saved = {flow};
+	struct state_codec decoder = {bytes};
+	struct state_entry saved = {flow};
 
 	saved.flow.key.ip_version = 4;
 	saved.flow.action = (struct cuckooflow_action){.kind = CUCKOOFLOW_ACTION_PASS};
 	saved.flow.label = flow.label ? flow.label : "";
-	decoder.left = state_encode_flow(state_encode_header(bytes, &header), &saved) - bytes;
+	decoder.left = state_encode_entry(state_encode_header(bytes, &header), &saved) - bytes;
 	assert_int_equal(state_decode_header(&decoder, &header), STATE_SOUND);
-	return state_decode_flow(&decoder, &saved);
+	return state_decode_entry(&decoder, &saved);
 }
 
 TEST(a_label_must_be_utf8)
@@ -180,18 +180,18 @@ TEST(reverse_counts_need_a_bidirectional_file)
 TEST(counts_stand_for_a_handshake_only_in_a_file_that_lacks_them)
 {
 	for (unsigned lacks = 0; lacks < 2; lacks++) {
-		uint8_t bytes[2 * STATE_FLOW_SIZE_MAX];
+		uint8_t bytes[2 * STATE_ENTRY_SIZE_MAX];
 		struct state_header header = {true, .lacks_handshakes = lacks};
-		struct state_decoder decoder = {bytes};
-		struct saved_flow saved = {{.key = {4, IPPROTO_TCP},
-		                            CUCKOOFLOW_LEARNED,
-		                            {.kind = CUCKOOFLOW_ACTION_PASS},
-		                            .total = {2, 120, 1, 60}}};
+		struct state_codec decoder = {bytes};
+		struct state_entry saved = {{.key = {4, IPPROTO_TCP},
+		                             CUCKOOFLOW_LEARNED,
+		                             {.kind = CUCKOOFLOW_ACTION_PASS},
+		                             .total = {2, 120, 1, 60}}};
 
 		decoder.left =
-			state_encode_flow(state_encode_header(bytes, &header), &saved) - bytes;
+			state_encode_entry(state_encode_header(bytes, &header), &saved) - bytes;
 		assert_int_equal(state_decode_header(&decoder, &header), STATE_SOUND);
-		assert_true(state_decode_flow(&decoder, &saved));
+		assert_true(state_decode_entry(&decoder, &saved));
 		assert_int_equal(saved.flow.connection.state,
 		                 lacks ? CUCKOOFLOW_ANSWERED | CUCKOOFLOW_ESTABLISHED : 0);
 	}

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* How a run on ports is watched and told what to do. A process has one of each thing here. */
+#ifndef APP_CONTROL_H
+#define APP_CONTROL_H
+
+#include "commands.h"
+#include "ports/ports.h"
+#include "ports/workers.h"
+
+/*
+ * Guarded by the control lock. DPDK answers each telemetry client on a thread of its own, and a
+ * command cannot be withdrawn. So a query takes the lock, and fails while `instance` is NULL.
+ */
+extern struct running {
+	const struct instance *instance;
+	struct ports *ports;
+	const struct workers *workers;
+} running;
+
+/* The statistics of each port by number, and of each worker by lcore. They need the lock. */
+json_t *ports_to_json(void);
+json_t *workers_to_json(void);
+
+/*
+ * The control socket. Nothing here blocks, and each client gets one short turn at a time, so none
+ * can hold up another or the rest of the control thread's work. `path` may be NULL for the default.
+ * Reports why, if it fails. Close it either way.
+ */
+bool control_socket_open(struct instance *instance, const char *path);
+/* Sleeps until a client needs a turn, or the time is up. */
+void control_socket_wait(int milliseconds);
+void control_socket_serve(void);
+/* For the end of a run: answers finished jobs, ends streams, and takes no more requests. */
+void control_socket_answer(void);
+void control_socket_close(void);
+
+/* Adds the /cuckooflow/ commands to DPDK's telemetry socket. */
+void telemetry_start(void);
+/* Without the lock, and as often as needed. Returns false if DPDK may still be answering. */
+bool telemetry_stop(void);
+
+/* --metrics: listens on [HOST:]PORT, unless `text` is NULL. Reports why, if it cannot. */
+bool metrics_open(const char *text);
+void metrics_close(void);
+
+/*
+ * Looks for the events that nobody reports: drops, a full table, and links. It does a bounded
+ * share, or once the workers have stopped, all that is left.
+ */
+void event_watch_poll(struct instance *instance, const struct ports *ports, bool is_last);
+
+/* These tell systemd how the run is doing. Without systemd, they do nothing. */
+void service_ready(void);
+/* Feeds the watchdog, but only if every worker has gone round since last time. */
+void service_poll(const struct workers *workers);
+void service_stopping(void);
+
+#endif
