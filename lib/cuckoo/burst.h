@@ -26,6 +26,8 @@
 
 /* An array of up to this many lines, 8 MiB, is taken to be in some cache. */
 #define CACHED_LINES 131072U
+/* A table of up to this many buckets has too few cache misses for a prefetch to be dropped. */
+#define UNCROWDED_LINES 32768U
 /* Up to this many keys that pass the prefilter have both their buckets loaded at once. */
 #define FEW_PASSED 12
 
@@ -58,6 +60,7 @@ ALWAYS_INLINE void stage_hash(struct burst *burst, struct burst_keys keys, size_
 				: lines_of(&burst->index->grid);
 	const struct cuckoo_hasher *hasher = &burst->index->hasher;
 	struct hash_state state = hash_state_load(hasher);
+	const bool at_once = cuckoo_prefetches_near || lines.count > CACHED_LINES;
 	bool aes = hasher->kind == CUCKOO_HASH_AES;
 	uint64_t wanted = burst->wanted;
 	size_t count = burst->count;
@@ -81,11 +84,11 @@ ALWAYS_INLINE void stage_hash(struct burst *burst, struct burst_keys keys, size_
 				burst->hashes[first + i] = 0;
 		}
 		locate_group(lines, &burst->hashes[first], &burst->lines[first]);
-		if (lines.count > CACHED_LINES)
+		if (at_once)
 			prefetch_group(burst, first, false);
 	}
-	/* Loads from memory cannot start too soon, but these would only hold up the hashing. */
-	for (size_t first = 0; lines.count <= CACHED_LINES && first < count; first += BURST_GROUP)
+	/* Loads from memory cannot start too soon, but on Intel these hold up the hashing. */
+	for (size_t first = 0; !at_once && first < count; first += BURST_GROUP)
 		prefetch_group(burst, first, true);
 }
 
@@ -141,6 +144,15 @@ ALWAYS_INLINE uint64_t fetch_match(const struct fetcher *fetcher, size_t i, cons
 	return (uint64_t)1 << i;
 }
 
+/* AMD's CPUs drop some of a long run of prefetches, and a second request is cheaper than a miss. */
+ALWAYS_INLINE void fetch_entries_again(const struct burst *burst, uint64_t matched)
+{
+	if (!cuckoo_prefetches_near || burst->index->grid.shape.buckets <= UNCROWDED_LINES)
+		return;
+	CUCKOO_FOR_EACH_BIT(i, matched)
+		cuckoo_prefetch_near(burst->values[i]);
+}
+
 ALWAYS_INLINE void fetch_away_lines(struct burst *burst, struct probe_masks found)
 {
 	const struct cuckoo_grid *grid = &burst->index->grid;
@@ -177,7 +189,9 @@ NOINLINE struct probe_masks stage_buckets(const struct cuckoo_table *table, stru
 	fetch_away_lines(burst, found);
 	CUCKOO_FOR_EACH_BIT(i, found.matched)
 		fetch_slot(&fetcher, i, burst->lines[i], matching_slot(&matches, i));
-	return probe_away_lines(burst, &fetcher, found);
+	found = probe_away_lines(burst, &fetcher, found);
+	fetch_entries_again(burst, found.matched);
+	return found;
 }
 
 /* For the keys that passed the prefilter, which are few wherever it is worth asking. */
@@ -222,6 +236,7 @@ ALWAYS_INLINE uint64_t stage_keys(const struct burst *burst, struct burst_keys k
 	uint64_t hits = found.matched;
 	uint32_t ref;
 
+	fetch_entries_again(burst, found.matched);
 	CUCKOO_FOR_EACH_BIT(i, found.matched) {
 		if (UNLIKELY(!keys_equal((char *)values[i] - value_offset,
 		                         burst_key(keys, i, key_size), key_size)))

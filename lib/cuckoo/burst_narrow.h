@@ -15,28 +15,43 @@ struct burst_matches {
 	_Alignas(CUCKOO_LINE) uint32_t probes[CUCKOO_BURST_MAX];
 };
 
+/* The empty statement stops GCC from putting off the additions, and spilling every version. */
+ALWAYS_INLINE uint32_t add_version(uint32_t sum, const struct grid_bucket *home)
+{
+	sum += atomic_load_explicit(&home->version, memory_order_acquire);
+	__asm__("" : "+r"(sum));
+	return sum;
+}
+
+/*
+ * Versions only rise, so two sums are equal only if none has changed. The first loop is so short
+ * that the CPU waits for all the lines at once, also those whose prefetch it has dropped.
+ */
 ALWAYS_INLINE struct probe_masks probe_homes(const struct burst *burst, unsigned count,
                                              struct burst_matches *matches)
 {
 	struct probe_masks masks;
-	uint32_t changes = 0;
+	uint32_t before = 0;
+	uint32_t after = 0;
 
+	for (size_t first = 0; first < count; first += BURST_GROUP) {
+#pragma GCC unroll 8
+		for (size_t i = first; i < first + BURST_GROUP; i++)
+			before = add_version(before, burst->lines[i]);
+	}
 	for (size_t first = 0; first < count; first += BURST_GROUP) {
 #pragma GCC unroll 8
 		for (size_t i = first; i < first + BURST_GROUP; i++) {
 			const struct grid_bucket *home = burst->lines[i];
-			uint32_t version =
-				atomic_load_explicit(&home->version, memory_order_acquire);
 
 			matches->probes[i] =
 				line_probe(home, (uint16_t)burst->hashes[i], 0, LINE_TABLE_SLOTS);
-			changes |= atomic_load_explicit(&home->version, memory_order_acquire) ^
-			           version;
+			after = add_version(after, home);
 		}
 	}
 	masks = sort_probes(matches->probes, count);
 	/* It is too rare to be worth knowing whose home changed. */
-	if (UNLIKELY(changes))
+	if (UNLIKELY(before != after))
 		masks.open = UINT64_MAX;
 	return masks;
 }
