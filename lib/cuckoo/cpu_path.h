@@ -3,9 +3,10 @@
 #ifndef CUCKOO_CPU_PATH_H
 #define CUCKOO_CPU_PATH_H
 
+#include <cuckoo/table.h>
+
 #include "base.h"
 
-struct burst;
 struct cuckoo_grid;
 struct cuckoo_hasher;
 
@@ -17,6 +18,31 @@ struct burst_keys {
 	const void *const *pointers; /* NULL if they lie side by side in `array` */
 	const unsigned char *array;
 };
+
+/* One bit for each key of a burst. */
+struct probe_masks {
+	uint64_t matched; /* a tag matches */
+	uint64_t open; /* the bucket does not prove the key absent */
+};
+
+/* A lookup under way, with what its stages know of each key. */
+struct burst {
+	_Alignas(CUCKOO_LINE) uint64_t hashes[CUCKOO_BURST_MAX];
+	const void *lines[CUCKOO_BURST_MAX]; /* the one to read next */
+	const struct lookup_steps *steps;
+	const struct cuckoo_table *table;
+	const struct cuckoo_index *index;
+	struct burst_keys keys;
+	void **values;
+	uint64_t wanted;
+	uint64_t passed; /* those of them that no prefilter has rejected */
+	struct probe_masks found;
+	unsigned count; /* in whole groups, up to the last wanted key */
+	unsigned steps_left; /* of `filter` and `probe` */
+	bool filtered;
+} __attribute__((may_alias));
+
+_Static_assert(sizeof(struct burst) <= sizeof(struct cuckoo_lookup), "callers hold it as that");
 
 /* The steps of a lookup, in order, for a burst that wants at least one key. */
 struct lookup_steps {

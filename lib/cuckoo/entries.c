@@ -3,8 +3,6 @@
 
 #include <errno.h>
 
-#include "match.h"
-
 #define ENTRY_LIVE UINT32_MAX
 #define LIST_END 0U /* the counts say where a list ends, so any entry that exists will do */
 #define CHUNK_BYTES (2U << 20) /* one huge page */
@@ -164,16 +162,7 @@ uint64_t entries_live(const struct cuckoo_entries *entries, uint32_t first, unsi
 	size_t end = cuckoo_min(first + cuckoo_min(count, CUCKOO_BURST_MAX), entries->touched);
 	uint64_t live = 0;
 
-	for (size_t ref = first; ref < end;) {
-		const uint32_t *link = link_of(entries, (uint32_t)ref);
-
-		/* An aligned four lie in one block. */
-		if (ref % 4 == 0 && ref + 4 <= end) {
-			live |= (uint64_t)match_words(link, ENTRY_LIVE) << (ref - first);
-			ref += 4;
-		} else {
-			live |= (uint64_t)(*link == ENTRY_LIVE) << (ref++ - first);
-		}
-	}
+	for (size_t ref = end; ref-- > first;)
+		live = 2 * live + (*link_of(entries, (uint32_t)ref) == ENTRY_LIVE);
 	return live;
 }

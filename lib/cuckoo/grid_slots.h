@@ -1,10 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* How the writer reads a grid's buckets. Nobody else may use these. */
+/*
+ * How the writer reads a grid's buckets. Nobody else may use these: its vector loads do not race
+ * only because nobody else stores. Every x86-64 CPU has SSE2.
+ */
 #ifndef CUCKOO_GRID_SLOTS_H
 #define CUCKOO_GRID_SLOTS_H
 
 #include "grid.h"
-#include "match.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #define STASH_CHOICE GRID_CHOICES_MAX
 
@@ -39,8 +45,16 @@ ALWAYS_INLINE uint32_t slots_with(const struct cuckoo_grid *grid, uint32_t bucke
 	uint32_t slots = 0;
 	unsigned slot = 0;
 
-	for (; slot + 8 <= grid->shape.slots; slot += 8)
-		slots |= match_tags(&tags[slot], tag, mask) << slot;
+#ifdef __SSE2__
+	for (; slot + 8 <= grid->shape.slots; slot += 8) {
+		__m128i eight = _mm_loadu_si128((const void *)&tags[slot]);
+		__m128i equal = _mm_cmpeq_epi16(eight & _mm_set1_epi16((short)mask),
+		                                _mm_set1_epi16((short)tag));
+
+		slots |= (uint32_t)_mm_movemask_epi8(_mm_packs_epi16(equal, _mm_setzero_si128()))
+		         << slot;
+	}
+#endif
 	for (; slot < grid->shape.slots; slot++)
 		slots |= (uint32_t)((peek(&tags[slot]) & mask) == tag) << slot;
 	return slots;
@@ -70,8 +84,15 @@ ALWAYS_INLINE uint32_t marks_with(const struct cuckoo_grid *grid, const struct g
 {
 	uint32_t marks = 0;
 
-	if (grid->mark_count == LINE_MARKS)
-		return match_bytes(home, mark) >> sizeof(*home) & ((1U << LINE_MARKS) - 1);
+#ifdef __SSE2__
+	if (grid->mark_count == LINE_MARKS) {
+		__m128i equal = _mm_cmpeq_epi8(_mm_loadu_si128((const void *)home),
+		                               _mm_set1_epi8((char)mark));
+
+		return (uint32_t)_mm_movemask_epi8(equal) >> sizeof(*home) &
+		       ((1U << LINE_MARKS) - 1);
+	}
+#endif
 	for (unsigned i = 0; i < grid->mark_count; i++)
 		marks |= (uint32_t)(peek(&home->marks[i]) == mark) << i;
 	return marks;

@@ -32,12 +32,17 @@ _Static_assert(LINE_FILTER_SLOTS <= SEARCH_EXITS_MAX &&
                        LINE_TABLE_SLOTS * (GRID_CHOICES_MAX - 1) <= SEARCH_EXITS_MAX,
                "the search queue has room for any bucket's exits");
 
+static size_t queue_bytes(const struct cuckoo_grid *grid)
+{
+	return ((size_t)grid->search.budget + SEARCH_EXITS_MAX) * sizeof(*grid->search.queue);
+}
+
 int grid_init(struct cuckoo_grid *grid, const struct grid_shape *shape,
               struct cuckoo_memory *memory)
 {
 	bool wide = shape->slots >= LINE_TABLE_SLOTS;
 
-	*grid = (struct cuckoo_grid){.shape = *shape};
+	*grid = (struct cuckoo_grid){.shape = *shape, .search.budget = shape->search_budget};
 	grid->is_line_table = shape->has_refs && shape->choices == 2 &&
 	                      shape->slots == LINE_TABLE_SLOTS &&
 	                      shape->search_budget >= 2 + LINE_TABLE_SLOTS;
@@ -57,14 +62,14 @@ int grid_init(struct cuckoo_grid *grid, const struct grid_shape *shape,
 	grid->buckets = cuckoo_allocate(memory, grid_bytes(grid));
 	if (shape->stash_size)
 		grid->stash = cuckoo_allocate(memory, shape->stash_size * sizeof(*grid->stash));
-	if (!grid->buckets || (shape->stash_size && !grid->stash))
-		return -ENOMEM;
-	return cuckoo_search_init(&grid->search, shape->search_budget, memory);
+	grid->search.queue = cuckoo_allocate(memory, queue_bytes(grid));
+	return grid->buckets && grid->search.queue && (grid->stash || !shape->stash_size) ? 0
+	                                                                                  : -ENOMEM;
 }
 
 void grid_free(struct cuckoo_grid *grid, struct cuckoo_memory *memory)
 {
-	cuckoo_search_free(&grid->search, memory);
+	cuckoo_release(memory, grid->search.queue, queue_bytes(grid));
 	cuckoo_release(memory, grid->stash, grid->shape.stash_size * sizeof(*grid->stash));
 	cuckoo_release(memory, grid->buckets, grid_bytes(grid));
 }

@@ -12,8 +12,8 @@
 #include "table_internal.h"
 
 #define REHASH_TRIES 4U /* a sound hash almost never needs two; a broken one never succeeds */
-#define FAULT_BYTES_AN_ENTRY \
-	64U /* few, since a virtual machine can take milliseconds a huge page */
+/* Few, since a virtual machine can take milliseconds a huge page. */
+#define FAULT_BYTES_AN_ENTRY 64U
 
 static int create_index(struct cuckoo_table *table, size_t capacity, bool prefilter,
                         struct cuckoo_index **index)

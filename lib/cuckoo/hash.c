@@ -78,7 +78,7 @@ static uint64_t raw_hash(const struct cuckoo_hasher *hasher, const uint8_t *key)
 	uint64_t hash = 0;
 
 	if (hasher->kind == CUCKOO_HASH_AES) {
-		struct aes_keys keys = aes_keys_load(hasher->round_keys);
+		struct hash_state keys = hash_state_load(hasher);
 		block digest = aes_digest(&keys, &(const void *){key}, hasher->key_size);
 
 		return digest.column[0] | (uint64_t)digest.column[1] << 32;

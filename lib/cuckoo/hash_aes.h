@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The AES hash, written once for every CPU path. The including file first defines the type
- * `block` and block_load(), block_xor() and block_round(), the last with x86's AESENC meaning.
+ * The AES hash, written once for every CPU path. The including file has hash.h, and defines the
+ * type `block` and block_load(), block_xor() and block_round(), the last with x86's AESENC meaning.
  * If a block holds several keys side by side, it also defines BLOCK_LANES and block_gather(), and
  * its block_load() fills every lane.
  *
@@ -11,8 +11,6 @@
  */
 #ifndef CUCKOO_HASH_AES_H
 #define CUCKOO_HASH_AES_H
-
-#include <string.h>
 
 #include "base.h"
 
@@ -25,17 +23,19 @@ ALWAYS_INLINE block block_gather(const void *const lanes[BLOCK_LANES], size_t of
 }
 #endif
 
-struct aes_keys {
+struct hash_state {
 	block round[4];
 };
 
-ALWAYS_INLINE struct aes_keys aes_keys_load(const uint8_t bytes[4][16])
+ALWAYS_INLINE struct hash_state hash_state_load(const struct cuckoo_hasher *hasher)
 {
-	return (struct aes_keys){{block_load(bytes[0]), block_load(bytes[1]), block_load(bytes[2]),
-	                          block_load(bytes[3])}};
+	const uint8_t(*keys)[AES_BLOCK] = hasher->round_keys;
+
+	return (struct hash_state){{block_load(keys[0]), block_load(keys[1]), block_load(keys[2]),
+	                            block_load(keys[3])}};
 }
 
-ALWAYS_INLINE block aes_digest(const struct aes_keys *keys, const void *const lanes[BLOCK_LANES],
+ALWAYS_INLINE block aes_digest(const struct hash_state *keys, const void *const lanes[BLOCK_LANES],
                                size_t size)
 {
 	block state;

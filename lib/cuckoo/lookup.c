@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The table's reading side, apart from the kernels for the default geometry (burst.h). */
-#include "line.h"
+#include "table_internal.h"
 
 struct key_search {
 	const struct cuckoo_table *table;

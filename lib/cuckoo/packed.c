@@ -139,10 +139,7 @@ static void write_bits(struct packed_filter *filter, uint64_t at, unsigned width
 
 	for (unsigned i = 0; i < 2; i++) {
 		if (parts[i])
-			atomic_store_explicit(&word[i],
-			                      atomic_load_explicit(&word[i], memory_order_relaxed) ^
-			                              parts[i],
-			                      memory_order_release);
+			publish(&word[i], peek(&word[i]) ^ parts[i]);
 	}
 }
 
@@ -184,12 +181,12 @@ static void sort_slots(uint32_t slots[PACKED_SLOTS])
 static void write_bucket(struct packed_filter *filter, uint32_t position, struct bucket bucket)
 {
 	_Atomic uint32_t *version = &filter->versions[position & filter->version_mask];
-	uint32_t before = atomic_load_explicit(version, memory_order_relaxed);
+	uint32_t before = peek(version);
 	uint64_t at = (uint64_t)position * filter->bucket_bits;
 	unsigned width = filter->shape.fingerprint_bits;
 	uint32_t *slots = bucket.slots;
 
-	atomic_store_explicit(version, before + 1, memory_order_release);
+	publish(version, before + 1);
 	if (filter->shape.semi_sorted) {
 		width -= 4;
 		sort_slots(slots);
@@ -200,7 +197,7 @@ static void write_bucket(struct packed_filter *filter, uint32_t position, struct
 	}
 	for (unsigned i = 0; i < PACKED_SLOTS; i++, at += width)
 		write_bits(filter, at, width, slots[i]);
-	atomic_store_explicit(version, before + 2, memory_order_release);
+	publish(version, before + 2);
 }
 
 ALWAYS_INLINE bool holds(const struct packed_filter *filter, uint32_t position,
@@ -265,7 +262,7 @@ static void move(void *filter, uint32_t from, const struct cuckoo_hop *hop)
  * The queue is on the stack, because it would outweigh a small filter that kept it. Not inlined,
  * so that only the adds which search pay for the large frame.
  */
-static __attribute__((noinline)) int add_by_moving(struct packed_filter *filter, struct item item)
+NOINLINE int add_by_moving(struct packed_filter *filter, struct item item)
 {
 	static const struct cuckoo_search_ops ops = {has_room, list_exits, move};
 	struct cuckoo_hop queue[SEARCH_BUDGET_DEFAULT + PACKED_SLOTS];

@@ -19,14 +19,15 @@ ALWAYS_INLINE block block_round(block state, block key)
 	return _mm_aesenc_si128(state, key);
 }
 
-ALWAYS_INLINE uint64_t block_to_hash(block digest)
+#include "hash_aes.h"
+
+ALWAYS_INLINE uint64_t hash_key(const struct hash_state *state, const void *key, size_t size)
 {
+	block digest = aes_digest(state, &key, size);
 	block tags_not_zero = _mm_cvtsi32_si128(TAGS_NOT_ZERO);
 
 	return (uint64_t)_mm_cvtsi128_si64(_mm_max_epu8(digest, tags_not_zero));
 }
-
-#include "hash_vector.h"
 
 ALWAYS_INLINE uint64_t lanes_not_zero(__m256i lanes)
 {
@@ -58,10 +59,10 @@ ALWAYS_INLINE void hash_group(const struct hash_state *state, const void *const 
 {
 #pragma GCC unroll 2
 	for (unsigned i = 0; i < BURST_GROUP; i += 4) {
-		__m256i even = _mm256_setr_m128i(aes_digest(&state->keys, &keys[i], size),
-		                                 aes_digest(&state->keys, &keys[i + 2], size));
-		__m256i odd = _mm256_setr_m128i(aes_digest(&state->keys, &keys[i + 1], size),
-		                                aes_digest(&state->keys, &keys[i + 3], size));
+		__m256i even = _mm256_setr_m128i(aes_digest(state, &keys[i], size),
+		                                 aes_digest(state, &keys[i + 2], size));
+		__m256i odd = _mm256_setr_m128i(aes_digest(state, &keys[i + 1], size),
+		                                aes_digest(state, &keys[i + 3], size));
 
 		_mm256_store_si256((void *)&hashes[i],
 		                   _mm256_max_epu8(_mm256_unpacklo_epi64(even, odd),

@@ -40,23 +40,13 @@ ALWAYS_INLINE block block_round(block state, block key)
 
 #include "hash_aes.h"
 
-struct hash_state {
-	struct aes_keys keys;
-};
-
-ALWAYS_INLINE struct hash_state hash_state_load(const struct cuckoo_hasher *hasher)
-{
-	return (struct hash_state){aes_keys_load(hasher->round_keys)};
-}
-
 ALWAYS_INLINE void hash_group(const struct hash_state *state, const void *const keys[BURST_GROUP],
                               size_t size, uint64_t hashes[BURST_GROUP])
 {
 	const __m512i low_halves = _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14);
 	const __m512i tags_not_zero = _mm512_set1_epi64(TAGS_NOT_ZERO);
-	__m512i digests =
-		_mm512_permutex2var_epi64(aes_digest(&state->keys, keys, size), low_halves,
-	                                  aes_digest(&state->keys, &keys[BLOCK_LANES], size));
+	__m512i digests = _mm512_permutex2var_epi64(aes_digest(state, keys, size), low_halves,
+	                                            aes_digest(state, &keys[BLOCK_LANES], size));
 
 	_mm512_store_si512(hashes, _mm512_max_epu8(digests, tags_not_zero));
 }

@@ -2,7 +2,6 @@
 /* The burst kernels with NEON and Arm's AES instructions. Only this file is compiled for those. */
 #include <arm_neon.h>
 
-#include "grid.h"
 #include "probe.h"
 
 #define BURST_GROUP 8U
@@ -25,15 +24,16 @@ ALWAYS_INLINE block block_round(block state, block key)
 	return veorq_u8(vaesmcq_u8(vaeseq_u8(state, vdupq_n_u8(0))), key);
 }
 
-ALWAYS_INLINE uint64_t block_to_hash(block digest)
+#include "hash_aes.h"
+
+ALWAYS_INLINE uint64_t hash_key(const struct hash_state *state, const void *key, size_t size)
 {
+	block digest = aes_digest(state, &key, size);
 	block tags_not_zero =
 		vreinterpretq_u8_u32(vsetq_lane_u32(TAGS_NOT_ZERO, vdupq_n_u32(0), 0));
 
 	return vgetq_lane_u64(vreinterpretq_u64_u8(vmaxq_u8(digest, tags_not_zero)), 0);
 }
-
-#include "hash_vector.h"
 
 /*
  * C11 has no atomic vector load, and a plain one would race with the writer. This instruction

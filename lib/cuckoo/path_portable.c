@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The burst kernels in plain C11. */
-#include "grid.h"
-#include "hash.h"
 #include "probe.h"
 
 #define BURST_GROUP 1U

@@ -12,12 +12,35 @@
 #ifndef CUCKOO_PROBE_H
 #define CUCKOO_PROBE_H
 
-#include "line.h"
+#include "table_internal.h"
 
 #define PROBE_NOTHING 0x00008000U
 #define PROBE_MARKED 0x00000010U
 #define PROBE_HEAD 0x0000fff0U
 #define PROBE_TAGS 0x55550000U
+
+/* An array of cache lines. It is a copy, so that it can stay in registers across acquire loads. */
+struct lines {
+	const unsigned char *first;
+	uint32_t count;
+};
+
+/* What a prefilter's lines hold for each key. */
+struct prefilter_views {
+	_Alignas(CUCKOO_LINE) uint32_t buckets[CUCKOO_BURST_MAX][2];
+	uint64_t stashes[CUCKOO_BURST_MAX];
+};
+
+ALWAYS_INLINE struct lines lines_of(const struct cuckoo_grid *grid)
+{
+	return (struct lines){grid->buckets, grid->shape.buckets};
+}
+
+ALWAYS_INLINE const void *home_line(struct lines lines, uint64_t hash)
+{
+	return lines.first +
+	       (size_t)cuckoo_scale((uint32_t)(hash >> 32), lines.count) * CUCKOO_LINE;
+}
 
 /* Bit 2 * slot is set for each matching tag. */
 ALWAYS_INLINE uint32_t probe_matches(uint32_t probe)

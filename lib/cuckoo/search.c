@@ -3,24 +3,6 @@
 
 #include <errno.h>
 
-static size_t queue_bytes(const struct cuckoo_search *search)
-{
-	/* The last bucket to be expanded may overshoot the budget. */
-	return ((size_t)search->budget + SEARCH_EXITS_MAX) * sizeof(*search->queue);
-}
-
-int cuckoo_search_init(struct cuckoo_search *search, uint32_t budget, struct cuckoo_memory *memory)
-{
-	*search = (struct cuckoo_search){.budget = budget};
-	search->queue = cuckoo_allocate(memory, queue_bytes(search));
-	return search->queue ? 0 : -ENOMEM;
-}
-
-void cuckoo_search_free(struct cuckoo_search *search, struct cuckoo_memory *memory)
-{
-	cuckoo_release(memory, search->queue, queue_bytes(search));
-}
-
 int cuckoo_make_room(struct cuckoo_search *search, const struct cuckoo_search_ops *ops, void *owner,
                      const uint32_t *buckets, unsigned count)
 {

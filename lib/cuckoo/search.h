@@ -29,13 +29,11 @@ struct cuckoo_search_ops {
 };
 
 struct cuckoo_search {
-	struct cuckoo_hop *queue;
+	struct cuckoo_hop
+		*queue; /* the budget, and the exits of one bucket, which may overshoot it */
 	uint32_t budget;
 	uint64_t moves;
 };
-
-int cuckoo_search_init(struct cuckoo_search *search, uint32_t budget, struct cuckoo_memory *memory);
-void cuckoo_search_free(struct cuckoo_search *search, struct cuckoo_memory *memory);
 
 /*
  * Frees a slot in one of `buckets` and returns its position in that array. The whole chain is
