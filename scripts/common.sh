@@ -9,11 +9,11 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 {
 	# Without dpkg-dev, meson installs libraries in lib64, where Debian does not look.
 	build_packages=(gcc libc6-dev meson ninja-build pkg-config python3 dpdk libdpdk-dev
-		libpcap-dev libcsv-dev libjansson-dev libunistring-dev nettle-dev libbloom-dev
+		libpcap-dev libcsv-dev libjansson-dev libunistring-dev nettle-dev
 		libfixbuf-dev libmicrohttpd-dev libsystemd-dev libarchive-dev zlib1g-dev dpdk-dev
 		help2man lowdown dpkg-dev netbase)
 	test_packages=(libcmocka-dev libsimde-dev python3-pytest python3-pytest-xdist nfdump prometheus iproute2
-		g++ libcuckoo-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user man-db
+		gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user man-db
 		bash-completion curl ethtool logrotate tshark bzip2 lz4 xz-utils zstd chromium)
 	lint_packages=(clang-format clang-tidy flake8 git mypy shellcheck)
 	packaging_packages=(build-essential debhelper git xz-utils)

@@ -8,9 +8,8 @@
 /* Uniform below `bound`. Any value seeds `state`. */
 uint32_t random_below(uint64_t *state, uint32_t bound);
 
-/* Different numbers give different keys. */
-uint64_t numbered_word_key(uint64_t number);
-struct flow_key numbered_ipv4_key(uint64_t number);
-struct flow_key numbered_ipv6_key(uint64_t number);
+/* Different numbers give different keys. A flow is of UDP, between high ports. */
+uint64_t numbered_word(uint64_t number);
+struct flow_key numbered_key(uint64_t number, enum ip_family family);
 
 #endif

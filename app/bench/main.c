@@ -1,119 +1,156 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* cuckooflow-bench: reads the command line, and runs one suite. */
+/* cuckooflow-bench: reads the command line, and runs the chosen parts of one suite. */
 #include <getopt.h>
 #include <string.h>
 
-#include <rte_eal.h>
-
-#include "eal.h"
-#include "suite.h"
-#include "text/text.h"
+#include "harness.h"
+#include "parts.h"
 
 #define SEE_HELP "; see cuckooflow-bench --help"
+#define FLOWS_MIN 1000U
+#define FLOWS_MAX 100000000U
 
-static const struct suite {
+/* A suite's parts are together, and one that has only one leaves it without a name. */
+static const struct part {
+	const char *suite;
 	const char *name;
-	suite_fn *run;
-	bool needs_eal;
-	const char *summary;
-	choose_fn *choose; /* NULL if it has no parts */
-} suites[] = {
-	{"lookup", suite_lookup, true, "hash, look up and count a packet, beside DPDK's rte_hash",
-         suite_lookup_choose},
-	{"update", suite_update, true, "insert and delete in a full table, beside rte_hash"},
-	{"load", suite_load, false,
-         "how full each geometry gets, its moves, and what a stash saves"},
-	{"filter", suite_filter, true,
-         "speed, size and false positives, beside rte_member and libbloom"},
-	{"pipeline", suite_pipeline, false, "the whole program, beside dpdk-testpmd and nfpcapd",
-         suite_pipeline_choose},
+	void (*run)(void);
+} parts[] = {
+	{"lookup", "ipv4", bench_ipv4},
+	{"lookup", "burst32", bench_burst32},
+	{"lookup", "burst256", bench_burst256},
+	{"lookup", "ipv6", bench_ipv6},
+	{"lookup", "auto", bench_auto},
+	{"lookup", "prefilter", bench_prefilter},
+	{"lookup", "library", bench_library},
+	{"update", NULL, bench_update},
+	{"load", NULL, bench_load},
+	{"filter", NULL, bench_filter},
+	{"pipeline", "forward", bench_forward},
+	{"pipeline", "replay", bench_replay},
+	{"pipeline", "growth", bench_growth},
+	{"pipeline", "learn", bench_learn},
+	{"pipeline", "connections", bench_connections},
+	{"pipeline", "rules", bench_rules},
 };
 
 /* The man page and the bash completion are made from this text, and depend on its layout. */
 static void print_help(void)
 {
-	puts("Usage: cuckooflow-bench SUITE [PART...] [--json] [--quick] [--tiny]\n"
+	const char *suite = "";
+
+	puts("Usage: cuckooflow-bench SUITE [PART...] [OPTION...]\n"
 	     "\n"
 	     "Measures cuckooflow on this machine. It needs no root, hugepages or EAL options.\n"
 	     "\n"
-	     "A time is the median of runs that take turns with the peer's. Its spread is their\n"
+	     "A figure is the median of runs that take turns with the peer's. Its spread is their\n"
 	     "interquartile range over that median. A ratio above 1 means cuckooflow is ahead.\n"
 	     "\n"
-	     "Suites:");
-	for (size_t i = 0; i < ARRAY_SIZE(suites); i++)
-		printf("  %-11s %s\n", suites[i].name, suites[i].summary);
-	puts("\n"
-	     "Parts of lookup (by default all of them, or with --quick the first):\n"
-	     "  ipv4 burst32 burst256 auto prefilter updates churn lines readers libcuckoo ipv6\n"
-	     "  zipf scale\n"
-	     "\n"
-	     "Parts of pipeline (by default all of them):\n"
-	     "  forward replay latency bans parse growth learn connections rules\n"
-	     "\n"
+	     "Suites:\n"
+	     "  lookup      hash, look up and count a packet, beside DPDK's rte_hash\n"
+	     "  update      insert and delete in a full table, beside rte_hash\n"
+	     "  load        how full each geometry of the table gets\n"
+	     "  filter      speed, size and false positives, beside rte_member and Bloom filters\n"
+	     "  pipeline    the whole program, beside dpdk-testpmd, nfpcapd and rte_acl");
+	for (const struct part *part = parts; part < parts + ARRAY_SIZE(parts); part++) {
+		if (!part->name)
+			continue;
+		if (strcmp(suite, part->suite) != 0)
+			printf("%s\nParts of %s (by default all of them):\n ", *suite ? "\n" : "",
+			       part->suite);
+		suite = part->suite;
+		printf(" %s", part->name);
+	}
+	puts("\n\n"
 	     "Options:\n"
+	     "  --flows N   give the tables of lookup this many flows, in place of four sizes\n"
 	     "  --json      print each result as one line of JSON\n"
-	     "  --quick     make fewer and shorter runs, and end within 40 seconds\n"
+	     "  --quick     make fewer runs, and leave out the largest sizes\n"
 	     "  --tiny      check the answers at a tiny size; the times mean nothing\n"
 	     "  --help      print this text\n"
 	     "  --version   print the version\n"
 	     "\n"
 	     "Examples:\n"
-	     "  $ cuckooflow-bench lookup --quick\n"
+	     "  $ cuckooflow-bench lookup ipv4 --quick\n"
 	     "  $ taskset -c 2,3 cuckooflow-bench lookup --json > lookup.jsonl");
 }
 
-static const struct suite *find_suite(const char *name)
+/* The mask of the suite's parts that have this name, or with NULL of all. */
+static unsigned find_parts(const char *suite, const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(suites); i++) {
-		if (strcmp(name, suites[i].name) == 0)
-			return &suites[i];
+	unsigned found = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (strcmp(suite, parts[i].suite) == 0 &&
+		    (!name || (parts[i].name && strcmp(name, parts[i].name) == 0)))
+			found |= 1U << i;
 	}
-	return NULL;
+	return found;
 }
 
 static enum exit_status finish_output(void)
 {
-	if (fflush(stdout) == 0 && !ferror(stdout))
-		return EXIT_DONE;
-	report("cannot write to standard output; check that it is open and has room");
-	return EXIT_FAILED;
+	require(fflush(stdout) == 0 && !ferror(stdout),
+	        "cannot write to standard output; check that it is open and has room");
+	return EXIT_DONE;
 }
 
-static enum exit_status run_suite(const struct suite *suite, bool json, bool quick)
+static enum exit_status run_suite(char *words[])
 {
-	struct results results = {.suite = suite->name, .json = json};
-	bool done;
+	unsigned chosen = 0;
 
-	if (suite->needs_eal && !eal_start())
-		return EXIT_FAILED;
-	done = suite->run(&results, quick);
-	if (suite->needs_eal)
-		rte_eal_cleanup();
-	return done ? finish_output() : EXIT_FAILED;
+	bench.suite = words[0];
+	if (!bench.suite || !find_parts(bench.suite, NULL)) {
+		report("name one suite, such as %s" SEE_HELP, parts->suite);
+		return EXIT_USAGE;
+	}
+	while (*++words) {
+		if (!find_parts(bench.suite, *words)) {
+			report("'%s' is not a part of %s" SEE_HELP, *words, bench.suite);
+			return EXIT_USAGE;
+		}
+		chosen |= find_parts(bench.suite, *words);
+	}
+	chosen = chosen ? chosen : find_parts(bench.suite, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (chosen >> i & 1)
+			parts[i].run();
+	}
+	return finish_output();
 }
 
 int main(int argc, char *argv[])
 {
 	static const struct option options[] = {
-		{"json", no_argument, NULL, 'j'},    {"quick", no_argument, NULL, 'q'},
-		{"tiny", no_argument, NULL, 't'},    {"help", no_argument, NULL, 'h'},
-		{"version", no_argument, NULL, 'V'}, {0},
+		{"flows", required_argument, NULL, 'f'},
+		{"json", no_argument, NULL, 'j'},
+		{"quick", no_argument, NULL, 'q'},
+		{"tiny", no_argument, NULL, 't'},
+		{"help", no_argument, NULL, 'h'},
+		{"version", no_argument, NULL, 'V'},
+		{0},
 	};
-	const struct suite *suite;
-	bool json = false;
-	bool quick = false;
+	uint64_t flows;
 	int option;
 
 	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
 		switch (option) {
+		case 'f':
+			if (!parse_count(optarg, FLOWS_MAX, &flows) || flows < FLOWS_MIN) {
+				report("--flows takes a number from 1K to 100M, and not '%s'",
+				       optarg);
+				return EXIT_USAGE;
+			}
+			bench.flows = (uint32_t)flows;
+			break;
 		case 'j':
-			json = true;
+			bench.json = true;
 			break;
 		case 'q':
-			quick = true;
+			bench.quick = true;
 			break;
 		case 't':
-			quick = is_tiny = true;
+			bench.quick = bench.tiny = true;
 			break;
 		case 'h':
 			print_help();
@@ -122,24 +159,9 @@ int main(int argc, char *argv[])
 			puts("cuckooflow-bench " CUCKOOFLOW_VERSION);
 			return finish_output();
 		default: /* getopt_long() has named the option */
-			report("the options are --json, --quick and --tiny" SEE_HELP);
+			report("the options are --flows, --json, --quick and --tiny" SEE_HELP);
 			return EXIT_USAGE;
 		}
 	}
-	if (optind == argc) {
-		report("name one suite, such as %s" SEE_HELP, suites[0].name);
-		return EXIT_USAGE;
-	}
-	suite = find_suite(argv[optind]);
-	if (!suite) {
-		report("'%s' is not a suite" SEE_HELP, argv[optind]);
-		return EXIT_USAGE;
-	}
-	while (++optind < argc) {
-		if (!suite->choose || !suite->choose(argv[optind])) {
-			report("'%s' is not a part of %s" SEE_HELP, argv[optind], suite->name);
-			return EXIT_USAGE;
-		}
-	}
-	return run_suite(suite, json, quick);
+	return run_suite(argv + optind);
 }
