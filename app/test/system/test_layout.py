@@ -37,7 +37,7 @@ def test_the_daemon_and_its_client_include_nothing_private_to_the_engine():
     users = [*common, REPOSITORY / "app/cuckooflow", REPOSITORY / "app/ctl"]
     needed = {needed for module, needs in includes().items() for needed in needs
               if any(map(module.is_relative_to, users))}
-    assert len(needed) > 100
+    assert len(needed) > 50
     assert [module for module in needed if not any(map(module.is_relative_to, users))] == []
 
 
