@@ -148,6 +148,8 @@ static bool read_operands(struct invocation *invocation, int count, char *words[
 		invocation->as_json = true;
 		setvbuf(stdout, NULL, _IOLBF, 0);
 	}
+	if (is_command(invocation, "export-state")) /* whose stream has stdout to itself */
+		invocation->as_json = false;
 	if (invocation->write && strcmp(command->name, "trace") != 0) {
 		report("%s takes no --write; remove it", command->name);
 		return false;

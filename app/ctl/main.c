@@ -94,19 +94,11 @@ static view *live_view(const struct invocation *invocation)
 	return invocation->as_json ? print_stats_object : print_stats_line;
 }
 
-/* An export has stdout to itself. */
-static int carry_state(struct invocation invocation, FILE *connection, bool exports)
-{
-	invocation.as_json &= !exports;
-	return state_pipe(connection, invocation.request, exports)
-	               ? print_reply(&invocation, connection)
-	               : EXIT_FAILED;
-}
-
 static int converse(const struct invocation *invocation)
 {
 	const char *path = json_string_value(json_object_get(invocation->request, "path"));
 	int file = path ? open_for_sending(path) : -1;
+	const bool exports = is_command(invocation, "export-state");
 	view *show = live_view(invocation);
 	FILE *connection;
 	int status = EXIT_FAILED;
@@ -120,10 +112,9 @@ static int converse(const struct invocation *invocation)
 		watch(connection, invocation->request, show);
 	} else if (is_command(invocation, "trace")) {
 		status = trace(invocation, connection);
-	} else if (is_command(invocation, "export-state")) {
-		status = carry_state(*invocation, connection, true);
-	} else if (is_command(invocation, "import-state")) {
-		status = carry_state(*invocation, connection, false);
+	} else if (exports || is_command(invocation, "import-state")) {
+		if (state_pipe(connection, invocation->request, exports))
+			status = print_reply(invocation, connection);
 	} else if (invocation->command->repeats) {
 		status = ask_in_parts(invocation, connection);
 	} else {

@@ -100,11 +100,11 @@ static void release(struct job *job)
 
 struct job *save_job_create(void)
 {
-	struct job *job = calloc(1, sizeof(struct save_job));
+	struct save_job *self = calloc(1, sizeof(*self));
 
-	if (job)
-		*job = (struct job){step, release};
-	return job;
+	if (self)
+		self->job = (struct job){step, release};
+	return (struct job *)self;
 }
 
 void save_keep_journal(struct instance *instance)
