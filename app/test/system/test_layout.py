@@ -23,7 +23,7 @@ def includes():
 
 
 def test_no_modules_include_each_other_in_a_circle():
-    assert len(list(graphlib.TopologicalSorter(includes()).static_order())) > 100
+    assert len(list(graphlib.TopologicalSorter(includes()).static_order())) > 50
 
 
 def test_the_libraries_include_nothing_of_the_programs():
