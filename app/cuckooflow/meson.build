@@ -27,7 +27,13 @@ core_deps = [
 ]
 # All but the modes and main(), so that tests can link it too. Each user adds an engine.
 core = declare_dependency(
-    link_with: static_library('core', core_sources, dependencies: core_deps),
+    link_with: static_library(
+        'core',
+        core_sources,
+        # Without it, a prefetch for writing leaves a line shared with the core that had it.
+        c_args: cc.get_supported_arguments('-mprfchw'),
+        dependencies: core_deps,
+    ),
     dependencies: core_deps,
 )
 

@@ -113,9 +113,11 @@ char *append_address(char *at, enum ip_family family, const uint8_t *bytes)
 	static const uint8_t zeros[12];
 
 	if (family == FAMILY_IPV4) {
+		const uint8_t octets[] = {bytes[0], bytes[1], bytes[2], bytes[3]};
+
 		/* inet_ntop() goes through sprintf(), which would dominate an export. */
 		for (unsigned i = 0; i < 4; i++) {
-			const uint32_t octet = bytes[i];
+			const uint32_t octet = octets[i];
 			const uint32_t digits =
 				octet / 100 | octet / 10 % 10 << 8 | octet % 10 << 16;
 			const unsigned skipped = (octet < 100) + (octet < 10);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "text.h"
 
-#include <endian.h>
 #include <string.h>
 
 static const char *read_digits(const char *text, uint64_t *number)
@@ -78,25 +77,6 @@ char *append_number(char *at, uint64_t number)
 	for (char *digit = end; digit > at; number /= 10)
 		*--digit = (char)('0' + number % 10);
 	return end;
-}
-
-char *append_number_quickly(char *at, uint64_t number)
-{
-	uint64_t digits;
-	uint64_t high;
-	unsigned zeros;
-
-	if (number >= 100000000)
-		return append_number(at, number);
-	/* Splits it into two lanes of four digits, then four of two, then eight of one. */
-	digits = number / 10000 | number % 10000 << 32;
-	high = digits * 10486 >> 20 & 0x0000007f0000007fU;
-	digits = high | (digits - 100 * high) << 16;
-	high = digits * 103 >> 10 & 0x000f000f000f000fU;
-	digits = high | (digits - 10 * high) << 8;
-	zeros = (unsigned)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
-	memcpy(at, &(uint64_t){htole64((digits | 0x3030303030303030U) >> 8 * zeros)}, 8);
-	return at + 8 - zeros;
 }
 
 const char *format_count(char text[COUNT_TEXT_SIZE], uint64_t count)

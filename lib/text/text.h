@@ -3,10 +3,12 @@
 #ifndef TEXT_TEXT_H
 #define TEXT_TEXT_H
 
+#include <endian.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 
 #define BLANKS " \t"
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -39,9 +41,28 @@ const char *read_scaled(const char *text, uint64_t unit, uint64_t *number);
 const char *format_count(char text[COUNT_TEXT_SIZE], uint64_t count);
 /* Writes the digits without a terminator, and returns their end. */
 char *append_number(char *at, uint64_t number);
+
 /* The same, with no branch on the length to mispredict. It may spoil 7 bytes past the end. */
-char *append_number_quickly(char *at, uint64_t number);
-/* The same for microseconds since 1970, in RFC 3339 form. */
+static inline char *append_number_quickly(char *at, uint64_t number)
+{
+	uint64_t digits;
+	uint64_t high;
+	unsigned zeros;
+
+	if (number >= 100000000)
+		return append_number(at, number);
+	/* Splits it into two lanes of four digits, then four of two, then eight of one. */
+	digits = number / 10000 | number % 10000 << 32;
+	high = digits * 10486 >> 20 & 0x0000007f0000007fU;
+	digits = high | (digits - 100 * high) << 16;
+	high = digits * 103 >> 10 & 0x000f000f000f000fU;
+	digits = high | (digits - 10 * high) << 8;
+	zeros = (unsigned)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
+	memcpy(at, &(uint64_t){htole64((digits | 0x3030303030303030U) >> 8 * zeros)}, 8);
+	return at + 8 - zeros;
+}
+
+/* Likewise for microseconds since 1970, in RFC 3339 form. */
 char *append_time(char *at, uint64_t micros);
 /* Returns `text`. */
 const char *format_time(char text[TIME_TEXT_SIZE], uint64_t micros);

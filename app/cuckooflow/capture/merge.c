@@ -353,9 +353,9 @@ int capture_merge_read(struct capture_merge *merge)
 	struct capture_burst *burst = &merge->burst;
 	size_t used = 0;
 
-	for (burst->count = 0; burst->count < CUCKOOFLOW_BURST_MAX; burst->count++) {
+	burst->count = 0;
+	for (unsigned i = 0; i < CUCKOOFLOW_BURST_MAX; burst->count = ++i) {
 		struct merge_source *source = stop_requested() ? NULL : earliest(merge);
-		const unsigned i = burst->count;
 		const struct capture_packet *packet;
 		struct cuckooflow_frame frame;
 

@@ -17,6 +17,7 @@
 #define BATCHES_WHEN_BLOCKING 32U
 /* From this backlog on, such a producer formats its batches itself, so that both cores work. */
 #define BATCHES_BEFORE_HELPING 4U
+#define AHEAD 16U /* records */
 
 #define NAP 1000U /* microseconds */
 #define IDLE_AFTER (MICROS_PER_SECOND / 10)
@@ -230,9 +231,11 @@ static void take(struct output *output, const struct flow_record *record, size_t
 
 	output->taken++;
 	if (batch && (batch->count == RECORDS_A_BATCH ||
-	              label_size > BATCH_LABEL_BYTES - batch->label_bytes))
+	              label_size > BATCH_LABEL_BYTES - batch->label_bytes)) {
 		hand_over(output);
-	if (!output->filling) {
+		batch = NULL;
+	}
+	if (!batch) {
 		batch = output->filling = malloc(sizeof(*batch));
 		if (!batch) {
 			output->dropped++;
@@ -243,8 +246,8 @@ static void take(struct output *output, const struct flow_record *record, size_t
 	}
 	copy = &batch->records[batch->count++];
 	/* The export thread had these lines last. */
-	for (size_t at = 0; batch->count + 8 < RECORDS_A_BATCH && at < sizeof(*copy); at += 64)
-		__builtin_prefetch((char *)(copy + 8) + at, 1);
+	for (size_t at = 0; batch->count + AHEAD < RECORDS_A_BATCH && at < sizeof(*copy); at += 64)
+		__builtin_prefetch((char *)(copy + AHEAD) + at, 1);
 	*copy = *record;
 	copy->label = memcpy(batch->labels + batch->label_bytes, record->label, label_size);
 	batch->label_bytes += label_size;

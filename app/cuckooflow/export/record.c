@@ -12,6 +12,7 @@
 	"community_id"
 
 #define LINE_SIZE_MAX 640U /* without its label */
+#define PREFETCH_FROM 448U
 #define ESCAPE_SIZE_MAX 6U /* of a byte of a label */
 
 static const char *const reason_names[] = {
@@ -33,19 +34,22 @@ static const char *const reason_names[] = {
 static char *append_before_label(char *at, const struct flow_record *record,
                                  struct record_format format)
 {
-	const struct cuckooflow_traffic *traffic = &record->traffic;
+	/* Read first: a CPU may hold a load back until it knows where earlier stores went. */
+	const struct cuckooflow_traffic traffic = record->traffic;
 	const struct flow_key *key = &record->key;
+	const uint16_t sport = key->sport;
+	const uint16_t dport = key->dport;
 
 	at = append_number_quickly(format.json_lines ? APPEND(at, "{\"proto\":") : at, key->proto);
 	at = append_address(NEXT(at, "src", "", QUOTE), key->family, flow_key_src(key));
-	at = append_number_quickly(NEXT(at, "sport", QUOTE, ""), key->sport);
+	at = append_number_quickly(NEXT(at, "sport", QUOTE, ""), sport);
 	at = append_address(NEXT(at, "dst", "", QUOTE), key->family, flow_key_dst(key));
-	at = append_number_quickly(NEXT(at, "dport", QUOTE, ""), key->dport);
-	at = append_number_quickly(NEXT(at, "packets", "", ""), traffic->packets);
-	at = append_number_quickly(NEXT(at, "bytes", "", ""), traffic->bytes);
-	at = append_time(NEXT(at, "first", "", QUOTE), traffic->first);
-	at = append_time(NEXT(at, "last", QUOTE, QUOTE), traffic->last);
-	at = append_number_quickly(NEXT(at, "tcp_flags", QUOTE, ""), traffic->tcp_flags);
+	at = append_number_quickly(NEXT(at, "dport", QUOTE, ""), dport);
+	at = append_number_quickly(NEXT(at, "packets", "", ""), traffic.packets);
+	at = append_number_quickly(NEXT(at, "bytes", "", ""), traffic.bytes);
+	at = append_time(NEXT(at, "first", "", QUOTE), traffic.first);
+	at = append_time(NEXT(at, "last", QUOTE, QUOTE), traffic.last);
+	at = append_number_quickly(NEXT(at, "tcp_flags", QUOTE, ""), traffic.tcp_flags);
 	at = NEXT(at, "action", "", QUOTE);
 	at += strlen(cuckooflow_action_format(at, &record->action));
 	return NEXT(at, "label", QUOTE, "");
@@ -96,6 +100,9 @@ bool record_batch_format(struct record_batch *batch, struct record_format format
 	at = lines = malloc(batch->count * LINE_SIZE_MAX + batch->label_bytes * ESCAPE_SIZE_MAX);
 	batch->starts[0] = 0;
 	for (i = 0; lines && i < batch->count; i++) {
+		/* The other thread may have had this memory last. */
+		for (size_t ahead = PREFETCH_FROM; ahead < LINE_SIZE_MAX; ahead += 64)
+			__builtin_prefetch(at + ahead, 1);
 		/* Neighbours mostly have the same label. */
 		if (i == 0 || strcmp(records[i].label, records[i - 1].label) != 0) {
 			rewind(escaped);
