@@ -53,8 +53,9 @@ static enum cuckooflow_cause cause_of(const struct classification *work, unsigne
 	                           [CUCKOOFLOW_CAUSE_NO_ENTRY] = work->without_entry,
 	                           [CUCKOOFLOW_CAUSE_NON_IP] = work->parsed.non_ip,
 	                           [CUCKOOFLOW_CAUSE_MALFORMED] = work->parsed.malformed,
-	                           [CUCKOOFLOW_CAUSE_INVALID] = work->invalid};
-	enum cuckooflow_cause cause = CUCKOOFLOW_CAUSE_INVALID;
+	                           [CUCKOOFLOW_CAUSE_INVALID] = work->invalid,
+	                           [CUCKOOFLOW_CAUSE_CHALLENGE] = work->challenged};
+	enum cuckooflow_cause cause = CUCKOOFLOW_CAUSE_CHALLENGE;
 
 	while (cause != CUCKOOFLOW_CAUSE_ACTION && !(causes[cause] >> place & 1))
 		cause--;
@@ -134,6 +135,8 @@ static void count_verdicts(const struct classification *work, uint64_t packets)
 		relaxed_add(&worker->dropped_bytes, bytes_of(parsed, packets & work->dropped));
 		relaxed_add(&worker->rate_limited, bit_count(work->over_limit));
 		relaxed_add(&worker->invalid, bit_count(work->invalid));
+		relaxed_add(&worker->mitigated, bit_count(work->mitigated));
+		relaxed_add(&worker->challenged, bit_count(work->challenged));
 	}
 	if (unlikely(work->handed_over))
 		relaxed_add(&worker->handed_over, bit_count(work->handed_over));
@@ -163,5 +166,7 @@ unsigned account_batch(struct classification *work)
 		talkers_count(work->worker->engine->talkers, work);
 	if (unlikely(work->burst->details))
 		describe_packets(work, work->burst->details + work->first);
+	CUCKOO_FOR_EACH_BIT(i, work->burst->can_answer ? work->challenged : 0)
+		work->verdicts[i] = CUCKOOFLOW_CHALLENGE;
 	return bit_count(work->forwarded | work->dropped | work->handed_over | work->waiting);
 }

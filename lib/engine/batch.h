@@ -33,6 +33,9 @@ struct classification {
 	uint64_t limited; /* they have yet to be charged to a budget */
 
 	uint64_t hits;
+	uint64_t unanswered; /* of those, the openers' in flows that are no conversations yet */
+	uint64_t proving; /* and those that have completed a handshake */
+	uint64_t related; /* ICMP errors that quote a flow */
 	uint64_t dropped;
 	uint64_t forwarded;
 	uint64_t handed_over;
@@ -44,6 +47,8 @@ struct classification {
 	uint64_t over_limit;
 	uint64_t without_entry;
 	uint64_t invalid; /* and these had none. A ban comes first */
+	uint64_t mitigated;
+	uint64_t challenged; /* of those */
 };
 
 #define bit_count(mask) ((unsigned)__builtin_popcountll(mask))

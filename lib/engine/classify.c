@@ -13,8 +13,11 @@
 #include "engine/connections.h"
 #include "engine/control.h"
 #include "engine/datagrams.h"
+#include "engine/floods.h"
 #include "engine/learn.h"
 #include "engine/match.h"
+#include "engine/mitigate.h"
+#include "engine/sampler.h"
 #include "engine/tunnels.h"
 
 /* Lookups */
@@ -343,6 +346,9 @@ static void take_packet(struct classification *work, unsigned place, uint64_t er
 	if (is_stateful && !ref.flow)
 		ref = shard_find_floating(work->shard, burst_stored_key(&work->parsed, place),
 		                          classify_family(work, place), work->parsed.scopes[place]);
+	if (work->worker->is_offline && unlikely(mitigations_apply(work->worker->engine)) &&
+	    mitigate(work, bit, mitigation_spares(work, place, ref.flow) ? bit : 0))
+		return;
 	/* The batch's lookup may have passed it by. */
 	if (ref.flow && unlikely(ref.flow->epoch != work->epoch))
 		judge_again(work, ref.flow, match_bans(work, bit));
@@ -365,6 +371,24 @@ static inline void move_clock(struct classification *work, unsigned *timed, unsi
 	engine_catch_up(engine, work->now);
 	if (unlikely(engine->ageing.expired != expired))
 		work->configured = match_configured(work, work->configured);
+}
+
+static uint64_t mitigate_batch(struct classification *work, uint64_t packets, uint64_t learned)
+{
+	uint64_t spared = 0;
+
+	CUCKOO_FOR_EACH_BIT(i, packets & learned)
+		spared |= (uint64_t)mitigation_spares(work, i, work->learned.flows[i]) << i;
+	return mitigate(work, packets, spared);
+}
+
+/* For packets that have their verdicts. */
+static inline void watch_for_floods(struct classification *work, uint64_t packets)
+{
+	if (unlikely(work->proving & packets))
+		mitigate_prove(work, work->proving & packets);
+	if (unlikely(work->worker->sampler))
+		sampler_take(work->worker->sampler, work, packets);
 }
 
 /* Returns the misses that it has decided, which is all of them unless one may be learned. */
@@ -415,6 +439,8 @@ unsigned classify_complete(struct classification *work)
 			route(work, classify_ip_packets(work) & ~work->learned.found, errors);
 	}
 	left = classify_ip_packets(work);
+	if (!is_offline && unlikely(mitigations_apply(engine)))
+		left &= ~mitigate_batch(work, left & ~work->configured, learned);
 	misses = left & ~(work->configured | learned);
 	match_misses(work, misses);
 	if (!is_offline) {
@@ -430,6 +456,8 @@ unsigned classify_complete(struct classification *work)
 		take_packet(work, i, errors, before);
 		if (is_offline && work->limited)
 			decide_limits(work);
+		if (is_offline)
+			watch_for_floods(work, bit_at(i));
 	}
 	if (is_offline)
 		move_clock(work, &timed, work->parsed.count - 1);
@@ -437,6 +465,8 @@ unsigned classify_complete(struct classification *work)
 		decide_limits(work);
 	if (unlikely(work->parsed.fragments) && engine->config.given.stateful)
 		datagrams_follow(work, UINT64_MAX);
+	if (!is_offline)
+		watch_for_floods(work, classify_ip_packets(work));
 	return account_batch(work);
 }
 
@@ -513,6 +543,25 @@ static unsigned replay(struct cuckooflow_worker *worker, const struct cuckooflow
 	return diverted;
 }
 
+/* The witness follows the connections that its engine does not, and samples by that one's verdicts.
+ */
+static unsigned replay_with_witness(struct cuckooflow_worker *worker, struct cuckooflow *witness,
+                                    struct cuckooflow_burst burst, uint8_t verdicts[])
+{
+	struct cuckooflow_detail details[CUCKOOFLOW_BURST_MAX];
+	uint8_t unheeded[CUCKOOFLOW_BURST_MAX];
+	unsigned diverted;
+
+	burst.details = burst.details ? burst.details : details;
+	diverted = replay(worker, &burst, verdicts);
+	witness->workers->sampler->judged = burst.details;
+	burst.details = NULL;
+	burst.datagrams = NULL;
+	replay(witness->workers, &burst, unheeded);
+	witness->workers->sampler->judged = NULL;
+	return diverted;
+}
+
 unsigned cuckooflow_classify(struct cuckooflow_worker *worker, const struct cuckooflow_burst *burst,
                              uint8_t verdicts[CUCKOOFLOW_BURST_MAX])
 {
@@ -522,12 +571,20 @@ unsigned cuckooflow_classify(struct cuckooflow_worker *worker, const struct cuck
 	unsigned diverted = 0;
 
 	if (worker->is_offline)
-		return replay(worker, burst, verdicts);
+		return engine->floods && floods_witness(engine->floods)
+		               ? replay_with_witness(worker, floods_witness(engine->floods), *burst,
+		                                     verdicts)
+		               : replay(worker, burst, verdicts);
 	worker->parser.clock = engine->config.given.clock();
 	if (engine->shards.count > 0) {
 		held = &engine->shards.each[worker->number];
 		shard = shard_enter(held);
 		shard_maintain(shard, worker->parser.clock);
+		if (worker->sampler)
+			sampler_check(worker->sampler, engine, shard,
+			              worker->parser.clock -
+			                      RTE_MIN(worker->parser.clock, SAMPLE_WAIT),
+			              CUCKOOFLOW_BURST_MAX);
 	}
 	if (burst->count > 0) {
 		rte_rcu_qsbr_thread_online(engine->table.grace, worker->number);

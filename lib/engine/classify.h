@@ -29,6 +29,7 @@ static inline void classify_init(struct classification *work, struct cuckooflow_
 		work->limited = 0;
 	work->hits = work->dropped = work->forwarded = work->handed_over = 0;
 	work->cut_off = work->over_limit = work->without_entry = work->invalid = 0;
+	work->unanswered = work->proving = work->related = work->mitigated = work->challenged = 0;
 }
 
 /* Once it is parsed: starts the lookups. */

@@ -67,8 +67,9 @@ int engine_config_read(struct engine_config *config, const struct cuckooflow_con
 		            strerror(errno));
 	*config = (struct engine_config){
 		*given, .node = given->has_numa_node ? (int)given->numa_node : NUMA_NODE_ANY};
-	kept->learn |= given->stateful;
-	kept->bidirectional |= given->stateful;
+	kept->stateful |= given->floods.protect_count > 0;
+	kept->learn |= kept->stateful;
+	kept->bidirectional |= kept->stateful;
 	kept->workers += kept->workers == 0;
 	kept->ports = kept->ports ? kept->ports : CUCKOOFLOW_ALL_PORTS;
 	if (kept->max_flows == 0)

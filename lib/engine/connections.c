@@ -34,6 +34,20 @@ static bool is_on_far_side(const struct learned_flow *flow, enum tracker_side fr
 	       (flow->scope != 0);
 }
 
+/* What the watch for floods needs to know of a valid packet, after which the state is `state`. */
+static inline void note_progress(struct classification *work, unsigned place,
+                                 const struct learned_flow *flow, enum tracker_side from,
+                                 uint8_t state)
+{
+	if (likely(!work->worker->engine->mitigations.challenger && !work->worker->sampler) ||
+	    from != OPENER)
+		return;
+	if (!connection_is_conversation(state, proto_at(work, place)))
+		work->unanswered |= bit_at(place);
+	else if (state & ~flow->state & CUCKOOFLOW_ESTABLISHED && state & CUCKOOFLOW_BEGAN_WITH_SYN)
+		work->proving |= bit_at(place);
+}
+
 /* For a packet that may change the state. Returns false, and changes nothing, unless it is valid.
  */
 static __rte_noinline bool follow_closely(struct classification *work, unsigned place,
@@ -49,6 +63,7 @@ static __rte_noinline bool follow_closely(struct classification *work, unsigned 
 	         TRACKER_VALID)
 		return false;
 	state = tracked_state(flow);
+	note_progress(work, place, flow, from, state);
 	if (state != flow->state) {
 		flow->state = state;
 		shard_watch(work->shard, (struct learned_ref){flow, work->learned.numbers[place]});
@@ -234,6 +249,7 @@ static void take_connection(struct classification *work, unsigned place, struct 
 		const bool was_closed = connection_is_closed(flow->state);
 
 		work->hits |= bit;
+		note_progress(work, place, flow, from, tracked_state(flow));
 		learn_count(work, place, ref,
 		            decide_now(work, place, learned_decision(flow), from == OPENER),
 		            tracked_state(flow));
@@ -267,6 +283,7 @@ bool connections_relate(struct classification *work, unsigned place)
 	if (match_bans(work, bit_at(place)) || !match_quote(work, place, &quote) ||
 	    !match_quoted_flow(work, &quote, &flow))
 		return false;
+	work->related |= bit_at(place);
 	/* It travels against the packet that it quotes. */
 	cutoff = decide_packet(
 		work, place, flow.decision, &quote.key,

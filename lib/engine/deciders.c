@@ -93,6 +93,7 @@ uint32_t *deciders_find_heirs(const struct policy *old, const struct policy *fre
 		heirs[decider] = decider < POLICY_FIRST_RULE ? decider : policy_deciders(fresh) - 1;
 	heirs[policy_default(old)] = policy_default(fresh);
 	heirs[policy_default(old) + 1] = policy_default(fresh) + 1;
+	heirs[policy_mitigations(old)] = policy_mitigations(fresh);
 	find_rule_heirs(old, fresh, index, heirs);
 	find_blocklist_heirs(old, fresh, heirs);
 	cuckoo_table_destroy(index);

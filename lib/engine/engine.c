@@ -5,6 +5,7 @@
 
 #include "engine/connection_limits.h"
 #include "engine/control.h"
+#include "engine/floods.h"
 #include "engine/talkers.h"
 
 #define SPARE_CAPACITY 64000U
@@ -182,6 +183,7 @@ int cuckooflow_create(const struct cuckooflow_config *config, struct cuckooflow_
 		             "the RSS table is wrong; give it a power of two of entries, up to "
 		             "4,096, that each name a worker");
 	error = error ? error : conclude(message, init_engine(made));
+	error = error ? error : floods_create(made, message);
 	if (error)
 		cuckooflow_destroy(made);
 	else
@@ -205,6 +207,13 @@ int cuckooflow_start(struct cuckooflow *engine, char **message)
 struct cuckooflow_worker *cuckooflow_worker(struct cuckooflow *engine, unsigned number)
 {
 	return number < engine->config.given.workers ? &engine->workers[number] : NULL;
+}
+
+void engine_watch_until(struct cuckooflow *engine, uint64_t clock)
+{
+	mitigations_expire(engine, clock);
+	if (engine->floods_due <= RTE_MIN(clock, NEVER - FLOOD_TICK))
+		floods_catch_up(engine, RTE_MIN(clock, NEVER - FLOOD_TICK - 1));
 }
 
 /* Configured flows that have ended give their room back at once, and their records in their turn.
@@ -246,6 +255,7 @@ bool cuckooflow_control(struct cuckooflow *engine)
 		engine_read_clock(engine);
 		if (engine->talkers)
 			talkers_age(engine);
+		engine_watch_until(engine, engine->ageing.now);
 		more |= bans_expire(engine);
 		more |= ageing_run(&engine->ageing, engine->ageing.now, BLOCKS_A_TURN);
 		shards_leave_room(&engine->shards, flow_table_count(&engine->table));
@@ -267,6 +277,8 @@ void cuckooflow_finish(struct cuckooflow *engine)
 	if (engine->config.given.on_record)
 		cuckooflow_walk(engine, &walk, SIZE_MAX);
 	engine->finished = true;
+	if (engine->floods)
+		floods_finish(engine->floods);
 }
 
 void cuckooflow_destroy(struct cuckooflow *engine)
@@ -275,6 +287,8 @@ void cuckooflow_destroy(struct cuckooflow *engine)
 		return;
 	for (unsigned i = 0; engine->workers && i < engine->config.given.workers; i++)
 		fragment_cache_destroy(engine->workers[i].parser.fragments);
+	floods_free(engine->floods);
+	mitigations_free(&engine->mitigations);
 	shards_free(&engine->shards);
 	changeover_release(engine);
 	deciders_free(&engine_generation(engine, 0)->deciders);

@@ -11,6 +11,8 @@ static enum cuckooflow_decider_kind kind_of(const struct policy *policy, uint32_
 		                                                : CUCKOOFLOW_BY_BLOCKLIST;
 	if (decider == policy_default(policy))
 		return CUCKOOFLOW_BY_DEFAULT;
+	if (decider == policy_mitigations(policy))
+		return CUCKOOFLOW_BY_MITIGATION;
 	return decider < policy_deciders(policy) - 1 ? CUCKOOFLOW_BY_INVALID
 	                                             : CUCKOOFLOW_BY_REMOVED;
 }

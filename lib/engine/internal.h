@@ -11,6 +11,7 @@
 
 #include "engine/config.h"
 #include "engine/generation.h"
+#include "engine/mitigations.h"
 #include "flow/ageing.h"
 #include "flow/prefilter_choice.h"
 #include "flow/shards.h"
@@ -44,6 +45,7 @@ struct cuckooflow_worker {
 	/* Constant. */
 	_Alignas(RTE_CACHE_LINE_SIZE) struct cuckooflow *engine;
 	struct flow_counter counter;
+	struct sampler *sampler; /* NULL unless floods are watched for */
 	unsigned number;
 	bool is_offline;
 
@@ -66,6 +68,8 @@ struct cuckooflow_worker {
 	_Atomic uint64_t learn_refused;
 	_Atomic uint64_t handed_over;
 	_Atomic uint64_t invalid;
+	_Atomic uint64_t mitigated;
+	_Atomic uint64_t challenged;
 	_Atomic uint64_t tunnels_opened;
 	_Atomic uint64_t tunnels_shut;
 
@@ -102,10 +106,13 @@ struct cuckooflow {
 	struct flow_table table;
 	struct ban_set bans;
 	struct shards shards;
+	struct mitigations mitigations;
 
 	/* Control thread only. */
 	struct ageing ageing;
 	struct deadlines ban_deadlines; /* in uptime: see ageing_expiry() */
+	struct floods *floods; /* NULL unless they are watched for */
+	uint64_t floods_due; /* the time of their next tick */
 	struct changeover changeover;
 	struct cuckooflow_policy *first_policy; /* until the start */
 	bool finished;
@@ -152,6 +159,8 @@ static inline struct flow_key engine_stored_key(const struct cuckooflow *engine,
 
 /* Gives the engine shards, if it has none. Returns false when out of memory. */
 bool engine_make_shards(struct cuckooflow *engine);
+/* Looks for floods, and ends mitigations. */
+void engine_watch_until(struct cuckooflow *engine, uint64_t clock);
 void engine_age_until(struct cuckooflow *engine, uint64_t clock);
 /* The control thread's work that does not depend on the time. Returns whether more is waiting. */
 bool engine_maintain(struct cuckooflow *engine);
@@ -162,6 +171,8 @@ static inline void engine_catch_up(struct cuckooflow *engine, uint64_t clock)
 	if (unlikely(!engine->ageing.started))
 		ageing_set_clock(&engine->ageing, clock);
 	engine->ageing.now = clock = RTE_MAX(engine->ageing.now, clock);
+	if (unlikely(RTE_MIN(engine->floods_due, engine->mitigations.due) <= clock))
+		engine_watch_until(engine, clock);
 	if (deadlines_soonest(&engine->ageing.deadlines) <= clock ||
 	    (engine->shards.count > 0 &&
 	     deadlines_soonest(&engine->shards.each->shard.deadlines) <= clock))

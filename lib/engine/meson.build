@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-engine_deps = [flow, formats, sketch]
+engine_deps = [flood, flow, formats, sketch]
 engine_static = static_library(
     'engine',
     'account.c',
@@ -17,15 +17,20 @@ engine_static = static_library(
     'drops.c',
     'engine.c',
     'explain.c',
+    'floods.c',
     'flows.c',
+    'incident.c',
     'learn.c',
     'link_types.c',
     'match.c',
     'merge.c',
     'message.c',
+    'mitigate.c',
+    'mitigations.c',
     'policy_files.c',
     'policy_summary.c',
     'records.c',
+    'sampler.c',
     'stats.c',
     'talkers.c',
     'tunnels.c',

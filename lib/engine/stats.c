@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine/internal.h"
+#include "engine/floods.h"
 
 static void add_worker(struct cuckooflow_stats *stats, const struct cuckooflow_worker *worker)
 {
@@ -24,6 +24,8 @@ static void add_worker(struct cuckooflow_stats *stats, const struct cuckooflow_w
 	stats->learn_refused += relaxed_load(&worker->learn_refused);
 	stats->handed_over += relaxed_load(&worker->handed_over);
 	stats->invalid += relaxed_load(&worker->invalid);
+	stats->mitigated += relaxed_load(&worker->mitigated);
+	stats->challenged += relaxed_load(&worker->challenged);
 	stats->rate_limited += relaxed_load(&worker->rate_limited);
 	stats->forwarded_bytes += relaxed_load(&worker->forwarded_bytes);
 	stats->dropped_bytes += relaxed_load(&worker->dropped_bytes);
@@ -43,8 +45,11 @@ const struct cuckooflow_stats *cuckooflow_stats(struct cuckooflow *engine,
 		.policy_bytes = policy,
 		.bans = relaxed_load(&engine->bans.count),
 		.reloads = engine_generation(engine, 0)->reloads,
+		.mitigations = engine->mitigations.count,
 		.tunnels_unasked = engine->tunnels_unasked,
 		.fuller_decap = decap_format(engine->decap_text, &engine->fuller_decap)};
+	if (engine->floods)
+		floods_add_stats(engine->floods, &engine->stats);
 	flow_table_stats(&engine->table, &engine->stats);
 	for (unsigned i = 0; i < engine->shards.count; i++)
 		shard_add_stats(&engine->shards.each[i].shard, &engine->stats);

@@ -37,6 +37,13 @@ static inline bool connection_is_closed(uint8_t state)
 	return (state & CONNECTION_CLOSED) == CONNECTION_CLOSED;
 }
 
+/* In a stateful engine: it is answered, and has completed any handshake. */
+static inline bool connection_is_conversation(uint8_t state, uint8_t proto)
+{
+	return state & (proto == IPPROTO_TCP || proto == IPPROTO_SCTP ? CUCKOOFLOW_ESTABLISHED
+	                                                              : CUCKOOFLOW_ANSWERED);
+}
+
 /* `reverse` says whether the packet goes against the stored key. */
 static inline bool connection_is_from_opener(uint8_t state, bool reverse)
 {

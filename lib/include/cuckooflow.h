@@ -48,6 +48,7 @@ extern "C" {
 struct cuckooflow;
 struct cuckooflow_policy;
 struct cuckooflow_worker;
+struct cuckooflow_incident;
 
 /* Flows */
 
@@ -60,6 +61,12 @@ struct cuckooflow_key {
 	uint8_t src[16]; /* an IPv4 address takes the first four bytes */
 	uint8_t dst[16];
 	uint32_t zone; /* up to CUCKOOFLOW_ZONE_MAX; 0 unless the engine has zones */
+};
+
+struct cuckooflow_prefix {
+	uint8_t ip_version;
+	uint8_t length; /* in bits; those after it are ignored */
+	uint8_t address[16];
 };
 
 enum cuckooflow_action_kind {
@@ -158,7 +165,7 @@ struct cuckooflow_flow {
 	struct cuckooflow_traffic record; /* the part of the total that no earlier record holds */
 	/*
 	 * The `port` of a burst that brought packets of the latest record, plus 1. It is 0 until
-	 * there is such a burst: cuckooflow_restore() does not put it back.
+	 * there is such a burst.
 	 */
 	uint8_t ingress;
 	uint8_t rev_ingress; /* the same for `rev_packets` */
@@ -210,6 +217,22 @@ struct cuckooflow_rss {
 	bool tcp; /* for these protocols, the hash takes the ports as well as the addresses */
 	bool udp;
 	bool sctp;
+};
+
+#define CUCKOOFLOW_PROTECTED_MAX 1000U
+
+/* What to watch for floods, which are traffic that leads to no conversation. */
+struct cuckooflow_floods {
+	const struct cuckooflow_prefix *protect; /* any implies `stateful` */
+	size_t protect_count; /* this and `trust_count` are at most CUCKOOFLOW_PROTECTED_MAX */
+	const struct cuckooflow_prefix *trust; /* sources that are never a flood, nor mitigated */
+	size_t trust_count;
+	uint64_t packets; /* a second, of the least flood; 10,000. UINT64_MAX means no number */
+	uint64_t bits; /* the same; 100 million */
+	bool only_reports; /* incidents put no mitigations in force */
+	bool watches_all; /* also report floods elsewhere. Only an offline engine can */
+	/* One has begun, has another vector, or has ended. It gets the engine's `context`. */
+	void (*on_incident)(void *context, const struct cuckooflow_incident *incident);
 };
 
 struct cuckooflow_config {
@@ -272,6 +295,8 @@ struct cuckooflow_config {
 
 	/* A configured flow has left, with or without packets. It gets `context` too. */
 	void (*on_remove)(void *context, const struct cuckooflow_flow *flow);
+
+	struct cuckooflow_floods floods;
 };
 
 /*
@@ -339,6 +364,7 @@ enum cuckooflow_cause {
 	CUCKOOFLOW_CAUSE_NON_IP, /* of these two, only the cause and the verdict are known */
 	CUCKOOFLOW_CAUSE_MALFORMED,
 	CUCKOOFLOW_CAUSE_INVALID, /* no connection can have it */
+	CUCKOOFLOW_CAUSE_CHALLENGE, /* it is the SYN of a source that has yet to prove itself */
 };
 
 /* What became of one packet. Callers make arrays of it, so it will not grow. */
@@ -400,6 +426,8 @@ struct cuckooflow_burst {
 	 * A first fragment and a frame that waits get a number for their datagram, and the rest 0.
 	 */
 	uint32_t *datagrams;
+
+	bool can_answer; /* the caller can send frames back: see CUCKOOFLOW_CHALLENGE */
 };
 
 /* A verdict is the port to forward to, from 0 to 31, or one of these. */
@@ -416,6 +444,8 @@ struct cuckooflow_burst {
  * or when it has waited long enough, and is then invalid.
  */
 #define CUCKOOFLOW_WAIT 35U
+/* It counts as dropped. Have cuckooflow_challenge() turn it round, and send it back. */
+#define CUCKOOFLOW_CHALLENGE 36U
 
 /* Workers are numbered from 0, and live as long as their engine. NULL past the last. */
 CUCKOOFLOW_API struct cuckooflow_worker *cuckooflow_worker(struct cuckooflow *engine,
@@ -427,6 +457,10 @@ CUCKOOFLOW_API struct cuckooflow_worker *cuckooflow_worker(struct cuckooflow *en
 CUCKOOFLOW_API unsigned cuckooflow_classify(struct cuckooflow_worker *worker,
                                             const struct cuckooflow_burst *burst,
                                             uint8_t verdicts[CUCKOOFLOW_BURST_MAX]);
+
+/* Rewrites such a frame, of `size` bytes, as its challenge. Returns that one's size, or 0. */
+CUCKOOFLOW_API uint32_t cuckooflow_challenge(struct cuckooflow_worker *worker, uint8_t *frame,
+                                             uint32_t size);
 
 /* Single flows. When a change returns, every worker sees it. */
 
@@ -466,12 +500,6 @@ struct cuckooflow_update {
  */
 CUCKOOFLOW_API void cuckooflow_merge(struct cuckooflow *engine, struct cuckooflow_update updates[],
                                      size_t count);
-
-struct cuckooflow_prefix {
-	uint8_t ip_version;
-	uint8_t length; /* in bits; those after it are ignored */
-	uint8_t address[16];
-};
 
 /* Begin with all but `size` and the members that you want at zero. */
 struct cuckooflow_walk {
@@ -680,6 +708,7 @@ enum cuckooflow_decider_kind {
 	CUCKOOFLOW_BY_BAN,
 	CUCKOOFLOW_BY_REMOVED, /* the rules that reloads have changed or removed */
 	CUCKOOFLOW_BY_INVALID, /* the packets that no connection can have */
+	CUCKOOFLOW_BY_MITIGATION, /* what all of them have dropped */
 };
 
 struct cuckooflow_rate {
@@ -710,10 +739,10 @@ struct cuckooflow_decider {
 };
 
 /*
- * Deciders are numbered from 0 in the order in which they are asked, until the next reload: the
+ * Deciders are numbered from 0, until the next reload: the
  * configured flows, the bans, each rule, each blocklist, the default, in a stateful engine the
- * invalid packets, and last the removed rules. NULL past those. Their counts add up to the hits and
- * misses, and last through reloads.
+ * invalid packets, the mitigations, and last the removed rules. NULL past those. Their counts add
+ * up to the hits and misses, and last through reloads.
  */
 CUCKOOFLOW_API const struct cuckooflow_decider *cuckooflow_decider(struct cuckooflow *engine,
                                                                    uint32_t number);
@@ -741,6 +770,77 @@ struct cuckooflow_drop {
 
 /* NULL if none is waiting. It needs `samples_drops`. While many wait, no more are taken. */
 CUCKOOFLOW_API const struct cuckooflow_drop *cuckooflow_next_drop(struct cuckooflow *engine);
+
+/*
+ * Mitigations: temporary rules that can only take away. They come after the bans, and spare
+ * configured flows, trusted sources, and every flow that is answered or was opened by the other
+ * end.
+ */
+
+#define CUCKOOFLOW_MITIGATIONS_MAX 256U /* beside those of incidents */
+
+struct cuckooflow_mitigation {
+	size_t size;
+	uint32_t id;
+	const struct cuckooflow_cell *cells; /* conditions as in a rule, but with no lists */
+	size_t cells_count;
+	struct cuckooflow_action action; /* a drop, which is the default, or a pass with a limit */
+	bool challenges; /* it takes only the SYNs of unproven sources. It needs `stateful` */
+	const char *label;
+	uint64_t ttl; /* from now; 0 means no limit */
+
+	/* Only where the engine returns one. */
+	uint32_t incident; /* that has put it in force and will end it, or 0 */
+	uint64_t packets; /* that it has dropped */
+	uint64_t bytes;
+};
+
+/*
+ * Sets an `id` of 0 to a new one. With any other, it replaces the mitigation that has it. These
+ * three may also come before the start. They fail with -EINVAL, -ENOSPC, -ENOMEM or -ENOENT.
+ */
+CUCKOOFLOW_API int cuckooflow_mitigate(struct cuckooflow *engine,
+                                       struct cuckooflow_mitigation *mitigation, char **message);
+CUCKOOFLOW_API int cuckooflow_unmitigate(struct cuckooflow *engine, uint32_t id, char **message);
+/* The one with the least id above `after`, or NULL. */
+CUCKOOFLOW_API const struct cuckooflow_mitigation *
+cuckooflow_next_mitigation(struct cuckooflow *engine, uint32_t after);
+
+/* Incidents. Their counts are estimates from a sample, and lag by up to a second. */
+
+#define CUCKOOFLOW_OPEN_INCIDENTS_MAX 64U
+#define CUCKOOFLOW_INCIDENTS_KEPT 256U
+
+/* One kind of packet in a flood. Incidents have arrays of it, so it will not grow. */
+struct cuckooflow_vector {
+	const char *name; /* such as "NTP reflection" */
+	struct cuckooflow_mitigation remedy; /* its `id` is 0 unless it is in force */
+	uint64_t packets;
+};
+
+struct cuckooflow_incident {
+	uint32_t id;
+	struct cuckooflow_prefix target;
+	bool is_protected; /* its vectors' remedies are put in force */
+	bool has_ended; /* 30 seconds after `last` */
+	uint64_t start;
+	uint64_t last; /* the time of its latest packet */
+	uint64_t packets;
+	uint64_t bytes;
+	uint64_t peak_packets; /* in a second */
+	uint64_t peak_bytes;
+	uint64_t sources;
+	uint64_t dropped; /* packets, by anything */
+	const struct cuckooflow_vector *vectors;
+	size_t vectors_count;
+	/* The first few deciders that dropped any, each with its part of `dropped`. */
+	const struct cuckooflow_decider *droppers;
+	size_t droppers_count;
+};
+
+/* The one with the least id above `after`, or NULL. The oldest that have ended are forgotten. */
+CUCKOOFLOW_API const struct cuckooflow_incident *cuckooflow_next_incident(struct cuckooflow *engine,
+                                                                          uint32_t after);
 
 /* Talkers: the heaviest addresses and ports of all IP traffic, with or without entries. */
 
@@ -836,6 +936,11 @@ struct cuckooflow_stats {
 	uint64_t records_lost; /* of flows that gave way faster than the control thread took them */
 
 	uint64_t handed_over; /* by worker */
+	uint64_t mitigated; /* by worker, of the dropped packets */
+	uint64_t challenged; /* by worker, of those */
+	uint64_t mitigations; /* in force */
+	uint64_t incidents; /* that have begun */
+	uint64_t open_incidents;
 };
 
 /* With the packets of one worker, or of all if `worker` is NULL. */

@@ -38,10 +38,15 @@ static inline uint32_t policy_first_blocklist(const struct policy *policy)
 
 uint32_t policy_default(const struct policy *policy);
 
+static inline uint32_t policy_mitigations(const struct policy *policy)
+{
+	return policy_default(policy) + policy->is_stateful + 1;
+}
+
 /* Every decider is below this. The last is for the rules that reloads have removed. */
 static inline uint32_t policy_deciders(const struct policy *policy)
 {
-	return policy_default(policy) + policy->is_stateful + 2;
+	return policy_mitigations(policy) + 2;
 }
 
 /* Up to 64 IP packets of one family. */

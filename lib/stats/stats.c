@@ -35,6 +35,9 @@ const struct statistic statistics[STAT_COUNT] = {
                               "Times that a packet went on to another worker."},
 	[STAT_HANDOVER_LOST] = {"handover_lost", STAT_COUNTER,
                                 "Packets that found no room on their way to another worker."},
+	[STAT_MITIGATED] = {"mitigated", STAT_COUNTER, "Packets that a mitigation dropped."},
+	[STAT_CHALLENGED] = {"challenged", STAT_COUNTER,
+                             "Mitigated SYNs whose source had to prove itself."},
 	[STAT_RX_MISSED] = {"rx_missed", STAT_COUNTER,
                             "Packets that found no room in a receive queue."},
 	[STAT_RX_ERRORS] = {"rx_errors", STAT_COUNTER, "Bad frames that the ports received."},
@@ -52,6 +55,9 @@ const struct statistic statistics[STAT_COUNT] = {
                                "Flow records that found no room, or that an output did not take."},
 	[STAT_EVICTED] = {"evicted", STAT_COUNTER, "Learned flows that gave way in a full table."},
 	[STAT_EVENTS_LOST] = {"events_lost", STAT_COUNTER, "Events that their file did not take."},
+	[STAT_INCIDENTS] = {"incidents", STAT_COUNTER, "Floods that were found."},
+	[STAT_OPEN_INCIDENTS] = {"open_incidents", STAT_GAUGE, "Floods that have not ended."},
+	[STAT_MITIGATIONS] = {"mitigations", STAT_GAUGE, "Mitigations in force."},
 };
 
 const struct statistic port_statistics[PORT_STAT_COUNT] = {

@@ -116,6 +116,7 @@ static void imply_stateful(struct options *options)
 
 static bool check_together(struct options *options)
 {
+	options->stateful |= options->protect.count > 0;
 	if (options->stateful)
 		imply_stateful(options);
 	options->talkers |= options->report != NULL;
@@ -151,6 +152,12 @@ static bool check_together(struct options *options)
 	    (options->answered_timeout != OPTION_UNSET || options->floating_states)) {
 		report("--%s is only for a firewall; add --stateful, or leave it out",
 		       options->floating_states ? "floating-states" : "answered-timeout");
+		return false;
+	}
+	if (options->protect.count == 0 && options->mode == MODE_PORTS &&
+	    (options->flood_threshold[0] || options->on_flood != ON_FLOOD_MITIGATE)) {
+		report("--%s would do nothing, as no address is watched; add --protect PREFIX",
+		       options->flood_threshold[0] ? "flood-threshold" : "on-flood");
 		return false;
 	}
 	return can_find_zones(options);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "endpoint.h"
+#include "packet/key_text.h"
 
 #define PORTS MODE_PORTS
 #define RUN (MODE_PORTS | MODE_REPLAY)
@@ -64,6 +65,16 @@ const struct option option_table[] = {
 	 ALL, DURATION, FIELD(answered_timeout), 0, UINT32_MAX},
 	{"active-timeout", "TIME", "when a busy flow gets an interim record (300; 0 is never)",
 	 ALL, DURATION, FIELD(active_timeout), 0, UINT32_MAX},
+
+	{NULL, NULL, "Floods", ALL},
+	{"protect", "PREFIX", "find and stop floods at these; implies --stateful; may repeat",
+	 ALL, PREFIXES, FIELD(protect)},
+	{"on-flood", "mitigate|report", "stop a flood, or only say what would (mitigate)",
+	 ALL, CHOICE, FIELD(on_flood)},
+	{"flood-threshold", "RATE[,RATE]", "the least flood (10Kpps,100Mbps)",
+	 ALL, RATES, FIELD(flood_threshold)},
+	{"trust", "PREFIX", "sources that are never a flood, nor mitigated; may repeat",
+	 ALL, PREFIXES, FIELD(trust)},
 
 	{NULL, NULL, "Table (N may end in K or M)", ALL},
 	{"capacity", "N", "flows to make room for (those in the files + 64K)",
@@ -255,6 +266,43 @@ static const char *read_mask(const char *text, uint32_t *field)
 	               : NULL;
 }
 
+static const char *read_prefix(const char *text, struct prefix_list *list)
+{
+	struct prefix prefix;
+	bool masked;
+	const char *problem = prefix_parse(text, &prefix, &masked);
+
+	if (problem || masked)
+		return problem ? problem
+		               : "has host bits set; clear them, or for one host leave out the "
+		                 "length";
+	if (list->count == CUCKOOFLOW_PROTECTED_MAX)
+		return "is one prefix too many; join some, to have at most 1,000";
+	prefix_unmap(&prefix);
+	list->prefixes[list->count++] = prefix_to_public(&prefix);
+	return NULL;
+}
+
+/* They are written as in a limit. A unit that is left out has no threshold. */
+static const char *read_rates(const char *text, uint64_t rates[2])
+{
+	rates[0] = rates[1] = UINT64_MAX;
+	do {
+		const int length = (int)strcspn(text, ",");
+		char limit[CUCKOOFLOW_ACTION_TEXT_SIZE];
+		struct cuckooflow_action action;
+
+		snprintf(limit, sizeof(limit), "limit:%.*s", length, text);
+		if (cuckooflow_action_parse(limit, 0, &action) || strchr(limit, '/') ||
+		    rates[action.in_bytes] != UINT64_MAX)
+			return "is not a rate in pps, in bps, or one of each; write it as "
+			       "10Kpps,100Mbps";
+		rates[action.in_bytes] = action.amount;
+		text += length;
+	} while (*text++);
+	return NULL;
+}
+
 const char *option_store(const struct option *option, const char *text, struct options *options)
 {
 	void *field = (char *)options + option->field;
@@ -285,6 +333,10 @@ const char *option_store(const struct option *option, const char *text, struct o
 		return endpoint_parse_listener(text, &(struct endpoint){0});
 	case MASK:
 		return read_mask(text, field);
+	case RATES:
+		return read_rates(text, field);
+	case PREFIXES:
+		return read_prefix(text, field);
 	case FILES:
 		return read_file(text, field);
 	case NAMED_FILES:

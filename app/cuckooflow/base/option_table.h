@@ -19,9 +19,11 @@ enum value_kind {
 	COLLECTOR,
 	LISTENER,
 	MASK,
+	RATES,
 	/* The rest may repeat. */
 	FILES,
 	NAMED_FILES,
+	PREFIXES,
 	TUNNELS,
 };
 

@@ -55,6 +55,16 @@ struct named_lists {
 	size_t count;
 };
 
+struct prefix_list {
+	struct cuckooflow_prefix prefixes[CUCKOOFLOW_PROTECTED_MAX];
+	size_t count;
+};
+
+enum on_flood {
+	ON_FLOOD_MITIGATE,
+	ON_FLOOD_REPORT
+};
+
 /* What explain is told of a packet beside its key. Each may be NULL. */
 struct packet_texts {
 	const char *in_port;
@@ -94,6 +104,11 @@ struct options {
 	uint64_t established_timeout;
 	uint64_t answered_timeout;
 	bool floating_states;
+
+	struct prefix_list protect;
+	struct prefix_list trust;
+	uint64_t flood_threshold[2]; /* packets and bits a second, as in struct cuckooflow_floods */
+	unsigned on_flood;
 
 	uint64_t capacity;
 	uint64_t max_flows;

@@ -19,10 +19,7 @@ static struct line_file *file_of(struct destination *destination)
 
 static void empty(struct destination *destination)
 {
-	const int fd = file_of(destination)->fd;
-
-	/* Once a file has been truncated, even a new one, ext4 makes close() write it out. */
-	if (lseek(fd, 0, SEEK_END) != 0 && ftruncate(fd, 0) != 0)
+	if (ftruncate(file_of(destination)->fd, 0) != 0)
 		destination_fail(destination, errno, 0);
 }
 

@@ -11,7 +11,7 @@ static const char *const kinds[] = {
 	[CUCKOOFLOW_BY_RULE] = "rule",       [CUCKOOFLOW_BY_BLOCKLIST] = "blocklist",
 	[CUCKOOFLOW_BY_DEFAULT] = "default", [CUCKOOFLOW_BY_FLOW] = "flows",
 	[CUCKOOFLOW_BY_BAN] = "ban",         [CUCKOOFLOW_BY_REMOVED] = "removed",
-	[CUCKOOFLOW_BY_INVALID] = "invalid"};
+	[CUCKOOFLOW_BY_INVALID] = "invalid", [CUCKOOFLOW_BY_MITIGATION] = "mitigation"};
 
 json_t *path_to_json(const char *path)
 {
@@ -47,6 +47,11 @@ const struct cuckooflow_decider *decider_row(struct cuckooflow *engine, uint32_t
 {
 	const struct cuckooflow_decider *decider = cuckooflow_decider(engine, number);
 
+	/* The last two are shown only once there is a count in either. */
+	if (decider && decider->kind == CUCKOOFLOW_BY_MITIGATION && decider->packets == 0)
+		return cuckooflow_decider(engine, number + 1)->packets > 0
+		               ? cuckooflow_decider(engine, number)
+		               : NULL;
 	return decider && (decider->kind != CUCKOOFLOW_BY_REMOVED || decider->packets > 0) ? decider
 	                                                                                   : NULL;
 }

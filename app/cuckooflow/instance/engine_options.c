@@ -49,7 +49,11 @@ bool engine_options_init(struct engine_options *engine, const struct options *op
 		.table = options->table,
 		.prefilter = options->prefilter,
 		.capacity = options->capacity == OPTION_UNSET ? 0 : options->capacity,
-		.max_flows = options->max_flows};
+		.max_flows = options->max_flows,
+		.floods = {options->protect.prefixes, options->protect.count,
+	                   options->trust.prefixes, options->trust.count,
+	                   options->flood_threshold[0], options->flood_threshold[1],
+	                   options->on_flood == ON_FLOOD_REPORT}};
 	for (size_t i = 0; i < ARRAY_SIZE(actions); i++) {
 		const struct cuckooflow_action *action = actions[i].action;
 		const char *problem = action->kind ? cuckooflow_action_check(action, ports) : NULL;

@@ -25,6 +25,7 @@ static bool configure(struct instance *instance)
 	config->on_remove = instance_note_removal;
 	config->context = instance;
 	config->samples_drops = options->mode == MODE_PORTS;
+	config->floods.watches_all = options->report && !instance->input.is_live;
 	return true;
 }
 

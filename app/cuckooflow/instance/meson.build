@@ -7,6 +7,7 @@ core_sources += files(
     'engine_options.c',
     'entries.c',
     'filter.c',
+    'flood_json.c',
     'instance.c',
     'jobs.c',
     'journal.c',

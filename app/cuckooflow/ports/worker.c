@@ -108,6 +108,27 @@ static void keep_waiting(struct worker *worker, const struct stream *stream,
 	burst->count = stay;
 }
 
+/* Each SYN's own buffer carries its challenge back. */
+static void make_challenges(struct worker *worker, const struct stream *stream,
+                            struct rte_mbuf *mbufs[], uint8_t verdicts[], unsigned count)
+{
+	for (unsigned i = 0; i < count; i++) {
+		struct rte_mbuf *mbuf = mbufs[i];
+		uint32_t size;
+
+		if (verdicts[i] != CUCKOOFLOW_CHALLENGE)
+			continue;
+		size = mbuf->nb_segs == 1 && stream->link == CUCKOOFLOW_LINK_ETHERNET
+		               ? cuckooflow_challenge(worker->classifier,
+		                                      rte_pktmbuf_mtod(mbuf, uint8_t *),
+		                                      mbuf->data_len)
+		               : 0;
+		verdicts[i] = size ? (uint8_t)stream->port->id : CUCKOOFLOW_DROP;
+		if (size)
+			mbuf->pkt_len = mbuf->data_len = (uint16_t)size;
+	}
+}
+
 static struct cuckooflow_burst burst_of(struct worker *worker, const struct arrival *arrival,
                                         unsigned count)
 {
@@ -125,6 +146,8 @@ static struct cuckooflow_burst burst_of(struct worker *worker, const struct arri
 	                                              stream->port->paired != stream->port->id,
 	                                 .may_be_sliced = only_receives || stream->is_file,
 	                                 .clock_times = arrival->clock_times,
+	                                 .can_answer = !only_receives && !worker->is_offline &&
+	                                               !worker->options->dry_run,
 	                                 .is_settled = arrival->is_settled,
 	                                 .join = mbuf_frames_join,
 	                                 .context = &worker->frames};
@@ -161,6 +184,8 @@ static unsigned process(struct worker *worker, const struct arrival *arrival,
 		                      verdicts, &worker->handover_lost);
 	if (stream->is_file)
 		handover_release(worker->handover, count);
+	if (diverted && memchr(verdicts, CUCKOOFLOW_CHALLENGE, count))
+		make_challenges(worker, stream, mbufs, verdicts, count);
 	if (count > 0)
 		dispose(worker, arrival, mbufs, verdicts, count, diverted || chained);
 	return burst.count;

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "export/record.h"
 #include "instance/decider_json.h"
+#include "instance/flood_json.h"
 #include "page/page.h"
 #include "talker_json.h"
 
@@ -146,9 +147,10 @@ static json_t *report_to_json(const struct run_report *self)
 		json_object_set_new(talkers, talker_kind_names[kind],
 		                    talkers_to_json(instance->engine, kind));
 	/* clang-format off */
-	return json_pack("{so so so so so so}",
+	return json_pack("{so so so so so so so}",
 	                 "run", run_to_json(self),
 	                 "stats", stats_to_json(&stats, STAT_COUNT),
+	                 "incidents", incidents_to_json(instance),
 	                 "rules", rules_to_json(instance->engine),
 	                 "talkers", talkers,
 	                 "timeline", report_timeline_to_json(&self->feed->timeline),

@@ -8,10 +8,10 @@
 #include "packet/parse.h"
 
 static const char *const causes[] = {
-	[CUCKOOFLOW_CAUSE_ACTION] = "action",  [CUCKOOFLOW_CAUSE_CUTOFF] = "cutoff",
-	[CUCKOOFLOW_CAUSE_LIMIT] = "limit",    [CUCKOOFLOW_CAUSE_NO_ENTRY] = "no_entry",
-	[CUCKOOFLOW_CAUSE_NON_IP] = "non_ip",  [CUCKOOFLOW_CAUSE_MALFORMED] = "malformed",
-	[CUCKOOFLOW_CAUSE_INVALID] = "invalid"};
+	[CUCKOOFLOW_CAUSE_ACTION] = "action",   [CUCKOOFLOW_CAUSE_CUTOFF] = "cutoff",
+	[CUCKOOFLOW_CAUSE_LIMIT] = "limit",     [CUCKOOFLOW_CAUSE_NO_ENTRY] = "no_entry",
+	[CUCKOOFLOW_CAUSE_NON_IP] = "non_ip",   [CUCKOOFLOW_CAUSE_MALFORMED] = "malformed",
+	[CUCKOOFLOW_CAUSE_INVALID] = "invalid", [CUCKOOFLOW_CAUSE_CHALLENGE] = "challenge"};
 
 /* As capture files number them. */
 static const uint16_t link_types[] = {

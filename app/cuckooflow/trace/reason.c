@@ -6,10 +6,13 @@
 
 #include "text/text.h"
 
-static const char *const sources[] = {
-	[CUCKOOFLOW_BY_RULE] = "rule",       [CUCKOOFLOW_BY_BLOCKLIST] = "blocklist",
-	[CUCKOOFLOW_BY_DEFAULT] = "default", [CUCKOOFLOW_BY_FLOW] = "flow",
-	[CUCKOOFLOW_BY_BAN] = "ban",         [CUCKOOFLOW_BY_REMOVED] = "earlier policy"};
+static const char *const sources[] = {[CUCKOOFLOW_BY_RULE] = "rule",
+                                      [CUCKOOFLOW_BY_BLOCKLIST] = "blocklist",
+                                      [CUCKOOFLOW_BY_DEFAULT] = "default",
+                                      [CUCKOOFLOW_BY_FLOW] = "flow",
+                                      [CUCKOOFLOW_BY_BAN] = "ban",
+                                      [CUCKOOFLOW_BY_REMOVED] = "earlier policy",
+                                      [CUCKOOFLOW_BY_MITIGATION] = "mitigation"};
 
 static const char *const remarks[] = {[CUCKOOFLOW_CAUSE_ACTION] = "",
                                       [CUCKOOFLOW_CAUSE_CUTOFF] = " (past its cutoff)",
@@ -17,7 +20,8 @@ static const char *const remarks[] = {[CUCKOOFLOW_CAUSE_ACTION] = "",
                                       [CUCKOOFLOW_CAUSE_NO_ENTRY] = " (no entry for the flow)",
                                       [CUCKOOFLOW_CAUSE_NON_IP] = " as non-IP",
                                       [CUCKOOFLOW_CAUSE_MALFORMED] = " as malformed",
-                                      [CUCKOOFLOW_CAUSE_INVALID] = " as invalid"};
+                                      [CUCKOOFLOW_CAUSE_INVALID] = " as invalid",
+                                      [CUCKOOFLOW_CAUSE_CHALLENGE] = " with a challenge"};
 
 const char *verdict_name(uint8_t verdict)
 {

@@ -7,7 +7,7 @@ engine_support = static_library(
     dependencies: cmocka,
 )
 
-foreach name : ['calls', 'changeover', 'connection_limits', 'connections', 'merge', 'model', 'policy_model', 'race', 'rss', 'stateful', 'workers']
+foreach name : ['calls', 'changeover', 'connection_limits', 'connections', 'floods', 'merge', 'mitigations', 'model', 'policy_model', 'race', 'rss', 'stateful', 'workers']
     test(
         'engine_' + name,
         executable(

@@ -124,7 +124,8 @@ unsigned burst_classify(struct test_burst *burst, struct cuckooflow_worker *work
 	                                       .port = burst->port,
 	                                       .details = burst->details,
 	                                       .handovers = burst->handovers,
-	                                       .is_settled = burst->is_settled};
+	                                       .is_settled = burst->is_settled,
+	                                       .can_answer = burst->can_answer};
 
 	return cuckooflow_classify(worker, &given, burst->verdicts);
 }

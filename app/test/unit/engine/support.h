@@ -4,6 +4,7 @@
 #define ENGINE_SUPPORT_H
 
 #include <errno.h>
+#include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -52,6 +53,7 @@ struct test_burst {
 	struct cuckooflow_handover handovers[CUCKOOFLOW_BURST_MAX];
 	unsigned count;
 	bool is_settled;
+	bool can_answer;
 	bool has_port;
 	uint8_t port;
 };

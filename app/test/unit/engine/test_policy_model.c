@@ -76,7 +76,7 @@ static struct model {
 	unsigned lists[LISTS]; /* masks of hosts */
 	uint64_t bans[2][HOSTS]; /* when they end: of each host, and of the pair that it begins */
 	struct flow flows[2][HOSTS * PORTS][HOSTS * PORTS];
-	uint64_t counts[FIRST_RULE + RULES_MAX + 4];
+	uint64_t counts[FIRST_RULE + RULES_MAX + 5];
 } model;
 
 static unsigned short seed[3];

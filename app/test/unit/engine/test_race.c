@@ -250,6 +250,12 @@ static void control_one_turn(struct cuckooflow *engine, const struct cuckooflow_
 	const struct cuckooflow_key key = key_of(BANNED + turn, false);
 	struct cuckooflow_ban ban = {sizeof(ban), {key.ip_version, 32}};
 	struct cuckooflow_change change = {.policy = forwarding(config, turn + 1)};
+	struct cuckooflow_mitigation mitigation = {sizeof(mitigation),
+	                                           0,
+	                                           &(struct cuckooflow_cell){"proto", "tcp udp"},
+	                                           1,
+	                                           action_of("limit:100Gbps"),
+	                                           .ttl = 2 * SECOND};
 
 	atomic_fetch_add_explicit(&floods_allowed, FLOODS_A_TURN, memory_order_relaxed);
 	atomic_fetch_add_explicit(&test_time, SECOND, memory_order_relaxed);
@@ -271,6 +277,8 @@ static void control_one_turn(struct cuckooflow *engine, const struct cuckooflow_
 	ban.prefix.ip_version = 4;
 	ban.ttl = SECOND;
 	assert_int_equal(cuckooflow_ban(engine, &ban, NULL), 0);
+	/* Every packet is charged to it, and none is dropped. */
+	assert_int_equal(cuckooflow_mitigate(engine, &mitigation, NULL), 0);
 	if (turn % 4 == 0)
 		walk_all(engine);
 	cuckooflow_stats(engine, NULL);
@@ -356,14 +364,17 @@ TEST(every_packet_is_in_one_record_through_learning_ageing_growth_and_reloads)
 
 TEST(a_full_stateful_engine_accounts_for_every_packet_through_bans_limits_and_reloads)
 {
-	const struct cuckooflow_config config = {.stateful = true,
-	                                         .bidirectional = true,
-	                                         .max_flows = 1000,
-	                                         .default_action = action_of("limit-src:100pps")};
+	const struct cuckooflow_prefix all[] = {{4}, {6}};
+	const struct cuckooflow_config config = {
+		.stateful = true,
+		.bidirectional = true,
+		.floods = {all, 2, .packets = 100, .only_reports = true},
+		.max_flows = 1000,
+		.default_action = action_of("limit-src:100pps")};
 	const struct cuckooflow_stats stats = race(config, &(struct tally){0});
 
 	assert_in_range(stats.flows, 1, config.max_flows);
-	assert_true(stats.evicted > 0 && stats.rate_limited > 0);
+	assert_true(stats.evicted > 0 && stats.rate_limited > 0 && stats.incidents > 0);
 }
 
 /* The workers wait for each other before each flow, so that they meet in it. */
