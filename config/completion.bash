@@ -46,7 +46,7 @@ _cuckooflow_offer_value() {
 	FILE | PATH | CAPTURE) _filedir ;;
 	ACTION | PROTO) _cuckooflow_offer "$(_cuckooflow_kinds_of "$1")" ;;
 	*'|'*://*) _cuckooflow_offer "${choices//|/:// }://" ;;
-	*'|'*) _cuckooflow_offer "${choices//|/ }" ;;
+	*'|'*) choices=${choices//\/N/\/} && _cuckooflow_offer "${choices//|/ }" ;;
 	esac
 }
 

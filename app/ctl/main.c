@@ -108,6 +108,8 @@ static int converse(const struct invocation *invocation)
 	connection = connection_open(invocation->socket, invocation->file_prefix);
 	if (!connection)
 		return EXIT_FAILED;
+	if (show == draw_top && !json_object_get(invocation->request, "sort"))
+		json_object_set_new(invocation->request, "sort", json_string("rate"));
 	if (show) {
 		watch(connection, invocation->request, show);
 	} else if (is_command(invocation, "trace")) {

@@ -39,16 +39,6 @@ static bool next_line(void)
 	return true;
 }
 
-/* A counter falls only when its flow has ended and come again. */
-static json_int_t per_second(json_int_t rise, const struct sample *now, const struct sample *before)
-{
-	if (rise < 0)
-		return UNKNOWN;
-	return (json_int_t)((double)rise * MICROS_PER_SECOND /
-	                            (double)(now->micros - before->micros) +
-	                    0.5);
-}
-
 static json_int_t rate_of(const struct statistic *statistic, const struct sample *now,
                           const struct sample *before)
 {
@@ -56,8 +46,10 @@ static json_int_t rate_of(const struct statistic *statistic, const struct sample
 
 	if (!before->content || statistic->type != STAT_COUNTER)
 		return UNKNOWN;
-	return per_second(count_in(now->content, name) - count_in(before->content, name), now,
-	                  before);
+	return (json_int_t)((double)(count_in(now->content, name) -
+	                             count_in(before->content, name)) *
+	                            MICROS_PER_SECOND / (double)(now->micros - before->micros) +
+	                    0.5);
 }
 
 void draw_stats(const struct sample *now, const struct sample *before)
@@ -135,28 +127,6 @@ static const char *format_flow(char text[KEY_DISPLAY_SIZE], const json_t *flow)
 	return flow_key_display(text, &key, json_object_get(flow, "rev_packets") != NULL);
 }
 
-static const json_t *find_same_flow(const json_t *flows, const json_t *flow)
-{
-	char texts[2][KEY_DISPLAY_SIZE];
-	const char *wanted = format_flow(texts[0], flow);
-
-	for (size_t i = 0; i < json_array_size(flows); i++) {
-		if (strcmp(wanted, format_flow(texts[1], json_array_get(flows, i))) == 0)
-			return json_array_get(flows, i);
-	}
-	return NULL;
-}
-
-static json_int_t packets_of(const json_t *flow)
-{
-	return count_in(flow, "packets") + count_in(flow, "rev_packets");
-}
-
-static json_int_t bytes_of(const json_t *flow)
-{
-	return count_in(flow, "bytes") + count_in(flow, "rev_bytes");
-}
-
 /* As in 12.3M, to leave the width to the flow and its label. */
 static void print_scaled(json_int_t number)
 {
@@ -173,15 +143,12 @@ static void print_scaled(json_int_t number)
 		printf("%5.1f%c  ", scaled, *prefix);
 }
 
-static void print_traffic(const json_t *flow, const struct sample *now, const struct sample *before)
+static void print_rates(const json_t *row)
 {
-	const json_t *earlier = find_same_flow(before->content, flow);
+	const bool are_known = json_object_get(row, "packets_per_second") != NULL;
 
-	print_scaled(earlier ? per_second(packets_of(flow) - packets_of(earlier), now, before)
-	                     : UNKNOWN);
-	print_scaled(earlier ? per_second(8 * (bytes_of(flow) - bytes_of(earlier)), now, before)
-	                     : UNKNOWN);
-	print_scaled(bytes_of(flow));
+	print_scaled(are_known ? count_in(row, "packets_per_second") : UNKNOWN);
+	print_scaled(are_known ? count_in(row, "bits_per_second") : UNKNOWN);
 }
 
 static int wider(int width, const char *text)
@@ -197,19 +164,21 @@ void draw_top(const struct sample *now, const struct sample *before)
 	const json_t *flow;
 	size_t i;
 
+	(void)before;
 	json_array_foreach(now->content, i, flow) {
 		flow_width = wider(flow_width, format_flow(text, flow));
 		action_width = wider(action_width, text_in(flow, "action"));
 	}
 	begin_frame();
-	fputs("The flows with the most bytes, " HINT, stdout);
+	fputs("The fastest flows, " HINT, stdout);
 	if (next_line())
 		printf("%6s  %6s  %6s  %-*s  %-*s  label", "pps", "bit/s", "bytes", flow_width,
 		       "flow", action_width, "action");
 	json_array_foreach(now->content, i, flow) {
 		if (!next_line())
 			break;
-		print_traffic(flow, now, before);
+		print_rates(flow);
+		print_scaled(count_in(flow, "bytes") + count_in(flow, "rev_bytes"));
 		printf("%-*s  %-*s  ", flow_width, format_flow(text, flow), action_width,
 		       text_in(flow, "action"));
 		write_for_terminal(stdout, text_in(flow, "label"));
@@ -227,8 +196,7 @@ void draw_talkers(const struct sample *now, const struct sample *before)
 	for (size_t i = 0; i < json_array_size(now->content) && next_line(); i++) {
 		const json_t *talker = json_array_get(now->content, i);
 
-		print_scaled(count_in(talker, "packets_per_second"));
-		print_scaled(count_in(talker, "bits_per_second"));
+		print_rates(talker);
 		print_scaled(count_in(talker, "peers"));
 		write_for_terminal(stdout, text_in(talker, "key"));
 	}

@@ -32,6 +32,7 @@ engine_static = static_library(
     'records.c',
     'sampler.c',
     'stats.c',
+    'talker_sample.c',
     'talkers.c',
     'tunnels.c',
     dependencies: engine_deps,

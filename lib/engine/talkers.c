@@ -5,15 +5,17 @@
 #include <sys/mman.h>
 
 #include "engine/message.h"
+#include "engine/talker_sample.h"
 #include "sketch/heavy_hitters.h"
 #include "sketch/keyed_hash.h"
 #include "sketch/scramble.h"
 
-#define KINDS (CUCKOOFLOW_TALKER_DPORT + 1)
+#define KINDS (CUCKOOFLOW_TALKER_DPORT + 1) /* that have heavy hitters of their own */
 #define PERIOD ((uint64_t)2 * MICROS_PER_SECOND) /* recent is this one and the one before */
 
 struct sketches {
 	struct heavy_hitters of[KINDS];
+	struct talker_sample sample; /* for the other kinds */
 };
 
 struct talkers {
@@ -31,6 +33,7 @@ struct talkers {
 	unsigned period; /* the present one */
 	uint64_t start; /* UINT64_MAX until an offline engine's first packet */
 	struct heavy_hitters answer;
+	struct talker_sample sampled_answer;
 	struct heavy_rank ranks[HEAVY_SLOTS];
 
 	/* A worker writes its own of the present side, and the control thread the other. */
@@ -216,6 +219,21 @@ void talkers_count(struct talkers *talkers, const struct classification *work)
 	portless |= hash_family(talkers, &batch, FAMILY_IPV4);
 	portless |= hash_family(talkers, &batch, FAMILY_IPV6);
 	add_batch(own, &batch, portless);
+	talker_sample_take(&own->sample, work, portless, talkers->hash_keys[0].words[0]);
+}
+
+static void merge(struct sketches *sketches, struct sketches *other)
+{
+	for (unsigned kind = 0; kind < KINDS; kind++)
+		heavy_hitters_merge(&sketches->of[kind], &other->of[kind]);
+	talker_sample_merge(&sketches->sample, &other->sample);
+}
+
+static void clear(struct sketches *sketches)
+{
+	for (unsigned kind = 0; kind < KINDS; kind++)
+		heavy_hitters_clear(&sketches->of[kind]);
+	talker_sample_clear(&sketches->sample);
 }
 
 static void collect(struct cuckooflow *engine)
@@ -225,15 +243,14 @@ static void collect(struct cuckooflow *engine)
 
 	atomic_store_explicit(&self->side, !side, memory_order_release);
 	grace_wait(engine->table.grace);
-	for (unsigned i = 0; i < engine->config.given.workers * KINDS; i++) {
-		const unsigned kind = i % KINDS;
-		struct heavy_hitters *written = &self->of_worker[i / KINDS][side].of[kind];
+	for (unsigned i = 0; i < engine->config.given.workers; i++) {
+		struct sketches *written = &self->of_worker[i][side];
 
-		if (written->total[MEASURE_PACKETS] == 0)
+		if (written->sample.seen == 0)
 			continue;
-		heavy_hitters_merge(&self->whole_run.of[kind], written);
-		heavy_hitters_merge(&self->periods[self->period].of[kind], written);
-		heavy_hitters_clear(written);
+		merge(&self->whole_run, written);
+		merge(&self->periods[self->period], written);
+		clear(written);
 	}
 }
 
@@ -246,30 +263,37 @@ void talkers_age(struct cuckooflow *engine)
 	collect(engine);
 	self->period = !self->period;
 	self->period_starts[self->period] = engine->ageing.now;
-	for (unsigned kind = 0; kind < KINDS; kind++)
-		heavy_hitters_clear(&self->periods[self->period].of[kind]);
+	clear(&self->periods[self->period]);
 }
 
-/* Fills `answer`, and returns the time from which it counts. */
+static void add_to_answer(struct talkers *self, struct sketches *sketches, unsigned kind)
+{
+	if (kind < KINDS)
+		heavy_hitters_merge(&self->answer, &sketches->of[kind]);
+	else
+		talker_sample_merge(&self->sampled_answer, &sketches->sample);
+}
+
+/* Returns the time from which the answer counts. */
 static uint64_t merge_answer(struct cuckooflow *engine, const struct cuckooflow_ranking *ranking)
 {
 	struct talkers *self = engine->talkers;
 
 	heavy_hitters_clear(&self->answer);
+	talker_sample_clear(&self->sampled_answer);
 	if (!engine->config.given.clock) {
 		for (unsigned i = 0; i < engine->config.given.workers; i++)
-			heavy_hitters_merge(&self->answer,
-			                    &self->of_worker[i][0].of[ranking->kind]);
+			add_to_answer(self, &self->of_worker[i][0], ranking->kind);
 		return self->start;
 	}
 	collect(engine);
 	engine_read_clock(engine);
 	if (!ranking->recent) {
-		heavy_hitters_merge(&self->answer, &self->whole_run.of[ranking->kind]);
+		add_to_answer(self, &self->whole_run, ranking->kind);
 		return self->start;
 	}
 	for (unsigned i = 0; i < ARRAY_SIZE(self->periods); i++)
-		heavy_hitters_merge(&self->answer, &self->periods[i].of[ranking->kind]);
+		add_to_answer(self, &self->periods[i], ranking->kind);
 	return self->period_starts[!self->period];
 }
 
@@ -300,11 +324,15 @@ int cuckooflow_talkers(struct cuckooflow *engine, struct cuckooflow_ranking *ran
 		return fail(message, -EINVAL, UNSIZED_PROBLEM);
 	if (!self)
 		return fail(message, -EINVAL, "this engine counts no talkers; set talkers");
-	if ((unsigned)ranking->kind >= KINDS)
+	if ((unsigned)ranking->kind > CUCKOOFLOW_TALKER_DST_PREFIX)
 		return fail(message, -EINVAL,
 		            "the kind of talker is unknown; use a value of its enumeration");
 	start = merge_answer(engine, ranking);
 	ranking->duration = engine->ageing.now > start ? engine->ageing.now - start : 0;
+	if (ranking->kind >= KINDS) {
+		talker_sample_rank(&self->sampled_answer, ranking, MIN(ranking->room, HEAVY_SLOTS));
+		return conclude(message, 0);
+	}
 	count = heavy_hitters_rank(
 		&self->answer, ranking->by_bytes ? MEASURE_BYTES : MEASURE_PACKETS, self->ranks);
 	ranking->count = RTE_MIN(count, ranking->room);

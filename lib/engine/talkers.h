@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The heaviest sources, destinations and destination ports.
+ * The heaviest addresses, prefixes and ports.
  *
  * Contract: each worker has two sets of sketches. It writes the one that `side` names, with plain
  * stores and only while it is online for RCU. The control thread owns the other. To collect, it

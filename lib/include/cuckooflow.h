@@ -848,6 +848,10 @@ enum cuckooflow_talker_kind {
 	CUCKOOFLOW_TALKER_SRC,
 	CUCKOOFLOW_TALKER_DST,
 	CUCKOOFLOW_TALKER_DPORT,
+	/* These come from a sample of the packets, and so are coarser. */
+	CUCKOOFLOW_TALKER_SPORT,
+	CUCKOOFLOW_TALKER_SRC_PREFIX,
+	CUCKOOFLOW_TALKER_DST_PREFIX,
 };
 
 /* The counts are estimates. Callers make arrays of it, so it will not grow. */
@@ -871,6 +875,9 @@ struct cuckooflow_ranking {
 	/* The result. */
 	size_t count; /* at most 1,024 */
 	uint64_t duration; /* that the counts cover */
+
+	/* Given for the kinds of prefix, and for both families. Past 32, IPv4 goes by host. */
+	uint8_t prefix_length;
 };
 
 /* Fails with -EINVAL, as it does unless the engine has `talkers`. */

@@ -40,14 +40,23 @@ static json_t *step_top(struct session *session)
 
 	if (top_flows_scan(top, session->instance->engine))
 		return NULL;
-	for (size_t i = 0; i < top->count; i++)
-		send_row(session, "flow", flow_as_json(session->instance, &top->ranks[i]->flow));
+	for (size_t i = 0; i < top->count; i++) {
+		const struct flow_rate rate = top->ranks[i]->rate;
+		json_t *row = flow_as_json(session->instance, &top->ranks[i]->flow);
+
+		if (rate.is_known)
+			json_object_update_new(row, json_pack("{sI sI}", "packets_per_second",
+			                                      (json_int_t)rate.packets,
+			                                      "bits_per_second",
+			                                      (json_int_t)rate.bytes * 8));
+		send_row(session, "flow", row);
+	}
 	return counted(top->count);
 }
 
-static json_t *send_talkers(struct session *session, const char *by, size_t wanted)
+static json_t *send_talkers(struct session *session, const char *by, const char *sort,
+                            size_t wanted)
 {
-	const char *sort = request_text(session, "sort");
 	struct cuckooflow_talker talkers[TOP_MAX];
 	struct cuckooflow_ranking ranking = {.size = sizeof(ranking),
 	                                     .by_bytes = sort && strcmp(sort, "bytes") == 0,
@@ -55,16 +64,16 @@ static json_t *send_talkers(struct session *session, const char *by, size_t want
 	                                     .talkers = talkers,
 	                                     .room = wanted};
 
-	while (strcmp(by, talker_kind_names[ranking.kind]) != 0) {
-		if (++ranking.kind == TALKER_KINDS)
-			return failure("top cannot go by '%s'; give src, dst or dport", by);
-	}
+	if (!parse_talker_kind(by, &ranking))
+		return failure("top cannot go by '%s'; give src, dst, sport, dport, or a prefix "
+		               "length of up to 128 as in dst/24",
+		               by);
 	if (sort && !ranking.by_bytes && strcmp(sort, "packets") != 0)
 		return failure("top cannot sort by '%s'; give packets or bytes", sort);
 	if (cuckooflow_talkers(session->instance->engine, &ranking, NULL) != 0)
 		return failure("this cuckooflow counts no talkers; start it with --talkers");
 	for (size_t i = 0; i < ranking.count; i++)
-		send_row(session, "talker", talker_rates_to_json(&talkers[i], ranking.duration));
+		send_row(session, "talker", talker_rates_to_json(&talkers[i], &ranking));
 	return counted(ranking.count);
 }
 
@@ -72,15 +81,19 @@ static json_t *run_top(struct session *session)
 {
 	const char *count = request_text(session, "count");
 	const char *by = request_text(session, "by");
+	const char *sort = request_text(session, "sort");
 	uint64_t wanted = TOP_DEFAULT;
 
 	if (count && (!parse_number(count, TOP_MAX, &wanted) || wanted == 0))
 		return failure("'%s' is not a count; give 1 to %u, or use list", count, TOP_MAX);
 	if (by)
-		return send_talkers(session, by, wanted);
-	if (request_text(session, "sort"))
-		return failure("only talkers can be sorted; add --by src, dst or dport");
+		return send_talkers(session, by, sort, wanted);
+	if (sort && strcmp(sort, "rate") != 0)
+		return failure("top cannot sort flows by '%s'; give rate, or add --by for talkers",
+		               sort);
 	session->state = top_flows_create(wanted);
+	if (session->state && sort)
+		top_flows_go_by_rate(session->state, session->instance);
 	return session->state ? NULL : failure(OUT_OF_MEMORY);
 }
 

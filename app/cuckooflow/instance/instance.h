@@ -44,18 +44,28 @@ struct file_counts {
 	uint64_t entries[2 * PATH_LIST_MAX + NAMED_LISTS_MAX + 1];
 };
 
+/* Both ways, in a second. */
+struct flow_rate {
+	uint64_t packets;
+	uint64_t bytes;
+	bool is_known;
+};
+
 /* A copy that owns its label. */
 struct kept_flow {
 	struct cuckooflow_flow flow;
 	char label[LABEL_BYTES_MAX + 1];
+	struct flow_rate rate; /* only among top flows */
 };
 
-/* The flows that carried the most bytes. */
+/* The flows that carried the most bytes, or that carry the most just now. */
 struct top_flows {
 	struct cuckooflow_walk walk; /* its `min_bytes` is what a flow needs to get a place */
 	size_t room;
 	size_t count;
-	struct kept_flow **ranks; /* most bytes first */
+	bool by_rate;
+	uint64_t active_since; /* by rate, flows with no packet since then are left out */
+	struct kept_flow **ranks; /* the highest first */
 	struct kept_flow places[];
 };
 
@@ -145,11 +155,20 @@ const char *policy_files_shared_pipe(const struct options *one, const struct opt
 /* One that cannot be read again, such as a pipe, or NULL. */
 const char *policy_files_irregular(const struct options *options);
 
+/* flow_rates.c */
+
+#define FLOW_RECENT ((uint64_t)5 * MICROS_PER_SECOND)
+
+/* Since it was last measured, a second or more ago. At first only a recent flow's is known. */
+struct flow_rate flow_rate_measure(const struct cuckooflow_flow *flow, uint64_t now);
+
 /* top_flows.c */
 
 void keep_flow(struct kept_flow *kept, const struct cuckooflow_flow *flow);
 /* NULL when out of memory. Release it with free(). */
 struct top_flows *top_flows_create(size_t room);
+/* Before any flow is offered. */
+void top_flows_go_by_rate(struct top_flows *top, const struct instance *instance);
 void top_flows_offer(struct top_flows *top, const struct cuckooflow_flow *flow);
 /* Offers the next slice of the engine's flows. Returns whether there are more. */
 bool top_flows_scan(struct top_flows *top, struct cuckooflow *engine);

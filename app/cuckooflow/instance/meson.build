@@ -8,6 +8,7 @@ core_sources += files(
     'entries.c',
     'filter.c',
     'flood_json.c',
+    'flow_rates.c',
     'instance.c',
     'jobs.c',
     'journal.c',

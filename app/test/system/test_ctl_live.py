@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """cuckooflow-ctl top and stats --watch, on a terminal and into a pipe."""
+import contextlib
 import json
 import os
 import pty
@@ -11,8 +12,9 @@ import termios
 import pytest
 
 from support.instance import Instance, endless_port
-from support.packets import numbered_flows
-from support.programs import CTL, DEADLINE, assert_one_message
+from support.namespace import own_network, veth_wire
+from support.packets import DNS, STRANGER, numbered_flows
+from support.programs import CTL, DEADLINE, assert_one_message, wait_until
 
 FLOWS = numbered_flows(12)
 FRAME_END = b"\033[?7h"
@@ -66,6 +68,27 @@ def test_top_shows_rates_and_safe_labels_within_the_screen(sandbox, instance):
         terminal.process.send_signal(signal.SIGINT)
         sandbox.finish(terminal.process)
     instance.stop()
+
+
+@pytest.mark.parametrize("is_learned", [False, True])
+def test_a_small_busy_flow_outranks_a_large_idle_one_only_on_a_terminal(sandbox, is_learned):
+    large, small = DNS, STRANGER
+    with own_network(), contextlib.closing(veth_wire(0)) as wire:
+        app = Instance(sandbox, ["net_af_packet0,iface=port0"],
+                       "--learn" if is_learned else sandbox.flows({large: "drop,", small: "drop,"}))
+        for _ in range(20):
+            wire.send(large.frame(payload=1400))
+        wait_until(lambda: app.stats()["packets"] >= 20)
+        with Terminal(sandbox, "top", 1, height=8) as terminal:
+            def is_small_on_top():
+                wire.send(small.frame())
+                return f":{small.sport} > " in terminal.read_until(FRAME_END)
+
+            assert any(is_small_on_top() for _ in range(4))
+            terminal.process.terminate()
+            sandbox.finish(terminal.process)
+        assert json.loads(app.ctl("--json", "top", 1).stdout)["sport"] == large.sport
+        app.stop()
 
 
 def test_json_on_a_terminal_has_only_ascii(sandbox, instance):

@@ -171,7 +171,7 @@ def test_man_pages_have_what_the_tables_of_the_manual_have(shell, name, source):
     ("cuckooflow replay day.pcap --r", "--rules --records --report"),
     ("cuckooflow diff day.pcap --vs --ch", "--changes"),
     ("cuckooflow explain ", "tcp udp sctp icmp"),
-    ("cuckooflow-ctl top --by ", "src dst dport"),
+    ("cuckooflow-ctl top --by ", "src dst sport dport src/ dst/"),
     ("cuckooflow-bench pipeline r", "replay rules"),
     ("cuckooflow replay day.pcap --default-action ", ACTIONS),
     ("cuckooflow replay day.pcap --ipfix ", "udp:// tcp://"),

@@ -117,13 +117,28 @@ def test_live_talkers_and_their_report(sandbox):
     assert int(rows[0]["packets_per_second"]) > int(rows[1]["packets_per_second"]) > 0
     assert json.loads(app.ctl("--json", "top", 1, "--by=dst", "--sort=bytes").stdout)["key"] == (
         DNS.dst)
-    for words in ("--by=sport",), ("--by=src", "--sort=peers"), ("--sort=bytes",):
-        assert_one_message(app.ctl("top", *words, status=1))
+    for words in "--by=src --sort=peers", "--sort=bytes", "--by=sr", "--by=src/", "--by=dst/129":
+        assert_one_message(app.ctl("top", *words.split(), status=1))
     app.stop()
     report = read_report(sandbox)
     assert report["talkers"]["dport"][0]["packets"] == report["stats"]["dropped"]
     (dropper,) = report["timeline"]["dropped_by"]
     assert sum(dropper["packets"]) == report["stats"]["dropped"]
+
+
+def test_top_goes_by_source_port_and_by_prefixes_of_both_families(sandbox):
+    flows = [Flow(UDP, f"10.1.2.{n}", 123, "10.9.0.1", n) for n in range(1, 7)]
+    flows += [Flow(UDP, f"2001:db8:1:2::{n}", 53, "2001:db8::1", 9) for n in range(1, 4)]
+    flows.append(Flow(1, "10.1.3.1", 0, "10.9.0.1", 0))
+    app = Instance(sandbox, [endless_port(sandbox, flows)], "--talkers")
+    app.wait_for_more("packets")
+    for by, expected in {"sport": [("123", "6"), ("53", "3")],
+                         "src/23": [("10.1.2.0/23", "1"), ("2001:c00::/23", "1")],
+                         "dst/0": [("0.0.0.0/0", "7"), ("::/0", "3")],
+                         "dst/64": [("10.9.0.1", "7"), ("2001:db8::/64", "3")]}.items():
+        rows = csv.DictReader(app.ctl("top", "--by", by).stdout.splitlines())
+        assert [pick(row, "key", "peers") for row in rows] == expected
+    app.stop()
 
 
 def test_top_by_names_the_option_that_it_needs(sandbox):

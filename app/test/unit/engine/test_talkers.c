@@ -98,8 +98,8 @@ static const struct cuckooflow_ranking *rank(struct cuckooflow *engine, unsigned
 	static struct cuckooflow_talker talkers[SHOWN];
 	static struct cuckooflow_ranking ranking;
 
-	ranking = (struct cuckooflow_ranking){sizeof(ranking), kind,    by_bytes,
-	                                      recent,          talkers, SHOWN};
+	ranking = (struct cuckooflow_ranking){sizeof(ranking), kind,  by_bytes,           recent,
+	                                      talkers,         SHOWN, .prefix_length = 16};
 	assert_int_equal(cuckooflow_talkers(engine, &ranking, NULL), 0);
 	return &ranking;
 }
@@ -195,6 +195,42 @@ TEST(late_keys_stand_out_in_a_flood_of_spoofed_sources)
 	cuckooflow_destroy(engine);
 }
 
+/* A tenth of the packets, all late and each from another host, to 2,000 victims. */
+TEST(a_prefix_is_counted_though_none_of_its_hosts_stands_out)
+{
+	static const unsigned counts[] = {20000, FLOOD / 20, FLOOD / 2};
+	const uint32_t network = 0x0a010000;
+
+	for (unsigned round = 0; round < 2 * ARRAY_SIZE(counts); round++) {
+		const unsigned count = counts[round / 2];
+		const unsigned error = round < 2 ? 0 : count / 100;
+		struct cuckooflow *engine = start_engine(
+			&(struct cuckooflow_config){.clock = round % 2 ? test_clock : NULL,
+		                                    .workers = 3,
+		                                    .talkers = true},
+			NULL);
+		const struct cuckooflow_talker *top;
+
+		random_state = 4;
+		for (unsigned i = 0; i < count; i++) {
+			traffic[i] = (struct sent){{random_number() | 1U << 31, VICTIM, 80}, 40};
+			if (i >= count / 5 * 4 && i % 2)
+				traffic[i] = (struct sent){
+					{network + i / 2 % 65536, i / 2 % 2000, 80}, 100};
+		}
+		send_traffic(engine, count, 3);
+		top = rank(engine, CUCKOOFLOW_TALKER_SRC_PREFIX, false, false)->talkers;
+		assert_int_equal(key_in(top), network);
+		assert_near(top->packets, count / 10, error);
+		assert_near(top->bytes, count * 10UL, error * 100UL);
+		assert_near(top->peers, 2000, error ? 200 : 0);
+		top = rank(engine, CUCKOOFLOW_TALKER_DST_PREFIX, true, true)->talkers;
+		assert_int_equal(key_in(top), VICTIM & 0xffff0000);
+		assert_near(top->peers, count / 10 * 9UL, error * 20UL + 1);
+		cuckooflow_destroy(engine);
+	}
+}
+
 TEST(a_flood_that_has_stopped_fades_from_the_recent_talkers)
 {
 	struct cuckooflow *engine = start_engine(
@@ -205,6 +241,8 @@ TEST(a_flood_that_has_stopped_fades_from_the_recent_talkers)
 		test_time += SECOND;
 		settle(engine);
 		assert_int_equal(rank(engine, CUCKOOFLOW_TALKER_SRC, false, true)->count,
+		                 seconds < 4);
+		assert_int_equal(rank(engine, CUCKOOFLOW_TALKER_SRC_PREFIX, false, true)->count,
 		                 seconds < 4);
 	}
 	assert_int_equal(rank(engine, CUCKOOFLOW_TALKER_SRC, false, true)->duration, 2 * SECOND);
@@ -260,6 +298,7 @@ int main(int argc, char *argv[])
 		cmocka_unit_test(few_keys_are_counted_exactly),
 		cmocka_unit_test(a_long_tail_does_not_disturb_the_heaviest),
 		cmocka_unit_test(late_keys_stand_out_in_a_flood_of_spoofed_sources),
+		cmocka_unit_test(a_prefix_is_counted_though_none_of_its_hosts_stands_out),
 		cmocka_unit_test(a_flood_that_has_stopped_fades_from_the_recent_talkers),
 		cmocka_unit_test(no_packet_is_lost_while_the_control_thread_collects),
 	};
