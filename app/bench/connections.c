@@ -150,12 +150,19 @@ void bench_connections(void)
 	const struct cuckooflow_config full = {.stateful = true,
 	                                       .max_flows = CONNECTIONS + CONNECTIONS / 4 + 2048};
 	const struct cuckooflow_config brief = {.stateful = true, .close_timeout = 20000};
+	const struct cuckooflow_prefix server = {4, 24, {192, 0, 2}};
+	/* A sample must find its connection half a second later. */
+	const struct cuckooflow_config unprotected = {.stateful = true, .close_timeout = 600000};
+	const struct cuckooflow_config protects = {.close_timeout = 600000, .floods = {&server, 1}};
 	const struct side cases[][2] = {
 		{{"established", talk, {.stateful = true}}, {"metering", talk}},
 		{{"established in a SYN flood", talk_in_a_flood, full}, {"no flood", talk, full}},
 		{{"whole connections under three limits", open_and_close, brief,
 	          RULE("100M/s,1M/s,1000")},
 	         {"no limits", open_and_close, brief}},
+		{{"established under protection", talk, protects}, {"stateful", talk, unprotected}},
+		{{"whole connections under protection", open_and_close, protects},
+	         {"stateful", open_and_close, unprotected}},
 	};
 	static struct sender both[2];
 

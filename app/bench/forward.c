@@ -19,7 +19,6 @@
 #include "traffic.h"
 
 #define FLOWS ((uint32_t)scaled(200000))
-#define MBUFS (FLOWS + 10000) /* net_pcap keeps one for each packet of the file */
 #define HOSTS ((uint32_t)scaled(1000000))
 #define HUGE_PAGES 768U
 #define FREE_HUGE_PAGES "/sys/kernel/mm/hugepages/hugepages-2048kB/free_hugepages"
@@ -28,6 +27,9 @@
 #define PLAIN "--flows flows.csv"
 /* The table is as full as in the other cases, but has none of the capture's flows. */
 #define FLOOD "--flows others.csv --flow-action pass --blocklist hosts.txt"
+/* What the flood has opened in its first second is soon gone. */
+#define PROTECT "--protect " VICTIM " --idle-timeout 1 --answered-timeout 1"
+#define SECONDS_TO_MITIGATE 3U
 
 struct setup {
 	const char *name;
@@ -36,6 +38,8 @@ struct setup {
 	enum {
 		HITS, /* has every flow, and passes every packet */
 		DROPS,
+		MITIGATES,
+		CHALLENGES,
 		IS_TESTPMD,
 	} does;
 };
@@ -53,6 +57,11 @@ static const struct setup cases[][2] = {
 	{{"talkers", PLAIN " --talkers"}},
 	{{"flood", FLOOD, .does = DROPS}},
 	{{"flood stateful", FLOOD " --stateful", .does = DROPS}},
+	{{"established", "--stateful", "talk.pcap"},
+         {"metering", "--learn --bidirectional", "talk.pcap"}},
+	{{"protect", "--protect 0.0.0.0/0", "talk.pcap"}, {"stateful", "--stateful", "talk.pcap"}},
+	{{"mitigated flood", PROTECT, "reflected.pcap", MITIGATES}},
+	{{"challenges", PROTECT, "syn.pcap", CHALLENGES}},
 };
 
 struct forwarder {
@@ -65,9 +74,10 @@ struct forwarder {
 	uint64_t received;
 	uint64_t passed;
 	uint64_t lost;
-	uint64_t flows; /* these three are ours alone */
+	uint64_t flows; /* these four are ours alone */
 	uint64_t hits;
 	uint64_t dropped;
+	uint64_t mitigated; /* or challenged */
 };
 
 static void write_files(void)
@@ -75,6 +85,9 @@ static void write_files(void)
 	traffic_write_capture("plain.pcap", FLOWS, FLOWS, FRAME_PLAIN);
 	traffic_write_capture("tagged.pcap", FLOWS, FLOWS, FRAME_VLAN);
 	traffic_write_capture("vxlan.pcap", FLOWS, FLOWS, FRAME_VXLAN);
+	traffic_write_capture("talk.pcap", 2 * FLOWS, 2 * FLOWS, FRAME_TALK);
+	traffic_write_capture("reflected.pcap", FLOWS, FLOWS, FRAME_REFLECTED);
+	traffic_write_capture("syn.pcap", FLOWS, FLOWS, FRAME_SYN);
 	traffic_write_flows("flows.csv", 0, FLOWS);
 	traffic_write_flows("others.csv", HOSTS, FLOWS);
 	traffic_write_sources("hosts.txt", HOSTS);
@@ -97,6 +110,9 @@ static bool take_line(struct forwarder *self)
 	child_number_after(child, "\"flows\":", &self->flows);
 	child_number_after(child, "\"hits\":", &self->hits);
 	child_number_after(child, "\"dropped\":", &self->dropped);
+	child_number_after(child,
+	                   self->setup->does == CHALLENGES ? "\"challenged\":" : "\"mitigated\":",
+	                   &self->mitigated);
 	if (!strstr(child->line, " pps,"))
 		return false;
 	self->rate = 0;
@@ -137,6 +153,8 @@ static bool did_its_work(const struct forwarder *self)
 {
 	if (self->received < FLOWS || self->lost > 0)
 		return false;
+	if (self->setup->does == MITIGATES || self->setup->does == CHALLENGES)
+		return self->mitigated == self->dropped && self->dropped > self->received / 2;
 	if (self->setup->does == DROPS)
 		return self->flows == FLOWS && self->dropped == self->received && self->hits == 0;
 	return self->passed == self->received &&
@@ -175,6 +193,9 @@ static void start(struct forwarder *self, const char *program, unsigned side, bo
 	int cpus[2] = {0};
 	unsigned found = 0;
 	cpu_set_t allowed;
+	const char *capture = self->setup->capture ? self->setup->capture : "plain.pcap";
+	/* net_pcap keeps an mbuf for each. */
+	const uint32_t packets = strcmp(capture, "talk.pcap") == 0 ? 2 * FLOWS : FLOWS;
 
 	sched_getaffinity(0, sizeof(allowed), &allowed);
 	for (int cpu = 0; cpu < CPU_SETSIZE && found < ARRAY_SIZE(cpus); cpu++) {
@@ -187,9 +208,8 @@ static void start(struct forwarder *self, const char *program, unsigned side, bo
 	            "%s --no-pci --no-telemetry --log-level=error --lcores 0@%d,1@%d "
 	            "--vdev net_pcap0,rx_pcap=%s,infinite_rx=1 -- "
 	            "--forward-mode=io --no-flush-rx --stats-period=1 --total-num-mbufs=%u %s %s",
-	            is_huge ? "--in-memory" : "--no-huge --no-shconf -m 1280", cpus[0],
-	            cpus[found > 1], self->setup->capture ? self->setup->capture : "plain.pcap",
-	            MBUFS, own_options, self->setup->options);
+	            is_huge ? "--in-memory" : "--no-huge --no-shconf -m 2048", cpus[0],
+	            cpus[found > 1], capture, packets + 10000, own_options, self->setup->options);
 }
 
 static void measure(const struct setup pair[2], bool is_huge)
@@ -204,6 +224,8 @@ static void measure(const struct setup pair[2], bool is_huge)
 
 	for (unsigned i = 0; i < count; i++)
 		start(&both[i], programs[i], i, is_huge);
+	for (unsigned i = 0; strstr(pair->options, PROTECT) && i < SECONDS_TO_MITIGATE; i++)
+		next_rate(both);
 	if (!bench.tiny)
 		settle(both, count);
 	race("Mpackets/s", 7, (struct contender){next_rate, both},
@@ -221,6 +243,8 @@ void bench_forward(void)
 	const bool is_huge = !bench.tiny && has_huge_pages();
 
 	write_files();
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		measure(cases[i], is_huge);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		if (!other_build() || !strstr(cases[i]->options, "--protect"))
+			measure(cases[i], is_huge);
+	}
 }

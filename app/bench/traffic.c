@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "traffic.h"
 
+#include <arpa/inet.h>
 #include <rte_ether.h>
 #include <rte_ip.h>
+#include <rte_tcp.h>
 #include <rte_udp.h>
 
 #include "child.h"
@@ -80,11 +82,35 @@ static uint8_t *put_vxlan(uint8_t *at, uint32_t number)
 	               sizeof(header));
 }
 
+/* TCP's header takes the place of UDP's. Both ends' numbers are 0. */
+static void make_tcp(uint8_t *frame, struct flow_key key, uint8_t flags)
+{
+	const struct rte_tcp_hdr tcp = {htons(key.sport), htons(key.dport), .data_off = 0x50,
+	                                .tcp_flags = flags, .rx_win = UINT16_MAX};
+
+	key.proto = IPPROTO_TCP;
+	memcpy(put_headers(frame, &key, false, sizeof(tcp) - sizeof(struct rte_udp_hdr)) -
+	               sizeof(struct rte_udp_hdr),
+	       &tcp, sizeof(tcp));
+}
+
 uint32_t traffic_frame(uint8_t frame[TRAFFIC_FRAME_MAX], uint32_t number, enum frame_shape shape)
 {
-	struct flow_key key = numbered_key(number, FAMILY_IPV4);
+	struct flow_key key = numbered_key(number >> (shape == FRAME_TALK), FAMILY_IPV4);
 	uint8_t *start = memset(frame, 0, TRAFFIC_FRAME_MAX);
 
+	if (shape == FRAME_TALK && number % 2)
+		key = flow_key_reversed(&key);
+	if (shape >= FRAME_REFLECTED) {
+		inet_pton(AF_INET, VICTIM, key.addresses + 4);
+		key.addresses[0] %= 192; /* as a host's can be */
+		key.sport = shape == FRAME_SYN ? (uint16_t)(number * 40503) : 123;
+		key.dport = shape == FRAME_SYN ? 443 : (uint16_t)(number * 40503);
+	}
+	if (shape == FRAME_TALK || shape == FRAME_SYN) {
+		make_tcp(frame, key, shape == FRAME_SYN ? RTE_TCP_SYN_FLAG : RTE_TCP_ACK_FLAG);
+		return FRAME_MIN;
+	}
 	start = shape == FRAME_VXLAN ? put_vxlan(start, number) : start;
 	return (uint32_t)(RTE_MAX(put_headers(start, &key, shape == FRAME_VLAN, 0),
 	                          start + FRAME_MIN) -

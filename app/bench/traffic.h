@@ -6,11 +6,15 @@
 #include <stdint.h>
 
 #define TRAFFIC_FRAME_MAX 128U
+#define VICTIM "192.0.2.10"
 
 enum frame_shape {
 	FRAME_PLAIN,
 	FRAME_VLAN, /* behind one tag */
 	FRAME_VXLAN, /* the plain frame in a tunnel */
+	FRAME_TALK, /* an even number and the next are the two ends' ACKs in one TCP connection */
+	FRAME_REFLECTED, /* these two go to VICTIM */
+	FRAME_SYN,
 };
 
 /* Returns the frame's size. */

@@ -45,9 +45,10 @@ static __attribute__((noinline)) uint32_t confirm(const struct classifier *class
 		if (rule >= batch->rules[place])
 			break;
 		if (batch->accepts ? batch->accepts(batch, rule)
-		                   : !(tags[i] & BOX_IS_LOOSE) ||
-		                             pattern_matches(classifier->patterns[rule],
-		                                             &batch->queries[place]))
+		    : tags[i] & BOX_NEEDS_PATTERN
+		            ? pattern_matches(classifier->patterns[rule], &batch->queries[place])
+		            : pattern_allows_flags(classifier->patterns[rule],
+		                                   batch->queries[place].tcp_flags))
 			return rule;
 	}
 	return NO_RULE;

@@ -44,7 +44,7 @@ struct query {
 	struct byte_set lists[ENDS]; /* that hold the address; set only where rules name any */
 };
 
-#define NO_RULE (UINT32_MAX >> 2)
+#define NO_RULE (UINT32_MAX >> 3)
 
 struct query_batch {
 	struct query queries[CUCKOO_BURST_MAX];

@@ -110,5 +110,6 @@ void stage_put(const struct classifier *classifier, size_t place, const struct b
 		lane[(2 * i + 1) * BLOCK_RULES] = box->spans[stage->checked[i]];
 	}
 	stage_tags(classifier, stage)[place] =
-		box->rule << BOX_RULE_SHIFT | (box->loose ? BOX_IS_LOOSE : 0);
+		box->rule << BOX_RULE_SHIFT | (box->loose ? BOX_IS_LOOSE : 0) |
+		(box->loose & ~(1U << FIELDS) ? BOX_NEEDS_PATTERN : 0);
 }

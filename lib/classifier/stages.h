@@ -28,7 +28,8 @@
 /* A box's tag is its rule's number above these bits. */
 #define BOX_IS_LOOSE 1U
 #define BOX_HAS_NEXT 2U /* it is the last of a block, and its bucket goes on in the next */
-#define BOX_RULE_SHIFT 2U
+#define BOX_NEEDS_PATTERN 4U /* it is loose in more than the flags */
+#define BOX_RULE_SHIFT 3U
 
 /* Each word is two lanes. A query is inside if no lane exceeds its low by more than its span. */
 struct box {

@@ -5,17 +5,6 @@
 #include "engine/drops.h"
 #include "engine/talkers.h"
 
-static uint64_t bytes_of(const struct parsed_batch *parsed, uint64_t places)
-{
-	uint64_t bytes = 0;
-
-	if (places == (parsed->of_family[FAMILY_IPV4] | parsed->of_family[FAMILY_IPV6]))
-		return parsed->total_bytes;
-	CUCKOO_FOR_EACH_BIT(i, places)
-		bytes += parsed->bytes[i];
-	return bytes;
-}
-
 static void add_to(struct decider_count *count, uint64_t packets, uint64_t bytes)
 {
 	relaxed_add(&count->packets, packets);
@@ -128,11 +117,12 @@ static void count_verdicts(const struct classification *work, uint64_t packets)
 		relaxed_add(&row[VERDICT_FORWARDED], bit_count(outcomes[i] & work->forwarded));
 		relaxed_add(&row[VERDICT_DROPPED], bit_count(outcomes[i] & work->dropped));
 	}
-	relaxed_add(&worker->bytes, bytes_of(parsed, packets));
+	relaxed_add(&worker->bytes, classify_bytes(work, packets));
 	relaxed_add(&worker->fragments_unmatched, bit_count(parsed->unmatched_fragments));
 	if (work->forwarded | work->dropped) {
-		relaxed_add(&worker->forwarded_bytes, bytes_of(parsed, packets & work->forwarded));
-		relaxed_add(&worker->dropped_bytes, bytes_of(parsed, packets & work->dropped));
+		relaxed_add(&worker->forwarded_bytes,
+		            classify_bytes(work, packets & work->forwarded));
+		relaxed_add(&worker->dropped_bytes, classify_bytes(work, packets & work->dropped));
 		relaxed_add(&worker->rate_limited, bit_count(work->over_limit));
 		relaxed_add(&worker->invalid, bit_count(work->invalid));
 		relaxed_add(&worker->mitigated, bit_count(work->mitigated));

@@ -59,6 +59,17 @@ static inline uint64_t classify_ip_packets(const struct classification *work)
 	return work->parsed.of_family[FAMILY_IPV4] | work->parsed.of_family[FAMILY_IPV6];
 }
 
+static inline uint64_t classify_bytes(const struct classification *work, uint64_t places)
+{
+	uint64_t bytes = 0;
+
+	if (places == classify_ip_packets(work))
+		return work->parsed.total_bytes;
+	CUCKOO_FOR_EACH_BIT(i, places)
+		bytes += work->parsed.bytes[i];
+	return bytes;
+}
+
 /* The batch's port, as a flow has it. */
 static inline uint8_t classify_ingress(const struct classification *work)
 {

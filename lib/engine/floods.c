@@ -185,6 +185,8 @@ static struct flood_load move_window(struct floods *self, uint64_t end)
 		     next < checked && sampler_at(sampler, next)->time < end && count < self->room;
 		     next++) {
 			self->window[count++] = *sampler_at(sampler, next);
+			if (sampler_at(sampler, next)->is_answered)
+				service_add(detector, sampler_at(sampler, next));
 			detector->first_sample =
 				MIN(detector->first_sample, sampler_at(sampler, next)->time);
 		}

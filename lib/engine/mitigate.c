@@ -71,7 +71,6 @@ static uint64_t challenge(struct classification *work, uint64_t packets)
 static uint64_t apply(struct classification *work, struct mitigation *mitigation, uint64_t packets)
 {
 	struct cuckooflow_action limit = mitigation->given.action;
-	uint64_t bytes = 0;
 
 	if (mitigation->given.challenges) {
 		packets = challenge(work, packets);
@@ -84,10 +83,9 @@ static uint64_t apply(struct classification *work, struct mitigation *mitigation
 	}
 	if (!packets)
 		return 0;
-	CUCKOO_FOR_EACH_BIT(i, packets)
-		bytes += work->parsed.bytes[i];
 	atomic_fetch_add_explicit(&mitigation->packets, bit_count(packets), memory_order_relaxed);
-	atomic_fetch_add_explicit(&mitigation->bytes, bytes, memory_order_relaxed);
+	atomic_fetch_add_explicit(&mitigation->bytes, classify_bytes(work, packets),
+	                          memory_order_relaxed);
 	return packets;
 }
 
@@ -117,7 +115,21 @@ static uint64_t find_exempt(const struct classification *work, uint64_t packets)
 	return exempt;
 }
 
-/* The classifier finds each packet's first mitigation. The few that outlive one try the others. */
+static __rte_always_inline bool differs(const struct query *a, const struct query *b,
+                                        const struct query *mask, enum ip_family family)
+{
+	const size_t size = offsetof(struct query, addresses) + 2 * address_size(family);
+	uint32_t differences = 0;
+
+	for (size_t i = 0; i < size / sizeof(differences); i++)
+		differences |= (query_word(a, i) ^ query_word(b, i)) & query_word(mask, i);
+	return differences;
+}
+
+/*
+ * The classifier finds each packet's first mitigation, and the few that outlive one try the others.
+ * A flood's packets are alike in all that is asked of them, so a run of them shares one query.
+ */
 static __rte_always_inline uint64_t mitigate_family(struct classification *work,
                                                     const struct mitigation_set *set,
                                                     uint64_t packets, enum ip_family family)
@@ -125,29 +137,32 @@ static __rte_always_inline uint64_t mitigate_family(struct classification *work,
 	struct query_batch batch;
 	uint8_t indexes[BATCH_MAX];
 	uint64_t dropped = 0;
+	unsigned count = 0;
 
 	packets &= work->parsed.of_family[family];
 	if (!packets)
 		return 0;
-	batch.count = 0;
 	batch.accepts = NULL;
 	CUCKOO_FOR_EACH_BIT(i, packets) {
 		struct flow_key key;
 
 		burst_copy_packet_key(&work->parsed, i, family, &key);
-		indexes[i] = batch.count;
-		query_set(&batch.queries[batch.count++], &key, family, classify_facts(work, i));
+		query_set(&batch.queries[count], &key, family, classify_facts(work, i));
+		count += count == 0 || differs(&batch.queries[count], &batch.queries[count - 1],
+		                               &set->asked[family], family);
+		indexes[i] = count - 1;
 	}
+	batch.count = count;
 	for (unsigned i = 0; i < CUCKOO_BURST_MAX; i++)
 		batch.rules[i] = NO_RULE;
 	classifier_match(set->classifiers[family], &batch);
 	while (packets) {
 		uint32_t rule = batch.rules[indexes[__builtin_ctzll(packets)]];
-		uint64_t left = 0;
+		uint64_t left = packets;
 		uint64_t matching;
 
-		CUCKOO_FOR_EACH_BIT(i, packets)
-			left |= (uint64_t)(batch.rules[indexes[i]] == rule) << i;
+		CUCKOO_FOR_EACH_BIT(i, count > 1 ? packets : 0)
+			left &= ~((uint64_t)(batch.rules[indexes[i]] != rule) << i);
 		packets &= ~left;
 		if (rule == NO_RULE || !set->each[rule])
 			continue;
@@ -180,7 +195,9 @@ uint64_t mitigate(struct classification *work, uint64_t packets, uint64_t spared
 	packets &= ~(spared | dropped);
 	dropped |= mitigate_family(work, set, packets, FAMILY_IPV4) |
 	           mitigate_family(work, set, packets, FAMILY_IPV6);
-	CUCKOO_FOR_EACH_BIT(i, dropped)
+	for (unsigned i = 0; dropped == UINT64_MAX && i < BATCH_MAX; i++)
+		work->decisions[i] = decision;
+	CUCKOO_FOR_EACH_BIT(i, dropped == UINT64_MAX ? 0 : dropped)
 		work->decisions[i] = decision;
 	work->mitigated |= dropped;
 	classify_drop(work, dropped);

@@ -80,8 +80,20 @@ static void set_free(struct mitigation_set *set)
 static void set_add(struct mitigation_set *set, struct mitigation *mitigation,
                     const struct rules *rule)
 {
-	for (unsigned family = 0; family < FAMILY_COUNT; family++)
-		set->patterns[family][set->count] = rule->patterns[family][0];
+	for (unsigned family = 0; family < FAMILY_COUNT; family++) {
+		const struct pattern *pattern = set->patterns[family][set->count] =
+			rule->patterns[family][0];
+
+		for (unsigned field = 0; pattern && field < QUERY_FIELDS; field++) {
+			const struct field_place place = field_place(field, family);
+
+			if (pattern_count(pattern, field) > 0)
+				memset((char *)&set->asked[family] + place.offset, UINT8_MAX,
+				       place.size);
+		}
+		if (pattern && !byte_set_is_empty(&pattern->flags))
+			set->asked[family].tcp_flags = UINT16_MAX;
+	}
 	set->each[set->count++] = mitigation;
 	set->challenges |= mitigation && mitigation->given.challenges;
 }
@@ -90,10 +102,14 @@ static void set_add(struct mitigation_set *set, struct mitigation *mitigation,
 static bool publish(struct cuckooflow *engine)
 {
 	struct mitigations *self = &engine->mitigations;
-	struct mitigation_set *set = self->count > 0 ? calloc(1, sizeof(*set)) : NULL;
+	struct mitigation_set *set =
+		self->count > 0 ? aligned_alloc(_Alignof(struct mitigation_set), sizeof(*set))
+				: NULL;
 	uint32_t numbers[MITIGATIONS_ALL_MAX + 1];
 	bool good = set || self->count == 0;
 
+	if (set)
+		memset(set, 0, sizeof(*set));
 	if (set && self->trusted.count > 0)
 		set_add(set, NULL, &self->trusted);
 	for (size_t i = 0; set && i < 2 * self->count; i++) {

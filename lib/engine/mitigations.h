@@ -38,6 +38,7 @@ struct mitigation {
 
 /* Constant. Trusted sources come first, with no mitigation, then the drops, and then the rest. */
 struct mitigation_set {
+	struct query asked[FAMILY_COUNT]; /* a mask of the fields that any of them has */
 	struct classifier *classifiers[FAMILY_COUNT];
 	size_t count;
 	bool challenges;

@@ -3,7 +3,6 @@
 
 #include <linux/if_ether.h>
 #include <netinet/ip.h>
-#include <netinet/ip6.h>
 #include <stdlib.h>
 
 #include "packet/parse.h"
@@ -71,31 +70,35 @@ bool challenger_knows(const struct challenger *self, uint64_t source, uint64_t n
 	return is_known;
 }
 
-/* A CBC-MAC. The first block says how many there are. */
-static uint32_t cookie_of(const struct challenger *self, const struct flow_key *key,
-                          uint64_t period)
+/* A CBC-MAC, of a first block that says how many follow. `ports` are as a header has them. */
+static inline uint32_t cookie_of(const struct challenger *self, const uint8_t *addresses,
+                                 enum ip_family family, uint32_t ports, uint64_t period)
 {
-	struct flow_key message = *key;
-	uint64_t words[sizeof(message) / sizeof(uint64_t)];
-	uint64_t mac[2] = {0};
+	typedef uint64_t block __attribute__((vector_size(AES_BLOCK_SIZE)));
+	uint64_t both = 0;
+	block mac;
 
-	message.proto = key->family;
-	message.zone = period;
-	memcpy(words, &message, sizeof(words));
-	for (size_t i = 0; i * sizeof(*words) < flow_key_size(key->family); i += 2) {
-		mac[0] ^= words[i];
-		mac[1] ^= words[i + 1];
-		aes128_encrypt(&self->cipher, sizeof(mac), (uint8_t *)mac, (const uint8_t *)mac);
+	memcpy(&both, addresses, sizeof(both));
+	mac = (block){(period << 1 | family) << 32 | ports, both};
+	for (size_t at = 0;; at += sizeof(mac)) {
+		block next;
+
+		aes128_encrypt(&self->cipher, sizeof(mac), (uint8_t *)&mac, (const uint8_t *)&mac);
+		if (family == FAMILY_IPV4 || at == 2 * sizeof(mac))
+			return (uint32_t)mac[0];
+		memcpy(&next, addresses + at, sizeof(next));
+		mac ^= next;
 	}
-	return (uint32_t)mac[0];
 }
 
 bool challenger_accepts(const struct challenger *self, const struct flow_key *key, uint32_t seq,
                         uint64_t now)
 {
 	const uint64_t period = now >> COOKIE_PERIOD_BITS;
+	const uint32_t ports = htonl((uint32_t)key->sport << 16 | key->dport);
 
-	return seq == cookie_of(self, key, period) || seq == cookie_of(self, key, period - 1);
+	return seq == cookie_of(self, key->addresses, key->family, ports, period) ||
+	       seq == cookie_of(self, key->addresses, key->family, ports, period - 1);
 }
 
 uint32_t challenge_ip_offset(const uint8_t *frame, uint32_t size)
@@ -111,23 +114,18 @@ uint32_t challenge_ip_offset(const uint8_t *frame, uint32_t size)
 	return 0;
 }
 
-/* `size` is a multiple of 4. */
-static uint64_t sum_of(const void *bytes, size_t size)
-{
-	uint64_t sum = 0;
-
-	for (uint32_t word; size > 0; sum += word) {
-		size -= sizeof(word);
-		memcpy(&word, (const char *)bytes + size, sizeof(word));
-	}
-	return sum;
-}
-
+/* In host byte order, as all that is summed here. */
 static uint16_t checksum_of(uint64_t sum)
 {
 	return (uint16_t) ~((sum - 1) % UINT16_MAX + 1);
 }
 
+static void write32(uint8_t *at, uint32_t word)
+{
+	memcpy(at, &(uint32_t){htonl(word)}, sizeof(word));
+}
+
+/* The headers are written word by word and never read back, which would wait for the stores. */
 static inline __attribute__((always_inline)) uint32_t turn_round(const struct challenger *self,
                                                                  uint8_t *ip, uint32_t size,
                                                                  enum ip_family family,
@@ -135,45 +133,42 @@ static inline __attribute__((always_inline)) uint32_t turn_round(const struct ch
 {
 	const bool is_ipv4 = family == FAMILY_IPV4;
 	const uint32_t header_size = is_ipv4 ? IPV4_HEADER : IPV6_HEADER;
+	const uint32_t ipv4[] = {0x45U << 24 | (IPV4_HEADER + TCP_HEADER), IP_DF,
+	                         HOP_LIMIT << 24 | IPPROTO_TCP << 16};
+	const uint32_t flags = TCP_HEADER / 4 << 28 | TCP_ACK << 16;
 	const size_t width = address_size(family);
-	uint8_t *addresses = ip + header_size - 2 * width;
-	struct flow_key key;
-	uint32_t tcp[TCP_HEADER / 4];
+	uint8_t *tcp = ip + header_size;
+	uint8_t *src = tcp - 2 * width;
+	uint64_t sum = 0;
+	uint32_t cookie;
+	uint32_t ports;
 
 	/* No real SYN has IP options or extension headers, or comes from a group of hosts. */
 	if (size < header_size + TCP_HEADER ||
 	    (is_ipv4 ? ip[0] != 0x45 || ip[9] != IPPROTO_TCP || read16(ip + 6) & IP_OFFMASK ||
-	                       addresses[0] >= 224
-	             : ip[6] != IPPROTO_TCP || addresses[0] == 0xff))
+	                       *src >= 224
+	             : ip[6] != IPPROTO_TCP || *src == 0xff))
 		return 0;
-	flow_key_set(&key, family, IPPROTO_TCP, addresses, read16(ip + header_size),
-	             addresses + width, read16(ip + header_size + 2));
-	if (is_ipv4) {
-		struct iphdr header = {.version = 4,
-		                       .ihl = 5,
-		                       .tot_len = htons(IPV4_HEADER + TCP_HEADER),
-		                       .frag_off = htons(IP_DF),
-		                       .ttl = HOP_LIMIT,
-		                       .protocol = IPPROTO_TCP};
+	ports = read32(tcp);
+	cookie = cookie_of(self, src, family, htonl(ports), now >> COOKIE_PERIOD_BITS);
+	for (uint8_t *at = src; at < src + width; at += sizeof(uint32_t)) {
+		const uint32_t words[] = {read32(at), read32(at + width)};
 
-		header.check = checksum_of(sum_of(&header, sizeof(header)) +
-		                           sum_of(key.addresses, 2 * width));
-		memcpy(ip, &header, sizeof(header));
-	} else {
-		memcpy(ip,
-		       &(struct ip6_hdr){
-			       {{htonl(6U << 28), htons(TCP_HEADER), IPPROTO_TCP, HOP_LIMIT}}},
-		       offsetof(struct ip6_hdr, ip6_src));
+		write32(at, words[1]);
+		write32(at + width, words[0]);
+		sum += (uint64_t)words[0] + words[1];
 	}
-	memcpy(addresses, flow_key_dst(&key), width);
-	memcpy(addresses + width, flow_key_src(&key), width);
-	tcp[0] = htonl((uint32_t)key.dport << 16 | key.sport);
-	tcp[1] = tcp[4] = 0;
-	tcp[2] = htonl(cookie_of(self, &key, now >> COOKIE_PERIOD_BITS));
-	tcp[3] = htonl(TCP_HEADER / 4 << 28 | TCP_ACK << 16);
-	tcp[4] = checksum_of(sum_of(tcp, sizeof(tcp)) + sum_of(key.addresses, 2 * width) +
-	                     htons(IPPROTO_TCP + TCP_HEADER));
-	memcpy(ip + header_size, tcp, sizeof(tcp));
+	write32(ip, is_ipv4 ? ipv4[0] : 6U << 28);
+	write32(ip + 4, is_ipv4 ? ipv4[1] : TCP_HEADER << 16 | IPPROTO_TCP << 8 | HOP_LIMIT);
+	if (is_ipv4)
+		write32(ip + 8, ipv4[2] | checksum_of(sum + ipv4[0] + ipv4[1] + ipv4[2]));
+	write32(tcp, ports << 16 | ports >> 16);
+	write32(tcp + 4, 0);
+	write32(tcp + 8, cookie);
+	write32(tcp + 12, flags);
+	write32(tcp + 16,
+	        (uint32_t)checksum_of(sum + IPPROTO_TCP + TCP_HEADER + ports + cookie + flags)
+	                << 16);
 	return header_size + TCP_HEADER;
 }
 

@@ -50,6 +50,8 @@ struct flood_detector {
 		uint64_t time;
 	} usual[USUAL_SLOTS];
 	uint64_t seed;
+	uint8_t services[UINT16_MAX +
+	                 1]; /* by UDP port: its samples that were answered, up to 255 */
 };
 
 static inline void load_add(struct flood_load *load, const struct flood_sample *sample)
@@ -134,6 +136,7 @@ enum trait {
 struct vector {
 	field_value values[TRAITS][TRAIT_VALUES_MAX + 1]; /* rising, with room to choose in */
 	uint8_t counts[TRAITS]; /* a trait that has none may be anything */
+	bool spares_services; /* its destination ports are those that it does not have */
 	uint32_t shortest;
 	uint32_t longest;
 };
@@ -143,6 +146,14 @@ enum remedy {
 	REMEDY_LIMIT, /* they could be real requests, to a server that was only slow to answer */
 	REMEDY_CHALLENGE,
 };
+
+/* For a sample that was answered. */
+static inline void service_add(struct flood_detector *detector, const struct flood_sample *sample)
+{
+	uint8_t *count = &detector->services[sample->key.dport];
+
+	*count += sample->key.proto == IPPROTO_UDP && *count < UINT8_MAX;
+}
 
 /* The heaviest, which it takes out of the samples. Unless `is_narrow`, it has only a kind. */
 void vector_find(const struct flood_detector *detector, struct flood_samples *samples,

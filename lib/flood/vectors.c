@@ -93,13 +93,15 @@ static bool has_value(const struct vector *vector, enum trait trait, field_value
 		if (vector->values[trait][i] == value)
 			return true;
 	}
-	return vector->counts[trait] == 0;
+	return false;
 }
 
 bool vector_matches(const struct vector *vector, const struct flood_sample *sample)
 {
 	for (unsigned trait = 0; trait < TRAITS; trait++) {
-		if (vector->counts[trait] && !has_value(vector, trait, value_of(sample, trait)))
+		if (vector->counts[trait] &&
+		    has_value(vector, trait, value_of(sample, trait)) ==
+		            (trait == TRAIT_DPORT && vector->spares_services))
 			return false;
 	}
 	return sample->facts.bytes >= vector->shortest && sample->facts.bytes <= vector->longest;
@@ -192,6 +194,23 @@ static bool has_sources(const struct vector *vector)
 	return vector->counts[TRAIT_SRC] || vector->counts[TRAIT_SRC_NETWORK];
 }
 
+/* A flood at any port must leave open the few at which real requests have been answered. */
+static void spare_services(const struct flood_detector *detector, struct vector *vector)
+{
+	unsigned ports[UINT8_MAX + 1] = {0}; /* by count */
+	unsigned least = UINT8_MAX + 1;
+
+	for (unsigned port = 0; port <= UINT16_MAX; port++)
+		ports[detector->services[port]]++;
+	for (unsigned taken = 0; least > 1 && (taken += ports[least - 1]) <= TRAIT_VALUES_MAX;)
+		least--;
+	for (unsigned port = 0; port <= UINT16_MAX; port++) {
+		if (detector->services[port] >= least)
+			vector->values[TRAIT_DPORT][vector->counts[TRAIT_DPORT]++] = port;
+	}
+	vector->spares_services = vector->counts[TRAIT_DPORT] > 0;
+}
+
 void vector_find(const struct flood_detector *detector, struct flood_samples *samples,
                  bool is_narrow, struct vector *vector)
 {
@@ -211,6 +230,9 @@ void vector_find(const struct flood_detector *detector, struct flood_samples *sa
 		vector->longest =
 			chosen.each[chosen.count - 1 - chosen.count / STRAYS]->facts.bytes;
 	}
+	if (is_narrow && vector_kind(vector) == KIND_UDP && !has_sources(vector) &&
+	    !vector->counts[TRAIT_SPORT] && !vector->counts[TRAIT_DPORT])
+		spare_services(detector, vector);
 	samples->each += chosen.count;
 	samples->count -= chosen.count;
 }
@@ -219,6 +241,7 @@ bool vector_absorb(struct vector *vector, const struct vector *other)
 {
 	for (unsigned trait = 0; trait < TRAITS; trait++) {
 		if (vector->counts[trait] != other->counts[trait] ||
+		    vector->spares_services != other->spares_services ||
 		    memcmp(vector->values[trait], other->values[trait],
 		           vector->counts[trait] * sizeof(field_value)) != 0)
 			return false;
@@ -262,7 +285,8 @@ enum remedy vector_remedy(const struct vector *vector)
 	if (kind == KIND_SYN && !has_sources(vector))
 		return vector->counts[TRAIT_SPORT] ? REMEDY_DROP : REMEDY_CHALLENGE;
 	if (kind == KIND_FRAGMENT || (kind != KIND_SYN && kinds[kind].tcp_flags) ||
-	    (has_ports(vector) && (is_reflection(vector) || !vector->counts[TRAIT_DPORT])))
+	    (has_ports(vector) &&
+	     (is_reflection(vector) || !vector->counts[TRAIT_DPORT] || vector->spares_services)))
 		return REMEDY_DROP;
 	return REMEDY_LIMIT;
 }
@@ -316,7 +340,9 @@ void vector_describe(const struct vector *vector, const struct prefix *target,
 	                            family));
 	at = add_cell(out, "sport", at, append_values(at, vector, TRAIT_SPORT, family));
 	at = add_cell(out, "dst", at, at + strlen(prefix_format(at, target)));
-	at = add_cell(out, "dport", at, append_values(at, vector, TRAIT_DPORT, family));
+	at = add_cell(out, "dport", at,
+	              append_values(stpcpy(at, vector->spares_services ? "!" : ""), vector,
+	                            TRAIT_DPORT, family));
 	at = add_cell(out, "tcp_flags", at,
 	              kinds[kind].tcp_flags ? stpcpy(at, kinds[kind].tcp_flags) : at);
 	at = add_cell(out, "fragment", at,

@@ -144,6 +144,7 @@ struct shard_lookup {
 	struct learned_flow *flows[BATCH_MAX];
 	uint32_t numbers[BATCH_MAX];
 	uint64_t found; /* after the second step, those that probably are there */
+	uint64_t inserts; /* the shard's, at that step */
 };
 
 void shard_lookup_start(const struct shard *shard, struct shard_lookup *lookup,

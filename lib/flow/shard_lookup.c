@@ -111,21 +111,27 @@ void shard_lookup_start(const struct shard *shard, struct shard_lookup *lookup,
 	start_family(shard, lookup, parsed, FAMILY_IPV6);
 }
 
+/* The two lines, at most, that a packet needs. */
+ALWAYS_INLINE void prefetch_flow(const struct learned_flow *flow, enum ip_family family,
+                                 bool stateful)
+{
+	__builtin_prefetch((const char *)flow - flow_key_size(family), 1);
+	__builtin_prefetch((const char *)flow + (stateful ? sizeof(*flow) : LEARNED_FLOW_LEAST) - 1,
+	                   1);
+}
+
 /* Takes the first entry whose tag fits, and starts loading it. Returns whether there is one. */
 ALWAYS_INLINE bool guess(const struct pool *entries, struct shard_lookup *restrict lookup,
                          size_t place, const struct index_bucket *bucket, enum ip_family family,
-                         size_t used_bytes)
+                         bool stateful)
 {
 	const unsigned slots = index_matches(bucket, index_tag(lookup->hashes[place]));
-	const char *entry;
 
 	if (!slots)
 		return false;
 	lookup->numbers[place] = bucket->numbers[__builtin_ctz(slots)] & ~INDEX_AWAY;
-	entry = pool_at(entries, lookup->numbers[place]);
-	lookup->flows[place] = (struct learned_flow *)(entry + flow_key_size(family));
-	__builtin_prefetch(entry, 1);
-	__builtin_prefetch(entry + used_bytes - 1, 1);
+	lookup->flows[place] = learned_at(entries, family, lookup->numbers[place]);
+	prefetch_flow(lookup->flows[place], family, stateful);
 	return true;
 }
 
@@ -135,18 +141,16 @@ ALWAYS_INLINE uint64_t advance_family(const struct shard *shard,
 {
 	struct shard_index *index = shard->tables[family].index;
 	const struct pool *entries = &shard->tables[family].entries;
-	const size_t used_bytes = shard->config.stateful
-	                                  ? entries->entry_size
-	                                  : flow_key_size(family) + LEARNED_FLOW_LEAST;
+	const bool stateful = shard->config.stateful;
 	uint64_t missed = 0;
 
 	CUCKOO_FOR_EACH_BIT(i, wanted) {
 		const struct index_bucket *home = index_home(index, lookup->hashes[i]);
 		const uint8_t tag = index_tag(lookup->hashes[i]);
 
-		if (!guess(entries, lookup, i, home, family, used_bytes) &&
+		if (!guess(entries, lookup, i, home, family, stateful) &&
 		    !(index_may_be_away(home, tag) &&
-		      guess(entries, lookup, i, index_other(index, home, tag), family, used_bytes)))
+		      guess(entries, lookup, i, index_other(index, home, tag), family, stateful)))
 			missed |= (uint64_t)1 << i;
 	}
 	return wanted & ~missed;
@@ -155,6 +159,7 @@ ALWAYS_INLINE uint64_t advance_family(const struct shard *shard,
 void shard_lookup_advance(const struct shard *shard, struct shard_lookup *lookup,
                           const struct parsed_batch *parsed)
 {
+	lookup->inserts = shard->inserts;
 	lookup->found = advance_family(shard, lookup, parsed->of_family[FAMILY_IPV4], FAMILY_IPV4) |
 	                advance_family(shard, lookup, parsed->of_family[FAMILY_IPV6], FAMILY_IPV6);
 }
@@ -166,9 +171,12 @@ ALWAYS_INLINE uint64_t finish_family(const struct shard *shard,
                                      enum ip_family family)
 {
 	const uint64_t wanted = parsed->of_family[family];
-	uint64_t unsure = wanted & ~lookup->found;
+	uint64_t unsure = lookup->inserts == shard->inserts ? 0 : wanted & ~lookup->found;
 	uint64_t stale = 0;
 
+	/* Some CPUs drop part of a long run of prefetches. */
+	CUCKOO_FOR_EACH_BIT(i, wanted & lookup->found)
+		prefetch_flow(lookup->flows[i], family, shard->config.stateful);
 	CUCKOO_FOR_EACH_BIT(i, wanted & lookup->found) {
 		const struct learned_flow *flow = lookup->flows[i];
 
@@ -179,7 +187,7 @@ ALWAYS_INLINE uint64_t finish_family(const struct shard *shard,
 			unsure |= (uint64_t)1 << i;
 	}
 	lookup->found &= ~unsure;
-	CUCKOO_FOR_EACH_BIT(i, relaxed_load(&shard->tables[family].entries.count) ? unsure : 0) {
+	CUCKOO_FOR_EACH_BIT(i, unsure) {
 		const struct learned_ref ref = find(shard, key_at(parsed, family, i), family,
 		                                    scope_at(shard, parsed, i), lookup->hashes[i]);
 

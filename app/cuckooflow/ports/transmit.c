@@ -119,7 +119,11 @@ static void dispose(struct transmitter *self, const struct outlet *outlet, uint8
 void transmit_by_verdict(struct transmitter *self, const struct outlet *outlet, uint16_t paired,
                          struct rte_mbuf *mbufs[], uint8_t verdicts[], unsigned count)
 {
-	for (unsigned i = 0; i < count; i++) {
+	/* As in a flood. */
+	const bool all_drop =
+		verdicts[0] == CUCKOOFLOW_DROP && memcmp(verdicts, verdicts + 1, count - 1) == 0;
+
+	for (unsigned i = 0; !all_drop && i < count; i++) {
 		/* A port gets its packets in the order of arrival, whether passed or forwarded. */
 		verdicts[i] = verdicts[i] == CUCKOOFLOW_PASS ? (uint8_t)paired : verdicts[i];
 		if (unlikely(mbufs[i]->data_len != mbufs[i]->pkt_len) &&
@@ -136,7 +140,6 @@ void transmit_by_verdict(struct transmitter *self, const struct outlet *outlet, 
 		unsigned taken = 0;
 		unsigned left = 0;
 
-		/* A flood's packets all have one verdict, and need no sorting. */
 		if (memcmp(verdicts, verdicts + 1, count - 1) == 0) {
 			dispose(self, outlet, verdict, mbufs, count);
 			return;

@@ -61,22 +61,17 @@ def test_firewall(checkout):
 
 
 def test_flood(checkout):
-    launch, top, look, limit, confirm, ban, report = commands("flood")
-    script = launch.replace("\n", "\nexec ", 1)
-    process = once_serving(checkout, checkout.start("sh", "-ec", script))
-    wait_until(lambda: stats(checkout)["packets"] > 100_000)
-
-    victim = rows(run(checkout, top).stdout)[0]
-    assert victim["key"] == "192.0.2.10" and 2700 < int(victim["peers"]) < 3400
-    assert run(checkout, look).stdout.count(":123 > 192.0.2.10:") == 5
-    assert stats(checkout)["dropped"] == 0
-    run(checkout, limit)
-    assert run(checkout, confirm).stdout.count("drop by rule rules.csv:2 (over its limit)") == 3
-    assert stats(checkout)["rate_limited"] > 0
-    assert "203.0.113.66,scanner" in run(checkout, ban).stdout
-    stop(checkout, process)
+    report, launch, look, mitigate = commands("flood")
     run(checkout, report)
-    assert "NTP flood" in (checkout / "flood.html").read_text()
+    assert "NTP reflection" in (checkout / "flood.html").read_text()
+    script = launch.replace("cuckooflow", "exec cuckooflow", 1)
+    process = once_serving(checkout, checkout.start("sh", "-ec", script))
+    wait_until(lambda: "NTP reflection" in run(checkout, look.splitlines()[0]).stdout)
+    assert run(checkout, look).stdout.count(":123 > 192.0.2.10:") == 5
+    assert stats(checkout)["mitigated"] == 0
+    assert "NTP flood" in run(checkout, mitigate).stdout
+    wait_until(lambda: stats(checkout)["mitigated"] > 0)
+    stop(checkout, process)
 
 
 def test_trying_a_policy(checkout):

@@ -100,6 +100,29 @@ TEST(each_takes_its_part_and_what_is_left_goes_to_the_rules)
 	cuckooflow_destroy(engine);
 }
 
+TEST(neighbours_in_a_burst_are_told_apart_by_any_condition)
+{
+	const struct cuckooflow_cell cells[] = {
+		{"src", "100.0.0.2"}, {"length", "100"}, {"tcp_flags", "A"}};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cells); i++) {
+		struct cuckooflow *engine =
+			start_engine(&(struct cuckooflow_config){.clock = test_clock}, NULL);
+		struct test_burst burst = {0};
+
+		MITIGATE(engine, .cells = &cells[i], 1);
+		for (unsigned k = 0; k < 9; k++)
+			burst_add(&burst, k % 3 ? (struct test_packet){2, .tcp_flags = TH_ACK}
+			                        : (struct test_packet){14, .bytes = 60,
+			                                               .tcp_flags = TH_SYN});
+		burst_deliver(&burst, engine, 0);
+		for (unsigned k = 0; k < 9; k++)
+			assert_int_equal(burst.verdicts[k],
+			                 k % 3 ? CUCKOOFLOW_DROP : CUCKOOFLOW_PASS);
+		cuckooflow_destroy(engine);
+	}
+}
+
 TEST(one_ends_on_time_or_by_command)
 {
 	for (unsigned is_live = 0; is_live < 2; is_live++) {
@@ -257,6 +280,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(conversations_configured_flows_and_trusted_sources_are_spared),
 		cmocka_unit_test(each_takes_its_part_and_what_is_left_goes_to_the_rules),
+		cmocka_unit_test(neighbours_in_a_burst_are_told_apart_by_any_condition),
 		cmocka_unit_test(one_ends_on_time_or_by_command),
 		cmocka_unit_test(a_bad_one_is_refused_with_its_cause),
 		cmocka_unit_test(only_a_fresh_cookie_from_its_own_address_proves_a_source),
