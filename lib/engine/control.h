@@ -66,4 +66,20 @@ int changeover_at_start(struct cuckooflow *engine, struct cuckooflow_policy *pol
 /* Ends a bounded share of those that are due by the engine's clock. Returns whether more are. */
 bool bans_expire(struct cuckooflow *engine);
 
+/* mitigations.c */
+
+/* One rule that has these prefixes in a column, or none if there are none. */
+int prefixes_compile(const struct cuckooflow *engine, const char *column,
+                     const struct cuckooflow_prefix prefixes[], size_t count, struct rules *rule,
+                     char **message);
+
+/* Returns false when out of memory. */
+bool mitigations_make_challenger(struct cuckooflow *engine);
+/* As cuckooflow_mitigate(), for a mitigation that may be an incident's. */
+int mitigations_put(struct cuckooflow *engine, struct cuckooflow_mitigation *given, char **message);
+/* NULL if there is none. */
+struct mitigation *mitigations_find(struct mitigations *self, uint32_t id);
+void mitigations_expire(struct cuckooflow *engine, uint64_t now);
+void mitigations_free(struct mitigations *self);
+
 #endif

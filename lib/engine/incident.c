@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "engine/control.h"
 #include "sketch/scramble.h"
 
 #define QUIET_AFTER (30 * (uint64_t)MICROS_PER_SECOND)

@@ -11,7 +11,7 @@
 
 #include "engine/config.h"
 #include "engine/generation.h"
-#include "engine/mitigations.h"
+#include "engine/mitigation_set.h"
 #include "flow/ageing.h"
 #include "flow/prefilter_choice.h"
 #include "flow/shards.h"

@@ -2,12 +2,12 @@
 /*
  * The mitigations in force.
  *
- * Contract: the control thread makes these calls. Each change releases a new set, and frees the old
+ * Contract: with each change the control thread releases a new set, and frees the old
  * one after a grace period. Workers acquire the set in mitigate(), and write only budgets, counts
  * and proofs.
  */
-#ifndef ENGINE_MITIGATIONS_H
-#define ENGINE_MITIGATIONS_H
+#ifndef ENGINE_MITIGATION_SET_H
+#define ENGINE_MITIGATION_SET_H
 
 #include "flood/challenge.h"
 #include "policy/budget.h"
@@ -59,11 +59,6 @@ struct mitigations {
 	struct cuckooflow_mitigation shown;
 };
 
-/* One rule that has these prefixes in a column, or none if there are none. */
-int prefixes_compile(const struct cuckooflow *engine, const char *column,
-                     const struct cuckooflow_prefix prefixes[], size_t count, struct rules *rule,
-                     char **message);
-
 static inline bool rule_matches(const struct rules *rule, const struct flow_key *key)
 {
 	const struct pattern *pattern = rule->count > 0 ? rule->patterns[key->family][0] : NULL;
@@ -74,14 +69,5 @@ static inline bool rule_matches(const struct rules *rule, const struct flow_key 
 	query_set(&query, key, key->family, (struct packet_facts){0});
 	return pattern_matches(pattern, &query);
 }
-
-/* Returns false when out of memory. */
-bool mitigations_make_challenger(struct cuckooflow *engine);
-/* As cuckooflow_mitigate(), for a mitigation that may be an incident's. */
-int mitigations_put(struct cuckooflow *engine, struct cuckooflow_mitigation *given, char **message);
-/* NULL if there is none. */
-struct mitigation *mitigations_find(struct mitigations *self, uint32_t id);
-void mitigations_expire(struct cuckooflow *engine, uint64_t now);
-void mitigations_free(struct mitigations *self);
 
 #endif
