@@ -328,7 +328,7 @@ static void take_packet(struct classification *work, unsigned place, uint64_t er
                         const uint64_t before[2])
 {
 	const uint64_t bit = bit_at(place);
-	const bool is_stateful = work->worker->parser.tracks;
+	const bool is_stateful = work->shard && work->worker->parser.tracks;
 	struct learned_ref ref = {0};
 
 	if (work->configured & bit && take_configured(work, place)) {
@@ -395,7 +395,8 @@ static inline void watch_for_floods(struct classification *work, uint64_t packet
 static uint64_t decide_unlearnable(struct classification *work, uint64_t misses, uint64_t errors)
 {
 	const struct cuckooflow_config *config = &work->worker->engine->config.given;
-	bool may_learn = config->stateful ? work->shard->floating > 0 : config->learn;
+	bool may_learn =
+		work->shard && (config->stateful ? work->shard->floating > 0 : config->learn);
 	uint64_t invalid = 0;
 
 	CUCKOO_FOR_EACH_BIT(i, config->stateful ? misses : 0) {

@@ -3,8 +3,8 @@
 
 #include <errno.h>
 
+#include "engine/control.h"
 #include "engine/incident.h"
-#include "engine/message.h"
 #include "engine/sampler.h"
 
 #define QUOTA_OF_ALL 2048U /* samples in a tick, before the gaps double */
@@ -71,8 +71,8 @@ static bool make_samplers(struct floods *self)
 		good = good && self->samplers[i].ring;
 	}
 	for (unsigned i = 0; i < self->watcher->config.given.workers; i++)
-		self->watcher->workers[i].sampler = &self->samplers[i % self->sampler_count];
-	self->room = (size_t)2 * SAMPLER_QUOTAS * quota * self->sampler_count;
+		self->watcher->workers[i].sampler = &self->samplers[given->clock ? i : 0];
+	self->room = (size_t)2 * SAMPLER_QUOTAS * quota * MAX(self->sampler_count, 1);
 	self->window = calloc(self->room, sizeof(*self->window));
 	self->chosen = calloc(self->room, sizeof(void *));
 	return good && self->window && self->chosen;

@@ -2,8 +2,7 @@
 #include <errno.h>
 #include <sys/random.h>
 
-#include "engine/internal.h"
-#include "engine/message.h"
+#include "engine/control.h"
 #include "formats/rules_file.h"
 #include "packet/key_text.h"
 
