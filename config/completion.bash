@@ -35,7 +35,7 @@ _cuckooflow_kinds_of() {
 
 _cuckooflow_offer() {
 	mapfile -t COMPREPLY < <(compgen -W "$*" -- "$cur")
-	[[ ${COMPREPLY[0]-} != *[:/] ]] || compopt -o nospace
+	[[ ${COMPREPLY[0]-} != *[:/=] ]] || compopt -o nospace
 	__ltrim_colon_completions "$cur"
 }
 
@@ -44,6 +44,7 @@ _cuckooflow_offer_value() {
 
 	case $1 in
 	FILE | PATH | CAPTURE) _filedir ;;
+	COLUMN=*) _cuckooflow_offer {proto,src,sport,dst,dport,zone,in_port,tcp_flags,length,fragment}= ;;
 	ACTION | PROTO) _cuckooflow_offer "$(_cuckooflow_kinds_of "$1")" ;;
 	*'|'*://*) _cuckooflow_offer "${choices//|/:// }://" ;;
 	*'|'*) choices=${choices//\/N/\/} && _cuckooflow_offer "${choices//|/ }" ;;
@@ -112,6 +113,8 @@ _cuckooflow_ctl() {
 		_cuckooflow_offer "$(_cuckooflow_options) ${usage[*]}"
 	elif ((${#operands[@]} == 0)); then
 		_cuckooflow_offer "$(_cuckooflow_entries Commands)"
+	elif [[ ${usage[1]-} == *... ]]; then
+		_cuckooflow_offer_value "${usage[1]}"
 	else
 		_cuckooflow_offer_value "${usage[${#operands[@]}]-}"
 	fi

@@ -21,6 +21,14 @@ groups:
           summary: "Port {{ $labels.port }} of {{ $labels.instance }} has no link."
           description: "Check the cable, and the device at the other end."
 
+      - alert: CuckooflowFlood
+        expr: cuckooflow_open_incidents > 0 or increase(cuckooflow_incidents_total[5m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} has found a flood."
+          description: "Read cuckooflow-ctl incidents. If the link is full, announce its --flowspec routes upstream."
+
       - alert: CuckooflowPacketsMissed
         expr: rate(cuckooflow_port_rx_missed_total[5m]) > 0
         for: 10m

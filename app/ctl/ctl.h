@@ -19,7 +19,7 @@ struct command {
 	int required;
 	const char *shown; /* the member of the reply that people want to see */
 	const char *row; /* the member of each line before that, if the reply is a list */
-	bool repeats; /* its one operand may, and goes as the array "address" */
+	const char *repeats; /* the array that takes any number of operands, in place of those */
 };
 
 /* The command line, turned into a request for the control socket. */
@@ -53,7 +53,8 @@ bool state_pipe(FILE *connection, const json_t *request, bool exports);
 
 /* On one line. */
 void print_json(const json_t *object);
-/* CSV of a kind of row, such as "flow". The header goes by the first row, or NULL. */
+/* A kind of row, such as "flow", as CSV if it is flat. The header goes by the first row, or NULL.
+ */
 void print_header(const char *kind, const json_t *row);
 void print_row(const char *kind, const json_t *row);
 

@@ -29,10 +29,19 @@ static const struct command commands[] = {
 	{"flush", "FILTER", "delete the learned flows that match", .shown = "changes"},
 	{"ban", "ADDRESS... [--label TEXT] [--ttl TIME] [--force]",
          "drop all traffic of these addresses or prefixes, or renew that label's ban",
-         .required = 1, .repeats = true},
+         .required = 1, .repeats = "address"},
 	{"unban", "ADDRESS... [--label TEXT]", "lift their bans, or only those with that label",
-         .required = 1, .repeats = true},
+         .required = 1, .repeats = "address"},
 	{"bans", "", "print each ban, with its label and the seconds left", .row = "ban"},
+	{"mitigate", "COLUMN=VALUE... [--limit RATE] [--challenge] [--ttl TIME] [--label TEXT]",
+         "drop, limit or challenge what matches and is no conversation, for 10m; print its id",
+         .required = 1},
+	{"unmitigate", "ID...", "end those mitigations", .required = 1, .repeats = "id"},
+	{"mitigations", "", "print each mitigation, with its drops and the seconds left",
+         .row = "mitigation"},
+	{"incidents", "[--flowspec]",
+         "print the floods that were found, or ExaBGP routes against the open ones",
+         .row = "incident"},
 	{"rules", "", "print packets and bytes by the rule, list or ban that decided them",
          .row = "rule"},
 	{"trace", "[FILTER] [--verdict pass|forward|drop] [--count N] [--write FILE]",
@@ -42,7 +51,7 @@ static const struct command commands[] = {
 	{"ports", "", "print the statistics of each port and each worker", .shown = "stats"},
 	{"save", "", "write the --state file"},
 	{"export-state", "[--follow]",
-         "write the flows and bans to stdout, and then each change, for a standby"},
+         "write the state to stdout, and then each change, for a standby"},
 	{"import-state", "", "merge such a stream from stdin", .shown = "imported"},
 	{"stats", "[--watch]", "print the statistics, or keep showing them with their rates",
          .shown = "stats"},
@@ -72,6 +81,7 @@ static void print_usage(FILE *out)
 	      "A FILTER is any of --net PREFIX, --proto PROTO, --port N and --label TEXT.\n"
 	      "A PACKET is any of --in-port N, --tcp-flags LETTERS, --length N and --fragment "
 	      "yes.\n"
+	      "A COLUMN=VALUE is a cell of a rules file, and a RATE is as in 1Kpps or 5Mbps.\n"
 	      "A TIME is seconds, or as in 10m, 2h and 1d.\n\n"
 	      "Options:\n"
 	      "  -f, --file-prefix PREFIX   the EAL's --file-prefix of that instance (rte)\n"
@@ -84,6 +94,7 @@ static void print_usage(FILE *out)
 	      "  $ cuckooflow-ctl add tcp 192.0.2.1 40000 198.51.100.7 443 drop --label backups\n"
 	      "  $ cuckooflow-ctl get icmp 192.0.2.1 0 198.51.100.7 0\n"
 	      "  $ cuckooflow-ctl ban 203.0.113.0/24 --ttl 10m --label scanner\n"
+	      "  $ cuckooflow-ctl mitigate proto=udp sport=123 dst=192.0.2.10 --ttl 1h\n"
 	      "  $ cuckooflow-ctl -f edge --json stats\n",
 	      out);
 }
@@ -107,14 +118,37 @@ static bool set_option(json_t *request, const char *option, const char *text)
 	return set_member(request, name, text);
 }
 
-/* Returns how many of the words it took, or -1. */
+/* These two return how many of the words they took, or -1. */
+static int set_match(json_t *request, int count, char *words[])
+{
+	json_t *match = json_object();
+
+	json_object_set_new(request, "match", match);
+	for (int i = 0; i < count; i++) {
+		char *value = words[i];
+		const char *column = strsep(&value, "=");
+
+		if (!value || json_object_get(match, column)) {
+			report(value ? "'%s' is given twice; give it once, with a set as in "
+			               "dport='80 443'"
+			             : "'%s' is not COLUMN=VALUE; write it as in dst=192.0.2.10",
+			       column);
+			return -1;
+		}
+		if (!set_member(match, column, value))
+			return -1;
+	}
+	return count;
+}
+
 static int set_operands(json_t *request, const struct command *command, int count, char *words[])
 {
 	const char *rest = command->members ? command->members : "";
 	json_t *array = json_array();
-	char name[32] = "address";
+	char name[32];
 	int taken = 0;
 
+	snprintf(name, sizeof(name), "%s", command->repeats ? command->repeats : "");
 	for (int length = 0; taken < count; taken++, rest += length) {
 		/* An operand that an option has given too is one too many. */
 		if (!command->repeats &&
@@ -154,7 +188,9 @@ static bool read_operands(struct invocation *invocation, int count, char *words[
 		report("%s takes no --write; remove it", command->name);
 		return false;
 	}
-	taken = set_operands(invocation->request, command, count - 1, words + 1);
+	taken = is_command(invocation, "mitigate")
+	                ? set_match(invocation->request, count - 1, words + 1)
+	                : set_operands(invocation->request, command, count - 1, words + 1);
 	if (taken < 0)
 		return false;
 	if (taken < command->required || taken + 1 < count ||
@@ -185,6 +221,9 @@ int invocation_read(struct invocation *invocation, int argc, char *argv[])
 		{"ttl", required_argument, NULL, 'm'},
 		{"force", no_argument, NULL, 'F'},
 		{"follow", no_argument, NULL, 'F'},
+		{"limit", required_argument, NULL, 'm'},
+		{"challenge", no_argument, NULL, 'F'},
+		{"flowspec", no_argument, NULL, 'F'},
 		{"verdict", required_argument, NULL, 'm'},
 		{"count", required_argument, NULL, 'm'},
 		{"write", required_argument, NULL, 'o'},

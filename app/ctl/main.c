@@ -17,6 +17,8 @@ static int print_last_line(const struct invocation *invocation, json_t *reply)
 		print_json(shown ? shown : reply);
 	else if (shown)
 		print_members(shown);
+	else if (json_object_get(reply, "id"))
+		printf("%" JSON_INTEGER_FORMAT "\n", count_in(reply, "id"));
 	return error ? EXIT_FAILED : EXIT_DONE;
 }
 
@@ -28,7 +30,10 @@ static bool asks_for_talkers(const struct invocation *invocation)
 /* Any number of rows, and then the line that has "ok". */
 static int print_reply(const struct invocation *invocation, FILE *connection)
 {
-	const char *kind = asks_for_talkers(invocation) ? "talker" : invocation->command->row;
+	const char *kind = asks_for_talkers(invocation) ? "talker"
+	                   : json_object_get(invocation->request, "flowspec")
+	                           ? "route"
+	                           : invocation->command->row;
 	bool needs_header = kind && !invocation->as_json;
 	json_t *reply;
 
@@ -55,7 +60,8 @@ static int print_reply(const struct invocation *invocation, FILE *connection)
 /* A request has a limited size, so many operands go in several. */
 static int ask_in_parts(const struct invocation *invocation, FILE *connection)
 {
-	json_t *all = json_incref(json_object_get(invocation->request, "address"));
+	const char *name = invocation->command->repeats;
+	json_t *all = json_incref(json_object_get(invocation->request, name));
 	int status = EXIT_DONE;
 
 	for (size_t first = 0; first < json_array_size(all) && !feof(connection);
@@ -64,15 +70,16 @@ static int ask_in_parts(const struct invocation *invocation, FILE *connection)
 
 		for (size_t i = first; i < first + OPERANDS_A_REQUEST; i++)
 			json_array_append(part, json_array_get(all, i));
-		json_object_set_new(invocation->request, "address", part);
+		json_object_set_new(invocation->request, name, part);
 		connection_send(connection, invocation->request, -1);
 		if (print_reply(invocation, connection) == EXIT_DONE)
 			continue;
 		status = EXIT_FAILED;
 		if (json_array_size(all) > OPERANDS_A_REQUEST)
-			report("that error is about addresses %zu to %zu, and the others are sent "
+			report("that error is about %s %zu to %zu, and the others are sent "
 			       "apart; give those again once it is mended",
-			       first + 1, first + json_array_size(part));
+			       strcmp(name, "id") == 0 ? "ids" : "addresses", first + 1,
+			       first + json_array_size(part));
 	}
 	json_decref(all);
 	return status;

@@ -3,10 +3,45 @@
 
 #include "ctl.h"
 
+static void print_route(const json_t *route)
+{
+	write_line(stdout, "%s", text_in(route, "command"));
+}
+
+static void print_incident(const json_t *incident)
+{
+	static const char *const names[] = {"dropped", "packets", "sources", "peak_pps",
+	                                    "peak_bps"};
+	char counts[ARRAY_SIZE(names)][COUNT_TEXT_SIZE];
+	const char *end = text_in(incident, "end");
+	json_t *vector;
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(names); i++)
+		format_count(counts[i], (uint64_t)count_in(incident, names[i]));
+	write_line(stdout, "incident %lld at %s, %s %s%s%s", count_in(incident, "id"),
+	           text_in(incident, "target"), *end ? "from" : "since", text_in(incident, "start"),
+	           *end ? " to " : "", end);
+	write_line(stdout, "  %s of %s packets dropped; sources: %s; up to %s pps and %s bit/s",
+	           counts[0], counts[1], counts[2], counts[3], counts[4]);
+	json_array_foreach(json_object_get(incident, "vectors"), i, vector) {
+		json_t *match = match_to_text(json_object_get(vector, "match"));
+		char state[COUNT_TEXT_SIZE + sizeof("mitigation ")] = "not in force";
+
+		if (count_in(vector, "mitigation"))
+			snprintf(state, sizeof(state), "mitigation %lld",
+			         count_in(vector, "mitigation"));
+		write_line(stdout, "  %s: %s %s (%s)", text_in(vector, "name"),
+		           text_in(vector, "action"), match ? json_string_value(match) : "", state);
+		json_decref(match);
+	}
+}
+
 static const struct table {
 	const char *kind;
 	size_t always; /* the columns after so many are there only if the rows have them */
 	const char *columns[15];
+	void (*print)(const json_t *row); /* in place of columns */
 } tables[] = {
 	{"flow",
          10,
@@ -14,6 +49,11 @@ static const struct table {
           "rev_packets", "rev_bytes", "zone", "state"}},
 	{"talker", 4, {"key", "packets_per_second", "bits_per_second", "peers"}},
 	{"ban", 3, {"address", "label", "ttl"}},
+	{"mitigation",
+         8,
+         {"id", "match", "action", "label", "ttl", "packets", "bytes", "incident"}},
+	{"incident", .print = print_incident},
+	{"route", .print = print_route},
 	{"rule", 6, {"source", "line", "action", "label", "packets", "bytes"}},
 };
 
@@ -51,6 +91,8 @@ void print_header(const char *kind, const json_t *row)
 {
 	const struct table *table = table_of(kind);
 
+	if (table->print)
+		return;
 	for (size_t i = 0; table->columns[i]; i++) {
 		if (has_column(table, row, i))
 			printf("%s%s", i > 0 ? "," : "", table->columns[i]);
@@ -82,15 +124,21 @@ void print_row(const char *kind, const json_t *row)
 {
 	const struct table *table = table_of(kind);
 
+	if (table->print) {
+		table->print(row);
+		return;
+	}
 	for (size_t i = 0; table->columns[i]; i++) {
-		const json_t *value = json_object_get(row, table->columns[i]);
+		json_t *value = json_object_get(row, table->columns[i]);
 
+		value = json_is_object(value) ? match_to_text(value) : json_incref(value);
 		if (i > 0 && has_column(table, row, i))
 			putchar(',');
 		if (json_is_integer(value))
 			printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
 		else if (json_is_string(value))
 			print_field(json_string_value(value));
+		json_decref(value);
 	}
 	putchar('\n');
 }

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "instance/decider_json.h"
+#include "instance/flood_json.h"
 #include "modes.h"
 #include "packet/key_text.h"
 #include "report/talker_json.h"
@@ -163,6 +164,20 @@ static void print_talkers(FILE *out, struct cuckooflow *engine, enum cuckooflow_
 	}
 }
 
+static void print_incidents(FILE *out, const struct instance *instance)
+{
+	const struct cuckooflow_incident *incident;
+
+	for (uint32_t id = 0; (incident = cuckooflow_next_incident(instance->engine, id));
+	     id = incident->id) {
+		json_t *line = incident_to_line(instance, incident);
+
+		if (line)
+			fprintf(out, "%s%s\n", id == 0 ? "\n" : "", json_string_value(line));
+		json_decref(line);
+	}
+}
+
 void overview_print(FILE *out, const struct instance *instance)
 {
 	static const struct part traffic[] = {{STAT_PACKETS, "packets"}, {STAT_BYTES, "IP bytes"}};
@@ -173,6 +188,8 @@ void overview_print(FILE *out, const struct instance *instance)
 	static const struct part verdicts[] = {
 		{STAT_PASSED, "passed"}, {STAT_FORWARDED, "forwarded"}, {STAT_DROPPED, "dropped"}};
 	static const struct part limits[] = {{STAT_RATE_LIMITED, "packets were over their rate"}};
+	static const struct part floods[] = {{STAT_MITIGATED, "mitigated"},
+	                                     {STAT_CHALLENGED, "of them challenged"}};
 	static const struct part tunnels[] = {{STAT_TUNNELS_OPENED, "opened"},
 	                                      {STAT_TUNNELS_SHUT, "left shut"}};
 	static const struct part flows[] = {{STAT_FLOWS, "in the table"},
@@ -190,10 +207,13 @@ void overview_print(FILE *out, const struct instance *instance)
 	print_parts(out, "lookups   ", &stats, lookups, ARRAY_SIZE(lookups), true);
 	print_parts(out, "verdicts  ", &stats, verdicts, ARRAY_SIZE(verdicts), true);
 	print_parts(out, "limits    ", &stats, limits, ARRAY_SIZE(limits), false);
+	print_parts(out, "floods    ", &stats, floods, ARRAY_SIZE(floods), false);
 	print_parts(out, "tunnels   ", &stats, tunnels, ARRAY_SIZE(tunnels), false);
 	print_parts(out, "flows     ", &stats, flows, ARRAY_SIZE(flows), false);
 	print_parts(out, "lost      ", &stats, losses, ARRAY_SIZE(losses), false);
+	print_incidents(out, instance);
 	if (instance->options->rules || instance->options->blocklists.count > 0 ||
+	    stats.values[STAT_MITIGATED] > 0 ||
 	    cuckooflow_decider(instance->engine, BANS_DECIDER)->packets > 0)
 		print_deciders(out, instance->engine);
 	if (!instance->input.is_live)

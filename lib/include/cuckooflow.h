@@ -805,6 +805,9 @@ CUCKOOFLOW_API int cuckooflow_unmitigate(struct cuckooflow *engine, uint32_t id,
 /* The one with the least id above `after`, or NULL. */
 CUCKOOFLOW_API const struct cuckooflow_mitigation *
 cuckooflow_next_mitigation(struct cuckooflow *engine, uint32_t after);
+/* The first that such a packet would meet, given its flow and the bans. NULL if there is none. */
+CUCKOOFLOW_API const struct cuckooflow_mitigation *
+cuckooflow_explain_mitigation(struct cuckooflow *engine, const struct cuckooflow_packet *packet);
 
 /* Incidents. Their counts are estimates from a sample, and lag by up to a second. */
 

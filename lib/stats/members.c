@@ -40,3 +40,23 @@ void report_reply(const json_t *reply)
 	if (error)
 		report("%s", json_string_value(error));
 }
+
+json_t *match_to_text(json_t *match)
+{
+	json_t *text = json_string("");
+	const char *column;
+	json_t *value;
+
+	json_object_foreach(match, column, value) {
+		const char *cell = text_in(match, column);
+		const char *quote = strpbrk(cell, BLANKS "!|{") ? "'" : "";
+		json_t *longer = text ? json_sprintf("%s%s%s=%s%s%s", json_string_value(text),
+		                                     json_string_length(text) > 0 ? " " : "",
+		                                     column, quote, cell, quote)
+		                      : NULL;
+
+		json_decref(text);
+		text = longer;
+	}
+	return text;
+}

@@ -23,4 +23,7 @@ void print_members(json_t *object);
 /* A reply's messages and its error, on stderr. */
 void report_reply(const json_t *reply);
 
+/* The columns of a mitigation as a shell takes them: proto=udp dport='80 443'. A JSON string. */
+json_t *match_to_text(json_t *match);
+
 #endif

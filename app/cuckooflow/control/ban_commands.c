@@ -22,20 +22,11 @@ static const char *text_of(char text[PREFIX_TEXT_SIZE], const struct cuckooflow_
 	return prefix_format(text, &prefix);
 }
 
-static size_t count_addresses(const struct session *session)
-{
-	const size_t count = json_array_size(json_object_get(session->members, "address"));
-
-	return count ? count : 1;
-}
-
 /* Returns a failure, or NULL. */
 static json_t *read_address(const struct session *session, size_t i,
                             struct cuckooflow_prefix *given)
 {
-	const json_t *member = json_object_get(session->members, "address");
-	const char *text =
-		json_string_value(json_is_array(member) ? json_array_get(member, i) : member);
+	const char *text = request_item(session, "address", i);
 	char whole[PREFIX_TEXT_SIZE];
 	struct prefix prefix;
 	const char *problem;
@@ -53,7 +44,8 @@ static json_t *read_address(const struct session *session, size_t i,
 		               text, prefix_format(whole, &prefix));
 	/* Dual-stack servers log their IPv4 clients in this form. */
 	prefix_unmap(&prefix);
-	if (!session->forced &&
+	/* A ban of any width may be lifted. */
+	if (strcmp(session->command->name, "ban") == 0 && !request_flag(session, "force") &&
 	    prefix.length < (prefix.family == FAMILY_IPV4 ? WIDEST_IPV4 : WIDEST_IPV6))
 		return failure(
 			"'%s' is wider than /8, or /16 for IPv6; if that is meant, add --force",
@@ -67,7 +59,7 @@ static json_t *check_addresses(const struct session *session)
 {
 	json_t *failed = NULL;
 
-	for (size_t i = 0; i < count_addresses(session) && !failed; i++)
+	for (size_t i = 0; i < request_items(session, "address") && !failed; i++)
 		failed = read_address(session, i, &(struct cuckooflow_prefix){0});
 	return failed;
 }
@@ -81,7 +73,7 @@ static json_t *run_ban(struct session *session)
 {
 	struct cuckooflow_ban ban = {sizeof(ban), .label = text_in(session->members, "label"),
 	                             .ttl = session->settings.ttl};
-	const size_t count = count_addresses(session);
+	const size_t count = request_items(session, "address");
 	json_t *failed = check_addresses(session);
 	struct search *self = session->state;
 	char text[PREFIX_TEXT_SIZE];
@@ -119,7 +111,7 @@ static json_t *with_warning(json_t *reply, const struct search *self, const stru
 
 static json_t *step_ban(struct session *session)
 {
-	const size_t count = count_addresses(session);
+	const size_t count = request_items(session, "address");
 	struct search *self = session->state;
 
 	for (; self->address < count; self->address++, self->walk.cursor = 0) {
@@ -140,13 +132,11 @@ static json_t *run_unban(struct session *session)
 {
 	struct cuckooflow_ban ban = {sizeof(ban), .label = session->settings.label};
 	char text[PREFIX_TEXT_SIZE];
-	json_t *failed;
+	json_t *failed = check_addresses(session);
 
-	session->forced = true; /* a ban of any width may be lifted */
-	failed = check_addresses(session);
 	if (failed)
 		return failed;
-	for (size_t i = 0; i < count_addresses(session); i++) {
+	for (size_t i = 0; i < request_items(session, "address"); i++) {
 		read_address(session, i, &ban.prefix);
 		if (cuckooflow_unban(session->instance->engine, &ban.prefix, ban.label, NULL) == 0)
 			session->change = instance_note_ban(session->instance, &ban, true);
@@ -155,7 +145,7 @@ static json_t *run_unban(struct session *session)
 			                 text_of(text, &ban.prefix),
 			                 ban.label ? " with that label" : "");
 	}
-	return failed ? failed : counted(count_addresses(session));
+	return failed ? failed : counted(request_items(session, "address"));
 }
 
 /* Its state is the engine's cursor. */

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const struct command *const tables[] = {ban_commands,  event_commands,  export_commands,
-                                               flow_commands, import_commands, instance_commands,
-                                               list_commands, trace_commands};
+static const struct command *const tables[] = {ban_commands,      event_commands, export_commands,
+                                               flood_commands,    flow_commands,  import_commands,
+                                               instance_commands, list_commands,  trace_commands};
 
 void send_line(struct session *session, json_t *line)
 {
@@ -49,39 +49,70 @@ json_t *need_socket(struct session *session)
 	               "cuckooflow-ctl");
 }
 
-static bool takes(const struct session *session, const char *name)
+size_t request_items(const struct session *session, const char *name)
+{
+	const size_t count = json_array_size(json_object_get(session->members, name));
+
+	return count ? count : 1;
+}
+
+const char *request_item(const struct session *session, const char *name, size_t i)
+{
+	const json_t *member = json_object_get(session->members, name);
+
+	return json_string_value(json_is_array(member) ? json_array_get(member, i) : member);
+}
+
+/* Each of the names is followed by a space. */
+static bool is_among(const char *names, const char *name)
 {
 	size_t length = strlen(name);
 
-	for (const char *at = session->command->members; *at; at = strchr(at, ' ') + 1) {
+	for (const char *at = names; *at; at = strchr(at, ' ') + 1) {
 		if (strncmp(at, name, length) == 0 && at[length] == ' ')
 			return true;
 	}
-	return strcmp(name, "command") == 0;
+	return false;
+}
+
+static bool takes(const struct session *session, const char *name)
+{
+	return is_among(session->command->members, name) || strcmp(name, "command") == 0;
+}
+
+static json_t *as_text(json_t *value)
+{
+	return json_is_integer(value)
+	               ? json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value))
+	               : json_incref(value);
 }
 
 /* The functions that read members return a failure, or NULL. */
 static json_t *read_member(struct session *session, const char *name, json_t *value)
 {
-	const char *text = json_string_value(value);
-	bool *flag = strcmp(name, "force") == 0    ? &session->forced
-	             : strcmp(name, "follow") == 0 ? &session->follows
-	                                           : NULL;
+	const bool is_flag = is_among("challenge flowspec follow force ", name);
+	const char *text;
+	json_t *inner;
+	size_t i;
 
 	/* A misspelt "action" must not quietly become the default. */
 	if (!takes(session, name))
 		return failure("%s takes no '%s'; remove it", session->command->name, name);
-	if (json_is_integer(value)) {
-		value = json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
-		json_object_set_new(session->members, name, value);
-		text = json_string_value(value);
+	json_array_foreach(value, i, inner)
+		json_array_set_new(value, i, as_text(inner));
+	json_object_foreach(value, text, inner)
+		json_object_set_new(value, text, as_text(inner));
+	value = as_text(value);
+	json_object_set_new(session->members, name, value);
+	text = json_string_value(value);
+	if (is_flag && text) {
+		if (strcmp(text, "true") != 0 && strcmp(text, "false") != 0)
+			return failure("%s '%s' is not a boolean; give true or false", name, text);
+		json_object_set_new(session->members, name, json_boolean(*text == 't'));
+		return NULL;
 	}
-	if (flag)
-		*flag = text ? strcmp(text, "true") == 0 : json_is_true(value);
-	if (flag && text && !*flag && strcmp(text, "false") != 0)
-		return failure("%s '%s' is not a boolean; give true or false", name, text);
-	if (text || json_is_null(value) || (flag && json_is_boolean(value)) ||
-	    strcmp(name, "address") == 0)
+	if (text || json_is_null(value) || (is_flag && json_is_boolean(value)) ||
+	    is_among("address id match ", name))
 		return NULL;
 	return failure("'%s' must be a string or a whole number", name);
 }

@@ -39,8 +39,6 @@ struct session {
 	struct cuckooflow_key key;
 	struct filter filter;
 	struct cuckooflow_settings settings; /* action, label and ttl */
-	bool forced;
-	bool follows;
 };
 
 struct command {
@@ -63,8 +61,8 @@ struct command {
 };
 
 /* Each ends with a row that has no name. */
-extern const struct command ban_commands[], event_commands[], export_commands[], flow_commands[],
-	import_commands[], instance_commands[], list_commands[], trace_commands[];
+extern const struct command ban_commands[], event_commands[], export_commands[], flood_commands[],
+	flow_commands[], import_commands[], instance_commands[], list_commands[], trace_commands[];
 
 /* For the socket. While `command` is set, continue the reply and run no other request. */
 void session_run(struct session *session, const char *line, size_t length);
@@ -78,6 +76,16 @@ static inline const char *request_text(const struct session *session, const char
 {
 	return json_string_value(json_object_get(session->members, name));
 }
+
+static inline bool request_flag(const struct session *session, const char *name)
+{
+	return json_is_true(json_object_get(session->members, name));
+}
+
+/* For a member that is one value or an array of them. There is always a first, which may be NULL.
+ */
+size_t request_items(const struct session *session, const char *name);
+const char *request_item(const struct session *session, const char *name, size_t i);
 
 /* These two take the JSON over. A row is {KIND: VALUE}, and is counted. */
 void send_line(struct session *session, json_t *line);
@@ -97,8 +105,6 @@ json_t *read_key(const struct instance *instance, const char *const fields[KEY_F
                  struct cuckooflow_key *key);
 json_t *find_flow(const struct instance *instance, const struct cuckooflow_key *key,
                   const struct cuckooflow_flow **flow);
-/* A ttl, rounded up so that only "never" is 0. */
-json_t *seconds_left(uint64_t micros);
 const char *flow_origin(const struct cuckooflow_flow *flow);
 json_t *flow_as_json(const struct instance *instance, const struct cuckooflow_flow *flow);
 /* The reply of explain. Without the texts, it is about a whole SYN on port 0. */

@@ -17,8 +17,8 @@ static json_t *run(struct session *session)
 	struct reader *self = session->state;
 
 	*self = (struct reader){event_log_first(log),
-	                        session->follows ? UINT64_MAX : event_log_end(log)};
-	session->is_stream = session->follows;
+	                        request_flag(session, "follow") ? UINT64_MAX : event_log_end(log)};
+	session->is_stream = request_flag(session, "follow");
 	return NULL;
 }
 
@@ -51,13 +51,20 @@ const struct command event_commands[] = {
 };
 
 /* No command takes more, and deep nesting would make the event too much for its readers. */
-static bool is_flat(const json_t *value)
+static bool is_flat(json_t *value)
 {
+	const char *name;
+	json_t *inner;
+
+	json_object_foreach(value, name, inner) {
+		if (!json_is_string(inner))
+			return false;
+	}
 	for (size_t i = 0; i < json_array_size(value); i++) {
 		if (!json_is_string(json_array_get(value, i)))
 			return false;
 	}
-	return !json_is_object(value);
+	return true;
 }
 
 void note_command(struct event_log *log, const struct ucred *client, json_t *request,
@@ -72,6 +79,8 @@ void note_command(struct event_log *log, const struct ucred *client, json_t *req
 	const char *name;
 	json_t *value;
 
+	if (json_object_get(reply, "id"))
+		json_object_set(event, "id", json_object_get(reply, "id"));
 	if (!reply)
 		json_object_set_new(event, "unfinished", json_true());
 	/* What the client sent never replaces what is known of it. */

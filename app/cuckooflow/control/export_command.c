@@ -194,7 +194,7 @@ static json_t *run(struct session *session)
 	if (send(session->file, bytes, (size_t)size, MSG_DONTWAIT | MSG_NOSIGNAL) != size)
 		return failure(READER_GONE);
 	*self = (struct state_export){
-		.follower = {followers->first, .stays = session->follows},
+		.follower = {followers->first, .stays = request_flag(session, "follow")},
 		.instance = instance,
 		.table = {instance, &self->follower.waiting},
 		.refresh = {instance, &self->follower.waiting, .has_bans = true},
@@ -203,7 +203,7 @@ static json_t *run(struct session *session)
 	if (followers->staying == 0)
 		*followers = (struct followers){0};
 	followers->first = &self->follower;
-	followers->staying += session->follows;
+	followers->staying += request_flag(session, "follow");
 	return NULL;
 }
 

@@ -5,6 +5,7 @@
 
 #include "commands.h"
 #include "instance/decider_json.h"
+#include "instance/flood_json.h"
 #include "packet/key_text.h"
 #include "packet/parse.h"
 
@@ -60,6 +61,13 @@ static json_t *run_del(struct session *session)
 	return json_pack("{sb}", "ok", true);
 }
 
+static struct cuckooflow_packet first_packet(const struct cuckooflow_flow *flow)
+{
+	return (struct cuckooflow_packet){
+		flow->key, flow->connection.first_port, flow->connection.first_length,
+		flow->connection.first_tcp_flags, flow->connection.first_was_fragment};
+}
+
 /* Adds what a learned flow has its action from. Returns the object. */
 static json_t *with_origin(json_t *object, struct cuckooflow *engine,
                            const struct cuckooflow_flow *flow)
@@ -70,25 +78,47 @@ static json_t *with_origin(json_t *object, struct cuckooflow *engine,
 	if (flow->origin != CUCKOOFLOW_LEARNED)
 		return object;
 	/* Only that knows a blocklist's line, but not that a first packet lacked its ports. */
-	decider = cuckooflow_explain(
-		engine, &(struct cuckooflow_packet){flow->key, flow->connection.first_port,
-	                                            flow->connection.first_length,
-	                                            flow->connection.first_tcp_flags,
-	                                            flow->connection.first_was_fragment});
+	decider = cuckooflow_explain(engine, (struct cuckooflow_packet[]){first_packet(flow)});
 	if (decider->number != flow->decider)
 		decider = cuckooflow_decider(engine, flow->decider);
 	return with_decider(object, "learned_from", decider);
 }
 
+/* A connection that has been answered has its SYN behind it. */
+static uint8_t next_flags(const struct cuckooflow_flow *flow)
+{
+	return flow && (flow->connection.state & CUCKOOFLOW_ANSWERED || flow->total.rev_packets > 0)
+	               ? TCP_ACK
+	               : TCP_SYN;
+}
+
+/* Adds the mitigation that the packet meets first. Returns whether that drops all such packets. */
+static bool add_mitigation(json_t *object, struct cuckooflow *engine,
+                           const struct cuckooflow_packet *packet)
+{
+	const struct cuckooflow_mitigation *met = cuckooflow_explain_mitigation(engine, packet);
+
+	if (met)
+		json_object_set_new(object, "mitigation", mitigation_to_json(met));
+	return met && !met->challenges && !met->action.bound;
+}
+
 static json_t *run_get(struct session *session)
 {
+	struct cuckooflow_packet packet;
+	json_t *shown;
 	const struct cuckooflow_flow *found;
 	json_t *failed = find_flow(session->instance, &session->key, &found);
 
 	if (failed)
 		return failed;
-	return success("flow", with_origin(flow_as_json(session->instance, found),
-	                                   session->instance->engine, found));
+	packet = first_packet(found);
+	packet.key = session->key;
+	packet.tcp_flags = next_flags(found);
+	shown = with_origin(flow_as_json(session->instance, found), session->instance->engine,
+	                    found);
+	add_mitigation(shown, session->instance->engine, &packet);
+	return success("flow", shown);
 }
 
 static json_t *explanation(const struct cuckooflow_action *action, const char *label)
@@ -101,9 +131,10 @@ json_t *explain_packet(struct cuckooflow *engine, const struct cuckooflow_key *k
                        const struct packet_texts *texts)
 {
 	const struct cuckooflow_flow *flow = cuckooflow_get(engine, key);
-	const struct cuckooflow_decider *miss;
+	struct cuckooflow_packet packet;
+	json_t *shown;
 	uint64_t length = OPENER_BYTES;
-	uint8_t flags = TCP_SYN;
+	uint8_t flags = next_flags(flow);
 	uint64_t port = 0;
 	int is_fragment = texts->fragment ? read_yes_or_no(texts->fragment) : false;
 
@@ -118,15 +149,26 @@ json_t *explain_packet(struct cuckooflow *engine, const struct cuckooflow_key *k
 	if (is_fragment < 0)
 		return failure("fragment '%s' is neither yes nor no; give one of those",
 		               texts->fragment);
-	if (flow)
-		return success("explanation",
-		               with_origin(explanation(&flow->action, flow->label), engine, flow));
-	miss = cuckooflow_explain(
-		engine, &(struct cuckooflow_packet){*key, port, length, flags, is_fragment});
-	return success("explanation",
-	               with_limits(with_decider(explanation(&miss->action, miss->label),
-	                                        "decided_by", miss),
-	                           &miss->limits));
+	packet = (struct cuckooflow_packet){*key, port, length, flags, is_fragment};
+	if (flow) {
+		shown = with_origin(explanation(&flow->action, flow->label), engine, flow);
+	} else {
+		const struct cuckooflow_decider *miss = cuckooflow_explain(engine, &packet);
+
+		shown = with_limits(
+			with_decider(explanation(&miss->action, miss->label), "decided_by", miss),
+			&miss->limits);
+	}
+	if (add_mitigation(shown, engine, &packet)) {
+		json_t *mitigation = json_object_get(shown, "mitigation");
+		json_t *dropped =
+			json_pack("{ss ss ss sO}", "decided_by", "mitigation", "action", "drop",
+		                  "label", text_in(mitigation, "label"), "mitigation", mitigation);
+
+		json_decref(shown);
+		shown = dropped;
+	}
+	return success("explanation", shown);
 }
 
 static json_t *run_explain(struct session *session)

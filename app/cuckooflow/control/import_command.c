@@ -59,9 +59,10 @@ static json_t *take_entry(struct session *session, struct state_entry *entry, ui
 		kept->flow.record = (struct cuckooflow_traffic){0};
 		return NULL;
 	}
-	problem = instance_restore_ban(session->instance, entry, now);
+	problem = instance_restore_entry(session->instance, entry, now);
 	if (problem)
-		return failure("cannot import a ban: %s", problem);
+		return failure("cannot import a %s: %s",
+		               entry->kind == STATE_BAN ? "ban" : "mitigation", problem);
 	session->change = journal_note(&session->instance->journal, entry);
 	return NULL;
 }

@@ -47,7 +47,7 @@ static json_t *run_change(struct session *session)
 
 static json_t *run_reload(struct session *session)
 {
-	return start_job(session, reload_job_create(session->forced));
+	return start_job(session, reload_job_create(request_flag(session, "force")));
 }
 
 static json_t *run_save(struct session *session)

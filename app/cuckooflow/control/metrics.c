@@ -13,6 +13,7 @@
 #include "control.h"
 #include "instance/control_lock.h"
 #include "instance/decider_json.h"
+#include "instance/flood_json.h"
 
 #define CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 /* Stalled scrapers can use up neither our file descriptors nor the places of other hosts. */
@@ -75,21 +76,42 @@ static void write_label(FILE *out, const char *before, const json_t *row, const 
 	fputc('"', out);
 }
 
-static void write_by_rule(FILE *out, const json_t *rows, const struct statistic *statistic)
+/* A series for each row, with those members, up to a NULL, as its labels. */
+static void write_rows(FILE *out, const char *group, const json_t *rows, const char *const labels[],
+                       const struct statistic *statistic)
 {
 	char name[NAME_SIZE];
 	const json_t *row;
 	size_t i;
 
-	write_family(out, name, "rule_", statistic);
+	write_family(out, name, group, statistic);
 	json_array_foreach(rows, i, row) {
 		fputs(name, out);
-		write_label(out, "{", row, "source");
-		write_label(out, ",", row, "line");
-		write_label(out, ",", row, "action");
-		write_label(out, ",", row, "label");
+		for (size_t k = 0; labels[k]; k++)
+			write_label(out, k == 0 ? "{" : ",", row, labels[k]);
 		fprintf(out, "} %" JSON_INTEGER_FORMAT "\n", count_in(row, statistic->name));
 	}
+}
+
+/* The engine bounds the number of open incidents. */
+static void write_incidents(FILE *out, const struct instance *instance)
+{
+	static const struct statistic counts[] = {
+		{"packets", STAT_COUNTER, "Packets of an open incident, as estimated."},
+		{"bytes", STAT_COUNTER, "IP bytes of an open incident, as estimated."},
+		{"dropped", STAT_COUNTER, "Those of its packets that were dropped."}};
+	const struct cuckooflow_incident *next;
+	json_t *rows = json_array();
+
+	for (uint32_t id = 0; (next = cuckooflow_next_incident(instance->engine, id));
+	     id = next->id) {
+		if (!next->has_ended)
+			json_array_append_new(rows, incident_to_json(instance, next));
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
+		write_rows(out, "incident_", rows, (const char *[]){"id", "target", NULL},
+		           &counts[i]);
+	json_decref(rows);
 }
 
 /* The rules after the first so many share one row, so that a scrape's size is bounded. */
@@ -144,7 +166,10 @@ static void write_metrics(FILE *out, const struct instance *instance)
 	write_by_worker(out, workers, "busy_micros", &busy);
 	write_by_worker(out, workers, "idle_micros", &idle);
 	for (size_t i = 0; i < ARRAY_SIZE(by_rule); i++)
-		write_by_rule(out, rules, &by_rule[i]);
+		write_rows(out, "rule_", rules,
+		           (const char *[]){"source", "line", "action", "label", NULL},
+		           &by_rule[i]);
+	write_incidents(out, instance);
 	json_decref(ports);
 	json_decref(workers);
 	json_decref(rules);

@@ -29,12 +29,6 @@ json_t *find_flow(const struct instance *instance, const struct cuckooflow_key *
 	return *flow ? NULL : failure("no such flow; list shows those there are");
 }
 
-json_t *seconds_left(uint64_t micros)
-{
-	return json_integer(
-		(json_int_t)(micros / MICROS_PER_SECOND + (micros % MICROS_PER_SECOND != 0)));
-}
-
 const char *flow_origin(const struct cuckooflow_flow *flow)
 {
 	return flow->origin == CUCKOOFLOW_LEARNED ? "learned" : "configured";

@@ -4,9 +4,11 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "flood_json.h"
 #include "instance.h"
 
 #define ENTRIES_A_SLICE 1024U
+#define CELLS_MAX 32U /* more than there are columns */
 
 struct state_entry instance_entry_of(const struct instance *instance,
                                      const struct cuckooflow_flow *flow, uint64_t now)
@@ -22,6 +24,41 @@ static struct state_entry entry_of_ban(const struct cuckooflow_ban *ban, uint64_
 {
 	return (struct state_entry){
 		{.label = ban->label}, ban->ttl ? now + ban->ttl : 0, STATE_BAN, ban->prefix};
+}
+
+/* Free its match. That is NULL when out of memory. A request is too short to overflow its size. */
+static struct state_entry entry_of_mitigation(const struct cuckooflow_mitigation *mitigation,
+                                              uint64_t now)
+{
+	json_t *match = match_to_json(mitigation);
+	char *text = json_object_size(match) == mitigation->cells_count
+	                     ? json_dumps(match, JSON_COMPACT)
+	                     : NULL;
+
+	json_decref(match);
+	return (struct state_entry){{.action = mitigation->action, .label = mitigation->label},
+	                            mitigation->ttl ? now + mitigation->ttl : 0,
+	                            STATE_MITIGATION,
+	                            .id = mitigation->id,
+	                            mitigation->challenges,
+	                            text,
+	                            text ? (uint16_t)strlen(text) : 0};
+}
+
+/* Those of incidents are left out, as a flood that goes on is soon found again. */
+static void add_mitigations(struct snapshot *self)
+{
+	const struct cuckooflow_mitigation *next;
+
+	for (uint32_t id = 0; (next = cuckooflow_next_mitigation(self->instance->engine, id));
+	     id = next->id) {
+		const struct state_entry entry = entry_of_mitigation(next, self->now);
+
+		self->block->out_of_memory |= !entry.match;
+		if (entry.match && !next->incident)
+			state_block_add(self->block, &entry);
+		free((char *)entry.match);
+	}
 }
 
 static void add_flow(void *context, const struct cuckooflow_flow *flow)
@@ -45,6 +82,8 @@ bool snapshot_step(struct snapshot *self)
 		if (ban)
 			state_block_add(self->block,
 			                (struct state_entry[]){entry_of_ban(ban, self->now)});
+		else
+			add_mitigations(self);
 	}
 	self->walk.size = sizeof(self->walk);
 	self->walk.visit = add_flow;
@@ -84,8 +123,64 @@ const char *instance_put_ban(struct instance *instance, const struct cuckooflow_
 	return instance->message ? instance->message : OUT_OF_MEMORY;
 }
 
-/* An entry that has expired still replaces what came before it. */
-const char *instance_restore_ban(struct instance *instance, struct state_entry *entry, uint64_t now)
+const char *instance_put_mitigation(struct instance *instance,
+                                    struct cuckooflow_mitigation *mitigation, json_t *match)
+{
+	struct cuckooflow_cell cells[CELLS_MAX];
+	struct cuckooflow_mitigation given = *mitigation;
+	const char *column;
+	json_t *value;
+
+	if (match && !json_is_object(match))
+		return "the match is not an object; give it as in {\"dst\":\"192.0.2.10\"}";
+	given.cells = cells;
+	json_object_foreach(match, column, value) {
+		/* A cell that is empty matches all, which a script's unset variable must not do. */
+		if (json_string_length(value) == 0 ||
+		    !json_string_value(value)[strspn(json_string_value(value), BLANKS)])
+			return "a column of the match has no text or number; give it one, or leave "
+			       "it out";
+		if (given.cells_count < CELLS_MAX)
+			cells[given.cells_count++] =
+				(struct cuckooflow_cell){column, json_string_value(value)};
+	}
+	free(instance->message);
+	if (cuckooflow_mitigate(instance->engine, &given, &instance->message) != 0)
+		return instance->message ? instance->message : OUT_OF_MEMORY;
+	mitigation->id = given.id;
+	return NULL;
+}
+
+const struct cuckooflow_mitigation *find_mitigation(struct cuckooflow *engine, uint32_t id)
+{
+	const struct cuckooflow_mitigation *next = cuckooflow_next_mitigation(engine, id - 1);
+
+	return next && next->id == id ? next : NULL;
+}
+
+static const char *restore_mitigation(struct instance *instance, struct state_entry *entry,
+                                      uint64_t now)
+{
+	const bool is_there = instance_undate(instance, entry, now);
+	const struct cuckooflow_mitigation *old = find_mitigation(instance->engine, entry->id);
+	struct cuckooflow_mitigation mitigation = {
+		sizeof(mitigation), entry->id,         .action = entry->flow.action,
+		entry->challenges,  entry->flow.label, entry->flow.ttl};
+	const char *problem;
+	json_t *match;
+
+	if (!is_there) /* an incident here may have one with the same id */
+		return old && !old->incident &&
+		                       cuckooflow_unmitigate(instance->engine, entry->id, NULL) != 0
+		               ? OUT_OF_MEMORY
+		               : NULL;
+	match = json_loadb(entry->match, entry->match_size, 0, NULL);
+	problem = instance_put_mitigation(instance, &mitigation, match);
+	json_decref(match);
+	return problem;
+}
+
+static const char *restore_ban(struct instance *instance, struct state_entry *entry, uint64_t now)
 {
 	const bool is_there = instance_undate(instance, entry, now);
 	const struct cuckooflow_ban ban = {sizeof(ban), entry->prefix, entry->flow.label,
@@ -95,6 +190,14 @@ const char *instance_restore_ban(struct instance *instance, struct state_entry *
 		return instance_put_ban(instance, &ban);
 	cuckooflow_unban(instance->engine, &ban.prefix, ban.label, NULL);
 	return NULL;
+}
+
+/* An entry that has expired still replaces what came before it. */
+const char *instance_restore_entry(struct instance *instance, struct state_entry *entry,
+                                   uint64_t now)
+{
+	return entry->kind == STATE_BAN ? restore_ban(instance, entry, now)
+	                                : restore_mitigation(instance, entry, now);
 }
 
 void followers_note(struct followers *followers, const struct state_entry *entry, bool by_traffic)
@@ -139,6 +242,21 @@ uint64_t instance_note_ban(struct instance *instance, const struct cuckooflow_ba
 	entry.is_removal = is_removal;
 	followers_note(&instance->followers, &entry, false);
 	return journal_note(&instance->journal, &entry);
+}
+
+uint64_t instance_note_mitigation(struct instance *instance,
+                                  const struct cuckooflow_mitigation *mitigation, bool is_removal)
+{
+	struct state_entry entry = entry_of_mitigation(mitigation, system_clock(CLOCK_REALTIME));
+	uint64_t change;
+
+	if (!entry.match) /* a save has it too */
+		return journal_note_step(&instance->journal);
+	entry.is_removal = is_removal;
+	followers_note(&instance->followers, &entry, false);
+	change = journal_note(&instance->journal, &entry);
+	free((char *)entry.match);
+	return change;
 }
 
 uint64_t instance_note_end(void *context, const struct cuckooflow_flow *flow)

@@ -192,12 +192,20 @@ struct state_entry instance_entry_of(const struct instance *instance,
 bool instance_undate(const struct instance *instance, struct state_entry *entry, uint64_t now);
 /* These return NULL, or why the engine refused. */
 const char *instance_put_ban(struct instance *instance, const struct cuckooflow_ban *ban);
-const char *instance_restore_ban(struct instance *instance, struct state_entry *entry,
-                                 uint64_t now);
+/* `match` is an object of strings, and gives the cells. It sets the id. */
+const char *instance_put_mitigation(struct instance *instance,
+                                    struct cuckooflow_mitigation *mitigation, json_t *match);
+/* For a ban or a mitigation. */
+const char *instance_restore_entry(struct instance *instance, struct state_entry *entry,
+                                   uint64_t now);
+/* NULL if none has that id. */
+const struct cuckooflow_mitigation *find_mitigation(struct cuckooflow *engine, uint32_t id);
 
 /* A command's change goes to the followers and to journal_note(). */
 uint64_t instance_note_ban(struct instance *instance, const struct cuckooflow_ban *ban,
                            bool is_removal);
+uint64_t instance_note_mitigation(struct instance *instance,
+                                  const struct cuckooflow_mitigation *mitigation, bool is_removal);
 uint64_t instance_note_flow(struct instance *instance, const struct cuckooflow_flow *flow,
                             bool is_removal);
 void followers_note(struct followers *followers, const struct state_entry *entry, bool by_traffic);
@@ -209,7 +217,7 @@ void instance_note_removal(void *context, const struct cuckooflow_flow *flow);
 struct snapshot {
 	const struct instance *instance;
 	struct state_block *block; /* gets the entries */
-	bool has_bans;
+	bool has_bans; /* and the mitigations */
 	uint64_t ban_cursor;
 	struct cuckooflow_walk walk; /* may be narrowed to some flows */
 	uint64_t flows;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "flood_json.h"
 #include "instance.h"
 
 #define LARGEST_FLOWS 10U
@@ -25,6 +26,7 @@ static bool configure(struct instance *instance)
 	config->on_remove = instance_note_removal;
 	config->context = instance;
 	config->samples_drops = options->mode == MODE_PORTS;
+	config->floods.on_incident = options->mode == MODE_PORTS ? instance_note_incident : NULL;
 	config->floods.watches_all = options->report && !instance->input.is_live;
 	return true;
 }

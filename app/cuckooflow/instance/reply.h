@@ -25,4 +25,11 @@ static inline json_t *success(const char *name, json_t *value)
 	return json_pack("{sb so}", "ok", true, name, value);
 }
 
+/* A ttl, rounded up so that only "never" is 0. */
+static inline json_t *seconds_left(uint64_t micros)
+{
+	return json_integer(
+		(json_int_t)(micros / MICROS_PER_SECOND + (micros % MICROS_PER_SECOND != 0)));
+}
+
 #endif

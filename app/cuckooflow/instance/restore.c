@@ -191,12 +191,14 @@ static bool restore_flow(struct instance *instance, struct state_entry *saved, u
 	return !error;
 }
 
-static bool restore_ban(struct instance *instance, struct state_entry *entry, uint64_t now)
+static bool restore_other(struct instance *instance, struct state_entry *entry, uint64_t now)
 {
-	const char *problem = instance_restore_ban(instance, entry, now);
+	const char *problem = instance_restore_entry(instance, entry, now);
 
 	if (problem)
-		report("cannot restore the bans in %s: %s", instance->options->state, problem);
+		report("cannot restore the %s in %s: %s",
+		       entry->kind == STATE_BAN ? "bans" : "mitigations", instance->options->state,
+		       problem);
 	return !problem;
 }
 
@@ -211,8 +213,8 @@ bool restore_entries(struct instance *instance, struct saved_state *saved)
 
 	while (state_reader_next(&saved->state, &entry) ||
 	       state_reader_next(&saved->journal, &entry)) {
-		if (entry.kind == STATE_BAN ? !restore_ban(instance, &entry, now)
-		                            : !restore_flow(instance, &entry, now, &left_out))
+		if (entry.kind != STATE_FLOW ? !restore_other(instance, &entry, now)
+		                             : !restore_flow(instance, &entry, now, &left_out))
 			return false;
 	}
 	if (saved->journal.is_torn)

@@ -17,7 +17,7 @@
 #define STATE_FIRST_WITH_BLOCKS 3U
 #define STATE_HEADER_SIZE_MAX 300U
 #define STATE_BLOCK_HEAD_SIZE 24U
-#define STATE_ENTRY_SIZE_MAX 581U
+#define STATE_ENTRY_SIZE_MAX 581U /* without a mitigation's match */
 #define JOURNAL_SUFFIX ".journal"
 #define STATE_DRAFT_SUFFIX ".saving"
 
@@ -34,6 +34,7 @@ struct state_header {
 enum state_kind {
 	STATE_FLOW,
 	STATE_BAN, /* of `prefix`; of the flow it has only the label */
+	STATE_MITIGATION, /* of the flow it has only the action and the label */
 };
 
 struct state_entry {
@@ -42,6 +43,12 @@ struct state_entry {
 	enum state_kind kind;
 	struct cuckooflow_prefix prefix;
 	bool is_removal; /* a ban's label may then be NULL, for all of the prefix's */
+
+	/* Of a mitigation. */
+	uint32_t id;
+	bool challenges;
+	const char *match; /* a JSON object, which is borrowed */
+	uint16_t match_size;
 };
 
 /* Entries on their way out. All zero is an empty one. */
@@ -119,7 +126,7 @@ void state_reader_init(struct state_reader *reader, const uint8_t *bytes, size_t
 bool state_reader_add(struct state_reader *reader, const uint8_t *bytes, size_t size);
 /*
  * False at a flaw, or where the bytes end. No entry comes out before its whole block has been
- * checked. The label is valid until the next call.
+ * checked. The label and the match are valid until the next call.
  */
 bool state_reader_next(struct state_reader *reader, struct state_entry *entry);
 /* Leaves it all zero. */

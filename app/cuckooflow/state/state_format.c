@@ -15,7 +15,8 @@
 #define MAGIC "CKFSTATE"
 #define MAGIC_SIZE (sizeof(MAGIC) - 1)
 #define ENTRY_BAN 'B' /* where a flow has its IP version */
-#define ENTRY_REMOVAL 'R' /* before a flow or a ban */
+#define ENTRY_MITIGATION 'M' /* likewise */
+#define ENTRY_REMOVAL 'R' /* before any of the three */
 #define ENTRY_REMOVAL_OF_ALL 'A' /* before a ban, whatever the label */
 #define CRC_SIZE 4U
 #define TRAILER_SIZE (8U + SHA256_DIGEST_SIZE)
@@ -282,6 +283,34 @@ static bool code_ban(struct state_codec *codec, struct state_entry *entry)
 	return prefix_from_public(&(struct prefix){0}, &entry->prefix);
 }
 
+/* A removal has only the id. */
+static bool code_mitigation(struct state_codec *codec, struct state_entry *entry)
+{
+	char action[UINT8_MAX + 1] = "";
+
+	CODE(codec, entry->id, 4);
+	if (entry->id == 0 || entry->id > INT32_MAX) /* new ones go on from the highest */
+		return false;
+	if (entry->is_removal)
+		return true;
+	cuckooflow_action_format(action, &entry->flow.action);
+	if (!code_text(codec, action) || !code_text(codec, codec->label))
+		return false;
+	CODE(codec, entry->challenges, 1);
+	CODE(codec, entry->expires_at, 8);
+	CODE(codec, entry->match_size, 2);
+	if (codec->is_writing) {
+		code_bytes(codec, (char *)entry->match, entry->match_size);
+		return true;
+	}
+	if (entry->match_size > codec->left)
+		return false;
+	entry->match = (const char *)codec->at;
+	codec->at += entry->match_size;
+	codec->left -= entry->match_size;
+	return !cuckooflow_action_parse(action, 0, &entry->flow.action);
+}
+
 /* A byte that is there only if `is_so`. Returns whether it is. */
 static bool code_mark(struct state_codec *codec, bool is_so, uint8_t mark, uint32_t since_version)
 {
@@ -303,6 +332,11 @@ static bool code_entry(struct state_codec *codec, struct state_entry *entry)
 	if (code_mark(codec, entry->kind == STATE_BAN, ENTRY_BAN, 2)) {
 		entry->kind = STATE_BAN;
 		return code_ban(codec, entry);
+	}
+	if (code_mark(codec, entry->kind == STATE_MITIGATION, ENTRY_MITIGATION,
+	              STATE_FIRST_WITH_BLOCKS)) {
+		entry->kind = STATE_MITIGATION;
+		return !of_all && code_mitigation(codec, entry);
 	}
 	return !of_all && code_flow(codec, entry);
 }
@@ -326,8 +360,10 @@ bool state_decode_entry(struct state_codec *codec, struct state_entry *entry)
 
 void state_block_add(struct state_block *block, const struct state_entry *entry)
 {
-	if (block->allocated - block->size < STATE_ENTRY_SIZE_MAX) {
-		size_t allocated = 2 * block->allocated + STATE_ENTRY_SIZE_MAX;
+	const size_t most = STATE_ENTRY_SIZE_MAX + entry->match_size;
+
+	if (block->allocated - block->size < most) {
+		size_t allocated = 2 * block->allocated + most;
 		uint8_t *entries =
 			allocated <= UINT32_MAX ? realloc(block->entries, allocated) : NULL;
 

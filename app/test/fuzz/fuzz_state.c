@@ -48,8 +48,8 @@ static size_t seal_blocks(uint8_t *file, size_t size, const struct state_header 
 /* A file may spell a flow in several ways, but the way that we write it must be stable. */
 static void check_writes_back(const struct state_entry *flow, struct key_options key_options)
 {
-	uint8_t first[STATE_ENTRY_SIZE_MAX];
-	uint8_t second[STATE_ENTRY_SIZE_MAX];
+	uint8_t first[STATE_ENTRY_SIZE_MAX + UINT16_MAX];
+	uint8_t second[sizeof(first)];
 	size_t size = state_encode_entry(first, flow) - first;
 	struct state_codec decoder = {first, size, .version = STATE_VERSION, .bidirectional = true,
 	                              .key_options = key_options};

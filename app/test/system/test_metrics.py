@@ -16,7 +16,7 @@ from support.programs import (DEADLINE, OUTPUTS, REPOSITORY, assert_one_message,
 
 ALERTS = REPOSITORY / "config/prometheus-alerts.yml"
 DASHBOARD = REPOSITORY / "config/grafana-dashboard.json"
-GAUGES = {"flows", "capacity", "memory_bytes"}
+GAUGES = {"flows", "capacity", "memory_bytes", "open_incidents", "mitigations"}
 
 
 @pytest.fixture
@@ -89,7 +89,7 @@ def test_promtool_accepts_the_alerts_and_the_queries_of_the_dashboard(sandbox):
     rules = [{"record": f"query:{number}", "expr": query} for number, query in enumerate(queries)]
     sandbox.write("queries.yml", json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
     said = sandbox.run("promtool", "check", "rules", ALERTS, "queries.yml").stdout
-    assert re.findall(r"(\d+) rules found", said) == ["13", str(len(queries))]
+    assert re.findall(r"(\d+) rules found", said) == ["14", str(len(queries))]
 
 
 @pytest.mark.parametrize("example", [ALERTS, DASHBOARD], ids=["alerts", "dashboard"])
