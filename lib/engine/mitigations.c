@@ -193,6 +193,10 @@ static const char *problem_of(const struct cuckooflow *engine,
 
 	if (given->cells_count == 0)
 		return "a mitigation needs a condition; give one such as dst=192.0.2.10";
+	for (size_t i = 0; i < given->cells_count; i++) {
+		if (given->cells[i].value && strcasestr(given->cells[i].value, "list:"))
+			return "a mitigation cannot name a list; give the addresses, or use a rule";
+	}
 	if (action->bound ? action->bound != CUCKOOFLOW_BOUND_LIMIT ||
 	                            action->kind != CUCKOOFLOW_ACTION_PASS || given->challenges
 	                  : action->kind && action->kind != CUCKOOFLOW_ACTION_DROP)

@@ -187,9 +187,9 @@ static bool fill_conditions(struct table_row *row, const struct cuckooflow_rule 
 
 		if (!is_cell_of_rules(column) || row->has_column[column] || !cell->value)
 			return refuse_at(row->at,
-			                 "cell %zu is unknown, repeated or has no value; the "
+			                 "cell %zu (%s) is unknown, repeated or has no value; the "
 			                 "columns are " CONDITIONS ", and " LIMITS,
-			                 i + 1);
+			                 i + 1, cell->column ? cell->column : "");
 		row->has_column[column] = true;
 		row->values[column] = cell->value;
 		bytes += strlen(cell->value) + 1;

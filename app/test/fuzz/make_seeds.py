@@ -153,6 +153,9 @@ def control():
                     lines({"command": "del", **key}, {"command": "explain", **key})]
     ban = {"address": ["192.0.2.1", "2001:db8::/32"], "label": "a"}
     scripts.append(lines({"command": "ban", **ban, "force": True}, {"command": "unban", **ban}))
+    scripts.append(lines({"command": "mitigate", "match": {"dport": 53}, "limit": "1Kpps"},
+                         {"command": "mitigations"}, {"command": "unmitigate", "id": [1]},
+                         {"command": "incidents", "flowspec": True}))
     for name in "load", "unload", "replace":
         scripts.append(lines({"command": name, "path": "a"}) + b"\f" + examples("flows.csv")[0])
     return [bytes([variant]) + script for variant in VARIANTS for script in scripts]

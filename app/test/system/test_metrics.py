@@ -9,8 +9,10 @@ from http.client import HTTPConnection
 
 import pytest
 
+from support.captures import at
+from support.file_ports import file_ports
 from support.instance import Instance, endless_port
-from support.packets import DNS, WEB
+from support.packets import DNS, STRANGER, WEB
 from support.programs import (DEADLINE, OUTPUTS, REPOSITORY, assert_one_message, ports_command,
                               wait_until)
 
@@ -70,6 +72,17 @@ def test_rules_have_a_bounded_number_of_series_and_labels_stay_text(sandbox, por
     assert len(series) == 504 and "cuckooflow_bans 1" in lines
     assert series[2].endswith(r'''line="2",action="drop",label="a \"b\"\\\n}"} 0''')
     assert series[-1].endswith('{source="rules.csv",line="",action="",label=""} 1')
+
+
+def test_an_open_incident_and_the_mitigations_have_series(sandbox, port):
+    frames = [at(number / 1000, STRANGER.frame()) for number in range(3000)]
+    instance = Instance(sandbox, file_ports(sandbox, frames), f"--metrics={port}",
+                        f"--protect={STRANGER.dst}", "--flood-threshold=200pps")
+    wait_until(lambda: instance.stats()["packets"] == len(frames))
+    series = dict(line.rsplit(" ", 1) for line in fetch(port)[1].splitlines())
+    assert int(series[f'cuckooflow_incident_packets_total{{id="1",target="{STRANGER.dst}"}}']) > 0
+    row = 'cuckooflow_rule_packets_total{source="mitigation",line="",action="drop",label=""}'
+    assert series[row] == series["cuckooflow_mitigated_total"] != "0"
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="no promtool; scripts/test fetches it")

@@ -69,7 +69,7 @@ test_state_file = executable(
     'test_state_file.c',
     dependencies: [cmocka, core, libcuckooflow],
 )
-foreach version : ['1', '2', '3']
+foreach version : ['1', '2', '3', '3-mitigations']
     test(
         'state_file_' + version,
         test_state_file,
