@@ -93,7 +93,7 @@ static void print_deciders(FILE *out, struct cuckooflow *engine)
 	struct row rows[ROWS_MAX + 1]; /* the last place is for the one that leaves */
 	size_t count = 0;
 
-	for (uint32_t number = 0; (decider = decider_row(engine, number)); number++) {
+	for (uint32_t number = 0; (decider = decider_row(engine, &number)); number++) {
 		size_t at = count;
 
 		for (; at > 0 && rows[at - 1].packets < decider->packets; at--)

@@ -141,19 +141,22 @@ static json_t *run_flush(struct session *session)
 	return start_job(session, self ? &self->job : NULL);
 }
 
-/* Its state is the number of reloads when it began. */
+struct rule_listing {
+	uint64_t reloads; /* when it began */
+	uint32_t number;
+};
+
 static json_t *step_rules(struct session *session)
 {
 	struct cuckooflow *engine = session->instance->engine;
 	const uint64_t reloads = cuckooflow_stats(engine, NULL)->reloads;
-	uint64_t *before = session->state;
+	struct rule_listing *self = session->state;
 
-	if (session->rows > 0 && *before != reloads)
+	if (session->rows > 0 && self->reloads != reloads)
 		return failure("the rules were reloaded during this listing; ask again");
-	*before = reloads;
-	for (unsigned i = 0; i < RULES_A_TURN; i++) {
-		const struct cuckooflow_decider *decider =
-			decider_row(engine, (uint32_t)session->rows);
+	self->reloads = reloads;
+	for (unsigned i = 0; i < RULES_A_TURN; i++, self->number++) {
+		const struct cuckooflow_decider *decider = decider_row(engine, &self->number);
 
 		if (!decider)
 			return counted(session->rows);
@@ -166,6 +169,6 @@ const struct command list_commands[] = {
 	{"list", FILTER_MEMBERS, NULL, step_list, sizeof(struct cuckooflow_walk)},
 	{"top", "count by sort ", run_top, step_top},
 	{"flush", FILTER_MEMBERS, run_flush, .is_change = true},
-	{"rules", "", NULL, step_rules, sizeof(uint64_t)},
+	{"rules", "", NULL, step_rules, sizeof(struct rule_listing)},
 	{0},
 };

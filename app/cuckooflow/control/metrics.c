@@ -122,7 +122,7 @@ static json_t *rule_series(struct cuckooflow *engine)
 	json_t *rows = json_array();
 	unsigned rules = 0;
 
-	for (uint32_t number = 0; (decider = decider_row(engine, number)); number++) {
+	for (uint32_t number = 0; (decider = decider_row(engine, &number)); number++) {
 		if (decider->kind != CUCKOOFLOW_BY_RULE || ++rules <= RULE_SERIES_MAX) {
 			json_array_append_new(rows, decider_to_json(decider));
 		} else {

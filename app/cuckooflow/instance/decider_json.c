@@ -43,17 +43,15 @@ char *decider_place(char place[PLACE_SIZE], const struct cuckooflow_decider *dec
 	return place;
 }
 
-const struct cuckooflow_decider *decider_row(struct cuckooflow *engine, uint32_t number)
+const struct cuckooflow_decider *decider_row(struct cuckooflow *engine, uint32_t *number)
 {
-	const struct cuckooflow_decider *decider = cuckooflow_decider(engine, number);
+	const struct cuckooflow_decider *decider = cuckooflow_decider(engine, *number);
 
-	/* The last two are shown only once there is a count in either. */
-	if (decider && decider->kind == CUCKOOFLOW_BY_MITIGATION && decider->packets == 0)
-		return cuckooflow_decider(engine, number + 1)->packets > 0
-		               ? cuckooflow_decider(engine, number)
-		               : NULL;
-	return decider && (decider->kind != CUCKOOFLOW_BY_REMOVED || decider->packets > 0) ? decider
-	                                                                                   : NULL;
+	while (decider && decider->packets == 0 &&
+	       (decider->kind == CUCKOOFLOW_BY_MITIGATION ||
+	        decider->kind == CUCKOOFLOW_BY_REMOVED))
+		decider = cuckooflow_decider(engine, ++*number);
+	return decider;
 }
 
 json_t *decider_name_to_json(const struct cuckooflow_decider *decider)

@@ -73,7 +73,7 @@ static json_t *rules_to_json(struct cuckooflow *engine)
 	const struct cuckooflow_decider *decider;
 	json_t *rows = json_array();
 
-	for (uint32_t number = 0; (decider = decider_row(engine, number)); number++)
+	for (uint32_t number = 0; (decider = decider_row(engine, &number)); number++)
 		json_array_append_new(rows, decider_to_json(decider));
 	return rows;
 }
