@@ -44,7 +44,7 @@ _cuckooflow_offer_value() {
 
 	case $1 in
 	FILE | PATH | CAPTURE) _filedir ;;
-	COLUMN=*) _cuckooflow_offer {proto,src,sport,dst,dport,zone,in_port,tcp_flags,length,fragment}= ;;
+	CELL...) _cuckooflow_offer {proto,src,sport,dst,dport,zone,in_port,tcp_flags,length,fragment}= ;;
 	ACTION | PROTO) _cuckooflow_offer "$(_cuckooflow_kinds_of "$1")" ;;
 	*'|'*://*) _cuckooflow_offer "${choices//|/:// }://" ;;
 	*'|'*) choices=${choices//\/N/\/} && _cuckooflow_offer "${choices//|/ }" ;;

@@ -33,7 +33,7 @@ static const struct command commands[] = {
 	{"unban", "ADDRESS... [--label TEXT]", "lift their bans, or only those with that label",
          .required = 1, .repeats = "address"},
 	{"bans", "", "print each ban, with its label and the seconds left", .row = "ban"},
-	{"mitigate", "COLUMN=VALUE... [--limit RATE] [--challenge] [--ttl TIME] [--label TEXT]",
+	{"mitigate", "CELL... [--limit RATE] [--challenge] [--ttl TIME] [--label L]",
          "drop, limit or challenge what matches and is no conversation, for 10m; print its id",
          .required = 1},
 	{"unmitigate", "ID...", "end those mitigations", .required = 1, .repeats = "id"},
@@ -81,7 +81,8 @@ static void print_usage(FILE *out)
 	      "A FILTER is any of --net PREFIX, --proto PROTO, --port N and --label TEXT.\n"
 	      "A PACKET is any of --in-port N, --tcp-flags LETTERS, --length N and --fragment "
 	      "yes.\n"
-	      "A COLUMN=VALUE is a cell of a rules file, and a RATE is as in 1Kpps or 5Mbps.\n"
+	      "A CELL is COLUMN=VALUE, as a rules file has them, and a RATE is as in 1Kpps or "
+	      "5Mbps.\n"
 	      "A TIME is seconds, or as in 10m, 2h and 1d.\n\n"
 	      "Options:\n"
 	      "  -f, --file-prefix PREFIX   the EAL's --file-prefix of that instance (rte)\n"

@@ -201,6 +201,8 @@ def test_completion_offers(typed, line, offered):
     ("cuckooflow -- --wri", ""),
     ("cuckooflow-ctl load f", "lows.csv "),
     ("cuckooflow-ctl add --la", "bel "),
+    ("cuckooflow-ctl mitigate proto=udp sp", "ort="),
+    ("cuckooflow-ctl mitigate proto=tcp --ch", "allenge "),
     ("cuckooflow-bench --q", "uick "),
 ])
 def test_tab_completes(typed, line, added):
