@@ -59,7 +59,7 @@ static void take_stratum(struct sampler *self, const struct classification *work
 {
 	struct stratum *stratum = &self->strata[are_dropped];
 
-	if (unlikely(work->now / FLOOD_TICK != stratum->tick))
+	if (unlikely(work->now / FLOOD_TICK != stratum->tick || stratum->gap == 0))
 		begin_tick(self, stratum, work->now / FLOOD_TICK);
 	while (bit_count(packets) >= stratum->left) {
 		while (--stratum->left > 0)
