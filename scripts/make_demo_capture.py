@@ -18,6 +18,7 @@ ETHERNET_ADDRESSES = bytes.fromhex("020000000002 020000000001")
 WEB_SERVER = "192.0.2.10"
 
 TimedFrames = Iterator[tuple[int, bytes]]
+Segment = tuple[int, int, int]  # flags, and the sequence and acknowledgement numbers
 
 
 class Flow(NamedTuple):
@@ -41,20 +42,23 @@ DEMO_FLOWS = [
 ]
 
 
-def transport_header(flow: Flow, number: int) -> bytes:
+def tcp_flags(flow: Flow, number: int) -> int:
+    return SYN if number == 0 else FIN | ACK if number == flow.packets - 1 else ACK
+
+
+def transport_header(flow: Flow, number: int, tcp: Segment | None) -> bytes:
     if flow.proto == ICMP:
         return struct.pack("!BBHHH", 8, 0, 0, 1, number)
     if flow.proto == UDP:
         return struct.pack("!HHHH", flow.sport, flow.dport, 8 + flow.payload, 0)
-    flags = SYN if number == 0 else FIN | ACK if number == flow.packets - 1 else ACK
-    sequence = number * flow.payload
-    return struct.pack("!HHIIBBHI", flow.sport, flow.dport, sequence, 0, 0x50, flags, 65535, 0)
+    flags, sequence, ack = tcp or (tcp_flags(flow, number), number * flow.payload, 0)
+    return struct.pack("!HHIIBBHI", flow.sport, flow.dport, sequence, ack, 0x50, flags, 65535, 0)
 
 
-def frame(flow: Flow, number: int, payload: bytes = b"") -> bytes:
+def frame(flow: Flow, number: int, payload: bytes = b"", tcp: Segment | None = None) -> bytes:
     """Checksums stay zero, as on a host that leaves them to its NIC."""
     src, dst = ipaddress.ip_address(flow.src), ipaddress.ip_address(flow.dst)
-    body = transport_header(flow, number) + payload.ljust(flow.payload, b"\0")
+    body = transport_header(flow, number, tcp) + payload.ljust(flow.payload, b"\0")
     if src.version == 4:
         ip = struct.pack("!HBBHIBBH", 0x0800, 0x45, 0, 20 + len(body), 0, 64, flow.proto, 0)
     else:
@@ -75,14 +79,17 @@ def demo() -> TimedFrames:
 
 
 def exchange(request: Flow, answers: int, size: int, start: int, duration: int) -> TimedFrames:
-    answer = Flow(request.proto, request.dst, request.dport, request.src, request.sport,
-                  answers, size)
-    yield from spread(request, start, duration)
-    for number, (time, data) in enumerate(spread(answer, start + 900, duration)):
-        flags_at = len(data) - size - 7
-        if request.proto == TCP and number == 0:
-            data = data[:flags_at] + bytes([SYN | ACK]) + data[flags_at + 1:]
-        yield time, data
+    """Both ends in turn, with a handshake and numbers that a stateful firewall accepts."""
+    ends = request, Flow(request.proto, request.dst, request.dport, request.src, request.sport,
+                         answers, size)
+    sent = [0, 0]
+    for time, end, number in sorted(
+            (start + 900 * end + duration * number // flow.packets, end, number)
+            for end, flow in enumerate(ends) for number in range(flow.packets)):
+        flags = tcp_flags(ends[end], number) | ACK * end
+        flow = ends[end]._replace(payload=0) if request.proto == TCP and number == 0 else ends[end]
+        yield time, frame(flow, number, tcp=(flags, sent[end], sent[1 - end]))
+        sent[end] += flow.payload + bool(flags & (SYN | FIN))
 
 
 def ordinary_traffic(chance: random.Random) -> TimedFrames:

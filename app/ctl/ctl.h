@@ -75,6 +75,9 @@ view print_stats_line, print_stats_object;
 /* Repeats a request every second, until the instance or stdout fails. SIGINT and SIGTERM exit. */
 void watch(FILE *connection, const json_t *request, view *show);
 
+/* Writes the report of the run so far. Returns the exit status. */
+int save_report(const struct invocation *invocation, FILE *connection);
+
 /* Shows or saves packets until there are enough, or it is interrupted. Returns the exit status. */
 int trace(const struct invocation *invocation, FILE *connection);
 /* trace --write: pcapng that is whole after each packet, so a reader may follow it. - is stdout. */

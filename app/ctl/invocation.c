@@ -49,6 +49,8 @@ static const struct command commands[] = {
 	{"events", "[--follow]", "print the last 10,000 commands, drops and other events as JSON",
          .row = "event"},
 	{"ports", "", "print the statistics of each port and each worker", .shown = "stats"},
+	{"report", "FILE", "write the run so far as a page, or as JSON if FILE ends in .json",
+         "file ", 1},
 	{"save", "", "write the --state file"},
 	{"export-state", "[--follow]",
          "write the state to stdout, and then each change, for a standby"},

@@ -121,6 +121,8 @@ static int converse(const struct invocation *invocation)
 		watch(connection, invocation->request, show);
 	} else if (is_command(invocation, "trace")) {
 		status = trace(invocation, connection);
+	} else if (is_command(invocation, "report")) {
+		status = save_report(invocation, connection);
 	} else if (exports || is_command(invocation, "import-state")) {
 		if (state_pipe(connection, invocation->request, exports))
 			status = print_reply(invocation, connection);

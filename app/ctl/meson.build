@@ -6,6 +6,7 @@ cuckooflow_ctl = executable(
     'invocation.c',
     'main.c',
     'print.c',
+    'report.c',
     'state_pipe.c',
     'trace.c',
     'trace_file.c',
@@ -13,6 +14,6 @@ cuckooflow_ctl = executable(
     'watch.c',
     '../cuckooflow/capture/pcapng_writer.c',
     include_directories: '../cuckooflow',
-    dependencies: [headroom, jansson, packet, stats],
+    dependencies: [headroom, jansson, packet, page, stats],
     install: true,
 )

@@ -105,8 +105,9 @@ static bool open_diff(struct diff *diff, const struct options *old, const struct
 
 static bool compare_packets(void *changes, const struct judgement *judged)
 {
-	return changes_add(changes, judged->details[SIDE_OLD], judged->details[SIDE_NEW],
-	                   judged->count);
+	return judged->count == 0 ||
+	       changes_add(changes, judged->details[SIDE_OLD], judged->details[SIDE_NEW],
+	                   judged->count, judged->packets->interface->number);
 }
 
 static bool write_report(struct diff *diff, json_t *changes)
@@ -114,7 +115,7 @@ static bool write_report(struct diff *diff, json_t *changes)
 	json_t *before;
 	json_t *content;
 
-	if (!diff->reports[SIDE_NEW].feed)
+	if (!diff->reports[SIDE_NEW].timeline)
 		return true;
 	before = run_report_content(&diff->reports[SIDE_OLD]);
 	content = run_report_content(&diff->reports[SIDE_NEW]);
@@ -128,11 +129,12 @@ static bool write_report(struct diff *diff, json_t *changes)
 
 static int compare(struct diff *diff, const struct options *options)
 {
-	const struct judge judge = {{&diff->instances[SIDE_OLD], &diff->instances[SIDE_NEW]},
-	                            {diff->reports[SIDE_OLD].feed, diff->reports[SIDE_NEW].feed},
-	                            true,
-	                            compare_packets,
-	                            &diff->changes};
+	const struct judge judge = {
+		{&diff->instances[SIDE_OLD], &diff->instances[SIDE_NEW]},
+		{diff->reports[SIDE_OLD].timeline, diff->reports[SIDE_NEW].timeline},
+		true,
+		compare_packets,
+		&diff->changes};
 	json_t *changes;
 	bool has_changed;
 	bool good;

@@ -55,12 +55,12 @@ static void classify(struct hearing *hearing, unsigned side, struct cuckooflow_b
 {
 	const struct judge *judge = hearing->judge;
 
-	if (judge->wants_details || judge->feeds[side])
+	if (judge->wants_details || judge->timelines[side])
 		burst.details = hearing->judgement.details[side];
 	cuckooflow_classify(cuckooflow_worker(judge->instances[side]->engine, 0), &burst,
 	                    hearing->judgement.verdicts[side]);
-	if (judge->feeds[side])
-		timeline_feed_burst(judge->feeds[side], &burst);
+	if (judge->timelines[side])
+		timeline_add_burst(judge->timelines[side], &burst);
 }
 
 static void pronounce(struct hearing *hearing, const struct capture_packet *packets, unsigned count)

@@ -6,7 +6,7 @@
 #include "capture/merge.h"
 #include "diff/changes.h"
 #include "instance/instance.h"
-#include "report/timeline_feed.h"
+#include "report/timeline.h"
 
 struct judgement {
 	const struct capture_packet *packets;
@@ -17,7 +17,7 @@ struct judgement {
 
 struct judge {
 	const struct instance *instances[SIDES]; /* the second may be NULL */
-	struct timeline_feed *feeds[SIDES]; /* or NULL */
+	struct timeline *timelines[SIDES]; /* or NULL */
 	bool wants_details;
 	/* Gets each packet once, a fragment that waited out of turn. Returns whether to go on. */
 	bool (*take)(void *context, const struct judgement *judgement);

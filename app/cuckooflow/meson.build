@@ -22,6 +22,7 @@ core_deps = [
     libm,
     memory,
     packet,
+    page,
     stats,
     threads,
 ]

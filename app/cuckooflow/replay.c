@@ -77,7 +77,7 @@ static bool replay_capture(struct replay *replay, const struct options *options)
 
 	if (good) {
 		const struct judge judge = {{&replay->instance},
-		                            {replay->report.feed},
+		                            {replay->report.timeline},
 		                            options->write_dropped != NULL,
 		                            write_packets,
 		                            replay};

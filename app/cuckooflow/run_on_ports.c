@@ -78,7 +78,7 @@ static void control_loop(struct run *run)
 
 	run->printed_at = system_clock(CLOCK_MONOTONIC);
 	control_lock();
-	running = (struct running){&run->instance, &run->ports, &run->workers};
+	running = (struct running){&run->instance, &run->ports, &run->workers, &run->report};
 	telemetry_start();
 	service_ready();
 	while (!stop_requested() &&
@@ -92,7 +92,8 @@ static void control_loop(struct run *run)
 		conclude_reload_signal(run);
 		ports_poll(&run->ports);
 		event_watch_poll(&run->instance, &run->ports, false);
-		run_report_poll(&run->report);
+		if (run->report.timeline)
+			timeline_poll(run->report.timeline);
 		clock_warnings_report(&run->workers.clock_warnings);
 		print_periodic_stats(run);
 		service_poll(&run->workers);
@@ -116,7 +117,7 @@ static void connect_report(struct run *run)
 		run_report_add_input(&run->report, name);
 	}
 	for (unsigned i = 0; i < run->workers.count; i++)
-		run->workers.list[i].timeline = run->report.feed;
+		run->workers.list[i].timeline = run->report.timeline;
 }
 
 static bool run_traffic(struct run *run)

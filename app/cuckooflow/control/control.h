@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "ports/ports.h"
 #include "ports/workers.h"
+#include "report/run_report.h"
 
 /*
  * Guarded by the control lock. DPDK answers each telemetry client on a thread of its own, and a
@@ -15,6 +16,7 @@ extern struct running {
 	const struct instance *instance;
 	struct ports *ports;
 	const struct workers *workers;
+	struct run_report *report;
 } running;
 
 /* The statistics of each port by number, and of each worker by lcore. They need the lock. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The commands about the instance as a whole: its statistics, its files and its saves. */
+/* The commands about the instance as a whole: its statistics, report, files and saves. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -57,9 +57,32 @@ static json_t *run_save(struct session *session)
 	return start_job(session, save_job_create());
 }
 
+static json_t *run_report(struct session *session)
+{
+	const struct top_flows *ended = session->instance->largest_ended;
+
+	session->state = top_flows_create(ended->room);
+	if (!session->state)
+		return failure(OUT_OF_MEMORY);
+	for (size_t i = 0; i < ended->count; i++)
+		top_flows_offer(session->state, &ended->ranks[i]->flow);
+	return NULL;
+}
+
+static json_t *step_report(struct session *session)
+{
+	json_t *content;
+
+	if (top_flows_scan(session->state, session->instance->engine))
+		return NULL;
+	content = run_report_so_far(running.report, session->state);
+	return content ? success("report", content) : failure(OUT_OF_MEMORY);
+}
+
 const struct command instance_commands[] = {
 	{"stats", "", run_stats},
 	{"ports", "", run_ports},
+	{"report", "", run_report, step_report},
 	{"load", "path action ttl ", run_change, .is_change = true, .takes_file = true},
 	{"unload", "path ", run_change, .is_change = true, .takes_file = true},
 	{"replace", "path action ttl ", run_change, .is_change = true, .takes_file = true},

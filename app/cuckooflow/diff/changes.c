@@ -2,6 +2,7 @@
 #include "changes.h"
 
 #include "text/text.h"
+#include "trace/reason.h"
 
 #define GROUPS_AT_FIRST 1024U
 #define GROUPS_MAX 1000000000U
@@ -17,6 +18,15 @@ static uint32_t decider_of(const struct cuckooflow_detail *detail)
 	if (has_flow(detail))
 		return detail->decider;
 	return detail->cause == CUCKOOFLOW_CAUSE_NON_IP ? DECIDER_NON_IP : DECIDER_MALFORMED;
+}
+
+static uint32_t listed_line(struct cuckooflow *engine, const struct cuckooflow_detail *detail,
+                            uint32_t port)
+{
+	if (!has_flow(detail) ||
+	    cuckooflow_decider(engine, detail->decider)->kind != CUCKOOFLOW_BY_BLOCKLIST)
+		return 0;
+	return reason_find(engine, detail->reloads, detail, port).line;
 }
 
 /* Makes it the latest. Returns false when out of memory. */
@@ -60,7 +70,7 @@ static bool keys_differ(const struct cuckooflow_detail *old, const struct cuckoo
 }
 
 bool changes_add(struct changes *changes, const struct cuckooflow_detail old[],
-                 const struct cuckooflow_detail fresh[], unsigned count)
+                 const struct cuckooflow_detail fresh[], unsigned count, uint32_t port)
 {
 	struct tally_entry entries[CUCKOOFLOW_BURST_MAX];
 	size_t entry_count = 0;
@@ -69,13 +79,16 @@ bool changes_add(struct changes *changes, const struct cuckooflow_detail old[],
 		/* A tunnel that is dropped stays shut, so the side that sends knows the flow. */
 		const struct cuckooflow_detail *sent =
 			old[i].verdict == CUCKOOFLOW_DROP ? &fresh[i] : &old[i];
+		struct change change;
 
 		if (old[i].verdict == fresh[i].verdict)
 			continue;
-		if (!find_group(changes,
-		                &(struct change){{decider_of(&old[i]), decider_of(&fresh[i])},
-		                                 {old[i].verdict, fresh[i].verdict},
-		                                 keys_differ(&old[i], &fresh[i])})) {
+		change = (struct change){{decider_of(&old[i]), decider_of(&fresh[i])},
+		                         {listed_line(changes->engines[SIDE_OLD], &old[i], port),
+		                          listed_line(changes->engines[SIDE_NEW], &fresh[i], port)},
+		                         {old[i].verdict, fresh[i].verdict},
+		                         keys_differ(&old[i], &fresh[i])};
+		if (!find_group(changes, &change)) {
 			report(OUT_OF_MEMORY);
 			return false;
 		}

@@ -21,6 +21,7 @@ enum side {
 /* What the packets of a group have in common. It has no padding, so it can be a key. */
 struct change {
 	uint32_t deciders[SIDES];
+	uint32_t lines[SIDES]; /* of a blocklist, all of which is one decider */
 	uint32_t verdicts[SIDES];
 	uint32_t is_tunnel_dropped; /* the side that drops saw only the flow of a tunnel */
 };
@@ -42,9 +43,9 @@ struct changes {
 	struct flow_tally flows; /* a part's group is the number of an entry in `groups` */
 };
 
-/* Takes what each engine made of the same packets. Reports why, if it fails. */
+/* Takes what each engine made of the same packets, of one `port`. Reports why, if it fails. */
 bool changes_add(struct changes *changes, const struct cuckooflow_detail old[],
-                 const struct cuckooflow_detail fresh[], unsigned count);
+                 const struct cuckooflow_detail fresh[], unsigned count, uint32_t port);
 uint32_t changes_group_count(const struct changes *changes);
 const struct change_group *changes_group(const struct changes *changes, uint32_t number);
 void changes_free(struct changes *changes);

@@ -83,6 +83,8 @@ static struct cuckooflow_decider decider_on(const struct changes *changes,
 
 	if (number < DECIDER_MALFORMED)
 		decider = *cuckooflow_decider(changes->engines[side], number);
+	if (change->lines[side])
+		decider.line = change->lines[side];
 	format_verdict(verdict, (uint8_t)change->verdicts[side]);
 	if (!decider.action.kind)
 		cuckooflow_action_parse(verdict, CUCKOOFLOW_ALL_PORTS, &decider.action);

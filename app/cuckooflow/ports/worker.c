@@ -40,7 +40,7 @@ static unsigned classify_from_files(struct worker *worker, struct cuckooflow_bur
 	control_lock();
 	diverted = cuckooflow_classify(worker->classifier, &burst, verdicts);
 	if (worker->timeline)
-		timeline_feed_burst(worker->timeline, &burst);
+		timeline_add_burst(worker->timeline, &burst);
 	control_unlock();
 	return diverted;
 }

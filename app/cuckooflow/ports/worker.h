@@ -15,7 +15,7 @@
 #include "handover.h"
 #include "instance/waiting_room.h"
 #include "mbuf_frames.h"
-#include "report/timeline_feed.h"
+#include "report/timeline.h"
 #include "stats/stats.h"
 #include "trace/tracer.h"
 #include "transmit.h"
@@ -53,7 +53,7 @@ struct worker {
 	bool is_offline;
 	int timestamp_offset; /* of net_pcap's field in the mbuf, if it is offline */
 	struct clock_warnings *clock_warnings; /* shared, under the control lock */
-	struct timeline_feed *timeline; /* the same, for files; NULL without --report */
+	struct timeline *timeline; /* the same, for files; NULL without --report */
 
 	/* Written by the worker: `thread` first, then `started`. */
 	pthread_t thread;

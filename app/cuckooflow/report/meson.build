@@ -4,6 +4,5 @@ core_sources += files(
     'run_report.c',
     'talker_json.c',
     'timeline.c',
-    'timeline_feed.c',
 )
 subdir('page')

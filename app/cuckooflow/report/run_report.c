@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "export/record.h"
 #include "instance/decider_json.h"
 #include "instance/flood_json.h"
@@ -15,17 +14,17 @@
 bool run_report_watch(struct run_report *self, const struct instance *instance)
 {
 	const struct options *options = instance->options;
+	const bool has_timeline = options->report || instance->input.is_live;
 
-	*self = (struct run_report){.instance = instance};
-	if (!options->report)
-		return true;
-	self->feed = timeline_feed_create(instance->engine, instance->input.is_live);
-	self->inputs = json_array();
+	*self = (struct run_report){.instance = instance, .inputs = json_array()};
+	if (has_timeline)
+		self->timeline = timeline_create(instance->engine, instance->input.is_live);
 	for (size_t i = 0; i < options->operand_count; i++)
 		run_report_add_input(self, options->operands[i]);
-	if (!self->feed || !self->inputs)
-		report(OUT_OF_MEMORY);
-	return self->feed && self->inputs;
+	if (self->inputs && (self->timeline || !has_timeline))
+		return true;
+	report(OUT_OF_MEMORY);
+	return false;
 }
 
 bool run_report_open(struct run_report *self, const struct instance *instance)
@@ -36,35 +35,26 @@ bool run_report_open(struct run_report *self, const struct instance *instance)
 
 void run_report_add_input(struct run_report *self, const char *name)
 {
-	if (self->inputs)
-		json_array_append_new(self->inputs, path_to_json(name));
-}
-
-void run_report_poll(struct run_report *self)
-{
-	if (self->feed && self->instance->input.is_live)
-		timeline_feed_poll(self->feed, system_clock(CLOCK_REALTIME));
+	json_array_append_new(self->inputs, path_to_json(name));
 }
 
 static json_t *run_to_json(const struct run_report *self)
 {
-	const struct report_timeline *timeline = &self->feed->timeline;
 	const struct options *options = self->instance->options;
-	char first[TIME_TEXT_SIZE];
-	char last[TIME_TEXT_SIZE];
 
 	/* clang-format off */
-	return json_pack("{ss ss sb sb sb ss ss sO ss? ss?}",
+	return json_pack("{ss ss sb sb sb sb sb ss ss sO sn sn}",
 	                 "version", CUCKOOFLOW_VERSION,
 	                 "mode", mode_name(options->mode),
 	                 "live", self->instance->input.is_live,
 	                 "dry_run", options->dry_run,
+	                 "protect", options->protect.count > 0,
+	                 "talkers", options->talkers,
 	                 "partial", self->is_partial,
 	                 "non_ip_action", ACTION_TEXT(&options->non_ip_action),
 	                 "malformed_action", ACTION_TEXT(&options->malformed_action),
 	                 "inputs", self->inputs,
-	                 "first", timeline->count ? format_time(first, timeline->first) : NULL,
-	                 "last", timeline->count ? format_time(last, timeline->last) : NULL);
+	                 "first", "last");
 	/* clang-format on */
 }
 
@@ -122,9 +112,8 @@ static json_t *talkers_to_json(struct cuckooflow *engine, enum cuckooflow_talker
 	return rows;
 }
 
-static json_t *top_flows_to_json(const struct instance *instance)
+static json_t *top_flows_to_json(const struct instance *instance, const struct top_flows *top)
 {
-	struct top_flows *top = instance_largest_flows(instance);
 	json_t *rows = json_array();
 
 	for (size_t i = 0; i < top->count; i++) {
@@ -137,9 +126,11 @@ static json_t *top_flows_to_json(const struct instance *instance)
 	return rows;
 }
 
-static json_t *report_to_json(const struct run_report *self)
+json_t *run_report_so_far(struct run_report *self, const struct top_flows *largest)
 {
 	const struct instance *instance = self->instance;
+	json_t *run = run_to_json(self);
+	json_t *timeline = self->timeline ? timeline_to_json(self->timeline, run) : json_null();
 	struct stats stats = instance_stats(instance);
 	json_t *talkers = json_object();
 
@@ -147,53 +138,35 @@ static json_t *report_to_json(const struct run_report *self)
 		json_object_set_new(talkers, talker_kind_names[kind],
 		                    talkers_to_json(instance->engine, kind));
 	/* clang-format off */
-	return json_pack("{so so so so so so so}",
-	                 "run", run_to_json(self),
+	return json_pack("{so so so so so so}",
+	                 "run", run,
 	                 "stats", stats_to_json(&stats, STAT_COUNT),
 	                 "incidents", incidents_to_json(instance),
-	                 "rules", rules_to_json(instance->engine),
 	                 "talkers", talkers,
-	                 "timeline", report_timeline_to_json(&self->feed->timeline),
-	                 "top_flows", top_flows_to_json(instance));
+	                 "timeline", timeline,
+	                 "top_flows", top_flows_to_json(instance, largest));
 	/* clang-format on */
-}
-
-static void write_content(struct output_file *file, const json_t *content)
-{
-	const char *suffix = strrchr(file->path, '.');
-
-	if (suffix && strcmp(suffix, ".json") == 0) {
-		json_dumpf(content, file->stream, 0);
-		fputc('\n', file->stream);
-	} else if (!page_write(file->stream, content)) {
-		report("cannot make the report: " OUT_OF_MEMORY);
-		file->failed = true;
-	}
 }
 
 json_t *run_report_content(struct run_report *self)
 {
-	if (self->instance->input.is_live)
-		timeline_feed_sample(self->feed, system_clock(CLOCK_REALTIME));
-	else
-		timeline_feed_flush(self->feed);
-	return report_to_json(self);
+	json_t *content = run_report_so_far(self, instance_largest_flows(self->instance));
+
+	json_object_set_new(content, "rules", rules_to_json(self->instance->engine));
+	return content;
 }
 
 bool run_report_write(struct run_report *self)
 {
-	return !self->feed || run_report_write_content(self, run_report_content(self));
+	return !self->file.path || run_report_write_content(self, run_report_content(self));
 }
 
 bool run_report_write_content(struct run_report *self, json_t *content)
 {
-	if (!content) {
-		report("cannot make the report: " OUT_OF_MEMORY);
-		return false;
-	}
 	output_reopen(&self->file);
 	output_empty(&self->file);
-	write_content(&self->file, content);
+	if (!report_write(self->file.stream, self->file.path, content))
+		self->file.failed = true;
 	json_decref(content);
 	return output_close(&self->file);
 }
@@ -201,6 +174,6 @@ bool run_report_write_content(struct run_report *self, json_t *content)
 void run_report_close(struct run_report *self)
 {
 	output_close(&self->file);
-	timeline_feed_free(self->feed);
+	timeline_free(self->timeline);
 	json_decref(self->inputs);
 }

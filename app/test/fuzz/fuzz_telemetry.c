@@ -48,7 +48,7 @@ static struct cuckooflow *running_engine(void)
 	if (!answer) {
 		require(sandbox_open(&sandbox, 0));
 		worker.classifier = cuckooflow_worker(sandbox.instance.engine, 0);
-		running = (struct running){&sandbox.instance, NULL, &workers};
+		running = (struct running){&sandbox.instance, NULL, &workers, &sandbox.report};
 		telemetry_start();
 	}
 	return sandbox.instance.engine;

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/options.h"
-#include "control/commands.h"
+#include "control/control.h"
 #include "packet/key_text.h"
 
 static const char flows[] = "proto,src,sport,dst,dport,action,label,ttl\n"
@@ -80,14 +80,18 @@ bool sandbox_open(struct sandbox *sandbox, unsigned variant)
 		options->rules = files.rules.path;
 		options->blocklists = (struct path_list){{files.blocklist.path}, 1};
 	}
+	sandbox->report = (struct run_report){0};
 	if (!instance_open(&sandbox->instance, options, &input))
 		return false;
+	require(run_report_watch(&sandbox->report, &sandbox->instance));
+	running.report = &sandbox->report;
 	instance_start(&sandbox->instance);
 	return true;
 }
 
 void sandbox_close(struct sandbox *sandbox)
 {
+	run_report_close(&sandbox->report);
 	instance_close(&sandbox->instance);
 	options_free(&sandbox->options);
 }

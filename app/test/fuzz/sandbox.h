@@ -3,7 +3,7 @@
 #ifndef FUZZ_SANDBOX_H
 #define FUZZ_SANDBOX_H
 
-#include "instance/instance.h"
+#include "report/run_report.h"
 #include "support.h"
 
 /* A target takes these from its input. */
@@ -18,6 +18,7 @@ enum sandbox_variant {
 struct sandbox {
 	struct instance instance;
 	struct options options;
+	struct run_report report;
 };
 
 /* The --state file. It is there until the caller unlinks it. */

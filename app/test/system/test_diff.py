@@ -96,6 +96,13 @@ def test_a_connection_is_one_flow_if_both_policies_say_so(sandbox):
     assert [pick(row, "sport", "packets") for row in rows(sandbox)] == [("443", "2")]
 
 
+def test_the_lines_of_a_blocklist_are_named(sandbox):
+    sandbox.capture([WEB._replace(src=f"10.7.{n}.1").frame() for n in (1, 2, 2, 3)])
+    feed = sandbox.write("feed", "# hosts\n10.7.1.1\n10.7.2.0/24\n")
+    assert "now  drop by feed:3" in diff(sandbox, [], ["--blocklist", feed]).stdout
+    assert [row["new_source"] for row in rows(sandbox)] == ["feed:2", "feed:3"]
+
+
 def test_a_blocked_tunnel_is_shown_by_the_flows_inside(sandbox):
     sandbox.capture([wrapped("vxlan", WEB.frame())])
     key = ["--decap=vxlan", "--zone=vni"]
@@ -217,6 +224,6 @@ def test_the_page_says_what_dropped_non_ip_and_that_the_capture_was_cut(sandbox)
     sandbox.run(CUCKOOFLOW, "diff", "in.pcap", "--malformed-action=pass", "--vs",
                 "--malformed-action=pass", "--non-ip-action=drop", "--report=page.html", status=1)
     text = " ".join(re.sub("<[^>]*>", "", (sandbox / "page.html").read_text()).split())
-    assert "1 by the action for non-IP packets" in text and "malformed" not in text
+    assert "1 by the action for non-IP packets" in text and "for malformed" not in text
     assert "drop by the action for non-IP packets" in text and "0 flows" not in text
     assert "not read to their end" in text

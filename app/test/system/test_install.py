@@ -69,10 +69,9 @@ def typed(sandbox, shell):
 
 def test_the_installed_example_gives_the_output_in_the_readme(shell, tree):
     examples = tree / "share/cuckooflow/examples"
-    result = shell("cuckooflow", "replay", examples / "story.pcap", "--decap=vxlan", "--learn",
-                   "--bidirectional", "--rules", examples / "story-rules.csv",
-                   "--blocklist", examples / "block-feed.txt")
-    totals = result.stdout.partition("decided by")[0]
+    result = shell("cuckooflow", "replay", examples / "story.pcap", "--protect=192.0.2.0/24",
+                   "--flood-threshold=500pps")
+    totals = result.stdout.partition("\ndecided by")[0]
     assert "27,678 packets" in totals
     assert totals in (tree / "share/doc/cuckooflow/README.md").read_text()
 

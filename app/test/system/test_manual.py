@@ -25,7 +25,7 @@ def start_on_ports(checkout, block):
 def test_the_readme_shows_real_output(checkout):
     command, output = re.search(r"```\n\$ (.*?[^\\])\n(.*?)\.\.\.\n```",
                                 section("README.md", "cuckooflow"), re.S).groups()
-    assert run(checkout, command).startswith(output) and "decided by" in output
+    assert run(checkout, command).startswith(output) and "NTP reflection" in output
 
 
 def test_the_readme_on_ports(checkout):

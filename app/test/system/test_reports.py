@@ -54,6 +54,8 @@ def test_a_report_shows_when_a_flood_began_and_the_rule_that_took_it(sandbox, on
     assert filled(timeline["dropped"]) == {1: 1, 2: 1, 200: 30}
     assert [(row["line"], filled(row)) for row in timeline["dropped_by"]] == [
         (2, {200: 30}), (3, {2: 1})]
+    assert timeline["busiest_dst"][199:201] == [None, {"key": "10.8.0.1", "packets": 30}]
+    assert report["rules"][timeline["busiest_rule"][200]["key"]]["line"] == 2
     assert report["talkers"]["dst"][0] == {"key": "10.8.0.1", "packets": 30, "bytes": 30 * 28,
                                            "peers": 30}
     assert report["run"]["inputs"][0] == ("net_pcap0" if on_ports else "in.pcap")

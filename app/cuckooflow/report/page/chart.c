@@ -1,31 +1,73 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "chart.h"
-
-#include <math.h>
 #include <stdlib.h>
 
-#include "text/text.h"
-#include "words.h"
+#include "view.h"
 
+#define STEPS_MAX 400U /* as many as a timeline has buckets */
+#define VERDICTS 3U
 #define MOST_RATE_GAPS 4
-#define MOST_TIME_GAPS 4 /* five clock times fit side by side on a phone */
+#define NARROW_TIME_GAPS 5 /* so many clock times fit side by side on a phone */
+#define WIDE_TIME_GAPS 11
 #define SECOND ((uint64_t)MICROS_PER_SECOND)
 #define MINUTE (60 * SECOND)
-#define HOUR (60 * MINUTE)
-#define DAY (24 * HOUR)
+#define DAY (86400 * SECOND)
 
-static double rate_of(double count, const struct step *step, enum measure measure)
+static const char *const verdicts[VERDICTS] = {"passed", "forwarded", "dropped"};
+
+/* A bucket, cut to the time that the run lasted. A sliver at either end joins its neighbour. */
+struct step {
+	uint64_t begin;
+	uint64_t end;
+	double stacked[VERDICTS + 1]; /* the rate of all the verdicts before each */
+};
+
+struct series {
+	const json_t *timeline;
+	uint64_t first;
+	uint64_t span;
+	uint64_t width;
+	double peak;
+	unsigned count;
+	struct step steps[STEPS_MAX];
+};
+
+static const json_t *buckets_of(const json_t *timeline, unsigned verdict, bool of_bits)
 {
-	return count * (measure == MEASURE_BYTES ? 8 : 1) / step_seconds(step);
+	return json_object_get(json_object_get(timeline, verdicts[verdict]),
+	                       of_bits ? "bytes" : "packets");
 }
 
-double chart_peak(const struct series *series, enum measure measure)
+static void read_series(struct series *series, const json_t *run, const json_t *timeline,
+                        bool of_bits)
 {
-	double peak = 0;
+	const size_t buckets = json_array_size(buckets_of(timeline, 0, of_bits));
+	const uint64_t start = time_in(timeline, "start");
+	const uint64_t last = time_in(run, "last");
+	const uint64_t width = (uint64_t)count_in(timeline, "bucket_milliseconds") * 1000;
+	struct step step = {.begin = time_in(run, "first")};
 
-	for (const struct step *step = series->steps; step < series->steps + series->count; step++)
-		peak = fmax(peak, rate_of(step_total(step, measure), step, measure));
-	return peak;
+	*series = (struct series){timeline, step.begin, .width = width};
+	for (size_t from = 0, to = 1; to <= buckets && to <= STEPS_MAX; to++) {
+		step.end = to == buckets ? last : start + to * width;
+		if (to < buckets &&
+		    (step.end < step.begin + width / 2 || step.end + width / 2 > last))
+			continue;
+		/* A single instant has no rate, so it is shown as what came in one second. */
+		if (step.end <= step.begin) {
+			step.end = step.begin + SECOND;
+			series->width = SECOND;
+		}
+		for (unsigned i = 0; i < VERDICTS; i++)
+			step.stacked[i + 1] = step.stacked[i] +
+			                      sum_of(buckets_of(timeline, i, of_bits), from, to) *
+			                              (of_bits ? 8 : 1) * SECOND /
+			                              (double)(step.end - step.begin);
+		series->steps[series->count++] = step;
+		series->peak = fmax(series->peak, step.stacked[VERDICTS]);
+		series->span = step.end - series->first;
+		step.begin = step.end;
+		from = to;
+	}
 }
 
 /* The least of 1, 2 and 5 times a power of ten that is no less. */
@@ -37,14 +79,9 @@ static double round_up(double number)
 	return power * (digit <= 1 ? 1 : digit <= 2 ? 2 : digit <= 5 ? 5 : 10);
 }
 
-static uint64_t span_of(const struct series *series)
-{
-	return series->steps[series->count - 1].end - series->first;
-}
-
 static double place_of(const struct series *series, uint64_t time)
 {
-	return 100 * (double)(time - series->first) / (double)span_of(series);
+	return 100 * (double)(time - series->first) / (double)series->span;
 }
 
 struct period {
@@ -74,22 +111,26 @@ static json_t *rate_ticks(double gap, unsigned gaps)
 	return ticks;
 }
 
-static uint64_t time_gap(uint64_t span)
+/* The ticks of a brief run count from its start, since their clock times are too long. */
+static bool is_brief(const struct series *series)
 {
-	static const uint64_t gaps[] = {
-		SECOND,  2 * SECOND, 5 * SECOND, 10 * SECOND, 15 * SECOND, 30 * SECOND,
-		MINUTE,  2 * MINUTE, 5 * MINUTE, 10 * MINUTE, 15 * MINUTE, 30 * MINUTE,
-		HOUR,    2 * HOUR,   3 * HOUR,   6 * HOUR,    12 * HOUR,   DAY,
-		2 * DAY, 4 * DAY,    7 * DAY};
-	const double least = (double)span / (MOST_TIME_GAPS + 0.5);
+	return series->span < 4 * SECOND;
+}
 
-	if (least <= SECOND / 2.0)
+static uint64_t time_gap(const struct series *series, unsigned most)
+{
+	static const unsigned seconds[] = {1,    2,    3,    4,     5,     10,   15,  20,
+	                                   30,   60,   120,  180,   300,   600,  900, 1200,
+	                                   1800, 3600, 7200, 10800, 21600, 43200};
+	const double least = (double)series->span / most;
+
+	if (is_brief(series))
 		return (uint64_t)round_up(fmax(least, 1));
-	for (size_t i = 0; i < ARRAY_SIZE(gaps); i++) {
-		if ((double)gaps[i] >= least)
-			return gaps[i];
+	for (size_t i = 0; i < ARRAY_SIZE(seconds); i++) {
+		if ((double)(seconds[i] * SECOND) >= least)
+			return seconds[i] * SECOND;
 	}
-	return (uint64_t)round_up(least / DAY) * DAY;
+	return (uint64_t)ceil(least / DAY) * DAY;
 }
 
 static const char *tick_pattern(uint64_t time, uint64_t gap)
@@ -101,36 +142,26 @@ static const char *tick_pattern(uint64_t time, uint64_t gap)
 	return gap < 100 * DAY ? "%-d %b" : "%b %Y";
 }
 
-/* Ticks less than a second apart count from the start, since their clock times are too long. */
-static json_t *time_ticks(const struct series *series, uint64_t gap)
+static json_t *time_axis(const struct series *series, const char *screen, unsigned most)
 {
+	const uint64_t gap = time_gap(series, most);
 	json_t *ticks = json_array();
 
-	for (uint64_t offset = gap < SECOND ? 0 : (gap - series->first % gap) % gap;
-	     offset <= span_of(series); offset += gap) {
+	for (uint64_t offset = is_brief(series) ? 0 : (gap - series->first % gap) % gap;
+	     offset <= series->span; offset += gap) {
 		const uint64_t time = series->first + offset;
-		const struct words label = gap < SECOND ? word_number("rate", (double)offset / 1000)
-		                                        : word_time(tick_pattern(time, gap), time);
+		const struct words label = is_brief(series)
+		                                   ? word_number("rate", (double)offset / 1000)
+		                                   : word_time(tick_pattern(time, gap), time);
 
 		json_array_append_new(ticks, json_pack("{sf ss}", "at", place_of(series, time),
 		                                       "text", label.text));
 	}
-	return ticks;
-}
-
-static double height_of(const struct step *step, enum measure measure, unsigned verdicts,
-                        double top)
-{
-	double count = 0;
-
-	for (unsigned i = 0; i < verdicts; i++)
-		count += step->counts[measure][i];
-	return 100 - 100 * rate_of(count, step, measure) / top;
+	return json_pack("{ss so}", "screen", screen, "ticks", ticks);
 }
 
 /* An SVG path along the top of the verdict's band, and back along the top of those below it. */
-static json_t *band_outline(const struct series *series, enum measure measure, unsigned verdict,
-                            double top)
+static json_t *band_outline(const struct series *series, unsigned verdict, double top)
 {
 	const struct step *const end = series->steps + series->count;
 	json_t *outline = NULL;
@@ -142,10 +173,10 @@ static json_t *band_outline(const struct series *series, enum measure measure, u
 		return NULL;
 	fputs("M0 100", out);
 	for (const struct step *step = series->steps; step < end; step++)
-		fprintf(out, "V%.2fH%.2f", height_of(step, measure, verdict + 1, top),
+		fprintf(out, "V%.2fH%.2f", 100 - 100 * step->stacked[verdict + 1] / top,
 		        place_of(series, step->end));
 	for (const struct step *step = end; step > series->steps; step--)
-		fprintf(out, "V%.2fH%.2f", height_of(step - 1, measure, verdict, top),
+		fprintf(out, "V%.2fH%.2f", 100 - 100 * step[-1].stacked[verdict] / top,
 		        place_of(series, step[-1].begin));
 	if (fclose(out) == 0)
 		outline = json_string(path);
@@ -153,57 +184,57 @@ static json_t *band_outline(const struct series *series, enum measure measure, u
 	return outline;
 }
 
-static json_t *surge_mark(const struct series *series, struct surge surge)
-{
-	uint64_t begin;
-	double from;
-	double to;
-
-	if (surge.from == surge.to || surge.to > series->count)
-		return NULL;
-	begin = series->steps[surge.from].begin;
-	from = place_of(series, begin);
-	to = place_of(series, series->steps[surge.to - 1].end);
-	/* Near an edge, the label runs inwards. */
-	return json_pack("{sf sf sf ss ss}", "from", from, "to", to, "at", from < 70 ? from : to,
-	                 "anchor",
-	                 from < 35   ? "start"
-	                 : from < 70 ? "middle"
-	                             : "end",
-	                 "text", word_moment(begin, series->first, series->last).text);
-}
-
-json_t *chart_view(const struct series *series, enum measure measure, double peak,
-                   struct surge surge, const char *side)
+/* The scale reaches `peak`. */
+static json_t *chart_view(const struct series *series, double peak, const char *side)
 {
 	const struct period period = period_for(peak);
 	const double gap = peak > 0 ? round_up(peak * period.seconds / MOST_RATE_GAPS) : 1;
 	const unsigned gaps = (unsigned)fmax(1, ceil(peak * period.seconds / gap));
 	const double top = gap * gaps / period.seconds;
-	struct step whole;
 	json_t *bands;
 
 	if (series->count == 0)
 		return NULL;
-	whole = series_join(series, 0, series->count);
 	bands = json_array();
-	for (unsigned i = 0; i < TIMELINE_VERDICTS; i++) {
-		if (whole.counts[MEASURE_PACKETS][i] > 0)
-			json_array_append_new(
-				bands, json_pack("{ss so}", "verdict", timeline_verdict_names[i],
-			                         "outline", band_outline(series, measure, i, top)));
+	for (unsigned i = 0; i < VERDICTS; i++) {
+		if (sum_of(buckets_of(series->timeline, i, false), 0, SIZE_MAX) > 0)
+			json_array_append_new(bands,
+			                      json_pack("{ss so}", "verdict", verdicts[i],
+			                                "outline", band_outline(series, i, top)));
 	}
 	/* clang-format off */
-	return json_pack("{ss ss ss sf sf so so so sb so?}",
+	return json_pack("{ss ss sf sf so so s[oo] sb}",
 	                 "side", side,
-	                 "unit", measure == MEASURE_BYTES ? "Bits" : "Packets",
 	                 "period", period.name,
-	                 "peak", chart_peak(series, measure) * period.seconds,
-	                 "width", fmin((double)series->width, (double)span_of(series)),
+	                 "peak", series->peak * period.seconds,
+	                 "width", fmin((double)series->width, (double)series->span),
 	                 "bands", bands,
 	                 "rate_ticks", rate_ticks(gap, gaps),
-	                 "time_ticks", time_ticks(series, time_gap(span_of(series))),
-	                 "is_brief", time_gap(span_of(series)) < SECOND,
-	                 "mark", surge_mark(series, surge));
+	                 "time_axes", time_axis(series, "narrow", NARROW_TIME_GAPS),
+	                              time_axis(series, "wide", WIDE_TIME_GAPS),
+	                 "is_brief", is_brief(series));
 	/* clang-format on */
+}
+
+/* Before and after share a scale. Without a diff, `before` is empty and has no chart. */
+json_t *charts_view(const json_t *report)
+{
+	const json_t *run = json_object_get(report, "run");
+	const json_t *old = json_object_get(report, "before");
+	json_t *charts = json_array();
+	struct series before;
+	struct series after;
+
+	for (unsigned of_bits = 0; of_bits < 2; of_bits++) {
+		double peak;
+
+		read_series(&before, run, json_object_get(old, "timeline"), of_bits);
+		read_series(&after, run, json_object_get(report, "timeline"), of_bits);
+		peak = fmax(before.peak, after.peak);
+		json_array_append_new(charts, json_pack("{ss so? so?}", "unit",
+		                                        of_bits ? "Bits" : "Packets", "old",
+		                                        chart_view(&before, peak, "before"), "new",
+		                                        chart_view(&after, peak, "after")));
+	}
+	return charts;
 }

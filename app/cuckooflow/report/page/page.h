@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A report as one HTML page, which needs no other file. The sentences are in page.html. */
+/* A report as JSON, or as one HTML page that needs no other file. The client has this too. */
 #ifndef APP_PAGE_H
 #define APP_PAGE_H
 
@@ -7,7 +7,10 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* `report` is the JSON of a run or a diff. False means no memory; the caller checks the stream. */
-bool page_write(FILE *out, const json_t *report);
+/*
+ * The `path` of the stream chooses the format. `content` is NULL for want of memory. Reports why,
+ * if it fails, but the caller checks the stream.
+ */
+bool report_write(FILE *out, const char *path, const json_t *content);
 
 #endif

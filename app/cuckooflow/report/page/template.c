@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "template.h"
-
 #include <stdlib.h>
-#include <string.h>
 
-#include "text/text.h"
-#include "words.h"
+#include "view.h"
 
 #define NAME_SIZE 64
 /* Bytes of HTML kept from each end of a value. With bounded lists, this bounds the page. */

@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "words.h"
-
-#include <math.h>
-#include <string.h>
+#include <stdlib.h>
 #include <time.h>
 
-#include "text/text.h"
+#include "view.h"
 
 #define MICROS_PER_DAY (86400ULL * MICROS_PER_SECOND)
 
@@ -64,24 +61,35 @@ static struct words share(double part)
 	return say("%.*f%%", (part > 0 && part < 0.1) || (part > 0.99 && part < 1), part * 100);
 }
 
+/* For estimates, whose further digits would mislead. */
+static struct words about(double number)
+{
+	const double unit = pow(10, fmax(floor(log10(fmax(number, 1))) - 2, 0));
+
+	return counted(round(number / unit) * unit, NULL);
+}
+
+/* From two minutes on, it is in whole units of two sizes, as in 4 minutes 50 seconds. */
 static struct words duration(double micros)
 {
-	static const struct {
+	static const struct unit {
 		const char *name;
-		double micros;
-		double from; /* two minutes still read better as 120 seconds */
-	} units[] = {{"day", 864e8, 2},
-	             {"hour", 36e8, 2},
-	             {"minute", 6e7, 3},
-	             {"second", 1e6, 1},
-	             {"millisecond", 1e3, 0}};
-	size_t unit = 0;
-	struct words number;
+		double seconds;
+	} units[] = {{"day", 86400}, {"hour", 3600}, {"minute", 60}, {"second", 1}};
+	const double seconds = micros / MICROS_PER_SECOND;
+	const struct words few = rounded(seconds < 1 ? micros / 1000 : seconds);
 
-	while (unit + 1 < ARRAY_SIZE(units) && micros < units[unit].micros * units[unit].from)
-		unit++;
-	number = rounded(micros / units[unit].micros);
-	return say("%s %s%s", number.text, units[unit].name, strcmp(number.text, "1") ? "s" : "");
+	for (const struct unit *unit = units; unit + 1 < units + ARRAY_SIZE(units); unit++) {
+		const double whole = round(seconds / unit[1].seconds) * unit[1].seconds;
+		const double rest = fmod(whole, unit->seconds) / unit[1].seconds;
+
+		if (whole >= 2 * unit->seconds)
+			return say("%s%s%s", counted(floor(whole / unit->seconds), unit->name).text,
+			           rest > 0 ? " " : "",
+			           rest > 0 ? counted(rest, unit[1].name).text : "");
+	}
+	return say("%s %ssecond%s", few.text, seconds < 1 ? "milli" : "",
+	           strcmp(few.text, "1") ? "s" : "");
 }
 
 struct words word_number(const char *format, double number)
@@ -94,6 +102,10 @@ struct words word_number(const char *format, double number)
 		return counted(number, "flow");
 	if (strcmp(format, "size") == 0)
 		return with_prefix(number, " ", "B");
+	if (strcmp(format, "bits") == 0)
+		return with_prefix(number, " ", "bit/s");
+	if (strcmp(format, "about") == 0)
+		return about(number);
 	if (strcmp(format, "short") == 0)
 		return with_prefix(number, "", "");
 	if (strcmp(format, "rate") == 0)
@@ -116,12 +128,23 @@ struct words word_time(const char *pattern, uint64_t time)
 	return words;
 }
 
-struct words word_moment(uint64_t time, uint64_t first, uint64_t last)
+uint64_t time_in(const json_t *object, const char *name)
 {
-	const struct words clock = word_time(
-		first / MICROS_PER_DAY == last / MICROS_PER_DAY ? "%T" : "%-d %b %Y %T", time);
+	struct tm parts = {0};
+	const char *rest = strptime(text_in(object, name), "%Y-%m-%dT%T.", &parts);
+
+	return rest ? (uint64_t)timegm(&parts) * MICROS_PER_SECOND + strtoul(rest, NULL, 10) : 0;
+}
+
+struct words word_moment(uint64_t time, const json_t *run)
+{
+	const uint64_t first = time_in(run, "first");
+	const uint64_t last = time_in(run, "last");
+	const char *pattern =
+		first / MICROS_PER_DAY == last / MICROS_PER_DAY ? "%T" : "%-d %b %Y %T";
 
 	return last > first && last - first < 10 * MICROS_PER_SECOND
-	               ? say("%s.%03u", clock.text, (unsigned)(time / 1000 % 1000))
-	               : clock;
+	               ? say("%s.%03u", word_time(pattern, time).text,
+	                     (unsigned)(time / 1000 % 1000))
+	               : word_time(pattern, time + MICROS_PER_SECOND / 2);
 }
