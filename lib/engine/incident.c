@@ -178,10 +178,13 @@ static void count_sample(struct incident *incident, struct cuckooflow *engine, s
 	shown->bytes += (uint64_t)sample->weight * sample->facts.bytes;
 	shown->start = MIN(shown->start, sample->time);
 	shown->last = MAX(shown->last, sample->time);
-	address_copy(source, flow_key_src(&sample->key), sample->key.family);
-	hyperloglog_add(&incident->vectors[vector].sources,
-	                scramble_bytes(1, source, sizeof(source)));
-	incident->vectors[vector].samples++;
+	if (!sample->repeats_source) {
+		address_copy(source, flow_key_src(&sample->key), sample->key.family);
+		hyperloglog_add(&incident->vectors[vector].sources,
+		                scramble_bytes(1, source, sizeof(source)));
+		incident->vectors[vector].samples++;
+		incident->vectors[vector].datagrams += sample->weight;
+	}
 	if (sample->is_dropped) {
 		shown->dropped += sample->weight;
 		count_dropper(incident, engine, sample);
@@ -291,9 +294,9 @@ static uint64_t count_sources(const struct incident *incident)
 		const double seen = (double)hyperloglog_estimate(&vector->sources);
 
 		hyperloglog_merge(&all, &vector->sources);
-		unseen += estimate_sources(seen, (double)vector->samples,
-		                           (double)incident->shown_vectors[i].packets) -
-		          seen;
+		unseen +=
+			estimate_sources(seen, (double)vector->samples, (double)vector->datagrams) -
+			seen;
 	}
 	return MIN(hyperloglog_estimate(&all) + (uint64_t)llround(fmax(0, unseen)),
 	           incident->shown.packets);

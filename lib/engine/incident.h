@@ -19,6 +19,7 @@ struct incident {
 	struct incident_vector {
 		struct hyperloglog sources; /* of its samples */
 		uint64_t samples;
+		uint64_t datagrams; /* that those stand for */
 		struct vector traits;
 		struct vector_text text;
 		uint64_t active_at;

@@ -224,7 +224,7 @@ int mitigations_put(struct cuckooflow *engine, struct cuckooflow_mitigation *giv
 		error = fail(message, -EINVAL,
 		             "a mitigation lets no connection in, so it cannot "
 		             "limit them; put that column in a rule");
-	if (error) {
+	if (error || !rule.list) {
 		rules_free(&rule);
 		return error;
 	}

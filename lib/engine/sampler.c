@@ -50,6 +50,9 @@ static bool add_sample(struct sampler *self, const struct classification *work, 
 			judged ? judged->reloads : work->generation->reloads,
 			is_dropped,
 			work->challenged >> place & 1,
+			(work->parsed.later_fragments & ~work->parsed.unmatched_fragments) >>
+					place &
+				1,
 			!(work->dropped >> place & 1) /* so far, that it may be */};
 	return true;
 }

@@ -22,6 +22,7 @@ struct flood_sample {
 	uint32_t reloads;
 	bool is_dropped;
 	bool is_challenged;
+	bool repeats_source; /* it is a later fragment, whose first has come too */
 	bool is_answered; /* a conversation has followed after all */
 	bool is_counted; /* in its incident */
 	uint32_t incident; /* whose target it goes to, or 0 */
