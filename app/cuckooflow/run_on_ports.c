@@ -10,7 +10,6 @@
 #include "instance/control_lock.h"
 #include "modes.h"
 #include "ports/ports.h"
-#include "ports/rss.h"
 #include "ports/workers.h"
 #include "report/run_report.h"
 

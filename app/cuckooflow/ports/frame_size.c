@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "frame_size.h"
-
+/* How long a frame a port takes: its MTU, and whether such a frame needs a chain of mbufs. */
 #include <inttypes.h>
 
 #include <rte_devargs.h>
 #include <rte_errno.h>
 
+#include "ports.h"
 #include "text/text.h"
 
 #define UNTAGGED_OVERHEAD (RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN)

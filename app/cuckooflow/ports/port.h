@@ -4,8 +4,8 @@
 #define APP_PORT_H
 
 #include "pcap_files.h"
-#include "port_counters.h"
 #include "port_gate.h"
+#include "stats/stats.h"
 
 #define RSS_TABLE_MAX RTE_ETH_RSS_RETA_SIZE_512
 
@@ -15,6 +15,12 @@ enum port_state {
 	PORT_RESET_FAILED, /* and is tried again */
 	PORT_TO_REMOVE,
 	PORT_REMOVED,
+};
+
+/* Unlike a driver's own counters, these never go back. */
+struct port_counters {
+	uint64_t totals[PORT_STAT_COUNT];
+	uint64_t latest[PORT_STAT_COUNT]; /* as the driver last gave them */
 };
 
 struct port {

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "port_events.h"
-
+/*
+ * Ports that ask to be reset, and ports that are removed. A driver may raise an event on any
+ * thread, where it is only noted. The control thread does the work.
+ */
 #include <rte_errno.h>
 
-#include "port_setup.h"
+#include "ports.h"
 #include "text/text.h"
 
 /* Masks of ports, set by drivers' threads. Static, as an event may come while the EAL stops. */

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "port_plan.h"
-
-#include "frame_size.h"
-#include "rss.h"
+/* What to ask of each port: as much as its driver offers of what the options ask. */
+#include "ports.h"
 #include "text/text.h"
 
 #define DEFAULT_DESCRIPTORS 512U

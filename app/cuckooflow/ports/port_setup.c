@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "port_setup.h"
-
-#include "frame_size.h"
-#include "rss.h"
+/* Getting one port going as planned, at the start or after a reset. */
+#include "ports.h"
 #include "text/text.h"
 
 static int start(const struct port *port)

@@ -6,8 +6,6 @@
 
 #include "base/clock.h"
 #include "mbuf_pool.h"
-#include "port_events.h"
-#include "port_setup.h"
 #include "text/text.h"
 
 #define CHECK_PERIOD (MICROS_PER_SECOND / 4)
@@ -34,6 +32,26 @@ bool ports_start(struct ports *ports, const struct options *options, unsigned pa
 		}
 	}
 	return true;
+}
+
+void port_counters_update(struct port_counters *counters, uint16_t port)
+{
+	struct rte_eth_stats driver;
+
+	if (rte_eth_stats_get(port, &driver) != 0)
+		return;
+
+	const uint64_t now[PORT_STAT_COUNT] = {
+		[PORT_STAT_RX_PACKETS] = driver.ipackets, [PORT_STAT_RX_MISSED] = driver.imissed,
+		[PORT_STAT_RX_ERRORS] = driver.ierrors,   [PORT_STAT_RX_NO_MBUF] = driver.rx_nombuf,
+		[PORT_STAT_TX_PACKETS] = driver.opackets, [PORT_STAT_TX_ERRORS] = driver.oerrors};
+
+	/* A counter that has gone back was reset, and has counted from zero since. */
+	for (unsigned i = 0; i < PORT_STAT_COUNT; i++) {
+		counters->totals[i] +=
+			now[i] - (now[i] < counters->latest[i] ? 0 : counters->latest[i]);
+		counters->latest[i] = now[i];
+	}
 }
 
 void ports_check_inputs(struct ports *ports)

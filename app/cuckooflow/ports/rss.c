@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "rss.h"
-
+/* Receive-side scaling: what a port hashes to choose a packet's queue. */
+#include "ports.h"
 #include "text/text.h"
 
 #define KEY_USUAL 40U

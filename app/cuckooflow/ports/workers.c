@@ -7,7 +7,7 @@
 
 #include "base/stop_signal.h"
 #include "mbuf_pool.h"
-#include "rss.h"
+#include "ports.h"
 #include "text/text.h"
 
 bool workers_fits(const struct options *options, const struct streams *streams)
