@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Fixtures of the system tests. CUCKOOFLOW_BUILD names the build to test (default: build/)."""
+import os
 import signal
 import tempfile
 from pathlib import Path
@@ -11,7 +12,16 @@ pytest.register_assert_rewrite("support")
 # Only now, so that their asserts are rewritten.
 from support.cards import Machine, build_layer  # noqa: E402
 from support.manual import furnish_as_checkout  # noqa: E402
-from support.programs import Sandbox  # noqa: E402
+from support.programs import CANNOT, Sandbox  # noqa: E402
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """Once every package is installed, only what the machine cannot do excuses a test."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CUCKOOFLOW_HAS_PACKAGES"):
+        if CANNOT not in (reason := report.longrepr[2]):
+            report.outcome, report.longrepr = "failed", f"This machine could run it. {reason}"
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from support.collectors import Endpoint, Nfcapd, Session, Stream
 from support.file_ports import file_ports, sent
 from support.instance import Instance, endless_port
 from support.packets import ACK, DNS, PING, STRANGER, SYN, UDP, WEB, Flow, numbered_flows
-from support.programs import CUCKOOFLOW, assert_one_message, wait_until
+from support.programs import CUCKOOFLOW, assert_one_message, cannot_run, wait_until
 from support.tables import flow_of, pick
 
 IDLE_TIMEOUT, ACTIVE_TIMEOUT, FORCED_END = 1, 2, 4
@@ -159,7 +159,7 @@ def test_a_collector_may_have_an_ipv6_address(sandbox):
     try:
         endpoint = Endpoint("tcp", "::1")
     except OSError:
-        pytest.skip("loopback has no IPv6 address")
+        cannot_run("loopback has no IPv6 address")
     with closing(endpoint):
         listener = endpoint.listen()
         sandbox.replay(sandbox.capture([WEB.frame()]), "--learn", "--ipfix", endpoint.url)

@@ -175,7 +175,7 @@ def test_man_pages_have_what_the_tables_of_the_manual_have(shell, name, source):
     ("cuckooflow replay day.pcap --default-action ", ACTIONS),
     ("cuckooflow replay day.pcap --ipfix ", "udp:// tcp://"),
     ("cuckooflow replay day.pcap --capacity ", ""),
-    ("cuckooflow-ctl -f edge re", "reload replace"),
+    ("cuckooflow-ctl -f edge re", "reload replace report"),
     ("cuckooflow-ctl get ", "tcp udp sctp icmp"),
     ("cuckooflow-ctl load flows.csv --action ", ACTIONS),
     ("cuckooflow-ctl add --ttl 5 tcp 2001:db8::1 1 2001:db8::2 2 ", ACTIONS),

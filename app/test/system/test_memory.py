@@ -8,7 +8,7 @@ import pytest
 
 from support.instance import Instance
 from support.packets import DNS, STRANGER, WEB, Flow
-from support.programs import CUCKOOFLOW, skip_under_asan, wait_until
+from support.programs import CANNOT, CUCKOOFLOW, cannot_run, skip_under_asan, wait_until
 from support.tables import flows_text
 
 MEGABYTE = 1 << 20
@@ -63,7 +63,7 @@ def test_a_live_link_is_warned_of_when_memory_runs_out(sandbox):
     instance.stop()
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make a mount namespace")
+@pytest.mark.skipif(os.geteuid() != 0, reason=CANNOT + "only root can make a mount namespace")
 @pytest.mark.parametrize("membership, group, limit, usage, cache", [
     ("0::/a/b", "a", "memory.max", "memory.current", "inactive_file"),
     ("4:memory:/a/b", "memory/a", "memory.limit_in_bytes", "memory.usage_in_bytes",
@@ -79,7 +79,7 @@ def test_the_limit_of_a_cgroup_above_counts_but_not_its_cache(sandbox, membershi
     sandbox.write(f"tree/{group}/memory.stat", f"anon 1\n{cache} {cached * MEGABYTE}\n")
     mounts = "mount --bind tree /sys/fs/cgroup && mount --bind membership /proc/$$/cgroup"
     if sandbox.start("unshare", "--mount", "sh", "-c", mounts).wait() != 0:
-        pytest.skip("this machine allows no such mounts")
+        cannot_run("this machine allows no such mounts")
     result = sandbox.run("unshare", "--mount", "sh", "-c", mounts + ' && exec "$@"', "sh",
                          CUCKOOFLOW, "replay", sandbox.capture([WEB.frame()]), "--learn",
                          status=status)

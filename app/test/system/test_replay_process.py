@@ -10,7 +10,7 @@ import pytest
 
 from support.captures import pcap
 from support.packets import WEB
-from support.programs import BUILD, CUCKOOFLOW, OUTPUTS, assert_one_message, wait_until
+from support.programs import BUILD, CUCKOOFLOW, OUTPUTS, assert_one_message, cannot_run, wait_until
 from support.tables import column, parse_stats
 
 NOBODY = 65534
@@ -40,7 +40,7 @@ def test_needs_no_privilege(sandbox, table):
         try:
             os.chown(sandbox.directory, NOBODY, NOBODY)
         except OSError:
-            pytest.skip("there is no ordinary user to become")
+            cannot_run("there is no ordinary user to become")
     program = shutil.copy(CUCKOOFLOW, sandbox.directory)  # the build may be closed to others
     shutil.copy(BUILD / "lib/engine/libcuckooflow.so.1", sandbox.directory)
     sandbox.run("env", "LD_LIBRARY_PATH=.", program, "replay", "-", table, *OUTPUTS,

@@ -8,7 +8,7 @@ import socket
 
 import pytest
 
-from .programs import DEADLINE
+from .programs import DEADLINE, cannot_run
 from .wires import JUMBO_MTU, Wire, ip, wait_for_carrier
 
 CLONE_NEWNET = 0x40000000
@@ -27,8 +27,8 @@ def own_network():
         pytest.skip("needs the ip command, from iproute2")
     with open("/proc/thread-self/ns/net") as home:
         if _libc.unshare(CLONE_NEWNET) != 0:
-            pytest.skip("making a network namespace needs root, with CAP_SYS_ADMIN: "
-                        + os.strerror(ctypes.get_errno()))
+            cannot_run("making a network namespace needs root, with CAP_SYS_ADMIN: "
+                       + os.strerror(ctypes.get_errno()))
         try:
             yield
         finally:
@@ -45,8 +45,8 @@ class Lab:
         self._holder = sandbox.start("unshare", "--net", "--mount", "sh", "-ec",
                                      "mount -t tmpfs none /run; echo ready; exec cat")
         if not self._holder.stdout.readline():
-            pytest.skip("making namespaces needs root, with CAP_SYS_ADMIN: "
-                        + self._holder.stderr.read().decode())
+            cannot_run("making namespaces needs root, with CAP_SYS_ADMIN: "
+                       + self._holder.stderr.read().decode())
 
     def _shell(self, commands):
         return ("nsenter", f"--target={self._holder.pid}", "--net", "--mount", "--root", "--wd",

@@ -29,9 +29,16 @@ def wait_until(condition):
     return value
 
 
+CANNOT = "cannot run here: "
+
+
+def cannot_run(reason):
+    pytest.skip(CANNOT + reason)
+
+
 def skip_under_asan():
     if b"__asan_init" in CUCKOOFLOW.read_bytes():
-        pytest.skip("AddressSanitizer cannot start under a limit on memory")
+        cannot_run("AddressSanitizer cannot start under a limit on memory")
 
 
 def ports_command(vdevs, *options, workers=1, eal=()):

@@ -19,7 +19,6 @@ race_options = {
 stepped_options = {
     'sources': ['stepper.c', cuckoo_sources],
     'c_args': ['-include', meson.current_source_dir() / 'stepped_atomics.h'],
-    'suite': ['cuckoo', 'interleavings'],
 }
 
 foreach name, options : {

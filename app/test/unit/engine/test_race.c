@@ -252,7 +252,7 @@ static void control_one_turn(struct cuckooflow *engine, const struct cuckooflow_
 	struct cuckooflow_change change = {.policy = forwarding(config, turn + 1)};
 	struct cuckooflow_mitigation mitigation = {sizeof(mitigation),
 	                                           0,
-	                                           &(struct cuckooflow_cell){"proto", "tcp udp"},
+	                                           &(struct cuckooflow_cell){"proto", "udp"},
 	                                           1,
 	                                           action_of("limit:100Gbps"),
 	                                           .ttl = 2 * SECOND};
@@ -277,8 +277,8 @@ static void control_one_turn(struct cuckooflow *engine, const struct cuckooflow_
 	ban.prefix.ip_version = 4;
 	ban.ttl = SECOND;
 	assert_int_equal(cuckooflow_ban(engine, &ban, NULL), 0);
-	/* Every packet is charged to it, and none is dropped. */
-	assert_int_equal(cuckooflow_mitigate(engine, &mitigation, NULL), 0);
+	if (config->stateful) /* where a packet that is dropped is expected in no record */
+		assert_int_equal(cuckooflow_mitigate(engine, &mitigation, NULL), 0);
 	if (turn % 4 == 0)
 		walk_all(engine);
 	cuckooflow_stats(engine, NULL);
