@@ -34,7 +34,7 @@ struct classification {
 
 	uint64_t hits;
 	uint64_t unanswered; /* of those, the openers' in flows that are no conversations yet */
-	uint64_t proving; /* and those that have completed a handshake */
+	uint64_t proving; /* they complete a handshake, or answer a challenge */
 	uint64_t related; /* ICMP errors that quote a flow */
 	uint64_t dropped;
 	uint64_t forwarded;

@@ -10,6 +10,7 @@
 #define QUOTA_OF_ALL 2048U /* samples in a tick, before the gaps double */
 #define QUOTA_LEAST 128U
 #define SAMPLES_AT_THRESHOLD 512 /* a second */
+#define VICTIMS_FEW 8U
 #define ROUND_TRIP 100000U /* at the end of a run, later packets may just await their answers */
 
 struct floods {
@@ -145,18 +146,20 @@ void floods_free(struct floods *floods)
 	free(floods);
 }
 
-/* The length of the widest protected prefix that a sample goes to, or else of its network. */
-static unsigned watched_length(const struct floods *self, const struct flood_sample *sample,
-                               bool *is_protected)
+static void enter_window(struct floods *self, struct flood_sample *sample)
 {
+	const size_t protect_count = self->engine->config.given.floods.protect_count;
 	unsigned length = UINT8_MAX;
 
-	for (size_t i = 0; i < self->engine->config.given.floods.protect_count; i++) {
+	for (size_t i = 0; i < protect_count; i++) {
 		if (sample_goes_to(sample, &self->protected[i]))
 			length = MIN(length, self->protected[i].length);
 	}
-	*is_protected = length < UINT8_MAX;
-	return *is_protected ? length : network_length(sample->key.family);
+	sample->is_protected = length < UINT8_MAX;
+	sample->watched_length = sample->is_protected ? length : network_length(sample->key.family);
+	if (sample->is_answered && (sample->is_protected || protect_count == 0))
+		service_add(&self->detector, sample);
+	self->detector.first_sample = MIN(self->detector.first_sample, sample->time);
 }
 
 /* Moves the window on, and returns the load of what may be a new flood. */
@@ -173,7 +176,7 @@ static struct flood_load move_window(struct floods *self, uint64_t end)
 		if (sample->time >= detector->window_start)
 			self->window[count++] = *sample;
 		else if (!sample->incident && !sample->is_answered)
-			usual_add(detector, sample, watched_length(self, sample, &(bool){0}));
+			usual_add(detector, sample);
 	}
 	for (unsigned i = 0; i < self->sampler_count; i++) {
 		struct sampler *sampler = &self->samplers[i];
@@ -184,11 +187,8 @@ static struct flood_load move_window(struct floods *self, uint64_t end)
 		for (;
 		     next < checked && sampler_at(sampler, next)->time < end && count < self->room;
 		     next++) {
-			self->window[count++] = *sampler_at(sampler, next);
-			if (sampler_at(sampler, next)->is_answered)
-				service_add(detector, sampler_at(sampler, next));
-			detector->first_sample =
-				MIN(detector->first_sample, sampler_at(sampler, next)->time);
+			self->window[count] = *sampler_at(sampler, next);
+			enter_window(self, &self->window[count++]);
 		}
 		atomic_store_explicit(&sampler->taken, next, memory_order_release);
 	}
@@ -200,14 +200,18 @@ static struct flood_load move_window(struct floods *self, uint64_t end)
 	return load;
 }
 
-/* An incident takes the samples that go to its target, unless an earlier one has them. */
+/*
+ * An incident takes the samples that go to its target, unless an earlier one has them. A network
+ * that is only watched leaves out the protected addresses in it.
+ */
 static bool review(struct floods *self, struct incident *incident, bool only_counts)
 {
 	struct flood_samples own = {self->chosen};
 
 	for (struct flood_sample *sample = self->window; sample < self->window + self->count;
 	     sample++) {
-		if (!sample->incident && sample_goes_to(sample, &incident->target))
+		if (!sample->incident && sample->is_protected == incident->is_protected &&
+		    sample_goes_to(sample, &incident->target))
 			sample->incident = incident->shown.id;
 		if (sample->incident == incident->shown.id)
 			own.each[own.count++] = sample;
@@ -226,9 +230,8 @@ static void announce(const struct floods *self, struct incident *incident)
 /* It is none until it has a vector. */
 static void begin_incident(struct floods *self, const struct prefix *target, bool is_protected)
 {
-	struct incident *incident =
-		incident_create(self->last_id + 1, target,
-	                        is_protected && !self->engine->config.given.floods.only_reports);
+	struct incident *incident = incident_create(self->last_id + 1, target, is_protected,
+	                                            self->engine->config.given.floods.only_reports);
 	size_t oldest = 0;
 
 	if (!incident)
@@ -252,41 +255,53 @@ static void begin_incident(struct floods *self, const struct prefix *target, boo
 	announce(self, incident);
 }
 
-static void find_incidents(struct floods *self)
+/*
+ * A flood that moves from host to host would outrun its incidents, and use them up. So after a few
+ * in one network the next takes all of that, and the last few take their whole watched prefixes.
+ */
+static void widen(const struct floods *self, struct prefix *target, unsigned watched, size_t room)
+{
+	struct prefix network = *target;
+	unsigned neighbours = 0;
+
+	prefix_shorten(&network, MIN(target->length, MAX(watched, network_length(target->family))));
+	for (size_t i = 0; i < self->kept; i++) {
+		const struct incident *other = self->incidents[i];
+
+		neighbours += !other->shown.has_ended && other->target.family == network.family &&
+		              prefix_contains(&network, other->target.bytes);
+	}
+	if (room <= VICTIMS_FEW)
+		prefix_shorten(target, watched);
+	else if (neighbours >= VICTIMS_FEW)
+		*target = network;
+}
+
+/* Until `most` are open. */
+static void find_incidents(struct floods *self, bool are_protected, size_t most)
 {
 	struct prefix targets[CUCKOOFLOW_OPEN_INCIDENTS_MAX];
-	bool are_protected[CUCKOOFLOW_OPEN_INCIDENTS_MAX];
 	struct flood_samples left = {self->chosen};
+	const size_t room = most - MIN(most, self->open);
 	size_t found = 0;
 
-	for (size_t i = 0; i < self->count; i++) {
-		if (!self->window[i].incident && !self->window[i].is_answered)
-			left.each[left.count++] = &self->window[i];
+	for (struct flood_sample *sample = self->window; sample < self->window + self->count;
+	     sample++) {
+		if (!sample->incident && !sample->is_answered &&
+		    sample->is_protected == are_protected)
+			left.each[left.count++] = sample;
 	}
 	samples_sort(left);
 	while (left.count > 0) {
-		bool is_protected;
-		const unsigned length = watched_length(self, left.each[0], &is_protected);
-		struct flood_samples part = samples_take(&left, length);
+		const unsigned length = left.each[0]->watched_length;
 
-		/* A network that is only watched may have protected addresses in it. */
-		for (size_t i = 1; !is_protected && i < part.count; i++) {
-			bool has_left;
-
-			watched_length(self, part.each[i], &has_left);
-			if (has_left) {
-				left = (struct flood_samples){part.each + i,
-				                              left.count + part.count - i};
-				part.count = i;
-			}
-		}
-		for (size_t more = targets_find(&self->detector, part, length, targets + found,
-		                                CUCKOOFLOW_OPEN_INCIDENTS_MAX - self->open - found);
-		     more > 0; more--)
-			are_protected[found++] = is_protected;
+		for (size_t more = targets_find(&self->detector, samples_take(&left, length),
+		                                length, targets + found, room - found);
+		     more > 0; more--, found++)
+			widen(self, &targets[found], length, room - found);
 	}
 	for (size_t i = 0; i < found; i++)
-		begin_incident(self, &targets[i], are_protected[i]);
+		begin_incident(self, &targets[i], are_protected);
 }
 
 /* For the window that ends then. */
@@ -308,8 +323,13 @@ static void tick(struct floods *self, uint64_t end, bool only_counts)
 			announce(self, incident);
 		}
 	}
-	if (!only_counts && flood_level(&self->detector, load) > 1)
-		find_incidents(self);
+	if (only_counts || flood_level(&self->detector, load) <= 1)
+		return;
+	find_incidents(self, true, CUCKOOFLOW_OPEN_INCIDENTS_MAX);
+	/* What is only reported must leave room for what is to be stopped. */
+	find_incidents(self, false,
+	               CUCKOOFLOW_OPEN_INCIDENTS_MAX /
+	                       (self->engine->config.given.floods.protect_count > 0 ? 2 : 1));
 }
 
 static bool is_idle(const struct floods *self)

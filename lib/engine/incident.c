@@ -16,7 +16,8 @@
 #define LEVEL_OF_A_VECTOR (1. / 32)
 #define LEVEL_OF_PROBES (1. / 100)
 
-struct incident *incident_create(uint32_t id, const struct prefix *target, bool is_protected)
+struct incident *incident_create(uint32_t id, const struct prefix *target, bool is_protected,
+                                 bool only_reports)
 {
 	struct incident *made = aligned_alloc(_Alignof(struct incident), sizeof(*made));
 
@@ -24,9 +25,10 @@ struct incident *incident_create(uint32_t id, const struct prefix *target, bool 
 		return NULL;
 	memset(made, 0, sizeof(*made));
 	made->target = *target;
+	made->is_protected = is_protected;
 	made->shown = (struct cuckooflow_incident){id,
 	                                           prefix_to_public(target),
-	                                           is_protected,
+	                                           is_protected && !only_reports,
 	                                           .start = NEVER,
 	                                           .vectors = made->shown_vectors,
 	                                           .droppers = made->droppers};
@@ -89,7 +91,8 @@ static void adopt_vector(struct incident *incident, const struct vector *found)
 		incident->shown.vectors_count++;
 		vector->traits = *found;
 	} else if (before.shortest == vector->traits.shortest &&
-	           before.longest == vector->traits.longest) {
+	           before.longest == vector->traits.longest &&
+	           before.counts[TRAIT_DST] == vector->traits.counts[TRAIT_DST]) {
 		return;
 	}
 	vector->has_changed = true;
@@ -193,16 +196,20 @@ static void count_sample(struct incident *incident, struct cuckooflow *engine, s
 
 /*
  * What could be real requests is limited, to a trickle and twice what was answered. So if a server
- * was only down for a moment, its clients are not shut out for as long as they keep asking.
+ * was only down for a moment, its clients are not shut out for as long as they keep asking. If
+ * the rules let less than that trickle through, a limit would only cost real requests.
  */
 static void keep_mitigation(struct incident *incident, struct cuckooflow *engine,
-                            const struct flood_detector *detector, size_t i, double probes)
+                            const struct flood_detector *detector, size_t i, double probes,
+                            struct flood_load passed)
 {
 	struct incident_vector *vector = &incident->vectors[i];
 	struct cuckooflow_mitigation *remedy = &incident->shown_vectors[i].remedy;
 	struct mitigation *mitigation = mitigation_of(engine, vector);
+	const bool limits = vector_remedy(&vector->traits) == REMEDY_LIMIT;
+	const bool is_needed = !limits || flood_level(detector, passed) > LEVEL_OF_PROBES;
 
-	if (vector_remedy(&vector->traits) == REMEDY_LIMIT)
+	if (limits)
 		remedy->action = (struct cuckooflow_action){.kind = CUCKOOFLOW_ACTION_PASS,
 		                                            .bound = CUCKOOFLOW_BOUND_LIMIT,
 		                                            .amount = (uint64_t)ceil(probes)};
@@ -213,7 +220,8 @@ static void keep_mitigation(struct incident *incident, struct cuckooflow *engine
 		vector->mitigated_at = 0;
 	} else if (mitigation && !vector->has_changed) {
 		relaxed_store(&mitigation->rate, remedy->action.amount);
-	} else if (incident->shown.is_protected && (mitigation || !vector->mitigated_at) &&
+	} else if (incident->shown.is_protected &&
+	           (mitigation || (is_needed && !vector->mitigated_at)) &&
 	           mitigations_put(engine, remedy, NULL) == 0) { /* unless a command has ended it */
 		mitigations_find(&engine->mitigations, remedy->id)->vector = vector;
 		vector->mitigated_at = engine->ageing.now;
@@ -229,6 +237,7 @@ bool incident_review(struct incident *incident, struct cuckooflow *engine,
 	const size_t known = shown->vectors_count;
 	const double least = fmax(LEVEL_OF_A_FLOOD, 2 * usual_level(detector, &incident->target));
 	struct flood_load loads[VECTORS_MAX + 1][2] = {0}; /* by whether it was answered */
+	struct flood_load passed[VECTORS_MAX + 1] = {0}; /* and was not */
 	struct flood_load whole = {0};
 
 	if (!only_counts)
@@ -238,6 +247,8 @@ bool incident_review(struct incident *incident, struct cuckooflow *engine,
 		const size_t vector = vector_of(incident, sample);
 
 		load_add(&loads[vector][sample->is_answered], sample);
+		if (!sample->is_answered && !sample->is_dropped)
+			load_add(&passed[vector], sample);
 		if (vector < VECTORS_MAX && !sample->is_answered)
 			load_add(&whole, sample);
 	}
@@ -264,9 +275,9 @@ bool incident_review(struct incident *incident, struct cuckooflow *engine,
 			incident->vectors[i].active_at = detector->window_start;
 		keep_mitigation(incident, engine, detector, i,
 		                2 * loads[i][true].packets +
-		                        LEVEL_OF_PROBES * (level > 0
-		                                                   ? load.packets / level
-		                                                   : threshold_packets(detector)));
+		                        LEVEL_OF_PROBES * (level > 0 ? load.packets / level
+		                                                     : threshold_packets(detector)),
+		                passed[i]);
 	}
 	return shown->has_ended || shown->vectors_count > known;
 }

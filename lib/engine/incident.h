@@ -12,6 +12,7 @@
 struct incident {
 	struct cuckooflow_incident shown;
 	struct prefix target;
+	bool is_protected; /* its target is, even if it only proposes remedies */
 	uint64_t active_at;
 	struct cuckooflow_decider droppers[DROPPERS_MAX];
 	uint32_t dropper_reloads[DROPPERS_MAX]; /* the statistic, for which each number holds */
@@ -29,7 +30,8 @@ struct incident {
 };
 
 /* NULL when out of memory. */
-struct incident *incident_create(uint32_t id, const struct prefix *target, bool is_protected);
+struct incident *incident_create(uint32_t id, const struct prefix *target, bool is_protected,
+                                 bool only_reports);
 void incident_free(struct incident *incident);
 
 /*

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "engine/mitigate.h"
 
+#include <netinet/icmp6.h>
+#include <netinet/ip6.h>
+
 #include "engine/match.h"
 
 static const struct challenger *name_sources(const struct classification *work, uint64_t packets,
@@ -29,7 +32,7 @@ void mitigate_prove(const struct classification *work, uint64_t packets)
 }
 
 /* Returns the RSTs that answer a challenge. They are for nobody else. */
-static uint64_t take_proofs(const struct classification *work, uint64_t packets)
+static uint64_t take_proofs(struct classification *work, uint64_t packets)
 {
 	uint64_t proofs = 0;
 
@@ -44,7 +47,8 @@ static uint64_t take_proofs(const struct classification *work, uint64_t packets)
 		                                     &key, work->parsed.segments[i].seq, work->now)
 			<< i;
 	}
-	mitigate_prove(work, proofs);
+	mitigate_prove(work, proofs); /* at once, for any SYN behind them */
+	work->proving |= proofs;
 	return proofs;
 }
 
@@ -57,7 +61,7 @@ static uint64_t challenge(struct classification *work, uint64_t packets)
 	uint64_t challenged = 0;
 
 	CUCKOO_FOR_EACH_BIT(i, packets & ~work->parsed.opened) {
-		if (tcp_opens(work->parsed.tcp_flags[i]) &&
+		if ((work->parsed.tcp_flags[i] & (TCP_CONTROL_FLAGS | TCP_ACK)) == TCP_SYN &&
 		    (work->burst->link != CUCKOOFLOW_LINK_ETHERNET ||
 		     challenge_ip_offset(frames[i].data, frames[i].size)) &&
 		    !challenger_knows(challenger, sources[i], work->now))
@@ -89,7 +93,23 @@ static uint64_t apply(struct classification *work, struct mitigation *mitigation
 	return packets;
 }
 
-/* Of packets that a mitigation matches: the banned, and those of flows that the lookup missed. */
+/* A host that lost it would be cut off. The hop limit shows that it is from this link. */
+static bool is_neighbour_discovery(const struct classification *work, unsigned place)
+{
+	const struct cuckooflow_frame *frame = &work->burst->frames[work->first + place];
+	const uint8_t type = work->parsed.segments[place].type;
+	uint32_t at;
+
+	if (classify_family(work, place) != FAMILY_IPV6 || type < ND_ROUTER_SOLICIT ||
+	    type > ND_REDIRECT || work->parsed.opened >> place & 1 ||
+	    work->burst->link != CUCKOOFLOW_LINK_ETHERNET)
+		return false;
+	at = challenge_ip_offset(frame->data, frame->size);
+	return at && at + IPV6_HEADER <= frame->size &&
+	       frame->data[at + offsetof(struct ip6_hdr, ip6_hlim)] == UINT8_MAX;
+}
+
+/* Of packets that a mitigation matches: the banned, and the spared that the lookup cannot show. */
 static uint64_t find_exempt(const struct classification *work, uint64_t packets)
 {
 	const struct parsed_batch *parsed = &work->parsed;
@@ -109,7 +129,8 @@ static uint64_t find_exempt(const struct classification *work, uint64_t packets)
 		                              .flow) ||
 		    (parsed->icmp >> i & 1 &&
 		     icmp_role(key->proto, parsed->segments[i].type) == ICMP_ROLE_OTHER &&
-		     match_quote(work, i, &quote) && match_quoted_flow(work, &quote, &quoted)))
+		     (is_neighbour_discovery(work, i) ||
+		      (match_quote(work, i, &quote) && match_quoted_flow(work, &quote, &quoted)))))
 			exempt |= bit_at(i);
 	}
 	return exempt;

@@ -13,7 +13,7 @@
 #include "policy/budget.h"
 #include "policy/rules.h"
 
-#define VECTORS_MAX 16U /* of one incident */
+#define VECTORS_MAX 24U /* of one incident */
 #define MITIGATIONS_ALL_MAX \
 	(CUCKOOFLOW_MITIGATIONS_MAX + CUCKOOFLOW_OPEN_INCIDENTS_MAX * VECTORS_MAX)
 

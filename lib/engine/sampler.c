@@ -80,7 +80,7 @@ void sampler_take(struct sampler *self, const struct classification *work, uint6
 {
 	uint64_t dropped = self->judged ? 0 : work->dropped;
 
-	packets &= (~work->hits | work->unanswered) & ~work->related;
+	packets &= (~work->hits | work->unanswered) & ~(work->related | work->proving);
 	CUCKOO_FOR_EACH_BIT(i, self->judged ? packets : 0) {
 		const struct cuckooflow_detail *judged = &self->judged[work->first + i];
 

@@ -24,6 +24,10 @@ struct flood_sample {
 	bool is_challenged;
 	bool repeats_source; /* it is a later fragment, whose first has come too */
 	bool is_answered; /* a conversation has followed after all */
+
+	/* From when it is in the window. */
+	bool is_protected;
+	uint8_t watched_length; /* of the widest protected prefix that it goes to, or its network */
 	bool is_counted; /* in its incident */
 	uint32_t incident; /* whose target it goes to, or 0 */
 };
@@ -52,7 +56,7 @@ struct flood_detector {
 	} usual[USUAL_SLOTS];
 	uint64_t seed;
 	uint8_t services[UINT16_MAX +
-	                 1]; /* by UDP port: its samples that were answered, up to 255 */
+	                 1]; /* by UDP port: how often it has answered, in proportion */
 };
 
 static inline void load_add(struct flood_load *load, const struct flood_sample *sample)
@@ -102,8 +106,8 @@ struct prefix sample_prefix(const struct flood_sample *sample, unsigned length);
 /* The length of the networks, /24 and /48, over which floods are commonly spread. */
 unsigned network_length(enum ip_family family);
 
-/* For a sample that was no flood's, within a watched prefix of that length. */
-void usual_add(struct flood_detector *detector, const struct flood_sample *sample, unsigned length);
+/* For a sample that was no flood's. */
+void usual_add(struct flood_detector *detector, const struct flood_sample *sample);
 /* As a level, and at most 1, so that no ramp is slow enough to hide a large flood. */
 double usual_level(const struct flood_detector *detector, const struct prefix *prefix);
 
@@ -128,6 +132,7 @@ enum trait {
 	TRAIT_SRC_NETWORK,
 	TRAIT_SPORT,
 	TRAIT_DPORT,
+	TRAIT_DST, /* one host of a wider target */
 	TRAITS,
 };
 
@@ -138,6 +143,7 @@ struct vector {
 	field_value values[TRAITS][TRAIT_VALUES_MAX + 1]; /* rising, with room to choose in */
 	uint8_t counts[TRAITS]; /* a trait that has none may be anything */
 	bool spares_services; /* its destination ports are those that it does not have */
+	bool is_at_service; /* one of its destination ports has answered requests */
 	uint32_t shortest;
 	uint32_t longest;
 };
@@ -149,18 +155,13 @@ enum remedy {
 };
 
 /* For a sample that was answered. */
-static inline void service_add(struct flood_detector *detector, const struct flood_sample *sample)
-{
-	uint8_t *count = &detector->services[sample->key.dport];
-
-	*count += sample->key.proto == IPPROTO_UDP && *count < UINT8_MAX;
-}
+void service_add(struct flood_detector *detector, const struct flood_sample *sample);
 
 /* The heaviest, which it takes out of the samples. Unless `is_narrow`, it has only a kind. */
 void vector_find(const struct flood_detector *detector, struct flood_samples *samples,
                  bool is_narrow, struct vector *vector);
 bool vector_matches(const struct vector *vector, const struct flood_sample *sample);
-/* If the two differ only in length, this has the first cover both, and returns true. */
+/* If they differ only in length and victim, this has the first cover both, and returns true. */
 bool vector_absorb(struct vector *vector, const struct vector *other);
 const char *vector_name(const struct vector *vector);
 enum remedy vector_remedy(const struct vector *vector);

@@ -76,8 +76,9 @@ static struct flood_load usual_now(const struct flood_detector *detector, const 
 }
 
 /* The first second stands for all the time before it. */
-void usual_add(struct flood_detector *detector, const struct flood_sample *sample, unsigned length)
+void usual_add(struct flood_detector *detector, const struct flood_sample *sample)
 {
+	unsigned length = sample->watched_length;
 	const double packets =
 		sample->weight /
 		(sample->time < detector->first_sample + FLOOD_WINDOW ? 1 : USUAL_SECONDS);

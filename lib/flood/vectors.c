@@ -52,6 +52,7 @@ static const struct {
 	[TRAIT_SRC_NETWORK] = {8, 1. / 32, 3. / 4},
 	[TRAIT_SPORT] = {1, 1. / 10},
 	[TRAIT_DPORT] = {8, 1. / 32, 1. / 2},
+	[TRAIT_DST] = {1, 3. / 4},
 };
 
 static enum kind kind_of(const struct flood_sample *sample)
@@ -84,6 +85,8 @@ static field_value value_of(const struct flood_sample *sample, enum trait trait)
 		memcpy(&value, flow_key_src(key),
 		       trait == TRAIT_SRC ? address_size(key->family)
 		                          : network_length(key->family) / 8);
+	else if (trait == TRAIT_DST)
+		memcpy(&value, flow_key_dst(key), address_size(key->family));
 	return value;
 }
 
@@ -194,6 +197,15 @@ static bool has_sources(const struct vector *vector)
 	return vector->counts[TRAIT_SRC] || vector->counts[TRAIT_SRC_NETWORK];
 }
 
+/* Halving keeps the busiest ports apart, and forgets none. */
+void service_add(struct flood_detector *detector, const struct flood_sample *sample)
+{
+	if (sample->key.proto != IPPROTO_UDP || ++detector->services[sample->key.dport] < UINT8_MAX)
+		return;
+	for (unsigned port = 0; port <= UINT16_MAX; port++)
+		detector->services[port] -= detector->services[port] / 2;
+}
+
 /* A flood at any port must leave open the few at which real requests have been answered. */
 static void spare_services(const struct flood_detector *detector, struct vector *vector)
 {
@@ -211,15 +223,24 @@ static void spare_services(const struct flood_detector *detector, struct vector 
 	vector->spares_services = vector->counts[TRAIT_DPORT] > 0;
 }
 
+static bool can_narrow(const struct vector *vector, enum trait trait, bool is_narrow)
+{
+	if (!is_narrow)
+		return trait == TRAIT_PROTO ? vector_kind(vector) < KIND_FRAGMENT
+		                            : trait < TRAIT_SRC;
+	if (trait == TRAIT_SPORT || trait == TRAIT_DPORT)
+		return has_ports(vector);
+	return trait != TRAIT_SRC_NETWORK || !has_sources(vector);
+}
+
 void vector_find(const struct flood_detector *detector, struct flood_samples *samples,
                  bool is_narrow, struct vector *vector)
 {
 	struct flood_samples chosen = *samples;
 
 	*vector = (struct vector){.longest = UINT32_MAX};
-	for (unsigned trait = 0; trait < (is_narrow ? TRAITS : TRAIT_SRC); trait++) {
-		if (trait == TRAIT_SRC_NETWORK ? has_sources(vector)
-		                               : trait >= TRAIT_SPORT && !has_ports(vector))
+	for (unsigned trait = 0; trait < TRAITS; trait++) {
+		if (!can_narrow(vector, trait, is_narrow))
 			continue;
 		narrow(detector, chosen, trait, vector);
 		chosen = select_matching(vector, chosen);
@@ -230,22 +251,32 @@ void vector_find(const struct flood_detector *detector, struct flood_samples *sa
 		vector->longest =
 			chosen.each[chosen.count - 1 - chosen.count / STRAYS]->facts.bytes;
 	}
-	if (is_narrow && vector_kind(vector) == KIND_UDP && !has_sources(vector) &&
-	    !vector->counts[TRAIT_SPORT] && !vector->counts[TRAIT_DPORT])
+	for (unsigned i = 0; i < vector->counts[TRAIT_DPORT]; i++)
+		vector->is_at_service |=
+			detector->services[(uint16_t)vector->values[TRAIT_DPORT][i]];
+	if (vector_kind(vector) == KIND_UDP && !has_sources(vector) &&
+	    !vector->counts[TRAIT_SPORT] && !vector->counts[TRAIT_DPORT]) {
 		spare_services(detector, vector);
+		/* If most of it goes to them, they are its ports instead. */
+		if (2 * select_matching(vector, chosen).count <= chosen.count)
+			vector->spares_services = false;
+		chosen = select_matching(vector, chosen);
+	}
 	samples->each += chosen.count;
 	samples->count -= chosen.count;
 }
 
 bool vector_absorb(struct vector *vector, const struct vector *other)
 {
-	for (unsigned trait = 0; trait < TRAITS; trait++) {
+	for (unsigned trait = 0; trait < TRAIT_DST; trait++) {
 		if (vector->counts[trait] != other->counts[trait] ||
 		    vector->spares_services != other->spares_services ||
 		    memcmp(vector->values[trait], other->values[trait],
 		           vector->counts[trait] * sizeof(field_value)) != 0)
 			return false;
 	}
+	if (!has_value(other, TRAIT_DST, vector->values[TRAIT_DST][0]))
+		vector->counts[TRAIT_DST] = 0;
 	vector->shortest = MIN(vector->shortest, other->shortest);
 	vector->longest = MAX(vector->longest, other->longest);
 	return true;
@@ -285,8 +316,8 @@ enum remedy vector_remedy(const struct vector *vector)
 	if (kind == KIND_SYN && !has_sources(vector))
 		return vector->counts[TRAIT_SPORT] ? REMEDY_DROP : REMEDY_CHALLENGE;
 	if (kind == KIND_FRAGMENT || (kind != KIND_SYN && kinds[kind].tcp_flags) ||
-	    (has_ports(vector) &&
-	     (is_reflection(vector) || !vector->counts[TRAIT_DPORT] || vector->spares_services)))
+	    (has_ports(vector) && ((is_reflection(vector) && !vector->is_at_service) ||
+	                           !vector->counts[TRAIT_DPORT] || vector->spares_services)))
 		return REMEDY_DROP;
 	return REMEDY_LIMIT;
 }
@@ -296,15 +327,18 @@ static char *append_values(char *at, const struct vector *vector, enum trait tra
 {
 	for (unsigned i = 0; i < vector->counts[trait]; i++) {
 		const field_value value = vector->values[trait][i];
-		struct prefix source = {.length = trait == TRAIT_SRC ? 8 * address_size(family)
-		                                                     : network_length(family),
+		struct prefix prefix = {.length = trait == TRAIT_SRC_NETWORK
+		                                          ? network_length(family)
+		                                          : 8 * address_size(family),
 		                        .family = family};
 		char text[PREFIX_TEXT_SIZE];
 
-		memcpy(source.bytes, &value, sizeof(source.bytes));
-		if (trait == TRAIT_SRC || trait == TRAIT_SRC_NETWORK)
-			prefix_format(text, &source);
-		else if (trait == TRAIT_PROTO && proto_name((uint8_t)value))
+		memcpy(prefix.bytes, &value, sizeof(prefix.bytes));
+		if (trait == TRAIT_SRC || trait == TRAIT_SRC_NETWORK || trait == TRAIT_DST)
+			prefix_format(text, &prefix);
+		/* Beside an IPv6 address, a rule's "icmp" is ICMPv6. */
+		else if (trait == TRAIT_PROTO && proto_name((uint8_t)value) &&
+		         (value != IPPROTO_ICMP || family == FAMILY_IPV4))
 			snprintf(text, sizeof(text), "%s", proto_name((uint8_t)value));
 		else
 			snprintf(text, sizeof(text), "%u", (unsigned)value);
@@ -339,7 +373,9 @@ void vector_describe(const struct vector *vector, const struct prefix *target,
 	                            vector->counts[TRAIT_SRC] ? TRAIT_SRC : TRAIT_SRC_NETWORK,
 	                            family));
 	at = add_cell(out, "sport", at, append_values(at, vector, TRAIT_SPORT, family));
-	at = add_cell(out, "dst", at, at + strlen(prefix_format(at, target)));
+	at = add_cell(out, "dst", at,
+	              vector->counts[TRAIT_DST] ? append_values(at, vector, TRAIT_DST, family)
+	                                        : at + strlen(prefix_format(at, target)));
 	at = add_cell(out, "dport", at,
 	              append_values(stpcpy(at, vector->spares_services ? "!" : ""), vector,
 	                            TRAIT_DPORT, family));

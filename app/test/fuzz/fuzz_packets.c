@@ -4,6 +4,7 @@
  * Each follows two bytes of its size, and one of how many more it had on the wire. Every other
  * frame is parsed for connection tracking.
  */
+#include "flood/challenge.h"
 #include "packet/burst.h"
 #include "ports/mbuf_frames.h"
 #include "support.h"
@@ -167,6 +168,17 @@ static void check_history(const struct cuckooflow_frame *frame, enum cuckooflow_
 		require(packet->key.sport == 0 && packet->key.dport == 0 && packet->tcp_flags == 0);
 }
 
+static void check_challenge(const struct cuckooflow_frame *frame)
+{
+	static struct challenger *challenger;
+	const struct rte_mbuf copy = segment_of(frame->data, frame->size, NULL);
+
+	challenger = challenger ? challenger : challenger_create(NULL);
+	require(challenger_answer(challenger, rte_pktmbuf_mtod(&copy, uint8_t *), frame->size, 0) <=
+	        frame->size);
+	free(copy.buf_addr);
+}
+
 void fuzz(const uint8_t *data, size_t size)
 {
 	struct packet seen[FRAMES_MAX];
@@ -190,6 +202,7 @@ void fuzz(const uint8_t *data, size_t size)
 		seen[i] = parse_whole(&frame, link, &contiguous);
 		check_splits(&frame, link, &seen[i]);
 		check_history(&frame, link, seen, i);
+		check_challenge(&frame);
 		at += FRAME_HEADER + held;
 	}
 }

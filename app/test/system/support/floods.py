@@ -164,6 +164,12 @@ def unanswered_pings(s):
     return ["ICMP flood"]
 
 
+def icmp_of_the_other_family(s):
+    proto = 58 if s.version == 4 else 1
+    s.flood(lambda *at: s.ip(*at, s.stranger(), s.other, proto, bytes([99]) + bytes(7)), s.other)
+    return ["ICMP flood"]
+
+
 def fragments_with_no_first(s):
     s.flood(lambda *at: s.ip(*at, s.stranger(), s.server, UDP, size=400, offset=1480), s.server)
     return ["fragment flood"]
@@ -207,6 +213,6 @@ def a_busy_resolver(s):
 SCENARIOS = [
     from_the_first_packet, a_slow_ramp, short_pulses, four_vectors_at_once, a_vector_that_changes,
     victims_at_the_same_moment, spread_over_two_networks, spread_over_the_site,
-    one_tuple_of_an_odd_protocol, any_protocol, unanswered_pings, fragments_with_no_first,
-    requests_from_twenty_bots, syns_from_a_proven_address,
+    one_tuple_of_an_odd_protocol, any_protocol, unanswered_pings, icmp_of_the_other_family,
+    fragments_with_no_first, requests_from_twenty_bots, syns_from_a_proven_address,
     an_upload, video_over_udp, a_crowd_from_afar, a_busy_resolver]

@@ -251,7 +251,28 @@ TEST(only_a_fresh_cookie_from_its_own_address_proves_a_source)
 		reset(engine, flow, cookie);
 		assert_true(PASSES(engine, flow, .tcp_flags = TH_SYN));
 	}
+	assert_false(PASSES(engine, 102, .tcp_flags = TH_SYN | TH_RST));
 	assert_int_equal(cuckooflow_stats(engine, NULL)->challenged, 18);
+	cuckooflow_destroy(engine);
+}
+
+TEST(a_crowd_that_answers_challenges_is_no_flood)
+{
+	const struct cuckooflow_prefix protect = {4, 0};
+	struct cuckooflow *engine =
+		start_engine(&(struct cuckooflow_config){.clock = test_clock,
+	                                                 .floods = {&protect, 1, .packets = 20}},
+	                     NULL);
+	uint8_t cookie[4];
+
+	MITIGATE(engine, CELLS({"dport", "443"}), .challenges = true);
+	for (unsigned flow = 2; flow < 800; flow += 4) {
+		be_challenged(engine, flow, 0, cookie);
+		reset(engine, flow, cookie);
+		test_time += SECOND / 100;
+		settle(engine);
+	}
+	assert_int_equal(cuckooflow_stats(engine, NULL)->incidents, 0);
 	cuckooflow_destroy(engine);
 }
 
@@ -284,6 +305,7 @@ int main(void)
 		cmocka_unit_test(one_ends_on_time_or_by_command),
 		cmocka_unit_test(a_bad_one_is_refused_with_its_cause),
 		cmocka_unit_test(only_a_fresh_cookie_from_its_own_address_proves_a_source),
+		cmocka_unit_test(a_crowd_that_answers_challenges_is_no_flood),
 		cmocka_unit_test(a_handshake_proves_a_source_for_a_while_and_half_of_one_does_not),
 	};
 
