@@ -81,9 +81,15 @@ void frame_size_apply(const struct port *port)
 {
 	uint16_t mtu = (uint16_t)port->conf.rxmode.mtu;
 	int error = mtu ? rte_eth_dev_set_mtu(port->id, mtu) : 0;
+	bool is_lowered;
 
-	if (error && error != -ENOTSUP)
-		report("warning: port %u refuses an MTU of %u: %s; lower --max-pkt-len, or for a "
-		       "virtual function raise the MTU on its host",
-		       port->id, mtu, rte_strerror(abs(error)));
+	if (!error || error == -ENOTSUP)
+		return;
+	/* An 82599's virtual function would ask again as it starts, and be shut off by its host. */
+	is_lowered = port_is_card(port) && mtu > RTE_ETHER_MTU &&
+	             rte_eth_dev_set_mtu(port->id, RTE_ETHER_MTU) == 0;
+	report("warning: port %u refuses an MTU of %u%s: %s; lower --max-pkt-len, or for a virtual "
+	       "function raise the MTU on its host",
+	       port->id, mtu, is_lowered ? ", so it has one of 1500" : "",
+	       rte_strerror(abs(error)));
 }

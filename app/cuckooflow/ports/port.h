@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* An ethdev port that takes part, and the set of them. Only the control thread writes. */
+/* An ethdev port that takes part, and the set of them. The control thread writes, unless noted. */
 #ifndef APP_PORT_H
 #define APP_PORT_H
+
+#include <pthread.h>
 
 #include "pcap_files.h"
 #include "port_gate.h"
@@ -12,7 +14,7 @@
 enum port_state {
 	PORT_IN_USE,
 	PORT_TO_RESET,
-	PORT_RESET_FAILED, /* and is tried again */
+	PORT_IN_RESET, /* only its `resetter` may touch the device */
 	PORT_TO_REMOVE,
 	PORT_REMOVED,
 };
@@ -36,9 +38,14 @@ struct port {
 	uint16_t a_member;
 	struct rte_eth_conf conf;
 	uint16_t rss_queues[RSS_TABLE_MAX]; /* of a card, by the low bits of a packet's hash */
+	uint16_t rss_table_size; /* before it starts */
 	bool receives_chains;
 	bool is_virtual; /* a --vdev */
 	enum port_state state;
+	pthread_t resetter;
+	int reset_error; /* written by the `resetter`, and read once that is joined */
+	bool reset_failed; /* and that has been reported */
+	bool is_configured; /* by the plan, for the first start */
 	bool started;
 	bool link_is_down;
 	int socket;

@@ -5,11 +5,12 @@
  */
 #include <rte_errno.h>
 
+#include "base/stop_signal.h"
 #include "ports.h"
 #include "text/text.h"
 
 /* Masks of ports, set by drivers' threads. Static, as an event may come while the EAL stops. */
-static atomic_uint resets; /* cleared by the control thread */
+static atomic_uint resets; /* cleared by a port's resetter */
 static atomic_uint removals;
 
 static int note(uint16_t port, enum rte_eth_event_type event __rte_unused, void *mask,
@@ -32,42 +33,60 @@ static void withdraw(struct ports *ports, struct port *port, enum port_state sta
 	port_gate_set(&ports->gate, port->id, true);
 }
 
-static void stop(struct port *port)
+/* On a thread of its own: iavf may wait 40 s for its host, which is past systemd's watchdog. */
+static void *reset(void *argument)
 {
-	if (port->started) {
-		port_counters_update(&port->counters, port->id);
-		rte_eth_dev_stop(port->id);
-	}
-	port->started = false;
+	struct port *port = argument;
+
+	rte_eth_dev_stop(port->id);
+	port->reset_error = rte_eth_dev_reset(port->id);
+	resets &= ~(1U << port->id); /* this reset answers every request so far */
+	return NULL;
 }
 
-static void reset(struct ports *ports, struct port *port)
+/* The control thread starts the port, as ENA's watchdog runs on the lcore that does. */
+static void end_reset(struct ports *ports, struct port *port, int error)
 {
-	int error;
-
-	stop(port);
-	error = rte_eth_dev_reset(port->id);
-	resets &= ~(1U << port->id); /* this reset answers every request so far */
 	if (!error || error == -ENOTSUP)
 		error = port_set_up(port);
-	if (error) {
-		if (port->state != PORT_RESET_FAILED)
-			report("port %u did not come back from its reset, and is being tried "
-			       "again: %s; check the device, or for a virtual function its host",
-			       port->id, rte_strerror(abs(error)));
-		port->state = PORT_RESET_FAILED;
+	if (error && !port->reset_failed)
+		report("port %u did not come back from its reset, and is being tried again: %s; "
+		       "check the device, or for a virtual function its host",
+		       port->id, rte_strerror(abs(error)));
+	port->reset_failed = error;
+	port->state = error ? PORT_TO_RESET : PORT_IN_USE;
+	if (error)
 		return;
-	}
 	/* While the driver's counters are low enough to show that they began again. */
 	port_counters_update(&port->counters, port->id);
-	port->state = PORT_IN_USE;
 	port_gate_set(&ports->gate, port->id, false);
 	report("port %u has been reset", port->id);
 }
 
+/* For a port that no worker uses any more. */
+static void stop_or_reset(struct ports *ports, struct port *port)
+{
+	int error;
+
+	if (port->started)
+		port_counters_update(&port->counters, port->id);
+	port->started = false;
+	if (port->state == PORT_TO_REMOVE) {
+		rte_eth_dev_stop(port->id);
+		port->state = PORT_REMOVED;
+		return;
+	}
+	port->state = PORT_IN_RESET;
+	error = start_quiet_thread(&port->resetter, reset, port);
+	if (error)
+		end_reset(ports, port, error);
+}
+
 static void handle(struct ports *ports, struct port *port)
 {
-	if (port->state == PORT_REMOVED)
+	if (port->state == PORT_IN_RESET && pthread_tryjoin_np(port->resetter, NULL) == 0)
+		end_reset(ports, port, port->reset_error);
+	if (port->state == PORT_IN_RESET || port->state == PORT_REMOVED)
 		return;
 	if (port->state != PORT_TO_REMOVE && removals >> port->id & 1) {
 		withdraw(ports, port, PORT_TO_REMOVE);
@@ -78,18 +97,18 @@ static void handle(struct ports *ports, struct port *port)
 		withdraw(ports, port, PORT_TO_RESET);
 		report("port %u asks to be reset", port->id);
 	}
-	if (port->state == PORT_IN_USE || !port_gate_is_heeded(&ports->gate))
-		return;
-	if (port->state == PORT_TO_REMOVE) {
-		stop(port);
-		port->state = PORT_REMOVED;
-	} else {
-		reset(ports, port);
-	}
+	if (port->state != PORT_IN_USE && port_gate_is_heeded(&ports->gate))
+		stop_or_reset(ports, port);
 }
 
 void port_events_handle(struct ports *ports)
 {
 	for (struct port *port = ports->list; port < ports->list + ports->count; port++)
 		handle(ports, port);
+}
+
+void port_events_finish(const struct port *port)
+{
+	if (port->state == PORT_IN_RESET)
+		pthread_join(port->resetter, NULL);
 }

@@ -13,11 +13,18 @@ static bool ask(const struct port *port, struct rte_eth_dev_info *info)
 	return false;
 }
 
-static void count_descriptors(struct port *port, const struct rte_eth_dev_info *info,
-                              const struct options *options)
+static bool plan_rings(struct port *port, const struct options *options)
 {
-	port->rx_descriptors = options->rxd ? options->rxd : info->default_rxportconf.ring_size;
-	port->tx_descriptors = options->txd ? options->txd : info->default_txportconf.ring_size;
+	struct rte_eth_dev_info info;
+
+	/* mlx5's ring size depends on the queues configured. A failure shows again at the start. */
+	port->is_configured =
+		port_is_card(port) &&
+		rte_eth_dev_configure(port->id, port->rx_queues, port->tx_queues, &port->conf) == 0;
+	if (!ask(port, &info))
+		return false;
+	port->rx_descriptors = options->rxd ? options->rxd : info.default_rxportconf.ring_size;
+	port->tx_descriptors = options->txd ? options->txd : info.default_txportconf.ring_size;
 	if (port->rx_descriptors == 0)
 		port->rx_descriptors = DEFAULT_DESCRIPTORS;
 	if (port->tx_descriptors == 0)
@@ -27,6 +34,7 @@ static void count_descriptors(struct port *port, const struct rte_eth_dev_info *
 	    (options->txd && options->txd != port->tx_descriptors))
 		report("warning: port %u cannot have rings of that size; it uses --rxd %u --txd %u",
 		       port->id, port->rx_descriptors, port->tx_descriptors);
+	return true;
 }
 
 static bool count_queues(struct port *port, const struct rte_eth_dev_info *info,
@@ -63,13 +71,6 @@ static bool plan_receiving(struct port *port, const struct options *options)
 		return false;
 	port->conf.intr_conf.rmv = !!(*info.dev_flags & RTE_ETH_DEV_INTR_RMV);
 	rss_plan(port, &info, options);
-
-	/* mlx5's ring size depends on the queues configured. A failure shows again at the start. */
-	if (port_is_card(port))
-		rte_eth_dev_configure(port->id, port->rx_queues, port->tx_queues, &port->conf);
-	if (!ask(port, &info))
-		return false;
-	count_descriptors(port, &info, options);
 	return true;
 }
 
@@ -103,7 +104,7 @@ bool ports_plan(struct ports *ports, const struct options *options)
 		expects_chains |= port->receives_chains;
 	}
 	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
-		if (!plan_sending(port, expects_chains))
+		if (!plan_sending(port, expects_chains) || !plan_rings(port, options))
 			return false;
 	}
 	return true;

@@ -3,11 +3,16 @@
 #include "ports.h"
 #include "text/text.h"
 
-static int start(const struct port *port)
+/* netvsc opens its subchannels as it is configured, which fails a second time. */
+static int start(struct port *port)
 {
 	unsigned socket = (unsigned)port->socket;
-	int error = rte_eth_dev_configure(port->id, port->rx_queues, port->tx_queues, &port->conf);
+	int error = 0;
 
+	if (!port->is_configured)
+		error = rte_eth_dev_configure(port->id, port->rx_queues, port->tx_queues,
+		                              &port->conf);
+	port->is_configured = false;
 	if (!error)
 		frame_size_apply(port);
 	for (uint16_t queue = 0; !error && queue < port->rx_queues; queue++)

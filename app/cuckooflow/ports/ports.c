@@ -95,6 +95,7 @@ bool ports_stop(struct ports *ports)
 void ports_close(struct ports *ports)
 {
 	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
+		port_events_finish(port);
 		if (port->started)
 			rte_eth_dev_stop(port->id);
 		rte_eth_dev_close(port->id);

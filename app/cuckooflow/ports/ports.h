@@ -48,6 +48,8 @@ int port_set_up(struct port *port);
 void port_events_watch(const struct port *port);
 /* Takes each port that has had an event one step further. Call it now and then. */
 void port_events_handle(struct ports *ports);
+/* Waits for a reset that is under way. */
+void port_events_finish(const struct port *port);
 
 /* rss.c */
 
@@ -60,7 +62,7 @@ void rss_plan(struct port *port, const struct rte_eth_dev_info *info,
  */
 struct cuckooflow_rss rss_deal(struct ports *ports, const struct streams *streams);
 /* Gives a card that has just started its part of that plan. Warns if it refuses. */
-void rss_redirect(const struct port *port);
+void rss_redirect(struct port *port);
 /* One line on what a started port hashes. */
 void rss_describe(FILE *out, const struct port *port);
 

@@ -29,8 +29,10 @@ static uint64_t hash_types(const struct rte_eth_dev_info *info, const struct opt
 	if (options->rss_tcp ||
 	    (strcmp(info->driver_name, "net_vmxnet3") == 0 && offered & RTE_ETH_RSS_UDP))
 		wanted |= RTE_ETH_RSS_TCP;
+	/* iavf offers addresses alone, but adds the ports if its host is an i40e. */
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
-		if (!(offered & families[i].addresses))
+		if (!(offered & families[i].addresses) ||
+		    strcmp(info->driver_name, "net_iavf") == 0)
 			wanted |= families[i].tcp | families[i].udp | families[i].sctp;
 	}
 	return wanted & offered;
@@ -66,7 +68,7 @@ void rss_plan(struct port *port, const struct rte_eth_dev_info *info, const stru
 	rss->rss_key_len = info->hash_key_size ? info->hash_key_size : KEY_USUAL;
 }
 
-static unsigned table_size(const struct port *port)
+static uint16_t table_size(const struct port *port)
 {
 	struct rte_eth_dev_info info;
 
@@ -95,10 +97,11 @@ struct cuckooflow_rss rss_deal(struct ports *ports, const struct streams *stream
 	uint64_t types = 0;
 
 	/* The plan repeats within the smallest table. vmxnet3 tells its size only once started. */
-	for (const struct port *port = ports->list; port < end; port++) {
+	for (struct port *port = ports->list; port < end; port++) {
 		if (port_spreads(port)) {
-			size = RTE_MIN(size,
-			               rte_align32prevpow2(RTE_MAX(table_size(port), TABLE_LEAST)));
+			port->rss_table_size = table_size(port);
+			size = RTE_MIN(size, rte_align32prevpow2(
+						     RTE_MAX(port->rss_table_size, TABLE_LEAST)));
 			types |= port->conf.rx_adv_conf.rss_conf.rss_hf;
 		}
 	}
@@ -118,7 +121,7 @@ struct cuckooflow_rss rss_deal(struct ports *ports, const struct streams *stream
 	                               types & RTE_ETH_RSS_UDP, types & RTE_ETH_RSS_SCTP};
 }
 
-void rss_redirect(const struct port *port)
+void rss_redirect(struct port *port)
 {
 	struct rte_eth_rss_reta_entry64 groups[CUCKOOFLOW_RSS_TABLE_MAX / RTE_ETH_RETA_GROUP_SIZE] =
 		{0};
@@ -126,17 +129,27 @@ void rss_redirect(const struct port *port)
 
 	if (!port_spreads(port))
 		return;
-	size = RTE_MIN(table_size(port), CUCKOOFLOW_RSS_TABLE_MAX);
+	/* mlx5 cuts its table down to its queues as it starts, but takes the full size again. */
+	size = RTE_MAX(table_size(port), port->rss_table_size);
+	size = RTE_MIN(size, CUCKOOFLOW_RSS_TABLE_MAX);
+	if (size == 0) { /* as on an 82599's virtual function, which ignores our key */
+		struct rte_eth_rss_conf *rss = &port->conf.rx_adv_conf.rss_conf;
+
+		*rss = (struct rte_eth_rss_conf){.rss_hf = rss->rss_hf};
+		report("warning: port %u leaves RSS to its host, so a flow's two directions may "
+		       "reach different workers; if handed_over rises, give --nb-cores 1",
+		       port->id);
+		return;
+	}
 	for (unsigned i = 0; i < size; i++) {
 		struct rte_eth_rss_reta_entry64 *group = &groups[i / RTE_ETH_RETA_GROUP_SIZE];
 
 		group->mask |= (uint64_t)1 << i % RTE_ETH_RETA_GROUP_SIZE;
 		group->reta[i % RTE_ETH_RETA_GROUP_SIZE] = port->rss_queues[i % RSS_TABLE_MAX];
 	}
-	if (size == 0 || rte_eth_dev_rss_reta_update(port->id, groups, (uint16_t)size) != 0)
+	if (rte_eth_dev_rss_reta_update(port->id, groups, (uint16_t)size) != 0)
 		report("warning: port %u refuses a redirection table, and keeps its own; if "
-		       "handed_over "
-		       "rises, make --rxq and --nb-cores the same power of two",
+		       "handed_over rises, make --rxq and --nb-cores the same power of two",
 		       port->id);
 }
 

@@ -34,10 +34,11 @@ def test_each_card_spreads_takes_two_tags_and_receives_at_any_burst(machine, pro
         assert "warning: port 0 offers no RSS" in result.stderr
         return
     by_address = offered["rss"] & IP
-    assert asked["rss"] & (IP | TCP | UDP) == (by_address or TCP | UDP)
+    by_ports = TCP | UDP if profile in ("i40e", "iavf", "ena") else 0
+    assert asked["rss"] & (IP | TCP | UDP) == by_address | by_ports
     assert asked["key"] == "6d5a" * (offered["key_size"] // 2)
-    assert ("port 0 hashes IPv4 addresses, IPv6 addresses with a symmetric key" if by_address
-            else "port 0 hashes IPv4 TCP flows, IPv4 UDP flows, ") in result.stdout
+    assert ("IPv4 TCP flows, IPv4 UDP flows, " if by_ports else
+            "port 0 hashes IPv4 addresses, IPv6 addresses with a symmetric key") in result.stdout
     assert "cuckooflow" not in result.stderr
 
 
@@ -65,6 +66,19 @@ def test_jumbo_frames_set_the_mtu_and_pass_as_chains(machine, profile):
 def test_the_default_mtu_stays_within_the_card(machine):
     machine.start("virtio", max_mtu=1460).stop()
     assert machine.cards[0].asked()["mtu"] == 1460
+
+
+@pytest.mark.parametrize("options", [[], ["--max-pkt-len=9018"]])
+def test_a_function_whose_host_refuses_the_mtu_still_receives(machine, options):
+    instance = machine.start("ixgbe", *options, *SMALL_RINGS, host_mtu=1500)
+    assert_passes(*machine.cards)
+    assert "so it has one of 1500" in instance.stop().stderr
+
+
+def test_a_function_with_no_table_claims_no_symmetric_key(machine):
+    result = machine.start("ixgbe", "--rxq=2", *SMALL_RINGS, table=0).stop()
+    assert "IPv6 addresses with its own key" in result.stdout
+    assert "port 0 leaves RSS to its host" in result.stderr
 
 
 def test_a_refused_frame_costs_only_itself(machine, sandbox):
@@ -121,6 +135,20 @@ def test_a_reset_port_comes_back_with_the_flows_intact(machine, sandbox, profile
     assert first.asked() == {**before, "resets": 1}
     assert column(sandbox.records(), "packets") == {WEB: 2, DNS: 1}
     assert sandbox.summary()["rx_missed"] == 9
+
+
+def test_a_slow_reset_holds_up_neither_commands_nor_the_last_records(machine, sandbox):
+    instance = machine.start("iavf", sandbox.flows({WEB: "forward:1"}), slow_reset=1)
+    slow, other = machine.cards
+    slow.hang()
+    assert slow.take() == [b"reset"]
+    assert_passes(other, other, WEB.frame())
+    assert instance.stats()["packets"] == 1  # the same loop feeds the watchdog
+    instance.process.terminate()
+    wait_until(lambda: not instance.socket_path.exists())
+    assert column(sandbox.records(), "packets") == {WEB: 1}
+    slow.send()
+    sandbox.finish(instance.process)
 
 
 def test_a_removed_port_is_reported_and_the_others_go_on(machine, sandbox):

@@ -125,6 +125,8 @@ def test_a_firewall_knows_replies_fragments_errors_and_tunnels_on_any_worker(mac
     ("ice", 2, ["--rxq=2"], {"table": 2048}),
     ("ixgbe", 3, ["--rxq=3", "--rss-tcp"], {"table": 64}),
     ("mlx5", 2, ["--rxq=3", "--rss-udp"], {"table": 512}),
+    ("mlx5", 3, ["--rxq=4"], {"table": 512}),  # which shrinks to 4 as the port starts
+    ("iavf", 2, ["--rxq=2"], {}),
     ("i40e", 3, ["--rxq=4"], {}),
     ("vmxnet3", 2, ["--rxq=2"], {"rss": PROFILES["ixgbe"]["rss"]}),  # as version 4 offers
 ])

@@ -34,6 +34,7 @@ PROFILES = {
     "ena": _profile("ena", TCP | UDP, 40, 9234, 9216, 1, 17, watchdog=1),
     "bnxt": _profile("bnxt", IP | TCP | UDP, 40, 9600, 9574, 8, 65535),
     "vmxnet3": _profile("vmxnet3", IP | TCP, 40, 16384, 9000, 1, 16),
+    "netvsc": _profile("netvsc", IP | TCP, 40, 2048, 65535, 1, 65535),
     "virtio": _profile("virtio", 0, 0, 9728, 9698, 8, 65535),
 }
 

@@ -39,6 +39,7 @@ static struct card {
 	uint16_t descriptors;
 	uint16_t mtu; /* as rte_eth_dev_set_mtu() gave it */
 	unsigned vector;
+	unsigned table_size; /* 0 until it has started */
 	unsigned resets;
 	bool all_multicast;
 	struct rte_mempool *pool;
@@ -52,6 +53,7 @@ static struct card {
 	/* Shared by the control thread and the worker of queue 0. */
 	atomic_bool running;
 	atomic_bool hung; /* until it is reset */
+	atomic_bool is_in_reset;
 	atomic_bool gives_no_stats;
 	atomic_uint failures; /* of the resets to come */
 	atomic_uint missed;
@@ -62,6 +64,11 @@ static uint64_t setting(const char *name)
 	const char *value = getenv(name);
 
 	return value ? strtoull(value, NULL, 0) : 0;
+}
+
+static bool driver_is(const char *name)
+{
+	return strcmp(getenv("CARD_DRIVER"), name) == 0;
 }
 
 static void raise_event(struct card *card, enum rte_eth_event_type event)
@@ -123,7 +130,7 @@ static unsigned choose_queue(const struct card *card, const struct rte_mbuf *mbu
 	       count * sizeof(*words));
 	for (unsigned i = 0; i < count; i++)
 		words[i] = rte_be_to_cpu_32(words[i]);
-	return card->table[rte_softrss(words, count, (uint8_t *)key) % setting("CARD_TABLE")];
+	return card->table[rte_softrss(words, count, (uint8_t *)key) % card->table_size];
 }
 
 /* Each frame follows its length. */
@@ -171,6 +178,14 @@ static void read_wire(struct card *card)
 	}
 }
 
+/* The host of an 82599's virtual function shuts it off if it starts with too high an MTU. */
+static bool is_deaf(const struct card *card)
+{
+	uint64_t most = setting("CARD_HOST_MTU");
+
+	return most && (card->mtu ? card->mtu : card->conf.rxmode.mtu) > most;
+}
+
 static uint16_t receive(void *data, struct rte_mbuf **mbufs, uint16_t most)
 {
 	const struct queue *queue = data;
@@ -178,7 +193,7 @@ static uint16_t receive(void *data, struct rte_mbuf **mbufs, uint16_t most)
 	uint16_t count;
 
 	RTE_VERIFY(card->running);
-	if (queue == card->queue_list && rte_ring_empty(queue->ring))
+	if (queue == card->queue_list && rte_ring_empty(queue->ring) && !is_deaf(card))
 		read_wire(card);
 	count = rte_ring_dequeue_burst(queue->ring, (void **)mbufs, most - most % card->vector,
 	                               NULL);
@@ -234,6 +249,8 @@ int rte_eth_dev_info_get(uint16_t port, struct rte_eth_dev_info *info)
 	info->flow_type_rss_offloads = setting("CARD_RSS");
 	info->hash_key_size = setting("CARD_KEY_SIZE");
 	info->reta_size = setting("CARD_TABLE");
+	if (driver_is("net_mlx5") && cards[port].table_size)
+		info->reta_size = cards[port].table_size;
 	info->max_rx_pktlen = setting("CARD_MAX_FRAME");
 	info->min_mtu = RTE_ETHER_MIN_MTU;
 	info->max_mtu = setting("CARD_MAX_MTU");
@@ -248,11 +265,15 @@ int rte_eth_dev_info_get(uint16_t port, struct rte_eth_dev_info *info)
 
 int rte_eth_dev_configure(uint16_t port, uint16_t rx, uint16_t tx, const struct rte_eth_conf *conf)
 {
-	const char *driver = getenv("CARD_DRIVER");
+	uint64_t *types = &cards[port].conf.rx_adv_conf.rss_conf.rss_hf;
 
+	if (driver_is("net_netvsc") && cards[port].queues > 1)
+		return -EIO; /* it has its subchannels already */
 	cards[port].conf = *conf;
-	if (driver && strcmp(driver, "net_vmxnet3") == 0 && setting("CARD_RSS") & RTE_ETH_RSS_UDP)
-		cards[port].conf.rx_adv_conf.rss_conf.rss_hf |= RTE_ETH_RSS_TCP;
+	if (driver_is("net_vmxnet3") && setting("CARD_RSS") & RTE_ETH_RSS_UDP)
+		*types |= RTE_ETH_RSS_TCP;
+	if (driver_is("net_iavf") && *types & RTE_ETH_RSS_IPV4) /* as on an i40e */
+		*types |= RTE_ETH_RSS_TCP | RTE_ETH_RSS_UDP | RTE_ETH_RSS_SCTP;
 	cards[port].queues = rx;
 	return REAL(rte_eth_dev_configure)(port, rx, tx, conf);
 }
@@ -268,8 +289,10 @@ int rte_eth_rx_queue_setup(uint16_t port, uint16_t queue, uint16_t descriptors, 
 int rte_eth_dev_rss_reta_update(uint16_t port, struct rte_eth_rss_reta_entry64 *groups,
                                 uint16_t size)
 {
-	if (setting("CARD_FIXED_TABLE") || size != setting("CARD_TABLE"))
+	if (setting("CARD_FIXED_TABLE") ||
+	    (size != setting("CARD_TABLE") && !driver_is("net_mlx5")))
 		return -ENOTSUP;
+	cards[port].table_size = size;
 	for (unsigned i = 0; i < size; i++) {
 		if (groups[i / 64].mask >> i % 64 & 1)
 			cards[port].table[i] = groups[i / 64].reta[i % 64];
@@ -280,6 +303,8 @@ int rte_eth_dev_rss_reta_update(uint16_t port, struct rte_eth_rss_reta_entry64 *
 
 int rte_eth_dev_set_mtu(uint16_t port, uint16_t mtu)
 {
+	if (setting("CARD_HOST_MTU") && mtu > setting("CARD_HOST_MTU"))
+		return -EINVAL;
 	cards[port].mtu = mtu;
 	return 0;
 }
@@ -315,6 +340,9 @@ static void plug_in(struct card *card, uint16_t port)
 			*queue =
 				(struct queue){card, rte_ring_create(name, 4096, SOCKET_ID_ANY, 0)};
 	}
+	card->table_size = setting("CARD_TABLE");
+	if (!card->table_size || (driver_is("net_mlx5") && rte_is_power_of_2(card->queues)))
+		card->table_size = card->queues;
 	for (unsigned i = 0; i < TABLE_MAX; i++)
 		card->table[i] = i % card->queues;
 	ops->rxq.data = ops->txq.data = card->queue_data;
@@ -355,6 +383,13 @@ int rte_eth_dev_reset(uint16_t port)
 	struct card *card = &cards[port];
 
 	rte_eth_dev_stop(port);
+	if (setting("CARD_SLOW_RESET")) { /* it lasts until the next message */
+		card->is_in_reset = true;
+		send(card->wire, "reset", strlen("reset"), 0);
+		recv(card->wire, &(char){0}, 1, MSG_PEEK);
+		usleep(50000); /* for a close that does not wait to be caught */
+		card->is_in_reset = false;
+	}
 	if (card->failures > 0) {
 		card->failures--;
 		return -EIO;
@@ -365,6 +400,12 @@ int rte_eth_dev_reset(uint16_t port)
 	card->missed = 0;
 	card->hung = false;
 	return 0;
+}
+
+int rte_eth_dev_close(uint16_t port)
+{
+	RTE_VERIFY(!cards[port].is_in_reset);
+	return REAL(rte_eth_dev_close)(port);
 }
 
 int rte_eth_stats_get(uint16_t port, struct rte_eth_stats *stats)
