@@ -15,7 +15,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 	test_packages=(libcmocka-dev libsimde-dev python3-pytest python3-pytest-xdist nfdump prometheus iproute2
 		gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user man-db
 		bash-completion curl ethtool logrotate tshark bzip2 lz4 xz-utils zstd chromium nftables
-		python3-exabgp)
+		python3-exabgp fail2ban)
 	lint_packages=(clang-format clang-tidy flake8 git mypy shellcheck)
 	packaging_packages=(build-essential debhelper git xz-utils)
 }
@@ -26,8 +26,9 @@ python=/usr/bin/python3
 
 # Installed, these packages would start network services. So they are only unpacked, for the
 # programs named here.
-declare -A unpacked_programs=([nfdump]="nfdump nfcapd nfpcapd" [prometheus]=promtool)
-declare -A unpacked_needs=([nfdump]=libbz2-1.0 [prometheus]=libc6)
+declare -A unpacked_programs=([nfdump]="nfdump nfcapd nfpcapd" [prometheus]=promtool
+	[fail2ban]=fail2ban-server)
+declare -A unpacked_needs=([nfdump]=libbz2-1.0 [prometheus]=libc6 [fail2ban]=python3)
 tools=$PWD/build-tools
 PATH=$PATH:$tools/bin
 

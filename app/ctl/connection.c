@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -13,12 +14,14 @@
 #define PIPED_BYTES_MAX ((off_t)4 << 30)
 #define PIPED_BYTES_STEP (16 << 20) /* between checks for memory */
 
-/* The EAL's own rule. */
+/* The EAL's own rule, but a service that runs us, such as fail2ban, has a directory of its own. */
 static const char *runtime_base(void)
 {
 	const char *base = getenv("RUNTIME_DIRECTORY");
+	char dpdk[PATH_MAX];
 
-	if (!base)
+	snprintf(dpdk, sizeof(dpdk), "%s/dpdk", base ? base : "");
+	if (!base || (access(dpdk, F_OK) != 0 && errno == ENOENT))
 		base = getuid() == 0 ? "/var/run" : getenv("XDG_RUNTIME_DIR");
 	return base ? base : P_tmpdir;
 }

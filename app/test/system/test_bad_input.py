@@ -70,9 +70,13 @@ def test_a_bad_or_missing_flows_file(sandbox, refusal):
 def test_an_output_that_is_also_an_input_or_another_output(sandbox, refusal, option):
     flows = sandbox.flows({WEB: "pass"})
     os.symlink(sandbox.capture(FRAMES), sandbox / "link")
-    before = {path: path.read_bytes() for path in sandbox.directory.iterdir()}
+
+    def files():
+        return {path: path.read_bytes() for path in sandbox.directory.iterdir() if path.is_file()}
+
+    before = files()
     assert_one_message(refusal(flows, option), "is the same file as")
-    assert {path: path.read_bytes() for path in sandbox.directory.iterdir()} == before
+    assert files() == before
 
 
 def test_packets_are_never_written_over_their_capture(sandbox):

@@ -64,6 +64,9 @@ class Sandbox:
     def __init__(self, directory):
         self.directory = directory
         self._processes = []
+        # Without it, the client would look for the machine's own instance.
+        (directory / "dpdk").mkdir(exist_ok=True)
+        (directory / "dpdk").chmod(0o777)
         self.environment = {
             **os.environ,
             "RUNTIME_DIRECTORY": str(directory),
