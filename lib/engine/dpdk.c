@@ -2,10 +2,12 @@
 /* A private EAL, for programs that use DPDK's libraries through the engine and have no ports. */
 #include <errno.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #include <rte_eal.h>
 #include <rte_errno.h>
+#include <rte_log.h>
 
 #include "engine/config.h"
 #include "engine/message.h"
@@ -22,17 +24,22 @@ static bool has_address_space(size_t megabytes)
 	return trial != MAP_FAILED && munmap(trial, megabytes << 20) == 0;
 }
 
-static bool start_eal(size_t heap_megabytes)
+/* The EAL logs errors even when it goes on to start, so they are shown only if it does not. */
+static int start_eal(size_t heap_megabytes, char **message)
 {
+	FILE *const usual_log = rte_log_get_stream();
+	char *logged = NULL;
+	size_t size;
+	FILE *log = open_memstream(&logged, &size);
 	char line[160];
 	char *words[16];
 	char *rest = line;
 	int count = 0;
 	cpu_set_t cpus;
-	bool running;
+	int error;
 
 	snprintf(line, sizeof(line),
-	         "cuckooflow --no-huge --no-pci --no-shconf --no-telemetry --log-level=*:critical "
+	         "cuckooflow --no-huge --no-pci --no-shconf --no-telemetry --log-level=*:error "
 	         "-m %u --lcores 0@%d",
 	         (unsigned)heap_megabytes, sched_getcpu());
 	while (rest)
@@ -41,9 +48,20 @@ static bool start_eal(size_t heap_megabytes)
 
 	/* The EAL pins this thread, which would make such programs queue for one CPU. */
 	sched_getaffinity(0, sizeof(cpus), &cpus);
-	running = rte_eal_init(count, words) >= 0;
+	rte_openlog_stream(log);
+	error = rte_eal_init(count, words) < 0 ? -EIO : 0;
+	rte_log_set_level_pattern("*", RTE_LOG_CRIT);
+	rte_openlog_stream(usual_log);
 	sched_setaffinity(0, sizeof(cpus), &cpus);
-	return running;
+	if (log)
+		fclose(log);
+	if (error)
+		fail(message, error,
+		     "%sDPDK could not start: %s; mend what it says, and check the limits on "
+		     "memory and open files",
+		     logged ? logged : "", rte_strerror(rte_errno));
+	free(logged);
+	return error;
 }
 
 int cuckooflow_start_dpdk(const struct cuckooflow_config *given, char **message)
@@ -62,9 +80,5 @@ int cuckooflow_start_dpdk(const struct cuckooflow_config *given, char **message)
 		            "out of memory; free some, or raise ulimit -v: DPDK needs %zu MB of "
 		            "address space",
 		            megabytes + EAL_OWN_MEGABYTES);
-	if (!start_eal(megabytes))
-		return fail(message, -EIO,
-		            "DPDK could not start: %s; check the limits on memory and open files",
-		            rte_strerror(rte_errno));
-	return 0;
+	return start_eal(megabytes, message);
 }

@@ -51,6 +51,17 @@ def test_flows_that_several_files_repeat_count_once(sandbox):
     assert sandbox.summary()["flows"] == 100
 
 
+def test_check_says_why_dpdk_could_not_start(sandbox):
+    def allow_no_thread():
+        resource.setrlimit(resource.RLIMIT_STACK, (2 << 30, 2 << 30))
+        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+
+    skip_under_asan()
+    feed = sandbox.write("feed", WEB.src + "\n")
+    said = sandbox.check("--blocklist", feed, status=1, preexec_fn=allow_no_thread).stderr
+    assert "Failed to create thread" in said and "DPDK could not start" in said
+
+
 def test_memory_runs_out_with_a_message(sandbox):
     skip_under_asan()
     rows = flows_text({flow: "drop," + flow.src * 15 for flow in numbered_flows(2)})
