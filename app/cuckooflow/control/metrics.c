@@ -76,21 +76,37 @@ static void write_label(FILE *out, const char *before, const json_t *row, const 
 	fputc('"', out);
 }
 
-/* A series for each row, with those members, up to a NULL, as its labels. */
+/*
+ * A series for each row, with those members, up to a NULL, as its labels. Prometheus takes a series
+ * only once, so rows that look alike are added up, such as those of a list that is given twice.
+ */
 static void write_rows(FILE *out, const char *group, const json_t *rows, const char *const labels[],
                        const struct statistic *statistic)
 {
+	json_t *sums = json_object();
 	char name[NAME_SIZE];
-	const json_t *row;
+	const char *series;
+	json_t *value;
 	size_t i;
 
-	write_family(out, name, group, statistic);
-	json_array_foreach(rows, i, row) {
-		fputs(name, out);
-		for (size_t k = 0; labels[k]; k++)
-			write_label(out, k == 0 ? "{" : ",", row, labels[k]);
-		fprintf(out, "} %" JSON_INTEGER_FORMAT "\n", count_in(row, statistic->name));
+	json_array_foreach(rows, i, value) {
+		char *text = NULL;
+		size_t size;
+		FILE *buffer = open_memstream(&text, &size);
+
+		for (size_t k = 0; buffer && labels[k]; k++)
+			write_label(buffer, k == 0 ? "{" : ",", value, labels[k]);
+		if (buffer && fclose(buffer) == 0)
+			json_object_set_new(sums, text,
+			                    json_integer(count_in(sums, text) +
+			                                 count_in(value, statistic->name)));
+		free(text);
 	}
+	write_family(out, name, group, statistic);
+	json_object_foreach(sums, series, value)
+		fprintf(out, "%s%s} %" JSON_INTEGER_FORMAT "\n", name, series,
+		        json_integer_value(value));
+	json_decref(sums);
 }
 
 /* The engine bounds the number of open incidents. */

@@ -74,6 +74,16 @@ def test_rules_have_a_bounded_number_of_series_and_labels_stay_text(sandbox, por
     assert series[-1].endswith('{source="rules.csv",line="",action="",label=""} 1')
 
 
+def test_rows_that_look_alike_are_one_series(sandbox, port):
+    feed = sandbox.write("ban", DNS.src + "\n")
+    acl = sandbox.write("acl", "@203.0.113.0/24 0.0.0.0/0 0 : 65535 0 : 65535 0x06/0xfe\n")
+    start(sandbox, port, *["--blocklist", feed] * 2, "--rules", acl)
+    series = [line.rsplit(" ", 1) for line in fetch(port)[1].splitlines() if line[0] != "#"]
+    assert len(dict(series)) == len(series)
+    row = 'cuckooflow_rule_packets_total{source="ban",line="",action="drop",label=""}'
+    assert dict(series)[row] == "1"
+
+
 def test_an_open_incident_and_the_mitigations_have_series(sandbox, port):
     frames = [at(number / 1000, STRANGER.frame()) for number in range(3000)]
     instance = Instance(sandbox, file_ports(sandbox, frames), f"--metrics={port}",
