@@ -62,6 +62,19 @@ static bool has_key(const struct table_row *row, bool is_alert)
 	return false;
 }
 
+/* Whoever sends a packet chooses its protocol, so that must not get the whole log refused. */
+static bool alert_names_protocol(const struct table_row *row)
+{
+	uint8_t proto;
+
+	if (!parse_proto(row->values[KEY_PROTO], FAMILY_IPV4, &proto))
+		return true;
+	warn_once(row->at,
+	          "'%.80s' names no one protocol; leaving this alert out, and others like it",
+	          row->values[KEY_PROTO]);
+	return false;
+}
+
 /* Returns false for an object that holds no flow, or that it has reported. */
 static bool fill_row(struct table *table, json_t *object)
 {
@@ -73,7 +86,8 @@ static bool fill_row(struct table *table, json_t *object)
 		return false;
 	*row = (struct table_row){row->at, .is_zeek = json_object_get(object, "id.orig_h") != NULL};
 	table_row_clear(row);
-	if (!set_cells(table, object, event || row->is_zeek) || !has_key(row, event != NULL))
+	if (!set_cells(table, object, event || row->is_zeek) || !has_key(row, event != NULL) ||
+	    (event && !alert_names_protocol(row)))
 		return false;
 	return !icmp_type || !table->handler->key_options.icmp_types ||
 	       (set_cell(table, KEY_SPORT, "icmp_type", icmp_type) &&

@@ -50,6 +50,9 @@ static const struct {
 	{"mhead", 135},
 	/* Those of /etc/protocols, where older releases of Suricata looked */
 	{"ip-encap", 4},
+	{"ipencap", 4},
+	{"rspf", 73},
+	{"isis", 124},
 	{"ipsec-esp", 50},
 	{"ipsec-ah", 51},
 	{"ospfigp", 89},

@@ -92,3 +92,12 @@ def test_a_bad_or_doubtful_file_gets_its_cause(sandbox, text, status, cause):
 def test_a_misspelt_member_is_named(sandbox):
     sandbox.write("flows", lines(ours(WEB, acton="drop")))
     assert "unknown members: acton" in sandbox.check("--flows=flows").stderr
+
+
+def test_no_protocol_of_an_alert_gets_the_log_refused(sandbox):
+    known = ["OSPFIGP", "IP-in-IP", "IP-ENCAP", "ISIS", "RSPF", "IPv6-Frag", "047", "253"]
+    alerts = [eve("alert", PING._replace(dst=f"198.51.100.{number}"), proto=name)
+              for number, name in enumerate([*known, "Any", "IP"])]
+    result = sandbox.check("--flows", sandbox.write("eve", lines(*alerts)), "--flow-action=drop")
+    assert f"flows: {len(known)} " in result.stdout
+    assert_one_message(result, "warning", "eve:9", "'Any'")
