@@ -10,6 +10,10 @@
 #define ETHERTYPE_E_TAG 0x893fU
 #define ETHERTYPE_BACKBONE 0x88e7U /* 802.1ah */
 #define ETHERTYPE_FABRICPATH 0x8903U
+#define ETHERTYPE_HSR 0x892fU
+#define ETHERTYPE_R_TAG 0xf1c1U /* 802.1CB */
+#define ETHERTYPE_TRUSTSEC 0x8909U /* Cisco's metadata */
+#define ETHERTYPE_ARISTA 0xd28bU
 #define ETHERTYPE_MPLS 0x8847U
 #define ETHERTYPE_MPLS_MULTICAST 0x8848U
 #define ETHERTYPE_PPPOE 0x8864U
@@ -18,6 +22,12 @@
 #define PPP_IPV6 0x0057U
 #define PPP_MPLS 0x0281U
 #define PPP_MPLS_MULTICAST 0x0283U
+
+#define ARISTA_TIMESTAMP 1U
+#define ARISTA_FORMAT_MASK 0x00f0U /* of its version; the rest names the time scale and the chip \
+	                            */
+#define ARISTA_64_BITS 0x0010U
+#define ARISTA_48_BITS 0x0020U
 
 #define NFLOG_PAYLOAD 9U
 #define NFLOG_ATTRIBUTES_MAX 32U
@@ -136,8 +146,11 @@ static uint32_t tag_size(uint32_t type)
 	case ETHERTYPE_QINQ_OLD:
 		return 4;
 	case ETHERTYPE_VN_TAG:
+	case ETHERTYPE_HSR:
+	case ETHERTYPE_R_TAG:
 		return 6;
 	case ETHERTYPE_E_TAG:
+	case ETHERTYPE_TRUSTSEC:
 		return 8;
 	case ETHERTYPE_FABRICPATH: /* these two end with a whole Ethernet header */
 		return 2 + 14;
@@ -159,6 +172,19 @@ static uint32_t pass_tag(struct cursor *p, uint32_t size)
 	return typed_header(p, size, size - 2);
 }
 
+/* A subtype, a version, the time and the next type. Other subtypes are no tags. */
+static uint32_t arista_header(struct cursor *p)
+{
+	uint32_t format;
+
+	if (!have(p, 4))
+		return NEXT_MALFORMED;
+	format = read16(p->at) == ARISTA_TIMESTAMP ? read16(p->at + 2) & ARISTA_FORMAT_MASK : 0;
+	if (format == ARISTA_64_BITS)
+		return pass_tag(p, 4 + 8 + 2);
+	return format == ARISTA_48_BITS ? pass_tag(p, 4 + 6 + 2) : NEXT_NON_IP;
+}
+
 uint32_t skip_to_ip(struct cursor *p, uint32_t type)
 {
 	unsigned tags = 0;
@@ -168,6 +194,8 @@ uint32_t skip_to_ip(struct cursor *p, uint32_t type)
 		if (tag_size(type))
 			type = ++tags <= STACKED_HEADERS_MAX ? pass_tag(p, tag_size(type))
 			                                     : NEXT_TOO_DEEP;
+		else if (type == ETHERTYPE_ARISTA)
+			type = ++tags <= STACKED_HEADERS_MAX ? arista_header(p) : NEXT_TOO_DEEP;
 		else if (type == ETHERTYPE_MPLS || type == ETHERTYPE_MPLS_MULTICAST)
 			type = mpls_stack(p);
 		else if (type == ETHERTYPE_PPPOE)

@@ -59,6 +59,16 @@ TEST(vlan_tags_are_skipped)
 	assert_non_ip(ethernet("9200" VLAN("0800") UDP4));
 }
 
+TEST(aristas_header_is_skipped_only_if_it_is_a_known_timestamp)
+{
+	assert_udp4(ethernet("d28b 0001 0111 6553f100 00000000 0800" UDP4));
+	assert_udp6(ethernet("d28b 0001 0020 f100 00000000 8100" VLAN("86dd") UDP6));
+	assert_non_ip(ethernet("d28b 0001 0030 6553f100 00000000 0800" UDP4));
+	assert_non_ip(ethernet("d28b cafe 0010 6553f100 00000000 0800" UDP4));
+	assert_malformed(ethernet("d28b 0001 00"));
+	assert_malformed(ethernet("d28b 0001 0010 6553f100 00000000 08"));
+}
+
 TEST(mpls_is_skipped_only_directly_before_ip)
 {
 	assert_udp4(ethernet("8847" MPLS_BOTTOM UDP4));
@@ -125,6 +135,7 @@ int main(void)
 		cmocka_unit_test(raw_ip_has_no_link_header),
 		cmocka_unit_test(loopback_takes_both_byte_orders_and_every_bsd),
 		cmocka_unit_test(vlan_tags_are_skipped),
+		cmocka_unit_test(aristas_header_is_skipped_only_if_it_is_a_known_timestamp),
 		cmocka_unit_test(mpls_is_skipped_only_directly_before_ip),
 		cmocka_unit_test(pppoe_sessions_are_skipped),
 		cmocka_unit_test(llc_is_skipped_only_with_snap_and_an_ethertype),

@@ -129,8 +129,8 @@ static uint32_t push_tag(struct stack *stack)
 	static const struct {
 		uint16_t type;
 		unsigned size;
-	} tags[] = {{0x8100, 2}, {0x88a8, 2},  {0x9100, 2}, {0x8926, 4},
-	            {0x893f, 6}, {0x88e7, 16}, {0x8903, 14}};
+	} tags[] = {{0x8100, 2},  {0x88a8, 2},  {0x9100, 2}, {0x8926, 4}, {0x893f, 6},
+	            {0x88e7, 16}, {0x8903, 14}, {0x8909, 6}, {0x892f, 4}, {0xf1c1, 4}};
 	unsigned which = below(2) ? 0 : below(ARRAY_SIZE(tags));
 	uint32_t id = below(4) ? below(VLAN_IDS) : 0;
 
