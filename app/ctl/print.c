@@ -100,26 +100,6 @@ void print_header(const char *kind, const json_t *row)
 	putchar('\n');
 }
 
-/* A file gets the exact text, so that it loads again. A terminal gets no control characters. */
-static void print_field(const char *text)
-{
-	char *field = NULL;
-	size_t size;
-	FILE *buffer;
-
-	if (!to_terminal()) {
-		write_for_csv(stdout, text);
-		return;
-	}
-	buffer = open_memstream(&field, &size);
-	if (!buffer)
-		return;
-	write_for_csv(buffer, text);
-	if (fclose(buffer) == 0)
-		write_for_terminal(stdout, field);
-	free(field);
-}
-
 void print_row(const char *kind, const json_t *row)
 {
 	const struct table *table = table_of(kind);
@@ -137,7 +117,7 @@ void print_row(const char *kind, const json_t *row)
 		if (json_is_integer(value))
 			printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
 		else if (json_is_string(value))
-			print_field(json_string_value(value));
+			write_csv_field(stdout, json_string_value(value), to_terminal());
 		json_decref(value);
 	}
 	putchar('\n');

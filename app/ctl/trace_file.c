@@ -31,8 +31,10 @@ static bool flush(void)
 bool trace_file_open(const char *path)
 {
 	const bool is_stdout = strcmp(path, "-") == 0;
-	FILE *stream = is_stdout ? fdopen(dup(STDOUT_FILENO), "w") : fopen(path, "w");
+	FILE *stream;
 
+	capture_create(path);
+	stream = is_stdout ? fdopen(dup(STDOUT_FILENO), "w") : fopen(path, "w");
 	name = is_stdout ? "to stdout" : path;
 	if (!check(stream != NULL))
 		return false;
@@ -47,15 +49,13 @@ static const struct capture_interface *interface_of(uint32_t port, uint32_t link
 	unsigned i = port;
 
 	for (; interfaces.count <= port; interfaces.count++)
-		list[interfaces.count] =
-			(struct capture_interface){interfaces.count, link_type, TRACE_SNAP_LENGTH};
+		list[interfaces.count] = (struct capture_interface){interfaces.count, link_type};
 	while (i < interfaces.count && (list[i].number != port || list[i].link_type != link_type))
 		i++;
 	if (i == CAPTURE_INTERFACES_MAX)
 		return NULL;
 	if (i == interfaces.count)
-		list[interfaces.count++] =
-			(struct capture_interface){port, link_type, TRACE_SNAP_LENGTH};
+		list[interfaces.count++] = (struct capture_interface){port, link_type};
 	return &list[i];
 }
 

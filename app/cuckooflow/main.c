@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Picks the mode, and says how to use the program. */
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/options.h"
 #include "modes.h"
@@ -142,6 +144,14 @@ static int run(enum mode mode, int argc, char *argv[])
 	return status;
 }
 
+/* As head does once it has enough. Outputs of data have judged that for themselves. */
+static bool reader_has_left(void)
+{
+	struct pollfd output = {.fd = STDOUT_FILENO};
+
+	return poll(&output, 1, 0) > 0 && output.revents & POLLERR;
+}
+
 int main(int argc, char *argv[])
 {
 	enum mode mode = MODE_PORTS;
@@ -168,7 +178,7 @@ int main(int argc, char *argv[])
 	else
 		status = mode == MODE_DIFF ? run_two_policies(argc, argv) : run(mode, argc, argv);
 	if ((status == EXIT_DONE || status == EXIT_CHANGED) &&
-	    (fflush(stdout) != 0 || ferror(stdout))) {
+	    (fflush(stdout) != 0 || ferror(stdout)) && !reader_has_left()) {
 		report("cannot write to stdout; check where it leads");
 		status = EXIT_FAILED;
 	}

@@ -2,6 +2,7 @@
 #include "text.h"
 
 #include <csv.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unictype.h>
 #include <unistr.h>
@@ -51,6 +52,25 @@ void write_for_csv(FILE *out, const char *text)
 	} else {
 		fputs(text, out);
 	}
+}
+
+void write_csv_field(FILE *out, const char *text, bool is_for_terminal)
+{
+	char *field = NULL;
+	size_t size;
+	FILE *buffer;
+
+	if (!is_for_terminal) {
+		write_for_csv(out, text);
+		return;
+	}
+	buffer = open_memstream(&field, &size);
+	if (!buffer)
+		return;
+	write_for_csv(buffer, text);
+	if (fclose(buffer) == 0)
+		write_for_terminal(out, field);
+	free(field);
 }
 
 const char *strip_formula_guard(const char *field)

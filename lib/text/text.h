@@ -85,6 +85,8 @@ char *trim(char *text);
 void write_for_terminal(FILE *out, const char *text);
 /* One CSV field that no spreadsheet takes for a formula. */
 void write_for_csv(FILE *out, const char *text);
+/* A file gets the exact text, so that it loads again. A terminal gets no control characters. */
+void write_csv_field(FILE *out, const char *text, bool is_for_terminal);
 /* Undoes the guard that write_for_csv() puts before such a field. */
 const char *strip_formula_guard(const char *field);
 

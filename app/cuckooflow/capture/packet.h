@@ -4,6 +4,8 @@
 #define APP_CAPTURE_PACKET_H
 
 #include <cuckooflow.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "text/text.h"
 
@@ -63,5 +65,18 @@ struct capture_packet {
 	uint64_t nanoseconds; /* an odd file may have more than a second's */
 	bool is_untimed; /* pcapng's simple packets, which are stamped 1970 */
 };
+
+/*
+ * Packets may hold secrets, so a capture that is new is for its owner alone. Call this before
+ * opening one to write, which then shows any failure. NULL and "-" name no file.
+ */
+static inline void capture_create(const char *path)
+{
+	const bool is_new = path && strcmp(path, "-") != 0 && access(path, F_OK) != 0;
+	const int file = is_new ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
+
+	if (file >= 0)
+		close(file);
+}
 
 #endif

@@ -47,11 +47,12 @@ void pcapng_writer_describe(struct pcapng_writer *writer)
 
 	for (; writer->described < writer->interfaces->count; writer->described++) {
 		const struct capture_interface *next = &writer->interfaces->list[writer->described];
+		/* libpcap refuses a file whose snap lengths differ, so each is 0: no limit. */
 		const struct {
 			uint16_t link_type;
 			uint16_t reserved;
 			uint32_t snap_length;
-		} fields = {(uint16_t)next->link_type, 0, next->snap_length};
+		} fields = {(uint16_t)next->link_type};
 
 		write_block(writer->stream, PCAPNG_INTERFACE,
 		            (struct bytes){&fields, sizeof(fields)}, (struct bytes){0},

@@ -9,8 +9,13 @@ bool capture_writer_open(struct capture_writer *writer, const char *path,
 	struct stat status;
 
 	*writer = (struct capture_writer){.interfaces = interfaces, .has_comments = has_comments};
+	capture_create(path);
 	if (!output_open(&writer->output, path))
 		return false;
+	if (path && isatty(fileno(writer->output.stream))) {
+		report("a capture is not for a terminal; pipe it to a program, or give a file");
+		return false;
+	}
 	writer->can_rewrite = path && !is_standard_stream(path) &&
 	                      fstat(fileno(writer->output.stream), &status) == 0 &&
 	                      S_ISREG(status.st_mode);

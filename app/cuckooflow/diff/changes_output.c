@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What a diff found, as JSON and CSV. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/options.h"
 #include "changes.h"
@@ -33,6 +34,7 @@ struct shown_group {
 struct conclusion {
 	const struct changes *changes;
 	FILE *csv;
+	bool is_for_terminal;
 	json_int_t packets[KINDS];
 	uint64_t bytes;
 	uint64_t flows;
@@ -122,7 +124,8 @@ static void write_row(const struct conclusion *self, const struct flow_key *key)
 	fwrite_unlocked(text, 1, (size_t)(at - text), self->csv);
 	for (unsigned side = 0; side < SIDES; side++) {
 		fputc_unlocked(',', self->csv);
-		write_for_csv(self->csv, decider_place(text, &deciders[side]));
+		write_csv_field(self->csv, decider_place(text, &deciders[side]),
+		                self->is_for_terminal);
 	}
 	if (changes->flows.key_options.zone)
 		fprintf(self->csv, ",%u", (unsigned)key->zone);
@@ -208,7 +211,7 @@ static json_t *conclusion_to_json(const struct conclusion *self)
 
 json_t *changes_conclude(struct changes *changes, FILE *csv)
 {
-	struct conclusion self = {changes, csv};
+	struct conclusion self = {changes, csv, csv && isatty(fileno(csv))};
 	json_t *object = NULL;
 
 	self.shown_by_number = calloc(changes_group_count(changes) + 1, sizeof(void *));

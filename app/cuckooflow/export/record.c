@@ -76,10 +76,11 @@ static char *append_after_label(char *at, const struct flow_record *record,
 static bool write_label(FILE *out, const char *label, struct record_format format)
 {
 	json_t *string = format.json_lines ? json_string(label) : NULL;
-	bool written = !format.json_lines || json_dumpf(string, out, JSON_ENCODE_ANY) == 0;
+	const size_t flags = JSON_ENCODE_ANY | (format.is_for_terminal ? JSON_ENSURE_ASCII : 0);
+	bool written = !format.json_lines || json_dumpf(string, out, flags) == 0;
 
 	if (!format.json_lines)
-		write_for_csv(out, label);
+		write_csv_field(out, label, format.is_for_terminal);
 	json_decref(string);
 	return written;
 }

@@ -40,6 +40,7 @@ struct record_format {
 	bool json_lines; /* or else CSV */
 	bool bidirectional;
 	bool has_zone;
+	bool is_for_terminal;
 };
 
 /* With its newline; empty for JSON Lines. */

@@ -90,7 +90,7 @@ struct destination *records_file_open(const struct options *options)
 		report(OUT_OF_MEMORY);
 		return NULL;
 	}
-	self->format = (struct record_format){extension && strcmp(extension, ".jsonl") == 0,
+	self->format = (struct record_format){extension && strcasecmp(extension, ".jsonl") == 0,
 	                                      options->bidirectional, options->key_options.zone};
 	file = &self->file;
 	*file = (struct line_file){{.write = write_records,
@@ -102,6 +102,7 @@ struct destination *records_file_open(const struct options *options)
 	                           "records",
 	                           record_format_header(self->format)};
 	good = line_file_open(file, options->records);
+	self->format.is_for_terminal = good && isatty(file->fd);
 	if (file->may_be_rotated && options->mode == MODE_REPLAY) {
 		file->destination.start = empty;
 		file->may_be_rotated = false;

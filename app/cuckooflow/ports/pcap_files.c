@@ -160,6 +160,8 @@ bool pcap_files_inspect(struct pcap_files *files, const struct options *options,
 	for (struct pcap_vdev *vdev = files->vdevs; vdev < files->vdevs + files->count; vdev++) {
 		for (unsigned i = 0; good && i < vdev->input_count; i++)
 			good = inspect_input(vdev, &vdev->inputs[i], options);
+		for (unsigned i = 0; good && i < vdev->output_count; i++)
+			capture_create(vdev->outputs[i]);
 	}
 	return good;
 }

@@ -84,6 +84,27 @@ def test_a_pipe_gets_pcapng_if_that_is_known_in_time(sandbox):
     assert_one_message(sandbox.replay("-", "--write=-", feed=LATE_RAW, status=1), "regular file")
 
 
+@pytest.mark.parametrize("output", [["--write=out"], ["--write-dropped=out",
+                                                      "--default-action=drop"]])
+def test_libpcap_reads_what_is_written_from_different_snap_lengths(sandbox, output):
+    parts = [section() + interface(snap_length=length) + packet_block(WEB.frame()) * 300
+             for length in (96, 262144, 1500)]
+    sandbox.replay("-", *output, feed=b"".join(parts))
+    sandbox.run_ports(["net_pcap0,rx_pcap=out"])
+    assert pick(sandbox.summary(), "packets", "rx_errors") == (900, 0)
+
+
+def test_switches_tags_hide_a_listed_host_neither_from_wireshark_nor_from_us(sandbox):
+    tags = ["8909 0101 0001 0064", "8100 0005 8909 0101 0001 0064", "892f 002e 0001",
+            "f1c1 0000 0001", "d28b 0001 0010 6553f100 00000000",
+            "d28b 0001 0110 6553f100 00000000", "d28b 0001 0120 f100 00000000 8100 0005"]
+    frame = WEB.frame()
+    sandbox.capture([frame[:12] + bytes.fromhex(tag) + frame[12:] for tag in tags], "out")
+    sandbox.replay("out", "--blocklist", sandbox.write("feed", WEB.src + "\n"))
+    assert sandbox.summary()["dropped"] == len(tags)
+    assert fields(sandbox, "ip.src") == [[WEB.src]] * len(tags)
+
+
 def test_packets_of_an_unsupported_interface_are_non_ip(sandbox):
     content = (section() + interface(LINK_USB) + interface() + packet_block(WEB.frame()) * 2
                + packet_block(WEB.frame(), number=1))

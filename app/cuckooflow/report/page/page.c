@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "page.h"
 
+#include <unistd.h>
+
 #include "view.h"
 
 #define INPUTS_SHOWN 3U
@@ -87,8 +89,8 @@ bool report_write(FILE *out, const char *path, const json_t *content)
 	const char *suffix = strrchr(path, '.');
 	json_t *view;
 
-	if (content && suffix && strcmp(suffix, ".json") == 0) {
-		json_dumpf(content, out, 0);
+	if (content && suffix && strcasecmp(suffix, ".json") == 0) {
+		json_dumpf(content, out, isatty(fileno(out)) ? JSON_ENSURE_ASCII : 0);
 		fputc('\n', out);
 		return true;
 	}
