@@ -6,8 +6,6 @@ import select
 import shutil
 from pathlib import Path
 
-import pytest
-
 from support.captures import pcap
 from support.packets import WEB
 from support.programs import BUILD, CUCKOOFLOW, OUTPUTS, assert_one_message, cannot_run, wait_until
