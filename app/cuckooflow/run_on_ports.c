@@ -109,12 +109,8 @@ static void control_loop(struct run *run)
 
 static void connect_report(struct run *run)
 {
-	for (unsigned i = 0; i < run->ports.count; i++) {
-		char name[RTE_ETH_NAME_MAX_LEN] = "";
-
-		rte_eth_dev_get_name_by_port(run->ports.list[i].id, name);
-		run_report_add_input(&run->report, name);
-	}
+	for (unsigned i = 0; i < run->ports.count; i++)
+		run_report_add_input(&run->report, run->ports.list[i].name);
 	for (unsigned i = 0; i < run->workers.count; i++)
 		run->workers.list[i].timeline = run->report.timeline;
 }

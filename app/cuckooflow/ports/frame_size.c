@@ -2,7 +2,6 @@
 /* How long a frame a port takes: its MTU, and whether such a frame needs a chain of mbufs. */
 #include <inttypes.h>
 
-#include <rte_devargs.h>
 #include <rte_errno.h>
 
 #include "ports.h"
@@ -10,7 +9,6 @@
 
 #define UNTAGGED_OVERHEAD (RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN)
 #define TWO_TAGS_OVERHEAD (UNTAGGED_OVERHEAD + 2 * RTE_VLAN_HLEN)
-#define AF_PACKET_FRAME_SIZE 2048U
 
 static bool reports_max_mtu(const struct rte_eth_dev_info *info)
 {
@@ -27,29 +25,6 @@ static uint32_t frame_overhead(const struct rte_eth_dev_info *info)
 	uint32_t gap = reports_max_mtu(info) ? info->max_rx_pktlen - info->max_mtu : 0;
 
 	return gap > UNTAGGED_OVERHEAD && gap <= TWO_TAGS_OVERHEAD ? gap : UNTAGGED_OVERHEAD;
-}
-
-/* net_af_packet copies each frame into one mbuf, and does not check that it fits. */
-static bool af_packet_frames_fit(const struct port *port, const struct rte_eth_dev_info *info,
-                                 const struct options *options)
-{
-	const struct rte_devargs *devargs = rte_dev_devargs(info->device);
-	unsigned long needed = AF_PACKET_FRAME_SIZE + RTE_PKTMBUF_HEADROOM;
-	struct rte_kvargs *arguments;
-	const char *frame_size;
-
-	if (strcmp(info->driver_name, "net_af_packet") != 0 || !devargs)
-		return true;
-	arguments = rte_kvargs_parse(devargs->args, NULL);
-	frame_size = arguments ? rte_kvargs_get(arguments, "framesz") : NULL;
-	if (frame_size)
-		needed = strtoul(frame_size, NULL, 10) + RTE_PKTMBUF_HEADROOM;
-	rte_kvargs_free(arguments);
-	if (needed > options->mbuf_size)
-		report("port %u needs each frame in one mbuf; give --mbuf-size %lu, or a lower "
-		       "framesz=",
-		       port->id, needed);
-	return needed <= options->mbuf_size;
 }
 
 bool frame_size_plan(struct port *port, const struct rte_eth_dev_info *info,
@@ -74,7 +49,7 @@ bool frame_size_plan(struct port *port, const struct rte_eth_dev_info *info,
 	port->receives_chains = port->pcap || longest + RTE_PKTMBUF_HEADROOM > options->mbuf_size;
 	if (port->receives_chains)
 		port->conf.rxmode.offloads |= info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_SCATTER;
-	return af_packet_frames_fit(port, info, options);
+	return true;
 }
 
 void frame_size_apply(const struct port *port)

@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#include "transmit.h"
-
 #define RESERVED_MAX (HANDOVER_RING_SIZE / 2)
 #define FULL_RINGS_A_WORKER 8U
 

@@ -16,7 +16,8 @@ static unsigned mbufs_a_receive_queue(const struct port *port)
 	bool scatters = port->conf.rxmode.offloads & RTE_ETH_RX_OFFLOAD_SCATTER;
 	struct rte_eth_dev_info info;
 
-	if (rte_eth_dev_info_get(port->members ? port->a_member : port->id, &info) != 0)
+	if (port->kernel ||
+	    rte_eth_dev_info_get(port->members ? port->a_member : port->id, &info) != 0)
 		return port->rx_descriptors;
 	if (strcmp(info.driver_name, "net_bnxt") == 0)
 		return rte_align32pow2(port->rx_descriptors) * (scatters ? 5 : 1);

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* An ethdev port that takes part, and the set of them. The control thread writes, unless noted. */
+/* A port that takes part, and the set of them. The control thread writes, unless noted. */
 #ifndef APP_PORT_H
 #define APP_PORT_H
 
 #include <pthread.h>
 
+#include "kernel_queue.h"
 #include "pcap_files.h"
 #include "port_gate.h"
 #include "stats/stats.h"
@@ -25,8 +26,21 @@ struct port_counters {
 	uint64_t latest[PORT_STAT_COUNT]; /* as the driver last gave them */
 };
 
+struct kernel_port {
+	int interface;
+	int control; /* a socket, to ask about the interface */
+	bool uses_qdisc;
+	bool has_warned;
+	uint32_t slots; /* of each ring */
+	uint32_t slot_size;
+	uint64_t overflowed;
+	unsigned opened; /* queues with a socket of their own */
+	struct kernel_queue *queues;
+};
+
 struct port {
 	uint16_t id;
+	char name[RTE_ETH_NAME_MAX_LEN];
 	uint8_t wire; /* the same for the ports between which packets pass */
 	uint16_t paired; /* where pass sends this port's packets */
 	uint16_t rx_queues;
@@ -51,6 +65,7 @@ struct port {
 	int socket;
 	struct rte_mempool *pool;
 	const struct pcap_vdev *pcap; /* NULL unless it has files */
+	struct kernel_port *kernel; /* NULL unless it is a kernel interface, and so no ethdev */
 	uint64_t read_errors; /* as of ports_check_inputs() */
 	bool input_failed; /* and that has been reported */
 	struct port_counters counters;

@@ -276,6 +276,9 @@ bool ports_choose(struct ports *ports, const struct options *options,
 		                     : (uint8_t)RTE_MIN(port->id, port->paired);
 		port->pcap = pcap_files_of_port(files, port->id);
 		port->socket = socket_of(port->id);
+		rte_eth_dev_get_name_by_port(port->id, port->name);
+		if (!kernel_port_take_over(port))
+			return false;
 	}
 	return ports_plan(ports, options);
 }

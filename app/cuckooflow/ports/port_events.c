@@ -58,7 +58,7 @@ static void end_reset(struct ports *ports, struct port *port, int error)
 	if (error)
 		return;
 	/* While the driver's counters are low enough to show that they began again. */
-	port_counters_update(&port->counters, port->id);
+	port_counters_update(port);
 	port_gate_set(&ports->gate, port->id, false);
 	report("port %u has been reset", port->id);
 }
@@ -69,7 +69,7 @@ static void stop_or_reset(struct ports *ports, struct port *port)
 	int error;
 
 	if (port->started)
-		port_counters_update(&port->counters, port->id);
+		port_counters_update(port);
 	port->started = false;
 	if (port->state == PORT_TO_REMOVE) {
 		rte_eth_dev_stop(port->id);

@@ -99,12 +99,14 @@ bool ports_plan(struct ports *ports, const struct options *options)
 	bool expects_chains = false;
 
 	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
-		if (!plan_receiving(port, options))
+		if (!(port->kernel ? kernel_port_plan(port, options)
+		                   : plan_receiving(port, options)))
 			return false;
 		expects_chains |= port->receives_chains;
 	}
 	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
-		if (!plan_sending(port, expects_chains) || !plan_rings(port, options))
+		if (!port->kernel &&
+		    !(plan_sending(port, expects_chains) && plan_rings(port, options)))
 			return false;
 	}
 	return true;

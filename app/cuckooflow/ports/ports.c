@@ -10,35 +10,41 @@
 
 #define CHECK_PERIOD (MICROS_PER_SECOND / 4)
 
+static bool start_ethdev(struct port *port)
+{
+	int error;
+
+	port_events_watch(port);
+	error = port_set_up(port);
+	if (error)
+		report("cannot start port %u: %s; check --rxq, --txq, --rxd, --txd, --max-pkt-len "
+		       "and "
+		       "--mbuf-size against what the device offers, or try --disable-rss",
+		       port->id, rte_strerror(abs(error)));
+	return !error;
+}
+
 bool ports_start(struct ports *ports, const struct options *options, unsigned parked)
 {
 	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
-		int error;
-
 		if (!ports->pools[port->socket])
 			ports->pools[port->socket] =
 				mbuf_pool_create(ports, options, port->socket, parked);
 		port->pool = ports->pools[port->socket];
-		if (!port->pool)
+		if (!port->pool || !(port->kernel ? kernel_port_start(port) : start_ethdev(port)))
 			return false;
-		port_events_watch(port);
-		error = port_set_up(port);
-		if (error) {
-			report("cannot start port %u: %s; check --rxq, --txq, --rxd, --txd, "
-			       "--max-pkt-len and --mbuf-size against what the device offers, or "
-			       "try --disable-rss",
-			       port->id, rte_strerror(abs(error)));
-			return false;
-		}
 	}
 	return true;
 }
 
-void port_counters_update(struct port_counters *counters, uint16_t port)
+void port_counters_update(struct port *port)
 {
+	struct port_counters *counters = &port->counters;
 	struct rte_eth_stats driver;
 
-	if (rte_eth_stats_get(port, &driver) != 0)
+	if (port->kernel)
+		driver = kernel_port_stats(port);
+	else if (rte_eth_stats_get(port->id, &driver) != 0)
 		return;
 
 	const uint64_t now[PORT_STAT_COUNT] = {
@@ -78,12 +84,14 @@ bool ports_stop(struct ports *ports)
 
 		if (!port->started)
 			continue;
+		port_counters_update(port);
+		port->started = false;
+		if (port->kernel)
+			continue;
 		rte_eth_stats_get(port->id, &driver);
-		port_counters_update(&port->counters, port->id);
 		if (port_reads_files(port))
 			port->counters.totals[PORT_STAT_RX_ERRORS] = port->read_errors;
 		rte_eth_dev_stop(port->id);
-		port->started = false;
 		if (port->pcap && !pcap_vdev_verify_outputs(port->pcap, &driver))
 			good = false;
 		good = good && !port->input_failed;
@@ -95,6 +103,10 @@ bool ports_stop(struct ports *ports)
 void ports_close(struct ports *ports)
 {
 	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
+		if (port->kernel) {
+			kernel_port_close(port->kernel);
+			continue;
+		}
 		port_events_finish(port);
 		if (port->started)
 			rte_eth_dev_stop(port->id);
@@ -107,6 +119,18 @@ void ports_close(struct ports *ports)
 	}
 }
 
+/* A port that does not answer keeps the state that it had. */
+static bool link_is_down(const struct port *port)
+{
+	struct rte_eth_link link;
+
+	if (port->kernel)
+		return !kernel_port_check(port);
+	if (rte_eth_link_get_nowait(port->id, &link) != 0)
+		return port->link_is_down;
+	return link.link_status == RTE_ETH_LINK_DOWN;
+}
+
 void ports_poll(struct ports *ports)
 {
 	if (live_clock() - ports->checked_at < CHECK_PERIOD)
@@ -116,10 +140,7 @@ void ports_poll(struct ports *ports)
 	port_events_handle(ports);
 	ports_check_inputs(ports);
 	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
-		struct rte_eth_link link;
-
-		if (port->state != PORT_IN_USE || rte_eth_link_get_nowait(port->id, &link) != 0 ||
-		    port->link_is_down == (link.link_status == RTE_ETH_LINK_DOWN))
+		if (port->state != PORT_IN_USE || port->link_is_down == link_is_down(port))
 			continue;
 		port->link_is_down = !port->link_is_down;
 		report("port %u: the link is %s", port->id, port->link_is_down ? "down" : "up");
@@ -132,7 +153,7 @@ void ports_add_stats(struct ports *ports, struct stats *stats)
 		const uint64_t *totals = port->counters.totals;
 
 		if (port->started)
-			port_counters_update(&port->counters, port->id);
+			port_counters_update(port);
 		stats->values[STAT_RX_MISSED] += totals[PORT_STAT_RX_MISSED];
 		stats->values[STAT_RX_ERRORS] += totals[PORT_STAT_RX_ERRORS];
 		stats->values[STAT_RX_NO_MBUF] += totals[PORT_STAT_RX_NO_MBUF];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Choosing, configuring, starting and stopping the ethdev ports. Control thread only. */
+/* Choosing, configuring, starting and stopping the ports. Control thread only. */
 #ifndef APP_PORTS_H
 #define APP_PORTS_H
 
@@ -26,7 +26,18 @@ void ports_poll(struct ports *ports);
 /* Brings each port's `counters` up to date, and adds them. */
 void ports_add_stats(struct ports *ports, struct stats *stats);
 /* Adds what the driver has counted since the last call. If it does not answer, nothing changes. */
-void port_counters_update(struct port_counters *counters, uint16_t port);
+void port_counters_update(struct port *port);
+
+/* kernel_port.c */
+
+/* These three report why, if they fail. The first leaves any port but a net_af_packet alone. */
+bool kernel_port_take_over(struct port *port);
+bool kernel_port_plan(struct port *port, const struct options *options);
+bool kernel_port_start(struct port *port);
+void kernel_port_close(struct kernel_port *kernel);
+struct rte_eth_stats kernel_port_stats(const struct port *port);
+/* Returns whether the link is up. Call it now and then. */
+bool kernel_port_check(const struct port *port);
 
 /* port_plan.c and frame_size.c */
 

@@ -69,6 +69,7 @@ static bool add_outlet(struct streams *streams, const struct ports *ports, struc
 		route->lossless = lossless;
 		route->queue = stream ? stream->queue % port->tx_queues
 		                      : queue_for_worker(streams, port, worker);
+		route->kernel = port->kernel ? &port->kernel->queues[route->queue] : NULL;
 		route->owner = owner_of(streams, port, route->queue);
 		outlet->burst_max =
 			RTE_MIN(outlet->burst_max, burst_for_ring(port->tx_descriptors));
@@ -112,28 +113,32 @@ bool streams_plan(struct streams *streams, struct ports *ports, const struct opt
 		total += port->rx_queues;
 	*streams = (struct streams){.list = calloc(RTE_MAX(total, 1U), sizeof(*streams->list)),
 	                            .gate = &ports->gate,
-	                            .workers = workers};
+	                            .workers = workers,
+	                            .may_sleep = true};
 	ports->gate.workers = workers;
 	if (!streams->list)
 		return false;
 
 	for (const struct port *port = ports->list; port < end; port++) {
 		bool has_files = port->pcap && port->pcap->input_count > 0;
+		bool is_silent = port->pcap && port->pcap->only_writes;
 		/* Queue N of every card meets on one worker, unless that would leave some idle. */
 		unsigned first =
 			port_spreads(port) && port->rx_queues >= workers ? 0 : streams->count;
 
 		for (uint16_t queue = 0; queue < port->rx_queues; queue++, streams->count++) {
-			streams->list[streams->count] =
-				(struct stream){.port = port,
-			                        .queue = queue,
-			                        .worker = (first + queue) % workers,
-			                        .link = has_files ? port->pcap->inputs[queue].link
-			                                          : CUCKOOFLOW_LINK_ETHERNET,
-			                        .is_file = port_reads_files(port)};
+			streams->list[streams->count] = (struct stream){
+				.port = port,
+				.queue = queue,
+				.worker = (first + queue) % workers,
+				.link = has_files ? port->pcap->inputs[queue].link
+			                          : CUCKOOFLOW_LINK_ETHERNET,
+				.is_file = port_reads_files(port),
+				.kernel = port->kernel ? &port->kernel->queues[queue] : NULL};
 			streams->files += port_reads_files(port);
 		}
-		any_live |= !port_reads_files(port) && !(port->pcap && port->pcap->only_writes);
+		any_live |= !port_reads_files(port) && !is_silent;
+		streams->may_sleep &= port->kernel || is_silent;
 	}
 	streams->all_files = streams->files > 0 && !any_live;
 	/* A state file may bring learned flows to an engine that learns none. */

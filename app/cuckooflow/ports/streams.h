@@ -19,6 +19,7 @@ struct route {
 	uint16_t segments_max;
 	unsigned owner; /* the worker that sends on that queue */
 	bool lossless; /* its packets come from a file, and would rather wait than be lost */
+	struct kernel_queue *kernel; /* NULL unless it is a kernel port */
 	struct rte_ring *relay; /* NULL if that is the outlet's own worker */
 };
 
@@ -34,6 +35,7 @@ struct stream {
 	unsigned worker;
 	enum cuckooflow_link link;
 	bool is_file; /* so it comes to an end */
+	struct kernel_queue *kernel; /* NULL unless it is a kernel port */
 	const struct outlet *outlet;
 };
 
@@ -47,6 +49,7 @@ struct streams {
 	unsigned relays;
 	unsigned files;
 	bool all_files; /* no stream brings packets of the present */
+	bool may_sleep; /* only kernel ports bring packets, and they can wake a worker */
 	bool hands_over; /* workers may own flows, and so get packets from each other */
 };
 

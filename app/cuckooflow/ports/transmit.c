@@ -14,6 +14,8 @@ static unsigned offer_to_owner(const struct route *route, struct rte_mbuf *mbufs
 
 static unsigned offer_to_port(const struct route *route, struct rte_mbuf *mbufs[], unsigned count)
 {
+	if (route->kernel)
+		return kernel_send(route->kernel, mbufs, count);
 	return rte_eth_tx_burst(route->port, route->queue, mbufs, (uint16_t)count);
 }
 
@@ -39,8 +41,12 @@ static __rte_noinline void send_rest(struct transmitter *self, const struct rout
 		unsigned sent = offer_to_port(route, mbufs + done, count - done);
 
 		done += sent;
-		if (sent == 0 && (!waits || live_clock() >= deadline))
+		if (sent == 0 && route->kernel && errno == EMSGSIZE) {
+			counter_add(&self->oversize, 1);
+			give_up(self, mbufs + done++, 1);
+		} else if (sent == 0 && (!waits || live_clock() >= deadline)) {
 			mbufs[refused++] = mbufs[done++];
+		}
 	}
 	self->stalled_ports = refused ? self->stalled_ports | port : self->stalled_ports & ~port;
 	give_up(self, mbufs, refused);
@@ -77,9 +83,10 @@ static void relay(struct transmitter *self, const struct route *route, struct rt
 		give_up(self, mbufs + taken, count - taken);
 }
 
-void transmit_relays(struct transmitter *self)
+bool transmit_relays(struct transmitter *self)
 {
 	struct rte_mbuf *mbufs[RELAY_RING_SIZE];
+	bool any = false;
 
 	for (unsigned i = 0; i < self->relay_count; i++) {
 		const struct route *route = self->relays[i];
@@ -88,7 +95,9 @@ void transmit_relays(struct transmitter *self)
 
 		if (count > 0)
 			send_on_own_queue(self, route, mbufs, count);
+		any |= count > 0;
 	}
+	return any;
 }
 
 void transmit(struct transmitter *self, const struct route *route, struct rte_mbuf *mbufs[],

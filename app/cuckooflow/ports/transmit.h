@@ -23,21 +23,14 @@ struct transmitter {
 	_Atomic uint64_t oversize;
 };
 
-/* For a counter that only one worker writes. */
-static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount)
-{
-	atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
-	                      memory_order_relaxed);
-}
-
 /* Sends all the mbufs by one route. */
 void transmit(struct transmitter *self, const struct route *route, struct rte_mbuf *mbufs[],
               unsigned count);
 /* Sends each mbuf as its verdict says. `paired` is the port for those that pass. */
 void transmit_by_verdict(struct transmitter *self, const struct outlet *outlet, uint16_t paired,
                          struct rte_mbuf *mbufs[], uint8_t verdicts[], unsigned count);
-/* Sends all that other workers have left for this one to relay. */
-void transmit_relays(struct transmitter *self);
+/* Sends all that other workers have left for this one to relay, and says if there was any. */
+bool transmit_relays(struct transmitter *self);
 
 /* A bond sends its LACP frames only within a send call, which it needs every 100 ms. */
 static inline void transmit_for_bonds(const struct transmitter *self)

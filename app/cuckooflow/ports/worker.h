@@ -2,13 +2,15 @@
 /*
  * A worker: the poll loop of one lcore.
  *
- * Contract: on live ports, worker_run() takes no lock, allocates nothing, logs nothing and makes no
- * system call of its own. If all input is files, it takes the control lock to classify. Other
- * threads touch only the atomic fields.
+ * Contract: on live ports, worker_run() takes no lock, allocates nothing and logs nothing. Only
+ * kernel ports cost it system calls: to send, and where they are the only input, to sleep when idle
+ * and to wake a sleeper. If all input is files, it takes the control lock to classify. Other
+ * threads touch only the constant and the atomic fields.
  */
 #ifndef APP_WORKER_H
 #define APP_WORKER_H
 
+#include <poll.h>
 #include <pthread.h>
 
 #include "capture/clock_steps.h"
@@ -45,18 +47,23 @@ struct worker {
 	unsigned lcore;
 	const struct options *options;
 	struct cuckooflow_worker *classifier;
+	struct worker *all; /* by number */
 	struct worker_signals *signals;
 	struct port_gate *gate;
 	struct handover *handover;
 	struct tap *tap;
+	struct pollfd *wakers; /* an eventfd, then each stream's socket; NULL if it never sleeps */
 	uint16_t burst; /* on live ports */
 	bool is_offline;
 	int timestamp_offset; /* of net_pcap's field in the mbuf, if it is offline */
 	struct clock_warnings *clock_warnings; /* shared, under the control lock */
 	struct timeline *timeline; /* the same, for files; NULL without --report */
 
+	/* Set by the worker, and cleared by it or by the one that wakes it. */
+	_Alignas(RTE_CACHE_LINE_SIZE) atomic_bool is_asleep;
+
 	/* Written by the worker: `thread` first, then `started`. */
-	pthread_t thread;
+	_Alignas(RTE_CACHE_LINE_SIZE) pthread_t thread;
 	atomic_bool started;
 
 	/* Written by the worker, relaxed: TSC cycles in rounds that found packets, and in the rest.
@@ -67,6 +74,7 @@ struct worker {
 
 	/* The worker's own. */
 	bool found_packets; /* in this round */
+	uint64_t sleep_at; /* in TSC cycles, unless it finds packets before */
 	const struct stream **streams; /* those that have not ended */
 	struct file_progress *progress; /* for each of those */
 	unsigned stream_count;
@@ -79,5 +87,20 @@ int worker_run(void *argument);
 
 /* Adds what the worker itself counts. Any thread may call it. */
 void worker_add_stats(const struct worker *worker, struct stats *stats);
+
+/* process.c, for the worker itself */
+
+void process_received(struct worker *worker, const struct stream *stream, struct rte_mbuf *mbufs[],
+                      unsigned count);
+void process_handed_over(struct worker *worker, unsigned sender);
+/* Lets go of the fragments that have waited long enough for their first. */
+void process_overdue(struct worker *worker, uint64_t now);
+
+/* When all input is files: how many packets can be told from strays with no more than these. */
+unsigned count_settled(const struct worker *worker, struct capture_clock clock,
+                       struct rte_mbuf *const mbufs[], unsigned count);
+/* For up to CUCKOOFLOW_BURST_MAX of those. Two more of the file, or NULLs, follow them. */
+void process_offline(struct worker *worker, unsigned place, struct rte_mbuf *mbufs[],
+                     unsigned count);
 
 #endif

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "workers.h"
 
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <rte_mbuf_dyn.h>
@@ -59,6 +60,20 @@ static bool assign_queues(struct worker *worker, const struct streams *streams)
 	return true;
 }
 
+static bool assign_wakers(struct worker *worker)
+{
+	worker->wakers = calloc(worker->stream_count + 1, sizeof(*worker->wakers));
+	if (!worker->wakers)
+		return false;
+	worker->wakers[0] = (struct pollfd){eventfd(0, EFD_NONBLOCK), POLLIN};
+	for (unsigned i = 0; i < worker->stream_count; i++) {
+		const struct kernel_queue *queue = worker->streams[i]->kernel;
+
+		worker->wakers[i + 1] = (struct pollfd){queue ? queue->socket : -1, POLLIN};
+	}
+	return worker->wakers[0].fd >= 0;
+}
+
 static void warn_of_remote_ports(const struct worker *worker, const struct streams *streams)
 {
 	int socket = (int)rte_lcore_to_socket_id(worker->lcore);
@@ -104,6 +119,7 @@ bool workers_create(struct workers *workers, const struct instance *instance,
 			.lcore = lcore,
 			.options = instance->options,
 			.classifier = cuckooflow_worker(instance->engine, workers->count),
+			.all = workers->list,
 			.signals = &workers->signals,
 			.clock_warnings = &workers->clock_warnings,
 			.gate = streams->gate,
@@ -118,7 +134,8 @@ bool workers_create(struct workers *workers, const struct instance *instance,
 		if (streams->all_files)
 			worker->timestamp_offset =
 				rte_mbuf_dynfield_lookup(RTE_MBUF_DYNFIELD_TIMESTAMP_NAME, NULL);
-		good = assign_queues(worker, streams);
+		good = assign_queues(worker, streams) &&
+		       (!streams->may_sleep || assign_wakers(worker));
 		if (good)
 			warn_of_remote_ports(worker, streams);
 	}
@@ -173,6 +190,9 @@ void workers_stop(struct workers *workers)
 void workers_free(struct workers *workers)
 {
 	for (unsigned i = 0; i < workers->count; i++) {
+		if (workers->list[i].wakers)
+			close(workers->list[i].wakers[0].fd);
+		free(workers->list[i].wakers);
 		free(workers->list[i].streams);
 		free(workers->list[i].progress);
 		free(workers->list[i].transmitter.relays);
@@ -186,16 +206,14 @@ void workers_describe(FILE *out, const struct workers *workers, const struct str
 {
 	for (unsigned i = 0; i < streams->count; i++) {
 		const struct stream *stream = &streams->list[i];
-		char name[RTE_ETH_NAME_MAX_LEN] = "";
 
-		rte_eth_dev_get_name_by_port(stream->port->id, name);
 		fprintf(out, "lcore %u polls port %u (", workers->list[stream->worker].lcore,
 		        stream->port->id);
-		write_for_terminal(out, name);
+		write_for_terminal(out, stream->port->name);
 		fprintf(out, ") queue %u, and passes to port %u\n", stream->queue,
 		        stream->port->paired);
 		if (stream->queue > 0 && stream->queue + 1 == stream->port->rx_queues &&
-		    !stream->port->pcap)
+		    !stream->port->pcap && !stream->kernel)
 			rss_describe(out, stream->port);
 	}
 	fflush(out);
