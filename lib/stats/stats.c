@@ -16,7 +16,7 @@ const struct statistic statistics[STAT_COUNT] = {
                             "Packets passed or forwarded, but not sent."},
 	[STAT_TX_OVERSIZE] =
 		{"tx_oversize", STAT_COUNTER,
-                 "Packets not sent because they were incomplete, or in too many mbufs."},
+                 "Packets not sent because they were incomplete, too long, or in too many mbufs."},
 	[STAT_FRAGMENTS_UNMATCHED] = {"fragments_unmatched", STAT_COUNTER,
                                       "Later fragments whose first was not known."},
 	[STAT_PREFILTER_REJECTED] = {"prefilter_rejected", STAT_COUNTER,
