@@ -140,6 +140,13 @@ def test_the_paths_that_files_name_are_installed(root, prefix, tree, pattern):
     assert [path for path in named if not (root / path[1:]).exists()] == []
 
 
+def test_systemd_rates_the_units_exposure_under_5(shell, tree):
+    [unit] = tree.glob("lib/systemd/system/*.service")
+    rating = shell("systemd-analyze", "security", "--offline=true", unit)
+    assert float(re.search(r"exposure level for \S+ ([\d.]+)", rating.stdout)[1]) < 5
+    assert unit.name not in rating.stderr  # as for a setting that it ignores
+
+
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_each_entry_of_the_help_is_one_of_the_man_page(shell, program):
     entries = re.findall(r"^  (-.+?|[a-z]+(?: [A-Z[].*?)?)(?:  |$)",
