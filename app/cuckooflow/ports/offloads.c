@@ -32,14 +32,17 @@ static void complete_checksum(uint8_t *transport, uint32_t size, unsigned field)
 bool offload_checksum(uint8_t *frame, uint32_t size, const struct virtio_net_hdr *work)
 {
 	const bool is_sctp = work->csum_offset == SCTP_CHECKSUM;
-	rte_le32_t crc;
+	uint32_t crc = UINT32_MAX;
 
 	if (work->csum_start + work->csum_offset + (is_sctp ? 4U : 2U) > size)
 		return false;
 	frame += work->csum_start;
 	size -= work->csum_start;
 	if (is_sctp) {
-		crc = rte_cpu_to_le_32(~rte_hash_crc(frame, size, UINT32_MAX));
+		/* By bytes, as rte_hash_crc() reads words without regard to alignment. */
+		for (uint32_t i = 0; i < size; i++)
+			crc = rte_hash_crc_1byte(frame[i], crc);
+		crc = rte_cpu_to_le_32(~crc);
 		memcpy(frame + SCTP_CHECKSUM, &crc, sizeof(crc));
 	} else {
 		complete_checksum(frame, size, work->csum_offset);
@@ -181,9 +184,12 @@ static void mend_layer(const struct segmenter *self, uint8_t *ip, uint16_t size,
 uint8_t *segmenter_next(struct segmenter *self, uint32_t *size)
 {
 	const uint32_t payload = RTE_MIN(self->left, (uint32_t)self->work.gso_size);
-	uint8_t *frame =
-		memcpy(self->payload - self->headers_size, self->headers, self->headers_size);
+	uint8_t *frame = self->payload - self->headers_size;
 
+	/* Headers lie at even addresses. After a segment of odd size, its last byte gives way. */
+	if ((uintptr_t)frame % 2)
+		memmove(--frame + self->headers_size, self->payload, payload);
+	memcpy(frame, self->headers, self->headers_size);
 	*size = self->headers_size + payload;
 	self->payload += payload;
 	self->left -= payload;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The work that the kernel leaves to a card: checksums, and cutting a merged frame (GRO, TSO or
- * UDP's GSO) into the frames that a wire would carry. Both write to the frame.
+ * UDP's GSO) into the frames that a wire would carry. Both write to the frame, which starts at
+ * an even address.
  */
 #ifndef APP_OFFLOADS_H
 #define APP_OFFLOADS_H

@@ -60,16 +60,18 @@ static bool assign_queues(struct worker *worker, const struct streams *streams)
 	return true;
 }
 
-static bool assign_wakers(struct worker *worker)
+static bool assign_wakers(struct worker *worker, const struct streams *streams)
 {
 	worker->wakers = calloc(worker->stream_count + 1, sizeof(*worker->wakers));
 	if (!worker->wakers)
 		return false;
 	worker->wakers[0] = (struct pollfd){eventfd(0, EFD_NONBLOCK), POLLIN};
-	for (unsigned i = 0; i < worker->stream_count; i++) {
-		const struct kernel_queue *queue = worker->streams[i]->kernel;
+	for (unsigned i = 0, place = 1; i < streams->count; i++) {
+		const struct stream *stream = &streams->list[i];
 
-		worker->wakers[i + 1] = (struct pollfd){queue ? queue->socket : -1, POLLIN};
+		if (stream->worker == worker->number)
+			worker->wakers[place++] = (struct pollfd){
+				stream->kernel ? stream->kernel->socket : -1, POLLIN};
 	}
 	return worker->wakers[0].fd >= 0;
 }
@@ -135,7 +137,7 @@ bool workers_create(struct workers *workers, const struct instance *instance,
 			worker->timestamp_offset =
 				rte_mbuf_dynfield_lookup(RTE_MBUF_DYNFIELD_TIMESTAMP_NAME, NULL);
 		good = assign_queues(worker, streams) &&
-		       (!streams->may_sleep || assign_wakers(worker));
+		       (!streams->may_sleep || assign_wakers(worker, streams));
 		if (good)
 			warn_of_remote_ports(worker, streams);
 	}

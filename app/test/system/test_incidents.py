@@ -164,7 +164,7 @@ def test_two_live_workers_find_the_incident_of_a_replay(sandbox):
     sandbox.replay(sandbox.capture(timed(ntp)), *PROTECT, "--report=report.json")
     replayed = json.loads((sandbox / "report.json").read_text())["incidents"]
     with own_network(), contextlib.closing(veth_wire(0)) as wire:
-        instance = Instance(sandbox, ["net_af_packet0,iface=port0,qpairs=2"], "--rxq=2", *PROTECT,
+        instance = Instance(sandbox, ["net_af_packet0,iface=port0"], "--rxq=2", *PROTECT,
                             workers=2)
         with flooding(wire.send, ntp):
             wait_until(lambda: all(instance.telemetry(f"/cuckooflow/worker,{lcore}")["mitigated"]
@@ -241,7 +241,7 @@ def test_real_clients_answer_the_challenge_in_a_flood_of_forged_syns(checkout, t
 
     lab = Lab(checkout)
     lab.run(NETWORK + NAT)
-    words = ports_command([f"net_af_packet{n},iface=port{n},qpairs=2" for n in (0, 1)], "--rxq=2",
+    words = ports_command([f"net_af_packet{n},iface=port{n}" for n in (0, 1)], "--rxq=2",
                           *PROTECT, workers=2)
     process = once_serving(checkout, lab.start(" ".join(f"'{word}'" for word in words)))
     with contextlib.ExitStack() as stack:

@@ -281,3 +281,29 @@ def test_an_interface_without_ethernet_is_refused(sandbox):
         ip("tuntap", "add", "port0", "mode", "tun")
         ip("link", "set", "port0", "up")
         assert_one_message(sandbox.run(*ports_command(PORTS[:1]), status=1), "port0", "Ethernet")
+
+
+# No virtual interface has LRO, so this answers for one.
+CLAIM_LRO = """
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int ioctl(int fd, unsigned long command, struct ifreq *request)
+{
+    int result = syscall(SYS_ioctl, fd, command, request);
+
+    if (command == SIOCETHTOOL && *(int *)request->ifr_data == ETHTOOL_GFLAGS)
+        ((struct ethtool_value *)request->ifr_data)->data |= ETH_FLAG_LRO;
+    return result;
+}
+"""
+
+
+def test_lro_is_refused_with_the_command_that_turns_it_off(sandbox, wires):
+    sandbox.run("cc", "-shared", "-fPIC", "-o", "lro.so", sandbox.write("lro.c", CLAIM_LRO))
+    sandbox.environment["LD_PRELOAD"] = str(sandbox / "lro.so")
+    sandbox.environment["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
+    assert_one_message(sandbox.run(*ports_command(PORTS), status=1), "ethtool -K port0 lro off")

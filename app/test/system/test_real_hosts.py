@@ -135,7 +135,7 @@ def test_no_packet_of_real_hosts_is_invalid(checkout):
         groups.write("0 0")
     rules = checkout.write("rules.csv", "proto,src,sport,dst,dport,in_port,action\n"
                                         "any,any,any,any,any,0,pass\n")
-    words = ports_command([f"net_af_packet{n},iface=port{n},qpairs=2" for n in (0, 1)], "--rxq=2",
+    words = ports_command([f"net_af_packet{n},iface=port{n}" for n in (0, 1)], "--rxq=2",
                           "--stateful", "--default-action=drop", f"--rules={rules}",
                           "--idle-timeout=600", workers=2)
     process = once_serving(checkout, lab.start(" ".join(f"'{word}'" for word in words)))
