@@ -215,7 +215,7 @@ struct rte_eth_stats kernel_port_stats(const struct port *port)
 	struct kernel_port *kernel = port->kernel;
 	struct rte_eth_stats stats = {0};
 
-	for (unsigned i = 0; i < RTE_MAX(port->rx_queues, port->tx_queues); i++) {
+	for (int i = 0; i < RTE_MAX(port->rx_queues, port->tx_queues); i++) {
 		const struct kernel_queue *queue = &kernel->queues[i];
 		struct tpacket_stats since_last;
 		socklen_t size = sizeof(since_last);
