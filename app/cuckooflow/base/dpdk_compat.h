@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Everything that differs between DPDK releases. No other file asks for the version.
+ * The names that differ between DPDK releases. No other file asks for the version.
  *
  * Some changes need no code here, as long as the rest keeps to these rules:
  * - Start threads with pthreads: DPDK's calls for control threads were replaced in 23.11.

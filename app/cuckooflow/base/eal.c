@@ -2,14 +2,17 @@
 #include "eal.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
+#include <rte_common.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
 
 #include "text/text.h"
 
 static bool running;
+static bool starting;
 
 /* The EAL has few error numbers for many causes, so each message names the likely ones. */
 static int explain_failure(int error)
@@ -34,6 +37,14 @@ static int explain_failure(int error)
 	return EXIT_FAILED;
 }
 
+/* From 25.11 the EAL exits by itself on an unknown option, with a status that systemd would retry.
+ */
+static void explain_exit(int status, void *argument __rte_unused)
+{
+	if (starting && status < 0)
+		_exit(explain_failure(EINVAL));
+}
+
 int eal_start(int count, char *words[])
 {
 	int saved_stdout = dup(STDOUT_FILENO);
@@ -41,7 +52,10 @@ int eal_start(int count, char *words[])
 
 	/* The EAL prints its usage on stdout, which may be carrying records. */
 	dup2(STDERR_FILENO, STDOUT_FILENO);
+	on_exit(explain_exit, NULL);
+	starting = true;
 	running = rte_eal_init(count, words) >= 0;
+	starting = false;
 	error = rte_errno;
 	fflush(stdout);
 	dup2(saved_stdout, STDOUT_FILENO);

@@ -41,7 +41,8 @@ def test_needs_no_privilege(sandbox, table):
             cannot_run("there is no ordinary user to become")
     program = shutil.copy(CUCKOOFLOW, sandbox.directory)  # the build may be closed to others
     shutil.copy(BUILD / "lib/engine/libcuckooflow.so.1", sandbox.directory)
-    sandbox.run("env", "LD_LIBRARY_PATH=.", program, "replay", "-", table, *OUTPUTS,
+    libraries = "LD_LIBRARY_PATH=.:" + os.environ.get("LD_LIBRARY_PATH", "")
+    sandbox.run("env", libraries, program, "replay", "-", table, *OUTPUTS,
                 feed=FILE_HEADER + PACKETS, **user)
     assert sandbox.summary()["packets"] == 100
     assert (sandbox / "summary.json").stat().st_uid != 0

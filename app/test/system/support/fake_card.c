@@ -68,7 +68,9 @@ static uint64_t setting(const char *name)
 
 static bool driver_is(const char *name)
 {
-	return strcmp(getenv("CARD_DRIVER"), name) == 0;
+	const char *driver = getenv("CARD_DRIVER");
+
+	return driver && strcmp(driver, name) == 0;
 }
 
 static void raise_event(struct card *card, enum rte_eth_event_type event)
