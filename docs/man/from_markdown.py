@@ -9,8 +9,8 @@ import sys
 import time
 from pathlib import Path
 
-# These speak of the checkout, which the reader of a man page may not have.
-LEFT_OUT = ("Installing", "How it is checked")
+# This speaks of the checkout, which the reader of a man page may not have.
+LEFT_OUT = "Installing"
 
 
 def table_as_list(table: re.Match[str]) -> str:
@@ -33,7 +33,7 @@ def reshape(page: str, name: str, summary: str) -> str:
     if introduction.strip():
         text += f"# DESCRIPTION\n{introduction}"
     for title, _, body in (section.partition("\n") for section in sections):
-        if title not in LEFT_OUT:
+        if title != LEFT_OUT:
             text += f"# {title.upper()}\n" + body.replace("\n### ", "\n## ")
     text = re.sub(r"(^\|.*\n)+", table_as_list, text, flags=re.MULTILINE)
     text = re.sub(r"\[([^]]+)\]\([^)]+\)", r"\1", text)

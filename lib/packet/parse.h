@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* From a frame's bytes to its flow key. docs/flows.md gives the definition. */
+/* From a frame's bytes to its flow key. docs/verdicts.md gives the definition. */
 #ifndef PACKET_PARSE_H
 #define PACKET_PARSE_H
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A state file, a journal or a standby's stream, as docs/state.md describes them: a header, and
+ * A state file, a journal or a standby's stream, as README.md describes them: a header, and
  * blocks of entries that take effect in order. Files outlive releases, so any change needs a new
  * version. All times here are microseconds since 1970.
  */

@@ -2,6 +2,7 @@
 """Fixtures of the system tests. CUCKOOFLOW_BUILD names the build to test (default: build/)."""
 import os
 import signal
+import socket
 import tempfile
 from pathlib import Path
 
@@ -60,3 +61,12 @@ def table(request):
 @pytest.fixture(params=[signal.SIGINT, signal.SIGTERM], ids=lambda number: number.name)
 def stop_signal(request):
     return request.param
+
+
+@pytest.fixture
+def reserved():
+    """Keeps a port from other tests. It does not listen, so cuckooflow may bind it too."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder

@@ -161,7 +161,7 @@ def test_each_entry_of_the_help_is_one_of_the_man_page(shell, program):
 @pytest.mark.parametrize("name, source", [("cuckooflow-files", "files"), ("cuckoo", "library"),
                                           ("cuckooflow.3", "embedding")])
 def test_man_pages_have_what_the_tables_of_the_manual_have(shell, name, source):
-    manual = (REPOSITORY / f"docs/{source}.md").read_text().partition("## How it is checked")[0]
+    manual = (REPOSITORY / f"docs/{source}.md").read_text()
     page = shell("man", "--warnings", name)
     assert page.stderr == ""
     assert "](" not in page.stdout and "|--" not in page.stdout

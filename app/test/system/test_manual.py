@@ -12,6 +12,7 @@ from support.namespace import Lab, transfer
 from support.programs import REPOSITORY, wait_until
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+NOTES = sorted([*REPOSITORY.glob("app/**/README.md"), *REPOSITORY.glob("lib/**/README.md")])
 
 
 def run(checkout, block):
@@ -45,18 +46,18 @@ def test_replay(checkout):
 
 
 def test_a_folder_of_captures(checkout):
-    output = run(checkout, *shell_blocks("docs/captures.md", "Captures"))
+    output = run(checkout, *shell_blocks("docs/running.md", "Captures"))
     assert json.loads(output.splitlines()[-1])["packets"] == DEMO_PACKETS
 
 
 def test_captures_as_ports(checkout):
-    run(checkout, *shell_blocks("docs/running.md", "Captures as ports"))
+    run(checkout, *shell_blocks("docs/ports.md", "Captures as ports"))
     assert [len(read_frames(checkout / name)) for name in ("out.pcap", "voice.pcap")] == [103, 250]
 
 
 def test_kernel_interfaces_carry_tcp(checkout):
     set_up, = shell_blocks("docs/firewall.md", "Make two hosts")
-    launch, = shell_blocks("docs/kernel-interfaces.md", "Between two interfaces")
+    launch, = shell_blocks("docs/ports.md", "Kernel interfaces")
     data = random.Random(0).randbytes(300_000)
     lab = Lab(checkout)
     lab.run(set_up)
@@ -72,7 +73,7 @@ def test_kernel_interfaces_carry_tcp(checkout):
 
 
 def test_state(checkout):
-    launch, save = shell_blocks("docs/state.md", "Keeping flows")
+    launch, save = shell_blocks("docs/failover.md", "Keep the state")
     process = start_on_ports(checkout, launch)
     wait_until(lambda: stats(checkout)["flows"] == 26)
     run(checkout, save)
@@ -85,12 +86,20 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + NOTES, ids=lambda page: str(page.relative_to(REPOSITORY)))
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_pages_that_the_source_names_exist():
+    files = [path for top in ("app", "config", "docs/man", "lib", "scripts")
+             for path in (REPOSITORY / top).rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    named = {name.decode() for path in files
+             for name in re.findall(rb"docs@?/([\w-]+\.md)", path.read_bytes())}
+    assert named and named - {page.name for page in PAGES} == set()
 
 
 def test_the_readme_lists_every_page():

@@ -22,15 +22,6 @@ GAUGES = {"flows", "capacity", "memory_bytes", "open_incidents", "mitigations"}
 
 
 @pytest.fixture
-def reserved():
-    """Keeps a port from other tests. It does not listen, so cuckooflow may bind it too."""
-    with socket.socket() as holder:
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
-        yield holder
-
-
-@pytest.fixture
 def port(reserved):
     return reserved.getsockname()[1]
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Runs the pages that docs/recipes.md lists, from top to bottom and as they are written."""
+"""Runs the manual's pages for each job, from top to bottom and as they are written."""
 import csv
 import json
 import re
@@ -132,3 +132,18 @@ def test_meter(checkout):
     lines = (checkout / "records.jsonl").read_text().splitlines()
     assert Counter(json.loads(line)["label"] for line in lines) == {
         "inbound": 21, "outbound": 3, "internal": 1, "": 1}
+
+
+def test_monitoring(checkout, reserved):
+    port = str(reserved.getsockname()[1])
+    launch, top, scrape, trace, events, report = (text.replace("9464", port)
+                                                  for text in commands("monitoring"))
+    process = once_serving(checkout, checkout.start("sh", "-ec", f"exec {launch}"))
+    wait_until(lambda: "\n192.0.2.10," in run(checkout, top).stdout)
+    assert "cuckooflow_rule_packets_total{" in run(checkout, scrape).stdout
+    assert run(checkout, trace).stdout.count("drop by rule") == 2
+    assert (checkout / "drops.pcapng").read_bytes().count(b"drop by rule") == 100
+    wait_until(lambda: '"event": "drop"' in run(checkout, events).stdout)
+    run(checkout, report)
+    assert "story-rules.csv" in (checkout / "report.html").read_text()
+    stop(checkout, process)

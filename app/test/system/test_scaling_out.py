@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Two instances between ECMP routers, with one collector, as docs/scaling-out.md sets them up."""
+"""Two instances between ECMP routers, with one collector, as docs/failover.md sets them up."""
 import contextlib
 import socket
 
@@ -20,7 +20,7 @@ UDP_HEADERS = 28
 
 class Site:
     def __init__(self, checkout, stack):
-        set_up, launch, self.withdraw_a, self._tear_down = shell_blocks("docs/scaling-out.md",
+        set_up, launch, self.withdraw_a, self._tear_down = shell_blocks("docs/failover.md",
                                                                         "Try it")
         collector, *instances = launch.splitlines()
         self._checkout = checkout
