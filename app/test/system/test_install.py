@@ -173,7 +173,7 @@ def test_man_pages_have_what_the_tables_of_the_manual_have(shell, name, source):
     ("cuckooflow --no", "--no-huge --no-pci"),
     ("cuckooflow --no-huge -- --rss", "--rss-ip --rss-tcp --rss-udp"),
     ("cuckooflow -- --port-topology ", "paired chained loop"),
-    ("cuckooflow replay --table cuckoo ", "day.pcap flows.csv"),
+    ("cuckooflow replay --table cuckoo ", "day.pcap flows.csv dpdk"),  # the sandbox has that
     ("cuckooflow replay day.pcap --r", "--rules --records --report"),
     ("cuckooflow diff day.pcap --vs --ch", "--changes"),
     ("cuckooflow explain ", "tcp udp sctp icmp"),
