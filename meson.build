@@ -3,7 +3,7 @@
 project(
     'cuckooflow',
     'c',
-    version: '0.2.0',
+    version: '0.3.0',
     license: 'BSD-3-Clause',
     meson_version: '>= 0.61',
     default_options: ['c_std=c11', 'warning_level=2', 'buildtype=release'],

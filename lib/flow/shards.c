@@ -11,7 +11,7 @@
 #include "packet/traffic.h"
 
 #define AWAY_AFTER_NS 500000U
-#define SPINS_BEFORE_SLEEP 2000U
+#define SPINS_BEFORE_SLEEP 20000U /* a few bursts' time, as a sleep is never short */
 #define SCAN_STEPS 8192U
 
 /* What a task is to do. */
