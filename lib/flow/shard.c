@@ -202,9 +202,9 @@ void shard_refill_reserve(struct shard *shard)
 {
 	const size_t reserve = shard->config.reserve;
 
-	for (unsigned i = 0;
-	     i < CUCKOOFLOW_BURST_MAX && reserve > 0 && shard->eviction.queued > reserve &&
-	     relaxed_load(&shard->commons->room) < (int64_t)reserve;
+	for (unsigned i = 0; i < CUCKOOFLOW_BURST_MAX && shard->eviction.queued > reserve &&
+	                     record_room(shard) > shard->record_mask / 2 &&
+	                     relaxed_load(&shard->commons->room) < (int64_t)reserve;
 	     i++) {
 		give_way(shard, eviction_first(&shard->eviction));
 		atomic_fetch_add_explicit(&shard->commons->room, 1, memory_order_relaxed);

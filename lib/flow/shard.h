@@ -155,7 +155,7 @@ void shard_lookup_advance(const struct shard *shard, struct shard_lookup *lookup
 uint64_t shard_lookup_finish(const struct shard *shard, struct shard_lookup *lookup,
                              const struct parsed_batch *parsed, uint32_t epoch);
 
-/* If other shards have drawn on the reserve, and this one has a long queue, flows give way. */
+/* If other shards or configured flows have drawn on the reserve, flows of a long queue give way. */
 void shard_refill_reserve(struct shard *shard);
 /* Starts loading what so many flows that give way will need, if the table is full. */
 void shard_expect(const struct shard *shard, unsigned count);

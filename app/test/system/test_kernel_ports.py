@@ -17,7 +17,7 @@ from support.instance import Instance
 from support.manual import once_serving, stats, stop
 from support.namespace import Lab, own_network, transfer, veth_wire
 from support.packets import DNS, SCTP, STRANGER, WEB, ethernet, numbered_flows
-from support.programs import assert_one_message, ports_command, wait_until
+from support.programs import assert_one_message, cannot_run, ports_command, wait_until
 from support.tables import column, pick
 from support.wires import SOL_PACKET, Trip, assert_trips, ip, stop_in_silence, wait_for_carrier
 
@@ -205,7 +205,7 @@ def take(wire, count):
 def test_offloads_are_done_as_the_kernel_would(sandbox, wires, flow, payload, merged, vlans,
                                                frames):
     if merged == MERGED_UDP and [*map(int, re.findall(r"\d+", os.uname().release))] < [6, 2]:
-        pytest.skip("packet sockets take merged UDP from Linux 6.2")
+        cannot_run("packet sockets take merged UDP from Linux 6.2")
     instance = start(sandbox, "--burst=8")
     results = []
     for offloads in ("on", "off"):
