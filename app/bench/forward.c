@@ -20,7 +20,7 @@
 
 #define FLOWS ((uint32_t)scaled(200000))
 #define HOSTS ((uint32_t)scaled(1000000))
-#define HUGE_PAGES 768U
+#define HUGE_PAGES 1400U
 #define FREE_HUGE_PAGES "/sys/kernel/mm/hugepages/hugepages-2048kB/free_hugepages"
 #define TESTPMD "dpdk-testpmd"
 
