@@ -58,6 +58,9 @@ engine_needs += '-pthread'
 foreach part : ['eal', 'fib', 'hash', 'rcu', 'ring']
     engine_needs += '-lrte_' + part
 endforeach
+if dpdk.version().version_compare('>= 23.11') # until then it was part of the EAL
+    engine_needs += '-lrte_log'
+endif
 
 # The soname changes whenever the ABI does, and the Debian package's name with it.
 engine_shared = shared_library(
