@@ -78,7 +78,7 @@ static void adopt_vector(struct incident *incident, const struct vector *found)
 {
 	size_t i = 0;
 	struct incident_vector *vector = incident->vectors;
-	struct vector before;
+	struct vector before = {0};
 
 	for (; i < incident->shown.vectors_count; i++, vector++) {
 		before = vector->traits;
