@@ -95,6 +95,7 @@ struct instance {
 	struct file_counts file_counts;
 	struct job *jobs; /* the running one first */
 	struct journal journal;
+	void *save_memory; /* never touched: a save frees it, to have room under any limit */
 	struct followers followers;
 	bool is_importing; /* what it ends is not passed on, or it might come back as an echo */
 	struct tracer *tracer; /* NULL unless it runs on ports */

@@ -196,4 +196,5 @@ void instance_close(struct instance *instance)
 	cuckooflow_destroy(instance->engine);
 	free(instance->largest_ended);
 	free(instance->message);
+	free(instance->save_memory);
 }

@@ -11,6 +11,7 @@
 
 #define SETTLE_PAUSE 200 /* microseconds */
 #define BYTES_A_WRITE (1U << 20)
+#define SET_ASIDE (12U << 20)
 
 enum phase {
 	PHASE_WALK,
@@ -48,6 +49,8 @@ static void begin(struct save_job *self, struct instance *instance)
 	struct state_header header = instance->journal.header;
 	uint64_t random;
 
+	free(instance->save_memory);
+	instance->save_memory = NULL;
 	header.folded_id = header.id;
 	/* Where the system has no random bytes yet, the time tells saves apart well enough. */
 	header.id = header.saved_at = system_clock(CLOCK_REALTIME);
@@ -112,6 +115,8 @@ void save_keep_journal(struct instance *instance)
 	struct journal *journal = &instance->journal;
 	struct job *job;
 
+	if (instance->options->state && !instance->save_memory && !instance->jobs)
+		instance->save_memory = malloc(SET_ASIDE);
 	if (!journal_poll(journal) || journal->save_is_queued)
 		return;
 	job = save_job_create();

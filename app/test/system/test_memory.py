@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.instance import Instance
-from support.packets import DNS, STRANGER, WEB, Flow
+from support.packets import DNS, STRANGER, WEB, Flow, numbered_flows
 from support.programs import CANNOT, CUCKOOFLOW, cannot_run, skip_under_asan, wait_until
 from support.tables import flows_text
 
@@ -48,6 +48,15 @@ def test_a_flood_that_uses_up_memory_stops_neither_a_block_nor_a_save(sandbox, s
     assert instance.get(WEB)["action"] == instance.get(STRANGER)["action"] == "drop"
     assert instance.request(command="save")["saved"]["flows"] >= learned
     assert "--max-flows" in instance.stop(status=1).stderr
+
+
+def test_a_save_needs_no_more_than_the_process_has(sandbox):
+    skip_under_asan()
+    flows = sandbox.flows(dict.fromkeys(numbered_flows(30_000), "drop"))
+    instance = Instance(sandbox, ["net_null0,no-rx=1"], flows, "--state=state")
+    instance.stats()
+    limit_memory(instance, 0)
+    assert instance.request(command="save")["saved"]["flows"] == 30_000
 
 
 def test_a_live_link_is_warned_of_when_memory_runs_out(sandbox):
