@@ -24,8 +24,9 @@
 #define PPP_MPLS_MULTICAST 0x0283U
 
 #define ARISTA_TIMESTAMP 1U
-#define ARISTA_FORMAT_MASK 0x00f0U /* of its version; the rest names the time scale and the chip \
-	                            */
+#define ARISTA_FORMAT_MASK \
+	0x00f0U /* of its version; the rest names the time scale and the chip \
+	         */
 #define ARISTA_64_BITS 0x0010U
 #define ARISTA_48_BITS 0x0020U
 
