@@ -60,10 +60,13 @@ static void follow(struct tracker *tracker, uint8_t proto, enum tracker_side fro
 
 	require(verdict == TRACKER_VALID || same(&before, tracker));
 	check_step(&before, tracker, proto, segment);
-	/* What the engine's quick path passes, the tracker must pass too. */
-	if (proto == IPPROTO_TCP && tracker_is_usual(&before, from, segment))
-		require(verdict == TRACKER_VALID &&
-		        tracker_state(tracker) == tracker_state(&before));
+	/* The engine's short cut must come to the same. */
+	if (proto == IPPROTO_TCP && tracker_is_usual(&before, from, segment)) {
+		struct tracker other = before;
+
+		tracker_follow_usual(&other, from, segment);
+		require(verdict == TRACKER_VALID && same(&other, tracker));
+	}
 	if (verdict == TRACKER_NEW) {
 		require(tracker_may_open(proto, segment));
 		tracker_contend(tracker, proto, from, segment);
