@@ -210,6 +210,7 @@ void sandbox_check_flows(struct sandbox *sandbox)
 	json_t *lines = demand(sandbox, json_pack("{ss}", "command", "list"));
 	size_t count = json_array_size(lines) - 1;
 	size_t bans = cuckooflow_stats(sandbox->instance.engine, NULL)->bans;
+	size_t mitigations = cuckooflow_stats(sandbox->instance.engine, NULL)->mitigations;
 	struct state_reader reader;
 	struct state_entry saved;
 
@@ -220,7 +221,8 @@ void sandbox_check_flows(struct sandbox *sandbox)
 	json_decref(lines);
 
 	json_decref(demand(sandbox, json_pack("{ss}", "command", "save")));
-	require(state_reader_open(&reader, files.state) == 0 && reader.count == count + bans);
+	require(state_reader_open(&reader, files.state) == 0 &&
+	        reader.count == count + bans + mitigations);
 	while (state_reader_next(&reader, &saved))
 		require(saved.kind != STATE_FLOW ||
 		        cuckooflow_get(sandbox->instance.engine, &saved.flow.key));
