@@ -23,7 +23,6 @@ struct run {
 	struct streams streams;
 	struct instance instance;
 	struct run_report report;
-	json_t *signal_reply; /* of a reload that a signal asked for */
 
 	/* For --stats-period. */
 	struct stats printed;
@@ -45,32 +44,6 @@ static void print_periodic_stats(struct run *run)
 	run->printed_at = now;
 }
 
-static void conclude_reload_signal(struct run *run)
-{
-	json_t *request;
-
-	if (!run->signal_reply)
-		return;
-	request = json_pack("{ss ss}", "command", "reload", "signal", "SIGHUP");
-	report_reply(run->signal_reply);
-	note_command(run->instance.events, NULL, request, run->signal_reply);
-	json_decref(request);
-	json_decref(run->signal_reply);
-	run->signal_reply = NULL;
-}
-
-/* Signals that come while a job runs add up to one reload after it. */
-static void heed_reload_signal(struct run *run)
-{
-	struct instance *instance = &run->instance;
-	struct job *job = !instance->jobs && reload_requested() ? reload_job_create(false) : NULL;
-
-	if (!job)
-		return;
-	job->reply = &run->signal_reply;
-	jobs_submit(&instance->jobs, job);
-}
-
 static void control_loop(struct run *run)
 {
 	bool busy = false;
@@ -82,13 +55,8 @@ static void control_loop(struct run *run)
 	service_ready();
 	while (!stop_requested() &&
 	       !(run->options->exit_on_eof && run->workers.signals.files_left == 0)) {
-		control_unlock();
-		control_socket_wait(busy ? 0 : TICK_MILLISECONDS);
-		control_lock();
-		control_socket_serve();
-		heed_reload_signal(run);
+		control_socket_serve(busy ? 0 : TICK_MILLISECONDS);
 		busy = instance_poll(&run->instance);
-		conclude_reload_signal(run);
 		ports_poll(&run->ports);
 		event_watch_poll(&run->instance, &run->ports, false);
 		if (run->report.timeline)
@@ -99,10 +67,7 @@ static void control_loop(struct run *run)
 	}
 	service_stopping();
 	running.instance = NULL;
-	jobs_finish(&run->instance.jobs, &run->instance);
-	conclude_reload_signal(run);
-	save_settle_changes(&run->instance);
-	control_socket_answer();
+	control_socket_stop();
 	control_unlock();
 	telemetry_stop(); /* before the ports stop */
 }

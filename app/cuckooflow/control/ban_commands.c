@@ -6,14 +6,6 @@
 #define WIDEST_IPV4 8U /* without force */
 #define WIDEST_IPV6 16U
 
-/* For a configured flow that outranks one of the new bans. */
-struct search {
-	struct cuckooflow_walk walk;
-	size_t address; /* the number of the one in hand */
-	struct cuckooflow_prefix prefix;
-	struct cuckooflow_key found; /* its `ip_version` is 0 until then */
-};
-
 static const char *text_of(char text[PREFIX_TEXT_SIZE], const struct cuckooflow_prefix *given)
 {
 	struct prefix prefix;
@@ -64,9 +56,29 @@ static json_t *check_addresses(const struct session *session)
 	return failed;
 }
 
-static void note_flow(void *search, const struct cuckooflow_flow *flow)
+static void note_flow(void *found, const struct cuckooflow_flow *flow)
 {
-	((struct search *)search)->found = flow->key;
+	*(struct cuckooflow_key *)found = flow->key;
+}
+
+/* Of a configured flow that the ban does not stop. NULL if there is none. */
+static json_t *warning_for(const struct instance *instance, const struct cuckooflow_prefix *prefix)
+{
+	struct cuckooflow_key found = {0};
+	struct cuckooflow_walk walk = {sizeof(walk), note_flow, &found, .outranking = prefix};
+	char flow[KEY_DISPLAY_SIZE];
+	char text[PREFIX_TEXT_SIZE];
+	struct flow_key key;
+
+	while (cuckooflow_walk(instance->engine, &walk, ENTRIES_A_TURN) && !found.ip_version)
+		control_yield();
+	if (!found.ip_version)
+		return NULL;
+	flow_key_from_public(&key, &found, instance->options->key_options);
+	return json_sprintf("warning: the configured flow %s outranks the ban of %s, and others "
+	                    "may; find them with list --net, and delete them",
+	                    flow_key_display(flow, &key, instance->options->bidirectional),
+	                    text_of(text, prefix));
 }
 
 static json_t *run_ban(struct session *session)
@@ -75,10 +87,12 @@ static json_t *run_ban(struct session *session)
 	                             .ttl = session->settings.ttl};
 	const size_t count = request_items(session, "address");
 	json_t *failed = check_addresses(session);
-	struct search *self = session->state;
 	char text[PREFIX_TEXT_SIZE];
+	json_t *warning = NULL;
 
-	for (size_t i = 0; i < count && !failed; i++) {
+	if (failed)
+		return failed;
+	for (size_t i = 0; i < count; i++) {
 		const char *problem;
 
 		read_address(session, i, &ban.prefix);
@@ -86,45 +100,14 @@ static json_t *run_ban(struct session *session)
 		if (problem)
 			return failure("cannot ban %s%s: %s", text_of(text, &ban.prefix),
 			               i + 1 < count ? " and those after it" : "", problem);
-		session->change = instance_note_ban(session->instance, &ban, false);
+		instance_note_ban(session->instance, &ban, false);
 	}
-	self->walk = (struct cuckooflow_walk){sizeof(self->walk), note_flow, self,
-	                                      .outranking = &self->prefix};
-	return failed;
-}
-
-static json_t *with_warning(json_t *reply, const struct search *self, const struct options *options)
-{
-	char flow[KEY_DISPLAY_SIZE];
-	char text[PREFIX_TEXT_SIZE];
-	struct flow_key key;
-	json_t *warning;
-
-	flow_key_from_public(&key, &self->found, options->key_options);
-	warning = json_sprintf("warning: the configured flow %s outranks the ban of %s, and others "
-	                       "may; find them with list --net, and delete them",
-	                       flow_key_display(flow, &key, options->bidirectional),
-	                       text_of(text, &self->prefix));
-	json_object_set_new(reply, "messages", json_pack("[o]", warning));
-	return reply;
-}
-
-static json_t *step_ban(struct session *session)
-{
-	const size_t count = request_items(session, "address");
-	struct search *self = session->state;
-
-	for (; self->address < count; self->address++, self->walk.cursor = 0) {
-		bool has_more;
-
-		read_address(session, self->address, &self->prefix);
-		has_more = cuckooflow_walk(session->instance->engine, &self->walk, ENTRIES_A_TURN);
-		if (self->found.ip_version)
-			return with_warning(counted(count), self, session->instance->options);
-		if (has_more)
-			return NULL;
+	for (size_t i = 0; i < count && !warning; i++) {
+		read_address(session, i, &ban.prefix);
+		warning = warning_for(session->instance, &ban.prefix);
 	}
-	return counted(count);
+	return json_pack("{sb sI so*}", "ok", true, "count", (json_int_t)count, "messages",
+	                 warning ? json_pack("[o]", warning) : NULL);
 }
 
 /* One that is missing does not keep the others from being lifted. */
@@ -139,7 +122,7 @@ static json_t *run_unban(struct session *session)
 	for (size_t i = 0; i < request_items(session, "address"); i++) {
 		read_address(session, i, &ban.prefix);
 		if (cuckooflow_unban(session->instance->engine, &ban.prefix, ban.label, NULL) == 0)
-			session->change = instance_note_ban(session->instance, &ban, true);
+			instance_note_ban(session->instance, &ban, true);
 		else if (!failed)
 			failed = failure("there is no ban of just %s%s; bans shows those there are",
 			                 text_of(text, &ban.prefix),
@@ -148,27 +131,25 @@ static json_t *run_unban(struct session *session)
 	return failed ? failed : counted(request_items(session, "address"));
 }
 
-/* Its state is the engine's cursor. */
-static json_t *step_bans(struct session *session)
+static json_t *run_bans(struct session *session)
 {
-	for (unsigned i = 0; i < BANS_A_TURN; i++) {
-		const struct cuckooflow_ban *ban =
-			cuckooflow_next_ban(session->instance->engine, session->state);
-		char text[PREFIX_TEXT_SIZE];
+	const struct cuckooflow_ban *ban;
+	char text[PREFIX_TEXT_SIZE];
+	uint64_t cursor = 0;
 
-		if (!ban)
-			return counted(session->rows);
+	while ((ban = cuckooflow_next_ban(session->instance->engine, &cursor))) {
 		send_row(session, "ban",
 		         json_pack("{ss ss so}", "address", text_of(text, &ban->prefix), "label",
 		                   ban->label, "ttl", seconds_left(ban->ttl)));
+		if (session->rows % BANS_A_TURN == 0 && !session_pause(session))
+			break;
 	}
-	return NULL;
+	return counted(session->rows);
 }
 
 const struct command ban_commands[] = {
-	{"ban", "address ttl label force ", run_ban, step_ban, sizeof(struct search),
-         .is_change = true},
+	{"ban", "address ttl label force ", run_ban, .is_change = true},
 	{"unban", "address label ", run_unban, .is_change = true},
-	{"bans", "", NULL, step_bans, sizeof(uint64_t)},
+	{"bans", "", run_bans},
 	{0},
 };

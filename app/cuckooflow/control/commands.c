@@ -2,41 +2,26 @@
 /* The protocol: from a request's line to the command that runs it, and the reply's lines. */
 #include "commands.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const struct command *const tables[] = {ban_commands,      event_commands, export_commands,
-                                               flood_commands,    flow_commands,  import_commands,
-                                               instance_commands, list_commands,  trace_commands};
+#define STOPPING "cuckooflow is stopping, so %s"
 
-void send_line(struct session *session, json_t *line)
-{
-	json_dumpf(line, session->reply, JSON_COMPACT);
-	fputc('\n', session->reply);
-	json_decref(line);
-}
-
-void send_row(struct session *session, const char *kind, json_t *value)
-{
-	send_line(session, json_pack("{so}", kind, value));
-	session->rows++;
-}
+static const struct command *const tables[] = {ban_commands,    change_commands, event_commands,
+                                               export_commands, flood_commands,  flow_commands,
+                                               import_commands, list_commands,   trace_commands};
 
 json_t *counted(uint64_t count)
 {
 	return success("count", json_integer((json_int_t)count));
 }
 
-json_t *start_job(struct session *session, struct job *job)
+json_t *first_failure(json_t *first, json_t *second)
 {
-	if (!job)
-		return failure(OUT_OF_MEMORY);
-	job->reply = &session->job_reply;
-	job->change = &session->change;
-	session->has_job = true;
-	jobs_submit(&session->instance->jobs, job);
-	return NULL;
+	if (!first)
+		return second;
+	json_decref(second);
+	return first;
 }
 
 json_t *need_socket(struct session *session)
@@ -154,22 +139,32 @@ static json_t *read_members(struct session *session)
 	return failed ? failed : read_settings(session);
 }
 
-static json_t *begin(struct session *session, const struct command *command)
+static json_t *run_job(struct session *session)
 {
-	json_t *failed;
+	json_t *last;
+
+	session_flush(session); /* so that earlier replies do not wait for the job */
+	fair_lock(&session->instance->job_lock);
+	last = session->must_end ? failure(STOPPING, "nothing was done")
+	                         : session->command->run(session);
+	fair_unlock(&session->instance->job_lock);
+	return last;
+}
+
+static json_t *run(struct session *session, const struct command *command)
+{
+	json_t *last;
 
 	session->command = command;
-	session->is_stream = command->has_news != NULL;
-	if (command->takes_file) {
-		session->file = session->received;
+	session->file = command->takes_file ? session->received : -1;
+	if (command->takes_file)
 		session->received = -1;
-	}
-	failed = read_members(session);
-	if (failed)
-		return failed;
-	if (command->state_size && !(session->state = calloc(1, command->state_size)))
-		return failure(OUT_OF_MEMORY);
-	return command->run ? command->run(session) : NULL;
+	last = read_members(session);
+	if (!last)
+		last = command->is_job ? run_job(session) : command->run(session);
+	if (session->file >= 0)
+		close(session->file);
+	return last;
 }
 
 static json_t *dispatch(struct session *session)
@@ -181,27 +176,10 @@ static json_t *dispatch(struct session *session)
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
 		for (const struct command *command = tables[i]; command->name; command++) {
 			if (strcmp(name, command->name) == 0)
-				return begin(session, command);
+				return run(session, command);
 		}
 	}
 	return failure("'%s' is not a command; see cuckooflow-ctl --help", name);
-}
-
-/* `last` is NULL if the client did not wait for it. */
-static void end_request(struct session *session, const json_t *last, bool has_run)
-{
-	const struct command *command = session->command;
-
-	if ((command && command->is_change) || json_object_get(last, "error"))
-		note_command(session->instance->events, &session->client, session->members, last);
-	if (command && command->release && has_run)
-		command->release(session);
-	if (command && command->takes_file && session->file >= 0)
-		close(session->file);
-	json_decref(session->members);
-	free(session->state);
-	*session = (struct session){session->instance, session->received, session->client,
-	                            session->reply, session->change};
 }
 
 void session_run(struct session *session, const char *line, size_t length)
@@ -210,39 +188,16 @@ void session_run(struct session *session, const char *line, size_t length)
 	json_t *last;
 
 	session->members = json_loadb(line, length, JSON_REJECT_DUPLICATES, &error);
+	session->command = NULL;
+	session->rows = 0;
+	session->was_cut = false;
 	last = session->members ? dispatch(session)
 	                        : failure("the request is not JSON (%s); send one object a line",
 	                                  error.text);
-	if (last) {
-		end_request(session, last, false);
-		send_line(session, last);
-	} else {
-		session_continue(session);
-	}
-}
-
-void session_continue(struct session *session)
-{
-	json_t *last = session->has_job ? session->job_reply : session->command->step(session);
-
-	if (last) {
-		end_request(session, last, true);
-		send_line(session, last);
-	}
-}
-
-void session_stop_reply(struct session *session)
-{
-	if (!session->has_job)
-		end_request(session, NULL, true);
-}
-
-void session_end(struct session *session)
-{
-	json_t *last = session->job_reply;
-
-	end_request(session, last, true);
-	json_decref(last);
-	if (session->received >= 0)
-		close(session->received);
+	if ((session->command && session->command->is_change) || json_object_get(last, "error"))
+		note_command(session->instance->events, &session->client, session->members, last);
+	json_decref(session->members);
+	if (session->was_cut)
+		last = first_failure(failure(STOPPING, "this reply is not whole"), last);
+	send_last_line(session, last);
 }

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The commands of the control socket, from request to reply. docs/control.md is the protocol. A new
- * one is a row in the table of its file, and a row in that of cuckooflow-ctl. Control thread only.
+ * one is a row in the table of its file, and a row in that of cuckooflow-ctl.
+ *
+ * Contract: each client has a thread, which runs its commands under the control lock. That lock
+ * also guards what other threads see of a session. Sending a line only queues it. The calls that
+ * send the queue let go of the lock, so a callback of the engine must not make them.
  */
 #ifndef APP_COMMANDS_H
 #define APP_COMMANDS_H
@@ -16,24 +20,33 @@
 #define KEY_MEMBERS "proto src sport dst dport zone "
 #define FILTER_MEMBERS "net proto port label "
 
-/* A client. Begin with the first three members, and all else zero. */
+#define HELD_LINES_MAX 1024U
+#define STREAM_TICK 5 /* milliseconds, for which a stream with no news sleeps */
+
+/* A client. Begin with the first five members, and all else zero. */
 struct session {
 	struct instance *instance;
+	int fd;
+	FILE *out; /* of `fd` */
 	int received; /* a descriptor that it has sent, and that no command has taken yet, or -1 */
 	struct ucred client;
-	FILE *reply; /* gets the whole lines of the present turn */
-	uint64_t change; /* the journal's number of the present command's latest change, or 0 */
 
-	/* The rest is about the present request, and zero between requests. */
+	struct session *next; /* in the list of clients */
+	bool is_idle; /* it has all its replies, and is waited for */
+	bool has_spoken;
+	bool must_end; /* set by another thread: it is to run no further request */
+	bool has_next; /* a further request has come, which ends a stream */
+
+	json_t *lines; /* that are yet to be sent */
+	bool confirms[HELD_LINES_MAX]; /* which of those hold only if `change` becomes durable */
+	uint64_t change; /* the journal's number, or 0 */
+
+	/* The rest is about the present request. */
 	json_t *members; /* by the time a command runs, numbers have become strings */
 	const struct command *command;
-	void *state; /* the command's own, which is freed at the end */
 	int file; /* only if the command takes one, and then -1 if none came; closed at the end */
 	uint64_t rows; /* sent so far */
-	bool has_job; /* whose reply comes to `job_reply` */
-	json_t *job_reply;
-	bool is_stream; /* the reply has no end of its own */
-	bool must_end; /* the stream's next step is to be its last */
+	bool was_cut; /* so whatever the command returns is not its reply */
 
 	/* The members that several commands take. */
 	struct cuckooflow_key key;
@@ -44,32 +57,34 @@ struct session {
 struct command {
 	const char *name;
 	const char *members; /* each followed by a space */
-	/*
-	 * These return the reply's last line, or NULL if there is more. `run` comes first, and then
-	 * `step` does a bounded share in each turn, so that it holds nothing else up. A command
-	 * needs only one of them.
-	 */
-	json_t *(*run)(struct session *session);
-	json_t *(*step)(struct session *session);
-	size_t state_size;
+	json_t *(*run)(struct session *session); /* returns the reply's last line */
 	bool is_change; /* it gives an event even if it succeeds */
+	bool is_job; /* it runs under the job lock, and is seen through whatever happens */
 	bool takes_file;
-	/* For a stream: whether a step has work. It is asked every tick, without the control lock.
-	 */
-	bool (*has_news)(const struct session *session);
-	void (*release)(struct session *session); /* undoes a `run` that returned NULL */
 };
 
 /* Each ends with a row that has no name. */
-extern const struct command ban_commands[], event_commands[], export_commands[], flood_commands[],
-	flow_commands[], import_commands[], instance_commands[], list_commands[], trace_commands[];
+extern const struct command ban_commands[], change_commands[], event_commands[], export_commands[],
+	flood_commands[], flow_commands[], import_commands[], list_commands[], trace_commands[];
 
-/* For the socket. While `command` is set, continue the reply and run no other request. */
+/* Answers requests until the client has no more, or must end. */
+void session_serve(struct session *session);
 void session_run(struct session *session, const char *line, size_t length);
-void session_continue(struct session *session);
-/* For when nobody reads it any more. A job is seen through. */
-void session_stop_reply(struct session *session);
-void session_end(struct session *session);
+void session_close(struct session *session);
+
+/* These take the JSON over. A row is {KIND: VALUE}, and is counted. */
+void send_line(struct session *session, json_t *line);
+void send_row(struct session *session, const char *kind, json_t *value);
+/* It also sends the queue, unless that has to wait for the journal. */
+void send_last_line(struct session *session, json_t *line);
+
+/* Sends the queue, once the changes that it confirms are durable. False if the reader has gone. */
+bool session_flush(struct session *session);
+/* That, between the slices of a listing. Returns false if the listing is to be cut short. */
+bool session_pause(struct session *session);
+/* That, in a stream. It then sleeps unless `file` has such events. False if the stream is to end.
+ */
+bool session_wait(struct session *session, short events, int milliseconds);
 
 /* For commands. This is NULL if the member is absent or null. */
 static inline const char *request_text(const struct session *session, const char *name)
@@ -87,18 +102,19 @@ static inline bool request_flag(const struct session *session, const char *name)
 size_t request_items(const struct session *session, const char *name);
 const char *request_item(const struct session *session, const char *name, size_t i);
 
-/* These two take the JSON over. A row is {KIND: VALUE}, and is counted. */
-void send_line(struct session *session, json_t *line);
-void send_row(struct session *session, const char *kind, json_t *value);
 /* The last line after rows. */
 json_t *counted(uint64_t count);
-/* A command returns what this returns. The job may be NULL, for want of memory. */
-json_t *start_job(struct session *session, struct job *job);
+/* Of two failures, either of which may be NULL. The other is freed. */
+json_t *first_failure(json_t *first, json_t *second);
 /* Returns a failure unless the request came with a socket. */
 json_t *need_socket(struct session *session);
-/* `client` is NULL for a signal, `request` if it was not JSON, and `reply` if the client left. */
+/* `client` is NULL for a signal, and `request` if it was not JSON. */
 void note_command(struct event_log *log, const struct ucred *client, json_t *request,
                   const json_t *reply);
+/* As the command does, but with its messages on stderr. */
+void reload_on_signal(struct instance *instance);
+/* A row "route" for each vector, or for each of its sources. Returns false when out of memory. */
+bool flowspec_send(struct session *session, const struct cuckooflow_incident *incident);
 
 /* Also for telemetry and the explain of files. These two return a failure, or NULL. */
 json_t *read_key(const struct instance *instance, const char *const fields[KEY_FIELDS],

@@ -23,17 +23,12 @@ extern struct running {
 json_t *ports_to_json(void);
 json_t *workers_to_json(void);
 
-/*
- * The control socket. Nothing here blocks, and each client gets one short turn at a time, so none
- * can hold up another or the rest of the control thread's work. `path` may be NULL for the default.
- * Reports why, if it fails. Close it either way.
- */
+/* The control socket. `path` may be NULL for the default. Reports why it fails. Close it anyway. */
 bool control_socket_open(struct instance *instance, const char *path);
-/* Sleeps until a client needs a turn, or the time is up. */
-void control_socket_wait(int milliseconds);
-void control_socket_serve(void);
-/* For the end of a run: answers finished jobs, ends streams, and takes no more requests. */
-void control_socket_answer(void);
+/* These two need the lock, and let go of it. The first sleeps up to so long for a new client. */
+void control_socket_serve(int milliseconds);
+/* Sees the running job through, ends streams, and returns once no client is left. */
+void control_socket_stop(void);
 void control_socket_close(void);
 
 /* Adds the /cuckooflow/ commands to DPDK's telemetry socket. */

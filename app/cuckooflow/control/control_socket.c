@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Listens for clients, and gives each a thread. The control lock guards the list of them. */
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -9,32 +12,27 @@
 
 #include <rte_eal.h>
 
+#include "base/stop_signal.h"
 #include "control.h"
-#include "outbox.h"
+#include "memory/headroom.h"
 
-#define REQUEST_BYTES_MAX 16384U
 #define CLIENTS_MAX 1024U
-#define LISTENER 0U
+#define CLIENTS_IN_RESERVE 16U /* so many are served even when memory is used up */
 #define FILES_A_CLIENT 4U /* its own, one that it may send, and as many again for all else */
-
-struct client {
-	int fd;
-	bool has_spoken;
-	struct session session;
-	struct outbox outbox;
-	bool input_ended;
-	size_t input_size;
-	char input[REQUEST_BYTES_MAX];
-};
+#define STACK_SIZE (1U << 20)
+#define CHORE_PAUSE 5000U /* microseconds */
+#define REFUSAL(why) "{\"ok\":false,\"error\":\"" why "\"}\n"
 
 static struct {
 	struct instance *instance;
+	int listener;
 	struct sockaddr_un address; /* empty unless the socket is ours to remove */
+	struct session *clients; /* the newest first */
 	unsigned count;
 	unsigned limit; /* lower than the maximum where few files may be open */
-	struct client *clients[CLIENTS_MAX]; /* the oldest first */
-	struct pollfd polls[1 + CLIENTS_MAX]; /* the listener, and then the clients */
-} control = {.polls[LISTENER].fd = -1};
+	bool does_chores;
+	bool is_stopping;
+} control = {.listener = -1};
 
 /* A socket that nobody answers on is left over from a process that was killed. */
 static bool is_abandoned(const struct sockaddr_un *address)
@@ -61,7 +59,9 @@ bool control_socket_open(struct instance *instance, const char *path)
 	getrlimit(RLIMIT_NOFILE, &files);
 	control.limit = (unsigned)RTE_MIN(files.rlim_cur / FILES_A_CLIENT, CLIENTS_MAX);
 	control.instance = instance;
-	control.polls[LISTENER] = (struct pollfd){.fd = listener, .events = POLLIN};
+	control.listener = listener;
+	/* Or each thread would reserve 64 MiB of address space, and crawl where it cannot. */
+	mallopt(M_ARENA_MAX, 1);
 	if ((size_t)length >= sizeof(address.sun_path)) {
 		report("the control socket's path is longer than 107 bytes; give a shorter "
 		       "--socket");
@@ -70,7 +70,7 @@ bool control_socket_open(struct instance *instance, const char *path)
 	if (!path && !*rte_eal_get_runtime_dir()) {
 		report("warning: DPDK has no runtime directory, so there is no control socket; "
 		       "give --socket, or set XDG_RUNTIME_DIR");
-		control.polls[LISTENER].fd = -1;
+		control.listener = -1;
 		close(listener);
 		return true;
 	}
@@ -90,149 +90,78 @@ bool control_socket_open(struct instance *instance, const char *path)
 	return true;
 }
 
-static void drop_client(unsigned i)
-{
-	close(control.clients[i]->fd);
-	session_end(&control.clients[i]->session);
-	outbox_clear(&control.clients[i]->outbox);
-	free(control.clients[i]);
-	for (control.count--; i < control.count; i++)
-		control.clients[i] = control.clients[i + 1];
-}
-
 void control_socket_close(void)
 {
-	while (control.count > 0)
-		drop_client(control.count - 1);
-	if (control.polls[LISTENER].fd >= 0)
-		close(control.polls[LISTENER].fd);
+	if (control.listener >= 0)
+		close(control.listener);
 	if (*control.address.sun_path)
 		unlink(control.address.sun_path);
 }
 
-/* The length of the first request with its newline, or 0 if it has not all come. */
-static size_t request_length(const struct client *client)
+/* It takes no signal, so that none breaks off its writes. */
+static bool start_thread(void *(*run)(void *argument), void *argument)
 {
-	const char *newline = memchr(client->input, '\n', client->input_size);
+	pthread_attr_t attributes;
+	pthread_t thread;
+	sigset_t all;
+	bool good;
 
-	if (newline)
-		return (size_t)(newline - client->input) + 1;
-	return client->input_ended || client->input_size == REQUEST_BYTES_MAX ? client->input_size
-	                                                                      : 0;
+	sigfillset(&all);
+	pthread_attr_init(&attributes);
+	good = pthread_attr_setsigmask_np(&attributes, &all) == 0 &&
+	       pthread_attr_setstacksize(&attributes, STACK_SIZE) == 0 &&
+	       pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED) == 0 &&
+	       pthread_create(&thread, &attributes, run, argument) == 0;
+	pthread_attr_destroy(&attributes);
+	return good;
 }
 
-static bool waits_for_job(const struct client *client)
+static void rest(void)
 {
-	return client->session.has_job && !client->session.job_reply;
+	control_unlock();
+	usleep(CHORE_PAUSE);
+	control_lock();
 }
 
-/* A stream goes on until its client sends more, so there it is heard even in mid-reply. */
-static bool listens_in_stream(const struct client *client)
+/* The long work that no client has asked for. Signals that come meanwhile add up to one reload. */
+static void *do_chores(void *instance)
 {
-	return client->session.is_stream && !client->input_ended && client->input_size == 0;
-}
-
-static bool waits_for_news(const struct client *client)
-{
-	return client->session.is_stream && client->input_size == 0 &&
-	       !client->session.command->has_news(&client->session);
-}
-
-static bool has_request(const struct client *client)
-{
-	return client->session.command || request_length(client) > 0;
-}
-
-static bool has_work(const struct client *client)
-{
-	return client->outbox.first || has_request(client);
-}
-
-static bool make_reply(struct client *client)
-{
-	size_t length = request_length(client);
-	char *text = NULL;
-	uint64_t change;
-	size_t size;
-	FILE *reply = open_memstream(&text, &size);
-
-	if (!reply)
-		return false;
-	client->session.reply = reply;
-	if (client->session.command) {
-		session_continue(&client->session);
-		length = 0;
-	} else if (length == REQUEST_BYTES_MAX && client->input[length - 1] != '\n') {
-		send_line(
-			&client->session,
-			failure("the request is longer than 16,384 bytes; send one object a line"));
-		client->input_ended = true;
-	} else {
-		session_run(&client->session, client->input, length);
+	control_lock();
+	for (; !control.is_stopping; rest()) {
+		if (reload_requested())
+			reload_on_signal(instance);
+		journal_keep(instance);
 	}
-	client->input_size -= length;
-	memmove(client->input, client->input + length, client->input_size);
-	change = client->session.change;
-	if (!client->session.command)
-		client->session.change = 0;
-	if (fclose(reply) == 0)
-		return outbox_add(&client->outbox, text, size, change);
-	free(text);
-	return false;
+	control.does_chores = false;
+	control_unlock();
+	return NULL;
 }
 
-/* A request may bring an open file with it, so that the client's rights and stdin serve. */
-static ssize_t receive(struct client *client)
+static void *serve(void *session)
 {
-	_Alignas(struct cmsghdr) char ancillary[CMSG_LEN(sizeof(int))];
-	struct iovec data = {client->input + client->input_size,
-	                     REQUEST_BYTES_MAX - client->input_size};
-	struct msghdr message = {.msg_iov = &data,
-	                         .msg_iovlen = 1,
-	                         .msg_control = ancillary,
-	                         .msg_controllen = sizeof(ancillary)};
-	ssize_t size = recvmsg(client->fd, &message, MSG_CMSG_CLOEXEC);
-	const struct cmsghdr *header = size > 0 ? CMSG_FIRSTHDR(&message) : NULL;
+	struct session **link = &control.clients;
 
-	if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len == sizeof(ancillary)) {
-		if (client->session.received >= 0)
-			close(client->session.received);
-		memcpy(&client->session.received, CMSG_DATA(header), sizeof(int));
-	}
-	return size;
+	control_lock();
+	session_serve(session);
+	session_close(session);
+	while (*link != session)
+		link = &(*link)->next;
+	*link = (*link)->next;
+	control.count--;
+	free(session);
+	control_unlock();
+	return NULL;
 }
 
-/* Returns false when the client is finished or gone. */
-static bool take_turn(struct client *client, bool is_last)
+static bool is_ready(int fd, short events)
 {
-	const struct journal *journal = &control.instance->journal;
-
-	if ((!has_request(client) && !client->input_ended) || listens_in_stream(client)) {
-		ssize_t size = receive(client);
-
-		if (size >= 0) {
-			client->has_spoken = true;
-			client->input_size += (size_t)size;
-			client->input_ended = size == 0;
-		} else if (errno != EAGAIN && errno != EINTR) {
-			return false;
-		}
-	}
-	client->session.must_end = client->session.is_stream && (is_last || client->input_size > 0);
-	if (has_request(client) && !waits_for_job(client) &&
-	    (is_last ? client->session.job_reply || client->session.is_stream
-	             : outbox_has_room(&client->outbox, journal)) &&
-	    !make_reply(client))
-		return false;
-	/* A script that left without reading still meant the commands it sent. */
-	if (!outbox_send(&client->outbox, journal, client->fd))
-		session_stop_reply(&client->session);
-	return has_work(client) || !client->input_ended;
+	return poll(&(struct pollfd){fd, events}, 1, 0) > 0;
 }
 
-static void turn_away(int fd, const char *why)
+static void turn_away(int fd, const char *refusal)
 {
-	dprintf(fd, "{\"ok\":false,\"error\":\"%s\"}\n", why);
+	send(fd, refusal, strlen(refusal), MSG_DONTWAIT | MSG_NOSIGNAL);
+	shutdown(fd, SHUT_RDWR);
 }
 
 /*
@@ -241,111 +170,91 @@ static void turn_away(int fd, const char *why)
  */
 static bool make_room(void)
 {
-	unsigned worst = 0;
-	unsigned chosen = 0;
+	struct session *chosen = NULL;
+	unsigned worst = 1;
 
-	for (unsigned i = 0; i < control.count; i++) {
-		const struct client *client = control.clients[i];
-		unsigned others = 0;
+	for (struct session *each = control.clients; each; each = each->next) {
+		unsigned claim = !each->has_spoken;
 
-		if (has_work(client))
-			continue;
-		for (unsigned j = 0; j < control.count; j++)
-			others += j != i && control.clients[j]->session.client.pid ==
-			                            client->session.client.pid;
-		if (2 * others + !client->has_spoken > worst) {
-			worst = 2 * others + !client->has_spoken;
-			chosen = i;
+		for (const struct session *other = control.clients; other; other = other->next)
+			claim += other != each && other->client.pid == each->client.pid ? 2 : 0;
+		if (each->is_idle && claim >= worst && !is_ready(each->fd, POLLIN)) {
+			worst = claim;
+			chosen = each;
 		}
 	}
-	if (worst == 0)
+	if (!chosen)
 		return false;
-	turn_away(control.clients[chosen]->fd,
-	          "this connection was idle, and another needed its place; connect again");
-	drop_client(chosen);
+	chosen->must_end = true;
+	turn_away(chosen->fd,
+	          REFUSAL("this connection was idle, and another needed its place; connect again"));
 	return true;
+}
+
+static bool has_room(void)
+{
+	return control.count < control.limit &&
+	       (control.count < CLIENTS_IN_RESERVE || memory_has_room(STACK_SIZE));
 }
 
 static void accept_client(void)
 {
-	int fd = accept4(control.polls[LISTENER].fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	struct client *client = NULL;
+	const int fd = accept4(control.listener, NULL, NULL, SOCK_CLOEXEC);
+	struct session *session = NULL;
 	struct ucred peer = {0};
+	FILE *out;
 
 	if (fd < 0) {
 		if (errno == EMFILE)
 			make_room();
 		return;
 	}
-	if (control.count < control.limit || make_room())
-		client = calloc(1, sizeof(*client));
-	if (!client) {
-		turn_away(fd, "too many clients are connected already; close one");
-		close(fd);
+	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
+	out = fdopen(fd, "w");
+	if (out && (has_room() || make_room()))
+		session = malloc(sizeof(*session));
+	if (session && start_thread(serve, session)) { /* which waits for the lock that we hold */
+		*session = (struct session){
+			control.instance, fd, out, -1, peer, .next = control.clients,
+			.is_idle = true};
+		control.clients = session;
+		control.count++;
 		return;
 	}
-	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
-	client->fd = fd;
-	client->session = (struct session){control.instance, -1, peer};
-	control.clients[control.count++] = client;
+	turn_away(fd, REFUSAL("too many clients are connected already; close one"));
+	if (session) /* threads have run out, so free one for its next try */
+		make_room();
+	free(session);
+	if (out)
+		fclose(out);
+	else
+		close(fd);
 }
 
-static short awaited_events(const struct client *client)
+void control_socket_serve(int milliseconds)
 {
-	const struct journal *journal = &control.instance->journal;
+	struct pollfd listener = {control.listener, POLLIN};
 
-	if (outbox_can_send(&client->outbox, journal))
-		return POLLOUT;
-	if (waits_for_job(client) || !outbox_has_room(&client->outbox, journal))
-		return 0;
-	if (waits_for_news(client))
-		return listens_in_stream(client) ? POLLIN : 0;
-	if (has_request(client))
-		return POLLOUT;
-	return client->input_ended ? 0 : POLLIN;
-}
-
-void control_socket_wait(int milliseconds)
-{
-	for (unsigned i = 0; i < control.count; i++) {
-		const struct client *client = control.clients[i];
-		short events = awaited_events(client);
-
-		/* A hang-up is reported whatever the events, and only a stream can act on it. */
-		control.polls[1 + i] = (struct pollfd){
-			events || client->session.is_stream ? client->fd : -1, events};
-	}
-	poll(control.polls, 1 + control.count, milliseconds);
-}
-
-void control_socket_serve(void)
-{
-	for (unsigned i = 0, polled = 1; i < control.count; polled++) {
-		struct client *client = control.clients[i];
-		const short events = control.polls[polled].revents;
-
-		/* With nothing to send, no failed write would tell that its reader has gone. */
-		if (events & POLLHUP && client->session.is_stream)
-			session_stop_reply(&client->session);
-		if (events && !take_turn(client, false))
-			drop_client(i);
-		else
-			i++;
-	}
-	if (control.polls[LISTENER].revents)
+	if (!control.does_chores)
+		control.does_chores = start_thread(do_chores, control.instance);
+	control_unlock();
+	poll(&listener, 1, milliseconds);
+	control_lock();
+	if (listener.revents)
 		accept_client();
 }
 
-void control_socket_answer(void)
+void control_socket_stop(void)
 {
-	for (unsigned i = 0; i < control.count; i++) {
-		struct client *client = control.clients[i];
-		size_t before;
+	control.is_stopping = true;
+	while (control.count > 0 || control.does_chores) {
+		/* A client still gets its last reply, but only as long as it keeps up. */
+		for (struct session *each = control.clients; each; each = each->next) {
+			const bool is_stuck = each->must_end && !is_ready(each->fd, POLLOUT);
 
-		take_turn(client, true);
-		do {
-			before = client->outbox.size;
-			outbox_send(&client->outbox, &control.instance->journal, client->fd);
-		} while (client->outbox.size < before);
+			shutdown(each->fd, is_stuck ? SHUT_RDWR : SHUT_RD);
+			each->must_end = true;
+		}
+		rest();
 	}
 }

@@ -6,47 +6,37 @@
 
 #define EVENTS_A_TURN 64U
 
-struct reader {
-	uint64_t cursor;
-	uint64_t end; /* UINT64_MAX if it follows */
-};
+/* Returns whether it has come to the end. */
+static bool send_events(struct session *session, uint64_t *cursor, uint64_t end)
+{
+	for (unsigned i = 0; i < EVENTS_A_TURN && *cursor < end; i++) {
+		char *line = event_log_read(session->instance->events, cursor, &(uint64_t){0});
+
+		send_row(session, "event", json_loads(line, 0, NULL));
+		free(line);
+	}
+	return *cursor >= end;
+}
 
 static json_t *run(struct session *session)
 {
 	struct event_log *log = session->instance->events;
-	struct reader *self = session->state;
+	const uint64_t end = event_log_end(log);
+	uint64_t cursor = event_log_first(log);
+	bool goes_on = request_flag(session, "follow");
+	bool has_all;
 
-	*self = (struct reader){event_log_first(log),
-	                        request_flag(session, "follow") ? UINT64_MAX : event_log_end(log)};
-	session->is_stream = request_flag(session, "follow");
-	return NULL;
-}
-
-static bool has_news(const struct session *session)
-{
-	const struct reader *self = session->state;
-
-	return self->cursor < self->end && self->cursor < event_log_end(session->instance->events);
-}
-
-static json_t *step(struct session *session)
-{
-	struct reader *self = session->state;
-
-	for (unsigned i = 0; i < EVENTS_A_TURN && has_news(session); i++, session->rows++) {
-		uint64_t lost;
-		char *line = event_log_read(session->instance->events, &self->cursor, &lost);
-
-		if (!line)
-			return failure(OUT_OF_MEMORY);
-		fprintf(session->reply, "{\"event\":%s}\n", line);
-		free(line);
+	while (!(has_all = send_events(session, &cursor, end)) && session_pause(session))
+		;
+	while (goes_on) {
+		goes_on = session_wait(session, 0, has_all ? STREAM_TICK : 0);
+		has_all = send_events(session, &cursor, event_log_end(log));
 	}
-	return self->cursor >= self->end || session->must_end ? counted(session->rows) : NULL;
+	return counted(session->rows);
 }
 
 const struct command event_commands[] = {
-	{"events", "follow ", run, step, sizeof(struct reader), .has_news = has_news},
+	{"events", "follow ", run},
 	{0},
 };
 
@@ -81,8 +71,6 @@ void note_command(struct event_log *log, const struct ucred *client, json_t *req
 
 	if (json_object_get(reply, "id"))
 		json_object_set(event, "id", json_object_get(reply, "id"));
-	if (!reply)
-		json_object_set_new(event, "unfinished", json_true());
 	/* What the client sent never replaces what is known of it. */
 	json_object_foreach(request, name, value) {
 		if (is_flat(value) && !json_object_get(event, name))

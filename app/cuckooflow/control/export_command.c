@@ -14,28 +14,19 @@
 
 #define SEARCHED_A_SLICE 8192U
 #define SEARCH_PAUSE 250000U
+#define BURST_OF_CHANGES 16384U /* after a search that has found so many, the next comes at once \
+	                         */
 #define REFRESH_PAUSE_MAX 10000000U
 #define REFRESHES_A_TIMEOUT 4U
 #define SILENCE_MAX 1000000U /* only a write shows a pipe that its reader has gone */
-#define READER_GONE "the stream's reader has gone; start both ends again"
 
+/* The functions that take this return whether it goes on. */
 struct state_export {
+	struct session *session;
 	struct follower follower;
-	struct instance *instance;
-	struct snapshot table;
-	bool has_table;
-	bool is_whole; /* the empty block has been made */
-	/* Of the busy flows, which the other end would otherwise take for idle. */
-	struct snapshot refresh;
-	uint64_t refreshed_at; /* when the present or the latest one began */
-	bool is_refreshing;
-
-	/* The block that is on its way. */
-	uint8_t head[STATE_BLOCK_HEAD_SIZE];
-	struct state_block sending;
-	size_t unsent; /* of both */
 	uint64_t place; /* of the next block */
-	uint64_t sealed_at;
+	uint64_t sent_at;
+	const char *problem; /* NULL if it was only told to end */
 };
 
 static void note_change(void *context, const struct cuckooflow_flow *flow)
@@ -43,6 +34,7 @@ static void note_change(void *context, const struct cuckooflow_flow *flow)
 	struct instance *instance = context;
 	const struct state_entry entry = instance_entry_of(instance, flow, 0);
 
+	instance->followers.found++;
 	if (instance->followers.has_searched)
 		followers_note(&instance->followers, &entry, true);
 }
@@ -50,179 +42,185 @@ static void note_change(void *context, const struct cuckooflow_flow *flow)
 static void search_for_changes(struct instance *instance)
 {
 	struct followers *followers = &instance->followers;
+	struct cuckooflow_walk walk = {sizeof(walk), note_change, instance,
+	                               .cursor = followers->cursor, .only_changed = true};
+	const bool has_more = cuckooflow_walk(instance->engine, &walk, SEARCHED_A_SLICE);
 
-	followers->search =
-		(struct cuckooflow_walk){sizeof(followers->search), note_change, instance,
-	                                 .cursor = followers->search.cursor, .only_changed = true};
-	if (cuckooflow_walk(instance->engine, &followers->search, SEARCHED_A_SLICE))
+	followers->cursor = has_more ? walk.cursor : 0;
+	if (has_more)
 		return;
-	followers->search.cursor = 0;
-	followers->search_at = live_clock() + SEARCH_PAUSE;
+	followers->search_at =
+		live_clock() + (followers->found < BURST_OF_CHANGES ? SEARCH_PAUSE : 0);
+	followers->found = 0;
 	followers->has_searched = true;
+}
+
+static bool end_with(struct state_export *self, const char *problem)
+{
+	self->problem = problem;
+	return false;
+}
+
+static bool keeps_up(struct state_export *self)
+{
+	if (self->follower.waiting.size > FOLLOWER_BACKLOG_MAX)
+		return end_with(self, "the reader fell 64 MiB behind the changes, and is cut off; "
+		                      "start again, with a faster reader or link");
+	return !self->follower.waiting.out_of_memory || end_with(self, OUT_OF_MEMORY);
+}
+
+static bool send_bytes(struct state_export *self, const uint8_t *bytes, size_t size)
+{
+	for (size_t sent = 0; sent < size;) {
+		const ssize_t part = send(self->session->file, bytes + sent, size - sent,
+		                          MSG_DONTWAIT | MSG_NOSIGNAL);
+
+		if (part >= 0)
+			sent += (size_t)part;
+		else if (errno != EAGAIN)
+			return end_with(self,
+			                "the stream's reader has gone; start both ends again");
+		else if (!keeps_up(self) || !session_wait(self->session, POLLOUT, STREAM_TICK))
+			return false;
+	}
+	self->place += size;
+	self->sent_at = live_clock();
+	return true;
+}
+
+/* Frees it. */
+static bool send_block(struct state_export *self, struct state_block block)
+{
+	uint8_t head[STATE_BLOCK_HEAD_SIZE];
+	bool goes_on;
+
+	state_encode_block_head(head, &block, self->place);
+	goes_on =
+		send_bytes(self, head, sizeof(head)) && send_bytes(self, block.entries, block.size);
+	state_block_clear(&block);
+	return goes_on;
+}
+
+static bool send_empty_block(struct state_export *self)
+{
+	return send_block(self, state_block_take(&(struct state_block){0}));
 }
 
 static bool search_is_due(const struct state_export *self)
 {
-	return self->follower.stays && live_clock() >= self->instance->followers.search_at;
+	return self->follower.stays && live_clock() >= self->session->instance->followers.search_at;
 }
 
-static bool refresh_is_due(const struct state_export *self)
+/* Lets others have a turn, and sends all that is waiting then. */
+static bool send_changes(struct state_export *self, int pause)
 {
-	const struct cuckooflow_config *config = &self->instance->engine_options.config;
+	struct state_block *waiting = &self->follower.waiting;
+	const bool goes_on = session_wait(self->session, 0, search_is_due(self) ? 0 : pause);
+
+	if (search_is_due(self))
+		search_for_changes(self->session->instance);
+	return keeps_up(self) &&
+	       (waiting->size == 0 || send_block(self, state_block_take(waiting))) && goes_on;
+}
+
+static bool send_walk(struct state_export *self, struct cuckooflow_walk walk, bool with_bans)
+{
+	struct snapshot snapshot = {self->session->instance, &self->follower.waiting, !with_bans,
+	                            .walk = walk};
+
+	for (bool has_more = true; has_more;) {
+		has_more = snapshot_step(&snapshot);
+		if (!send_changes(self, 0))
+			return false;
+	}
+	return true;
+}
+
+static bool send_configured(struct state_export *self)
+{
+	while (self->follower.lacks_configured) {
+		self->follower.lacks_configured = false;
+		if (!send_walk(self, (struct cuckooflow_walk){.only_configured = true}, false))
+			return false;
+	}
+	return true;
+}
+
+static bool send_state(struct state_export *self)
+{
+	const struct instance *instance = self->session->instance;
+	struct state_header header = state_header_of(instance->options);
+	uint8_t bytes[STATE_HEADER_SIZE_MAX];
+	bool goes_on;
+
+	self->place = header.id = header.saved_at;
+	goes_on = send_bytes(self, bytes, (size_t)(state_encode_header(bytes, &header) - bytes));
+	/* The first search throws away what it finds, so the table must be read after it. */
+	while (goes_on && self->follower.stays && !instance->followers.has_searched)
+		goes_on = send_changes(self, 0);
+	return goes_on && send_walk(self, (struct cuckooflow_walk){0}, true) &&
+	       send_configured(self) && send_empty_block(self);
+}
+
+/* Busy flows are sent again so often, or the other end would take them for idle. */
+static uint64_t refresh_pause(const struct cuckooflow_config *config)
+{
 	const uint64_t timeouts[] = {config->idle_timeout, config->answered_timeout,
 	                             config->established_timeout};
 	uint64_t pause = REFRESH_PAUSE_MAX;
 
 	for (size_t i = 0; i < ARRAY_SIZE(timeouts); i++)
 		pause = timeouts[i] ? MIN(pause, timeouts[i] / REFRESHES_A_TIMEOUT) : pause;
-	return self->is_refreshing || live_clock() - self->refreshed_at >= pause;
+	return pause;
 }
 
-static bool has_all(const struct state_export *self)
+static void follow(struct state_export *self, uint64_t refreshed_at)
 {
-	return self->has_table && !self->follower.lacks_configured;
-}
+	const uint64_t pause = refresh_pause(&self->session->instance->engine_options.config);
+	bool goes_on = true;
 
-static void add_slice(struct state_export *self)
-{
-	if (self->has_table && self->follower.lacks_configured) {
-		self->table.walk = (struct cuckooflow_walk){.only_configured = true};
-		self->has_table = self->follower.lacks_configured = false;
+	while (goes_on && send_changes(self, STREAM_TICK) && send_configured(self)) {
+		const struct cuckooflow_walk busy = {.active_since = refreshed_at};
+
+		if (live_clock() - refreshed_at >= pause) {
+			refreshed_at = live_clock();
+			goes_on = send_walk(self, busy, false);
+		} else if (live_clock() - self->sent_at >= SILENCE_MAX) {
+			goes_on = send_empty_block(self);
+		}
 	}
-	/* The first search throws away what it finds, so the table must be read after it. */
-	if (!self->has_table && (!self->follower.stays || self->instance->followers.has_searched))
-		self->has_table = !snapshot_step(&self->table);
-	if (!self->is_whole || !refresh_is_due(self))
-		return;
-	if (!self->is_refreshing) {
-		self->refresh.walk = (struct cuckooflow_walk){.active_since = self->refreshed_at};
-		self->refreshed_at = live_clock();
-	}
-	self->is_refreshing = snapshot_step(&self->refresh);
-}
-
-static bool block_is_due(const struct state_export *self)
-{
-	return self->follower.waiting.size > 0 ||
-	       (self->is_whole ? live_clock() - self->sealed_at >= SILENCE_MAX : has_all(self));
-}
-
-static void seal_block(struct state_export *self)
-{
-	self->sending = self->follower.waiting;
-	self->sending.time = system_clock(CLOCK_REALTIME);
-	self->follower.waiting = (struct state_block){0};
-	state_encode_block_head(self->head, &self->sending, self->place);
-	self->unsent = sizeof(self->head) + self->sending.size;
-	self->place += self->unsent;
-	self->is_whole |= self->sending.size == 0;
-	self->sealed_at = live_clock();
-}
-
-/* Returns false if the reader has gone. */
-static bool send_some(struct state_export *self, int socket)
-{
-	while (self->unsent > 0) {
-		const bool in_head = self->unsent > self->sending.size;
-		const size_t left = self->unsent - (in_head ? self->sending.size : 0);
-		const uint8_t *end = in_head ? self->head + sizeof(self->head)
-		                             : self->sending.entries + self->sending.size;
-		const ssize_t size = send(socket, end - left, left, MSG_DONTWAIT | MSG_NOSIGNAL);
-
-		if (size < 0)
-			return errno == EAGAIN || errno == EINTR;
-		self->unsent -= (size_t)size;
-	}
-	state_block_clear(&self->sending);
-	return true;
-}
-
-static bool is_behind(const struct state_export *self)
-{
-	return self->follower.waiting.size + self->unsent > FOLLOWER_BACKLOG_MAX;
-}
-
-static json_t *step(struct session *session)
-{
-	struct state_export *self = session->state;
-
-	if (search_is_due(self))
-		search_for_changes(self->instance);
-	if (self->unsent == 0)
-		add_slice(self);
-	if (is_behind(self))
-		return failure("the reader fell 64 MiB behind the changes, and is cut off; start "
-		               "again, with a faster reader or link");
-	if (self->follower.waiting.out_of_memory)
-		return failure(OUT_OF_MEMORY);
-	if (self->unsent == 0 && block_is_due(self))
-		seal_block(self);
-	if (!send_some(self, session->file))
-		return failure(READER_GONE);
-	if (self->is_whole && (self->follower.stays ? session->must_end : self->unsent == 0))
-		return json_pack("{sb}", "ok", true);
-	return session->must_end ? failure("the export was stopped before it was whole; ask again")
-	                         : NULL;
-}
-
-static bool has_news(const struct session *session)
-{
-	const struct state_export *self = session->state;
-
-	if (search_is_due(self) || is_behind(self))
-		return true;
-	if (self->unsent > 0)
-		return poll(&(struct pollfd){session->file, POLLOUT}, 1, 0) > 0;
-	return !has_all(self) || block_is_due(self) || refresh_is_due(self);
 }
 
 static json_t *run(struct session *session)
 {
-	struct instance *instance = session->instance;
-	struct followers *followers = &instance->followers;
-	struct state_header header = state_header_of(instance->options);
-	struct state_export *self = session->state;
+	struct followers *followers = &session->instance->followers;
+	struct state_export self = {session,
+	                            {followers->first, .stays = request_flag(session, "follow")}};
+	struct follower **link = &followers->first;
+	const uint64_t began_at = live_clock();
 	json_t *failed = need_socket(session);
-	uint8_t bytes[STATE_HEADER_SIZE_MAX];
-	ssize_t size;
 
 	if (failed)
 		return failed;
-	header.id = header.saved_at;
-	size = state_encode_header(bytes, &header) - bytes;
-	/* A new socket has room for so little. */
-	if (send(session->file, bytes, (size_t)size, MSG_DONTWAIT | MSG_NOSIGNAL) != size)
-		return failure(READER_GONE);
-	*self = (struct state_export){
-		.follower = {followers->first, .stays = request_flag(session, "follow")},
-		.instance = instance,
-		.table = {instance, &self->follower.waiting},
-		.refresh = {instance, &self->follower.waiting, .has_bans = true},
-		.refreshed_at = live_clock(),
-		.place = header.id + (size_t)size};
 	if (followers->staying == 0)
 		*followers = (struct followers){0};
-	followers->first = &self->follower;
-	followers->staying += request_flag(session, "follow");
-	return NULL;
-}
-
-static void release(struct session *session)
-{
-	struct followers *followers = &session->instance->followers;
-	struct state_export *self = session->state;
-	struct follower **link = &followers->first;
-
-	while (*link != &self->follower)
+	followers->first = &self.follower;
+	followers->staying += self.follower.stays;
+	if (!send_state(&self))
+		failed = failure("the export was stopped before it was whole; ask again");
+	else if (self.follower.stays)
+		follow(&self, began_at);
+	while (*link != &self.follower)
 		link = &(*link)->next;
-	*link = self->follower.next;
-	followers->staying -= self->follower.stays;
-	state_block_clear(&self->follower.waiting);
-	state_block_clear(&self->sending);
+	*link = self.follower.next;
+	followers->staying -= self.follower.stays;
+	state_block_clear(&self.follower.waiting);
+	if (self.problem)
+		return first_failure(failure("%s", self.problem), failed);
+	return failed ? failed : json_pack("{sb}", "ok", true);
 }
 
 const struct command export_commands[] = {
-	{"export-state", "follow ", run, step, sizeof(struct state_export), .takes_file = true,
-         .has_news = has_news, .release = release},
+	{"export-state", "follow ", run, .takes_file = true},
 	{0},
 };

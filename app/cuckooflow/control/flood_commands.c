@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The commands about mitigations and incidents. */
 #include "commands.h"
-#include "flowspec.h"
 #include "instance/flood_json.h"
 
 #define DEFAULT_TTL (600 * (uint64_t)MICROS_PER_SECOND)
-#define ROWS_A_TURN 16U
 
 /* The functions that read members return a failure, or NULL. */
 static json_t *read_limit(const char *rate, struct cuckooflow_action *action)
@@ -40,7 +38,7 @@ static json_t *run_mitigate(struct session *session)
 		return failure("%s", problem);
 	made = find_mitigation(session->instance->engine, mitigation.id);
 	if (made) /* unless it has run out already */
-		session->change = instance_note_mitigation(session->instance, made, false);
+		instance_note_mitigation(session->instance, made, false);
 	return success("id", json_integer(mitigation.id));
 }
 
@@ -67,7 +65,7 @@ static json_t *end_mitigation(struct session *session, uint32_t id)
 	if (cuckooflow_unmitigate(instance->engine, id, NULL) != 0)
 		return failure(OUT_OF_MEMORY);
 	if (is_saved)
-		session->change = instance_note_mitigation(
+		instance_note_mitigation(
 			instance, &(struct cuckooflow_mitigation){.id = id, .label = ""}, true);
 	return NULL;
 }
@@ -84,55 +82,45 @@ static json_t *run_unmitigate(struct session *session)
 			return failed;
 	}
 	for (size_t i = 0; i < count; i++) {
-		json_t *refusal;
-
 		read_id(session, i, &id);
-		refusal = end_mitigation(session, (uint32_t)id);
-		if (failed)
-			json_decref(refusal);
-		else
-			failed = refusal;
+		failed = first_failure(failed, end_mitigation(session, (uint32_t)id));
 	}
 	return failed ? failed : counted(count);
 }
 
-/* The state of these two is the latest id that they have sent. */
-static json_t *step_mitigations(struct session *session)
+static json_t *run_mitigations(struct session *session)
 {
-	uint32_t *id = session->state;
+	const struct cuckooflow_mitigation *next;
+	uint32_t id = 0;
 
-	for (unsigned i = 0; i < ROWS_A_TURN; i++) {
-		const struct cuckooflow_mitigation *next =
-			cuckooflow_next_mitigation(session->instance->engine, *id);
-
-		if (!next)
-			return counted(session->rows);
-		*id = next->id;
+	while (session_pause(session) &&
+	       (next = cuckooflow_next_mitigation(session->instance->engine, id))) {
+		id = next->id;
 		send_row(session, "mitigation", mitigation_to_json(next));
 	}
-	return NULL;
+	return counted(session->rows);
 }
 
-static json_t *step_incidents(struct session *session)
+static json_t *run_incidents(struct session *session)
 {
-	uint32_t *id = session->state;
-	const struct cuckooflow_incident *next =
-		cuckooflow_next_incident(session->instance->engine, *id);
+	const struct cuckooflow_incident *next;
+	uint32_t id = 0;
 
-	if (!next)
-		return counted(session->rows);
-	*id = next->id;
-	if (!request_flag(session, "flowspec"))
-		send_row(session, "incident", incident_to_json(session->instance, next));
-	else if (!next->has_ended && !flowspec_send(session, next))
-		return failure(OUT_OF_MEMORY);
-	return NULL;
+	while (session_pause(session) &&
+	       (next = cuckooflow_next_incident(session->instance->engine, id))) {
+		id = next->id;
+		if (!request_flag(session, "flowspec"))
+			send_row(session, "incident", incident_to_json(session->instance, next));
+		else if (!next->has_ended && !flowspec_send(session, next))
+			return failure(OUT_OF_MEMORY);
+	}
+	return counted(session->rows);
 }
 
 const struct command flood_commands[] = {
 	{"mitigate", "match limit challenge ttl label ", run_mitigate, .is_change = true},
 	{"unmitigate", "id ", run_unmitigate, .is_change = true},
-	{"mitigations", "", NULL, step_mitigations, sizeof(uint32_t)},
-	{"incidents", "flowspec ", NULL, step_incidents, sizeof(uint32_t)},
+	{"mitigations", "", run_mitigations},
+	{"incidents", "flowspec ", run_incidents},
 	{0},
 };

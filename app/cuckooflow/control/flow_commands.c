@@ -45,7 +45,7 @@ static json_t *run_add(struct session *session)
 		                             ? instance->message
 		                             : instance_explain(instance, error));
 	flow = cuckooflow_get(instance->engine, &session->key);
-	session->change = instance_note_flow(instance, flow, false);
+	instance_note_flow(instance, flow, false);
 	return success("flow", flow_as_json(instance, flow));
 }
 
@@ -56,7 +56,7 @@ static json_t *run_del(struct session *session)
 
 	if (failed)
 		return failed;
-	session->change = instance_note_flow(session->instance, flow, true);
+	instance_note_flow(session->instance, flow, true);
 	cuckooflow_delete(session->instance->engine, &session->key, NULL);
 	return json_pack("{sb}", "ok", true);
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "flowspec.h"
-
+/* An incident's vectors as BGP FlowSpec routes (RFC 8955 and 8956), in ExaBGP's words. */
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "commands.h"
 #include "packet/parse.h"
 
 #define DEFAULT_BITS 100000000U /* a second, as for the least flood */

@@ -10,6 +10,7 @@
 #define BYTES_A_READ 65536U
 
 struct state_import {
+	struct instance *instance;
 	struct state_reader stream;
 	bool has_more; /* entries may be waiting in the stream */
 	bool has_agreed; /* on what a key is */
@@ -24,7 +25,7 @@ struct state_import {
 
 /* The functions that return JSON return a failure, or NULL. */
 
-static json_t *check_stream(struct state_import *self, const struct options *options)
+static json_t *check_stream(struct state_import *self)
 {
 	static const char *const messages[] = {
 		[STATE_FOREIGN] = "is not from export-state; give what that writes",
@@ -38,40 +39,38 @@ static json_t *check_stream(struct state_import *self, const struct options *opt
 		return failure("the stream %s", messages[self->stream.flaw]);
 	if (self->has_agreed || !state_reader_has_header(&self->stream))
 		return NULL;
-	self->has_agreed = !keys_differ(&self->stream.header, options, difference);
+	self->has_agreed = !keys_differ(&self->stream.header, self->instance->options, difference);
 	return self->has_agreed
 	               ? NULL
 	               : failure("the stream is from an instance %s; start both the same way",
 	                         difference);
 }
 
-static json_t *take_entry(struct session *session, struct state_entry *entry, uint64_t now)
+static json_t *take_entry(struct state_import *self, struct state_entry *entry, uint64_t now)
 {
-	struct state_import *self = session->state;
 	struct kept_flow *kept = &self->flows[self->count];
 	const char *problem;
 
 	if (entry->kind == STATE_FLOW) {
 		self->updates[self->count++] = (struct cuckooflow_update){
-			&kept->flow, !instance_undate(session->instance, entry, now)};
+			&kept->flow, !instance_undate(self->instance, entry, now)};
 		keep_flow(kept, &entry->flow);
 		/* That is for the other instance to report. */
 		kept->flow.record = (struct cuckooflow_traffic){0};
 		return NULL;
 	}
-	problem = instance_restore_entry(session->instance, entry, now);
+	problem = instance_restore_entry(self->instance, entry, now);
 	if (problem)
 		return failure("cannot import a %s: %s",
 		               entry->kind == STATE_BAN ? "ban" : "mitigation", problem);
-	session->change = journal_note(&session->instance->journal, entry);
+	journal_note(&self->instance->journal, entry);
 	return NULL;
 }
 
-static json_t *conclude_flow(struct session *session, const struct cuckooflow_update *update,
+static json_t *conclude_flow(struct state_import *self, const struct cuckooflow_update *update,
                              uint64_t now)
 {
-	struct state_import *self = session->state;
-	struct instance *instance = session->instance;
+	struct instance *instance = self->instance;
 	const struct cuckooflow_flow *flow = update->flow;
 	const bool is_learned = flow->origin == CUCKOOFLOW_LEARNED;
 
@@ -92,14 +91,13 @@ static json_t *conclude_flow(struct session *session, const struct cuckooflow_up
 		struct state_entry entry = instance_entry_of(instance, flow, now);
 
 		entry.is_removal = update->has_ended;
-		session->change = journal_note(&instance->journal, &entry);
+		journal_note(&instance->journal, &entry);
 	}
 	return NULL;
 }
 
-static json_t *merge_slice(struct state_import *self, struct session *session)
+static json_t *merge_slice(struct state_import *self)
 {
-	struct instance *instance = session->instance;
 	const uint64_t now = system_clock(CLOCK_REALTIME);
 	struct state_entry entry;
 	json_t *failed = NULL;
@@ -107,68 +105,57 @@ static json_t *merge_slice(struct state_import *self, struct session *session)
 	self->count = 0;
 	for (unsigned i = 0; i < ENTRIES_A_SLICE && !failed; i++, self->entries++) {
 		self->has_more = state_reader_next(&self->stream, &entry);
-		failed = check_stream(self, instance->options);
+		failed = check_stream(self);
 		if (failed || !self->has_more)
 			break;
-		failed = take_entry(session, &entry, now);
+		failed = take_entry(self, &entry, now);
 	}
-	instance->is_importing = true;
-	cuckooflow_merge(instance->engine, self->updates, self->count);
-	instance->is_importing = false;
-	for (unsigned i = 0; i < self->count; i++) {
-		json_t *refusal = conclude_flow(session, &self->updates[i], now);
-
-		if (failed)
-			json_decref(refusal);
-		else
-			failed = refusal;
-	}
+	self->instance->is_importing = true;
+	cuckooflow_merge(self->instance->engine, self->updates, self->count);
+	self->instance->is_importing = false;
+	for (unsigned i = 0; i < self->count; i++)
+		failed = first_failure(failed, conclude_flow(self, &self->updates[i], now));
 	return failed;
 }
 
-static json_t *last_line(const struct state_import *self)
+static json_t *merge_stream(struct state_import *self, struct session *session)
 {
-	if (!self->stream.is_whole || self->stream.taken < self->stream.size)
+	json_t *failed = NULL;
+
+	while (!failed) {
+		uint8_t bytes[BYTES_A_READ];
+		ssize_t size;
+
+		if (!session_wait(session, POLLIN, STREAM_TICK))
+			return failure(
+				"the import was stopped before the stream's end; start it again");
+		size = recv(session->file, bytes, sizeof(bytes), MSG_DONTWAIT);
+		if (size == 0 || (size < 0 && errno != EAGAIN))
+			break;
+		if (size > 0 && !state_reader_add(&self->stream, bytes, (size_t)size))
+			return failure(OUT_OF_MEMORY);
+		while (!(failed = merge_slice(self)) && self->has_more)
+			control_yield();
+	}
+	if (!failed && (!self->stream.is_whole || self->stream.taken < self->stream.size))
 		return failure("the stream was cut short, and only what came before is in force; "
 		               "check the other end, and export again");
-	return success("imported",
-	               json_pack("{sI sI}", "entries", self->entries, "left_out", self->left_out));
+	return failed;
 }
 
-static json_t *step(struct session *session)
+static json_t *run(struct session *session)
 {
-	struct state_import *self = session->state;
+	struct state_import self = {session->instance};
+	json_t *failed = need_socket(session);
 
-	if (session->must_end)
-		return failure("the import was stopped before the stream's end; start it again");
-	if (!self->has_more) {
-		uint8_t bytes[BYTES_A_READ];
-		const ssize_t size = recv(session->file, bytes, sizeof(bytes), MSG_DONTWAIT);
-
-		if (size < 0 && (errno == EAGAIN || errno == EINTR))
-			return NULL;
-		if (size <= 0)
-			return last_line(self);
-		if (!state_reader_add(&self->stream, bytes, (size_t)size))
-			return failure(OUT_OF_MEMORY);
-	}
-	return merge_slice(self, session);
-}
-
-static bool has_news(const struct session *session)
-{
-	const struct state_import *self = session->state;
-
-	return self->has_more || poll(&(struct pollfd){session->file, POLLIN}, 1, 0) > 0;
-}
-
-static void release(struct session *session)
-{
-	state_reader_close(&((struct state_import *)session->state)->stream);
+	failed = failed ? failed : merge_stream(&self, session);
+	state_reader_close(&self.stream);
+	return failed ? failed
+	              : success("imported", json_pack("{sI sI}", "entries", self.entries,
+	                                              "left_out", self.left_out));
 }
 
 const struct command import_commands[] = {
-	{"import-state", "", need_socket, step, sizeof(struct state_import), .is_change = true,
-         .takes_file = true, .has_news = has_news, .release = release},
+	{"import-state", "", run, .is_change = true, .takes_file = true},
 	{0},
 };

@@ -1,45 +1,44 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The commands that go over all flows, or all rules. */
+/* The commands that show all flows, all rules, or the instance as a whole. */
 #include <stdlib.h>
 
-#include "commands.h"
+#include "control.h"
 #include "instance/decider_json.h"
 #include "report/talker_json.h"
 
-#define FLOWS_A_TURN 512U
+#define FLOWS_A_TURN 256U
 #define RULES_A_TURN 512U
 #define TOP_DEFAULT 10U
 #define TOP_MAX 1000U
-
-static bool matches(const struct filter *filter, const struct cuckooflow_flow *flow)
-{
-	return filter_matches_key(filter, &flow->key) && filter_matches_label(filter, flow->label);
-}
 
 static void list_flow(void *context, const struct cuckooflow_flow *flow)
 {
 	struct session *session = context;
 
-	if (matches(&session->filter, flow))
+	if (filter_matches(&session->filter, flow))
 		send_row(session, "flow", flow_as_json(session->instance, flow));
 }
 
-static json_t *step_list(struct session *session)
+static json_t *run_list(struct session *session)
 {
-	struct cuckooflow_walk *walk = session->state;
+	struct cuckooflow_walk walk = {sizeof(walk), list_flow, session};
 
-	*walk = (struct cuckooflow_walk){sizeof(*walk), list_flow, session, .cursor = walk->cursor};
-	return cuckooflow_walk(session->instance->engine, walk, FLOWS_A_TURN)
-	               ? NULL
-	               : counted(session->rows);
+	while (cuckooflow_walk(session->instance->engine, &walk, FLOWS_A_TURN) &&
+	       session_pause(session))
+		;
+	return counted(session->rows);
 }
 
-static json_t *step_top(struct session *session)
+static json_t *send_top(struct session *session, size_t wanted, bool by_rate)
 {
-	struct top_flows *top = session->state;
+	struct top_flows *top = top_flows_create(wanted);
 
-	if (top_flows_scan(top, session->instance->engine))
-		return NULL;
+	if (!top)
+		return failure(OUT_OF_MEMORY);
+	if (by_rate)
+		top_flows_go_by_rate(top, session->instance);
+	while (top_flows_scan(top, session->instance->engine))
+		control_yield();
 	for (size_t i = 0; i < top->count; i++) {
 		const struct flow_rate rate = top->ranks[i]->rate;
 		json_t *row = flow_as_json(session->instance, &top->ranks[i]->flow);
@@ -51,7 +50,8 @@ static json_t *step_top(struct session *session)
 			                                      (json_int_t)rate.bytes * 8));
 		send_row(session, "flow", row);
 	}
-	return counted(top->count);
+	free(top);
+	return counted(session->rows);
 }
 
 static json_t *send_talkers(struct session *session, const char *by, const char *sort,
@@ -91,84 +91,64 @@ static json_t *run_top(struct session *session)
 	if (sort && strcmp(sort, "rate") != 0)
 		return failure("top cannot sort flows by '%s'; give rate, or add --by for talkers",
 		               sort);
-	session->state = top_flows_create(wanted);
-	if (session->state && sort)
-		top_flows_go_by_rate(session->state, session->instance);
-	return session->state ? NULL : failure(OUT_OF_MEMORY);
+	return send_top(session, wanted, sort != NULL);
 }
 
-/* As a job, it is seen through even if its client leaves, and never meets a reload half done. */
-struct flush_job {
-	struct job job;
-	struct cuckooflow_walk walk;
-	struct session *session; /* which outlasts its job */
-	json_int_t removed;
-};
-
-static bool is_flushed(void *context, const struct cuckooflow_flow *flow)
-{
-	struct flush_job *self = context;
-
-	if (flow->origin != CUCKOOFLOW_LEARNED || !matches(&self->session->filter, flow))
-		return false;
-	self->session->change = instance_note_flow(self->session->instance, flow, true);
-	self->removed++;
-	return true;
-}
-
-static json_t *step_flush(struct job *job, struct instance *instance)
-{
-	struct flush_job *self = (struct flush_job *)job;
-
-	if (cuckooflow_walk(instance->engine, &self->walk, (size_t)4 * FLOWS_A_TURN))
-		return NULL;
-	return success("changes", json_pack("{sI}", "removed", self->removed));
-}
-
-static json_t *run_flush(struct session *session)
-{
-	struct flush_job *self;
-
-	if (filter_is_empty(&session->filter))
-		return failure("flush needs a filter; give a net, proto, port or label, such as "
-		               "the net 0.0.0.0/0 for all of IPv4");
-	self = malloc(sizeof(*self));
-	if (self)
-		*self = (struct flush_job){
-			{step_flush},
-			{sizeof(self->walk), .context = self, .select = is_flushed},
-			session};
-	return start_job(session, self ? &self->job : NULL);
-}
-
-struct rule_listing {
-	uint64_t reloads; /* when it began */
-	uint32_t number;
-};
-
-static json_t *step_rules(struct session *session)
+static json_t *run_rules(struct session *session)
 {
 	struct cuckooflow *engine = session->instance->engine;
 	const uint64_t reloads = cuckooflow_stats(engine, NULL)->reloads;
-	struct rule_listing *self = session->state;
+	const struct cuckooflow_decider *decider;
 
-	if (session->rows > 0 && self->reloads != reloads)
-		return failure("the rules were reloaded during this listing; ask again");
-	self->reloads = reloads;
-	for (unsigned i = 0; i < RULES_A_TURN; i++, self->number++) {
-		const struct cuckooflow_decider *decider = decider_row(engine, &self->number);
-
-		if (!decider)
-			return counted(session->rows);
+	for (uint32_t number = 0; (decider = decider_row(engine, &number)); number++) {
 		send_row(session, "rule", decider_to_json(decider));
+		if (session->rows % RULES_A_TURN != 0)
+			continue;
+		if (!session_pause(session))
+			break;
+		if (cuckooflow_stats(engine, NULL)->reloads != reloads)
+			return failure("the rules were reloaded during this listing; ask again");
 	}
-	return NULL;
+	return counted(session->rows);
+}
+
+static json_t *run_stats(struct session *session)
+{
+	struct stats stats = instance_stats(session->instance);
+
+	return success("stats", stats_to_json(&stats, STAT_COUNT));
+}
+
+static json_t *run_ports(struct session *session)
+{
+	(void)session;
+	return success("stats", json_pack("{so so}", "ports", ports_to_json(), "workers",
+	                                  workers_to_json()));
+}
+
+static json_t *run_report(struct session *session)
+{
+	const struct top_flows *ended = session->instance->largest_ended;
+	struct top_flows *top = top_flows_create(ended->room);
+	json_t *content;
+
+	if (!top)
+		return failure(OUT_OF_MEMORY);
+	for (size_t i = 0; i < ended->count; i++)
+		top_flows_offer(top, &ended->ranks[i]->flow);
+	while (top_flows_scan(top, session->instance->engine))
+		control_yield();
+	content = run_report_so_far(running.report, top);
+	free(top);
+	return content ? success("report", content) : failure(OUT_OF_MEMORY);
 }
 
 const struct command list_commands[] = {
-	{"list", FILTER_MEMBERS, NULL, step_list, sizeof(struct cuckooflow_walk)},
-	{"top", "count by sort ", run_top, step_top},
-	{"flush", FILTER_MEMBERS, run_flush, .is_change = true},
-	{"rules", "", NULL, step_rules, sizeof(struct rule_listing)},
+	{"list", FILTER_MEMBERS, run_list},
+	{"top", "count by sort ", run_top},
+	{"rules", "", run_rules},
+	{"stats", "", run_stats},
+	{"ports", "", run_ports},
+	{"report", "", run_report},
 	{0},
 };

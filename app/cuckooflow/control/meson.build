@@ -2,6 +2,7 @@
 
 core_sources += files(
     'ban_commands.c',
+    'change_commands.c',
     'commands.c',
     'control_socket.c',
     'event_commands.c',
@@ -11,13 +12,12 @@ core_sources += files(
     'flow_commands.c',
     'flowspec.c',
     'import_command.c',
-    'instance_commands.c',
     'list_commands.c',
     'metrics.c',
-    'outbox.c',
     'port_stats.c',
     'queries.c',
     'service.c',
+    'session.c',
     'telemetry.c',
     'trace_command.c',
 )

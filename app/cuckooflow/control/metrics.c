@@ -11,7 +11,6 @@
 
 #include "base/endpoint.h"
 #include "control.h"
-#include "instance/control_lock.h"
 #include "instance/decider_json.h"
 #include "instance/flood_json.h"
 
@@ -36,29 +35,24 @@ static void write_family(FILE *out, char name[NAME_SIZE], const char *group,
 	fprintf(out, "# TYPE %s %s\n", name, is_counter ? "counter" : "gauge");
 }
 
-static void write_by_port(FILE *out, json_t *ports, const struct statistic *statistic)
+/* A series for each port or worker. With `micros`, it gives that member in seconds. */
+static void write_numbered(FILE *out, const char *group, const char *label, json_t *objects,
+                           const struct statistic *statistic, const char *micros)
 {
 	char name[NAME_SIZE];
 	const char *number;
-	json_t *port;
+	json_t *object;
 
-	write_family(out, name, "port_", statistic);
-	json_object_foreach(ports, number, port)
-		fprintf(out, "%s{port=\"%s\"} %" JSON_INTEGER_FORMAT "\n", name, number,
-		        count_in(port, statistic->name));
-}
-
-static void write_by_worker(FILE *out, json_t *workers, const char *micros,
-                            const struct statistic *statistic)
-{
-	char name[NAME_SIZE];
-	const char *lcore;
-	json_t *worker;
-
-	write_family(out, name, "worker_", statistic);
-	json_object_foreach(workers, lcore, worker)
-		fprintf(out, "%s{lcore=\"%s\"} %.6f\n", name, lcore,
-		        (double)count_in(worker, micros) / MICROS_PER_SECOND);
+	write_family(out, name, group, statistic);
+	json_object_foreach(objects, number, object) {
+		fprintf(out, "%s{%s=\"%s\"} ", name, label, number);
+		if (micros)
+			fprintf(out, "%.6f\n",
+			        (double)count_in(object, micros) / MICROS_PER_SECOND);
+		else
+			fprintf(out, "%" JSON_INTEGER_FORMAT "\n",
+			        count_in(object, statistic->name));
+	}
 }
 
 static void write_label(FILE *out, const char *before, const json_t *row, const char *name)
@@ -176,11 +170,11 @@ static void write_metrics(FILE *out, const struct instance *instance)
 	}
 	write_family(out, name, "", &bans);
 	fprintf(out, "%s %" PRIu64 "\n", name, cuckooflow_stats(instance->engine, NULL)->bans);
-	write_by_port(out, ports, &link);
+	write_numbered(out, "port_", "port", ports, &link, NULL);
 	for (unsigned i = 0; i < PORT_STAT_COUNT; i++)
-		write_by_port(out, ports, &port_statistics[i]);
-	write_by_worker(out, workers, "busy_micros", &busy);
-	write_by_worker(out, workers, "idle_micros", &idle);
+		write_numbered(out, "port_", "port", ports, &port_statistics[i], NULL);
+	write_numbered(out, "worker_", "lcore", workers, &busy, "busy_micros");
+	write_numbered(out, "worker_", "lcore", workers, &idle, "idle_micros");
 	for (size_t i = 0; i < ARRAY_SIZE(by_rule); i++)
 		write_rows(out, "rule_", rules,
 		           (const char *[]){"source", "line", "action", "label", NULL},

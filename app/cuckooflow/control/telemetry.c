@@ -9,8 +9,6 @@
 
 #include "base/dpdk_compat.h"
 #include "control.h"
-#include "instance/control_lock.h"
-#include "instance/flood_json.h"
 
 #define STOPPING "cuckooflow is stopping"
 #define STOP_ROUNDS 5000U
@@ -109,69 +107,14 @@ static json_t *ask_top(char *parameter)
 	top = top_flows_create(wanted);
 	if (!top)
 		return failure(OUT_OF_MEMORY);
-	while (running.instance && top_flows_scan(top, running.instance->engine)) {
-		/* The main thread gets a turn between slices. */
-		control_unlock();
-		control_lock();
-	}
+	while (running.instance && top_flows_scan(top, running.instance->engine))
+		control_yield();
 	ranks = running.instance ? json_object() : failure(STOPPING);
 	for (size_t i = 0; running.instance && i < top->count; i++)
 		json_object_set_new(ranks, format_count(rank, i + 1),
 		                    flow_as_json(running.instance, &top->ranks[i]->flow));
 	free(top);
 	return ranks;
-}
-
-/* These two give the row after an id, with text in place of what telemetry cannot nest. */
-static json_t *incident_after(uint32_t id)
-{
-	const struct cuckooflow_incident *next =
-		cuckooflow_next_incident(running.instance->engine, id);
-	json_t *row = next ? incident_to_json(running.instance, next) : NULL;
-	char names[VECTOR_NAMES_SIZE];
-
-	if (row)
-		json_object_set_new(row, "vectors", json_string(format_vector_names(names, next)));
-	return row;
-}
-
-static json_t *mitigation_after(uint32_t id)
-{
-	const struct cuckooflow_mitigation *next =
-		cuckooflow_next_mitigation(running.instance->engine, id);
-	json_t *row = next ? mitigation_to_json(next) : NULL;
-
-	if (row)
-		json_object_set_new(row, "match", match_to_text(json_object_get(row, "match")));
-	return row;
-}
-
-static json_t *rows_by_id(const char *parameter, json_t *(*row_after)(uint32_t id))
-{
-	char name[COUNT_TEXT_SIZE];
-	uint64_t id = 0;
-	json_t *rows;
-	json_t *row;
-
-	if (*parameter && !parse_number(parameter, UINT32_MAX, &id))
-		return failure("that is not an id; give the last one that you have, or none");
-	rows = json_object();
-	for (unsigned i = 0; i < TOP_MAX && (row = row_after((uint32_t)id)); i++) {
-		id = (uint64_t)count_in(row, "id");
-		*append_number(name, id) = '\0';
-		json_object_set_new(rows, name, row);
-	}
-	return rows;
-}
-
-static json_t *ask_incidents(char *parameter)
-{
-	return rows_by_id(parameter, incident_after);
-}
-
-static json_t *ask_mitigations(char *parameter)
-{
-	return rows_by_id(parameter, mitigation_after);
 }
 
 static const struct {
@@ -191,10 +134,6 @@ static const struct {
          ask_flow},
 	{"/cuckooflow/top", "Returns the flows with the most bytes. Parameters: N (10)", NULL,
          ask_top},
-	{"/cuckooflow/incidents", "Returns the incidents after an id. Parameters: ID (0)", NULL,
-         ask_incidents},
-	{"/cuckooflow/mitigations", "Returns the mitigations after an id. Parameters: ID (0)", NULL,
-         ask_mitigations},
 };
 
 /* DPDK garbles all but printable ASCII and cuts long strings, so percent-encode and shorten. */

@@ -1,20 +1,39 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "control_lock.h"
 
-#include <pthread.h>
+static struct fair_lock control = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
 
-/* A waiter holds `queue`, and so goes next even if the holder comes straight back. */
-static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-static pthread_mutex_t queue = PTHREAD_MUTEX_INITIALIZER;
+static void take(struct fair_lock *lock)
+{
+	pthread_mutex_lock(&lock->queue);
+	pthread_mutex_lock(&lock->turn);
+	pthread_mutex_unlock(&lock->queue);
+}
+
+void fair_lock(struct fair_lock *lock)
+{
+	control_unlock();
+	take(lock);
+	control_lock();
+}
+
+void fair_unlock(struct fair_lock *lock)
+{
+	pthread_mutex_unlock(&lock->turn);
+}
 
 void control_lock(void)
 {
-	pthread_mutex_lock(&queue);
-	pthread_mutex_lock(&turn);
-	pthread_mutex_unlock(&queue);
+	take(&control);
 }
 
 void control_unlock(void)
 {
-	pthread_mutex_unlock(&turn);
+	fair_unlock(&control);
+}
+
+void control_yield(void)
+{
+	control_unlock();
+	control_lock();
 }

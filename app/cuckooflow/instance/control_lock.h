@@ -1,14 +1,29 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Whoever holds this lock is the engine's control thread for the time being.
+ * Whoever holds the control lock is the engine's control thread for the time being.
  *
- * Contract: the main thread holds it except while it sleeps. Telemetry and metrics take it for a
- * query, and workers on files for a burst. Workers on live ports never do. Waiters take turns.
+ * Contract: the main thread holds it except while it sleeps. A client's thread takes it for a
+ * command, telemetry and metrics for a query, and workers on files for a burst. Workers on live
+ * ports never do. Nobody blocks while holding it, and long work yields it between slices.
  */
 #ifndef APP_CONTROL_LOCK_H
 #define APP_CONTROL_LOCK_H
 
+#include <pthread.h>
+
 void control_lock(void);
 void control_unlock(void);
+/* Gives whoever waits a turn. What the engine has returned by pointer is then void. */
+void control_yield(void);
+
+/* A waiter holds `queue`, and so goes next even if the holder comes straight back. */
+struct fair_lock {
+	pthread_mutex_t turn;
+	pthread_mutex_t queue;
+};
+
+/* For the holder of the control lock, who lets go of that while waiting. */
+void fair_lock(struct fair_lock *lock);
+void fair_unlock(struct fair_lock *lock);
 
 #endif

@@ -92,23 +92,22 @@ bool snapshot_step(struct snapshot *self)
 }
 
 /* The live clock cannot show a time before its own start, and no packet lies in its future. */
-static uint64_t on_engine_clock(const struct instance *instance, uint64_t calendar_time)
+static void undate_traffic(struct cuckooflow_traffic *traffic, uint64_t offset, uint64_t clock)
 {
-	int64_t time = (int64_t)(calendar_time - instance->calendar_offset);
-
-	if (!instance->input.is_live)
-		return calendar_time;
-	return time < 0 ? 0 : MIN((uint64_t)time, live_clock());
+	traffic->first = MIN((uint64_t)MAX((int64_t)(traffic->first - offset), 0), clock);
+	traffic->last = MIN((uint64_t)MAX((int64_t)(traffic->last - offset), 0), clock);
 }
 
 bool instance_undate(const struct instance *instance, struct state_entry *entry, uint64_t now)
 {
 	struct cuckooflow_flow *flow = &entry->flow;
 
-	flow->total.first = on_engine_clock(instance, flow->total.first);
-	flow->total.last = on_engine_clock(instance, flow->total.last);
-	flow->record.first = on_engine_clock(instance, flow->record.first);
-	flow->record.last = on_engine_clock(instance, flow->record.last);
+	if (instance->input.is_live) {
+		const uint64_t clock = live_clock();
+
+		undate_traffic(&flow->total, instance->calendar_offset, clock);
+		undate_traffic(&flow->record, instance->calendar_offset, clock);
+	}
 	if (entry->is_removal || (entry->expires_at && entry->expires_at <= now))
 		return false;
 	flow->ttl = entry->expires_at ? entry->expires_at - now : 0;
@@ -208,55 +207,58 @@ void followers_note(struct followers *followers, const struct state_entry *entry
 	}
 }
 
-/* This removal holds even where the flow has had later packets. */
-void instance_note_removal(void *context, const struct cuckooflow_flow *flow)
+static void note_entry(struct instance *instance, struct state_entry entry, bool is_removal)
 {
-	struct instance *instance = context;
+	entry.is_removal = is_removal;
+	followers_note(&instance->followers, &entry, false);
+	journal_note(&instance->journal, &entry);
+}
+
+/* It has no traffic, so that it holds even where the flow has had later packets. */
+static struct state_entry removal_of(const struct cuckooflow_flow *flow)
+{
 	struct state_entry entry = {*flow, .is_removal = true};
 
 	entry.flow.label = "";
 	entry.flow.total = entry.flow.record = (struct cuckooflow_traffic){0};
 	entry.flow.connection.packets = entry.flow.connection.bytes = 0;
+	return entry;
+}
+
+void instance_note_removal(void *context, const struct cuckooflow_flow *flow)
+{
+	struct instance *instance = context;
+
 	if (!instance->is_importing)
-		followers_note(&instance->followers, &entry, false);
+		followers_note(&instance->followers, (struct state_entry[]){removal_of(flow)},
+		               false);
 }
 
-uint64_t instance_note_flow(struct instance *instance, const struct cuckooflow_flow *flow,
-                            bool is_removal)
+void instance_note_flow(struct instance *instance, const struct cuckooflow_flow *flow,
+                        bool is_removal)
 {
-	struct state_entry entry = instance_entry_of(instance, flow, system_clock(CLOCK_REALTIME));
+	const uint64_t now = system_clock(CLOCK_REALTIME);
 
-	entry.is_removal = is_removal;
-	if (is_removal)
-		instance_note_removal(instance, flow);
-	else
-		followers_note(&instance->followers, &entry, false);
-	return journal_note(&instance->journal, &entry);
+	note_entry(instance, is_removal ? removal_of(flow) : instance_entry_of(instance, flow, now),
+	           is_removal);
 }
 
-uint64_t instance_note_ban(struct instance *instance, const struct cuckooflow_ban *ban,
-                           bool is_removal)
+void instance_note_ban(struct instance *instance, const struct cuckooflow_ban *ban, bool is_removal)
 {
-	struct state_entry entry = entry_of_ban(ban, system_clock(CLOCK_REALTIME));
-
-	entry.is_removal = is_removal;
-	followers_note(&instance->followers, &entry, false);
-	return journal_note(&instance->journal, &entry);
+	note_entry(instance, entry_of_ban(ban, system_clock(CLOCK_REALTIME)), is_removal);
 }
 
-uint64_t instance_note_mitigation(struct instance *instance,
-                                  const struct cuckooflow_mitigation *mitigation, bool is_removal)
+void instance_note_mitigation(struct instance *instance,
+                              const struct cuckooflow_mitigation *mitigation, bool is_removal)
 {
-	struct state_entry entry = entry_of_mitigation(mitigation, system_clock(CLOCK_REALTIME));
-	uint64_t change;
+	const struct state_entry entry =
+		entry_of_mitigation(mitigation, system_clock(CLOCK_REALTIME));
 
-	if (!entry.match) /* a save has it too */
-		return journal_note_step(&instance->journal);
-	entry.is_removal = is_removal;
-	followers_note(&instance->followers, &entry, false);
-	change = journal_note(&instance->journal, &entry);
+	if (entry.match)
+		note_entry(instance, entry, is_removal);
+	else /* a save has it too */
+		journal_note_step(&instance->journal);
 	free((char *)entry.match);
-	return change;
 }
 
 uint64_t instance_note_end(void *context, const struct cuckooflow_flow *flow)

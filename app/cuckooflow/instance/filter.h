@@ -31,4 +31,9 @@ static inline bool filter_is_empty(const struct filter *filter)
 bool filter_matches_key(const struct filter *filter, const struct cuckooflow_key *key);
 bool filter_matches_label(const struct filter *filter, const char *label);
 
+static inline bool filter_matches(const struct filter *filter, const struct cuckooflow_flow *flow)
+{
+	return filter_matches_key(filter, &flow->key) && filter_matches_label(filter, flow->label);
+}
+
 #endif

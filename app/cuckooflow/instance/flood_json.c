@@ -5,6 +5,8 @@
 #include "packet/key_text.h"
 #include "reply.h"
 
+#define VECTOR_NAMES_SIZE 512U
+
 json_t *match_to_json(const struct cuckooflow_mitigation *mitigation)
 {
 	json_t *match = json_object();
@@ -99,8 +101,9 @@ json_t *incidents_to_json(const struct instance *instance)
 	return rows;
 }
 
-const char *format_vector_names(char text[VECTOR_NAMES_SIZE],
-                                const struct cuckooflow_incident *incident)
+/* Each name once, with commas between. Returns `text`. */
+static const char *format_vector_names(char text[VECTOR_NAMES_SIZE],
+                                       const struct cuckooflow_incident *incident)
 {
 	*text = '\0';
 	for (size_t i = 0; i < incident->vectors_count; i++) {

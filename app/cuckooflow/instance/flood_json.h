@@ -5,13 +5,8 @@
 
 #include "instance.h"
 
-#define VECTOR_NAMES_SIZE 512U
-
 json_t *match_to_json(const struct cuckooflow_mitigation *mitigation);
 json_t *mitigation_to_json(const struct cuckooflow_mitigation *mitigation);
-/* Each name once, with commas between. Returns `text`. */
-const char *format_vector_names(char text[VECTOR_NAMES_SIZE],
-                                const struct cuckooflow_incident *incident);
 /* One line for people, as a JSON string. */
 json_t *incident_to_line(const struct instance *instance,
                          const struct cuckooflow_incident *incident);

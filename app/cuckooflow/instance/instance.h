@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What all the commands have in common: the engine, and the outputs and long commands
+ * What all the commands have in common: the engine, and the outputs and saved state
  * round it. It belongs to the control thread; see control_lock.h.
  */
 #ifndef APP_INSTANCE_H
@@ -8,9 +8,10 @@
 
 #include "base/options.h"
 #include "base/output_file.h"
+#include "control_lock.h"
 #include "export/event_log.h"
 #include "export/exporter.h"
-#include "journal.h"
+#include "state/state.h"
 #include "stats/stats.h"
 
 #define FOLLOWER_BACKLOG_MAX (64U << 20)
@@ -82,9 +83,33 @@ struct followers {
 	unsigned staying;
 
 	/* They share one search, since the engine shows each change only once. */
-	struct cuckooflow_walk search;
+	uint64_t cursor;
+	uint64_t found; /* by the present one */
 	uint64_t search_at;
 	bool has_searched; /* so that what it finds now is news */
+};
+
+/* All zero is the journal of a run without --state, which never has a change. */
+struct journal {
+	const char *state_path;
+	char path[PATH_MAX + sizeof(JOURNAL_SUFFIX)];
+	struct state_header header; /* with this run's options, and the id of the state file */
+	bool is_stray; /* the file that the start found goes on from another state file */
+
+	/* The number of the latest change that is so. */
+	uint64_t noted;
+	uint64_t durable;
+	uint64_t failed; /* unless it has become durable since */
+	int error; /* why */
+
+	struct state_block waiting;
+	struct state_block *copy; /* that gets each change too, during a save */
+	bool needs_save; /* it lacks a change, or cannot be added to */
+	uint64_t state_size;
+	bool is_overgrown;
+
+	struct fair_lock disk;
+	struct state_writer writer; /* belongs to the holder of `disk` */
 };
 
 struct instance {
@@ -93,9 +118,9 @@ struct instance {
 	struct engine_options engine_options;
 	struct cuckooflow *engine;
 	struct file_counts file_counts;
-	struct job *jobs; /* the running one first */
+	struct fair_lock
+		job_lock; /* held for a load, reload, flush or save, so none meets another */
 	struct journal journal;
-	void *save_memory; /* never touched: a save frees it, to have room under any limit */
 	struct followers followers;
 	bool is_importing; /* what it ends is not passed on, or it might come back as an echo */
 	struct tracer *tracer; /* NULL unless it runs on ports */
@@ -203,12 +228,12 @@ const char *instance_restore_entry(struct instance *instance, struct state_entry
 const struct cuckooflow_mitigation *find_mitigation(struct cuckooflow *engine, uint32_t id);
 
 /* A command's change goes to the followers and to journal_note(). */
-uint64_t instance_note_ban(struct instance *instance, const struct cuckooflow_ban *ban,
-                           bool is_removal);
-uint64_t instance_note_mitigation(struct instance *instance,
-                                  const struct cuckooflow_mitigation *mitigation, bool is_removal);
-uint64_t instance_note_flow(struct instance *instance, const struct cuckooflow_flow *flow,
-                            bool is_removal);
+void instance_note_ban(struct instance *instance, const struct cuckooflow_ban *ban,
+                       bool is_removal);
+void instance_note_mitigation(struct instance *instance,
+                              const struct cuckooflow_mitigation *mitigation, bool is_removal);
+void instance_note_flow(struct instance *instance, const struct cuckooflow_flow *flow,
+                        bool is_removal);
 void followers_note(struct followers *followers, const struct state_entry *entry, bool by_traffic);
 /* The engine's `on_end` and `on_remove`. The context is the instance. */
 uint64_t instance_note_end(void *context, const struct cuckooflow_flow *flow);
@@ -228,7 +253,7 @@ struct snapshot {
 /* Adds a slice, and returns whether there is more. */
 bool snapshot_step(struct snapshot *snapshot);
 
-/* restore.c: reading the --state file and its journal. Both are left as they are. */
+/* restore.c: reading the --state file and its journal. A start that fails changes neither. */
 
 /* Without --state, or at a first start, these hold no entries. */
 struct saved_state {
@@ -240,25 +265,37 @@ struct saved_state {
  */
 bool restore_open(struct saved_state *saved, struct instance *instance);
 bool restore_entries(struct instance *instance, struct saved_state *saved);
+/* Once the run is sure to start: renames a journal that belongs to another state file. */
+void restore_set_stray_aside(const struct journal *journal);
 /* With the present time, and no ids. */
 struct state_header state_header_of(const struct options *options);
 /* If they do, the text is as in "with --zone vlan", of the saved side. */
 bool keys_differ(const struct state_header *saved, const struct options *options,
                  char text[KEYS_DIFFERENCE_SIZE]);
 
-/* change_job.c and save_job.c. They give no job when out of memory. */
+/*
+ * journal.c: makes commands outlast a crash. Each change gets a number, and is durable once it is
+ * in the journal beside the --state file, or in a save. Changes that come during a write share the
+ * next. The calls that take the instance let go of the control lock while they wait for the disk.
+ */
 
-/* A load, unload or replace. It takes over `file`, a regular one, and copies the rest. */
-struct job *change_job_create(enum cuckooflow_change_kind kind, int file, const char *path,
-                              const struct cuckooflow_settings *defaults);
-/* A forced reload takes a file that was emptied, or shrank by more than --max-shrink. */
-struct job *reload_job_create(bool forced);
-struct job *save_job_create(void);
-/* The journal's regular work, with the saves that it wants. */
-void save_keep_journal(struct instance *instance);
-/* When no job is left: returns once every change is durable, or has failed to be. */
-void save_settle_changes(struct instance *instance);
-/* Once the last records are out. Reports why it fails. */
-bool save_at_exit(struct instance *instance);
+/* These take a change that is in force. A step has any number of flows, and takes a save. */
+void journal_note(struct journal *journal, const struct state_entry *entry);
+void journal_note_step(struct journal *journal);
+/* The number of the latest change that this thread has noted since it last asked, or 0. */
+uint64_t journal_own_change(void);
+
+/* Without the job lock. Returns NULL once the change is durable, or else the failure. */
+json_t *journal_sync(struct instance *instance, uint64_t change);
+/* Likewise. Syncs the changes that nobody waits for, and saves if the journal has grown long. */
+void journal_keep(struct instance *instance);
+
+/* With the job lock. Writes the state file, and returns the reply of `save`. */
+json_t *save_state(struct instance *instance);
+/* The same, but it reports why it fails. */
+bool save_or_report(struct instance *instance);
+
+/* The failure with its cause and remedy, after the words of `lead`. */
+json_t *cannot_save(const char *lead, const char *path, int error);
 
 #endif

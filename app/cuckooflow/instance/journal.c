@@ -1,31 +1,40 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "journal.h"
-
 #include <errno.h>
 #include <sys/param.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "instance.h"
 #include "reply.h"
 
 #define SIZE_LIMIT_LEAST (4U << 20)
-#define STRAY_SUFFIX ".old"
 
-uint64_t journal_note(struct journal *journal, const struct state_entry *entry)
+static _Thread_local uint64_t own_change;
+
+void journal_note(struct journal *journal, const struct state_entry *entry)
 {
 	if (!journal->state_path)
-		return 0;
-	if (!journal->needs_save || journal->is_cut)
+		return;
+	if (!journal->needs_save)
 		state_block_add(&journal->waiting, entry);
 	if (journal->copy)
 		state_block_add(journal->copy, entry);
-	return ++journal->noted;
+	own_change = ++journal->noted;
 }
 
-uint64_t journal_note_step(struct journal *journal)
+void journal_note_step(struct journal *journal)
 {
 	journal->needs_save = true;
-	return journal->state_path ? ++journal->noted : 0;
+	own_change = journal->state_path ? ++journal->noted : 0;
+}
+
+uint64_t journal_own_change(void)
+{
+	const uint64_t change = own_change;
+
+	own_change = 0;
+	return change;
 }
 
 json_t *cannot_save(const char *lead, const char *path, int error)
@@ -43,121 +52,158 @@ json_t *cannot_save(const char *lead, const char *path, int error)
 	               remedy);
 }
 
-json_t *journal_failure(const struct journal *journal, uint64_t change)
+/* Empties the block, which may fill again while `then` waits for the disk. That may be NULL. */
+static void write_block(struct state_writer *writer, struct state_block *filling,
+                        void (*then)(struct state_writer *writer))
 {
+	struct state_block block = state_block_take(filling);
+
+	control_unlock();
+	state_writer_append(writer, &block);
+	if (then)
+		then(writer);
+	control_lock();
+}
+
+/* With `disk`. The changes that come from here on belong to the journal of the new file. */
+static void commit_save(struct journal *journal, struct state_writer *save,
+                        struct state_block *rest)
+{
+	const uint64_t last = journal->noted;
+
+	state_block_clear(&journal->waiting);
+	journal->copy = NULL;
+	journal->needs_save = false;
+	write_block(save, rest, state_writer_commit);
+	if (save->is_committed)
+		journal->header.id = save->header.id;
+	if (save->error) {
+		journal->needs_save = true;
+		return;
+	}
+	journal->durable = last;
+	journal->state_size = save->size;
+	control_unlock();
+	unlink(journal->path);
+	state_writer_close(&journal->writer);
+	control_lock();
+}
+
+static struct state_header header_after(struct state_header header)
+{
+	uint64_t random;
+
+	header.folded_id = header.id;
+	/* Where the system has no random bytes yet, the time tells saves apart well enough. */
+	header.id = header.saved_at = system_clock(CLOCK_REALTIME);
+	if (getrandom(&random, sizeof(random), GRND_NONBLOCK) == sizeof(random))
+		header.id = random | 1;
+	return header;
+}
+
+/* It holds one slice at a time, so that it needs next to no memory. Changes come between those. */
+json_t *save_state(struct instance *instance)
+{
+	struct journal *journal = &instance->journal;
+	struct state_writer save = {journal->state_path, header_after(journal->header)};
+	struct state_block block = {0};
+	struct snapshot snapshot = {instance, &block};
+
+	journal->copy = &block;
+	while (!save.error && snapshot_step(&snapshot))
+		write_block(&save, &block, NULL);
+	/* First, so that commands wait only for the little that the commit adds. */
+	write_block(&save, &block, state_writer_sync);
+	fair_lock(&journal->disk);
+	if (!save.error)
+		commit_save(journal, &save, &block);
+	if (save.error && journal->needs_save) {
+		journal->failed = journal->noted;
+		journal->error = save.error;
+	}
+	journal->copy = NULL;
+	journal->is_overgrown = false;
+	fair_unlock(&journal->disk);
+	state_block_clear(&block);
+	state_writer_close(&save);
+	if (save.error)
+		return cannot_save("", journal->state_path, save.error);
+	return success("saved", json_pack("{sI sI}", "flows", (json_int_t)snapshot.flows, "bytes",
+	                                  (json_int_t)journal->state_size));
+}
+
+bool save_or_report(struct instance *instance)
+{
+	json_t *reply = save_state(instance);
+	const bool good = json_is_true(json_object_get(reply, "ok"));
+
+	report_reply(reply);
+	json_decref(reply);
+	return good;
+}
+
+/* With `disk`. If the write fails, a save takes over, and only that can fail a change. */
+static void append_changes(struct journal *journal)
+{
+	/* So a save costs at most as much again as the journal did. */
+	const uint64_t limit = MAX(journal->state_size, SIZE_LIMIT_LEAST);
+	struct state_block block = state_block_take(&journal->waiting);
+	struct state_writer *writer = &journal->writer;
+	const uint64_t limits_before = writer->size / limit;
+	const uint64_t last = journal->noted;
+	bool good;
+
+	control_unlock();
+	if (!writer->path) {
+		*writer = (struct state_writer){journal->path, journal->header};
+		state_writer_commit(writer);
+	}
+	state_writer_append(writer, &block);
+	state_writer_sync(writer);
+	/* Each file is of use only with the other. */
+	good = !writer->error && access(journal->path, F_OK) == 0 &&
+	       access(journal->state_path, F_OK) == 0;
+	control_lock();
+	journal->durable = good ? last : journal->durable;
+	journal->needs_save |= !good;
+	journal->is_overgrown |= writer->size / limit > limits_before;
+}
+
+static bool is_pending(const struct journal *journal, uint64_t change)
+{
+	return change > journal->durable && change > journal->failed;
+}
+
+/* While this waits for either lock, its holder may well do the work. */
+json_t *journal_sync(struct instance *instance, uint64_t change)
+{
+	struct journal *journal = &instance->journal;
+
+	if (is_pending(journal, change)) {
+		fair_lock(&journal->disk);
+		if (is_pending(journal, change) && !journal->needs_save)
+			append_changes(journal);
+		fair_unlock(&journal->disk);
+	}
+	if (is_pending(journal, change)) {
+		fair_lock(&instance->job_lock);
+		if (is_pending(journal, change))
+			save_or_report(instance);
+		fair_unlock(&instance->job_lock);
+	}
 	if (change <= journal->durable)
 		return NULL;
 	return cannot_save("the change is in force, but a crash would undo it until a save works: ",
 	                   journal->state_path, journal->error);
 }
 
-/* So folding costs at most as much again as the journal did. */
-void journal_set_limit(struct journal *journal, uint64_t state_size)
+void journal_keep(struct instance *instance)
 {
-	journal->size_limit = MAX(state_size, SIZE_LIMIT_LEAST);
-}
-
-void journal_cut(struct journal *journal)
-{
-	state_block_clear(&journal->waiting);
-	journal->copy = NULL;
-	journal->cut = journal->noted;
-	journal->is_cut = true;
-}
-
-void journal_fail(struct journal *journal, int error)
-{
-	journal->failed = journal->noted;
-	journal->error = error;
-	journal->needs_save = true;
-}
-
-void journal_saved(struct journal *journal, const struct state_writer *save)
-{
-	if (save->is_committed)
-		journal->header.id = save->header.id;
-	if (!save->error) {
-		journal->durable = journal->cut;
-		journal->needs_save = false;
-		journal_set_limit(journal, save->size);
-	} else if (journal->needs_save || journal->is_cut) {
-		journal_fail(journal, save->error);
+	if (is_pending(&instance->journal, instance->journal.noted))
+		json_decref(journal_sync(instance, instance->journal.noted));
+	if (instance->journal.is_overgrown) {
+		fair_lock(&instance->job_lock);
+		save_or_report(instance);
+		fair_unlock(&instance->job_lock);
 	}
-	journal->copy = NULL;
-	journal->is_cut = false;
-}
-
-void journal_start(struct journal *journal)
-{
-	char aside[sizeof(journal->path) + sizeof(STRAY_SUFFIX)];
-
-	stpcpy(stpcpy(aside, journal->path), STRAY_SUFFIX);
-	if (journal->is_stray && rename(journal->path, aside) == 0)
-		report("warning: %s has been moved away or replaced, so the commands in its "
-		       "journal do not apply; they are kept in %s",
-		       journal->state_path, aside);
-}
-
-static void write_out(struct job *job)
-{
-	struct journal *journal = (struct journal *)job;
-	struct state_writer *writer = &journal->writer;
-
-	if (!writer->is_committed)
-		state_writer_commit(writer);
-	state_writer_append(writer, &journal->writing);
-	state_writer_sync(writer);
-	/* Each file is of use only with the other. */
-	if (access(journal->path, F_OK) != 0 || access(journal->state_path, F_OK) != 0)
-		writer->error = -errno;
-}
-
-/* A save leaves the journal's file behind. */
-static bool has_file(const struct journal *journal)
-{
-	return journal->writer.path && journal->writer.header.id == journal->header.id;
-}
-
-static void begin_write(struct journal *journal)
-{
-	if (!has_file(journal)) {
-		state_writer_close(&journal->writer);
-		journal->writer = (struct state_writer){journal->path, journal->header};
-	}
-	journal->writing = journal->waiting;
-	journal->writing.time = system_clock(CLOCK_REALTIME);
-	journal->waiting = (struct state_block){0};
-	journal->sent = journal->noted;
-	job_run_aside(&journal->job, write_out);
-}
-
-bool journal_poll(struct journal *journal)
-{
-	bool has_grown;
-
-	if (job_is_aside(&journal->job))
-		return false;
-	/* If a write fails, a save takes over, and only that can fail the change. */
-	if (journal->sent && has_file(journal)) {
-		if (journal->writer.error)
-			journal->needs_save = true;
-		else
-			journal->durable = journal->sent;
-	}
-	journal->sent = 0;
-	if (journal->is_cut || journal_has_settled(journal, journal->noted))
-		return false;
-	if (journal->needs_save)
-		return true;
-	has_grown = has_file(journal) && journal->writer.size > journal->size_limit;
-	if (has_grown)
-		journal->size_limit *= 2; /* for the next try, should this one fail */
-	begin_write(journal);
-	return has_grown;
-}
-
-void journal_close(struct journal *journal)
-{
-	state_block_clear(&journal->waiting);
-	state_writer_close(&journal->writer);
 }

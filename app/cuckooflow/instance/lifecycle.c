@@ -91,7 +91,7 @@ bool instance_open(struct instance *instance, const struct options *options,
 void instance_start(struct instance *instance)
 {
 	exporter_start(instance->exporter);
-	journal_start(&instance->journal);
+	restore_set_stray_aside(&instance->journal);
 	instance->started = true;
 	instance_release_records(instance);
 	output_empty(&instance->summary);
@@ -122,8 +122,6 @@ bool instance_poll(struct instance *instance)
 
 	instance_follow_calendar(instance);
 	more = cuckooflow_control(instance->engine);
-	save_keep_journal(instance);
-	more |= jobs_poll(&instance->jobs, instance);
 	exporter_poll(instance->exporter);
 	warn_of_memory(instance);
 	return more;
@@ -167,8 +165,11 @@ bool instance_finish(struct instance *instance)
 	exporter_set_blocking(instance->exporter);
 	cuckooflow_finish(instance->engine);
 	good = exporter_finish(instance->exporter);
-	if (instance->options->state)
-		good = save_at_exit(instance) && good;
+	if (instance->options->state) {
+		control_lock();
+		good = save_or_report(instance) && good;
+		control_unlock();
+	}
 	event_file_finish(instance->event_file);
 	good = learned_all(instance) && good;
 	warn_of_tunnels(instance);
@@ -189,12 +190,12 @@ void instance_close(struct instance *instance)
 {
 	output_close(&instance->summary);
 	instance_release_records(instance);
-	journal_close(&instance->journal);
+	state_block_clear(&instance->journal.waiting);
+	state_writer_close(&instance->journal.writer);
 	exporter_free(instance->exporter);
 	event_file_free(instance->event_file);
 	event_log_free(instance->events);
 	cuckooflow_destroy(instance->engine);
 	free(instance->largest_ended);
 	free(instance->message);
-	free(instance->save_memory);
 }

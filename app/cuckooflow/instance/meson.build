@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 core_sources += files(
-    'change_job.c',
     'control_lock.c',
     'decider_json.c',
     'engine_options.c',
@@ -10,12 +9,10 @@ core_sources += files(
     'flood_json.c',
     'flow_rates.c',
     'instance.c',
-    'jobs.c',
     'journal.c',
     'lifecycle.c',
     'records.c',
     'restore.c',
-    'save_job.c',
     'top_flows.c',
     'waiting_room.c',
 )

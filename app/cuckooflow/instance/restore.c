@@ -8,6 +8,7 @@
 #include "packet/traffic.h"
 #include "stats/members.h"
 
+#define STRAY_SUFFIX ".old"
 #define START_AFRESH "move it away to start with no saved flows"
 
 static bool is_sound(const struct state_reader *reader, const char *path, bool is_journal)
@@ -94,7 +95,7 @@ static bool open_journal(struct saved_state *saved, struct journal *journal,
 	journal->state_path = state_path;
 	journal->header = state_header_of(options);
 	journal->header.id = state->id;
-	journal_set_limit(journal, saved->state.size);
+	journal->state_size = saved->state.size;
 	snprintf(journal->path, sizeof(journal->path), "%s" JOURNAL_SUFFIX,
 	         realpath(state_path, target) ? target : state_path);
 	if (!open_file(reader, journal->path))
@@ -108,6 +109,17 @@ static bool open_journal(struct saved_state *saved, struct journal *journal,
 	/* A journal from an earlier run is never added to. */
 	journal->needs_save = !state->id || reader->count > 0;
 	return is_sound(reader, journal->path, true);
+}
+
+void restore_set_stray_aside(const struct journal *journal)
+{
+	char aside[sizeof(journal->path) + sizeof(STRAY_SUFFIX)];
+
+	stpcpy(stpcpy(aside, journal->path), STRAY_SUFFIX);
+	if (journal->is_stray && rename(journal->path, aside) == 0)
+		report("warning: %s has been moved away or replaced, so the commands in its "
+		       "journal do not apply; they are kept in %s",
+		       journal->state_path, aside);
 }
 
 /* Tries the place out, so that a mistake shows at the start and not months later. */

@@ -62,6 +62,8 @@ struct state_block {
 };
 
 void state_block_add(struct state_block *block, const struct state_entry *entry);
+/* Moves the entries to a block that bears the present time. */
+struct state_block state_block_take(struct state_block *block);
 /* Frees it, and leaves it empty. */
 void state_block_clear(struct state_block *block);
 
@@ -163,7 +165,7 @@ void state_writer_append(struct state_writer *writer, struct state_block *block)
 void state_writer_sync(struct state_writer *writer);
 /* Marks the draft as whole, and gives it its name. Further blocks must be synced one by one. */
 void state_writer_commit(struct state_writer *writer);
-/* Removes the draft, unless it was committed. */
+/* Removes the draft, unless it was committed. Leaves it all zero, but for `error`. */
 void state_writer_close(struct state_writer *writer);
 
 /*

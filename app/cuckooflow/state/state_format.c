@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <zlib.h>
 
+#include "base/clock.h"
 #include "packet/parse.h"
 #include "packet/prefix.h"
 #include "packet/traffic.h"
@@ -377,6 +378,15 @@ void state_block_add(struct state_block *block, const struct state_entry *entry)
 	block->size =
 		(size_t)(state_encode_entry(block->entries + block->size, entry) - block->entries);
 	block->count++;
+}
+
+struct state_block state_block_take(struct state_block *block)
+{
+	struct state_block taken = *block;
+
+	taken.time = system_clock(CLOCK_REALTIME);
+	*block = (struct state_block){0};
+	return taken;
 }
 
 void state_block_clear(struct state_block *block)

@@ -161,4 +161,5 @@ void state_writer_close(struct state_writer *writer)
 		unlink(writer->draft);
 	if (writer->is_open)
 		close(writer->file);
+	*writer = (struct state_writer){.error = writer->error};
 }

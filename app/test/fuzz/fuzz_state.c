@@ -105,23 +105,16 @@ static void import(const uint8_t *file, size_t size, unsigned variant)
 {
 	static const char request[] = "{\"command\":\"import-state\"}";
 	static struct sandbox sandbox;
-	struct session session = {&sandbox.instance};
-	FILE *reply = fopen("/dev/null", "we");
+	struct session session = {&sandbox.instance, -1, fopen("/dev/null", "we")};
 	int ends[2];
 
-	require(reply && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+	require(session.out && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
 	require(send(ends[0], file, size, MSG_DONTWAIT) > 0);
 	close(ends[0]);
 	session.received = ends[1];
-	session.reply = reply;
 	unlink(sandbox_state_path());
 	require(sandbox_open(&sandbox, variant | SANDBOX_LEARN));
-	session_run(&session, request, strlen(request));
-	while (session.command)
-		session_continue(&session);
-	session_end(&session);
-	fclose(reply);
-	save_settle_changes(&sandbox.instance);
+	sandbox_run(&session, request, strlen(request));
 	sandbox_check_flows(&sandbox);
 	sandbox_close(&sandbox);
 }

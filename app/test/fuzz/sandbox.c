@@ -127,28 +127,27 @@ static json_t *read_reply(char *text)
 	return lines;
 }
 
+void sandbox_run(struct session *session, const char *request, size_t length)
+{
+	control_lock();
+	session_run(session, request, length);
+	session_flush(session);
+	session_close(session);
+	control_unlock();
+}
+
 json_t *sandbox_ask(struct sandbox *sandbox, const char *request, size_t length,
                     const struct memory_file *file)
 {
-	struct instance *instance = &sandbox->instance;
-	struct session session = {instance, open(file->path, O_RDONLY | O_CLOEXEC)};
 	char *text;
 	size_t size;
-	FILE *reply = open_memstream(&text, &size);
+	/* As if a further request had come, which ends a stream. */
+	struct session session = {&sandbox->instance, -1, open_memstream(&text, &size),
+	                          open(file->path, O_RDONLY | O_CLOEXEC), .has_next = true};
 	json_t *lines;
 
-	require(reply && session.received >= 0);
-	session.reply = reply;
-	session_run(&session, request, length);
-	if (session.has_job)
-		instance->jobs->started = true; /* or jobs_finish() would drop it */
-	jobs_finish(&instance->jobs, instance);
-	save_settle_changes(instance);
-	session.must_end = session.is_stream;
-	while (session.command)
-		session_continue(&session);
-	session_end(&session);
-	fclose(reply);
+	require(session.out && session.received >= 0);
+	sandbox_run(&session, request, length);
 	require(strlen(text) == size);
 	lines = read_reply(text);
 	free(text);

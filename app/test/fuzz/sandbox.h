@@ -3,6 +3,7 @@
 #ifndef FUZZ_SANDBOX_H
 #define FUZZ_SANDBOX_H
 
+#include "control/commands.h"
 #include "report/run_report.h"
 #include "support.h"
 
@@ -28,6 +29,8 @@ const char *sandbox_state_path(void);
 bool sandbox_open(struct sandbox *sandbox, unsigned variant);
 void sandbox_close(struct sandbox *sandbox);
 
+/* Runs one request under the control lock, and closes the session. */
+void sandbox_run(struct session *session, const char *request, size_t length);
 /*
  * Runs a request to its end, checks the form of the reply, and returns its lines as an array.
  * `file` comes with the request as a descriptor, so no path that the request names is ever opened.

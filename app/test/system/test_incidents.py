@@ -104,8 +104,6 @@ def test_every_view_tells_an_open_incident(sandbox):
     assert (f"  NTP reflection: drop proto=udp sport=123 dst={VICTIM} length=468 (mitigation 1)\n"
             in instance.ctl("incidents").stdout)
     assert pick(*shown(instance, "mitigations"), "incident", "label") == (1, "NTP reflection")
-    assert pick(instance.telemetry("/cuckooflow/incidents")["1"], "vectors", "packets") == (
-        "NTP reflection", incident["packets"])
     result = instance.stop()
     for text in result.stderr, result.stdout:
         assert f"incident 1 at {VICTIM} (NTP reflection) began 2023-11-14T22:13:20" in text

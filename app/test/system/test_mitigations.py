@@ -47,8 +47,6 @@ def test_every_view_names_a_mitigation_until_it_is_ended(sandbox):
     assert pick(row, "id", "match", "action", "label", "incident") == (
         "1", "proto=udp sport='19 123'", "drop", "'" + label, "")
     assert 500 < int(row["ttl"]) <= 600 and int(row["packets"]) >= 1000
-    assert instance.telemetry("/cuckooflow/mitigations")["1"]["match"] == row["match"]
-    assert instance.telemetry("/cuckooflow/mitigations,1") == {}
     assert instance.get(STRANGER)["mitigation"]["id"] == 1
     assert pick(*shown(instance, "explain", *STRANGER), "decided_by", "action", "label") == (
         "mitigation", "drop", label)
