@@ -9,7 +9,6 @@
 #include "control/control.h"
 #include "instance/control_lock.h"
 #include "modes.h"
-#include "ports/ports.h"
 #include "ports/workers.h"
 #include "report/run_report.h"
 
@@ -20,7 +19,6 @@ struct run {
 	const struct options *options;
 	struct pcap_files files;
 	struct ports ports;
-	struct streams streams;
 	struct instance instance;
 	struct run_report report;
 
@@ -53,8 +51,7 @@ static void control_loop(struct run *run)
 	running = (struct running){&run->instance, &run->ports, &run->workers, &run->report};
 	telemetry_start();
 	service_ready();
-	while (!stop_requested() &&
-	       !(run->options->exit_on_eof && run->workers.signals.files_left == 0)) {
+	while (!stop_requested() && !(run->options->exit_on_eof && run->workers.files_left == 0)) {
 		control_socket_serve(busy ? 0 : TICK_MILLISECONDS);
 		busy = instance_poll(&run->instance);
 		ports_poll(&run->ports);
@@ -72,30 +69,20 @@ static void control_loop(struct run *run)
 	telemetry_stop(); /* before the ports stop */
 }
 
-static void connect_report(struct run *run)
-{
-	for (unsigned i = 0; i < run->ports.count; i++)
-		run_report_add_input(&run->report, run->ports.list[i].name);
-	for (unsigned i = 0; i < run->workers.count; i++)
-		run->workers.list[i].timeline = run->report.timeline;
-}
-
 static bool run_traffic(struct run *run)
 {
 	FILE *people = stream_for_people(run->options);
 	bool good;
 
-	if (!ports_start(
-		    &run->ports, run->options,
-		    run->streams.relays * RELAY_RING_SIZE + handover_mbufs(&run->streams) +
-			    (run->options->stateful ? run->streams.workers * WAITING_MAX : 0)) ||
-	    !workers_create(&run->workers, &run->instance, &run->streams))
+	if (!ports_start(&run->ports, run->options) ||
+	    !workers_create(&run->workers, &run->instance, &run->ports))
 		return false;
-	connect_report(run);
+	for (unsigned i = 0; i < run->ports.count; i++)
+		run_report_add_input(&run->report, run->ports.list[i].name);
+	run->workers.timeline = run->report.timeline;
 	instance_start(&run->instance);
 	run->instance.tracer = &run->workers.tracer;
-	workers_describe(people, &run->workers, &run->streams);
-	if (!workers_start(&run->workers))
+	if (!workers_start(&run->workers, people))
 		return false;
 	control_loop(run);
 	ports_check_inputs(&run->ports);
@@ -111,18 +98,15 @@ static bool run_traffic(struct run *run)
 
 static bool plan(struct run *run)
 {
-	if (!ports_choose(&run->ports, run->options, &run->files))
+	if (!ports_choose(&run->ports, run->options, &run->files) ||
+	    !ports_plan(&run->ports, run->options) || !streams_plan(&run->ports, run->options))
 		return false;
-	if (!streams_plan(&run->streams, &run->ports, run->options)) {
-		report(OUT_OF_MEMORY);
-		return false;
-	}
-	if (run->options->exit_on_eof && run->streams.files == 0) {
+	if (run->options->exit_on_eof && run->ports.files == 0) {
 		report("--exit-on-eof needs an input that ends; give a net_pcap port with rx_pcap= "
 		       "and no infinite_rx, or leave the option out");
 		return false;
 	}
-	return workers_fits(run->options, &run->streams);
+	return workers_fit(&run->ports);
 }
 
 static void add_stats(void *context, struct stats *stats)
@@ -136,12 +120,12 @@ static void add_stats(void *context, struct stats *stats)
 
 static bool run_planned(struct run *run)
 {
-	struct instance_input input = {.workers = (unsigned)run->options->nb_cores,
+	struct instance_input input = {.workers = run->ports.workers,
 	                               .ports = run->ports.mask,
-	                               .is_live = !run->streams.all_files,
+	                               .is_live = !run->ports.all_files,
 	                               .has_node = rte_socket_count() > 1,
 	                               .node = workers_node(),
-	                               .rss = rss_deal(&run->ports, &run->streams),
+	                               .rss = rss_deal(&run->ports),
 	                               .add_stats = add_stats,
 	                               .context = run,
 	                               .transmits = run->options->forward_mode != FORWARD_RXONLY};
@@ -178,7 +162,6 @@ static bool run_with_eal(struct run *run)
 		state_lock(run->options->state) && console_start() && plan(run) && run_planned(run);
 
 	state_unlock();
-	streams_free(&run->streams);
 	/* Leaving these to the kernel is better than freeing them under a query. */
 	if (telemetry_stop()) {
 		ports_close(&run->ports);
@@ -197,6 +180,7 @@ int run_on_ports(const struct options *options, int eal_count, char *eal_words[]
 		stop_signal_install();
 		reload_signal_install();
 		status = eal_start(eal_count, eal_words);
+		pcap_files_let_go(&run.files);
 	}
 	if (status == EXIT_DONE && !run_with_eal(&run))
 		status = EXIT_FAILED;

@@ -9,16 +9,12 @@
 #define FLOW_POOL_H
 
 #include <cuckoo/common.h>
-#include <stdatomic.h>
 #include <string.h>
+
+#include "stats/relaxed.h"
 
 #define POOL_CHUNK 1024U /* entries */
 #define POOL_EMPTY UINT32_MAX
-
-#define relaxed_load(field) atomic_load_explicit(field, memory_order_relaxed)
-#define relaxed_store(field, value) atomic_store_explicit(field, value, memory_order_relaxed)
-/* For a field that has one writer at a time. */
-#define relaxed_add(field, amount) relaxed_store(field, relaxed_load(field) + (amount))
 
 struct pool {
 	/* Written by the control thread. Releasing `supplied` pairs with pool_take(). */

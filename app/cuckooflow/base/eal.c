@@ -8,6 +8,7 @@
 #include <rte_common.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
+#include <rte_malloc.h>
 
 #include "text/text.h"
 
@@ -76,6 +77,16 @@ bool eal_start_if_needed(const struct options *options)
 	running = cuckooflow_start_dpdk(&config, &message) == 0;
 	report_lines(message);
 	return running;
+}
+
+void *eal_allocate(size_t size)
+{
+	void *memory = rte_zmalloc(NULL, size, RTE_CACHE_LINE_SIZE);
+
+	if (!memory)
+		report("DPDK's memory is used up; provide more hugepages, or under --no-huge a "
+		       "larger -m");
+	return memory;
 }
 
 void eal_stop(void)

@@ -14,6 +14,9 @@ int eal_start(int count, char *words[]);
  */
 bool eal_start_if_needed(const struct options *options);
 
+/* Zeroed and aligned to a cache line. It lasts as long as the EAL. Reports why, if NULL. */
+void *eal_allocate(size_t size);
+
 /* Does nothing if the EAL is not running. */
 void eal_stop(void);
 

@@ -25,7 +25,7 @@ json_t *ports_to_json(void)
 
 		for (unsigned k = 0; k < PORT_STAT_COUNT; k++)
 			json_object_set_new(object, port_statistics[k].name,
-			                    json_integer((json_int_t)port->counters.totals[k]));
+			                    json_integer((json_int_t)port->totals[k]));
 		set_numbered(by_number, port->id, object);
 	}
 	return by_number;

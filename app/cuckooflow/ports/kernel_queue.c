@@ -17,7 +17,7 @@ static bool fetch_long_frame(struct kernel_queue *queue, const struct tpacket2_h
 	ssize_t size;
 
 	if (!(slot->tp_status & TP_STATUS_COPY)) {
-		counter_add(&queue->cut_short, 1);
+		relaxed_add(&queue->cut_short, 1);
 		return false;
 	}
 	/* An interface that has been down says so once, in place of the frame. */
@@ -26,7 +26,7 @@ static bool fetch_long_frame(struct kernel_queue *queue, const struct tpacket2_h
 	while (size < 0 && errno == ENETDOWN);
 	if (size == (ssize_t)(sizeof(queue->long_frame.work) + slot->tp_len))
 		return true;
-	counter_add(&queue->unusable, 1);
+	relaxed_add(&queue->unusable, 1);
 	return false;
 }
 
@@ -50,7 +50,7 @@ static uint8_t *open_slot(struct kernel_queue *queue, struct tpacket2_hdr *slot,
 	           offload_checksum(frame, *size, &work)) {
 		return frame;
 	}
-	counter_add(&queue->unusable, 1);
+	relaxed_add(&queue->unusable, 1);
 	return NULL;
 }
 
@@ -108,13 +108,13 @@ uint16_t kernel_receive(struct kernel_queue *queue, struct rte_mbuf *mbufs[], ui
 		if (mbuf)
 			mbufs[count++] = mbuf;
 		else if (frame)
-			counter_add(&queue->no_mbuf, 1);
+			relaxed_add(&queue->no_mbuf, 1);
 		if (queue->segmenter.left == 0) {
 			atomic_store_explicit(status, TP_STATUS_KERNEL, memory_order_release);
 			queue->next_slot = (queue->next_slot + 1) & (queue->slots - 1);
 		}
 	}
-	counter_add(&queue->received, count);
+	relaxed_add(&queue->received, count);
 	return count;
 }
 
@@ -140,6 +140,6 @@ unsigned kernel_send(struct kernel_queue *queue, struct rte_mbuf *mbufs[], unsig
 	if (sent < 0)
 		return 0;
 	rte_pktmbuf_free_bulk(mbufs, (unsigned)sent);
-	counter_add(&queue->sent, (unsigned)sent);
+	relaxed_add(&queue->sent, (unsigned)sent);
 	return (unsigned)sent;
 }

@@ -9,12 +9,12 @@
 #ifndef APP_KERNEL_QUEUE_H
 #define APP_KERNEL_QUEUE_H
 
-#include <stdatomic.h>
-
 #include <rte_mbuf.h>
 
 #include "offloads.h"
+#include "stats/relaxed.h"
 
+#define KERNEL_QUEUES_MAX 256U /* of a fanout group */
 #define KERNEL_SEGMENTS_MAX 1023U /* of a frame that is sent */
 
 struct kernel_queue {
@@ -24,6 +24,8 @@ struct kernel_queue {
 	uint32_t slot_size;
 	uint32_t slots; /* a power of two */
 	struct rte_mempool *pool;
+
+	uint64_t overflowed; /* the control thread's own */
 
 	/* Written by the worker that sends, relaxed. */
 	_Atomic uint64_t sent;
@@ -42,13 +44,6 @@ struct kernel_queue {
 		uint8_t frame[UINT16_MAX + SEGMENT_HEADERS_MAX];
 	} long_frame;
 };
-
-/* For a counter that only one worker writes. */
-static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount)
-{
-	atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
-	                      memory_order_relaxed);
-}
 
 /* As rte_eth_rx_burst() and rte_eth_tx_burst(). If nothing is sent, errno says why. */
 uint16_t kernel_receive(struct kernel_queue *queue, struct rte_mbuf *mbufs[], uint16_t wanted);

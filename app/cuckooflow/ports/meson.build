@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 core_sources += files(
-    'frame_size.c',
-    'handover.c',
     'kernel_port.c',
     'kernel_queue.c',
     'mbuf_frames.c',

@@ -8,6 +8,8 @@
 #include "capture/reader.h"
 #include "text/text.h"
 
+#define HEADER_TRIES 200U /* of a pipe, whose writer may be midway through the header */
+#define HEADER_PAUSE_MICROS 10000U
 #define BEYOND_THE_DRIVER \
 	"net_pcap reads neither joined captures nor interfaces that differ, nor a second one of " \
 	"raw IP; use cuckooflow replay"
@@ -50,13 +52,63 @@ static bool add_vdev(struct pcap_files *files, const char *text)
 	return true;
 }
 
-/* Reports why, if it cannot. Close the reader either way. */
-static bool open_input(struct inspection *inspection, const char *path)
+static bool open_file(struct inspection *inspection, const char *path)
 {
-	struct capture_reader *reader = &inspection->reader;
-
 	*inspection = (struct inspection){0};
-	if (capture_reader_open(reader, path, &inspection->interfaces) != CAPTURE_OPENED)
+	return capture_reader_open(&inspection->reader, path, &inspection->interfaces) ==
+	       CAPTURE_OPENED;
+}
+
+/* Opens a copy of what is in the pipe, once there is anything, and leaves all of it for net_pcap.
+ */
+static bool peek(struct inspection *inspection, int pipe_fd)
+{
+	char path[32];
+	int copy[2] = {-1, -1};
+	bool is_open;
+
+	if (pipe(copy) == 0)
+		tee(pipe_fd, copy[1], INT_MAX, 0);
+	close(copy[1]);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", copy[0]);
+	is_open = open_file(inspection, path);
+	close(copy[0]);
+	return is_open;
+}
+
+static bool open_pipe(struct inspection *inspection, struct pcap_input *input, const char *path)
+{
+	const int reading =
+		is_standard_stream(input->path) ? dup(STDIN_FILENO) : open(path, O_RDONLY);
+
+	if (reading < 0)
+		return open_file(inspection, path); /* which says why not */
+	for (unsigned tries = 1; !peek(inspection, reading); tries++) {
+		if (tries == HEADER_TRIES)
+			return false;
+		capture_reader_close(&inspection->reader);
+		usleep(HEADER_PAUSE_MICROS);
+	}
+	/* The writer may leave before net_pcap opens it, which would then wait for another. */
+	input->pipe = open(path, O_RDWR);
+	if (input->pipe < 0)
+		input->pipe = dup(reading);
+	close(reading);
+	return true;
+}
+
+/* Reports why, if it cannot. Close the reader either way. */
+static bool open_input(struct inspection *inspection, struct pcap_input *input)
+{
+	const char *path = is_standard_stream(input->path) ? "/dev/stdin" : input->path;
+	struct capture_reader *reader = &inspection->reader;
+	struct stat status;
+	const bool is_open = stat(path, &status) == 0 && S_ISFIFO(status.st_mode)
+	                             ? open_pipe(inspection, input, path)
+	                             : open_file(inspection, path);
+
+	reader->name = path;
+	if (!is_open)
 		capture_reader_report_refusal(reader);
 	else if (reader->input->decompressor)
 		report("%s: the capture is compressed, which net_pcap cannot read; use cuckooflow "
@@ -110,19 +162,9 @@ static bool inspect_input(struct pcap_vdev *vdev, struct pcap_input *input,
                           const struct options *options)
 {
 	struct inspection inspection;
-	struct stat status;
-	bool good;
+	const bool good = open_input(&inspection, input) &&
+	                  (!vdev->loops || input->pipe || can_loop(&inspection, options));
 
-	if (strcmp(input->path, "-") == 0 ||
-	    (stat(input->path, &status) == 0 && S_ISFIFO(status.st_mode))) {
-		report("%s: warning: a pipe's link type cannot be checked, so it is taken for "
-		       "Ethernet, not compressed; cuckooflow replay reads any",
-		       input->path);
-		return true;
-	}
-	good = open_input(&inspection, input->path) &&
-	       (!vdev->loops || can_loop(&inspection, options));
-	input->is_regular = true;
 	input->link = inspection.interfaces.list[0].link;
 	vdev->looped_packets += inspection.reader.packets;
 	capture_reader_close(&inspection.reader);
@@ -166,19 +208,27 @@ bool pcap_files_inspect(struct pcap_files *files, const struct options *options,
 	return good;
 }
 
+void pcap_files_let_go(const struct pcap_files *files)
+{
+	for (const struct pcap_vdev *vdev = files->vdevs; vdev < files->vdevs + files->count;
+	     vdev++) {
+		for (unsigned i = 0; i < vdev->input_count; i++) {
+			if (vdev->inputs[i].pipe)
+				close(vdev->inputs[i].pipe);
+		}
+	}
+}
+
 void pcap_files_free(struct pcap_files *files)
 {
 	for (unsigned i = 0; i < files->count; i++)
 		rte_kvargs_free(files->vdevs[i].arguments);
 }
 
-const struct pcap_vdev *pcap_files_of_port(const struct pcap_files *files, uint16_t port)
+const struct pcap_vdev *pcap_files_find(const struct pcap_files *files, const char *port_name)
 {
 	for (unsigned i = 0; i < files->count; i++) {
-		uint16_t found;
-
-		if (rte_eth_dev_get_port_by_name(files->vdevs[i].name, &found) == 0 &&
-		    found == port)
+		if (strcmp(files->vdevs[i].name, port_name) == 0)
 			return &files->vdevs[i];
 	}
 	return NULL;
@@ -189,12 +239,12 @@ void pcap_vdev_explain_read_errors(const struct pcap_vdev *vdev)
 	bool explained = false;
 
 	for (unsigned i = 0; i < vdev->input_count; i++) {
+		struct pcap_input input = vdev->inputs[i];
 		struct inspection inspection;
 
-		if (!vdev->inputs[i].is_regular)
+		if (input.pipe) /* which can be read only once */
 			continue;
-		explained |= !open_input(&inspection, vdev->inputs[i].path) ||
-		             !read_through(&inspection);
+		explained |= !open_input(&inspection, &input) || !read_through(&inspection);
 		capture_reader_close(&inspection.reader);
 	}
 	if (!explained)
@@ -203,10 +253,12 @@ void pcap_vdev_explain_read_errors(const struct pcap_vdev *vdev)
 		       vdev->name);
 }
 
-static bool outputs_are_whole(const struct pcap_vdev *vdev, const struct rte_eth_stats *stats)
+static bool outputs_are_whole(const struct pcap_vdev *vdev, uint16_t port)
 {
+	struct rte_eth_stats stats = {0};
 	uint64_t size = 0;
 
+	rte_eth_stats_get(port, &stats);
 	for (unsigned i = 0; i < vdev->output_count; i++) {
 		struct stat status;
 
@@ -215,13 +267,13 @@ static bool outputs_are_whole(const struct pcap_vdev *vdev, const struct rte_eth
 			return strcmp(vdev->outputs[i], "/dev/full") != 0;
 		size += (uint64_t)status.st_size;
 	}
-	return size >= vdev->output_count * PCAP_FILE_HEADER +
-	                       stats->opackets * PCAP_RECORD_HEADER + stats->obytes;
+	return size >= vdev->output_count * PCAP_FILE_HEADER + stats.opackets * PCAP_RECORD_HEADER +
+	                       stats.obytes;
 }
 
-bool pcap_vdev_verify_outputs(const struct pcap_vdev *vdev, const struct rte_eth_stats *stats)
+bool pcap_vdev_verify_outputs(const struct pcap_vdev *vdev, uint16_t port)
 {
-	if (vdev->output_count == 0 || outputs_are_whole(vdev, stats))
+	if (vdev->output_count == 0 || outputs_are_whole(vdev, port))
 		return true;
 	report("%s did not get all its packets into %s; free some space, or write elsewhere",
 	       vdev->name, vdev->outputs[0]);

@@ -19,7 +19,7 @@
 struct pcap_input {
 	const char *path;
 	enum cuckooflow_link link;
-	bool is_regular; /* a pipe can be read only once, and blocks */
+	int pipe; /* 0 unless it is one; it is kept open until the driver has it */
 };
 
 struct pcap_vdev {
@@ -42,10 +42,18 @@ struct pcap_files {
 /* Finds the files among the EAL's words, and checks them. Free the result either way. */
 bool pcap_files_inspect(struct pcap_files *files, const struct options *options, int count,
                         char *words[]);
+/* Once the EAL has started, lets go of the pipes, so that each can end. */
+void pcap_files_let_go(const struct pcap_files *files);
 void pcap_files_free(struct pcap_files *files);
 
 /* NULL unless the port is a net_pcap with files. */
-const struct pcap_vdev *pcap_files_of_port(const struct pcap_files *files, uint16_t port);
+const struct pcap_vdev *pcap_files_find(const struct pcap_files *files, const char *port_name);
+
+/* The most mbufs that net_pcap chains for one frame. After the first, it copies at most 64 KiB. */
+static inline unsigned pcap_mbufs_a_frame(const struct options *options)
+{
+	return UINT16_MAX / (unsigned)(options->mbuf_size - RTE_PKTMBUF_HEADROOM) + 2;
+}
 
 /* The capture's time of a packet, in microseconds, from the mbuf field at `offset`. */
 static inline uint64_t pcap_mbuf_time(const struct rte_mbuf *mbuf, int offset)
@@ -61,6 +69,6 @@ static inline uint64_t pcap_mbuf_time(const struct rte_mbuf *mbuf, int offset)
 /* Reads the inputs again, to report why the driver could not. */
 void pcap_vdev_explain_read_errors(const struct pcap_vdev *vdev);
 /* For a stopped port: reports any output that was not written in full. */
-bool pcap_vdev_verify_outputs(const struct pcap_vdev *vdev, const struct rte_eth_stats *stats);
+bool pcap_vdev_verify_outputs(const struct pcap_vdev *vdev, uint16_t port);
 
 #endif

@@ -7,7 +7,6 @@
 
 #include "base/stop_signal.h"
 #include "ports.h"
-#include "text/text.h"
 
 /* Masks of ports, set by drivers' threads. Static, as an event may come while the EAL stops. */
 static atomic_uint resets; /* cleared by a port's resetter */
@@ -26,11 +25,28 @@ void port_events_watch(const struct port *port)
 	rte_eth_dev_callback_register(port->id, RTE_ETH_EVENT_INTR_RMV, note, &removals);
 }
 
+static void set_gate(struct ports *ports, const struct port *port)
+{
+	const uint64_t bit = (uint64_t)1 << port->id;
+	const uint64_t gate = ports->gate + ((uint64_t)1 << 32);
+
+	ports->gate = port->state == PORT_IN_USE ? gate & ~bit : gate | bit;
+}
+
+static bool gate_is_heeded(const struct ports *ports)
+{
+	for (unsigned i = 0; i < ports->workers; i++) {
+		if (ports->heeded[i] != ports->gate)
+			return false;
+	}
+	return true;
+}
+
 static void withdraw(struct ports *ports, struct port *port, enum port_state state)
 {
 	port->state = state;
 	port->link_is_down = true;
-	port_gate_set(&ports->gate, port->id, true);
+	set_gate(ports, port);
 }
 
 /* On a thread of its own: iavf may wait 40 s for its host, which is past systemd's watchdog. */
@@ -49,17 +65,17 @@ static void end_reset(struct ports *ports, struct port *port, int error)
 {
 	if (!error || error == -ENOTSUP)
 		error = port_set_up(port);
-	if (error && !port->reset_failed)
+	if (error && !port->has_failed)
 		report("port %u did not come back from its reset, and is being tried again: %s; "
 		       "check the device, or for a virtual function its host",
 		       port->id, rte_strerror(abs(error)));
-	port->reset_failed = error;
+	port->has_failed = error;
 	port->state = error ? PORT_TO_RESET : PORT_IN_USE;
 	if (error)
 		return;
 	/* While the driver's counters are low enough to show that they began again. */
-	port_counters_update(port);
-	port_gate_set(&ports->gate, port->id, false);
+	port_count(port);
+	set_gate(ports, port);
 	report("port %u has been reset", port->id);
 }
 
@@ -68,8 +84,7 @@ static void stop_or_reset(struct ports *ports, struct port *port)
 {
 	int error;
 
-	if (port->started)
-		port_counters_update(port);
+	port_count(port);
 	port->started = false;
 	if (port->state == PORT_TO_REMOVE) {
 		rte_eth_dev_stop(port->id);
@@ -82,7 +97,7 @@ static void stop_or_reset(struct ports *ports, struct port *port)
 		end_reset(ports, port, error);
 }
 
-static void handle(struct ports *ports, struct port *port)
+void port_events_handle(struct ports *ports, struct port *port)
 {
 	if (port->state == PORT_IN_RESET && pthread_tryjoin_np(port->resetter, NULL) == 0)
 		end_reset(ports, port, port->reset_error);
@@ -97,18 +112,6 @@ static void handle(struct ports *ports, struct port *port)
 		withdraw(ports, port, PORT_TO_RESET);
 		report("port %u asks to be reset", port->id);
 	}
-	if (port->state != PORT_IN_USE && port_gate_is_heeded(&ports->gate))
+	if (port->state != PORT_IN_USE && gate_is_heeded(ports))
 		stop_or_reset(ports, port);
-}
-
-void port_events_handle(struct ports *ports)
-{
-	for (struct port *port = ports->list; port < ports->list + ports->count; port++)
-		handle(ports, port);
-}
-
-void port_events_finish(const struct port *port)
-{
-	if (port->state == PORT_IN_RESET)
-		pthread_join(port->resetter, NULL);
 }

@@ -1,158 +1,82 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "streams.h"
+/* streams_plan(): which worker polls each receive queue, and which sends on each transmit queue. */
+#include "base/eal.h"
+#include "ports.h"
 
-#include <stdlib.h>
+#define BURST_MAX_LEAST 64U
+/* Vector drivers round a burst down to a multiple of up to this, and so a smaller one to none. */
+#define VECTOR_BURST 8U
 
-#define BURST_MAX_LEAST (RELAY_RING_SIZE / 4)
-
-/* The worker that passes the most on this queue should own it, so that `pass` needs no ring. */
-static unsigned owner_of(const struct streams *streams, const struct port *port, uint16_t queue)
+static void add_streams(struct ports *ports, const struct port *port)
 {
-	const struct stream *chosen = NULL;
+	/* Queue N of every card meets on one worker, unless that would leave some idle. */
+	const unsigned first =
+		port_spreads(port) && port->rx_queues >= ports->workers ? 0 : ports->stream_count;
 
-	for (unsigned i = 0; i < streams->count; i++) {
-		const struct stream *stream = &streams->list[i];
+	for (uint16_t queue = 0; queue < port->rx_queues; queue++) {
+		const bool has_file = port->pcap && queue < port->pcap->input_count;
 
-		if (stream->queue % port->tx_queues != queue)
-			continue;
-		if (stream->port->paired == port->id)
-			return stream->worker;
-		if (!chosen)
-			chosen = stream;
+		ports->streams[ports->stream_count++] = (struct stream){
+			port, queue, (uint8_t)((first + queue) % ports->workers),
+			has_file ? port->pcap->inputs[queue].link : CUCKOOFLOW_LINK_ETHERNET};
+		ports->files += port->reads_files;
 	}
-	return chosen ? chosen->worker : 0;
 }
 
-/* One that the worker owns, if there is any. */
-static uint16_t queue_for_worker(const struct streams *streams, const struct port *port,
-                                 unsigned worker)
+/* The first worker that has none of the port's first `count` transmit queues, or `workers`. */
+static unsigned worker_with_no_queue(const struct port *port, unsigned count, unsigned workers)
 {
-	uint16_t chosen = (uint16_t)(worker % port->tx_queues);
+	unsigned worker = 0;
 
-	for (uint16_t queue = 0; queue < port->tx_queues; queue++) {
-		if (owner_of(streams, port, queue) == worker)
-			chosen = queue;
+	while (worker < workers && memchr(port->senders, (int)worker, count))
+		worker++;
+	return worker;
+}
+
+/* Queue N goes to the worker that passes packets from a queue N, so that `pass` needs no ring. */
+static void choose_senders(struct ports *ports, struct port *port)
+{
+	unsigned queue = 0;
+
+	for (unsigned i = 0; i < ports->stream_count && queue < port->tx_queues; i++) {
+		if (ports->streams[i].port->paired == port->id)
+			port->senders[queue++] = ports->streams[i].worker;
 	}
-	return chosen;
+	for (; queue < port->tx_queues; queue++)
+		port->senders[queue] =
+			worker_with_no_queue(port, queue, ports->workers) % ports->workers;
+	ports->uses_rings |= worker_with_no_queue(port, queue, ports->workers) < ports->workers;
 }
 
-struct rte_ring *ring_between_workers(unsigned size, unsigned element_size)
+bool streams_plan(struct ports *ports, const struct options *options)
 {
-	struct rte_ring *ring = aligned_alloc(
-		RTE_CACHE_LINE_SIZE, (size_t)rte_ring_get_memsize_elem(element_size, size));
-
-	if (ring)
-		rte_ring_init(ring, "workers", size, RING_F_SP_ENQ | RING_F_SC_DEQ);
-	return ring;
-}
-
-/* A burst must leave room, in each ring that it may go to, for those that are still being sent. */
-static unsigned burst_for_ring(unsigned ring_size)
-{
-	return RTE_MAX(ring_size / 2, BURST_MAX_LEAST);
-}
-
-/* `stream` is NULL for packets that are handed over. */
-static bool add_outlet(struct streams *streams, const struct ports *ports, struct stream *stream,
-                       unsigned worker, bool lossless)
-{
-	struct outlet *outlet = &streams->outlets[streams->outlet_count++];
-
-	*outlet = (struct outlet){.burst_max = CUCKOOFLOW_BURST_MAX};
-	if (stream)
-		stream->outlet = outlet;
-	for (const struct port *port = ports->list; port < ports->list + ports->count; port++) {
-		struct route *route = &outlet->routes[port->id];
-
-		route->port = port->id;
-		route->segments_max = port->segments_max;
-		route->lossless = lossless;
-		route->queue = stream ? stream->queue % port->tx_queues
-		                      : queue_for_worker(streams, port, worker);
-		route->kernel = port->kernel ? &port->kernel->queues[route->queue] : NULL;
-		route->owner = owner_of(streams, port, route->queue);
-		outlet->burst_max =
-			RTE_MIN(outlet->burst_max, burst_for_ring(port->tx_descriptors));
-		if (route->owner == worker)
-			continue;
-		outlet->burst_max = BURST_MAX_LEAST;
-		route->relay = ring_between_workers(RELAY_RING_SIZE, sizeof(void *));
-		if (!route->relay)
-			return false;
-		streams->relays++;
-	}
-	return true;
-}
-
-static bool plan_outlets(struct streams *streams, const struct ports *ports)
-{
-	const unsigned workers = streams->workers;
-	const unsigned more = streams->hands_over ? workers * (streams->files ? 2 : 1) : 0;
-	bool good;
-
-	streams->outlets = calloc(RTE_MAX(streams->count + more, 1U), sizeof(*streams->outlets));
-	good = streams->outlets;
-	for (unsigned i = 0; good && i < streams->count; i++) {
-		struct stream *stream = &streams->list[i];
-
-		good = add_outlet(streams, ports, stream, stream->worker, stream->is_file);
-	}
-	for (unsigned i = 0; good && i < more; i++)
-		good = add_outlet(streams, ports, NULL, i % workers, i >= workers);
-	return good;
-}
-
-bool streams_plan(struct streams *streams, struct ports *ports, const struct options *options)
-{
-	const struct port *end = ports->list + ports->count;
-	const unsigned workers = (unsigned)options->nb_cores;
 	unsigned total = 0;
 	bool any_live = false;
 
-	for (const struct port *port = ports->list; port < end; port++)
+	for (struct port *port = ports->list; port < ports->list + ports->count; port++)
 		total += port->rx_queues;
-	*streams = (struct streams){.list = calloc(RTE_MAX(total, 1U), sizeof(*streams->list)),
-	                            .gate = &ports->gate,
-	                            .workers = workers,
-	                            .may_sleep = true};
-	ports->gate.workers = workers;
-	if (!streams->list)
+	ports->streams = eal_allocate(total * sizeof(*ports->streams));
+	if (!ports->streams)
 		return false;
+	ports->workers = (unsigned)options->nb_cores;
+	ports->burst_max = CUCKOOFLOW_BURST_MAX;
+	ports->may_sleep = true;
+	for (struct port *port = ports->list; port < ports->list + ports->count; port++) {
+		const bool is_silent = port->pcap && port->pcap->only_writes;
 
-	for (const struct port *port = ports->list; port < end; port++) {
-		bool has_files = port->pcap && port->pcap->input_count > 0;
-		bool is_silent = port->pcap && port->pcap->only_writes;
-		/* Queue N of every card meets on one worker, unless that would leave some idle. */
-		unsigned first =
-			port_spreads(port) && port->rx_queues >= workers ? 0 : streams->count;
-
-		for (uint16_t queue = 0; queue < port->rx_queues; queue++, streams->count++) {
-			streams->list[streams->count] = (struct stream){
-				.port = port,
-				.queue = queue,
-				.worker = (first + queue) % workers,
-				.link = has_files ? port->pcap->inputs[queue].link
-			                          : CUCKOOFLOW_LINK_ETHERNET,
-				.is_file = port_reads_files(port),
-				.kernel = port->kernel ? &port->kernel->queues[queue] : NULL};
-			streams->files += port_reads_files(port);
-		}
-		any_live |= !port_reads_files(port) && !is_silent;
-		streams->may_sleep &= port->kernel || is_silent;
+		add_streams(ports, port);
+		any_live |= !port->reads_files && !is_silent;
+		ports->may_sleep &= port->kernel_queues || is_silent;
+		/* A burst must leave room in the ring for those that are still being sent. */
+		ports->burst_max = RTE_MIN(ports->burst_max,
+		                           RTE_MAX(port->tx_descriptors / 2U, BURST_MAX_LEAST));
 	}
-	streams->all_files = streams->files > 0 && !any_live;
+	ports->live_burst = RTE_MIN(RTE_MAX(options->burst, VECTOR_BURST), ports->burst_max);
+	ports->all_files = ports->files > 0 && !any_live;
 	/* A state file may bring learned flows to an engine that learns none. */
-	streams->hands_over = workers > 1 && !streams->all_files &&
-	                      (options->learn || options->stateful || options->state);
-	return plan_outlets(streams, ports);
-}
-
-void streams_free(struct streams *streams)
-{
-	for (unsigned i = 0; i < streams->outlet_count; i++) {
-		for (unsigned port = 0; port < CUCKOOFLOW_PORTS_MAX; port++)
-			free(streams->outlets[i].routes[port].relay);
-	}
-	free(streams->outlets);
-	free(streams->list);
+	ports->uses_rings =
+		ports->workers > 1 && !ports->all_files && (options->learn || options->state);
+	for (struct port *port = ports->list; port < ports->list + ports->count; port++)
+		choose_senders(ports, port);
+	return true;
 }

@@ -1,167 +1,130 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "transmit.h"
+/* The last step of the packet path: out of a port, or on to another worker. */
+#include <sys/eventfd.h>
 
 #include "base/clock.h"
-#include "mbuf_frames.h"
+#include "workers.h"
 
 /* How long packets from a file wait for a port that takes nothing. */
 #define STALL_LIMIT (2 * MICROS_PER_SECOND)
 
-static unsigned offer_to_owner(const struct route *route, struct rte_mbuf *mbufs[], unsigned count)
+static void lose(_Atomic uint64_t *counter, struct rte_mbuf *mbufs[], unsigned count)
 {
-	return rte_ring_sp_enqueue_burst(route->relay, (void **)mbufs, count, NULL);
-}
-
-static unsigned offer_to_port(const struct route *route, struct rte_mbuf *mbufs[], unsigned count)
-{
-	if (route->kernel)
-		return kernel_send(route->kernel, mbufs, count);
-	return rte_eth_tx_burst(route->port, route->queue, mbufs, (uint16_t)count);
-}
-
-static void give_up(struct transmitter *self, struct rte_mbuf *mbufs[], unsigned count)
-{
-	counter_add(&self->failed, count);
+	relaxed_add(counter, count);
 	rte_pktmbuf_free_bulk(mbufs, count);
+}
+
+/* For packets that have their errands. Those that find no room count in `*lost`. */
+static void post(struct worker *worker, const struct stream *stream, unsigned to,
+                 struct rte_mbuf *mbufs[], unsigned count, _Atomic uint64_t *lost)
+{
+	struct worker *other = &worker->all->list[to];
+	struct rte_ring *ring = other->rings[worker->number];
+	const unsigned room =
+		stream->port->reads_files
+			? rte_ring_free_count(ring)
+			: RING_LIVE_MAX - RTE_MIN(rte_ring_count(ring), RING_LIVE_MAX);
+	const unsigned taken = RTE_MIN(count, room);
+
+	if (stream->port->reads_files)
+		worker->all->file_packets += taken;
+	rte_ring_sp_enqueue_burst(ring, (void **)mbufs, taken, NULL);
+	if (atomic_exchange(&other->inbox, INBOX_FILLED) == INBOX_ASLEEP)
+		eventfd_write(other->waker, 1);
+	lose(lost, mbufs + taken, count - taken);
+}
+
+static unsigned offer(const struct port *port, uint16_t queue, struct rte_mbuf *mbufs[],
+                      unsigned count)
+{
+	if (port->kernel_queues)
+		return kernel_send(&port->kernel_queues[queue], mbufs, count);
+	return rte_eth_tx_burst(port->id, queue, mbufs, (uint16_t)count);
 }
 
 /*
  * A port stops at the first frame that it does not take, and does not say whether the queue is full
- * or the frame is at fault. So each of the others still gets its chance.
+ * or the frame is at fault. So each of the others still gets its chance. Packets from a file would
+ * rather wait than be lost.
  */
-static __rte_noinline void send_rest(struct transmitter *self, const struct route *route,
-                                     struct rte_mbuf *mbufs[], unsigned count)
+static void send_on(struct worker *worker, const struct port *port, uint16_t queue,
+                    struct rte_mbuf *mbufs[], unsigned count, bool are_from_file)
 {
-	uint32_t port = 1U << route->port;
-	bool waits = route->lossless && !(self->stalled_ports & port);
-	uint64_t deadline = waits ? live_clock() + STALL_LIMIT : 0;
+	const uint32_t bit = 1U << port->id;
+	unsigned done = offer(port, queue, mbufs, count);
+	const bool waits = done < count && are_from_file && !(worker->stalled_ports & bit);
+	const uint64_t deadline = waits ? live_clock() + STALL_LIMIT : 0;
 	unsigned refused = 0;
 
-	for (unsigned done = 0; done < count;) {
-		unsigned sent = offer_to_port(route, mbufs + done, count - done);
+	while (unlikely(done < count)) {
+		const unsigned sent = offer(port, queue, mbufs + done, count - done);
 
 		done += sent;
-		if (sent == 0 && route->kernel && errno == EMSGSIZE) {
-			counter_add(&self->oversize, 1);
-			give_up(self, mbufs + done++, 1);
+		if (sent == 0 && port->kernel_queues && errno == EMSGSIZE) {
+			relaxed_add(&worker->tx_oversize, 1);
+			lose(&worker->tx_failed, mbufs + done++, 1);
 		} else if (sent == 0 && (!waits || live_clock() >= deadline)) {
 			mbufs[refused++] = mbufs[done++];
 		}
 	}
-	self->stalled_ports = refused ? self->stalled_ports | port : self->stalled_ports & ~port;
-	give_up(self, mbufs, refused);
-}
-
-static void send_on_own_queue(struct transmitter *self, const struct route *route,
-                              struct rte_mbuf *mbufs[], unsigned count)
-{
-	uint32_t port = 1U << route->port;
-	unsigned sent;
-
-	if (unlikely(self->closed_ports & port)) {
-		give_up(self, mbufs, count);
-		return;
+	worker->stalled_ports &= ~bit;
+	if (unlikely(refused)) {
+		worker->stalled_ports |= bit;
+		lose(&worker->tx_failed, mbufs, refused);
 	}
-	sent = offer_to_port(route, mbufs, count);
-	if (likely(sent == count))
-		self->stalled_ports &= ~port;
-	else
-		send_rest(self, route, mbufs + sent, count - sent);
 }
 
-static void relay(struct transmitter *self, const struct route *route, struct rte_mbuf *mbufs[],
-                  unsigned count)
-{
-	unsigned taken = offer_to_owner(route, mbufs, count);
-
-	/* The other worker may be waiting for this one in just the same way. */
-	while (taken < count && route->lossless) {
-		transmit_relays(self);
-		taken += offer_to_owner(route, mbufs + taken, count - taken);
-	}
-	if (taken < count)
-		give_up(self, mbufs + taken, count - taken);
-}
-
-bool transmit_relays(struct transmitter *self)
-{
-	struct rte_mbuf *mbufs[RELAY_RING_SIZE];
-	bool any = false;
-
-	for (unsigned i = 0; i < self->relay_count; i++) {
-		const struct route *route = self->relays[i];
-		unsigned count = rte_ring_sc_dequeue_burst(route->relay, (void **)mbufs,
-		                                           RELAY_RING_SIZE, NULL);
-
-		if (count > 0)
-			send_on_own_queue(self, route, mbufs, count);
-		any |= count > 0;
-	}
-	return any;
-}
-
-void transmit(struct transmitter *self, const struct route *route, struct rte_mbuf *mbufs[],
-              unsigned count)
-{
-	if (route->relay)
-		relay(self, route, mbufs, count);
-	else
-		send_on_own_queue(self, route, mbufs, count);
-}
-
-/* Joins a chain that is too long for the port. False if the frame cannot be sent. */
-static bool fit_chain(const struct route *route, struct rte_mbuf *mbuf)
-{
-	return mbuf_is_whole(mbuf) &&
-	       (mbuf->nb_segs <= route->segments_max || rte_pktmbuf_linearize(mbuf) == 0);
-}
-
-static void dispose(struct transmitter *self, const struct outlet *outlet, uint8_t verdict,
+/* On the queue of the stream's number, or else on another of the worker's own, or by a relay. */
+static void send_to(struct worker *worker, const struct stream *stream, const struct port *port,
                     struct rte_mbuf *mbufs[], unsigned count)
 {
-	if (verdict == CUCKOOFLOW_DROP)
-		rte_pktmbuf_free_bulk(mbufs, count);
-	else
-		transmit(self, &outlet->routes[verdict], mbufs, count);
+	const uint8_t *usual = &port->senders[stream->queue % port->tx_queues];
+	const uint8_t *own = *usual == worker->number
+	                             ? usual
+	                             : memchr(port->senders, worker->number, port->tx_queues);
+
+	if (unlikely(worker->closed_ports >> port->id & 1)) {
+		lose(&worker->tx_failed, mbufs, count);
+	} else if (own) {
+		send_on(worker, port, (uint16_t)(own - port->senders), mbufs, count,
+		        stream->port->reads_files);
+	} else {
+		for (unsigned i = 0; i < count; i++)
+			set_errand(worker, stream, mbufs[i], (uint8_t)port->id, false);
+		post(worker, stream, *usual, mbufs, count, &worker->tx_failed);
+	}
 }
 
-void transmit_by_verdict(struct transmitter *self, const struct outlet *outlet, uint16_t paired,
-                         struct rte_mbuf *mbufs[], uint8_t verdicts[], unsigned count)
+void transmit(struct worker *worker, const struct stream *stream, uint8_t where,
+              struct rte_mbuf *mbufs[], unsigned count)
 {
-	/* As in a flood. */
-	const bool all_drop =
-		verdicts[0] == CUCKOOFLOW_DROP && memcmp(verdicts, verdicts + 1, count - 1) == 0;
+	if (where < CUCKOOFLOW_PORTS_MAX)
+		send_to(worker, stream, worker->all->ports->by_id[where], mbufs, count);
+	else if (where >= TO_WORKER)
+		post(worker, stream, where - TO_WORKER, mbufs, count, &worker->handover_lost);
+	else if (where == CUCKOOFLOW_DROP)
+		rte_pktmbuf_free_bulk(mbufs, count);
+}
 
-	for (unsigned i = 0; !all_drop && i < count; i++) {
-		/* A port gets its packets in the order of arrival, whether passed or forwarded. */
-		verdicts[i] = verdicts[i] == CUCKOOFLOW_PASS ? (uint8_t)paired : verdicts[i];
-		if (unlikely(mbufs[i]->data_len != mbufs[i]->pkt_len) &&
-		    verdicts[i] != CUCKOOFLOW_DROP &&
-		    !fit_chain(&outlet->routes[verdicts[i]], mbufs[i])) {
-			counter_add(&self->failed, 1);
-			counter_add(&self->oversize, 1);
-			verdicts[i] = CUCKOOFLOW_DROP;
-		}
-	}
-	while (count > 0) {
+void transmit_each(struct worker *worker, const struct stream *stream, uint8_t where[],
+                   struct rte_mbuf *mbufs[], unsigned count)
+{
+	while (memcmp(where, where + 1, count - 1) != 0) {
 		struct rte_mbuf *chosen[CUCKOOFLOW_BURST_MAX];
-		uint8_t verdict = verdicts[0];
+		const uint8_t first = where[0];
 		unsigned taken = 0;
 		unsigned left = 0;
 
-		if (memcmp(verdicts, verdicts + 1, count - 1) == 0) {
-			dispose(self, outlet, verdict, mbufs, count);
-			return;
-		}
 		for (unsigned i = 0; i < count; i++) {
-			bool take = verdicts[i] == verdict;
+			const bool take = where[i] == first;
 
 			chosen[taken] = mbufs[left] = mbufs[i];
-			verdicts[left] = verdicts[i];
+			where[left] = where[i];
 			taken += take;
 			left += !take;
 		}
-		dispose(self, outlet, verdict, chosen, taken);
+		transmit(worker, stream, first, chosen, taken);
 		count = left;
 	}
+	transmit(worker, stream, where[0], mbufs, count);
 }

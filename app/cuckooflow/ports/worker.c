@@ -1,168 +1,184 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "worker.h"
-
+/* A worker's rounds: taking packets from its receive queues, and from the other workers. */
+#include <poll.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
-#include "mbuf_pool.h"
+#include "workers.h"
 
 /* Longer than the gaps between a busy link's packets, and than waking takes. */
 #define SLEEP_AFTER_MICROS 200U
 /* A sleeper still makes a round this often, for the engine's timers and to see a stop. */
 #define SLEEP_MILLISECONDS 10
 
+static void poll_live(struct worker *worker, const struct stream *stream)
+{
+	const struct port *port = stream->port;
+	const uint16_t wanted = (uint16_t)worker->all->ports->live_burst;
+	struct rte_mbuf *mbufs[CUCKOOFLOW_BURST_MAX];
+	unsigned count = 0;
+	uint16_t last;
+
+	/* A full burst means that more is waiting, and a larger one hides more cache misses. */
+	do {
+		last = port->kernel_queues
+		               ? kernel_receive(&port->kernel_queues[stream->queue], mbufs + count,
+		                                wanted)
+		               : rte_eth_rx_burst(port->id, stream->queue, mbufs + count, wanted);
+		count += last;
+	} while (last == wanted && count + wanted <= worker->all->ports->burst_max);
+	if (count > 0)
+		process(worker, stream, mbufs, count, false);
+}
+
 /*
  * net_pcap reads a packet before it looks for an mbuf, and loses it if there is none. So ask only
  * for as many as the pool is sure to hold, even if all workers ask at once and all frames are huge.
  */
-static uint16_t affordable_burst(const struct worker *worker, struct rte_mempool *pool)
+static uint16_t affordable_burst(const struct workers *all, struct rte_mempool *pool)
 {
-	const struct options *options = worker->options;
-	uint64_t in_other_caches = (options->nb_cores - 1) * mbufs_a_cache(options);
-	uint64_t usable = RTE_MAX(rte_mempool_avail_count(pool), in_other_caches) - in_other_caches;
+	const uint64_t in_other_caches = (all->count - 1) * mbufs_a_cache(all->options);
+	const uint64_t usable =
+		RTE_MAX(rte_mempool_avail_count(pool), in_other_caches) - in_other_caches;
+	const uint64_t most =
+		RTE_MIN(all->options->burst, all->ports->burst_max - CLOCK_LOOKAHEAD_MAX);
 
-	return (uint16_t)RTE_MIN(usable / (options->nb_cores * pcap_mbufs_a_frame(options)),
-	                         options->burst);
+	return (uint16_t)RTE_MIN(usable / (all->count * pcap_mbufs_a_frame(all->options)), most);
 }
 
-/* Classifies all that was handed over to this worker, and sends all that it has to relay. */
-static void serve_other_workers(struct worker *worker)
+/* Returns false once the file has ended. A `wanted` of 0 only lets go of the held packets. */
+static bool read_file(struct worker *worker, struct stream *stream, uint16_t wanted)
 {
-	if (handover_has_packets(worker->handover, worker->number)) {
-		for (unsigned i = 0; i < worker->handover->streams->workers; i++)
-			process_handed_over(worker, i);
-	}
-	worker->found_packets |= transmit_relays(&worker->transmitter);
-}
-
-static inline uint16_t receive(const struct stream *stream, struct rte_mbuf *mbufs[],
-                               uint16_t wanted)
-{
-	if (stream->kernel)
-		return kernel_receive(stream->kernel, mbufs, wanted);
-	return rte_eth_rx_burst(stream->port->id, stream->queue, mbufs, wanted);
-}
-
-/* As poll_stream(), when all input is files. A `wanted` of 0 only lets go of the held packets. */
-static bool poll_offline(struct worker *worker, unsigned place, uint16_t wanted)
-{
-	const struct stream *stream = worker->streams[place];
-	struct file_progress *progress = &worker->progress[place];
-	struct rte_mbuf *mbufs[POLL_BURST_MAX + 2 * CLOCK_LOOKAHEAD_MAX];
-	unsigned count = progress->held_count;
-	unsigned settled;
+	struct rte_mbuf *mbufs[CUCKOOFLOW_BURST_MAX + CLOCK_LOOKAHEAD_MAX];
+	unsigned count = stream->held_count;
 	uint16_t received;
 
-	memcpy(mbufs, progress->held, count * sizeof(void *));
-	received = receive(stream, mbufs + count, wanted);
+	memcpy(mbufs, stream->held, sizeof(stream->held));
+	received = rte_eth_rx_burst(stream->port->id, stream->queue, mbufs + count, wanted);
 	count += received;
-	memset(mbufs + count, 0, sizeof(progress->held));
-	settled = received > 0 && received == wanted
-	                  ? count_settled(worker, progress->clock, mbufs, count)
-	                  : count;
-	progress->held_count = count - settled;
-	memcpy(progress->held, mbufs + settled, sizeof(progress->held));
-	for (unsigned done = 0, most = stream->outlet->burst_max; done < settled; done += most)
-		process_offline(worker, place, mbufs + done, RTE_MIN(settled - done, most));
-	worker->found_packets |= received > 0;
+	if (worker->all->ports->all_files) {
+		unsigned taken;
+
+		memset(mbufs + count, 0, sizeof(stream->held));
+		taken = process_offline(worker, stream, mbufs, count, wanted && received == wanted);
+		memcpy(stream->held, mbufs + taken, sizeof(stream->held));
+		stream->held_count = count - taken;
+	} else if (count > 0) {
+		process(worker, stream, mbufs, count, false);
+	}
+	/* With mbufs assured, a short burst is the end, or damage past which all is guesswork. */
 	return received == wanted;
 }
 
 /* Returns false once the stream has ended. */
-static bool poll_stream(struct worker *worker, unsigned place)
+static bool poll_stream(struct worker *worker, struct stream *stream)
 {
-	const struct stream *stream = worker->streams[place];
-	struct rte_mbuf *mbufs[POLL_BURST_MAX];
-	uint16_t wanted =
-		stream->is_file ? affordable_burst(worker, stream->port->pool) : worker->burst;
-	uint16_t count;
+	uint16_t wanted;
 
-	if (unlikely(wanted == 0) &&
-	    worker->is_offline) /* the clock stands still until mbufs return */
+	if (unlikely(worker->closed_ports >> stream->port->id & 1))
+		return true;
+	if (!stream->port->reads_files) {
+		poll_live(worker, stream);
+		return true;
+	}
+	if (worker->all->file_packets >= FILE_PACKETS_FEW)
+		return true;
+	wanted = affordable_burst(worker->all, stream->port->pool);
+	/* The clock stands still until mbufs return. */
+	if (wanted == 0 && worker->all->ports->all_files)
 		process_overdue(worker, WAITING_FOR_NOBODY);
-	if (worker->is_offline && stream->is_file)
-		return poll_offline(worker, place, wanted);
-	if (stream->is_file)
-		wanted = handover_reserve(worker->handover, wanted);
-	count = receive(stream, mbufs, wanted);
-	if (stream->is_file)
-		handover_release(worker->handover, wanted - count);
-	/* A full burst means that more is waiting, and a larger one hides more cache misses. */
-	for (uint16_t last = count;
-	     !stream->is_file && last == wanted && count + wanted <= stream->outlet->burst_max;
-	     count += last)
-		last = receive(stream, mbufs + count, wanted);
-	process_received(worker, stream, mbufs, count);
-	worker->found_packets |= count > 0;
-
-	/* With mbufs assured, a short burst is the end, or damage past which all is guesswork. */
-	return !stream->is_file || count == wanted;
+	return read_file(worker, stream, wanted);
 }
 
-/* Whether other workers have left packets for it. Any worker may ask. */
-static bool is_wanted(const struct worker *worker)
+static void run_errands(struct worker *worker, struct rte_mbuf *mbufs[], unsigned total)
 {
-	const struct inbox *inboxes = worker->handover->inboxes;
-	bool has_packets = inboxes && inboxes[worker->number].has_packets;
+	for (unsigned i = 0; i < total; i++)
+		rte_mbuf_prefetch_part1(mbufs[i]);
+	for (unsigned count; total > 0; mbufs += count, total -= count) {
+		const union errand errand = {.word = mbufs[0]->hash.usr};
+		const struct stream *stream = &worker->all->ports->streams[errand.stream];
 
-	for (unsigned i = 0; i < worker->transmitter.relay_count; i++)
-		has_packets |= !rte_ring_empty(worker->transmitter.relays[i]->relay);
-	return has_packets;
-}
-
-/*
- * A sleeper sets its flag and then looks at its rings. A sender fills a ring and then clears the
- * flag. Whichever exchange is second acquires what the other side did, so no wake is missed.
- */
-static void wake_wanted_workers(const struct worker *worker)
-{
-	for (unsigned i = 0; i < worker->handover->streams->workers; i++) {
-		struct worker *other = &worker->all[i];
-
-		if (is_wanted(other) && atomic_exchange(&other->is_asleep, false))
-			eventfd_write(other->wakers[0].fd, 1);
+		for (count = 1; count < total && mbufs[count]->hash.usr == errand.word;)
+			count++;
+		if (errand.verdict == CUCKOOFLOW_HAND_OVER)
+			process(worker, stream, mbufs, count, errand.is_settled);
+		else
+			transmit(worker, stream, errand.verdict, mbufs, count);
+		if (stream->port->reads_files)
+			worker->all->file_packets -= count;
 	}
 }
 
+/* Takes what the rings hold now, and no more, so that no sender can keep it from its own queues. */
+static void serve_other_workers(struct worker *worker)
+{
+	struct rte_mbuf *mbufs[CUCKOOFLOW_BURST_MAX];
+
+	if (worker->inbox != INBOX_FILLED)
+		return;
+	atomic_exchange(&worker->inbox, INBOX_EMPTY);
+	for (struct rte_ring **ring = worker->rings; *ring; ring++) {
+		for (unsigned left = rte_ring_count(*ring), count; left > 0; left -= count) {
+			count = rte_ring_sc_dequeue_burst(
+				*ring, (void **)mbufs, RTE_MIN(left, worker->all->ports->burst_max),
+				NULL);
+			run_errands(worker, mbufs, count);
+		}
+	}
+	worker->found_packets = true;
+}
+
+/* A sender that fills the inbox after the first exchange finds it asleep, and wakes the worker. */
 static void sleep_until_wanted(struct worker *worker)
 {
-	atomic_exchange(&worker->is_asleep, true);
-	if (!is_wanted(worker) &&
-	    poll(worker->wakers, worker->stream_count + 1, SLEEP_MILLISECONDS) > 0 &&
-	    worker->wakers[0].revents)
-		eventfd_read(worker->wakers[0].fd, &(eventfd_t){0});
-	worker->is_asleep = false;
-}
+	struct pollfd wakers[1 + CUCKOOFLOW_PORTS_MAX * KERNEL_QUEUES_MAX];
+	nfds_t count = 0;
 
-static void wake_or_sleep(struct worker *worker, uint64_t now)
-{
-	if (worker->found_packets) {
-		worker->sleep_at = now + rte_get_tsc_hz() * SLEEP_AFTER_MICROS / MICROS_PER_SECOND;
-		wake_wanted_workers(worker);
-	} else if (now >= worker->sleep_at) {
-		sleep_until_wanted(worker);
+	wakers[count++] = (struct pollfd){worker->waker, POLLIN};
+	for (const struct stream *stream = worker->streams; stream; stream = stream->next) {
+		if (stream->port->kernel_queues)
+			wakers[count++] = (struct pollfd){
+				stream->port->kernel_queues[stream->queue].socket, POLLIN};
 	}
+	if (!atomic_compare_exchange_strong(&worker->inbox, &(enum inbox){INBOX_EMPTY},
+	                                    INBOX_ASLEEP))
+		return;
+	if (poll(wakers, count, SLEEP_MILLISECONDS) > 0 && wakers[0].revents)
+		eventfd_read(worker->waker, &(eventfd_t){0});
+	atomic_compare_exchange_strong(&worker->inbox, &(enum inbox){INBOX_ASLEEP}, INBOX_EMPTY);
 }
 
-/* `*since` is the end of the round before. */
-static void end_round(struct worker *worker, uint64_t *since)
-{
-	_Atomic uint64_t *cycles =
-		worker->found_packets ? &worker->busy_cycles : &worker->idle_cycles;
-	uint64_t now = rte_get_tsc_cycles();
-
-	counter_add(cycles, now - *since);
-	worker->found_packets = false;
-	*since = now;
-}
-
-/* The engine ages a worker's flows, and answers questions about them, only within a burst. */
-static void classify_nothing(struct worker *worker)
+static void make_round(struct worker *worker)
 {
 	static const struct cuckooflow_burst empty = {.size = sizeof(empty)};
-	uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
+	struct ports *ports = worker->all->ports;
+	const uint64_t gate = ports->gate;
 
-	cuckooflow_classify(worker->classifier, &empty, verdicts);
+	if (unlikely(ports->heeded[worker->number] != gate))
+		ports->heeded[worker->number] = gate;
+	worker->closed_ports = (uint32_t)gate;
+	worker->found_packets = false;
+	for (struct stream **link = &worker->streams; *link;) {
+		if (poll_stream(worker, *link)) {
+			link = &(*link)->next;
+		} else {
+			*link = (*link)->next;
+			worker->all->files_left--;
+		}
+	}
+	serve_other_workers(worker);
+	if (unlikely(!waiting_room_is_empty(&worker->room)) &&
+	    (!ports->all_files || !worker->streams))
+		process_overdue(worker, ports->all_files ? WAITING_FOR_NOBODY : live_clock());
+	/* The engine ages a worker's flows, and answers questions about them, only in a burst. */
+	if (!worker->found_packets && !ports->all_files) {
+		uint8_t verdicts[CUCKOOFLOW_BURST_MAX];
+
+		cuckooflow_classify(worker->classifier, &empty, verdicts);
+	}
+	/* A bond sends its LACP frames only within a send call, which it needs every 100 ms. */
+	for (uint32_t left = worker->bonds & ~worker->closed_ports; left; left &= left - 1)
+		rte_eth_tx_burst((uint16_t)rte_bsf32(left), 0, (struct rte_mbuf *[1]){0}, 0);
 }
 
 /*
@@ -170,65 +186,39 @@ static void classify_nothing(struct worker *worker)
  * and each step leaves every packet that is still under way at least one ring further on. After
  * the first, no fragment can come that another is waiting for.
  */
-static void finish_with_other_workers(struct worker *worker)
+static void finish(struct worker *worker)
 {
+	for (struct stream *stream = worker->streams; stream; stream = stream->next) {
+		if (stream->held_count > 0)
+			read_file(worker, stream, 0);
+	}
 	for (unsigned step = 1; step <= 3; step++) {
-		worker->signals->stop_steps++;
-		while (worker->signals->stop_steps < step * worker->handover->streams->workers)
+		worker->all->stop_steps++;
+		while (worker->all->stop_steps < step * worker->all->count)
 			serve_other_workers(worker);
 		serve_other_workers(worker);
 		process_overdue(worker, WAITING_FOR_NOBODY);
 	}
+	worker->all->running--;
 }
 
 int worker_run(void *argument)
 {
+	const uint64_t patience = rte_get_tsc_hz() * SLEEP_AFTER_MICROS / MICROS_PER_SECOND;
 	struct worker *worker = argument;
-	struct worker_signals *signals = worker->signals;
-	uint64_t since = rte_get_tsc_cycles();
+	uint64_t began = rte_get_tsc_cycles();
+	uint64_t busy_at = 0;
 
 	worker->thread = pthread_self();
-	worker->started = true;
-	while (!signals->stop) {
-		uint32_t closed = port_gate_read(worker->gate, worker->number);
-
-		worker->transmitter.closed_ports = closed;
-		for (unsigned i = 0; i < worker->stream_count; i++) {
-			if (unlikely(closed) && closed >> worker->streams[i]->port->id & 1)
-				continue;
-			if (!poll_stream(worker, i)) {
-				worker->streams[i] = worker->streams[--worker->stream_count];
-				worker->progress[i] = worker->progress[worker->stream_count];
-				signals->files_left--;
-			}
-		}
-		serve_other_workers(worker);
-		if (unlikely(!waiting_room_is_empty(&worker->room))) {
-			if (!worker->is_offline)
-				process_overdue(worker, live_clock());
-			else if (worker->stream_count == 0)
-				process_overdue(worker, WAITING_FOR_NOBODY);
-		}
-		if (!worker->found_packets && !worker->is_offline)
-			classify_nothing(worker);
-		transmit_for_bonds(&worker->transmitter);
-		if (worker->wakers)
-			wake_or_sleep(worker, since);
-		end_round(worker, &since);
+	for (uint64_t now; !worker->all->stop; began = now) {
+		make_round(worker);
+		if (!worker->found_packets && worker->waker >= 0 && began - busy_at >= patience)
+			sleep_until_wanted(worker);
+		now = rte_get_tsc_cycles();
+		busy_at = worker->found_packets ? now : busy_at;
+		relaxed_add(worker->found_packets ? &worker->busy_cycles : &worker->idle_cycles,
+		            now - began);
 	}
-
-	for (unsigned i = 0; i < worker->stream_count; i++) {
-		if (worker->progress[i].held_count > 0)
-			poll_offline(worker, i, 0);
-	}
-	finish_with_other_workers(worker);
-	signals->running--;
+	finish(worker);
 	return 0;
-}
-
-void worker_add_stats(const struct worker *worker, struct stats *stats)
-{
-	stats->values[STAT_TX_FAILED] += worker->transmitter.failed;
-	stats->values[STAT_TX_OVERSIZE] += worker->transmitter.oversize;
-	stats->values[STAT_HANDOVER_LOST] += worker->handover_lost;
 }

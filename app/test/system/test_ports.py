@@ -1,14 +1,17 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Where packets go on ports, and that each is counted once."""
+import gzip
 import os
 
 import pytest
 
-from support.captures import LINKS, at, read_frames
+from support.captures import LINKS, at, pcap, pcapng, read_frames
 from support.file_ports import file_ports, sent
-from support.packets import ARP_FRAME, DNS, MALFORMED_FRAME, PING, STRANGER, WEB, numbered_flows
-from support.programs import CPUS
+from support.packets import (ARP_FRAME, DNS, MALFORMED_FRAME, PING, STRANGER, WEB, ethernet,
+                             numbered_flows)
+from support.programs import CPUS, assert_one_message
 from support.tables import column, pick
+from support.tunnels import fragmented
 
 ONE_PORT = ["net_pcap0,rx_pcap=in.pcap,tx_pcap=out.pcap"]
 
@@ -114,3 +117,30 @@ def test_runs_on_one_cpu(sandbox):
     sandbox.capture([WEB.frame()] * 1000)
     sandbox.run_ports(ONE_PORT, workers=None, preexec_fn=lambda: os.sched_setaffinity(0, CPUS[-1:]))
     assert read_frames(sandbox / "out.pcap") == [WEB.frame()] * 1000
+
+
+@pytest.mark.parametrize("path", ["-", "/dev/stdin", "pipe"])
+@pytest.mark.parametrize("form", [pcap, pcapng])
+def test_a_pipe_has_its_own_link_type(sandbox, path, form):
+    link, wrap = LINKS["sll"]
+    capture = form([wrap(WEB.packet())] * 3, link=link)
+    if path == "pipe":  # its writer has left by the time that the driver opens it
+        os.mkfifo(sandbox / path)
+        sandbox.start("dd", f"if={sandbox.write('whole', capture)}", f"of={path}")
+    sandbox.run_ports([f"net_pcap0,rx_pcap={path}"], sandbox.flows({WEB: "drop"}),
+                      feed=None if path == "pipe" else capture)
+    assert column(sandbox.records(), "packets") == {WEB: 3}
+
+
+def test_a_compressed_pipe_is_refused(sandbox):
+    result = sandbox.run_ports(["net_pcap0,rx_pcap=-"], feed=gzip.compress(pcap([WEB.frame()])),
+                               status=1)
+    assert_one_message(result, "compressed", "use cuckooflow replay")
+
+
+def test_fragments_that_waited_all_reach_the_queue_of_another_worker(sandbox):
+    first, *later = map(ethernet, fragmented(STRANGER.packet(payload=8 * 900), 8, ident=1))
+    frames = [at(0, frame) for frame in (*later, first)]
+    sandbox.run_ports(file_ports(sandbox, frames, [], []), "--stateful",
+                      "--default-action=forward:2", workers=3)
+    assert sent(sandbox, 3) == [[], [], [first, *later]]
