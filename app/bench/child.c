@@ -5,15 +5,12 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <paths.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "harness.h"
-
-#define WORDS_MAX 48U
 #define SECONDS_MAX 120U
 
 static FILE *sweeper; /* removes the directory when its input closes */
@@ -87,16 +84,14 @@ const char *other_build(void)
 
 bool is_installed(const char *program)
 {
-	char command[NAME_MAX];
-
-	snprintf(command, sizeof(command), "command -v %s >/dev/null", program);
-	if (system(command) == 0)
+	if (system(named("command -v %s >/dev/null", program)) == 0)
 		return true;
 	report("%s is not on PATH; install it to compare with it", program);
 	return false;
 }
 
-static _Noreturn void become(char *words[], const char *directory, int output)
+static _Noreturn void become(const char *program, const char *command, const char *directory,
+                             int output)
 {
 	/* Both outlast the exec, so a program that polls for ever is never left behind. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -104,64 +99,57 @@ static _Noreturn void become(char *words[], const char *directory, int output)
 	dup2(output, STDOUT_FILENO);
 	dup2(output, STDERR_FILENO);
 	if (chdir(directory) == 0)
-		execvp(words[0], words);
-	perror(words[0]);
+		execl(_PATH_BSHELL, "sh", "-c", command, program, NULL);
+	perror(program);
 	_exit(EXIT_FAILED);
 }
 
 void child_start(struct child *child, const char *program, const char *format, ...)
 {
 	const char *directory = scratch_path("");
-	char *words[WORDS_MAX + 1] = {(char *)program};
-	char line[1024];
-	char *rest = line;
+	char command[1024] = "exec \"$0\" ";
 	va_list arguments;
 	int ends[2];
 
 	va_start(arguments, format);
-	vsnprintf(line, sizeof(line), format, arguments);
+	vsnprintf(command + strlen(command), sizeof(command) - strlen(command), format, arguments);
 	va_end(arguments);
-	for (unsigned i = 1; i < WORDS_MAX; i++)
-		words[i] = strsep(&rest, " ");
-
 	require(pipe2(ends, O_CLOEXEC) == 0, "cannot make a pipe: %s", strerror(errno));
 	*child = (struct child){program, fork()};
 	if (child->pid == 0)
-		become(words, directory, ends[1]);
+		become(program, command, directory, ends[1]);
 	child->output = child->pid > 0 ? fdopen(ends[0], "r") : NULL;
 	require(child->output, "cannot start %s: %s", program, strerror(errno));
 	setvbuf(child->output, NULL, _IONBF, 0);
 	close(ends[1]);
 }
 
-bool child_read_line(struct child *child)
+const char *child_read_line(struct child *child)
 {
-	if (!fgets(child->line, sizeof(child->line), child->output))
-		return false;
-	child->line[strcspn(child->line, "\n")] = '\0';
-	return true;
+	require(fgets(child->text, sizeof(child->text), child->output),
+	        "%s stopped early; its last line was: %s", child->program, trim(child->text));
+	return child->text;
 }
 
-bool child_number_after(const struct child *child, const char *label, uint64_t *number)
-{
-	const char *found = strstr(child->line, label);
-
-	if (found)
-		*number = strtoull(found + strlen(label), NULL, 10);
-	return found != NULL;
-}
-
-void child_finish(struct child *child)
+const char *child_finish(struct child *child)
 {
 	int status;
 
-	while (child_read_line(child))
+	child->text[fread(child->text, 1, sizeof(child->text) - 1, child->output)] = '\0';
+	while (getc(child->output) != EOF)
 		;
 	fclose(child->output);
 	require(waitpid(child->pid, &status, 0) > 0, "cannot wait for %s: %s", child->program,
 	        strerror(errno));
 	require(!WIFSIGNALED(status), "%s was ended: %s", child->program,
 	        strsignal(WTERMSIG(status)));
-	require(WEXITSTATUS(status) == 0, "%s failed; its last line was: %s", child->program,
-	        child->line);
+	require(WEXITSTATUS(status) == 0, "%s failed: %s", child->program, trim(child->text));
+	return child->text;
+}
+
+uint64_t number_after(const char *text, const char *label)
+{
+	const char *found = text ? strstr(text, label) : NULL;
+
+	return found ? strtoull(found + strlen(label), NULL, 10) : 0;
 }

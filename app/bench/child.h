@@ -5,13 +5,13 @@
 
 #include <sys/types.h>
 
-#include "text/text.h"
+#include "harness.h"
 
 struct child {
 	const char *program;
 	pid_t pid;
-	FILE *output; /* unbuffered, so that poll() tells whether there is more */
-	char line[512]; /* the latest, from stdout or stderr */
+	FILE *output; /* its stdout and stderr, unbuffered so that poll() tells if there is more */
+	char text[16384]; /* what was last read */
 };
 
 /* The path of a file in that directory. It is valid until the next call. */
@@ -26,14 +26,15 @@ const char *other_build(void);
 /* Says so if a peer is not on PATH. */
 bool is_installed(const char *program);
 
-/* The arguments are split at spaces. It is ended if it hangs, or if this process dies. */
+/* A shell splits the arguments. It is ended if it hangs, or if this process dies. */
 void child_start(struct child *child, const char *program, const char *format, ...)
 	PRINTF_LIKE(3, 4);
-/* False at the end of the output. */
-bool child_read_line(struct child *child);
-/* Sets `number` to the one that follows `label`, if the latest line has that. */
-bool child_number_after(const struct child *child, const char *label, uint64_t *number);
-/* Waits for the exit, which must be a success. */
-void child_finish(struct child *child);
+/* The output must not end before it. */
+const char *child_read_line(struct child *child);
+/* Waits for the exit, which must be a success, and returns the rest of the output. */
+const char *child_finish(struct child *child);
+
+/* The number that follows the first `label` in the text, or 0. */
+uint64_t number_after(const char *text, const char *label);
 
 #endif

@@ -6,21 +6,15 @@
 
 #include <rte_member.h>
 
-#include "harness.h"
-#include "keys.h"
 #include "memory/huge_pages.h"
-#include "parts.h"
 #include "queries.h"
 
-#define KEYS ((uint32_t)scaled(4000000)) /* just under a power of two, which suits rte_member */
+#define KEYS scaled(4000000) /* just under a power of two, which suits rte_member */
 #define KEY_SIZE 16U
 #define MEMBER_HEAP_BYTES (32 * MEBI)
-#define SIZED_KEYS ((uint32_t)scaled(1000000))
-#define POSITIVES \
-	(bench.tiny    ? 30 \
-	 : bench.quick ? 2000 \
-	               : 20000) /* for an error of 2.2% or 0.7% \
-	                         */
+#define SIZED_KEYS scaled(1000000)
+/* For an error of 0.7%, or of 2.2% when quick. */
+#define POSITIVES (bench.tiny ? 30 : bench.quick ? 2000 : 20000)
 
 /* It has one of the two. */
 struct asker {
@@ -73,19 +67,18 @@ static void ask(void *context, size_t count)
 	const struct asker *asker = context;
 
 	for (size_t done = 0; done < count; done += CUCKOO_BURST_MAX) {
-		struct query_answer answer;
-		const uint8_t *batch = queries_next(&answer);
+		const struct queries queries = queries_next();
 		const void *keys[CUCKOO_BURST_MAX];
 		member_set_t sets[CUCKOO_BURST_MAX];
 		int found;
 
 		for (unsigned i = 0; i < CUCKOO_BURST_MAX; i++)
-			keys[i] = batch + i * KEY_SIZE;
+			keys[i] = queries.keys + i * KEY_SIZE;
 		found = asker->member ? rte_member_lookup_bulk(asker->member, keys,
 		                                               CUCKOO_BURST_MAX, sets)
 		                      : __builtin_popcountll(cuckoo_filter_contains_burst(
 						asker->filter, keys, CUCKOO_BURST_MAX));
-		require(!answer.hits || found == CUCKOO_BURST_MAX,
+		require(!queries.hits || found == CUCKOO_BURST_MAX,
 		        "a filter lost a key; this is a bug");
 	}
 }
@@ -105,9 +98,8 @@ static void measure_speed(const char *name, enum cuckoo_filter_form form, struct
 	for (int percent = 100; percent >= 0; percent -= 100) {
 		queries_draw(FAMILY_IPV4, KEYS, percent);
 		/* Built for any x86-64 CPU, as by Debian, DPDK leaves out its AVX2 comparison. */
-		race("ns/key", 15, (struct contender){take_turn, &ours},
-		     (struct contender){take_turn, member, "scalar rte_member"},
-		     "%s keys=%u hit=%d", name, KEYS, percent);
+		race(named("%s keys=%u hit=%d", name, KEYS, percent), "ns/key", 15, take_turn,
+		     &ours, "scalar rte_member", member);
 	}
 	cuckoo_filter_destroy(ours.filter);
 }
@@ -132,9 +124,9 @@ static void measure_size(double target)
 	}
 	cuckoo_filter_destroy(filter);
 	rate = POSITIVES / (double)(number - SIZED_KEYS);
-	print_result((struct result){"share", rate, "target", target}, "rate fpr=%g", target);
-	print_result((struct result){"bits/item", bits, "ideal Bloom", -log2(rate) / M_LN2},
-	             "bits fpr=%g", target);
+	print_result(named("rate fpr=%g", target), "share", rate, "target", target);
+	print_result(named("bits fpr=%g", target), "bits/item", bits, "ideal Bloom",
+	             -log2(rate) / M_LN2);
 }
 
 void bench_filter(void)

@@ -1,210 +1,114 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Forwarding from a capture that net_pcap repeats for ever. We look up and count every packet;
- * testpmd's io mode does not touch it. All get the same port options, and report their own rate.
- *
- * The two programs of a case run at once, and the scheduler gives each half of one core. So
- * whatever else slows the machine slows both alike, and a turn is only to read the rate of one
- * second.
+ * Whole programs on one worker, on a capture that net_pcap repeats for ever. We look up and count
+ * every packet; testpmd's io mode does not touch it. All get the same port options, and report
+ * their own rate.
  */
 #include <ctype.h>
+#include <math.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <string.h>
+#include <time.h>
 
 #include "child.h"
-#include "harness.h"
-#include "parts.h"
 #include "traffic.h"
 
-#define FLOWS ((uint32_t)scaled(200000))
-#define HOSTS ((uint32_t)scaled(1000000))
+#define HOSTS scaled(1000000)
 #define HUGE_PAGES 1400U
 #define FREE_HUGE_PAGES "/sys/kernel/mm/hugepages/hugepages-2048kB/free_hugepages"
 #define TESTPMD "dpdk-testpmd"
+#define SECONDS_TO_MITIGATE 3U
+/* Connections in a capture. The table holds fewer, so each is gone before it comes round again. */
+#define CONNECTIONS scaled(131072)
 
-#define PLAIN "--flows flows.csv"
+#define LISTED "--flows flows.csv"
 /* The table is as full as in the other cases, but has none of the capture's flows. */
 #define FLOOD "--flows others.csv --flow-action pass --blocklist hosts.txt"
 /* What the flood has opened in its first second is soon gone. */
 #define PROTECT "--protect " VICTIM " --idle-timeout 1 --answered-timeout 1"
-#define SECONDS_TO_MITIGATE 3U
+/* Only a SYN opens a flow, so nothing passes of a connection whose opener was refused. */
+#define FIREWALL "--stateful --rules syn.csv --default-action drop --mbuf-size 512 --max-flows 120K"
 
 struct setup {
 	const char *name;
 	const char *options;
-	const char *capture; /* NULL for the plain one */
-	enum {
-		HITS, /* has every flow, and passes every packet */
-		DROPS,
-		MITIGATES,
-		CHALLENGES,
-		IS_TESTPMD,
-	} does;
+	enum traffic traffic;
+	const char *drops_as; /* the statistic that counts its packets, if they are to be dropped */
 };
 
 /* A peer that is left out is the plain case. */
-static const struct setup plain = {"plain", PLAIN};
+static const struct setup plain = {"plain", LISTED};
 static const struct setup cases[][2] = {
-	{{"burst=32", PLAIN}, {"testpmd", "--burst 32", .does = IS_TESTPMD}},
-	{{"burst=64", PLAIN " --burst 64"}, {"testpmd", "--burst 64", .does = IS_TESTPMD}},
-	{{"burst=32", PLAIN}, {"rte_hash", PLAIN " --table rte_hash"}},
+	{{"burst=32", LISTED}, {TESTPMD, "--burst 32"}},
+	{{"burst=64", LISTED " --burst 64"}, {TESTPMD, "--burst 64"}},
+	{{"burst=32", LISTED}, {"rte_hash", LISTED " --table rte_hash"}},
 	{{"learn two-way", "--learn --bidirectional"}},
 	{{"stateful", "--stateful --default-action pass"}},
-	{{"vlan", PLAIN, "tagged.pcap"}},
-	{{"decap vxlan", PLAIN " --decap vxlan", "vxlan.pcap"}},
-	{{"talkers", PLAIN " --talkers"}},
-	{{"flood", FLOOD, .does = DROPS}},
-	{{"flood stateful", FLOOD " --stateful", .does = DROPS}},
-	{{"established", "--stateful", "talk.pcap"},
-         {"metering", "--learn --bidirectional", "talk.pcap"}},
-	{{"protect", "--protect 0.0.0.0/0", "talk.pcap"}, {"stateful", "--stateful", "talk.pcap"}},
-	{{"mitigated flood", PROTECT, "reflected.pcap", MITIGATES}},
-	{{"challenges", PROTECT, "syn.pcap", CHALLENGES}},
+	{{"vlan", LISTED, TAGGED}},
+	{{"decap vxlan", LISTED " --decap vxlan", TUNNELLED}},
+	{{"talkers", LISTED " --talkers"}},
+	{{"flood", FLOOD, PLAIN, "\"misses\":"}},
+	{{"flood stateful", FLOOD " --stateful", PLAIN, "\"misses\":"}},
+	{{"established", "--stateful", TALK}, {"metering", "--learn --bidirectional", TALK}},
+	{{"protect", "--protect 0.0.0.0/0", TALK}, {"stateful", "--stateful", TALK}},
+	{{"mitigated flood", PROTECT, REFLECTED, "\"mitigated\":"}},
+	{{"challenges", PROTECT, FORGED_SYNS, "\"challenged\":"}},
 };
 
 struct forwarder {
+	const char *program;
 	const struct setup *setup;
+	unsigned side;
 	unsigned sharers; /* of its core */
 	struct child child;
-
-	/* What it has printed so far. */
-	uint64_t rate; /* packets a second, in the latest period */
-	uint64_t received;
-	uint64_t passed;
-	uint64_t lost;
-	uint64_t flows; /* these four are ours alone */
-	uint64_t hits;
-	uint64_t dropped;
-	uint64_t mitigated; /* or challenged */
+	double cores; /* these two are of its latest turn at opening connections */
+	double dropped;
 };
 
-static void write_files(void)
+static bool is_huge;
+
+static void look_for_huge_pages(void)
 {
-	traffic_write_capture("plain.pcap", FLOWS, FLOWS, FRAME_PLAIN);
-	traffic_write_capture("tagged.pcap", FLOWS, FLOWS, FRAME_VLAN);
-	traffic_write_capture("vxlan.pcap", FLOWS, FLOWS, FRAME_VXLAN);
-	traffic_write_capture("talk.pcap", 2 * FLOWS, 2 * FLOWS, FRAME_TALK);
-	traffic_write_capture("reflected.pcap", FLOWS, FLOWS, FRAME_REFLECTED);
-	traffic_write_capture("syn.pcap", FLOWS, FLOWS, FRAME_SYN);
-	traffic_write_flows("flows.csv", 0, FLOWS);
-	traffic_write_flows("others.csv", HOSTS, FLOWS);
-	traffic_write_sources("hosts.txt", HOSTS);
-}
-
-/* Returns whether the latest line ends a period. */
-static bool take_line(struct forwarder *self)
-{
-	const struct child *child = &self->child;
-
-	if (self->setup->does == IS_TESTPMD) {
-		child_number_after(child, "RX-packets:", &self->received);
-		child_number_after(child, "TX-packets:", &self->passed);
-		child_number_after(child, "TX-dropped:", &self->lost);
-		return child_number_after(child, "Rx-pps:", &self->rate);
-	}
-	child_number_after(child, "\"packets\":", &self->received);
-	child_number_after(child, "\"passed\":", &self->passed);
-	child_number_after(child, "\"tx_failed\":", &self->lost);
-	child_number_after(child, "\"flows\":", &self->flows);
-	child_number_after(child, "\"hits\":", &self->hits);
-	child_number_after(child, "\"dropped\":", &self->dropped);
-	child_number_after(child,
-	                   self->setup->does == CHALLENGES ? "\"challenged\":" : "\"mitigated\":",
-	                   &self->mitigated);
-	if (!strstr(child->line, " pps,"))
-		return false;
-	self->rate = 0;
-	for (const char *at = child->line; *at != ' '; at++) {
-		if (isdigit((unsigned char)*at))
-			self->rate = self->rate * 10 + (uint64_t)(*at - '0');
-	}
-	return true;
-}
-
-/* Of the next period with traffic, for a second of the program's own share of the core. */
-static double next_rate(void *context)
-{
-	struct forwarder *self = context;
-
-	do
-		require(child_read_line(&self->child), "%s stopped early; its last line was: %s",
-		        self->child.program, self->child.line);
-	while (!take_line(self) || self->rate == 0);
-	return (double)self->rate * self->sharers / 1e6;
-}
-
-/* Passes over the periods that began before both programs had traffic. */
-static void settle(struct forwarder both[], unsigned count)
-{
-	for (unsigned i = 0; i < count; i++)
-		next_rate(&both[i]);
-	for (unsigned i = 0; i < count; i++) {
-		while (poll(&(struct pollfd){fileno(both[i].child.output), POLLIN}, 1, 0) > 0 &&
-		       child_read_line(&both[i].child))
-			;
-	}
-	for (unsigned i = 0; i < count; i++)
-		next_rate(&both[i]);
-}
-
-static bool did_its_work(const struct forwarder *self)
-{
-	if (self->received < FLOWS || self->lost > 0)
-		return false;
-	if (self->setup->does == MITIGATES || self->setup->does == CHALLENGES)
-		return self->mitigated == self->dropped && self->dropped > self->received / 2;
-	if (self->setup->does == DROPS)
-		return self->flows == FLOWS && self->dropped == self->received && self->hits == 0;
-	return self->passed == self->received &&
-	       (self->setup->does == IS_TESTPMD ||
-	        (self->flows == FLOWS && self->hits > self->received / 2));
-}
-
-static void finish(struct forwarder *self)
-{
-	while (child_read_line(&self->child))
-		take_line(self);
-	child_finish(&self->child);
-	require(did_its_work(self), "%s did not handle every packet as it should",
-	        self->child.program);
-}
-
-static bool has_huge_pages(void)
-{
-	FILE *file = fopen(FREE_HUGE_PAGES, "r");
+	FILE *file = bench.tiny ? NULL : fopen(FREE_HUGE_PAGES, "r");
 	char line[32];
-	bool has = file && fgets(line, sizeof(line), file) && strtoul(line, NULL, 10) >= HUGE_PAGES;
 
+	is_huge = file && fgets(line, sizeof(line), file) && number_after(line, "") >= HUGE_PAGES;
 	if (file)
 		fclose(file);
-	if (!has)
-		report("forwarding runs under --no-huge, which slows the driver and so flatters "
-		       "the ratio; reserve %u hugepages of 2 MB for the true one",
+	if (!is_huge)
+		report("the ports run under --no-huge, which slows the driver and so brings a "
+		       "ratio "
+		       "nearer to 1; reserve %u hugepages of 2 MB for the true one",
 		       HUGE_PAGES);
-	return has;
+}
+
+static bool is_testpmd(const struct forwarder *self)
+{
+	return strcmp(self->program, TESTPMD) == 0;
 }
 
 /* The main lcore gets the first allowed CPU, and the worker the second if there is one. */
-static void start(struct forwarder *self, const char *program, unsigned side, bool is_huge)
+static void start(struct forwarder *self, uint32_t flows)
 {
+	const uint32_t packets = flows * traffic_packets(self->setup->traffic);
+	char capture[16];
 	char own_options[40] = "--auto-start";
 	int cpus[2] = {0};
 	unsigned found = 0;
 	cpu_set_t allowed;
-	const char *capture = self->setup->capture ? self->setup->capture : "plain.pcap";
-	/* net_pcap keeps an mbuf for each. */
-	const uint32_t packets = strcmp(capture, "talk.pcap") == 0 ? 2 * FLOWS : FLOWS;
 
 	sched_getaffinity(0, sizeof(allowed), &allowed);
 	for (int cpu = 0; cpu < CPU_SETSIZE && found < ARRAY_SIZE(cpus); cpu++) {
 		if (CPU_ISSET(cpu, &allowed))
 			cpus[found++] = cpu;
 	}
-	if (self->setup->does != IS_TESTPMD)
-		snprintf(own_options, sizeof(own_options), "--socket control%u --summary -", side);
-	child_start(&self->child, program,
+	snprintf(capture, sizeof(capture), "%u.pcap", self->side);
+	traffic_write_capture(capture, self->setup->traffic, flows, packets);
+	if (!is_testpmd(self))
+		snprintf(own_options, sizeof(own_options), "--socket %u --summary -", self->side);
+	/* net_pcap keeps an mbuf for each packet. */
+	child_start(&self->child, self->program,
 	            "%s --no-pci --no-telemetry --log-level=error --lcores 0@%d,1@%d "
 	            "--vdev net_pcap0,rx_pcap=%s,infinite_rx=1 -- "
 	            "--forward-mode=io --no-flush-rx --stats-period=1 --total-num-mbufs=%u %s %s",
@@ -212,39 +116,145 @@ static void start(struct forwarder *self, const char *program, unsigned side, bo
 	            cpus[found > 1], capture, packets + 10000, own_options, self->setup->options);
 }
 
-static void measure(const struct setup pair[2], bool is_huge)
+/* Millions of packets in the next second with traffic, as if the program had the whole core. */
+static double next_rate(void *side)
+{
+	struct forwarder *self = side;
+	uint64_t rate = 0;
+
+	while (rate == 0) {
+		const char *line = child_read_line(&self->child);
+
+		rate = number_after(line, "Rx-pps:");
+		/* Ours begins with the number, which has commas. */
+		for (const char *at = line; strstr(line, " pps,") && *at != ' '; at++)
+			rate = isdigit((unsigned char)*at) ? 10 * rate + (*at - '0') : rate;
+	}
+	return (double)rate * self->sharers / 1e6;
+}
+
+/* Passes over the seconds that began before both programs had traffic. */
+static void settle(struct forwarder both[], unsigned count)
+{
+	for (unsigned i = 0; i < count; i++)
+		next_rate(&both[i]);
+	for (unsigned i = 0; i < count; i++) {
+		while (poll(&(struct pollfd){fileno(both[i].child.output), POLLIN}, 1, 0) > 0)
+			child_read_line(&both[i].child);
+	}
+	for (unsigned i = 0; i < count; i++)
+		next_rate(&both[i]);
+}
+
+static bool did_its_work(const struct forwarder *self, const char *summary)
+{
+	const char *totals = strstr(summary, "Accumulated"); /* testpmd's */
+	const uint64_t packets = number_after(summary, "\"packets\":");
+	const uint64_t dropped = number_after(summary, "\"dropped\":");
+
+	if (is_testpmd(self))
+		return number_after(totals, "RX-packets:") >= FLOWS &&
+		       number_after(totals, "RX-packets:") == number_after(totals, "TX-packets:");
+	if (packets < FLOWS || number_after(summary, "\"tx_failed\":") > 0)
+		return false;
+	if (self->setup->drops_as)
+		return number_after(summary, self->setup->drops_as) == dropped &&
+		       dropped > packets / 2;
+	return dropped == 0 && number_after(summary, "\"flows\":") == FLOWS &&
+	       number_after(summary, "\"hits\":") > packets / 2;
+}
+
+/*
+ * The two programs run at once, and the scheduler gives each half of one core. So whatever else
+ * slows the machine slows both alike, and a turn is only to read the rate of one second.
+ */
+static void measure(const struct setup pair[2])
 {
 	const char *other = other_build();
 	const struct setup *peer = other ? pair : pair[1].name ? &pair[1] : &plain;
-	const char *programs[] = {our_build(), other                      ? other
-	                                       : peer->does == IS_TESTPMD ? TESTPMD
-	                                                                  : our_build()};
-	const unsigned count = peer->does != IS_TESTPMD || is_installed(TESTPMD) ? 2 : 1;
-	struct forwarder both[] = {{pair, count}, {peer, count}};
+	const bool needs_testpmd = strcmp(peer->name, TESTPMD) == 0;
+	const unsigned count = !needs_testpmd || is_installed(TESTPMD) ? 2 : 1;
+	struct forwarder both[] = {{our_build(), pair, 0, count}, {our_build(), peer, 1, count}};
+	const char *peer_name = other ? "other" : peer->name;
 
+	if (other || needs_testpmd)
+		both[1].program = other ? other : TESTPMD;
 	for (unsigned i = 0; i < count; i++)
-		start(&both[i], programs[i], i, is_huge);
+		start(&both[i], FLOWS);
 	for (unsigned i = 0; strstr(pair->options, PROTECT) && i < SECONDS_TO_MITIGATE; i++)
 		next_rate(both);
 	if (!bench.tiny)
 		settle(both, count);
-	race("Mpackets/s", 7, (struct contender){next_rate, both},
-	     (struct contender){count > 1 ? next_rate : NULL, &both[1],
-	                        other ? "other" : peer->name},
-	     "forward flows=%u %s%s", FLOWS, pair->name, is_huge ? "" : " no-huge");
+	race(named("forward flows=%u %s%s", FLOWS, pair->name, is_huge ? "" : " no-huge"),
+	     "Mpackets/s", 7, next_rate, both, count > 1 ? peer_name : NULL, &both[1]);
 	for (unsigned i = 0; i < count; i++)
 		kill(both[i].child.pid, SIGINT);
 	for (unsigned i = 0; i < count; i++)
-		finish(&both[i]);
+		require(did_its_work(&both[i], child_finish(&both[i].child)),
+		        "%s did not handle every packet as it should", both[i].program);
 }
 
 void bench_forward(void)
 {
-	const bool is_huge = !bench.tiny && has_huge_pages();
-
-	write_files();
+	look_for_huge_pages();
+	traffic_write_flows("flows.csv", 0);
+	traffic_write_flows("others.csv", HOSTS);
+	traffic_write_sources("hosts.txt", HOSTS);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		if (!other_build() || !strstr(cases[i]->options, "--protect"))
-			measure(cases[i], is_huge);
+			measure(cases[i]);
 	}
+}
+
+static double cpu_seconds(const struct child *child)
+{
+	struct timespec used = {0};
+	clockid_t clock;
+
+	if (clock_getcpuclockid(child->pid, &clock) == 0)
+		clock_gettime(clock, &used);
+	return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+}
+
+/*
+ * Millions of connections a second that got an entry, and whose later packets all hit it. Each side
+ * has the machine to itself, since a build may do this work on its control core too.
+ */
+static double open_and_close(void *side)
+{
+	struct forwarder *self = side;
+	const char *summary;
+	double packets;
+	double rate;
+
+	start(self, CONNECTIONS);
+	next_rate(self);
+	self->cores = -cpu_seconds(&self->child);
+	rate = next_rate(self);
+	self->cores += cpu_seconds(&self->child);
+	kill(self->child.pid, SIGINT);
+	summary = child_finish(&self->child);
+	packets = (double)number_after(summary, "\"packets\":");
+	self->dropped = (double)number_after(summary, "\"dropped\":") / packets;
+	return rate / packets *
+	       fmin((double)number_after(summary, "\"learned\":"),
+	            (double)number_after(summary, "\"hits\":") / (traffic_packets(EXCHANGES) - 1));
+}
+
+void bench_open(void)
+{
+	const struct setup setup = {.options = FIREWALL, .traffic = EXCHANGES};
+	struct forwarder both[] = {{our_build(), &setup, 0, 1}, {other_build(), &setup, 1, 1}};
+	const char *peer = other_build() ? "other" : NULL;
+	FILE *rules = scratch_open("syn.csv", "w");
+
+	fputs("proto,src,sport,dst,dport,tcp_flags,action\ntcp,any,any,any,8000,S/SA,pass\n",
+	      rules);
+	scratch_close(rules);
+	look_for_huge_pages();
+	race(named("whole connections%s", is_huge ? "" : " no-huge"), "M flows/s", 5,
+	     open_and_close, both, peer, &both[1]);
+	print_result("whole connections, cores busy", "cores", both[0].cores, peer, both[1].cores);
+	print_result("whole connections, packets dropped", "share", both[0].dropped, peer,
+	             both[1].dropped);
 }

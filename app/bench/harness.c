@@ -2,31 +2,32 @@
 #include "harness.h"
 
 #include <assert.h>
-#include <cuckooflow.h>
 #include <jansson.h>
 #include <math.h>
-#include <string.h>
 #include <time.h>
 
-#include "memory/huge_pages.h"
-
-#define NAME_SIZE 128
+#define ROUNDS_MAX 31U
 #define SIGNIFICANT_DIGITS 5
+
+enum figure {
+	OURS,
+	THEIRS,
+	RATIO, /* above 1 where we are ahead */
+	FIGURES,
+};
+
+/* What it lacks is NAN. */
+struct result {
+	const char *unit;
+	const char *peer;
+	double values[FIGURES];
+	double spreads[FIGURES];
+};
 
 struct bench_options bench;
 
-void *bench_allocate(size_t size)
-{
-	void *memory = transparent_page_allocator.allocate(NULL, size);
-
-	require(memory, OUT_OF_MEMORY);
-	return memory;
-}
-
-void bench_release(void *memory, size_t size)
-{
-	transparent_page_allocator.release(NULL, memory, size);
-}
+static struct result logarithms; /* their sums, over the races of a mean */
+static unsigned races;
 
 void need_dpdk(void)
 {
@@ -47,50 +48,65 @@ double clock_seconds(void)
 	return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-double nanos_each(void (*run)(void *context, size_t count), void *context, size_t count)
+static uint64_t clock_micros(void)
+{
+	return (uint64_t)(clock_seconds() * MICROS_PER_SECOND);
+}
+
+struct cuckooflow *start_engine(struct cuckooflow_config config, struct cuckooflow_policy *policy)
+{
+	struct cuckooflow *engine = NULL;
+	char *message = NULL;
+
+	config.size = sizeof(config);
+	config.clock = config.clock ? config.clock : clock_micros;
+	require(cuckooflow_create(&config, policy, &engine, &message) == 0 &&
+	                cuckooflow_start(engine, &message) == 0,
+	        "%s", message ? message : OUT_OF_MEMORY);
+	report_lines(message);
+	return engine;
+}
+
+double nanos_each(void (*run)(void *side, size_t count), void *side, size_t count)
 {
 	double start;
 
-	run(context, count / 2);
+	run(side, count / 2);
 	start = clock_seconds();
-	run(context, count);
+	run(side, count);
 	return 1e9 * (clock_seconds() - start) / (double)count;
 }
 
-/* Above 1 where we are ahead. */
-static double ratio_of(const char *unit, double ours, double theirs)
+const char *named(const char *format, ...)
 {
-	const char *per = strrchr(unit, '/');
+	static char name[128];
+	va_list arguments;
 
-	return per && strcmp(per, "/s") == 0 ? ours / theirs : theirs / ours;
+	va_start(arguments, format);
+	vsnprintf(name, sizeof(name), format, arguments);
+	va_end(arguments);
+	return name;
 }
 
+/* json_real() makes NULL of NAN, and a star leaves such a member out. */
 static void print_json(const char *name, const struct result *result)
 {
-	json_t *line = json_pack("{ss ss ss sf}", "suite", bench.suite, "case", name, "unit",
-	                         result->unit, "value", result->ours);
+	json_t *line = json_pack(
+		"{ss ss ss so* so* ss* so* so* so*}", "suite", bench.suite, "case", name, "unit",
+		result->unit, "value", json_real(result->values[OURS]), "spread",
+		json_real(result->spreads[OURS]), "peer", result->peer, "peer_value",
+		json_real(result->values[THEIRS]), "peer_spread",
+		json_real(result->spreads[THEIRS]), "ratio", json_real(result->values[RATIO]));
 
-	if (result->has_spreads)
-		json_object_set_new(line, "spread", json_real(result->spreads[0]));
-	if (result->peer) {
-		json_object_set_new(line, "peer", json_string(result->peer));
-		json_object_set_new(line, "peer_value", json_real(result->theirs));
-		if (result->has_spreads)
-			json_object_set_new(line, "peer_spread", json_real(result->spreads[1]));
-		json_object_set_new(line, "ratio", json_real(result->ratio));
-	}
 	json_dumpf(line, stdout, JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
 	json_decref(line);
 }
 
-static void print_figure(double value, bool has_spread, double spread)
+static void print_figure(double value, double spread)
 {
 	/* Shares need more than two decimals. */
 	printf(value < 1 ? " %10.4g" : " %10.2f", value);
-	if (has_spread)
-		printf(" %5.0f%%", 100 * spread);
-	else
-		printf(" %6s", "-");
+	printf(isnan(spread) ? "      -" : " %5.0f%%", 100 * spread);
 }
 
 static void print_row(const char *name, const struct result *result)
@@ -102,39 +118,41 @@ static void print_row(const char *name, const struct result *result)
 		       "spread", "peer", "value", "spread", "ratio");
 	has_heading = true;
 	printf("%-40s %-10s", name, result->unit);
-	print_figure(result->ours, result->has_spreads, result->spreads[0]);
+	print_figure(result->values[OURS], result->spreads[OURS]);
 	if (result->peer) {
 		printf("  %-17s", result->peer);
-		print_figure(result->theirs, result->has_spreads, result->spreads[1]);
-		printf(" %6.2f", result->ratio);
+		print_figure(result->values[THEIRS], result->spreads[THEIRS]);
+		printf(" %6.2f", result->values[RATIO]);
 	}
 }
 
-static void print_line(struct result result, const char *format, va_list arguments)
+static void print_line(const char *name, struct result result)
 {
-	char name[NAME_SIZE];
-
-	vsnprintf(name, sizeof(name), format, arguments);
-	if (result.peer && result.ratio == 0)
-		result.ratio = ratio_of(result.unit, result.ours, result.theirs);
+	if (!result.peer)
+		result.values[THEIRS] = result.values[RATIO] = result.spreads[THEIRS] = NAN;
 	(bench.json ? print_json : print_row)(name, &result);
 	putchar('\n');
 	fflush(stdout); /* a suite runs for long, and its reader may be a pipe */
 }
 
-void print_result(struct result result, const char *format, ...)
+static double ratio_of(const char *unit, double ours, double theirs)
 {
-	va_list arguments;
+	const char *per = strrchr(unit, '/');
 
-	va_start(arguments, format);
-	print_line(result, format, arguments);
-	va_end(arguments);
+	return per && strcmp(per, "/s") == 0 ? ours / theirs : theirs / ours;
+}
+
+void print_result(const char *name, const char *unit, double ours, const char *peer, double theirs)
+{
+	const double ratio = ratio_of(unit, ours, theirs);
+
+	print_line(name, (struct result){unit, peer, {ours, theirs, ratio}, {NAN, NAN}});
 }
 
 static int compare_samples(const void *a, const void *b)
 {
-	double left = *(const double *)a;
-	double right = *(const double *)b;
+	const double left = *(const double *)a;
+	const double right = *(const double *)b;
 
 	return (left > right) - (left < right);
 }
@@ -146,57 +164,47 @@ static double median_of(double samples[], unsigned count, double *spread)
 
 	qsort(samples, count, sizeof(*samples), compare_samples);
 	median = (samples[(count - 1) / 2] + samples[count / 2]) / 2;
-	*spread = median > 0 ? (samples[count - 1 - count / 4] - samples[count / 4]) / median : 0;
+	*spread = count > 1 ? (samples[count - 1 - count / 4] - samples[count / 4]) / median : NAN;
 	return median;
 }
 
-struct result race(const char *unit, unsigned rounds, struct contender ours, struct contender peer,
-                   const char *format, ...)
+void race(const char *name, const char *unit, unsigned rounds, double (*turn)(void *side),
+          void *ours, const char *peer, void *theirs)
 {
-	const struct contender pair[] = {ours, peer};
-	struct result result = {unit, .peer = peer.turn ? peer.name : NULL};
-	double samples[2][ROUNDS_MAX];
-	double ratios[ROUNDS_MAX];
-	va_list arguments;
+	struct result result = {logarithms.unit = unit, logarithms.peer = peer};
+	double samples[FIGURES][ROUNDS_MAX];
 
 	assert(rounds > 0 && rounds <= ROUNDS_MAX);
 	rounds = bench.tiny ? 1 : bench.quick ? (rounds + 2) / 3 : rounds;
 	for (unsigned round = 0; round < rounds; round++) {
 		/* Every other round runs backwards, so that going first favours nobody. */
-		for (unsigned turn = round; turn < round + 2; turn++) {
-			const struct contender *next = &pair[turn % 2];
-
-			samples[turn % 2][round] = next->turn ? next->turn(next->context) : 1;
-		}
-		ratios[round] = ratio_of(unit, samples[0][round], samples[1][round]);
+		for (unsigned side = round; side < round + 2; side++)
+			samples[side % 2][round] = side % 2 == OURS ? turn(ours)
+			                           : peer           ? turn(theirs)
+			                                            : 1;
+		samples[RATIO][round] =
+			ratio_of(unit, samples[OURS][round], samples[THEIRS][round]);
 	}
-	result.has_spreads = rounds > 1;
-	result.ours = median_of(samples[0], rounds, &result.spreads[0]);
-	result.theirs = median_of(samples[1], rounds, &result.spreads[1]);
-	result.ratio = median_of(ratios, rounds, &(double){0});
-	va_start(arguments, format);
-	print_line(result, format, arguments);
-	va_end(arguments);
-	return result;
+	for (unsigned i = 0; i < FIGURES; i++) {
+		result.values[i] = median_of(samples[i], rounds, &result.spreads[i]);
+		logarithms.values[i] += log(result.values[i]);
+	}
+	races++;
+	print_line(name, result);
 }
 
-void mean_add(struct mean *mean, struct result result)
+void begin_mean(void)
 {
-	const struct result *sums = &mean->logarithms;
-
-	mean->logarithms =
-		(struct result){result.unit, sums->ours + log(result.ours), result.peer,
-	                        sums->theirs + log(result.theirs), sums->ratio + log(result.ratio)};
-	mean->count++;
+	logarithms = (struct result){.spreads = {NAN, NAN}};
+	races = 0;
 }
 
-void print_mean(const struct mean *mean, const char *name)
+void print_mean(const char *name)
 {
-	const struct result *sums = &mean->logarithms;
+	struct result mean = logarithms;
 
-	if (mean->count > 0)
-		print_result((struct result){sums->unit, exp(sums->ours / mean->count), sums->peer,
-		                             exp(sums->theirs / mean->count),
-		                             exp(sums->ratio / mean->count)},
-		             "geometric mean %s", name);
+	for (unsigned i = 0; i < FIGURES; i++)
+		mean.values[i] = exp(mean.values[i] / races);
+	if (races > 0)
+		print_line(name, mean);
 }

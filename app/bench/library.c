@@ -4,13 +4,9 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-#include "harness.h"
-#include "keys.h"
 #include "memory/huge_pages.h"
-#include "parts.h"
 #include "queries.h"
 
-#define VALUE_SIZE 48U
 #define LOAD_SLOTS scaled(MEBI)
 #define DEEP_SEARCH_BUDGET 32768U
 
@@ -53,12 +49,11 @@ static void look_up(void *context, size_t count)
 	const struct library *library = context;
 
 	for (size_t done = 0; done < count; done += CUCKOO_BURST_MAX) {
-		struct query_answer answer;
-		const uint8_t *keys = queries_next(&answer);
+		const struct queries queries = queries_next();
 		void *values[CUCKOO_BURST_MAX];
 
-		require(library->look_up(library->table, keys, UINT64_MAX, values, NULL) ==
-		                answer.hits,
+		require(library->look_up(library->table, queries.keys, UINT64_MAX, values, NULL) ==
+		                queries.hits,
 		        "a table gave a wrong answer; this is a bug");
 	}
 }
@@ -74,27 +69,25 @@ void bench_library(void)
 	struct library both[2] = {{cuckoo_table_create, cuckoo_table_insert,
 	                           cuckoo_table_lookup_array, cuckoo_table_destroy}};
 	const unsigned count = path ? 2 : 1;
-	struct mean mean = {0};
 
 	if (path)
 		both[1] = (struct library){find_call(path, "cuckoo_table_create"),
 		                           find_call(path, "cuckoo_table_insert"),
 		                           find_call(path, "cuckoo_table_lookup_array"),
 		                           find_call(path, "cuckoo_table_destroy")};
+	begin_mean();
 	for (const uint32_t *flows = table_sizes(); *flows; flows++) {
 		for (unsigned i = 0; i < count; i++)
 			fill(&both[i], *flows);
 		for (const int *percent = hit_percents; *percent >= 0; percent++) {
 			queries_draw(FAMILY_IPV4, *flows, *percent);
-			mean_add(&mean, race("ns/key", 21, (struct contender){take_turn, both},
-			                     (struct contender){path ? take_turn : NULL, &both[1],
-			                                        "other"},
-			                     "library flows=%u hit=%d", *flows, *percent));
+			race(named("library flows=%u hit=%d", *flows, *percent), "ns/key", 21,
+			     take_turn, both, path ? "other" : NULL, &both[1]);
 		}
 		for (unsigned i = 0; i < count; i++)
 			both[i].destroy(both[i].table);
 	}
-	print_mean(&mean, "library");
+	print_mean("geometric mean library");
 }
 
 /* Each turn has the next hash key, so every run gives the same figures. */
@@ -108,7 +101,8 @@ static double load_at_refusal(void *context)
 	config->hash.seed++;
 	require(cuckoo_table_create(config, &table) == 0, OUT_OF_MEMORY);
 	for (uint64_t number = 0; !error; number++)
-		error = cuckoo_table_insert(table, &(uint64_t){numbered_word(number)}, NULL, NULL);
+		error = cuckoo_table_insert(table, &(uint64_t){scramble(number + GOLDEN_RATIO)},
+		                            NULL, NULL);
 	require(error == -ENOSPC, "cannot fill a table: %s", strerror(-error));
 	stats = cuckoo_table_stats(table);
 	cuckoo_table_destroy(table);
@@ -128,9 +122,9 @@ void bench_load(void)
 			for (size_t i = bench.quick; i < ARRAY_SIZE(budgets); i++) {
 				config.search_budget = budgets[i];
 				config.hash.seed = 0;
-				race("share", 5, (struct contender){load_at_refusal, &config},
-				     (struct contender){0}, "%ux%u budget=%u", config.choices,
-				     config.slots, budgets[i]);
+				race(named("%ux%u budget=%u", config.choices, config.slots,
+				           budgets[i]),
+				     "share", 5, load_at_refusal, &config, NULL, NULL);
 			}
 		}
 	}

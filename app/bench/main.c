@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* cuckooflow-bench: reads the command line, and runs the chosen parts of one suite. */
+#include <cuckoo/common.h>
 #include <getopt.h>
-#include <string.h>
 
 #include "harness.h"
-#include "parts.h"
 
 #define SEE_HELP "; see cuckooflow-bench --help"
 #define FLOWS_MIN 1000U
@@ -16,17 +15,17 @@ static const struct part {
 	const char *name;
 	void (*run)(void);
 } parts[] = {
-	{"lookup", "ipv4", bench_ipv4},
-	{"lookup", "burst32", bench_burst32},
-	{"lookup", "burst256", bench_burst256},
-	{"lookup", "ipv6", bench_ipv6},
-	{"lookup", "auto", bench_auto},
-	{"lookup", "prefilter", bench_prefilter},
+	{"lookup", "ipv4", bench_lookup},
+	{"lookup", "burst256", bench_lookup},
+	{"lookup", "ipv6", bench_lookup},
+	{"lookup", "auto", bench_lookup},
+	{"lookup", "prefilter", bench_lookup},
 	{"lookup", "library", bench_library},
 	{"update", NULL, bench_update},
 	{"load", NULL, bench_load},
 	{"filter", NULL, bench_filter},
 	{"pipeline", "forward", bench_forward},
+	{"pipeline", "open", bench_open},
 	{"pipeline", "replay", bench_replay},
 	{"pipeline", "growth", bench_growth},
 	{"pipeline", "learn", bench_learn},
@@ -111,10 +110,9 @@ static enum exit_status run_suite(char *words[])
 		}
 		chosen |= find_parts(bench.suite, *words);
 	}
-	chosen = chosen ? chosen : find_parts(bench.suite, NULL);
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		if (chosen >> i & 1)
-			parts[i].run();
+	CUCKOO_FOR_EACH_BIT(i, chosen ? chosen : find_parts(bench.suite, NULL)) {
+		bench.part = parts[i].name;
+		parts[i].run();
 	}
 	return finish_output();
 }

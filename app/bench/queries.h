@@ -5,11 +5,14 @@
 
 #include <cuckoo/common.h>
 
+#include "harness.h"
 #include "packet/key.h"
 
-/* One bit for each key. */
-struct query_answer {
-	uint64_t hits;
+#define VALUE_SIZE 48U /* which fills a cache line with an IPv4 key */
+
+struct queries {
+	const uint8_t *keys; /* side by side */
+	uint64_t hits; /* one bit for each key */
 	uint64_t odd_hits; /* on a key with an odd number, to tell one flow from another */
 };
 
@@ -17,12 +20,12 @@ struct query_answer {
 const uint32_t *table_sizes(void);
 extern const int hit_percents[];
 
+/* Different numbers give different keys, which look random. */
+struct flow_key numbered_key(uint64_t number, enum ip_family family);
+
 /* Makes the stream anew, for a table of the keys numbered below `flows`. */
 void queries_draw(enum ip_family family, uint32_t flows, int hit_percent);
-/*
- * The keys of the next batch, side by side. Contenders share the stream, so none meets keys that
- * another has just fetched the lines for.
- */
-const uint8_t *queries_next(struct query_answer *answer);
+/* Both sides share the stream, so neither meets keys that the other has fetched the lines for. */
+struct queries queries_next(void);
 
 #endif

@@ -1,115 +1,94 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* From a capture to flow records on disk, from start to exit, beside nfdump's nfpcapd. */
-#include <errno.h>
 #include <inttypes.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #include "child.h"
-#include "harness.h"
-#include "parts.h"
 #include "traffic.h"
 
-#define FLOWS ((uint32_t)scaled(1000000))
-#define PACKETS (4 * FLOWS)
-#define NODE_CACHE (FLOWS + FLOWS / 8) /* so that nfpcapd never has to extend it */
-#define CAPTURE "replay.pcap"
-#define RECORDS "records.csv"
+#define PACKETS scaled(4000000)
 #define PACKETS_COLUMN 5U
+#define NFPCAPD "nfpcapd"
 
 struct replay {
 	const char *program;
 	uint32_t flows;
-	unsigned runs;
 };
 
-static void check_totals(const struct replay *replay, uint64_t flows, uint64_t packets)
-{
-	require(flows == replay->flows && packets == PACKETS,
-	        "%s recorded %" PRIu64 " packets in %" PRIu64 " flows, and not %u in %u",
-	        replay->program, packets, flows, PACKETS, replay->flows);
-}
+struct totals {
+	uint64_t flows;
+	uint64_t packets;
+};
 
-static void check_records(const struct replay *replay)
+static struct totals add_up_records(void)
 {
-	FILE *file = scratch_open(RECORDS, "r");
-	uint64_t flows = 0;
-	uint64_t packets = 0;
+	FILE *file = scratch_open("records.csv", "r");
+	struct totals totals = {0};
 	char row[512];
 
 	while (fgets(row, sizeof(row), file)) {
 		char *rest = row;
-		uint64_t count;
 
 		for (unsigned column = 0; column < PACKETS_COLUMN; column++)
 			strsep(&rest, ",");
-		count = rest ? strtoull(rest, NULL, 10) : 0;
-		flows += count > 0; /* which leaves out the header */
-		packets += count;
+		totals.flows += number_after(rest, "") > 0; /* which leaves out the header */
+		totals.packets += number_after(rest, "");
 	}
 	scratch_close(file);
-	remove(scratch_path(RECORDS));
-	check_totals(replay, flows, packets);
+	remove(scratch_path("records.csv"));
+	return totals;
 }
 
-/* With as many flows as packets, one expires as each begins, from the second second on. */
-static double run_cuckooflow(void *context)
+static struct totals ask_nfdump(void)
 {
-	const struct replay *replay = context;
+	struct child child;
+
+	child_start(&child, "sh", "-c 'nfdump -r nfcapd.2* -I && rm nfcapd.*'");
+	child_finish(&child);
+	return (struct totals){number_after(child.text, "Flows:"),
+	                       number_after(child.text, "Packets:")};
+}
+
+static double take_turn(void *side)
+{
+	const struct replay *self = side;
+	const bool is_nfpcapd = strcmp(self->program, NFPCAPD) == 0;
 	double seconds = clock_seconds();
+	struct totals totals;
 	struct child child;
 
-	child_start(&child, replay->program, "replay " CAPTURE " --learn --records " RECORDS "%s",
-	            replay->flows == PACKETS ? " --idle-timeout 1" : "");
+	/*
+	 * nfpcapd gets a cache that it never has to extend. With as many flows as packets, one
+	 * expires as each begins, from the second second on.
+	 */
+	if (is_nfpcapd)
+		child_start(&child, NFPCAPD, "-r replay.pcap -B %u -w .", self->flows / 8 * 9);
+	else
+		child_start(&child, self->program,
+		            "replay replay.pcap --learn --records records.csv%s",
+		            self->flows == PACKETS ? " --idle-timeout 1" : "");
 	child_finish(&child);
 	seconds = clock_seconds() - seconds;
-	check_records(replay);
-	return seconds;
-}
-
-static double run_nfpcapd(void *context)
-{
-	struct replay *replay = context;
-	uint64_t flows = 0;
-	uint64_t packets = 0;
-	struct child child;
-	char directory[32];
-	double seconds;
-
-	snprintf(directory, sizeof(directory), "nfdump%u", replay->runs++);
-	require(mkdir(scratch_path(directory), S_IRWXU) == 0, "cannot make %s: %s",
-	        scratch_path(directory), strerror(errno));
-	seconds = clock_seconds();
-	child_start(&child, replay->program, "-r " CAPTURE " -B %u -w %s", NODE_CACHE, directory);
-	child_finish(&child);
-	seconds = clock_seconds() - seconds;
-	child_start(&child, "nfdump", "-R %s -I", directory);
-	while (child_read_line(&child)) {
-		child_number_after(&child, "Flows:", &flows);
-		child_number_after(&child, "Packets:", &packets);
-	}
-	child_finish(&child);
-	check_totals(replay, flows, packets);
+	totals = is_nfpcapd ? ask_nfdump() : add_up_records();
+	require(totals.flows == self->flows && totals.packets == PACKETS,
+	        "%s recorded %" PRIu64 " packets in %" PRIu64 " flows, and not %u in %u",
+	        self->program, totals.packets, totals.flows, PACKETS, self->flows);
 	return seconds;
 }
 
 static void measure(uint32_t flows)
 {
 	struct replay theirs = {other_build(), flows};
-	struct contender peer = {theirs.program ? run_cuckooflow : NULL, &theirs, "other"};
+	const char *peer = theirs.program ? "other" : NULL;
 
-	if (!theirs.program && flows == FLOWS && is_installed("nfpcapd") &&
-	    is_installed("nfdump")) {
-		peer.name = theirs.program = "nfpcapd";
-		peer.turn = run_nfpcapd;
-	}
-	traffic_write_capture(CAPTURE, flows, PACKETS, FRAME_PLAIN);
-	race("s", 5, (struct contender){run_cuckooflow, &(struct replay){our_build(), flows}}, peer,
-	     "replay packets=%u flows=%u", PACKETS, flows);
+	if (!peer && flows < PACKETS && is_installed(NFPCAPD) && is_installed("nfdump"))
+		peer = theirs.program = NFPCAPD;
+	traffic_write_capture("replay.pcap", PLAIN, flows, PACKETS);
+	race(named("replay packets=%u flows=%u", PACKETS, flows), "s", 5, take_turn,
+	     &(struct replay){our_build(), flows}, peer, &theirs);
 }
 
 void bench_replay(void)
 {
-	measure(FLOWS);
+	measure(PACKETS / 4);
 	measure(PACKETS);
 }

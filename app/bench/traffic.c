@@ -2,173 +2,181 @@
 #include "traffic.h"
 
 #include <arpa/inet.h>
-#include <rte_ether.h>
-#include <rte_ip.h>
-#include <rte_tcp.h>
-#include <rte_udp.h>
+#include <netinet/tcp.h>
 
 #include "child.h"
-#include "harness.h"
-#include "keys.h"
-#include "packet/key_text.h"
 
-#define FRAME_MIN (RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN)
-#define HOP_LIMIT 64
-#define VLAN_ID 100
+#define SOURCE_BITS 18U /* flows with higher numbers have the same hosts again, on other ports */
+#define VICTIM_ADDRESS RTE_IPV4(192, 0, 2, 10)
+#define HIGH_PORT 1024U /* flow meters treat some low ports, such as DNS, in their own way */
 #define VXLAN_PORT 4789
 #define START_SECOND 1700000100U /* on a five-minute mark, so that no meter rotates its file */
 
-static const struct {
-	uint32_t magic;
-	uint16_t version[2];
-	uint32_t unused[2];
-	uint32_t snap_length;
-	uint32_t link_type;
-} pcap_header = {0xa1b2c3d4, {2, 4}, {0}, UINT16_MAX, 1};
+/* The packets of an exchange. The numbers are how far each end has got. */
+static const struct step {
+	bool from_server;
+	uint8_t flags; /* none makes it UDP */
+	uint8_t seq;
+	uint8_t ack;
+} datagram,
+	steps[] = {
+		{false, TH_SYN},      {true, TH_SYN | TH_ACK, 0, 1},  {false, TH_ACK, 1, 1},
+		{true, TH_ACK, 1, 1}, {false, TH_FIN | TH_ACK, 1, 1}, {true, TH_FIN | TH_ACK, 1, 2},
+		{false, TH_ACK, 2, 2}};
 
-struct pcap_record {
-	uint32_t seconds;
-	uint32_t micros;
-	uint32_t size;
-	uint32_t wire_size;
-	uint8_t frame[TRAFFIC_FRAME_MAX];
+struct end {
+	uint32_t address;
+	uint16_t port;
+	uint32_t first_seq;
 };
 
-static uint8_t *put_word(uint8_t *at, uint16_t word)
+/* Different numbers give different hosts, all over 32.0.0.0/3. */
+static uint32_t source_of(uint32_t number)
 {
-	word = htons(word);
-	return mempcpy(at, &word, sizeof(word));
+	return 1U << 29 | number * 0x9e3779b1U % (1U << 29);
 }
 
-static uint8_t *put_ipv4(uint8_t *at, const struct flow_key *key, uint16_t payload)
+static struct end client_of(uint32_t flow)
 {
-	struct rte_ipv4_hdr ip = {.version_ihl = RTE_IPV4_VHL_DEF,
-	                          .total_length =
-	                                  htons(sizeof(ip) + sizeof(struct rte_udp_hdr) + payload),
-	                          .time_to_live = HOP_LIMIT,
-	                          .next_proto_id = key->proto};
+	const uint32_t address = source_of(flow % (1U << SOURCE_BITS));
 
-	memcpy(&ip.src_addr, flow_key_src(key), sizeof(ip.src_addr));
-	memcpy(&ip.dst_addr, flow_key_dst(key), sizeof(ip.dst_addr));
-	ip.hdr_checksum = rte_ipv4_cksum(&ip);
-	return mempcpy(put_word(at, RTE_ETHER_TYPE_IPV4), &ip, sizeof(ip));
+	return (struct end){address, HIGH_PORT + (address >> 8) % 32768 + (flow >> SOURCE_BITS),
+	                    flow * 0x85ebca6bU};
 }
 
-/* Ethernet, IP and UDP, for that many bytes to follow. */
-static uint8_t *put_headers(uint8_t *at, const struct flow_key *key, bool is_tagged,
-                            uint16_t payload)
+/* RSS goes by the XOR of the addresses' 16-bit words, in which all but the parity cancels out. */
+static struct end server_of(uint32_t flow)
 {
-	static const uint8_t stations[] = {2, 0, 0, 0, 0, 1, 2, 0, 0, 0, 0, 2};
-	struct rte_udp_hdr udp = {.src_port = htons(key->sport),
-	                          .dst_port = htons(key->dport),
-	                          .dgram_len = htons(sizeof(udp) + payload)};
+	return (struct end){client_of(flow).address ^ 0x60006000U ^ (0x100U << flow % 2), 8000,
+	                    ~flow};
+}
 
-	at = mempcpy(at, stations, sizeof(stations));
-	if (is_tagged)
-		at = put_word(put_word(at, RTE_ETHER_TYPE_VLAN), VLAN_ID);
-	return mempcpy(put_ipv4(at, key, payload), &udp, sizeof(udp));
+static void put(struct frame *frame, struct end client, struct end server, struct step step)
+{
+	const struct end from = step.from_server ? server : client;
+	const struct end to = step.from_server ? client : server;
+	const size_t size = step.flags ? sizeof(frame->tcp) : sizeof(frame->udp);
+
+	frame->ethernet.ether_type = htons(RTE_ETHER_TYPE_IPV4);
+	frame->ip = (struct rte_ipv4_hdr){.version_ihl = RTE_IPV4_VHL_DEF,
+	                                  .total_length = htons(sizeof(frame->ip) + size),
+	                                  .time_to_live = 64,
+	                                  .next_proto_id = step.flags ? IPPROTO_TCP : IPPROTO_UDP,
+	                                  .src_addr = htonl(from.address),
+	                                  .dst_addr = htonl(to.address)};
+	if (step.flags)
+		frame->tcp = (struct rte_tcp_hdr){htons(from.port),
+		                                  htons(to.port),
+		                                  htonl(from.first_seq + step.seq),
+		                                  htonl(to.first_seq + step.ack),
+		                                  .data_off = 0x50,
+		                                  .tcp_flags = step.flags,
+		                                  .rx_win = UINT16_MAX};
+	else
+		frame->udp = (struct rte_udp_hdr){htons(from.port), htons(to.port), htons(size)};
+}
+
+void traffic_frame(struct frame *frame, enum traffic traffic, uint32_t number)
+{
+	const uint32_t flow = traffic >= TALK ? number / traffic_packets(traffic) : number;
+	const uint32_t nth = number - flow * traffic_packets(traffic);
+	const struct step step =
+		traffic < FORGED_SYNS ? datagram : steps[nth + 2 * (traffic == TALK)];
+	struct end client = client_of(flow);
+	struct end server =
+		traffic == FORGED_SYNS ? (struct end){VICTIM_ADDRESS, 443} : server_of(flow);
+
+	if (traffic == REFLECTED) {
+		server = (struct end){VICTIM_ADDRESS, client.port};
+		client.port = 123;
+	}
+	put(frame, client, server, step);
 }
 
 /* Between two hosts, with a source port for each inner flow, as RFC 7348 recommends. */
-static uint8_t *put_vxlan(uint8_t *at, uint32_t number)
+static uint8_t *put_vxlan(uint8_t *at, struct frame outer, uint32_t number)
 {
-	static const uint8_t ends[2][4] = {{203, 0, 113, 1}, {203, 0, 113, 2}};
 	static const uint8_t header[] = {8, 0, 0, 0, 0, 0, 7, 0};
-	struct flow_key key;
+	const uint16_t size = sizeof(outer.udp) + sizeof(header) + FRAME_BYTES;
 
-	flow_key_set(&key, FAMILY_IPV4, IPPROTO_UDP, ends[0], (uint16_t)(number | 0xc000U), ends[1],
-	             VXLAN_PORT);
-	return mempcpy(put_headers(at, &key, false, sizeof(header) + FRAME_MIN), header,
-	               sizeof(header));
+	put(&outer, (struct end){RTE_IPV4(203, 0, 113, 1), number | 0xc000U},
+	    (struct end){RTE_IPV4(203, 0, 113, 2), VXLAN_PORT}, datagram);
+	outer.udp.dgram_len = htons(size);
+	outer.ip.total_length = htons(sizeof(outer.ip) + size);
+	outer.ip.hdr_checksum = rte_ipv4_cksum(&outer.ip);
+	at = mempcpy(at, &outer, offsetof(struct frame, udp) + sizeof(outer.udp));
+	return mempcpy(at, header, sizeof(header));
 }
 
-/* TCP's header takes the place of UDP's. Both ends' numbers are 0. */
-static void make_tcp(uint8_t *frame, struct flow_key key, uint8_t flags)
+static void write_record(FILE *file, uint32_t micros, enum traffic traffic, uint32_t number)
 {
-	const struct rte_tcp_hdr tcp = {htons(key.sport), htons(key.dport), .data_off = 0x50,
-	                                .tcp_flags = flags, .rx_win = UINT16_MAX};
+	static const uint8_t tag[] = {0x81, 0, 0, 100};
+	const size_t stations = offsetof(struct rte_ether_hdr, ether_type);
+	struct frame frame = {{{{2, 0, 0, 0, 0, 1}}, {{2, 0, 0, 0, 0, 2}}}};
+	uint32_t record[32] = {START_SECOND + micros / MICROS_PER_SECOND,
+	                       micros % MICROS_PER_SECOND};
+	uint8_t *const start = (uint8_t *)&record[4];
+	uint8_t *at = traffic == TUNNELLED ? put_vxlan(start, frame, number) : start;
 
-	key.proto = IPPROTO_TCP;
-	memcpy(put_headers(frame, &key, false, sizeof(tcp) - sizeof(struct rte_udp_hdr)) -
-	               sizeof(struct rte_udp_hdr),
-	       &tcp, sizeof(tcp));
+	traffic_frame(&frame, traffic, number);
+	frame.ip.hdr_checksum = rte_ipv4_cksum(&frame.ip);
+	at = mempcpy(at, &frame, stations);
+	at = mempcpy(at, tag, traffic == TAGGED ? sizeof(tag) : 0);
+	at = mempcpy(at, (uint8_t *)&frame + stations, FRAME_BYTES - stations);
+	record[2] = record[3] = (uint32_t)(at - start);
+	fwrite(record, (size_t)(at - (uint8_t *)record), 1, file);
 }
 
-uint32_t traffic_frame(uint8_t frame[TRAFFIC_FRAME_MAX], uint32_t number, enum frame_shape shape)
+void traffic_write_capture(const char *name, enum traffic traffic, uint32_t flows, uint32_t packets)
 {
-	struct flow_key key = numbered_key(number >> (shape == FRAME_TALK), FAMILY_IPV4);
-	uint8_t *start = memset(frame, 0, TRAFFIC_FRAME_MAX);
-
-	if (shape == FRAME_TALK && number % 2)
-		key = flow_key_reversed(&key);
-	if (shape >= FRAME_REFLECTED) {
-		inet_pton(AF_INET, VICTIM, key.addresses + 4);
-		key.addresses[0] %= 192; /* as a host's can be */
-		key.sport = shape == FRAME_SYN ? (uint16_t)(number * 40503) : 123;
-		key.dport = shape == FRAME_SYN ? 443 : (uint16_t)(number * 40503);
-	}
-	if (shape == FRAME_TALK || shape == FRAME_SYN) {
-		make_tcp(frame, key, shape == FRAME_SYN ? RTE_TCP_SYN_FLAG : RTE_TCP_ACK_FLAG);
-		return FRAME_MIN;
-	}
-	start = shape == FRAME_VXLAN ? put_vxlan(start, number) : start;
-	return (uint32_t)(RTE_MAX(put_headers(start, &key, shape == FRAME_VLAN, 0),
-	                          start + FRAME_MIN) -
-	                  frame);
-}
-
-void traffic_write_capture(const char *name, uint32_t flows, uint32_t packets,
-                           enum frame_shape shape)
-{
+	static const struct {
+		uint32_t magic;
+		uint16_t version[2];
+		uint32_t unused[2];
+		uint32_t snap_length;
+		uint32_t link_type;
+	} header = {0xa1b2c3d4, {2, 4}, {0}, UINT16_MAX, 1};
+	const uint32_t bound = flows * traffic_packets(traffic);
 	uint32_t *order = calloc(packets, sizeof(*order));
 	FILE *file = scratch_open(name, "w");
 	uint64_t random = 0;
 
 	require(order, OUT_OF_MEMORY);
 	for (uint32_t i = 0; i < packets; i++) {
-		uint32_t other = random_below(&random, i + 1);
+		const uint32_t other = traffic == EXCHANGES ? i : random_below(&random, i + 1);
 
 		order[i] = order[other];
-		order[other] = i % flows;
+		order[other] = (traffic_staggered(traffic, i) + bound) % bound;
 	}
-	fwrite(&pcap_header, sizeof(pcap_header), 1, file);
-	for (uint32_t i = 0; i < packets; i++) {
-		struct pcap_record record = {START_SECOND + i / MICROS_PER_SECOND,
-		                             i % MICROS_PER_SECOND};
-
-		record.size = record.wire_size = traffic_frame(record.frame, order[i], shape);
-		fwrite(&record, offsetof(struct pcap_record, frame) + record.size, 1, file);
-	}
+	fwrite(&header, sizeof(header), 1, file);
+	for (uint32_t i = 0; i < packets; i++)
+		write_record(file, i, traffic, order[i]);
 	free(order);
 	scratch_close(file);
 }
 
-void traffic_write_flows(const char *name, uint32_t first, uint32_t flows)
+static const char *dotted(uint32_t address)
+{
+	return inet_ntoa((struct in_addr){htonl(address)});
+}
+
+void traffic_write_flows(const char *name, uint32_t first)
 {
 	FILE *file = scratch_open(name, "w");
 
 	fputs("proto,src,sport,dst,dport\n", file);
-	for (uint32_t number = first; number < first + flows; number++) {
-		struct flow_key key = numbered_key(number, FAMILY_IPV4);
-		char src[ADDRESS_TEXT_SIZE];
-		char dst[ADDRESS_TEXT_SIZE];
-
-		format_address(src, FAMILY_IPV4, flow_key_src(&key));
-		format_address(dst, FAMILY_IPV4, flow_key_dst(&key));
-		fprintf(file, "%u,%s,%u,%s,%u\n", key.proto, src, key.sport, dst, key.dport);
+	for (uint32_t flow = first; flow < first + FLOWS; flow++) {
+		fprintf(file, "udp,%s,%u,", dotted(client_of(flow).address), client_of(flow).port);
+		fprintf(file, "%s,%u\n", dotted(server_of(flow).address), server_of(flow).port);
 	}
 	scratch_close(file);
 }
 
-void traffic_write_sources(const char *name, uint32_t flows)
+void traffic_write_sources(const char *name, uint32_t count)
 {
 	FILE *file = scratch_open(name, "w");
 
-	for (uint32_t number = 0; number < flows; number++) {
-		struct flow_key key = numbered_key(number, FAMILY_IPV4);
-		char src[ADDRESS_TEXT_SIZE];
-
-		fprintf(file, "%s\n", format_address(src, FAMILY_IPV4, flow_key_src(&key)));
-	}
+	for (uint32_t number = 0; number < count; number++)
+		fprintf(file, "%s\n", dotted(source_of(number)));
 	scratch_close(file);
 }

@@ -1,164 +1,149 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Inserts and deletes in a full table, ours and rte_hash. A step deletes a few flows, reclaims
- * them, and inserts as many new ones, so the load stays the same. Flows leave in random order, as
- * real ones do: in their order of arrival, the entries would be read like an array.
- *
- * The tables have the same number of slots and of keys, so the same load. rte_hash rounds its
- * slots up to a power of two, so the number of keys is chosen to fill those to our default load.
+ * Inserts and deletes in the engine's two stores, both 90% full. A step deletes a few flows,
+ * reclaims them, and inserts as many new ones, so the load stays the same. Flows leave in random
+ * order, as real ones do: in their order of arrival, the entries would be read like an array.
  */
-#include <rte_common.h>
+#include "flow/store.h"
+#include "memory/huge_pages.h"
+#include "queries.h"
 
-#include "harness.h"
-#include "keys.h"
-#include "parts.h"
-#include "updater.h"
+#define STEP 2048U
+#define KEYS (scaled(3770000) / STEP * STEP)
+#define KEY_SIZE 16U
 
-#define SLOTS ((uint32_t)scaled(1U << 22))
-#define LOAD_PERCENT 90U
-#define FLOWS (SLOTS * LOAD_PERCENT / 100 / UPDATE_STEP * UPDATE_STEP)
-#define STEPS_A_TURN scaled(256)
-
-enum timed {
-	INSERTS = 1,
-	DELETES = 2,
-};
-
-struct side {
-	const struct updater *updater;
-	void *table;
-	uint32_t *numbers; /* of the keys in the table */
-	uint32_t next_number;
+struct updater {
+	const struct store_kind *kind;
+	struct cuckoo_table *store;
+	uint32_t *entries; /* the numbers of the live ones */
+	uint32_t keys_made;
 	uint64_t random;
-	unsigned timed;
+	bool times_deletes;
 };
 
-/* Made before the clock starts. A flow carries its key's number, to tell it from the others. */
-static struct {
-	struct flow_key keys[UPDATE_STEP];
-	const void *key_pointers[UPDATE_STEP];
-	const void *flow_pointers[UPDATE_STEP];
-	uint64_t flows[UPDATE_STEP][UPDATE_VALUE_SIZE / sizeof(uint64_t)];
-} step;
+static uint8_t keys[STEP][KEY_SIZE];
 
-static void set_key(unsigned i, uint32_t number)
+static void make_keys(uint32_t first)
 {
-	step.keys[i] = numbered_key(number, FAMILY_IPV4);
-	step.key_pointers[i] = &step.keys[i];
-	step.flows[i][0] = number;
-	step.flow_pointers[i] = step.flows[i];
+	for (unsigned i = 0; i < STEP; i++) {
+		const struct flow_key key = numbered_key(first + i, FAMILY_IPV4);
+
+		memcpy(keys[i], &key, KEY_SIZE);
+	}
+}
+
+static unsigned count_present(const struct updater *self, unsigned first)
+{
+	struct cuckoo_lookup lookup;
+	void *values[CUCKOO_BURST_MAX];
+
+	self->kind->lookup_start(self->store, &lookup, keys[first], UINT64_MAX, values, false);
+	return __builtin_popcountll(self->kind->lookup_finish(&lookup, &(uint64_t){0}));
+}
+
+/* rte_hash has no bulk insert, so a bulk lookup goes first and overlaps the cache misses. */
+static size_t insert_burst(const struct updater *self, unsigned first, uint32_t entries[])
+{
+	static const uint8_t value[VALUE_SIZE];
+	const void *pointers[CUCKOO_BURST_MAX];
+	size_t added = 0;
+
+	for (unsigned i = 0; i < CUCKOO_BURST_MAX; i++)
+		pointers[i] = keys[first + i];
+	if (self->kind == &store_cuckoo)
+		return cuckoo_table_insert_numbered(self->store, pointers, NULL, CUCKOO_BURST_MAX,
+		                                    NULL, entries, NULL);
+	count_present(self, first);
+	for (unsigned i = 0; i < CUCKOO_BURST_MAX; i++)
+		added += !self->kind->insert(self->store, pointers[i], value, KEYS, &(void *){0},
+		                             &entries[i]);
+	return added;
 }
 
 /* These two return the seconds that they took. */
-static double insert_new(struct side *side, uint32_t numbers[UPDATE_STEP])
+static double insert_new(struct updater *self, uint32_t entries[STEP])
 {
-	size_t added = 0;
 	double start;
 
-	for (unsigned i = 0; i < UPDATE_STEP; i++)
-		set_key(i, numbers[i] = side->next_number++);
+	make_keys(self->keys_made);
+	self->keys_made += STEP;
 	start = clock_seconds();
-	for (unsigned i = 0; i < UPDATE_STEP; i += CUCKOO_BURST_MAX)
-		added += side->updater->insert(side->table, &step.key_pointers[i],
-		                               &step.flow_pointers[i], CUCKOO_BURST_MAX);
-	require(added == UPDATE_STEP, "the %s table refused a key; this is a bug",
-	        side->updater->name);
+	for (unsigned i = 0; i < STEP; i += CUCKOO_BURST_MAX)
+		require(insert_burst(self, i, &entries[i]) == CUCKOO_BURST_MAX,
+		        "the %s table refused a key; this is a bug", self->kind->name);
 	return clock_seconds() - start;
 }
 
-/* It frees the first places of `numbers`, by the first steps of a shuffle. */
-static double delete_some(struct side *side)
+/* It frees the first places of `entries`, by the first steps of a shuffle. */
+static double delete_some(struct updater *self)
 {
-	size_t removed = 0;
+	uint32_t leavers[STEP];
 	double start;
 
-	for (unsigned i = 0; i < UPDATE_STEP; i++) {
-		uint32_t *leaver = &side->numbers[i + random_below(&side->random, FLOWS - i)];
+	for (unsigned i = 0; i < STEP; i++) {
+		uint32_t *place = &self->entries[i + random_below(&self->random, KEYS - i)];
 
-		set_key(i, *leaver);
-		*leaver = side->numbers[i];
+		leavers[i] = *place;
+		*place = self->entries[i];
 	}
 	start = clock_seconds();
-	for (unsigned i = 0; i < UPDATE_STEP; i += CUCKOO_BURST_MAX)
-		removed +=
-			side->updater->remove(side->table, &step.key_pointers[i], CUCKOO_BURST_MAX);
-	side->updater->reclaim(side->table);
-	require(removed == UPDATE_STEP, "the %s table lost a key; this is a bug",
-	        side->updater->name);
+	self->kind->remove(self->store, leavers, STEP);
+	self->kind->reclaim(self->store, self->kind->retired(self->store));
 	return clock_seconds() - start;
 }
 
-static double take_turn(void *context)
+static double take_turn(void *side)
 {
-	struct side *side = context;
+	struct updater *self = side;
+	const unsigned steps = scaled(256);
 	double seconds = 0;
 
-	for (size_t i = 0; i < STEPS_A_TURN; i++) {
-		const double deleting = delete_some(side);
-		const double inserting = insert_new(side, side->numbers);
+	for (unsigned i = 0; i < steps; i++) {
+		const double deleting = delete_some(self);
+		const double inserting = insert_new(self, self->entries);
 
-		seconds += (side->timed & DELETES ? deleting : 0) +
-		           (side->timed & INSERTS ? inserting : 0);
+		seconds += self->times_deletes ? deleting : inserting;
 	}
-	return 1e9 * seconds / (double)(STEPS_A_TURN * UPDATE_STEP) /
-	       __builtin_popcount(side->timed);
+	return 1e9 * seconds / (steps * STEP);
 }
 
-static struct side fill(const struct updater *updater)
+static struct updater fill(const struct store_kind *kind)
 {
-	struct side side = {updater, updater->create(FLOWS, SLOTS),
-	                    bench_allocate(FLOWS * sizeof(uint32_t))};
+	struct updater self = {kind, .entries = calloc(KEYS, sizeof(uint32_t))};
 
-	for (size_t first = 0; first < FLOWS; first += UPDATE_STEP)
-		insert_new(&side, &side.numbers[first]);
-	return side;
+	require(self.entries && !kind->create(cuckoo_table_defaults(KEY_SIZE, VALUE_SIZE, KEYS),
+	                                      NUMA_NODE_ANY, &self.store),
+	        OUT_OF_MEMORY);
+	for (size_t first = 0; first < KEYS; first += STEP)
+		insert_new(&self, &self.entries[first]);
+	return self;
 }
 
-/* Of all the keys that it was ever given, the table must hold the live ones and no others. */
-static void check_and_destroy(const struct side *side)
+static void check_and_destroy(const struct updater *self)
 {
-	uint64_t difference = 0;
+	uint32_t present = 0;
 
-	for (size_t i = 0; i < FLOWS; i++)
-		difference += numbered_word(side->numbers[i]);
-	for (uint32_t first = 0; first < side->next_number; first += CUCKOO_BURST_MAX) {
-		void *flows[CUCKOO_BURST_MAX];
-
-		for (unsigned i = 0; i < CUCKOO_BURST_MAX; i++)
-			set_key(i, first + i);
-		CUCKOO_FOR_EACH_BIT(i, side->updater->lookup(side->table, step.key_pointers,
-		                                             CUCKOO_BURST_MAX, flows))
-			difference -= memcmp(flows[i], step.flows[i], UPDATE_VALUE_SIZE)
-			                      ? 0
-			                      : numbered_word(first + i);
+	for (uint32_t first = 0; first < self->keys_made; first += STEP) {
+		make_keys(first);
+		for (unsigned i = 0; i < STEP; i += CUCKOO_BURST_MAX)
+			present += count_present(self, i);
 	}
-	require(difference == 0, "the %s table lost or kept a key; this is a bug",
-	        side->updater->name);
-	side->updater->destroy(side->table);
-	bench_release(side->numbers, FLOWS * sizeof(uint32_t));
-}
-
-static void measure(const char *name, unsigned timed, struct side *ours, struct side *peer)
-{
-	ours->timed = peer->timed = timed;
-	race("ns/update", 15, (struct contender){take_turn, ours},
-	     (struct contender){take_turn, peer, peer->updater->name}, "%s load=%u burst=%u", name,
-	     LOAD_PERCENT, CUCKOO_BURST_MAX);
+	require(present == KEYS, "the %s table lost or kept a key; this is a bug",
+	        self->kind->name);
+	self->kind->destroy(self->store);
+	free(self->entries);
 }
 
 void bench_update(void)
 {
-	struct side ours = fill(&updater_cuckoo);
-	struct side peer;
+	struct updater ours = fill(&store_cuckoo);
+	struct updater peer;
 
 	need_dpdk();
-	peer = fill(&updater_rte_hash);
-	measure("insert", INSERTS, &ours, &peer);
-	measure("delete", DELETES, &ours, &peer);
-	measure("insert+delete", INSERTS | DELETES, &ours, &peer);
-	check_and_destroy(&ours);
-	ours = fill(&updater_cuckoo_prefiltered);
-	measure("insert+delete filter", INSERTS | DELETES, &ours, &peer);
+	peer = fill(&store_rte_hash);
+	race(named("insert flows=%u", KEYS), "ns/update", 15, take_turn, &ours, "rte_hash", &peer);
+	ours.times_deletes = peer.times_deletes = true;
+	race(named("delete flows=%u", KEYS), "ns/update", 15, take_turn, &ours, "rte_hash", &peer);
 	check_and_destroy(&ours);
 	check_and_destroy(&peer);
 }

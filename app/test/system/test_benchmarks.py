@@ -15,7 +15,7 @@ def test_a_suite_runs_at_a_tiny_size(sandbox, suite):
     out, err = process.communicate(timeout=300)
     assert process.returncode == 0, err.decode()
     results = [json.loads(line) for line in out.splitlines()]
-    assert len(results) > 3 and {result["suite"] for result in results} == {suite}
+    assert len(results) > 1 and {result["suite"] for result in results} == {suite}
 
 
 def test_the_library_races_another_build_of_itself(sandbox):
@@ -34,3 +34,16 @@ def test_a_peer_that_loses_packets_fails_the_run_and_leaves_no_files(sandbox):
                          BENCH, "pipeline", "replay", "--tiny", status=1)
     assert "recorded 7 packets in 1 flows" in result.stderr and result.stdout == ""
     assert list((sandbox / "scratch").iterdir()) == []
+
+
+def test_a_peer_gets_no_credit_for_connections_that_it_drops(sandbox):
+    summary = json.dumps({"packets": 700, "learned": 100, "hits": 300, "dropped": 350})
+    peer = sandbox / sandbox.write("peer", f"""#!/bin/sh
+trap '' INT
+printf '%s\\n' '7,000,000 pps, ' '7,000,000 pps, ' '{summary}'
+""")
+    peer.chmod(0o755)
+    out = sandbox.run("env", f"CUCKOOFLOW_OTHER_BUILD={peer}", BENCH, "pipeline", "open", "--tiny",
+                      "--json")
+    rate, _, dropped = (json.loads(line)["peer_value"] for line in out.stdout.splitlines())
+    assert (rate, dropped) == (0.5, 0.5)
