@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine/account.h"
+#include "engine/stages.h"
 
-#include "engine/decide.h"
-#include "engine/drops.h"
 #include "engine/talkers.h"
 
 static void add_to(struct decider_count *count, uint64_t packets, uint64_t bytes)
@@ -14,8 +12,7 @@ static void add_to(struct decider_count *count, uint64_t packets, uint64_t bytes
 /* Returns whether the batch has just one, as most do. The compiler can vectorise that test. */
 static bool count_deciders(struct classification *work, uint64_t packets)
 {
-	struct decider_count *counts =
-		deciders_row(&work->generation->deciders, work->worker->number);
+	struct decider_count *counts = generation_counts(work->generation, work->worker->number);
 	const uint32_t first = work->decisions[__builtin_ctzll(packets)];
 	const unsigned count = work->parsed.count;
 	uint32_t differences = 0;
@@ -51,7 +48,7 @@ static enum cuckooflow_cause cause_of(const struct classification *work, unsigne
 	return cause;
 }
 
-static void describe_packets(const struct classification *work, struct cuckooflow_detail details[])
+void account_describe(const struct classification *work, struct cuckooflow_detail details[])
 {
 	const struct parsed_batch *parsed = &work->parsed;
 
@@ -77,29 +74,6 @@ static void describe_packets(const struct classification *work, struct cuckooflo
 	}
 }
 
-static __rte_noinline void give_sample(const struct classification *work, unsigned place,
-                                       struct cuckooflow_drop *drop)
-{
-	struct cuckooflow_detail details[BATCH_MAX];
-
-	describe_packets(work, details);
-	drop->detail = details[place];
-	drops_publish(work->worker);
-}
-
-/* If they are all one decider's, as in a flood, the first stands for the rest. */
-static void sample_drops(const struct classification *work, uint64_t dropped, bool are_alike)
-{
-	const unsigned count = are_alike ? bit_count(dropped) : 1;
-
-	CUCKOO_FOR_EACH_BIT(i, are_alike ? dropped & -dropped : dropped) {
-		struct cuckooflow_drop *drop = drops_count(work, i, count);
-
-		if (unlikely(drop))
-			give_sample(work, i, drop);
-	}
-}
-
 static void count_verdicts(const struct classification *work, uint64_t packets)
 {
 	struct cuckooflow_worker *worker = work->worker;
@@ -117,22 +91,23 @@ static void count_verdicts(const struct classification *work, uint64_t packets)
 		relaxed_add(&row[VERDICT_FORWARDED], bit_count(outcomes[i] & work->forwarded));
 		relaxed_add(&row[VERDICT_DROPPED], bit_count(outcomes[i] & work->dropped));
 	}
-	relaxed_add(&worker->bytes, classify_bytes(work, packets));
-	relaxed_add(&worker->fragments_unmatched, bit_count(parsed->unmatched_fragments));
+	tally_add(&worker->tally, bytes, classify_bytes(work, packets));
+	tally_add(&worker->tally, fragments_unmatched, bit_count(parsed->unmatched_fragments));
 	if (work->forwarded | work->dropped) {
-		relaxed_add(&worker->forwarded_bytes,
-		            classify_bytes(work, packets & work->forwarded));
-		relaxed_add(&worker->dropped_bytes, classify_bytes(work, packets & work->dropped));
-		relaxed_add(&worker->rate_limited, bit_count(work->over_limit));
-		relaxed_add(&worker->invalid, bit_count(work->invalid));
-		relaxed_add(&worker->mitigated, bit_count(work->mitigated));
-		relaxed_add(&worker->challenged, bit_count(work->challenged));
+		tally_add(&worker->tally, forwarded_bytes,
+		          classify_bytes(work, packets & work->forwarded));
+		tally_add(&worker->tally, dropped_bytes,
+		          classify_bytes(work, packets & work->dropped));
+		tally_add(&worker->tally, rate_limited, bit_count(work->over_limit));
+		tally_add(&worker->tally, invalid, bit_count(work->invalid));
+		tally_add(&worker->tally, mitigated, bit_count(work->mitigated));
+		tally_add(&worker->tally, challenged, bit_count(work->challenged));
 	}
 	if (unlikely(work->handed_over))
-		relaxed_add(&worker->handed_over, bit_count(work->handed_over));
+		tally_add(&worker->tally, handed_over, bit_count(work->handed_over));
 	if (unlikely(parsed->opened | parsed->shut)) {
-		relaxed_add(&worker->tunnels_opened, bit_count(parsed->opened));
-		relaxed_add(&worker->tunnels_shut, bit_count(parsed->shut));
+		tally_add(&worker->tally, tunnels_opened, bit_count(parsed->opened));
+		tally_add(&worker->tally, tunnels_shut, bit_count(parsed->shut));
 	}
 }
 
@@ -149,13 +124,13 @@ unsigned account_batch(struct classification *work)
 		const bool are_alike = count_deciders(work, packets);
 
 		if (work->dropped && config->given.samples_drops)
-			sample_drops(work, packets & work->dropped, are_alike);
+			drops_sample(work, packets & work->dropped, are_alike);
 	}
 	count_verdicts(work, packets);
 	if (work->worker->engine->talkers)
 		talkers_count(work->worker->engine->talkers, work);
 	if (unlikely(work->burst->details))
-		describe_packets(work, work->burst->details + work->first);
+		account_describe(work, work->burst->details + work->first);
 	CUCKOO_FOR_EACH_BIT(i, work->burst->can_answer ? work->challenged : 0)
 		work->verdicts[i] = CUCKOOFLOW_CHALLENGE;
 	return bit_count(work->forwarded | work->dropped | work->handed_over | work->waiting);

@@ -34,8 +34,8 @@ struct classification {
 
 	uint64_t hits;
 	uint64_t unanswered; /* of those, the openers' in flows that are no conversations yet */
-	uint64_t proving; /* they complete a handshake, or answer a challenge */
-	uint64_t related; /* ICMP errors that quote a flow */
+	uint64_t proving; /* they complete a handshake */
+	uint64_t related; /* ICMP errors that quote a flow, and answers to challenges */
 	uint64_t dropped;
 	uint64_t forwarded;
 	uint64_t handed_over;
@@ -81,6 +81,23 @@ static inline enum ip_family classify_family(const struct classification *work, 
 	return work->parsed.of_family[FAMILY_IPV6] >> place & 1;
 }
 
+static inline struct shard_key classify_shard_key(const struct classification *work, unsigned place)
+{
+	return (struct shard_key){burst_stored_key(&work->parsed, place),
+	                          classify_family(work, place),
+	                          work->shard->config.stateful ? work->parsed.scopes[place] : 0,
+	                          work->learned.hashes[place]};
+}
+
+/* As the shard is now, which the batch's lookup may not show. */
+static inline struct learned_ref classify_find_learned(const struct classification *work,
+                                                       unsigned place)
+{
+	const struct shard_key key = classify_shard_key(work, place);
+
+	return shard_find_anywhere(work->shard, &key);
+}
+
 static inline void classify_drop(struct classification *work, uint64_t places)
 {
 	uint8_t *verdicts = work->verdicts;
@@ -121,6 +138,16 @@ static inline struct packet_facts classify_facts(const struct classification *wo
 		parsed->bytes[place],           classify_port(work),
 		parsed->tcp_flags[place],       parsed->flagless >> place & 1,
 		parsed->fragments >> place & 1, parsed->unmatched_fragments >> place & 1};
+}
+
+/* Its key and its facts, as the classifier takes them. */
+static __rte_always_inline void classify_query(const struct classification *work, unsigned place,
+                                               enum ip_family family, struct query *query)
+{
+	struct flow_key key;
+
+	burst_copy_packet_key(&work->parsed, place, family, &key);
+	query_set(query, &key, family, classify_facts(work, place));
 }
 
 #endif

@@ -222,7 +222,7 @@ static bool begin(struct cuckooflow *engine)
 		read->fallback = (struct rule){engine->config.default_action, ""};
 		read->is_stateful = engine->config.given.stateful;
 		next->reloads += !engine->first_policy;
-		self->heirs = deciders_find_heirs(&next->policy, read);
+		self->heirs = generation_find_heirs(&next->policy, read);
 		if (!generation_set_policy(next, read, engine->config.given.workers) ||
 		    !self->heirs)
 			note_error(engine, -ENOMEM);
@@ -233,11 +233,11 @@ static bool begin(struct cuckooflow *engine)
 
 void changeover_release(struct cuckooflow *engine)
 {
-	struct deciders *spare = &engine_generation(engine, 1)->deciders;
+	struct generation *spare = engine_generation(engine, 1);
 
-	if (spare->counts != engine_generation(engine, 0)->deciders.counts || !spare->counts)
-		deciders_free(spare);
-	*spare = (struct deciders){0};
+	if (spare->counts != engine_generation(engine, 0)->counts || !spare->counts)
+		generation_free_arrays(spare);
+	*spare = (struct generation){0};
 	free(engine->changeover.heirs);
 	free(engine->changeover.deferred);
 	engine->changeover.heirs = NULL;
@@ -272,7 +272,6 @@ static bool switch_generations(struct cuckooflow *engine)
 	struct changeover *self = &engine->changeover;
 	struct generation *old = engine_generation(engine, 0);
 	struct generation *next = engine_generation(engine, 1);
-	const size_t deciders = policy_deciders(&old->policy);
 
 	if (!self->error && self->configured > engine->table.config.limit)
 		self->error = -ENOSPC;
@@ -283,7 +282,7 @@ static bool switch_generations(struct cuckooflow *engine)
 	records_take(engine, UINT32_MAX);
 	if (self->heirs) {
 		self->change->policy->misses = old->policy;
-		deciders_inherit_openings(&next->deciders, &old->deciders, self->heirs, deciders);
+		generation_inherit_openings(next, old, self->heirs);
 		next->policy_epoch = engine_epoch(engine, next);
 	}
 	engine->table.generation++;
@@ -291,7 +290,7 @@ static bool switch_generations(struct cuckooflow *engine)
 	self->change->in_force = true;
 	flow_table_synchronize(&engine->table);
 	if (self->heirs)
-		deciders_inherit(&next->deciders, &old->deciders, self->heirs, deciders);
+		generation_inherit_counts(next, old, self->heirs);
 	return true;
 }
 

@@ -1,24 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A packet's way, from top to bottom. A batch is parsed and looked up, first in the worker's shard
- * and then among the configured flows. Packets of other workers' flows leave. Hits that change only
- * counts are done in one quick pass, and the rest go one at a time, in their order: to
+ * and then among the configured flows. Packets of other workers' flows leave. Hits that simply
+ * pass or drop are done in one quick pass, and the rest go one at a time, in their order: to
  * their configured flow, to connections.c in a stateful engine, or else to learn.c.
  *
  * A replay takes the same way. There each packet moves the clock on, so all go one at a time.
  */
 #include "engine/classify.h"
 
-#include "engine/connection_limits.h"
-#include "engine/connections.h"
 #include "engine/control.h"
-#include "engine/datagrams.h"
-#include "engine/floods.h"
-#include "engine/learn.h"
-#include "engine/match.h"
-#include "engine/mitigate.h"
 #include "engine/sampler.h"
-#include "engine/tunnels.h"
 
 /* Lookups */
 
@@ -76,9 +68,9 @@ void classify_look_up(struct classification *work)
 		                                                        &rejected);
 		work->configured |= hits;
 		if (prefilter_is_asked(&worker->prefilter)) {
-			relaxed_add(&worker->prefilter_rejected, bit_count(rejected));
-			relaxed_add(&worker->prefilter_false_positives,
-			            bit_count(wanted & ~(hits | rejected)));
+			tally_add(&worker->tally, prefilter_rejected, bit_count(rejected));
+			tally_add(&worker->tally, prefilter_false_positives,
+			          bit_count(wanted & ~(hits | rejected)));
 		}
 		worker->prefilter.lookups += bit_count(wanted);
 		worker->prefilter.hits += bit_count(hits);
@@ -89,11 +81,11 @@ void classify_look_up(struct classification *work)
 static void judge_again(const struct classification *work, struct learned_flow *flow,
                         bool is_banned)
 {
-	flow->decision = match_learned(work, flow);
+	flow->decision = match_learned(work->shard, work->generation, flow);
 	flow->is_banned = is_banned;
 	if (work->shard->config.stateful && generation_outdates(work->generation, flow->epoch) &&
 	    (limits_apply(work->generation) || flow->source_place))
-		limits_recount(work->shard, work->generation, flow, work->now);
+		limits_count(work->shard, work->generation, flow, work->now);
 	shard_set_care(work->shard, flow);
 	flow->epoch = work->epoch;
 }
@@ -244,11 +236,13 @@ static uint64_t count_metered(struct classification *work, uint64_t packets)
 		                                   work->parsed.tcp_flags[i],
 		                                   (reversed & bit) != 0};
 
-		if (unlikely(!learned_count_quickly(flow, packet, ingress))) {
+		if (unlikely(!learned_is_quick(flow, packet) ||
+		             packet.tcp_flags & TCP_CONTROL_FLAGS)) {
 			flow->needs_care = BOTH_DIRECTIONS;
 			packets &= ~bit;
 			continue;
 		}
+		learned_add(flow, packet, ingress);
 		work->decisions[i] = learned_decision(flow);
 		dropped |= bit & -(uint64_t)(work->decisions[i] & DECISION_DROP);
 	}
@@ -261,16 +255,11 @@ static uint64_t count_metered(struct classification *work, uint64_t packets)
 /* What counts toward a cutoff in a learned flow that a new configured one has yet to adopt. */
 static uint64_t amount_to_inherit(const struct classification *work, unsigned place, bool in_bytes)
 {
-	const struct shard *shard = work->shard;
-	const struct learned_flow *flow = NULL;
+	const struct learned_flow *flow = work->shard && work->learned.found >> place & 1
+	                                          ? classify_find_learned(work, place).flow
+	                                          : NULL;
 
-	if (shard && work->learned.found >> place & 1)
-		flow = shard_find(shard, burst_stored_key(&work->parsed, place),
-		                  classify_family(work, place),
-		                  shard->config.stateful ? work->parsed.scopes[place] : 0,
-		                  work->learned.hashes[place])
-		               .flow;
-	return flow ? learned_amount(&shard->extensions, flow, in_bytes) : 0;
+	return flow ? learned_amount(&work->shard->extensions, flow, in_bytes) : 0;
 }
 
 /* Returns false if the flow is not there after all. */
@@ -314,11 +303,9 @@ static struct learned_ref learned_flow_of(const struct classification *work, uns
 	const struct shard *shard = work->shard;
 	const bool was_found = work->learned.found >> place & 1;
 
-	if (was_found ? shard->removals != before[1] : shard->inserts != before[0])
-		return shard_find(shard, burst_stored_key(&work->parsed, place),
-		                  classify_family(work, place),
-		                  shard->config.stateful ? work->parsed.scopes[place] : 0,
-		                  work->learned.hashes[place]);
+	if (was_found ? shard->removals != before[1]
+	              : shard->inserts != before[0] || shard->floating > 0)
+		return classify_find_learned(work, place);
 	return was_found ? (struct learned_ref){work->learned.flows[place],
 	                                        work->learned.numbers[place]}
 	                 : (struct learned_ref){0};
@@ -328,7 +315,6 @@ static void take_packet(struct classification *work, unsigned place, uint64_t er
                         const uint64_t before[2])
 {
 	const uint64_t bit = bit_at(place);
-	const bool is_stateful = work->shard && work->worker->parser.tracks;
 	struct learned_ref ref = {0};
 
 	if (work->configured & bit && take_configured(work, place)) {
@@ -343,16 +329,13 @@ static void take_packet(struct classification *work, unsigned place, uint64_t er
 	}
 	if (work->shard)
 		ref = learned_flow_of(work, place, before);
-	if (is_stateful && !ref.flow)
-		ref = shard_find_floating(work->shard, burst_stored_key(&work->parsed, place),
-		                          classify_family(work, place), work->parsed.scopes[place]);
 	if (work->worker->is_offline && unlikely(mitigations_apply(work->worker->engine)) &&
 	    mitigate(work, bit, mitigation_spares(work, place, ref.flow) ? bit : 0))
 		return;
 	/* The batch's lookup may have passed it by. */
 	if (ref.flow && unlikely(ref.flow->epoch != work->epoch))
 		judge_again(work, ref.flow, match_bans(work, bit));
-	if (is_stateful)
+	if (work->shard && work->worker->parser.tracks)
 		connections_follow(work, place, ref);
 	else
 		learn_meter(work, place, ref);
@@ -544,8 +527,7 @@ static unsigned replay(struct cuckooflow_worker *worker, const struct cuckooflow
 	return diverted;
 }
 
-/* The witness follows the connections that its engine does not, and samples by that one's verdicts.
- */
+/* The witness follows the connections that its engine does not, and samples by its verdicts. */
 static unsigned replay_with_witness(struct cuckooflow_worker *worker, struct cuckooflow *witness,
                                     struct cuckooflow_burst burst, uint8_t verdicts[])
 {

@@ -7,7 +7,7 @@
 #ifndef ENGINE_CLASSIFY_H
 #define ENGINE_CLASSIFY_H
 
-#include "engine/account.h"
+#include "engine/stages.h"
 
 #define BURST_BATCHES (CUCKOOFLOW_BURST_MAX / BATCH_MAX)
 

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine/config.h"
-
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "engine/message.h"
+#include "engine/control.h"
 #include "memory/huge_pages.h"
 
 #define MAX_FLOWS_DEFAULT 16000000U

@@ -3,7 +3,7 @@
  * A source's name comes from its rule's conditions, and not from the rule's number or limits. So
  * its rate and count are found again after a reload, with nothing to carry over.
  */
-#include "engine/connection_limits.h"
+#include "engine/stages.h"
 
 static const struct rule *rule_at(const struct classification *work, unsigned place)
 {
@@ -29,14 +29,14 @@ void limits_expect(const struct classification *work, uint64_t openers)
 
 /*
  * What is over one limit uses up no other. The rule's rate is asked first, so that a flood takes
- * no places, and charged last. The source may have `spare` connections above its limit.
+ * no places, and charged last.
  */
-static bool admit(struct classification *work, unsigned place, uint32_t spare, uint32_t *held)
+bool limits_admit(struct classification *work, unsigned place, uint32_t spare, uint32_t *held)
 {
 	const struct source_table *sources = &work->worker->engine->sources;
 	const struct rule *rule = rule_at(work, place);
 	const struct cuckooflow_limits *limits = &rule->limits;
-	budget_t *openings = &work->generation->deciders.openings[work->deciders[place]];
+	budget_t *openings = &work->generation->states[work->deciders[place]].openings;
 	const uint64_t now = work->now;
 	bool good =
 		!limits->max_conn_rate.count || budget_allows(openings, limits->max_conn_rate, now);
@@ -63,26 +63,6 @@ static bool admit(struct classification *work, unsigned place, uint32_t spare, u
 	return false;
 }
 
-bool limits_admit(struct classification *work, unsigned place, struct learned_flow *fresh)
-{
-	uint32_t held;
-
-	if (!admit(work, place, 0, &held))
-		return false;
-	fresh->source_place = held;
-	return true;
-}
-
-bool limits_admit_contender(struct classification *work, unsigned place, bool replaces_own)
-{
-	uint32_t held;
-
-	if (!admit(work, place, replaces_own, &held))
-		return false;
-	source_release(&work->worker->engine->sources, held);
-	return true;
-}
-
 bool limits_readmit(struct classification *work, unsigned place, struct learned_flow *flow)
 {
 	const struct rule *rule = generation_rule(work->generation, flow->decision);
@@ -99,36 +79,26 @@ bool limits_readmit(struct classification *work, unsigned place, struct learned_
 	return false;
 }
 
-static uint32_t hold(const struct shard *shard, const struct rule *rule, const struct flow_key *key,
-                     uint64_t now)
+uint32_t limits_hold(const struct source_table *sources, const struct rule *rule,
+                     const struct flow_key *key, uint8_t state, uint64_t now)
 {
-	const struct source_table *sources = shard->config.sources;
-
-	return rule->limits.max_src_conns
+	return rule->limits.max_src_conns && !connection_is_closed(state)
 	               ? source_hold(sources, source_name(sources, rule->fingerprint, key), now,
 	                             SOURCE_COUNT_MAX)
 	               : 0;
 }
 
 void limits_count(struct shard *shard, const struct generation *generation,
-                  struct learned_flow *flow, const struct flow_key *key, uint64_t now)
+                  struct learned_flow *flow, uint64_t now)
 {
+	const struct flow_key key = learned_key_shown(flow, shard->config.key_options);
 	const uint32_t before = flow->source_place;
 
 	flow->source_place =
-		connection_is_closed(flow->state)
-			? 0
-			: hold(shard, generation_rule(generation, flow->decision), key, now);
+		limits_hold(shard->config.sources, generation_rule(generation, flow->decision),
+	                    &key, flow->state, now);
 	/* Only now, so that no other worker finds the count too low. */
 	source_release(shard->config.sources, before);
-}
-
-void limits_recount(struct shard *shard, const struct generation *generation,
-                    struct learned_flow *flow, uint64_t now)
-{
-	const struct flow_key key = learned_key_shown(flow, shard->config.key_options);
-
-	limits_count(shard, generation, flow, &key, now);
 }
 
 /* Their epochs stay as they are, so their next packets still ask the bans and the table. */
@@ -144,12 +114,8 @@ void limits_count_restored(struct cuckooflow *engine)
 		struct learned_flow *flow;
 
 		while ((flow = shard_next(shard, &cursor, &(size_t){SIZE_MAX}).flow)) {
-			const struct flow_key key =
-				learned_key_shown(flow, shard->config.key_options);
-
-			flow->decision = generation_judge(
-				generation, &key, learned_first_packet(&shard->extensions, flow));
-			limits_count(shard, generation, flow, &key, engine->ageing.now);
+			flow->decision = match_learned(shard, generation, flow);
+			limits_count(shard, generation, flow, engine->ageing.now);
 		}
 	}
 }

@@ -1,10 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine/connections.h"
-
-#include "engine/connection_limits.h"
-#include "engine/datagrams.h"
-#include "engine/learn.h"
-#include "engine/match.h"
+#include "engine/stages.h"
 
 static uint8_t proto_at(const struct classification *work, unsigned place)
 {
@@ -27,11 +22,13 @@ static uint8_t tracked_state(const struct learned_flow *flow)
 }
 
 /* Whether it has one end's addresses, and has not come in on that end's side. */
-static bool is_on_far_side(const struct learned_flow *flow, enum tracker_side from, unsigned port,
-                           unsigned first_port, bool has_sides)
+static inline bool is_on_far_side(const struct learned_flow *flow, enum tracker_side from,
+                                  unsigned port, unsigned first_port, bool has_sides)
 {
-	return ((from == OPENER) != (port == first_port)) & ((from == OPENER) | has_sides) &
-	       (flow->scope != 0);
+	const unsigned is_elsewhere = port != first_port;
+
+	/* No branch on the direction, which is random. */
+	return unlikely((is_elsewhere ^ from) > (from & !has_sides)) && flow->scope != 0;
 }
 
 /* What the watch for floods needs to know of a valid packet, after which the state is `state`. */
@@ -39,82 +36,117 @@ static inline void note_progress(struct classification *work, unsigned place,
                                  const struct learned_flow *flow, enum tracker_side from,
                                  uint8_t state)
 {
-	if (likely(!work->worker->engine->mitigations.challenger && !work->worker->sampler) ||
-	    from != OPENER)
+	if (from != OPENER || flow->state & CUCKOOFLOW_ESTABLISHED)
 		return;
-	if (!connection_is_conversation(state, proto_at(work, place)))
+	if (!connection_is_conversation(state, learned_key(flow)->proto))
 		work->unanswered |= bit_at(place);
-	else if (state & ~flow->state & CUCKOOFLOW_ESTABLISHED && state & CUCKOOFLOW_BEGAN_WITH_SYN)
+	else if (state & CUCKOOFLOW_ESTABLISHED && state & CUCKOOFLOW_BEGAN_WITH_SYN)
 		work->proving |= bit_at(place);
 }
 
-/* For a packet that may change the state. Returns false, and changes nothing, unless it is valid.
- */
-static __rte_noinline bool follow_closely(struct classification *work, unsigned place,
-                                          enum tracker_side from, bool is_usual)
+static enum tracker_side side_at(const struct classification *work, unsigned place,
+                                 const struct learned_flow *flow)
 {
-	struct learned_flow *flow = work->learned.flows[place];
-	const struct segment *segment = &work->parsed.segments[place];
-	uint8_t state;
+	return !connection_is_from_opener(flow->state, work->parsed.reversed >> place & 1);
+}
 
-	if (is_usual)
-		tracker_follow_usual(&flow->tracker, from, segment);
-	else if (tracker_follow(&flow->tracker, proto_at(work, place), from, segment) !=
-	         TRACKER_VALID)
+static struct flow_packet live_packet(const struct classification *work, size_t place)
+{
+	return (struct flow_packet){work->now, work->parsed.bytes[place],
+	                            work->parsed.tcp_flags[place],
+	                            work->parsed.reversed >> place & 1};
+}
+
+/* UDP that is established, or whose opener goes on with no answer. */
+static inline bool is_steady_datagram(struct classification *work, size_t place,
+                                      const struct learned_flow *flow, size_t from)
+{
+	const bool is_unanswered = from == OPENER && !(flow->state & CUCKOOFLOW_ANSWERED);
+
+	if (learned_key(flow)->proto != IPPROTO_UDP)
 		return false;
-	state = tracked_state(flow);
-	note_progress(work, place, flow, from, state);
-	if (state != flow->state) {
-		flow->state = state;
-		shard_watch(work->shard, (struct learned_ref){flow, work->learned.numbers[place]});
-	}
-	return true;
+	if (likely(flow->state & CUCKOOFLOW_ESTABLISHED))
+		return true;
+	work->unanswered |= (uint64_t)is_unanswered << place;
+	return is_unanswered;
 }
 
-static __rte_always_inline bool follow(struct classification *work, unsigned place,
-                                       struct learned_flow *flow, enum tracker_side from)
-{
-	const struct segment *segment = &work->parsed.segments[place];
+/* These two rounds make up the quick pass. A packet that waits marks its flow, as in classify.c. */
 
-	/* Only TCP has flags. */
-	if (work->parsed.tcp_flags[place] &&
-	    likely(tracker_is_usual(&flow->tracker, from, segment)))
-		return likely(tracker_follow_quickly(&flow->tracker, from, segment)) ||
-		       follow_closely(work, place, from, true);
-	return (proto_at(work, place) == IPPROTO_UDP && flow->state & CUCKOOFLOW_ESTABLISHED) ||
-	       follow_closely(work, place, from, false);
-}
-
-/* A packet that is not quick marks its flow, so that those behind it wait their turn. */
-uint64_t connections_follow_quickly(struct classification *restrict work, uint64_t packets)
+/*
+ * Counts the packets that change no state, and returns the rest. `*next` gets those of them that
+ * lack only the whole tracker. It makes no call, so that all stays in registers.
+ */
+static __rte_noinline uint64_t follow_steady(struct classification *restrict work, uint64_t packets,
+                                             uint64_t *next)
 {
-	const struct parsed_batch *parsed = &work->parsed;
-	const uint64_t unusual =
-		parsed->icmp | parsed->fragments | parsed->unchecked | parsed->broken;
 	const uint8_t ingress = classify_ingress(work);
 	const uint8_t port = classify_port(work);
 	const bool has_sides = work->burst->has_sides;
+	uint64_t left = 0;
 
-	CUCKOO_FOR_EACH_BIT(i, packets) {
+	for (; packets; packets &= packets - 1) {
+		const size_t i = (unsigned)__builtin_ctzll(packets);
 		struct learned_flow *restrict flow = work->learned.flows[i];
-		const size_t reverse = parsed->reversed >> i & 1;
-		const enum tracker_side from = !connection_is_from_opener(flow->state, reverse);
+		const size_t reverse = work->parsed.reversed >> i & 1;
+		const size_t from = reverse ^ (flow->state / CUCKOOFLOW_OPENED_IN_REVERSE & 1);
 
-		if (unlikely(unusual >> i & 1 || flow->needs_care ||
-		             flow->counts[reverse] & COUNT_HIGH || work->now < flow->last ||
-		             is_on_far_side(flow, from, port, flow->first_packet.port, has_sides) ||
-		             !follow(work, i, flow, from))) {
-			flow->needs_care = BOTH_DIRECTIONS;
+		work->decisions[i] = flow->decision;
+		if (likely(!flow->needs_care && !(flow->counts[reverse] & COUNT_HIGH) &&
+		           work->now >= flow->last &&
+		           !is_on_far_side(flow, from, port, flow->first_packet.port, has_sides))) {
+			/* Only TCP has flags. */
+			if (likely(work->parsed.tcp_flags[i]
+			                   ? tracker_follow_quickly(&flow->tracker, from,
+			                                            &work->parsed.segments[i])
+			                   : is_steady_datagram(work, i, flow, from))) {
+				learned_add(flow, live_packet(work, i), ingress);
+				continue;
+			}
+			*next |= packets & -packets;
+		}
+		flow->needs_care = BOTH_DIRECTIONS;
+		left |= packets & -packets;
+	}
+	return left;
+}
+
+/* Returns those that were valid. */
+static uint64_t follow_changes(struct classification *work, uint64_t packets)
+{
+	CUCKOO_FOR_EACH_BIT(i, packets) {
+		struct learned_flow *flow = work->learned.flows[i];
+		const enum tracker_side from = side_at(work, i, flow);
+		uint8_t state;
+
+		if (tracker_follow(&flow->tracker, learned_key(flow)->proto, from,
+		                   &work->parsed.segments[i]) != TRACKER_VALID) {
 			packets &= ~bit_at(i);
 			continue;
 		}
-		flow->counts[reverse] += COUNT_PACKET + parsed->bytes[i];
-		flow->last = work->now;
-		flow->tcp_flags |= parsed->tcp_flags[i];
-		flow->ingress[reverse] = ingress;
-		work->decisions[i] = flow->decision;
+		flow->needs_care = 0;
+		learned_add(flow, live_packet(work, i), classify_ingress(work));
+		state = tracked_state(flow);
+		note_progress(work, i, flow, from, state);
+		if (state != flow->state) {
+			flow->state = state;
+			shard_note_state(work->shard,
+			                 (struct learned_ref){flow, work->learned.numbers[i]});
+		}
 	}
 	return packets;
+}
+
+uint64_t connections_follow_quickly(struct classification *work, uint64_t packets)
+{
+	const struct parsed_batch *parsed = &work->parsed;
+	uint64_t changes = 0;
+
+	CUCKOO_FOR_EACH_BIT(i, packets & (parsed->icmp | parsed->fragments | parsed->unchecked |
+	                                  parsed->broken))
+		work->learned.flows[i]->needs_care = BOTH_DIRECTIONS;
+	packets &= ~follow_steady(work, packets, &changes);
+	return packets | follow_changes(work, changes);
 }
 
 /* A limit is charged at once, since a packet that is dropped must leave no trace. */
@@ -134,17 +166,12 @@ static void take_invalid(struct classification *work, unsigned place)
 	decide_invalid(work, bit_at(place));
 }
 
-static void set_scope(const struct classification *work, unsigned place, struct learned_flow *fresh)
-{
-	fresh->scope = (uint32_t)work->parsed.scopes[place];
-	fresh->tracker.icmp = work->parsed.scopes[place] >> 32;
-}
-
 /* A packet that has no connection, or only a closed one. */
 static void take_opener(struct classification *work, unsigned place, struct learned_ref old)
 {
-	struct learned_flow fresh;
+	struct learned_ref ref;
 	struct cutoff cutoff;
+	uint32_t held = 0;
 
 	if (!connections_may_open(work, place)) {
 		take_invalid(work, place);
@@ -152,19 +179,22 @@ static void take_opener(struct classification *work, unsigned place, struct lear
 	}
 	match_misses(work, bit_at(place));
 	cutoff = decide_now(work, place, decide_matched(work, place), true);
-	if (work->dropped >> place & 1)
+	if (work->dropped >> place & 1 ||
+	    (limits_apply(work->generation) && !limits_admit(work, place, 0, &held)))
 		return;
-	learn_init(work, place, &fresh);
-	if (limits_apply(work->generation) && !limits_admit(work, place, &fresh))
+	ref = learn_matched(work, place, old);
+	if (!ref.flow) {
+		source_release(&work->worker->engine->sources, held);
 		return;
-	set_scope(work, place, &fresh);
+	}
+	ref.flow->source_place = held;
 	if (likely(!(work->parsed.unchecked >> place & 1)))
-		tracker_open(&fresh.tracker, proto_at(work, place), &work->parsed.segments[place]);
-	learn_open(work, place, old, &fresh, cutoff, fresh.state);
+		tracker_open(&ref.flow->tracker, proto_at(work, place),
+		             &work->parsed.segments[place]);
+	learn_count(work, place, ref, cutoff, ref.flow->state);
 }
 
-/* One that a live connection does not answer for goes to the rules. If it opens another, it
- * contends. */
+/* One that a live connection does not answer for goes to the rules, and may contend for it. */
 static void take_unbound(struct classification *work, unsigned place, struct learned_ref ref,
                          enum tracker_side from)
 {
@@ -173,6 +203,7 @@ static void take_unbound(struct classification *work, unsigned place, struct lea
 	const bool contends =
 		!(work->parsed.unchecked >> place & 1) &&
 		tracker_follow(&trial, proto_at(work, place), from, segment) == TRACKER_NEW;
+	uint32_t held = 0;
 
 	if (proto_at(work, place) == IPPROTO_TCP && !(work->parsed.unchecked >> place & 1) &&
 	    !tracker_allows_flags(segment->flags)) {
@@ -185,8 +216,9 @@ static void take_unbound(struct classification *work, unsigned place, struct lea
 		return;
 	if (contends && limits_apply(work->generation) &&
 	    !tracker_is_contender(&ref.flow->tracker, proto_at(work, place), from, segment) &&
-	    !limits_admit_contender(work, place, from == OPENER && ref.flow->source_place))
+	    !limits_admit(work, place, from == OPENER && ref.flow->source_place, &held))
 		return;
+	source_release(&work->worker->engine->sources, held); /* it counts once it has the entry */
 	if (contends &&
 	    learned_note_contender(&work->shard->extensions, ref.flow, classify_facts(work, place)))
 		tracker_contend(&ref.flow->tracker, proto_at(work, place), from, segment);
@@ -196,40 +228,36 @@ static void take_unbound(struct classification *work, unsigned place, struct lea
 /* The contender has been answered, and its connection gets the entry. */
 static void take_over(struct classification *work, unsigned place, struct learned_ref old)
 {
-	const struct flow_packet answer = classify_packet(work, place);
 	const struct flow_key answer_key = burst_packet_key(&work->parsed, place);
 	const struct flow_key key = flow_key_reversed(&answer_key);
 	const struct packet_facts syn =
 		learned_extension(&work->shard->extensions, old.flow)->contender;
-	struct learned_flow fresh;
-	struct cutoff cutoff;
-
-	learned_init(&fresh, key.family, !answer.reverse, syn);
-	fresh.epoch = work->epoch;
-	fresh.decision = generation_judge(work->generation, &key, syn);
-	fresh.is_banned = old.flow->is_banned;
-	fresh.state = connection_opened_by(
-		(struct flow_packet){.tcp_flags = syn.tcp_flags, .reverse = !answer.reverse});
-	set_scope(work, place, &fresh);
-	fresh.tracker =
+	const struct tracker tracker =
 		tracker_take_over(&old.flow->tracker, key.proto, &work->parsed.segments[place]);
-	cutoff = decide_now(work, place, learned_decision(&fresh), false);
+	const uint32_t decision = generation_judge(work->generation, &key, syn);
+	const struct cutoff cutoff = decide_now(work, place, decision, false);
+	struct learned_ref ref;
+
 	if (work->dropped >> place & 1)
 		return;
-	limits_count(work->shard, work->generation, &fresh, &key, work->now);
-	learn_open(work, place, old, &fresh, cutoff, tracked_state(&fresh));
+	ref = learn_flow(work, place, old, syn, !(work->parsed.reversed >> place & 1), decision);
+	if (!ref.flow)
+		return;
+	ref.flow->tracker = tracker;
+	limits_count(work->shard, work->generation, ref.flow, work->now);
+	learn_count(work, place, ref, cutoff, tracked_state(ref.flow));
 }
 
 static void take_connection(struct classification *work, unsigned place, struct learned_ref ref)
 {
 	const uint64_t bit = bit_at(place);
-	const bool reverse = work->parsed.reversed & bit;
 	struct learned_flow *flow = ref.flow;
-	const enum tracker_side from = !connection_is_from_opener(flow->state, reverse);
+	const enum tracker_side from = side_at(work, place, flow);
+	const struct segment *segment = &work->parsed.segments[place];
+	const uint8_t proto = proto_at(work, place);
 	enum tracker_verdict verdict = TRACKER_VALID;
 
-	if (unlikely(flow->state & CUCKOOFLOW_RESET) && from == OPENER &&
-	    proto_at(work, place) == IPPROTO_TCP &&
+	if (unlikely(flow->state & CUCKOOFLOW_RESET) && from == OPENER && proto == IPPROTO_TCP &&
 	    (work->parsed.tcp_flags[place] & (TCP_ACK | TCP_SYN | TCP_RST)) == TCP_ACK &&
 	    !flow->is_banned && !limits_readmit(work, place, flow))
 		return;
@@ -241,9 +269,9 @@ static void take_connection(struct classification *work, unsigned place, struct 
 			 learned_first_packet(&work->shard->extensions, flow).in_port,
 			 work->burst->has_sides)))
 		verdict = TRACKER_NEW;
-	else if (likely(!(work->parsed.unchecked & bit) && !flow->is_banned))
-		verdict = tracker_follow(&flow->tracker, proto_at(work, place), from,
-		                         &work->parsed.segments[place]);
+	else if (likely(!(work->parsed.unchecked & bit) && !flow->is_banned) &&
+	         !(proto == IPPROTO_TCP && tracker_follow_quickly(&flow->tracker, from, segment)))
+		verdict = tracker_follow(&flow->tracker, proto, from, segment);
 
 	if (likely(verdict == TRACKER_VALID)) {
 		const bool was_closed = connection_is_closed(flow->state);
@@ -254,7 +282,7 @@ static void take_connection(struct classification *work, unsigned place, struct 
 		            decide_now(work, place, learned_decision(flow), from == OPENER),
 		            tracked_state(flow));
 		if (unlikely(was_closed && !connection_is_closed(flow->state))) /* despite a RST */
-			limits_recount(work->shard, work->generation, flow, work->now);
+			limits_count(work->shard, work->generation, flow, work->now);
 	} else if (verdict == TRACKER_INVALID) {
 		take_invalid(work, place);
 	} else if (verdict == TRACKER_TAKEN_OVER) {

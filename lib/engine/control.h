@@ -4,14 +4,32 @@
 #define ENGINE_CONTROL_H
 
 #include "engine/internal.h"
-#include "engine/message.h"
 #include "formats/flows_file.h"
+#include "text/text.h"
 
 /* It is checked as a whole before any of it takes effect. */
 struct cuckooflow_policy {
 	struct flow_list flows;
 	struct policy misses;
 };
+
+/* message.c: errors as values */
+
+/* Sets `*message`, unless `message` is NULL, and returns `error`. */
+int fail(char **message, int error, const char *format, ...) PRINTF_LIKE(3, 4);
+/* The same with the usual words for `error`, or with no message for 0. */
+int conclude(char **message, int error);
+
+/* Under this soname each has had one size, so any other is unset, or from a newer header. */
+#define IS_SIZED(given) ((given)->size == sizeof(*(given)))
+#define UNSIZED_PROBLEM "a structure's size is not known to this library; set it to its sizeof"
+#define NEEDS_DPDK " need DPDK; call cuckooflow_start_dpdk() or rte_eal_init() first"
+
+/* config.c */
+
+/* Fails with -EINVAL. */
+int engine_config_read(struct engine_config *config, const struct cuckooflow_config *given,
+                       char **message);
 
 /* records.c: flows as the engine's caller sees them */
 
@@ -81,5 +99,16 @@ int mitigations_put(struct cuckooflow *engine, struct cuckooflow_mitigation *giv
 struct mitigation *mitigations_find(struct mitigations *self, uint32_t id);
 void mitigations_expire(struct cuckooflow *engine, uint64_t now);
 void mitigations_free(struct mitigations *self);
+
+/* floods.c */
+
+/* Sets the engine's `floods` if its configuration asks for any, and gives workers samplers. */
+int floods_create(struct cuckooflow *engine, char **message);
+void floods_free(struct floods *floods);
+/* An offline engine that follows no connections has another do so, for this alone. Or NULL. */
+struct cuckooflow *floods_witness(const struct floods *floods);
+/* Once the workers have stopped. */
+void floods_finish(struct floods *floods);
+void floods_add_stats(const struct floods *floods, struct cuckooflow_stats *stats);
 
 #endif

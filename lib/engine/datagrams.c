@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine/datagrams.h"
-
-#include "engine/decide.h"
+#include "engine/stages.h"
 
 static bool is_remembered_here(const struct classification *work, unsigned place)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine/decide.h"
+#include "engine/stages.h"
 
 #include "sketch/scramble.h"
 
@@ -123,7 +123,7 @@ static budget_t *budget_of(const struct classification *work, unsigned place,
 		return source_budget(&engine->sources,
 		                     source_find(&engine->sources, work->sources[place], now));
 	if (decision & DECISION_LEARNED)
-		return &work->generation->deciders.budgets[decision_number(decision)];
+		return &work->generation->states[decision_number(decision)].budget;
 	return &decision_cell(&engine->table.decisions, decision)->budget;
 }
 

@@ -9,8 +9,7 @@
 #include <rte_errno.h>
 #include <rte_log.h>
 
-#include "engine/config.h"
-#include "engine/message.h"
+#include "engine/control.h"
 #include "memory/huge_pages.h"
 
 #define PRIVATE_HEAP_MEGABYTES 160U

@@ -3,14 +3,14 @@
 #include <errno.h>
 #include <sys/random.h>
 
-#include "engine/connection_limits.h"
 #include "engine/control.h"
-#include "engine/floods.h"
+#include "engine/stages.h"
 #include "engine/talkers.h"
 
 #define SPARE_CAPACITY 64000U
 #define BLOCKS_A_TURN 512U
 #define RECORDS_A_TURN 2048U
+#define RESET_TIMEOUT (10 * (uint64_t)MICROS_PER_SECOND)
 
 /* Where the next flows are learned ones, the capacity is mostly theirs. */
 static int create_table(struct cuckooflow *engine, const struct flow_list *flows)
@@ -52,18 +52,31 @@ static int create_table(struct cuckooflow *engine, const struct flow_list *flows
 	               : -ENOMEM;
 }
 
+static uint64_t given_or(uint64_t timeout, uint64_t otherwise)
+{
+	return timeout ? timeout : otherwise;
+}
+
 bool engine_make_shards(struct cuckooflow *engine)
 {
 	const struct cuckooflow_config *given = &engine->config.given;
 	const unsigned count = given->clock ? given->workers : 1;
 	const size_t limit = engine->table.config.limit;
+	const uint64_t idle = given_or(given->idle_timeout, NEVER);
+	const uint64_t answered = given->stateful ? given_or(given->answered_timeout, idle) : idle;
 	struct shard_config config = {
-		.idle_timeout = given->idle_timeout,
+		.idle_timeouts = {[PHASE_UNANSWERED] = idle,
+	                          [PHASE_ANSWERED] = answered,
+	                          [PHASE_ASSURED] = answered,
+	                          [PHASE_ESTABLISHED] =
+	                                  given_or(given->established_timeout, answered),
+	                          [PHASE_CLOSED] = given_or(given->close_timeout, idle),
+	                          [PHASE_RESET] = MIN(given_or(given->close_timeout, NEVER),
+	                                              RESET_TIMEOUT)},
 		.active_timeout = engine->ageing.active_timeout,
-		.close_timeout = given->close_timeout,
-		.established_timeout = given->established_timeout,
-		.answered_timeout =
-			given->answered_timeout ? given->answered_timeout : given->idle_timeout,
+		.close_reason =
+			given->close_timeout ? CUCKOOFLOW_REASON_CLOSED : CUCKOOFLOW_REASON_IDLE,
+		.follows_handshakes = given->established_timeout > 0,
 		.key_options = engine->config.key_options,
 		.sources = &engine->sources,
 		.shard_count = count,
@@ -209,15 +222,7 @@ struct cuckooflow_worker *cuckooflow_worker(struct cuckooflow *engine, unsigned 
 	return number < engine->config.given.workers ? &engine->workers[number] : NULL;
 }
 
-void engine_watch_until(struct cuckooflow *engine, uint64_t clock)
-{
-	mitigations_expire(engine, clock);
-	if (engine->floods_due <= RTE_MIN(clock, NEVER - FLOOD_TICK))
-		floods_catch_up(engine, RTE_MIN(clock, NEVER - FLOOD_TICK - 1));
-}
-
-/* Configured flows that have ended give their room back at once, and their records in their turn.
- */
+/* Configured flows that end give their room back at once, and their records in their turn. */
 void engine_age_until(struct cuckooflow *engine, uint64_t clock)
 {
 	struct shard *shard = engine->shards.count > 0 ? &engine->shards.each->shard : NULL;
@@ -291,7 +296,7 @@ void cuckooflow_destroy(struct cuckooflow *engine)
 	mitigations_free(&engine->mitigations);
 	shards_free(&engine->shards);
 	changeover_release(engine);
-	deciders_free(&engine_generation(engine, 0)->deciders);
+	generation_free_arrays(engine_generation(engine, 0));
 	ban_set_free(&engine->bans);
 	deadlines_free(&engine->ban_deadlines);
 	source_table_free(&engine->sources);

@@ -33,7 +33,7 @@ const struct cuckooflow_decider *cuckooflow_decider(struct cuckooflow *engine, u
 		out->path = policy->rules_path;
 	else if (out->kind == CUCKOOFLOW_BY_BLOCKLIST)
 		out->path = policy->blocklist->files[number - policy_first_blocklist(policy)].path;
-	deciders_total(&generation->deciders, number, &out->packets, &out->bytes);
+	generation_total(generation, number, &out->packets, &out->bytes);
 	return out;
 }
 

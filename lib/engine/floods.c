@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine/floods.h"
-
+/*
+ * Watching for floods: the workers' samples go through a window, in which incidents are found.
+ * It all runs on the engine's clock, so a replay finds what a live run would.
+ */
 #include <errno.h>
 
 #include "engine/control.h"
@@ -340,10 +342,14 @@ static bool is_idle(const struct floods *self)
 	       (self->engine->config.given.clock || sampler->made == sampler->taken);
 }
 
-void floods_catch_up(struct cuckooflow *engine, uint64_t now)
+void engine_watch_until(struct cuckooflow *engine, uint64_t clock)
 {
+	const uint64_t now = MIN(clock, NEVER - FLOOD_TICK - 1);
 	struct floods *self = engine->floods;
 
+	mitigations_expire(engine, clock);
+	if (engine->floods_due > now)
+		return;
 	for (; self->next_tick <= now; self->next_tick += FLOOD_TICK) {
 		if (is_idle(self))
 			self->next_tick = now - now % FLOOD_TICK;

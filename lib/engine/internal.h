@@ -9,13 +9,25 @@
 #ifndef ENGINE_INTERNAL_H
 #define ENGINE_INTERNAL_H
 
-#include "engine/config.h"
 #include "engine/generation.h"
 #include "engine/mitigation_set.h"
 #include "flow/ageing.h"
 #include "flow/prefilter_choice.h"
 #include "flow/shards.h"
+#include "policy/action.h"
 #include "policy/ban_set.h"
+
+/* A caller's configuration, checked, and with its defaults filled in. */
+struct engine_config {
+	struct cuckooflow_config given; /* its texts are not kept */
+	struct cuckooflow_action flow_action;
+	struct cuckooflow_action default_action;
+	struct cuckooflow_action non_ip_action;
+	struct cuckooflow_action malformed_action;
+	struct key_options key_options;
+	struct decap decap;
+	int node;
+};
 
 enum outcome {
 	OUTCOME_HIT,
@@ -58,20 +70,7 @@ struct cuckooflow_worker {
 	 * outcome and by verdict agree in every snapshot, with no lock.
 	 */
 	_Atomic uint64_t packets[OUTCOMES][VERDICTS];
-	_Atomic uint64_t bytes;
-	_Atomic uint64_t forwarded_bytes;
-	_Atomic uint64_t dropped_bytes;
-	_Atomic uint64_t rate_limited;
-	_Atomic uint64_t fragments_unmatched;
-	_Atomic uint64_t prefilter_rejected;
-	_Atomic uint64_t prefilter_false_positives;
-	_Atomic uint64_t learn_refused;
-	_Atomic uint64_t handed_over;
-	_Atomic uint64_t invalid;
-	_Atomic uint64_t mitigated;
-	_Atomic uint64_t challenged;
-	_Atomic uint64_t tunnels_opened;
-	_Atomic uint64_t tunnels_shut;
+	struct tally tally;
 
 	struct drop_ring drops;
 
@@ -86,7 +85,7 @@ struct changeover {
 	unsigned phase;
 	uint64_t cursor; /* over the rows, or over the table */
 	bool *deferred; /* for each row, whether it found no room before the switch; or NULL */
-	uint32_t *heirs; /* of a reload: see deciders.h */
+	uint32_t *heirs; /* of a reload: see generation.h */
 	size_t configured; /* flows, after the switch */
 };
 
@@ -97,8 +96,7 @@ struct cuckooflow {
 	struct source_table sources;
 	struct talkers *talkers; /* NULL unless they are counted */
 
-	/* Released by the control thread in changeover.c and engine_begin_epoch(); they pair with
-	 * classify_burst(). */
+	/* Released in changeover.c and engine_begin_epoch(); they pair with classify_burst(). */
 	const struct generation *_Atomic generation;
 	_Atomic uint32_t commands; /* that have begun an epoch */
 	struct generation generations[2]; /* by the parity of their number */

@@ -1,46 +1,37 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine/learn.h"
+#include "engine/stages.h"
 
 #include <errno.h>
 
-#include "engine/match.h"
-
-void learn_init(const struct classification *work, unsigned place, struct learned_flow *fresh)
+struct learned_ref learn_flow(struct classification *work, unsigned place, struct learned_ref old,
+                              struct packet_facts first, bool reversed, uint32_t decision)
 {
-	const struct flow_packet packet = classify_packet(work, place);
-
-	learned_init(fresh, classify_family(work, place), packet.reverse,
-	             classify_facts(work, place));
-	fresh->epoch = work->epoch;
-	fresh->decision = generation_decision(work->generation, work->deciders[place]);
-	fresh->is_banned = work->banned >> place & 1;
-	fresh->state = connection_opened_by(packet);
-}
-
-void learn_open(struct classification *work, unsigned place, struct learned_ref old,
-                const struct learned_flow *fresh, struct cutoff cutoff, uint8_t state)
-{
+	const struct shard_key key = classify_shard_key(work, place);
 	const uint64_t bit = bit_at(place);
 	struct shard *shard = work->shard;
 	struct learned_ref ref;
 	int error = -EREMOTE;
 
-	if (old.flow)
+	if (unlikely(old.flow))
 		shard_end_connection(shard, old);
 	if (likely(!(work->foreign & bit)))
-		error = shard_insert(shard, burst_stored_key(&work->parsed, place),
-		                     work->learned.hashes[place], fresh, work->now, &ref);
-	if (likely(!error)) {
-		relaxed_add(&shard->stats.learned, 1);
-		learn_count(work, place, ref, cutoff, state);
-		return;
+		error = shard_insert(shard, &key, reversed, work->now, &ref);
+	if (unlikely(error)) {
+		tally_add(&work->worker->tally, learn_refused, 1);
+		tally_add(&shard->tally, learn_refused_full, error == -ENOSPC);
+		tally_add(&shard->tally, learn_refused_memory, error == -ENOMEM);
+		work->without_entry |= shard->config.stateful ? bit : 0;
+		classify_drop(work, shard->config.stateful ? bit : 0);
+		return (struct learned_ref){0};
 	}
-	source_release(shard->config.sources, fresh->source_place);
-	relaxed_add(&work->worker->learn_refused, 1);
-	relaxed_add(&shard->stats.refused_full, error == -ENOSPC);
-	relaxed_add(&shard->stats.refused_memory, error == -ENOMEM);
-	work->without_entry |= shard->config.stateful ? bit : 0;
-	classify_drop(work, shard->config.stateful ? bit : 0);
+	tally_add(&shard->tally, learned, 1);
+	learned_set_first_packet(ref.flow, first);
+	ref.flow->epoch = work->epoch;
+	ref.flow->decision = decision;
+	ref.flow->is_banned = work->banned >> place & 1;
+	ref.flow->state = connection_opened_by(
+		(struct flow_packet){.tcp_flags = first.tcp_flags, .reverse = reversed});
+	return ref;
 }
 
 static uint8_t metered_state(const struct shard *shard, uint8_t state, struct flow_packet packet)
@@ -48,22 +39,24 @@ static uint8_t metered_state(const struct shard *shard, uint8_t state, struct fl
 	return connection_after(
 		connection_is_reused(state, packet.tcp_flags) ? connection_opened_by(packet)
 							      : state,
-		packet, shard->config.bidirectional, shard->config.established_timeout);
+		packet, shard->config.bidirectional, shard->config.follows_handshakes);
 }
 
 /* A packet that has no flow, or that begins a new connection in place of `old`. */
 static void take_miss(struct classification *work, unsigned place, struct learned_ref old)
 {
-	struct learned_flow fresh;
+	struct learned_ref ref;
 	struct cutoff cutoff;
 
 	match_misses(work, bit_at(place));
 	cutoff = decide_packet(work, place, decide_matched(work, place), NULL, true);
 	if (!work->worker->engine->config.given.learn)
 		return;
-	learn_init(work, place, &fresh);
-	learn_open(work, place, old, &fresh, cutoff,
-	           metered_state(work->shard, fresh.state, classify_packet(work, place)));
+	ref = learn_matched(work, place, old);
+	if (ref.flow)
+		learn_count(
+			work, place, ref, cutoff,
+			metered_state(work->shard, ref.flow->state, classify_packet(work, place)));
 }
 
 /* Whether a SYN is for another connection than the one that its flow was learned from. */
@@ -89,8 +82,9 @@ static bool take_learned(struct classification *work, unsigned place, struct lea
 {
 	const struct flow_packet packet = classify_packet(work, place);
 
-	if (packet.time == work->now &&
-	    learned_count_quickly(ref.flow, packet, classify_ingress(work))) {
+	if (packet.time == work->now && learned_is_quick(ref.flow, packet) &&
+	    !(packet.tcp_flags & TCP_CONTROL_FLAGS)) {
+		learned_add(ref.flow, packet, classify_ingress(work));
 		decide_packet(work, place, learned_decision(ref.flow), NULL, false);
 		return true;
 	}

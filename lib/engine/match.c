@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine/match.h"
+#include "engine/stages.h"
 
 static __rte_always_inline void match_family(struct classification *work, uint64_t wanted,
                                              enum ip_family family)
@@ -22,12 +22,8 @@ static __rte_always_inline void match_family(struct classification *work, uint64
 	}
 	batch.queries.count = count;
 	count = 0;
-	CUCKOO_FOR_EACH_BIT(i, policy->rules.count > 0 ? wanted : 0) {
-		struct flow_key key;
-
-		burst_copy_packet_key(parsed, i, family, &key);
-		query_set(&batch.queries.queries[count++], &key, family, classify_facts(work, i));
-	}
+	CUCKOO_FOR_EACH_BIT(i, policy->rules.count > 0 ? wanted : 0)
+		classify_query(work, i, family, &batch.queries.queries[count++]);
 	policy_match(policy, family, &batch, deciders);
 	count = 0;
 	CUCKOO_FOR_EACH_BIT(i, wanted)
@@ -83,15 +79,15 @@ uint64_t match_configured(struct classification *work, uint64_t packets)
 	return found;
 }
 
-uint32_t match_learned(const struct classification *work, const struct learned_flow *flow)
+uint32_t match_learned(const struct shard *shard, const struct generation *generation,
+                       const struct learned_flow *flow)
 {
 	struct flow_key key;
 
-	if (!generation_outdates(work->generation, flow->epoch))
+	if (!generation_outdates(generation, flow->epoch))
 		return flow->decision;
-	key = learned_key_shown(flow, work->parsed.key_options);
-	return generation_judge(work->generation, &key,
-	                        learned_first_packet(&work->shard->extensions, flow));
+	key = learned_key_shown(flow, shard->config.key_options);
+	return generation_judge(generation, &key, learned_first_packet(&shard->extensions, flow));
 }
 
 bool match_quote(const struct classification *work, unsigned place, struct quote *quote)
@@ -121,6 +117,7 @@ bool match_quoted_flow(const struct classification *work, const struct quote *qu
 	_Alignas(64) struct flow_key keys[BATCH_MAX];
 	const struct learned_flow *learned;
 	void *flows[BATCH_MAX];
+	struct shard_key key;
 
 	keys[0] = flow_key_canonical(&quote->key);
 	if (match_keys(work, family, keys, 1, flows, &found->decision)) {
@@ -131,15 +128,13 @@ bool match_quoted_flow(const struct classification *work, const struct quote *qu
 		                                  flow_connection_count(flow, true, true)};
 		return true;
 	}
-	learned = shard_find(shard, keys, family, quote->scope,
-	                     shard_hash(shard, keys, family, quote->scope))
-	                  .flow;
-	learned = learned ? learned : shard_find_floating(shard, keys, family, quote->scope).flow;
+	key = shard_key(shard, keys, family, quote->scope);
+	learned = shard_find_anywhere(shard, &key).flow;
 	if (learned)
 		*found = (struct quoted_flow){
 			ban_set_match(&work->worker->engine->bans, family, keys, 1)
 				? DECISION_BANNED
-				: match_learned(work, learned),
+				: match_learned(shard, work->generation, learned),
 			learned->state,
 			{learned_amount(&shard->extensions, learned, false),
 		         learned_amount(&shard->extensions, learned, true)}};

@@ -5,8 +5,8 @@
  */
 #include <errno.h>
 
-#include "engine/connection_limits.h"
 #include "engine/control.h"
+#include "engine/stages.h"
 
 #define RUN_MAX 128U
 
@@ -65,31 +65,26 @@ static struct packet_facts first_packet_of(struct cuckooflow *engine, const stru
 	return gives_action(&policy, key, portless, &saved->action) ? portless : plain;
 }
 
-/* The entry, but for its counts. Its epoch is that before the start, so the policy judges it. */
-static void revive(struct cuckooflow *engine, const struct flow_key *key,
-                   struct shard_arrival *arrival)
+static struct shard_arrival arrival_of(struct cuckooflow *engine, const struct flow_key *key,
+                                       struct cuckooflow_update *update)
 {
-	const struct cuckooflow_flow *saved = arrival->update->flow;
 	const struct generation *generation = engine_generation(engine, 0);
-	const bool reversed = memcmp(&arrival->key, key, sizeof(*key)) != 0;
-	const struct packet_facts first = first_packet_of(engine, key, saved);
-	struct learned_flow *fresh = &arrival->fresh;
+	struct shard_arrival arrival = {
+		update,
+		engine_stored_key(engine, key),
+		flows_scope_of(engine, update->flow),
+		engine->config.given.bidirectional && !flow_key_is_canonical(key),
+		first_packet_of(engine, key, update->flow),
+		generation_decision(generation, policy_default(&generation->policy))};
 
-	learned_init(fresh, key->family, reversed, first);
-	fresh->decision = generation_decision(generation, policy_default(&generation->policy));
-	fresh->ingress[reversed] = saved->ingress;
-	fresh->ingress[!reversed] = saved->rev_ingress;
-	fresh->state = connection_turned(saved->connection.state, reversed);
-	fresh->scope = (uint32_t)arrival->scope;
-	fresh->tracker.icmp = arrival->scope >> 32;
-	tracker_resume(&fresh->tracker, fresh->state);
 	/* A source's limit holds from the moment of a takeover. */
-	if (!arrival->update->has_ended && engine->config.given.stateful &&
-	    limits_apply(generation)) {
-		fresh->decision = generation_judge(generation, key, first);
-		limits_count(&engine->shards.each->shard, generation, fresh, key,
-		             engine->ageing.now);
+	if (!update->has_ended && engine->config.given.stateful && limits_apply(generation)) {
+		arrival.decision = generation_judge(generation, key, arrival.first_packet);
+		arrival.source_place =
+			limits_hold(&engine->sources, generation_rule(generation, arrival.decision),
+		                    key, update->flow->connection.state, engine->ageing.now);
 	}
+	return arrival;
 }
 
 static void merge_learned(struct cuckooflow *engine, struct cuckooflow_update updates[],
@@ -105,17 +100,14 @@ static void merge_learned(struct cuckooflow *engine, struct cuckooflow_update up
 		update->error = shards->count > 0 ? check_saved(engine, update->flow, &key,
 		                                                &(struct flow_settings){0}, NULL)
 		                                  : -EINVAL;
-		if (update->error || flow_table_find(&engine->table, &key))
-			continue;
-		arrivals[taken] = (struct shard_arrival){update, engine_stored_key(engine, &key),
-		                                         flows_scope_of(engine, update->flow)};
-		revive(engine, &key, &arrivals[taken++]);
+		if (!update->error && !flow_table_find(&engine->table, &key))
+			arrivals[taken++] = arrival_of(engine, &key, update);
 	}
 	if (taken == 0)
 		return;
 	shards_merge(shards, arrivals, taken, engine->ageing.now, engine->first_policy != NULL);
 	for (unsigned i = 0; i < taken; i++)
-		source_release(&engine->sources, arrivals[i].fresh.source_place);
+		source_release(&engine->sources, arrivals[i].source_place);
 	records_take(engine, UINT32_MAX); /* of flows that gave way */
 	records_give_found(engine, taken);
 }

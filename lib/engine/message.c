@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine/message.h"
-
 #include <errno.h>
+
+#include "engine/control.h"
 
 int fail(char **message, int error, const char *format, ...)
 {

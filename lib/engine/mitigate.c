@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine/mitigate.h"
+#include "engine/stages.h"
 
 #include <netinet/icmp6.h>
 #include <netinet/ip6.h>
-
-#include "engine/match.h"
 
 static const struct challenger *name_sources(const struct classification *work, uint64_t packets,
                                              uint64_t sources[BATCH_MAX])
@@ -48,7 +46,7 @@ static uint64_t take_proofs(struct classification *work, uint64_t packets)
 			<< i;
 	}
 	mitigate_prove(work, proofs); /* at once, for any SYN behind them */
-	work->proving |= proofs;
+	work->related |= proofs;
 	return proofs;
 }
 
@@ -122,11 +120,7 @@ static uint64_t find_exempt(const struct classification *work, uint64_t packets)
 	CUCKOO_FOR_EACH_BIT(i, work->shard->floating ? packets : packets & parsed->icmp) {
 		const struct flow_key *key = burst_stored_key(parsed, i);
 
-		if (mitigation_spares(work, i,
-		                      shard_find_floating(work->shard, key,
-		                                          classify_family(work, i),
-		                                          parsed->scopes[i])
-		                              .flow) ||
+		if (mitigation_spares(work, i, classify_find_learned(work, i).flow) ||
 		    (parsed->icmp >> i & 1 &&
 		     icmp_role(key->proto, parsed->segments[i].type) == ICMP_ROLE_OTHER &&
 		     (is_neighbour_discovery(work, i) ||
@@ -165,10 +159,7 @@ static __rte_always_inline uint64_t mitigate_family(struct classification *work,
 		return 0;
 	batch.accepts = NULL;
 	CUCKOO_FOR_EACH_BIT(i, packets) {
-		struct flow_key key;
-
-		burst_copy_packet_key(&work->parsed, i, family, &key);
-		query_set(&batch.queries[count], &key, family, classify_facts(work, i));
+		classify_query(work, i, family, &batch.queries[count]);
 		count += count == 0 || differs(&batch.queries[count], &batch.queries[count - 1],
 		                               &set->asked[family], family);
 		indexes[i] = count - 1;

@@ -80,7 +80,7 @@ void sampler_take(struct sampler *self, const struct classification *work, uint6
 {
 	uint64_t dropped = self->judged ? 0 : work->dropped;
 
-	packets &= (~work->hits | work->unanswered) & ~(work->related | work->proving);
+	packets &= (~work->hits | work->unanswered) & ~work->related;
 	CUCKOO_FOR_EACH_BIT(i, self->judged ? packets : 0) {
 		const struct cuckooflow_detail *judged = &self->judged[work->first + i];
 
@@ -96,12 +96,9 @@ void sampler_take(struct sampler *self, const struct classification *work, uint6
 static bool has_conversation(const struct shard *shard, const struct flood_sample *sample)
 {
 	const struct flow_key key = flow_key_canonical(&sample->key);
-	const struct learned_flow *flow =
-		shard_find(shard, &key, key.family, sample->scope,
-	                   shard_hash(shard, &key, key.family, sample->scope))
-			.flow;
+	const struct shard_key named = shard_key(shard, &key, key.family, sample->scope);
+	const struct learned_flow *flow = shard_find_anywhere(shard, &named).flow;
 
-	flow = flow ? flow : shard_find_floating(shard, &key, key.family, sample->scope).flow;
 	return flow && connection_is_conversation(flow->state, key.proto);
 }
 

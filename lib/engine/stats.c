@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine/floods.h"
+#include "engine/control.h"
 
 static void add_worker(struct cuckooflow_stats *stats, const struct cuckooflow_worker *worker)
 {
@@ -16,21 +16,8 @@ static void add_worker(struct cuckooflow_stats *stats, const struct cuckooflow_w
 			*by_verdict[verdict] += packets;
 		}
 	}
-	stats->bytes += relaxed_load(&worker->bytes);
-	stats->fragments_unmatched += relaxed_load(&worker->fragments_unmatched);
-	stats->prefilter_rejected += relaxed_load(&worker->prefilter_rejected);
-	stats->prefilter_false_positives += relaxed_load(&worker->prefilter_false_positives);
+	tally_read(&worker->tally, stats);
 	stats->prefilter_workers += prefilter_is_asked(&worker->prefilter);
-	stats->learn_refused += relaxed_load(&worker->learn_refused);
-	stats->handed_over += relaxed_load(&worker->handed_over);
-	stats->invalid += relaxed_load(&worker->invalid);
-	stats->mitigated += relaxed_load(&worker->mitigated);
-	stats->challenged += relaxed_load(&worker->challenged);
-	stats->rate_limited += relaxed_load(&worker->rate_limited);
-	stats->forwarded_bytes += relaxed_load(&worker->forwarded_bytes);
-	stats->dropped_bytes += relaxed_load(&worker->dropped_bytes);
-	stats->tunnels_opened += relaxed_load(&worker->tunnels_opened);
-	stats->tunnels_shut += relaxed_load(&worker->tunnels_shut);
 }
 
 const struct cuckooflow_stats *cuckooflow_stats(struct cuckooflow *engine,

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "engine/message.h"
+#include "engine/control.h"
 #include "engine/talker_sample.h"
 #include "sketch/heavy_hitters.h"
 #include "sketch/keyed_hash.h"

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine/tunnels.h"
-
-#include "engine/match.h"
-
-/* Whether the tables have a say. A learned flow can differ from the policy only if that may drop.
+/*
+ * Wrapping must not get a packet past a block. So a tunnel is opened only if its own header would
+ * not be dropped, by a flow, a ban or the policy.
  */
+#include "engine/stages.h"
+
+/* Whether the tables have a say. A learned flow can differ from the policy only if it may drop. */
 static bool have_flows(const struct cuckooflow *engine, const struct generation *generation)
 {
 	return relaxed_load(&engine->table.tunnels) > 0 ||
@@ -38,7 +39,8 @@ static uint64_t blocked(void *context, uint64_t tunnels)
 		const uint32_t decision =
 			configured >> i & 1 ? work->decisions[i]
 			: learned >> i & 1
-				? match_learned(work, work->learned.flows[i])
+				? match_learned(work->shard, work->generation,
+		                                work->learned.flows[i])
 				: generation_decision(work->generation, work->deciders[i]);
 
 		dropped |= (uint64_t)(decision % DECISION_KINDS == DECISION_DROP) << i;

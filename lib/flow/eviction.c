@@ -16,28 +16,27 @@ static struct learned_ref linked(const struct eviction *self, uint32_t link)
 	                            link / 2 - 1};
 }
 
-void eviction_queue(struct eviction *self, struct learned_ref ref, enum queue queue)
+void eviction_move(struct eviction *self, struct learned_ref ref, enum queue from, enum queue to)
 {
 	struct learned_flow *flow = ref.flow;
-	const uint32_t link = link_of(flow->family, ref.number);
 
-	if (flow->queue == queue)
-		return;
-	if (flow->queue != QUEUE_NONE) {
-		*(flow->older ? &linked(self, flow->older).flow->newer
-		              : &self->oldest[flow->queue]) = flow->newer;
-		*(flow->newer ? &linked(self, flow->newer).flow->older
-		              : &self->newest[flow->queue]) = flow->older;
+	if (from != QUEUE_NONE) {
+		const uint32_t older = flow->older;
+		const uint32_t newer = flow->newer;
+
+		*(older ? &linked(self, older).flow->newer : &self->oldest[from]) = newer;
+		*(newer ? &linked(self, newer).flow->older : &self->newest[from]) = older;
 		self->queued--;
 	}
-	flow->queue = queue;
-	if (queue == QUEUE_NONE)
-		return;
-	flow->older = self->newest[queue];
-	flow->newer = 0;
-	*(flow->older ? &linked(self, flow->older).flow->newer : &self->oldest[queue]) = link;
-	self->newest[queue] = link;
-	self->queued++;
+	if (to != QUEUE_NONE) {
+		const uint32_t link = link_of(flow->family, ref.number);
+		const uint32_t older = flow->older = self->newest[to];
+
+		flow->newer = 0;
+		*(older ? &linked(self, older).flow->newer : &self->oldest[to]) = link;
+		self->newest[to] = link;
+		self->queued++;
+	}
 }
 
 struct learned_ref eviction_first(const struct eviction *self)
@@ -54,14 +53,19 @@ struct learned_flow *eviction_next(const struct eviction *self, const struct lea
 }
 
 /* The opener's IPv4 address, or its /64. */
-static uint64_t source_of(const struct flow_key *key, const struct learned_flow *flow)
+static uint64_t source_in(const struct flow_key *key, enum ip_family family, bool reversed)
 {
-	const size_t size = address_size(flow->family);
+	const size_t size = address_size(family);
 	uint64_t source = 0;
 
-	memcpy(&source, key->addresses + (flow->state & CUCKOOFLOW_OPENED_IN_REVERSE ? size : 0),
-	       MIN(size, sizeof(source)));
+	memcpy(&source, key->addresses + reversed * size, MIN(size, sizeof(source)));
 	return source ^ (uint64_t)key->zone << 40;
+}
+
+static uint64_t source_of(const struct learned_flow *flow)
+{
+	return source_in(learned_key(flow), flow->family,
+	                 flow->state & CUCKOOFLOW_OPENED_IN_REVERSE);
 }
 
 static bool is_long_idle(const struct eviction *self, const struct learned_flow *flow, uint64_t now)
@@ -82,7 +86,7 @@ static unsigned sample(struct eviction *self, uint32_t links[SURVEY_SIZE])
 
 		links[count] =
 			at < ipv4 ? link_of(FAMILY_IPV4, at) : link_of(FAMILY_IPV6, at - ipv4);
-		count += linked(self, links[count]).flow->is_live;
+		count += linked(self, links[count]).flow->phase != PHASE_NONE;
 	}
 	return count;
 }
@@ -98,7 +102,7 @@ static void survey(struct eviction *self, uint64_t now)
 		const struct learned_flow *flow = linked(self, links[i]).flow;
 		unsigned same = 1;
 
-		sources[i] = source_of(learned_key(flow), flow);
+		sources[i] = source_of(flow);
 		for (unsigned k = 0; k < i; k++)
 			same += sources[k] == sources[i];
 		self->hog = same > most ? sources[i] : self->hog;
@@ -123,8 +127,8 @@ static void survey(struct eviction *self, uint64_t now)
 	self->next_survey = now + SURVEY_PAUSE;
 }
 
-struct learned_ref eviction_choose(struct eviction *self, const void *key,
-                                   const struct learned_flow *newcomer, uint64_t now)
+struct learned_ref eviction_choose(struct eviction *self, const void *key, enum ip_family family,
+                                   bool reversed, uint64_t now)
 {
 	struct learned_ref ref = eviction_first(self);
 
@@ -133,7 +137,8 @@ struct learned_ref eviction_choose(struct eviction *self, const void *key,
 	if (now >= self->next_survey)
 		survey(self, now);
 	/* What it found may have changed since. The greatest source gets no place from itself. */
-	for (unsigned at = self->left - (source_of(key, newcomer) == self->hog ? self->hogs : 0);
+	for (unsigned at =
+	             self->left - (source_in(key, family, reversed) == self->hog ? self->hogs : 0);
 	     at-- > 0;) {
 		const bool was_hog = at >= self->left - self->hogs;
 
@@ -143,9 +148,8 @@ struct learned_ref eviction_choose(struct eviction *self, const void *key,
 		self->hogs -= was_hog;
 		if (self->left == 0)
 			self->next_survey = 0;
-		if (ref.flow->is_live &&
-		    (was_hog ? source_of(learned_key(ref.flow), ref.flow) == self->hog
-		             : is_long_idle(self, ref.flow, now)))
+		if (ref.flow->phase != PHASE_NONE && (was_hog ? source_of(ref.flow) == self->hog
+		                                              : is_long_idle(self, ref.flow, now)))
 			return ref;
 	}
 	return (struct learned_ref){0};

@@ -37,13 +37,21 @@ struct eviction {
 	uint32_t turn;
 };
 
-/* Moves the flow to the end of that queue, unless it is in it. */
-void eviction_queue(struct eviction *self, struct learned_ref ref, enum queue queue);
+static inline enum queue queue_of(enum phase phase)
+{
+	if (phase >= PHASE_CLOSED)
+		return QUEUE_CLOSED;
+	return phase == PHASE_UNANSWERED || phase == PHASE_ANSWERED ? QUEUE_UNESTABLISHED
+	                                                            : QUEUE_NONE;
+}
+
+/* Takes the flow out of one queue, and puts it at the end of another. */
+void eviction_move(struct eviction *self, struct learned_ref ref, enum queue from, enum queue to);
 /* The first of the queues. */
 struct learned_ref eviction_first(const struct eviction *self);
-/* The same, or else an established flow, to make room for the one with this key and first part. */
-struct learned_ref eviction_choose(struct eviction *self, const void *key,
-                                   const struct learned_flow *newcomer, uint64_t now);
+/* The same, or else an established flow, to make room for one with this stored key. */
+struct learned_ref eviction_choose(struct eviction *self, const void *key, enum ip_family family,
+                                   bool reversed, uint64_t now);
 /* In its queue, or NULL. */
 struct learned_flow *eviction_next(const struct eviction *self, const struct learned_flow *flow);
 

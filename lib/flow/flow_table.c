@@ -132,7 +132,7 @@ static void note_outranking(void *context, struct flow *flow)
 }
 
 /* `step` is 1 once an entry has taken its decision, and -1 before it gives that up. */
-static void tally(struct flow_table *table, struct flow *flow, int step)
+static void note_decision(struct flow_table *table, struct flow *flow, int step)
 {
 	if (step > 0)
 		note_outranking(table, flow);
@@ -142,7 +142,7 @@ static void tally(struct flow_table *table, struct flow *flow, int step)
 }
 
 /* The same for an entry that comes or goes. */
-static void tally_entry(struct flow_table *table, struct flow *flow, int step)
+static void note_entry(struct flow_table *table, struct flow *flow, int step)
 {
 	const struct flow_key *key = flow_stored_key(flow);
 	const struct decap *decap = table->config.decap;
@@ -152,7 +152,7 @@ static void tally_entry(struct flow_table *table, struct flow *flow, int step)
 	    (decap_covers(decap, key->proto, key->dport) ||
 	     (table->config.given->bidirectional && decap_covers(decap, key->proto, key->sport))))
 		relaxed_add(&table->tunnels, step);
-	tally(table, flow, step);
+	note_decision(table, flow, step);
 }
 
 static int make_word(struct flow_table *table, uint32_t in_force, uint32_t other, uint32_t *word)
@@ -174,9 +174,9 @@ int flow_table_decide(struct flow_table *table, struct flow *flow, uint32_t in_f
 	if (error)
 		return error;
 	if (word != old) {
-		tally(table, flow, -1);
+		note_decision(table, flow, -1);
 		atomic_store_explicit(&flow->decision, word, memory_order_release);
-		tally(table, flow, 1);
+		note_decision(table, flow, 1);
 	}
 	decision_release(&table->decisions, old);
 	return 0;
@@ -214,7 +214,7 @@ static int insert(struct flow_table *table, const struct flow_key *key,
 	}
 	*flow = entry;
 	(*flow)->number = number;
-	tally_entry(table, *flow, 1);
+	note_entry(table, *flow, 1);
 	return 0;
 }
 
@@ -289,7 +289,7 @@ void flow_table_remove(struct flow_table *table, struct flow *flow, enum cuckoof
 {
 	if (table->retired_count == RETIRED_FLOWS_MAX)
 		flow_table_synchronize(table);
-	tally_entry(table, flow, -1);
+	note_entry(table, flow, -1);
 	table->retired[table->retired_count].flow = flow;
 	table->retired[table->retired_count++].reason = reason;
 	table->config.kind->remove(table->stores[flow->family], &flow->number, 1);

@@ -58,10 +58,8 @@ void learned_count(struct learned_extensions *extensions, struct learned_flow *f
 	    (flow->first == NEVER && packet.time < flow->last))
 		note_disorder(extensions, flow, packet.time, clock);
 	flow->first = MIN(flow->first, packet.time);
-	flow->last = MAX(flow->last, packet.time);
-	flow->tcp_flags |= packet.tcp_flags;
-	flow->ingress[packet.reverse] = ingress;
-	*word += COUNT_PACKET + packet.bytes;
+	packet.time = MAX(flow->last, packet.time);
+	learned_add(flow, packet, ingress);
 	/* A word that is high has as much room again, in which to wait for an extension. */
 	if (*word & COUNT_HIGH && (extension = extend(extensions, flow))) {
 		traffic_add(&extension->spilled[packet.reverse], *word);
@@ -203,5 +201,8 @@ bool learned_restore(struct learned_extensions *extensions, struct learned_flow 
 	             : traffic_is_empty(&saved->total) ? 0
 	                                               : saved->total.last;
 	flow->tcp_flags = is_open ? saved->record.tcp_flags : 0;
+	flow->ingress[flow->reversed] = saved->ingress;
+	flow->ingress[!flow->reversed] = saved->rev_ingress;
+	flow->state = connection_turned(saved->connection.state, flow->reversed);
 	return true;
 }

@@ -26,6 +26,18 @@ struct first_packet {
 
 #define BOTH_DIRECTIONS 3U
 
+/* What a flow's state means for its idle timeout, and for its turn to give way in a full table. */
+enum phase {
+	PHASE_NONE, /* the entry is not in use */
+	PHASE_UNANSWERED,
+	PHASE_ANSWERED, /* or in TCP's handshake */
+	PHASE_ASSURED, /* established, in a protocol that has no handshake */
+	PHASE_ESTABLISHED,
+	PHASE_CLOSED,
+	PHASE_RESET,
+	PHASES,
+};
+
 struct learned_flow {
 	uint64_t counts[DIRECTIONS]; /* count words, by the direction of the stored key */
 	uint64_t first; /* of the open record, or NEVER */
@@ -33,14 +45,12 @@ struct learned_flow {
 	uint32_t epoch; /* in which it got its decision */
 	uint32_t decision : 20; /* the policy's */
 	uint32_t is_banned : 1; /* which then overrules that */
-	uint32_t needs_care
-	    : DIRECTIONS; /* where the next packet may change more than the counts */
-	uint32_t is_live : 1;
+	uint32_t needs_care : 2; /* the directions in which the next packet cannot be quick */
 	uint32_t family : 1;
+	uint32_t phase : 3;
 	uint32_t reversed : 1; /* it is shown the other way round from its stored key */
 	uint32_t is_extended : 1;
-	uint32_t queue : 2; /* to give way in a full table: see eviction.h */
-	uint32_t is_changed : 1; /* set whenever it is watched */
+	uint32_t is_changed : 1; /* since the last walk of changed flows */
 	uint32_t first_lacked_flags : 1;
 	uint8_t tcp_flags; /* of the open record */
 	uint8_t state; /* see connection.h */
@@ -56,7 +66,7 @@ struct learned_flow {
 	uint64_t flags_ever : 8;
 
 	/* Under `stateful`. */
-	uint32_t older; /* its neighbours in its queue */
+	uint32_t older; /* its neighbours in its queue: see eviction.h */
 	uint32_t newer;
 	uint32_t scope; /* see burst_scope() */
 	uint32_t source_place;
@@ -67,7 +77,6 @@ struct learned_flow {
 #define LEARNED_FLOW_WITH_RECORDS offsetof(struct learned_flow, older)
 
 _Static_assert(16 + LEARNED_FLOW_LEAST == 64, "an IPv4 entry's first part is one cache line");
-
 _Static_assert(16 + sizeof(struct learned_flow) == 128, "and a whole one is two");
 
 /* `flow` is NULL if there is none. */
@@ -110,15 +119,9 @@ learned_extension(const struct learned_extensions *extensions, const struct lear
 	return flow->is_extended ? pool_at(&extensions->pool, flow->extension) : NULL;
 }
 
-/* A flow that has had no packet. */
-static inline void learned_init(struct learned_flow *flow, enum ip_family family, bool reversed,
-                                struct packet_facts first)
+/* For a new flow. */
+static inline void learned_set_first_packet(struct learned_flow *flow, struct packet_facts first)
 {
-	static const struct learned_flow blank = {.first = NEVER, .is_live = true};
-
-	*flow = blank; /* which is quicker than the string instruction that zeroing would get */
-	flow->family = family;
-	flow->reversed = reversed;
 	flow->first_lacked_flags = first.lacks_tcp_flags;
 	flow->first_packet =
 		(struct first_packet){MIN(first.bytes, UINT16_MAX), first.tcp_flags, first.in_port,
@@ -147,21 +150,20 @@ static inline uint64_t learned_active_at(const struct learned_extensions *extens
 	                                  : MAX(flow->last, extension->times.reported_last);
 }
 
-/* Counts a packet if it changes nothing else, and says if it did. Its time is on the clock. */
-static inline bool learned_count_quickly(struct learned_flow *flow, struct flow_packet packet,
-                                         uint8_t ingress)
+/* Whether learned_add() is all that it takes to count a packet whose time is on the clock. */
+static inline bool learned_is_quick(const struct learned_flow *flow, struct flow_packet packet)
 {
-	const uint64_t sum = flow->counts[packet.reverse] + COUNT_PACKET + packet.bytes;
+	return !(flow->needs_care >> packet.reverse & 1) &&
+	       !(flow->counts[packet.reverse] & COUNT_HIGH) && packet.time >= flow->last;
+}
 
-	if (__builtin_expect(flow->needs_care >> packet.reverse & 1 || sum & COUNT_HIGH ||
-	                             packet.time < flow->last ||
-	                             packet.tcp_flags & (~flow->tcp_flags | TCP_CONTROL_FLAGS),
-	                     0))
-		return false;
-	flow->counts[packet.reverse] = sum;
+static inline void learned_add(struct learned_flow *flow, struct flow_packet packet,
+                               uint8_t ingress)
+{
+	flow->counts[packet.reverse] += COUNT_PACKET + packet.bytes;
 	flow->last = packet.time;
+	flow->tcp_flags |= packet.tcp_flags;
 	flow->ingress[packet.reverse] = ingress;
-	return true;
 }
 
 /* For any packet. `clock` is its time, unless a capture is out of order. */
@@ -197,7 +199,7 @@ bool learned_note_contender(struct learned_extensions *extensions, struct learne
 /* The open record of `described` counts as reported from here on. */
 bool learned_close_record(struct learned_extensions *extensions, struct learned_flow *flow,
                           const struct cuckooflow_flow *described);
-/* Sets a new flow's counts, times and flags. */
+/* Sets a new flow's counts, times, flags, ports and state. */
 bool learned_restore(struct learned_extensions *extensions, struct learned_flow *flow,
                      const struct cuckooflow_flow *saved);
 

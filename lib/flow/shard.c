@@ -6,8 +6,6 @@
 
 #include "flow/decisions.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 /* Twice the flows that a burst can bring, so that expiry outruns a flood. */
 #define BLOCKS_A_TURN 32U
 #define MOVES_A_TURN 512U
@@ -15,7 +13,6 @@
 #define LIVE_PAUSE 100000U /* the most by which a flow ends late */
 #define RETRY_AFTER 250000U
 #define CREDIT_MAX 64
-#define RESET_TIMEOUT 10000000U
 
 /* Growth: a larger index is filled aside, and meanwhile a change goes to both. */
 
@@ -29,13 +26,12 @@ static void grow(struct shard *shard, enum ip_family family, size_t count)
 		uint64_t hashes[BATCH_MAX];
 
 		for (uint32_t i = 0; i < part; i++) {
-			hashes[i] = shard_hash_of(shard, learned_at(&shard->tables[family].entries,
-			                                            family, first + i));
+			hashes[i] = shard_hash_of(shard, shard_at(shard, family, first + i).flow);
 			__builtin_prefetch(index_home(table->next_index, hashes[i]), 1);
 		}
 		/* These cannot fail in an index that is much emptier than one which holds them. */
 		for (uint32_t i = 0; i < part; i++) {
-			if (learned_at(&shard->tables[family].entries, family, first + i)->is_live)
+			if (shard_at(shard, family, first + i).flow->phase != PHASE_NONE)
 				shard_index_insert(table->next_index, hashes[i], first + i);
 		}
 		table->moved += part;
@@ -48,7 +44,7 @@ static void grow(struct shard *shard, enum ip_family family, size_t count)
 		table->index = table->next_index;
 		table->next_index = NULL;
 		table->moved = 0;
-		relaxed_add(&shard->stats.growths, 1);
+		tally_add(&shard->tally, growths, 1);
 	}
 }
 
@@ -65,9 +61,17 @@ void shard_copy(const struct shard *shard, const struct learned_flow *flow,
 	copy->decision = flow->decision;
 }
 
-static void leave_source(const struct shard *shard, struct learned_flow *flow)
+static inline void set_phase(struct shard *shard, struct learned_ref ref, enum phase phase)
 {
-	if (shard->config.stateful && flow->source_place) {
+	struct learned_flow *flow = ref.flow;
+	const enum queue queue = queue_of(flow->phase);
+
+	flow->phase = phase;
+	if (!shard->config.stateful)
+		return;
+	if (queue_of(phase) != queue)
+		eviction_move(&shard->eviction, ref, queue, queue_of(phase));
+	if ((phase == PHASE_NONE || phase >= PHASE_CLOSED) && flow->source_place) {
 		source_release(shard->config.sources, flow->source_place);
 		flow->source_place = 0;
 	}
@@ -82,12 +86,10 @@ void shard_remove(struct shard *shard, struct learned_ref ref)
 	shard_index_remove(table->index, hash, ref.number);
 	if (ref.number < table->moved)
 		shard_index_remove(table->next_index, hash, ref.number);
-	eviction_queue(&shard->eviction, ref, QUEUE_NONE);
-	leave_source(shard, flow);
+	set_phase(shard, ref, PHASE_NONE);
 	shard->floating -= shard->config.stateful && !shard->config.floats && flow->scope == 0;
 	if (flow->is_extended)
 		pool_give(&shard->extensions.pool, flow->extension);
-	flow->is_live = false;
 	pool_give(&table->entries, ref.number);
 	shard->removals++;
 	shard->credit++;
@@ -122,14 +124,15 @@ static void post_record(struct shard *shard)
 static void end(struct shard *shard, struct learned_ref ref, enum cuckooflow_reason reason)
 {
 	const bool has_record = shard->config.gives_records && ref.flow->first != NEVER;
+	const uint64_t least_bytes = relaxed_load(&shard->commons->least_bytes);
 
-	if (has_record || learned_amount(&shard->extensions, ref.flow, true) >=
-	                          relaxed_load(&shard->commons->least_bytes)) {
+	if (has_record || (least_bytes < UINT64_MAX &&
+	                   learned_amount(&shard->extensions, ref.flow, true) >= least_bytes)) {
 		if (record_room(shard) > 0) {
 			draft_record(shard, ref.flow, reason);
 			post_record(shard);
 		} else {
-			relaxed_add(&shard->stats.records_lost, has_record);
+			tally_add(&shard->tally, records_lost, has_record);
 		}
 	}
 	shard_remove(shard, ref);
@@ -137,9 +140,8 @@ static void end(struct shard *shard, struct learned_ref ref, enum cuckooflow_rea
 
 void shard_end_connection(struct shard *shard, struct learned_ref ref)
 {
-	end(shard, ref,
-	    shard->config.close_timeout ? CUCKOOFLOW_REASON_CLOSED : CUCKOOFLOW_REASON_IDLE);
-	relaxed_add(&shard->stats.expired, 1);
+	end(shard, ref, shard->config.close_reason);
+	tally_add(&shard->tally, expired, 1);
 }
 
 static bool give_way(struct shard *shard, struct learned_ref ref)
@@ -149,7 +151,7 @@ static bool give_way(struct shard *shard, struct learned_ref ref)
 	end(shard, ref,
 	    connection_is_closed(ref.flow->state) ? CUCKOOFLOW_REASON_CLOSED
 	                                          : CUCKOOFLOW_REASON_DELETED);
-	relaxed_add(&shard->stats.evicted, 1);
+	tally_add(&shard->tally, evicted, 1);
 	return true;
 }
 
@@ -242,35 +244,49 @@ static void note_scope(struct shard *shard, uint32_t scope)
 	shard->scope_count += shard->scope_count <= SHARD_SCOPES;
 }
 
-int shard_insert(struct shard *shard, const void *key, uint64_t hash,
-                 const struct learned_flow *fresh, uint64_t now, struct learned_ref *ref)
+/* Its phase is one that is in no queue, until it is watched. */
+static void fill_entry(const struct shard *shard, const struct shard_key *key, bool reversed,
+                       struct learned_flow *flow)
 {
-	const enum ip_family family = fresh->family;
-	struct shard_table *table = &shard->tables[family];
+	static const struct learned_flow blank = {.first = NEVER, .phase = PHASE_ASSURED};
 
-	if (!find_room(shard) &&
-	    !(shard->config.stateful &&
-	      give_way(shard, eviction_choose(&shard->eviction, key, fresh, now))))
+	if (key->family == FAMILY_IPV4)
+		((struct ipv4_key *)flow)[-1] = *(const struct ipv4_key *)key->stored;
+	else
+		((struct ipv6_key *)flow)[-1] = *(const struct ipv6_key *)key->stored;
+	if (shard->config.stateful) {
+		*flow = blank;
+		flow->scope = (uint32_t)key->scope;
+		flow->tracker.icmp = key->scope >> 32;
+	} else if (shard->extensions.entries_have_records) {
+		memcpy(flow, &blank, LEARNED_FLOW_WITH_RECORDS);
+	} else {
+		memcpy(flow, &blank, LEARNED_FLOW_LEAST);
+	}
+	flow->family = key->family;
+	flow->reversed = reversed;
+}
+
+int shard_insert(struct shard *shard, const struct shard_key *key, bool reversed, uint64_t now,
+                 struct learned_ref *ref)
+{
+	struct shard_table *table = &shard->tables[key->family];
+	uint32_t number;
+
+	if (!find_room(shard) && !(shard->config.stateful &&
+	                           give_way(shard, eviction_choose(&shard->eviction, key->stored,
+	                                                           key->family, reversed, now))))
 		return -ENOSPC;
 	if (table->next_index && shard->inserts % (BATCH_MAX / MOVES_AN_INSERT) == 0)
-		grow(shard, family, BATCH_MAX);
-	ref->number = take_entry(shard, family, hash);
-	if (ref->number == POOL_EMPTY)
+		grow(shard, key->family, BATCH_MAX);
+	number = take_entry(shard, key->family, key->hash);
+	if (number == POOL_EMPTY)
 		return -ENOMEM;
-	if (ref->number < table->moved)
-		shard_index_insert(table->next_index, hash, ref->number);
-	ref->flow = learned_at(&shard->tables[family].entries, family, ref->number);
-	if (family == FAMILY_IPV4)
-		memcpy((char *)ref->flow - sizeof(struct ipv4_key), key, sizeof(struct ipv4_key));
-	else
-		memcpy((char *)ref->flow - sizeof(struct ipv6_key), key, sizeof(struct ipv6_key));
-	if (shard->config.stateful)
-		*ref->flow = *fresh;
-	else if (shard->extensions.entries_have_records)
-		memcpy(ref->flow, fresh, LEARNED_FLOW_WITH_RECORDS);
-	else
-		memcpy(ref->flow, fresh, LEARNED_FLOW_LEAST);
-	note_scope(shard, shard->config.stateful ? fresh->scope : 0);
+	if (number < table->moved)
+		shard_index_insert(table->next_index, key->hash, number);
+	*ref = shard_at(shard, key->family, number);
+	fill_entry(shard, key, reversed, ref->flow);
+	note_scope(shard, (uint32_t)key->scope);
 	shard->credit--;
 	shard->inserts++;
 	return 0;
@@ -278,46 +294,37 @@ int shard_insert(struct shard *shard, const void *key, uint64_t hash,
 
 /* Ageing */
 
-struct due {
-	uint64_t at;
-	enum cuckooflow_reason reason;
-};
-
-ALWAYS_INLINE struct due idle_timeout_of(const struct shard_config *config,
-                                         const struct learned_flow *flow)
+static inline enum phase phase_of(const struct shard_config *config,
+                                  const struct learned_flow *flow)
 {
 	const uint8_t proto = learned_key(flow)->proto;
 	const bool has_handshake =
 		proto == IPPROTO_TCP || (proto == IPPROTO_SCTP && config->stateful);
-	const bool is_answered = proto == IPPROTO_TCP || flow->state & CUCKOOFLOW_ANSWERED;
 
-	if (flow->state & CUCKOOFLOW_RESET && config->stateful)
-		return (struct due){config->close_timeout
-		                            ? MIN(config->close_timeout, RESET_TIMEOUT)
-		                            : RESET_TIMEOUT,
-		                    CUCKOOFLOW_REASON_CLOSED};
 	if (has_handshake && connection_is_closed(flow->state))
-		return config->close_timeout
-		               ? (struct due){config->close_timeout, CUCKOOFLOW_REASON_CLOSED}
-		               : (struct due){config->idle_timeout, CUCKOOFLOW_REASON_IDLE};
-	if (has_handshake && flow->state & CUCKOOFLOW_ESTABLISHED && config->established_timeout)
-		return (struct due){config->established_timeout, CUCKOOFLOW_REASON_IDLE};
-	return (struct due){config->stateful && is_answered ? config->answered_timeout
-	                                                    : config->idle_timeout,
-	                    CUCKOOFLOW_REASON_IDLE};
+		return flow->state & CUCKOOFLOW_RESET && config->stateful ? PHASE_RESET
+		                                                          : PHASE_CLOSED;
+	if (flow->state & CUCKOOFLOW_ESTABLISHED)
+		return has_handshake ? PHASE_ESTABLISHED : PHASE_ASSURED;
+	return proto == IPPROTO_TCP || flow->state & CUCKOOFLOW_ANSWERED ? PHASE_ANSWERED
+	                                                                 : PHASE_UNANSWERED;
 }
 
-/* At a tie, the end of the flow goes before an interim record. */
-ALWAYS_INLINE struct due next_due(const struct shard *shard, const struct learned_flow *flow)
+static inline uint64_t end_deadline(const struct shard *shard, const struct learned_flow *flow)
+{
+	return deadline_after(learned_active_at(&shard->extensions, flow),
+	                      shard->config.idle_timeouts[flow->phase]);
+}
+
+static inline uint64_t next_deadline(const struct shard *shard, const struct learned_flow *flow)
 {
 	const struct learned_extension *extension = learned_extension(&shard->extensions, flow);
+	const uint64_t end_at = end_deadline(shard, flow);
 	const uint64_t record_at = deadline_after(
 		extension && extension->times.opened_at ? extension->times.opened_at : flow->first,
 		shard->config.active_timeout);
-	struct due due = idle_timeout_of(&shard->config, flow);
 
-	due.at = deadline_after(learned_active_at(&shard->extensions, flow), due.at);
-	return record_at < due.at ? (struct due){record_at, CUCKOOFLOW_REASON_ACTIVE} : due;
+	return MIN(end_at, record_at);
 }
 
 static inline unsigned care_of(const struct shard *shard, const struct learned_flow *flow)
@@ -334,7 +341,7 @@ static inline unsigned care_of(const struct shard *shard, const struct learned_f
 	if (flow->decision % DECISION_KINDS == DECISION_OTHER || flow->first == NEVER ||
 	    (flow->is_extended && learned_extension(&shard->extensions, flow)->times.active_at))
 		return BOTH_DIRECTIONS;
-	return (shard->config.established_timeout && !(flow->state & CUCKOOFLOW_ESTABLISHED))
+	return (shard->config.follows_handshakes && !(flow->state & CUCKOOFLOW_ESTABLISHED))
 	       << awaited;
 }
 
@@ -347,16 +354,24 @@ void shard_watch(struct shard *shard, struct learned_ref ref)
 {
 	struct learned_flow *flow = ref.flow;
 
-	shard_set_care(shard, flow);
+	flow->needs_care = care_of(shard, flow);
 	flow->is_changed = true;
-	if (connection_is_closed(flow->state))
-		leave_source(shard, flow);
-	if (shard->config.stateful)
-		eviction_queue(&shard->eviction, ref,
-		               connection_is_closed(flow->state)      ? QUEUE_CLOSED
-		               : flow->state & CUCKOOFLOW_ESTABLISHED ? QUEUE_NONE
-		                                                      : QUEUE_UNESTABLISHED);
-	deadlines_lower(&shard->deadlines, flow->family, ref.number, next_due(shard, flow).at);
+	set_phase(shard, ref, phase_of(&shard->config, flow));
+	deadlines_lower(&shard->deadlines, flow->family, ref.number, next_deadline(shard, flow));
+}
+
+void shard_note_state(struct shard *shard, struct learned_ref ref)
+{
+	const uint64_t *timeouts = shard->config.idle_timeouts;
+	const enum phase phase = phase_of(&shard->config, ref.flow);
+
+	if (phase == PHASE_RESET || timeouts[phase] < timeouts[ref.flow->phase]) {
+		shard_watch(shard, ref);
+		return;
+	}
+	if (phase != ref.flow->phase)
+		set_phase(shard, ref, phase);
+	ref.flow->is_changed = true;
 }
 
 static void read_deadlines(void *context, enum ip_family family, uint32_t first,
@@ -364,13 +379,13 @@ static void read_deadlines(void *context, enum ip_family family, uint32_t first,
 {
 	const struct shard *shard = context;
 	const struct pool *entries = &shard->tables[family].entries;
-	const char *at = (const char *)learned_at(&shard->tables[family].entries, family, first);
+	const char *at = (const char *)shard_at(shard, family, first).flow;
 
 	/* A block lies within one chunk, and an entry that was never used is zero. */
 	for (unsigned i = 0; i < DEADLINE_BLOCK; i++, at += entries->entry_size) {
 		const struct learned_flow *flow = (const struct learned_flow *)at;
 
-		deadlines[i] = flow->is_live ? next_due(shard, flow).at : NEVER;
+		deadlines[i] = flow->phase == PHASE_NONE ? NEVER : next_deadline(shard, flow);
 		if (deadlines[i] <= shard->now)
 			__builtin_prefetch(
 				index_home(shard->tables[family].index, shard_hash_of(shard, flow)),
@@ -378,24 +393,26 @@ static void read_deadlines(void *context, enum ip_family family, uint32_t first,
 	}
 }
 
+/* At a tie, the end of the flow goes before an interim record. */
 static uint64_t expire(void *context, enum ip_family family, uint32_t number)
 {
 	struct shard *shard = context;
-	const struct learned_ref ref = {learned_at(&shard->tables[family].entries, family, number),
-	                                number};
-	const struct due due = next_due(shard, ref.flow);
+	const struct learned_ref ref = shard_at(shard, family, number);
 
-	if (due.reason != CUCKOOFLOW_REASON_ACTIVE) {
-		end(shard, ref, due.reason);
-		relaxed_add(&shard->stats.expired, 1);
+	if (next_deadline(shard, ref.flow) == end_deadline(shard, ref.flow)) {
+		end(shard, ref,
+		    ref.flow->phase == PHASE_RESET    ? CUCKOOFLOW_REASON_CLOSED
+		    : ref.flow->phase == PHASE_CLOSED ? shard->config.close_reason
+		                                      : CUCKOOFLOW_REASON_IDLE);
+		tally_add(&shard->tally, expired, 1);
 		return NEVER;
 	}
 	/* Short of memory, the counts stay in the flow, and go out with a later record. */
 	if (!learned_close_record(&shard->extensions, ref.flow,
-	                          &draft_record(shard, ref.flow, due.reason)->flow))
+	                          &draft_record(shard, ref.flow, CUCKOOFLOW_REASON_ACTIVE)->flow))
 		return deadline_after(shard->now, RETRY_AFTER);
 	post_record(shard);
-	return next_due(shard, ref.flow).at;
+	return next_deadline(shard, ref.flow);
 }
 
 bool shard_maintain(struct shard *shard, uint64_t now)
@@ -405,8 +422,7 @@ bool shard_maintain(struct shard *shard, uint64_t now)
 	bool more = false;
 
 	shard->now = now;
-	/* Ageing waits for the control thread, and leaves half of the ring to flows that give way.
-	 */
+	/* Ageing waits for the control thread, and leaves half the ring to flows that give way. */
 	if (deadlines_soonest(&shard->deadlines) <= now)
 		more = record_room(shard) <= shard->record_mask / 2 ||
 		       deadlines_run(&shard->deadlines, &owner, now, BLOCKS_A_TURN);
@@ -428,10 +444,11 @@ void shard_settle(struct shard *shard)
 		atomic_fetch_add_explicit(&shard->commons->room, shard->credit,
 		                          memory_order_relaxed);
 	shard->credit = 0;
-	relaxed_store(&shard->stats.displaced,
+	relaxed_store(tally_of(&shard->tally, displaced),
 	              tables[0].index->displaced + tables[1].index->displaced);
-	relaxed_store(&shard->stats.moves, tables[0].index->moves + tables[1].index->moves);
-	relaxed_store(&shard->stats.due_at, deadlines_soonest(&shard->deadlines));
+	relaxed_store(tally_of(&shard->tally, moves),
+	              tables[0].index->moves + tables[1].index->moves);
+	relaxed_store(&shard->due_at, deadlines_soonest(&shard->deadlines));
 }
 
 /* Walks */
@@ -447,9 +464,8 @@ struct learned_ref shard_next(const struct shard *shard, uint64_t *cursor, size_
 			continue;
 		}
 		--*steps;
-		if (learned_at(&shard->tables[family].entries, family, number)->is_live)
-			return (struct learned_ref){
-				learned_at(&shard->tables[family].entries, family, number), number};
+		if (shard_at(shard, family, number).flow->phase != PHASE_NONE)
+			return shard_at(shard, family, number);
 	}
 	return (struct learned_ref){0};
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Finding a shard's flows by their keys. It changes nothing. Contract: that of shard.h. */
+#include <rte_common.h>
+
 #include "flow/shard.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
-ALWAYS_INLINE uint64_t fold(uint64_t a, uint64_t b)
+static __rte_always_inline uint64_t fold(uint64_t a, uint64_t b)
 {
 	const __uint128_t product = (__uint128_t)a * b;
 
@@ -12,35 +12,35 @@ ALWAYS_INLINE uint64_t fold(uint64_t a, uint64_t b)
 }
 
 /* Products of words that are masked by secrets, so that nobody can aim at a bucket. */
-ALWAYS_INLINE uint64_t hash_of(const struct shard *shard, const void *key, enum ip_family family,
-                               uint64_t scope)
+static __rte_always_inline uint64_t hash_of(const struct shard *shard, const void *key,
+                                            enum ip_family family, uint64_t scope)
 {
 	const uint64_t *seeds = shard->config.seeds;
 	uint64_t words[5];
 	uint64_t hash;
 
-	memcpy(words, key, family == FAMILY_IPV4 ? sizeof(struct ipv4_key) : sizeof(words));
+	memcpy(words, key, sizeof(struct ipv4_key));
 	hash = fold(words[0] ^ seeds[0], words[1] ^ seeds[1]) ^ scope;
 	if (family == FAMILY_IPV4)
 		return fold(hash, seeds[5] | 1);
+	memcpy(words, key, sizeof(words));
 	return fold(hash ^ fold(words[2] ^ seeds[2], words[3] ^ seeds[3]) ^ seeds[5],
 	            words[4] ^ seeds[4]);
 }
 
-uint64_t shard_hash(const struct shard *shard, const void *key, enum ip_family family,
-                    uint64_t scope)
+struct shard_key shard_key(const struct shard *shard, const void *stored, enum ip_family family,
+                           uint64_t scope)
 {
-	return family == FAMILY_IPV4 ? hash_of(shard, key, FAMILY_IPV4, scope)
-	                             : hash_of(shard, key, FAMILY_IPV6, scope);
+	return (struct shard_key){stored, family, scope, hash_of(shard, stored, family, scope)};
 }
 
 uint64_t shard_hash_of(const struct shard *shard, const struct learned_flow *flow)
 {
-	return shard_hash(shard, learned_key(flow), flow->family, shard_scope_of(shard, flow));
+	return hash_of(shard, learned_key(flow), flow->family, shard_scope_of(shard, flow));
 }
 
-ALWAYS_INLINE bool has_key(const struct shard *shard, const struct learned_flow *flow,
-                           const void *key, enum ip_family family, uint64_t scope)
+static __rte_always_inline bool has_key(const struct shard *shard, const struct learned_flow *flow,
+                                        const void *key, enum ip_family family, uint64_t scope)
 {
 	return memcmp((const char *)flow - flow_key_size(family), key, flow_key_size(family)) ==
 	               0 &&
@@ -49,14 +49,15 @@ ALWAYS_INLINE bool has_key(const struct shard *shard, const struct learned_flow 
 	         (scope >> 32 == 0 || flow->tracker.icmp == scope >> 32)));
 }
 
-ALWAYS_INLINE uint64_t scope_at(const struct shard *shard, const struct parsed_batch *parsed,
-                                size_t place)
+static __rte_always_inline uint64_t scope_at(const struct shard *shard,
+                                             const struct parsed_batch *parsed, size_t place)
 {
 	return shard->config.stateful ? parsed->scopes[place] : 0;
 }
 
-ALWAYS_INLINE struct learned_ref find(const struct shard *shard, const void *key,
-                                      enum ip_family family, uint64_t scope, uint64_t hash)
+static __rte_always_inline struct learned_ref find(const struct shard *shard, const void *key,
+                                                   enum ip_family family, uint64_t scope,
+                                                   uint64_t hash)
 {
 	struct shard_index *index = shard->tables[family].index;
 	const struct index_bucket *bucket = index_home(index, hash);
@@ -64,14 +65,11 @@ ALWAYS_INLINE struct learned_ref find(const struct shard *shard, const void *key
 
 	for (bool is_last = !index_may_be_away(bucket, tag);; is_last = true) {
 		CUCKOO_FOR_EACH_BIT(slot, index_matches(bucket, tag)) {
-			const uint32_t number = bucket->numbers[slot] & ~INDEX_AWAY;
+			const struct learned_ref ref =
+				shard_at(shard, family, bucket->numbers[slot] & ~INDEX_AWAY);
 
-			if (has_key(shard,
-			            learned_at(&shard->tables[family].entries, family, number), key,
-			            family, scope))
-				return (struct learned_ref){
-					learned_at(&shard->tables[family].entries, family, number),
-					number};
+			if (has_key(shard, ref.flow, key, family, scope))
+				return ref;
 		}
 		if (is_last)
 			return (struct learned_ref){0};
@@ -79,21 +77,34 @@ ALWAYS_INLINE struct learned_ref find(const struct shard *shard, const void *key
 	}
 }
 
-struct learned_ref shard_find(const struct shard *shard, const void *key, enum ip_family family,
-                              uint64_t scope, uint64_t hash)
+struct learned_ref shard_find(const struct shard *shard, const struct shard_key *key)
 {
-	return family == FAMILY_IPV4 ? find(shard, key, FAMILY_IPV4, scope, hash)
-	                             : find(shard, key, FAMILY_IPV6, scope, hash);
+	return key->family == FAMILY_IPV4
+	               ? find(shard, key->stored, FAMILY_IPV4, key->scope, key->hash)
+	               : find(shard, key->stored, FAMILY_IPV6, key->scope, key->hash);
 }
 
-ALWAYS_INLINE const void *key_at(const struct parsed_batch *parsed, enum ip_family family,
-                                 size_t place)
+struct learned_ref shard_find_anywhere(const struct shard *shard, const struct shard_key *key)
+{
+	const struct learned_ref ref = shard_find(shard, key);
+	struct shard_key floating;
+
+	if (ref.flow || shard->floating == 0)
+		return ref;
+	floating = shard_key(shard, key->stored, key->family, key->scope >> 32 << 32);
+	return shard_find(shard, &floating);
+}
+
+static __rte_always_inline const void *key_at(const struct parsed_batch *parsed,
+                                              enum ip_family family, size_t place)
 {
 	return (const char *)burst_keys(parsed, family) + place * flow_key_size(family);
 }
 
-ALWAYS_INLINE void start_family(const struct shard *shard, struct shard_lookup *restrict lookup,
-                                const struct parsed_batch *parsed, enum ip_family family)
+static __rte_always_inline void start_family(const struct shard *shard,
+                                             struct shard_lookup *restrict lookup,
+                                             const struct parsed_batch *parsed,
+                                             enum ip_family family)
 {
 	struct shard_index *index = shard->tables[family].index;
 
@@ -112,8 +123,8 @@ void shard_lookup_start(const struct shard *shard, struct shard_lookup *lookup,
 }
 
 /* The two lines, at most, that a packet needs. */
-ALWAYS_INLINE void prefetch_flow(const struct learned_flow *flow, enum ip_family family,
-                                 bool stateful)
+static __rte_always_inline void prefetch_flow(const struct learned_flow *flow,
+                                              enum ip_family family, bool stateful)
 {
 	__builtin_prefetch((const char *)flow - flow_key_size(family), 1);
 	__builtin_prefetch((const char *)flow + (stateful ? sizeof(*flow) : LEARNED_FLOW_LEAST) - 1,
@@ -121,9 +132,10 @@ ALWAYS_INLINE void prefetch_flow(const struct learned_flow *flow, enum ip_family
 }
 
 /* Takes the first entry whose tag fits, and starts loading it. Returns whether there is one. */
-ALWAYS_INLINE bool guess(const struct pool *entries, struct shard_lookup *restrict lookup,
-                         size_t place, const struct index_bucket *bucket, enum ip_family family,
-                         bool stateful)
+static __rte_always_inline bool guess(const struct pool *entries,
+                                      struct shard_lookup *restrict lookup, size_t place,
+                                      const struct index_bucket *bucket, enum ip_family family,
+                                      bool stateful)
 {
 	const unsigned slots = index_matches(bucket, index_tag(lookup->hashes[place]));
 
@@ -135,9 +147,9 @@ ALWAYS_INLINE bool guess(const struct pool *entries, struct shard_lookup *restri
 	return true;
 }
 
-ALWAYS_INLINE uint64_t advance_family(const struct shard *shard,
-                                      struct shard_lookup *restrict lookup, uint64_t wanted,
-                                      enum ip_family family)
+static __rte_always_inline uint64_t advance_family(const struct shard *shard,
+                                                   struct shard_lookup *restrict lookup,
+                                                   uint64_t wanted, enum ip_family family)
 {
 	struct shard_index *index = shard->tables[family].index;
 	const struct pool *entries = &shard->tables[family].entries;
@@ -165,10 +177,10 @@ void shard_lookup_advance(const struct shard *shard, struct shard_lookup *lookup
 }
 
 /* The guesses are only hints, since earlier batches have changed the shard meanwhile. */
-ALWAYS_INLINE uint64_t finish_family(const struct shard *shard,
-                                     struct shard_lookup *restrict lookup,
-                                     const struct parsed_batch *parsed, uint32_t epoch,
-                                     enum ip_family family)
+static __rte_always_inline uint64_t finish_family(const struct shard *shard,
+                                                  struct shard_lookup *restrict lookup,
+                                                  const struct parsed_batch *parsed, uint32_t epoch,
+                                                  enum ip_family family)
 {
 	const uint64_t wanted = parsed->of_family[family];
 	uint64_t unsure = lookup->inserts == shard->inserts ? 0 : wanted & ~lookup->found;
@@ -182,7 +194,7 @@ ALWAYS_INLINE uint64_t finish_family(const struct shard *shard,
 
 		if (__builtin_expect(!has_key(shard, flow, key_at(parsed, family, i), family,
 		                              scope_at(shard, parsed, i)) ||
-		                             !flow->is_live || flow->epoch != epoch,
+		                             flow->phase == PHASE_NONE || flow->epoch != epoch,
 		                     0))
 			unsure |= (uint64_t)1 << i;
 	}

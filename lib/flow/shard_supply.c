@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "flow/shard_supply.h"
-
+/* A shard's memory, which the control thread keeps ahead of the owner's need. */
 #include <stdlib.h>
+
+#include "flow/shard.h"
 
 /* What a flood can take while the control thread is held up for some milliseconds. */
 #define SPARE_FLOWS 131072U
@@ -35,8 +36,7 @@ static struct shard_index *make_index(struct shard_table *table, size_t flows)
 	return index;
 }
 
-/* Writes to up to so many more of its bytes, so that no worker waits for a page. Says if it is
- * ready. */
+/* Writes to so many more of its bytes, so that no worker waits for a page. Says if it is ready. */
 static bool touch(struct shard_table *table, struct shard_index *index, size_t bytes)
 {
 	const size_t slots = (size_t)index->size * INDEX_SLOTS;
@@ -157,24 +157,14 @@ bool shard_supply(struct shard *shard)
 
 void shard_add_stats(const struct shard *shard, struct cuckooflow_stats *stats)
 {
-	const struct shard_stats *own = &shard->stats;
-
-	stats->learned += relaxed_load(&own->learned);
-	stats->inserts += relaxed_load(&own->learned);
-	stats->expired += relaxed_load(&own->expired);
-	stats->evicted += relaxed_load(&own->evicted);
-	stats->learn_refused_full += relaxed_load(&own->refused_full);
-	stats->learn_refused_memory += relaxed_load(&own->refused_memory);
-	stats->records_lost += relaxed_load(&own->records_lost);
-	stats->displaced += relaxed_load(&own->displaced);
-	stats->moves += relaxed_load(&own->moves);
-	stats->growths += relaxed_load(&own->growths);
-	stats->flows += shard_count(shard);
+	tally_read(&shard->tally, stats);
+	stats->inserts += relaxed_load(tally_of(&shard->tally, learned));
 	stats->capacity += MAX(relaxed_load(&shard->tables[FAMILY_IPV4].entries.supplied),
 	                       relaxed_load(&shard->tables[FAMILY_IPV6].entries.supplied));
 	stats->memory_bytes += shard->extensions.pool.bytes;
 	for (const struct shard_table *table = shard->tables; table < shard->tables + FAMILY_COUNT;
 	     table++) {
+		stats->flows += relaxed_load(&table->entries.count);
 		stats->slots += table->slots;
 		stats->memory_bytes += table->entries.bytes + index_bytes(table->slots) +
 		                       deadlines_bytes(relaxed_load(&table->entries.supplied));

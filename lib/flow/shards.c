@@ -105,8 +105,7 @@ bool shards_maintain(struct shards *all, uint64_t now)
 	for (unsigned i = 0; i < all->count; i++) {
 		struct held_shard *held = &all->each[i];
 
-		if ((shard_supply(&held->shard) ||
-		     relaxed_load(&held->shard.stats.due_at) <= now) &&
+		if ((shard_supply(&held->shard) || relaxed_load(&held->shard.due_at) <= now) &&
 		    is_away(held) && try_to_hold(held)) {
 			more |= shard_maintain(&held->shard, now);
 			shard_leave(held);
@@ -175,24 +174,22 @@ static void take(struct shards *all, struct shard *shard, struct learned_ref ref
 static void fetch_in_scope(struct shards *all, struct shard *shard, uint32_t known)
 {
 	const struct shard_request *request = all->request;
-	uint64_t hashes[SHARDS_COPIES_MAX];
+	struct shard_key keys[SHARDS_COPIES_MAX];
 
 	for (unsigned i = 0; i < request->count; i++) {
 		const struct flow_key *key = &request->keys[i];
 
-		hashes[i] = shard_hash(shard, key, key->family,
-		                       request->scopes ? request->scopes[i] : known);
-		if (shard_of(all, key) == shard)
-			__builtin_prefetch(index_home(shard->tables[key->family].index, hashes[i]));
+		keys[i].stored = NULL;
+		if (shard_of(all, key) != shard || all->found[i])
+			continue;
+		keys[i] = shard_key(shard, key, key->family,
+		                    request->scopes ? request->scopes[i] : known);
+		__builtin_prefetch(index_home(shard->tables[key->family].index, keys[i].hash));
 	}
 	for (unsigned i = 0; i < request->count; i++) {
-		const struct flow_key *key = &request->keys[i];
-		struct learned_ref ref = {0};
+		struct learned_ref ref;
 
-		if (shard_of(all, key) == shard && !all->found[i])
-			ref = shard_find(shard, key, key->family,
-			                 request->scopes ? request->scopes[i] : known, hashes[i]);
-		if (ref.flow)
+		if (keys[i].stored && (ref = shard_find(shard, &keys[i])).flow)
 			take(all, shard, ref, i);
 	}
 }
@@ -266,7 +263,7 @@ static void shed(struct shards *all, struct shard *shard)
 	while (request->count < request->steps &&
 	       (ref = shard_least_wanted(shard, request->even_established)).flow)
 		take(all, shard, ref, request->count++);
-	relaxed_add(&shard->stats.evicted, request->count);
+	tally_add(&shard->tally, evicted, request->count);
 }
 
 unsigned shards_shed(struct shards *all, size_t count)
@@ -327,18 +324,25 @@ static bool make_room(struct shard *shard)
 	return true;
 }
 
+/* Its epoch is that before the start, so the policy judges it at its next packet. */
 static int put_back(struct shard *shard, const struct shard_request *request,
-                    struct shard_arrival *arrival, uint64_t hash)
+                    struct shard_arrival *arrival, const struct shard_key *key)
 {
 	struct learned_ref ref;
 	const int error = request->is_start && !make_room(shard)
 	                          ? -ENOSPC
-	                          : shard_insert(shard, &arrival->key, hash, &arrival->fresh,
+	                          : shard_insert(shard, key, arrival->reversed,
 	                                         request->is_start ? 0 : request->now, &ref);
 
 	if (error)
 		return error;
-	arrival->fresh.source_place = 0;
+	learned_set_first_packet(ref.flow, arrival->first_packet);
+	ref.flow->decision = arrival->decision;
+	if (shard->config.stateful) {
+		tracker_resume(&ref.flow->tracker, arrival->update->flow->connection.state);
+		ref.flow->source_place = arrival->source_place;
+		arrival->source_place = 0;
+	}
 	if (!learned_restore(&shard->extensions, ref.flow, arrival->update->flow)) {
 		shard_remove(shard, ref);
 		return -ENOMEM;
@@ -354,16 +358,15 @@ static void merge(struct shards *all, struct shard *shard)
 
 	for (unsigned i = 0; i < request->count; i++) {
 		struct shard_arrival *arrival = &request->arrivals[i];
-		const struct flow_key *key = &arrival->key;
+		const struct shard_key key =
+			shard_key(shard, &arrival->key, arrival->key.family, arrival->scope);
 		struct cuckooflow_update *update = arrival->update;
 		const struct cuckooflow_traffic *total = &update->flow->total;
 		struct learned_ref ref;
-		uint64_t hash;
 
-		if (shard_of(all, key) != shard)
+		if (shard_of(all, &arrival->key) != shard)
 			continue;
-		hash = shard_hash(shard, key, key->family, arrival->scope);
-		ref = shard_find(shard, key, key->family, arrival->scope, hash);
+		ref = shard_find(shard, &key);
 		if (ref.flow) {
 			/* It has moved here, and the other engine's news of it is old. */
 			if (ref.flow->first != NEVER && !traffic_is_empty(total) &&
@@ -374,7 +377,7 @@ static void merge(struct shards *all, struct shard *shard)
 				all->copies[i].reason = CUCKOOFLOW_REASON_ACTIVE;
 		}
 		if (!update->has_ended)
-			update->error = put_back(shard, request, arrival, hash);
+			update->error = put_back(shard, request, arrival, &key);
 	}
 }
 

@@ -13,7 +13,7 @@
 #include <pthread.h>
 
 #include "flow/flow.h"
-#include "flow/shard_supply.h"
+#include "flow/shard.h"
 #include "packet/rss.h"
 
 #define SHARDS_COPIES_MAX 512U
@@ -40,8 +40,7 @@ struct held_shard {
 struct shards {
 	struct shard_commons commons;
 
-	/* Constant once workers run. Offline there is one shard, which the workers take in turns.
-	 */
+	/* Constant once workers run. Offline there is one, which the workers take in turns. */
 	struct held_shard *each;
 	unsigned count; /* 0 where no flow is learned */
 	struct rss rss;
@@ -99,7 +98,10 @@ struct shard_arrival {
 	struct cuckooflow_update *update;
 	struct flow_key key; /* as a table has it */
 	uint64_t scope;
-	struct learned_flow fresh; /* its `source_place` is cleared if the shard takes that over */
+	bool reversed;
+	struct packet_facts first_packet;
+	uint32_t decision;
+	uint32_t source_place; /* cleared if the shard takes it over */
 };
 
 /*

@@ -48,8 +48,6 @@ struct pass {
 	const uint8_t *depths; /* the most tunnels to open in each frame; NULL for no limit */
 
 	uint64_t openable; /* tunnels that only those limits have left shut */
-	uint64_t syns;
-	uint32_t untagged; /* the scope of a frame that has no tag */
 };
 
 ALWAYS_INLINE uint64_t load(const uint8_t *at, size_t size)
@@ -79,20 +77,20 @@ ALWAYS_INLINE const uint8_t *skip_link(const uint8_t *frame)
 	return frame + ETHERTYPE_AT + 2;
 }
 
-#define ROTATED(value, by) ((value) << (by) | (value) >> (-(by) & (sizeof(value) * CHAR_BIT - 1)))
-
-/* Returns whether it reversed the key, which it does without a branch: direction is random. */
-ALWAYS_INLINE bool set_ipv4_key(struct ipv4_key *key, const uint8_t *ip, bool bidirectional)
+/* Returns all ones if it reversed the key, which it does without a branch: direction is random. */
+ALWAYS_INLINE uint64_t set_ipv4_key(struct ipv4_key *key, const uint8_t *ip, uint8_t proto,
+                                    bool bidirectional)
 {
-	uint64_t addresses = load(ip + 12, 8);
-	uint64_t ends = __builtin_bswap64(addresses); /* here and in `ports` the source is on top */
-	uint32_t ports = __builtin_bswap32((uint32_t)load(ip + 20, 4));
-	/* Unequal addresses differ by far more than 1 here, so the ports only break a tie. */
-	unsigned reversed =
-		bidirectional && ends / 2 + (ports > ROTATED(ports, 16U)) > ROTATED(ends, 32U) / 2;
+	const uint64_t addresses = load(ip + 12, 8);
+	const uint64_t turned = addresses << 32 | addresses >> 32;
+	const uint32_t backward = read32(ip + 20); /* the source is on top */
+	const uint32_t forward = backward << 16 | backward >> 16;
+	const uint64_t source = (uint64_t)ntohl(addresses) + (backward > forward);
+	const uint64_t reversed = -(uint64_t)(bidirectional && source > ntohl(turned));
 
-	key->words[0] = ROTATED(ports, 16 - 16 * reversed) | (uint64_t)ip[9] << HEAD_PROTO_SHIFT;
-	key->words[1] = ROTATED(addresses, 32 * reversed);
+	key->words[0] = (forward ^ ((forward ^ backward) & (uint32_t)reversed)) |
+	                (uint64_t)proto << HEAD_PROTO_SHIFT;
+	key->words[1] = addresses ^ ((addresses ^ turned) & reversed);
 	return reversed;
 }
 
@@ -110,61 +108,38 @@ ALWAYS_INLINE bool set_ipv6_key(struct ipv6_key *key, const uint8_t *ip, bool bi
 	return reversed;
 }
 
-/* What a parser that `tracks` needs beside the key. Returns false if the header is odd or cut. */
-ALWAYS_INLINE bool set_segment(struct pass *pass, struct parsed_batch *restrict parsed,
-                               size_t place, struct cuckooflow_frame frame, const uint8_t *ip,
-                               uint32_t ip_size, uint32_t bytes, uint8_t proto)
-{
-	const uint8_t *header = ip + ip_size;
-
-	parsed->scopes[place] = pass->untagged;
-	if (UNLIKELY(ip - frame.data > ETHERTYPE_AT + 2) && pass->untagged)
-		parsed->scopes[place] |= read16(frame.data + ETHERTYPE_AT + 2) % VLAN_IDS;
-	if (proto != IPPROTO_TCP)
-		return true;
-	if (UNLIKELY(header - frame.data + TCP_HEADER > frame.size ||
-	             tcp_header_size(header) < TCP_HEADER ||
-	             tcp_header_size(header) > bytes - ip_size))
-		return false;
-	segment_read_tcp(&parsed->segments[place], header, bytes - ip_size);
-	if (UNLIKELY(header[TCP_FLAGS_AT] & TCP_SYN))
-		pass->syns |= (uint64_t)1 << place;
-	return true;
-}
-
 /* These two take the frames that they can, and return the mask of the rest. */
 
-ALWAYS_INLINE uint64_t parse_ipv4(struct pass *restrict pass, struct parsed_batch *restrict parsed,
+ALWAYS_INLINE uint64_t parse_ipv4(struct parsed_batch *restrict parsed,
                                   const struct cuckooflow_frame frames[], uint32_t sliced,
-                                  bool bidirectional, bool tracks)
+                                  bool bidirectional)
 {
-	const size_t count = parsed->count;
 	uint64_t total_bytes = 0;
 	uint64_t reversed = 0;
 	uint64_t left = 0;
 
-	for (size_t i = 0; i < count; i++) {
+	for (uint64_t i = 0, bit = 1, count = parsed->count; i < count; i++, bit *= 2) {
 		const struct cuckooflow_frame frame = frames[i];
 		const uint8_t *ip;
 		uint32_t bytes;
+		uint8_t proto;
 
 		if (UNLIKELY(frame.size < IPV4_FRAME_MIN)) {
-			left |= (uint64_t)1 << i;
+			left |= bit;
 			continue;
 		}
 		ip = skip_link(frame.data);
-		bytes = ntohs((uint16_t)load(ip + 2, 2));
+		bytes = read16(ip + 2);
+		proto = ip[9];
+		parsed->tcp_flags[i] = ip[20 + TCP_FLAGS_AT] & transports[proto].flags_mask;
 		if (UNLIKELY((load(ip - 2, 4) & LOADED_IPV4_MASK) != LOADED_IPV4 ||
 		             load(ip + 6, 2) & LOADED_FRAGMENT_MASK ||
-		             !holds_transport(ip[9], 20, bytes) ||
-		             ip - frame.data + bytes > (frame.wire_size | sliced) ||
-		             (tracks && !set_segment(pass, parsed, i, frame, ip, IPV4_HEADER, bytes,
-		                                     ip[9])))) {
-			left |= (uint64_t)1 << i;
+		             !holds_transport(proto, 20, bytes) ||
+		             ip - frame.data + bytes > (frame.wire_size | sliced))) {
+			left |= bit;
 			continue;
 		}
-		reversed |= (uint64_t)set_ipv4_key(&parsed->ipv4[i], ip, bidirectional) << i;
-		parsed->tcp_flags[i] = ip[20 + TCP_FLAGS_AT] & transports[ip[9]].flags_mask;
+		reversed |= bit & set_ipv4_key(&parsed->ipv4[i], ip, proto, bidirectional);
 		parsed->bytes[i] = bytes;
 		total_bytes += bytes;
 	}
@@ -192,9 +167,7 @@ static uint64_t parse_ipv6(struct pass *pass, const struct cuckooflow_frame fram
 		if ((load(ip - 2, 4) & LOADED_IPV6_MASK) != LOADED_IPV6 ||
 		    !holds_transport(ip[6], 40, bytes) ||
 		    !holds_transport(ip[6], (uint64_t)(ip - frame.data) + 40, frame.size) ||
-		    ip - frame.data + bytes > (frame.wire_size | sliced) ||
-		    (pass->parser->tracks &&
-		     !set_segment(pass, parsed, i, frame, ip, IPV6_HEADER, bytes, ip[6])))
+		    ip - frame.data + bytes > (frame.wire_size | sliced))
 			continue;
 		parsed->tcp_flags[i] =
 			ip[39 + transports[ip[6]].bytes_read] & transports[ip[6]].flags_mask;
@@ -325,22 +298,48 @@ static void add_zones(struct parsed_batch *parsed, const struct cuckooflow_frame
 	}
 }
 
-/* Returns the SYNs that it leaves to the general parser, as their options are not all there. */
-static uint64_t add_scales(struct parsed_batch *parsed, const struct cuckooflow_frame frames[],
-                           uint64_t syns)
+/* Returns the frames whose TCP header is odd or cut. */
+ALWAYS_INLINE uint64_t add_segments(struct parsed_batch *restrict parsed,
+                                    const struct cuckooflow_frame frames[], uint32_t untagged,
+                                    enum ip_family family)
 {
+	const uint32_t ip_size = family == FAMILY_IPV4 ? IPV4_HEADER : IPV6_HEADER;
 	uint64_t left = 0;
 
-	CUCKOO_FOR_EACH_BIT(i, syns) {
-		const uint8_t *header =
-			skip_link(frames[i].data) +
-			(parsed->of_family[FAMILY_IPV6] >> i & 1 ? IPV6_HEADER : IPV4_HEADER);
+	CUCKOO_FOR_EACH_BIT(i, parsed->of_family[family]) {
+		const uint8_t *frame = frames[i].data;
+		const uint8_t *header = frame + ETHERTYPE_AT + 2 + ip_size;
+		const uint32_t size = parsed->bytes[i] - ip_size;
+		uint32_t captured = frames[i].size - (ETHERTYPE_AT + 2 + ip_size);
 
-		if (header - frames[i].data + tcp_header_size(header) > frames[i].size)
+		parsed->scopes[i] = untagged;
+		if (UNLIKELY(load(frame + ETHERTYPE_AT, 2) == LOADED_VLAN)) {
+			parsed->scopes[i] |=
+				untagged ? read16(frame + ETHERTYPE_AT + 2) % VLAN_IDS : 0;
+			header += TAG_SIZE;
+			captured -= TAG_SIZE;
+		}
+		if ((header - ip_size)[family == FAMILY_IPV4 ? 9 : 6] != IPPROTO_TCP)
+			continue;
+		if (UNLIKELY(tcp_header_size(header) < TCP_HEADER ||
+		             tcp_header_size(header) > MIN(size, captured))) {
 			left |= (uint64_t)1 << i;
-		else
+			continue;
+		}
+		segment_read_tcp(&parsed->segments[i], header, size);
+		if (UNLIKELY(parsed->segments[i].flags & TCP_SYN))
 			parsed->segments[i].scale = segment_read_scale(header);
 	}
+	return left;
+}
+
+/* For a parser that `tracks`. Returns the frames that it leaves to the general parser after all. */
+static __attribute__((noinline)) uint64_t
+add_tracking(struct parsed_batch *parsed, const struct cuckooflow_frame frames[], uint32_t untagged)
+{
+	const uint64_t left = add_segments(parsed, frames, untagged, FAMILY_IPV4) |
+	                      add_segments(parsed, frames, untagged, FAMILY_IPV6);
+
 	burst_forget(parsed, left);
 	return left;
 }
@@ -360,12 +359,8 @@ static uint64_t parse_common(struct pass *pass, uint64_t all)
 		frames = inner;
 	}
 	parsed->of_family[FAMILY_IPV4] = all;
-	pass->untagged = burst_scope(parser, pass->burst, 0);
-	pass->syns = 0;
-	left = parser->tracks
-	               ? parse_ipv4(pass, parsed, frames, sliced, parser->bidirectional, true)
-	       : parser->bidirectional ? parse_ipv4(pass, parsed, frames, sliced, true, false)
-	                               : parse_ipv4(pass, parsed, frames, sliced, false, false);
+	left = parser->bidirectional ? parse_ipv4(parsed, frames, sliced, true)
+	                             : parse_ipv4(parsed, frames, sliced, false);
 	left = parse_ipv6(pass, frames, left, sliced);
 	parsed->opened &= ~left;
 
@@ -379,7 +374,8 @@ static uint64_t parse_common(struct pass *pass, uint64_t all)
 		burst_forget(parsed, tunnels & ~parsed->shut);
 		left |= tunnels & ~parsed->shut;
 	}
-	left |= add_scales(parsed, frames, pass->syns & ~left);
+	if (parser->tracks)
+		left |= add_tracking(parsed, frames, burst_scope(parser, pass->burst, 0));
 	if (UNLIKELY(parser->key_options.zone))
 		add_zones(parsed, frames, all & ~left);
 	return left;

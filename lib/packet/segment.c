@@ -1,26 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "packet/segment.h"
 
-#include <netinet/tcp.h>
-#include <sys/param.h>
-
 #define SCTP_HEADER 16U /* with that of the first chunk */
 #define SCTP_INIT 1U
 #define SCTP_INIT_ACK 2U
 #define SHORT_HEADER 8U /* of ICMP and UDP */
-
-uint8_t segment_read_scale(const uint8_t *header)
-{
-	const uint8_t *option = header + TCP_HEADER;
-	const uint8_t *end = header + tcp_header_size(header);
-
-	while (end - option >= TCPOLEN_WINDOW && option[0] != TCPOPT_EOL) {
-		if (option[0] == TCPOPT_WINDOW && option[1] == TCPOLEN_WINDOW)
-			return MIN(option[2], TCP_MAX_WINSHIFT);
-		option += option[0] == TCPOPT_NOP ? 1 : MIN(MAX(option[1], 2), end - option);
-	}
-	return SCALE_ABSENT;
-}
 
 enum segment_reading segment_read(struct segment *segment, struct cursor *p, uint8_t proto,
                                   uint8_t *header_size)

@@ -3,6 +3,9 @@
 #ifndef PACKET_SEGMENT_H
 #define PACKET_SEGMENT_H
 
+#include <netinet/tcp.h>
+#include <sys/param.h>
+
 #include "packet/cursor.h"
 #include "packet/key.h"
 
@@ -39,16 +42,25 @@ static inline uint32_t tcp_header_size(const uint8_t *header)
 }
 
 /* For the header of a SYN, with all its options. */
-uint8_t segment_read_scale(const uint8_t *header);
+static inline uint8_t segment_read_scale(const uint8_t *header)
+{
+	const uint8_t *option = header + TCP_HEADER;
+	const uint8_t *end = header + tcp_header_size(header);
 
-/* For a header of at least TCP_HEADER bytes, in a segment of `size`. It leaves `scale` alone. */
+	while (end - option >= TCPOLEN_WINDOW && option[0] != TCPOPT_EOL) {
+		if (option[0] == TCPOPT_WINDOW && option[1] == TCPOLEN_WINDOW)
+			return MIN(option[2], TCP_MAX_WINSHIFT);
+		option += option[0] == TCPOPT_NOP ? 1 : MIN(MAX(option[1], 2), end - option);
+	}
+	return SCALE_ABSENT;
+}
+
+/* For a header of at least TCP_HEADER bytes, in a segment of `size`. It sets `scale` to 0. */
 static inline void segment_read_tcp(struct segment *segment, const uint8_t *header, uint32_t size)
 {
-	segment->seq = read32(header + 4);
-	segment->ack = read32(header + 8);
-	segment->length = size - tcp_header_size(header);
-	segment->flags = header[13];
-	segment->window = read16(header + 14);
+	*segment = (struct segment){
+		{{read32(header + 4), read32(header + 8), size - tcp_header_size(header),
+	          read16(header + 14), header[13]}}};
 }
 
 enum segment_reading {

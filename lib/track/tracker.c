@@ -193,19 +193,21 @@ static bool tcp_answers_contender(const struct tracker *tracker, enum tracker_si
 	       (int32_t)(segment->seq + 1 - tracker->acks[!from]) > 0;
 }
 
-/* It does as well for any segment that has been found valid by its numbers. */
-void tracker_follow_usual(struct tracker *tracker, enum tracker_side from,
-                          const struct segment *segment)
+/* For a segment that its numbers have shown to be valid. */
+static inline __attribute__((always_inline)) enum tracker_verdict
+tcp_accept(struct tracker *tracker, enum tracker_side from, const struct segment *segment)
 {
 	union tracker_bits *other = &tracker->bits[!from];
 	const uint32_t lag = tracker->ends[!from] - segment->ack;
 
-	other->is_acked |= lag <= (other->sent_syn ? 0 : IN_FLIGHT);
-	if (segment->flags & TCP_FIN)
-		tracker->bits[from].sent_fin |=
-			lag == 0 || segment->seq + segment->length + 1 - tracker->acks[!from] <=
-					    window_of(tracker, !from);
+	if (lag <= (other->sent_syn ? 0 : IN_FLIGHT))
+		other->is_acked = true;
+	if (segment->flags & TCP_FIN &&
+	    (lag == 0 || segment->seq + segment->length + 1 - tracker->acks[!from] <=
+	                         window_of(tracker, !from)))
+		tracker->bits[from].sent_fin = true;
 	tcp_note(tracker, from, segment);
+	return TRACKER_VALID;
 }
 
 static enum tracker_verdict tcp_follow(struct tracker *tracker, enum tracker_side from,
@@ -216,9 +218,10 @@ static enum tracker_verdict tcp_follow(struct tracker *tracker, enum tracker_sid
 	const uint32_t lag = tracker->ends[!from] - segment->ack;
 	const uint32_t expected = tracker->acks[!from];
 
-	if (tracker_is_usual(tracker, from, segment) &&
-	    tracker_follow_quickly(tracker, from, segment))
-		return TRACKER_VALID;
+	/* The common case first, which the tests below would come to as well. */
+	if ((segment->flags & (TCP_SYN | TCP_RST | TCP_ACK)) == TCP_ACK && own->is_seen &&
+	    other->has_ack && tracker_is_close(tracker, from, segment))
+		return tcp_accept(tracker, from, segment);
 	if (!tracker_allows_flags(segment->flags))
 		return TRACKER_INVALID;
 	if ((segment->flags & TCP_STATE_FLAGS) == TCP_SYN)
@@ -240,8 +243,7 @@ static enum tracker_verdict tcp_follow(struct tracker *tracker, enum tracker_sid
 		                                        window_of(tracker, from))
 		               ? TRACKER_VALID
 		               : TRACKER_INVALID;
-	tracker_follow_usual(tracker, from, segment);
-	return TRACKER_VALID;
+	return tcp_accept(tracker, from, segment);
 }
 
 /* SCTP */

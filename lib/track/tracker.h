@@ -101,30 +101,30 @@ static inline uint8_t tracker_state(const struct tracker *tracker)
 	                : 0);
 }
 
-/* Whether it is an ACK, with or without a FIN, that both ends' numbers vouch for, as most are. */
-static inline bool tracker_is_usual(const struct tracker *tracker, enum tracker_side from,
+/* Whether both its numbers are within the slack, whatever the windows. */
+static inline bool tracker_is_close(const struct tracker *tracker, size_t from,
                                     const struct segment *segment)
 {
-	return (segment->flags & (TCP_SYN | TCP_RST | TCP_ACK)) == TCP_ACK &&
-	       tracker->bits[from].is_seen && tracker->bits[!from].has_ack &&
-	       ((segment->seq - tracker->acks[!from] + TRACKER_SLACK) |
-	        (segment->ack - tracker->ends[!from] + TRACKER_SLACK)) < 2 * TRACKER_SLACK;
+	return ((segment->seq - tracker->acks[from ^ 1] + TRACKER_SLACK) |
+	        (segment->ack - tracker->ends[from ^ 1] + TRACKER_SLACK)) < 2 * TRACKER_SLACK;
 }
 
-/* For such a segment, which is valid. */
-void tracker_follow_usual(struct tracker *tracker, enum tracker_side from,
-                          const struct segment *segment);
-
-/* The same if it changes only the numbers. Returns whether it did. */
-static inline bool tracker_follow_quickly(struct tracker *tracker, enum tracker_side from,
+/*
+ * A short cut for tracker_follow(). It takes a TCP segment that is valid and changes only the
+ * numbers, as most are, and returns whether it did.
+ */
+static inline bool tracker_follow_quickly(struct tracker *tracker, size_t from,
                                           const struct segment *segment)
 {
+	const unsigned vouches = TRACKER_BITS(.has_ack = 1, .is_acked = 1);
 	const union tracker_bits own = tracker->bits[from];
 
-	if ((own.all & TRACKER_BITS(.has_ack = 1, .sent_syn = 1, .is_silent = 1)) !=
+	if ((segment->flags & (TCP_FIN | TCP_SYN | TCP_RST | TCP_ACK)) != TCP_ACK ||
+	    (own.all & TRACKER_BITS(.has_ack = 1, .sent_syn = 1, .is_silent = 1)) !=
 	            TRACKER_BITS(.has_ack = 1) ||
-	    !tracker->bits[!from].is_acked || segment->flags & TCP_FIN ||
-	    (uint32_t)segment->window << own.scale >> own.window)
+	    (tracker->bits[from ^ 1].all & vouches) != vouches ||
+	    (uint32_t)segment->window << own.scale >> own.window ||
+	    !tracker_is_close(tracker, from, segment))
 		return false;
 	tracker->ends[from] = segment->seq + segment->length;
 	tracker->acks[from] = segment->ack;

@@ -61,11 +61,13 @@ static void follow(struct tracker *tracker, uint8_t proto, enum tracker_side fro
 	require(verdict == TRACKER_VALID || same(&before, tracker));
 	check_step(&before, tracker, proto, segment);
 	/* The engine's short cut must come to the same. */
-	if (proto == IPPROTO_TCP && tracker_is_usual(&before, from, segment)) {
+	if (proto == IPPROTO_TCP) {
 		struct tracker other = before;
 
-		tracker_follow_usual(&other, from, segment);
-		require(verdict == TRACKER_VALID && same(&other, tracker));
+		require(tracker_follow_quickly(&other, from, segment)
+		                ? verdict == TRACKER_VALID && same(&other, tracker) &&
+		                          tracker_state(&other) == tracker_state(&before)
+		                : same(&other, &before));
 	}
 	if (verdict == TRACKER_NEW) {
 		require(tracker_may_open(proto, segment));

@@ -1,47 +1,44 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine/deciders.h"
+#include "engine/generation.h"
 
 #include "flow/pool.h"
 
 #define LINE_SIZE 64U
 
-bool deciders_init(struct deciders *deciders, const struct policy *policy, unsigned workers)
+bool generation_set_policy(struct generation *generation, const struct policy *policy,
+                           unsigned workers)
 {
 	const uint32_t count = policy_deciders(policy);
-	/* With a line to spare, so that no two workers' counts share one. */
-	const size_t row_size = count + LINE_SIZE / sizeof(struct decider_count) + 1;
 
-	*deciders = (struct deciders){
-		calloc(count, sizeof(uint32_t)), calloc(count, sizeof(budget_t)),
-		calloc((workers + 1) * row_size, sizeof(struct decider_count)), row_size, workers};
-	deciders->openings = calloc(count, sizeof(budget_t));
-	deciders->drop_marks = calloc(count, sizeof(struct drop_mark));
-	for (uint32_t decider = 0; deciders->decisions && decider < count; decider++)
-		deciders->decisions[decider] =
+	generation->policy = *policy;
+	generation->may_drop = policy_may_drop(policy);
+	generation->workers = workers;
+	/* With a line to spare, so that no two workers' counts share one. */
+	generation->row_size = count + LINE_SIZE / sizeof(*generation->counts) + 1;
+	generation->counts =
+		calloc((workers + 1) * generation->row_size, sizeof(*generation->counts));
+	generation->states = calloc(count, sizeof(*generation->states));
+	generation->decisions = calloc(count, sizeof(*generation->decisions));
+	for (uint32_t decider = 0; generation->decisions && decider < count; decider++)
+		generation->decisions[decider] =
 			decider << DECISION_NUMBER_SHIFT | DECISION_LEARNED |
 			decision_kind_of(&policy_rule(policy, decider)->action);
-	return deciders->drop_marks && deciders->decisions && deciders->budgets &&
-	       deciders->openings && deciders->counts;
+	return generation->counts && generation->states && generation->decisions;
 }
 
-void deciders_free(struct deciders *deciders)
+void generation_free_arrays(struct generation *generation)
 {
-	free(deciders->drop_marks);
-	free(deciders->decisions);
-	free(deciders->budgets);
-	free(deciders->openings);
-	free(deciders->counts);
-	*deciders = (struct deciders){0};
+	free(generation->counts);
+	free(generation->states);
+	free(generation->decisions);
 }
 
-void deciders_total(const struct deciders *deciders, uint32_t decider, uint64_t *packets,
-                    uint64_t *bytes)
+void generation_total(const struct generation *generation, uint32_t decider, uint64_t *packets,
+                      uint64_t *bytes)
 {
-	for (unsigned row = 0; row <= deciders->workers; row++) {
-		*packets += atomic_load_explicit(&deciders_row(deciders, row)[decider].packets,
-		                                 memory_order_relaxed);
-		*bytes += atomic_load_explicit(&deciders_row(deciders, row)[decider].bytes,
-		                               memory_order_relaxed);
+	for (unsigned row = 0; row <= generation->workers; row++) {
+		*packets += relaxed_load(&generation_counts(generation, row)[decider].packets);
+		*bytes += relaxed_load(&generation_counts(generation, row)[decider].bytes);
 	}
 }
 
@@ -78,7 +75,7 @@ static void find_blocklist_heirs(const struct policy *old, const struct policy *
 	}
 }
 
-uint32_t *deciders_find_heirs(const struct policy *old, const struct policy *fresh)
+uint32_t *generation_find_heirs(const struct policy *old, const struct policy *fresh)
 {
 	struct cuckoo_table_config config =
 		cuckoo_table_defaults(sizeof(uint64_t), sizeof(uint32_t), policy_deciders(fresh));
@@ -100,28 +97,28 @@ uint32_t *deciders_find_heirs(const struct policy *old, const struct policy *fre
 	return heirs;
 }
 
-void deciders_inherit_openings(struct deciders *fresh, const struct deciders *old,
-                               const uint32_t heirs[], size_t count)
+void generation_inherit_openings(struct generation *fresh, const struct generation *old,
+                                 const uint32_t heirs[])
 {
-	for (uint32_t decider = 0; decider < count; decider++) {
-		const uint64_t paid_until = relaxed_load(&old->openings[decider]);
+	for (uint32_t decider = 0; decider < policy_deciders(&old->policy); decider++) {
+		const uint64_t paid_until = relaxed_load(&old->states[decider].openings);
 
 		if (paid_until) /* a repeated rule has the same heir, and is never charged */
-			relaxed_store(&fresh->openings[heirs[decider]], paid_until);
+			relaxed_store(&fresh->states[heirs[decider]].openings, paid_until);
 	}
 }
 
-void deciders_inherit(struct deciders *fresh, const struct deciders *old, const uint32_t heirs[],
-                      size_t count)
+void generation_inherit_counts(struct generation *fresh, const struct generation *old,
+                               const uint32_t heirs[])
 {
-	for (uint32_t decider = 0; decider < count; decider++) {
-		struct decider_count *inherited =
-			&deciders_row(fresh, fresh->workers)[heirs[decider]];
+	struct decider_count *inherited = generation_counts(fresh, fresh->workers);
+
+	for (uint32_t decider = 0; decider < policy_deciders(&old->policy); decider++) {
 		uint64_t packets = 0;
 		uint64_t bytes = 0;
 
-		deciders_total(old, decider, &packets, &bytes);
-		inherited->packets += packets;
-		inherited->bytes += bytes;
+		generation_total(old, decider, &packets, &bytes);
+		inherited[heirs[decider]].packets += packets;
+		inherited[heirs[decider]].bytes += bytes;
 	}
 }
