@@ -5,11 +5,11 @@
 #include "instance/decider_json.h"
 #include "instance/flood_json.h"
 #include "modes.h"
-#include "packet/key_text.h"
+#include "report/rows.h"
+#include "report/run_report.h"
 #include "report/talker_json.h"
-#include "text/text.h"
 
-#define ROWS_MAX 10U
+#define TOP_DECIDERS 10U
 #define TOP_TALKERS 5U
 #define UNMATCHED_RANGES 50U
 #define BANS_DECIDER 1U
@@ -20,92 +20,112 @@ struct part {
 	const char *name;
 };
 
-/* Of a table of flows or deciders. */
-struct row {
-	uint64_t packets;
-	uint64_t bytes;
-	struct cuckooflow_action action;
-	char label[LABEL_BYTES_MAX + 1];
-	char name[PLACE_SIZE];
+struct line {
+	const char *heading;
+	bool shows_zeros;
+	struct part parts[8]; /* up to the first with no name */
 };
 
-static void print_parts(FILE *out, const char *heading, const struct stats *stats,
-                        const struct part parts[], size_t count, bool with_zeros)
+static const struct line totals[] = {
+	{"traffic   ", true, {{STAT_PACKETS, "packets"}, {STAT_BYTES, "IP bytes"}}},
+	{"lookups   ",
+         true,
+         {{STAT_HITS, "hits"},
+          {STAT_MISSES, "misses"},
+          {STAT_NON_IP, "non-IP"},
+          {STAT_MALFORMED, "malformed"}}},
+	{"verdicts  ",
+         true,
+         {{STAT_PASSED, "passed"}, {STAT_FORWARDED, "forwarded"}, {STAT_DROPPED, "dropped"}}},
+	{"limits    ", false, {{STAT_RATE_LIMITED, "packets were over their rate"}}},
+	{"floods    ",
+         false,
+         {{STAT_MITIGATED, "mitigated"}, {STAT_CHALLENGED, "of them challenged"}}},
+	{"tunnels   ", false, {{STAT_TUNNELS_OPENED, "opened"}, {STAT_TUNNELS_SHUT, "left shut"}}},
+	{"flows     ",
+         false,
+         {{STAT_FLOWS, "in the table"},
+          {STAT_LEARNED, "learned"},
+          {STAT_EXPIRED, "expired"},
+          {STAT_EVICTED, "evicted"},
+          {STAT_RECORDS, "records"}}},
+	{"lost      ",
+         false,
+         {{STAT_RX_MISSED, "missed by a port"},
+          {STAT_RX_ERRORS, "receive errors"},
+          {STAT_HANDOVER_LOST, "between workers"},
+          {STAT_TX_FAILED, "not sent"},
+          {STAT_LEARN_REFUSED, "not learned"},
+          {STAT_RECORDS_LOST, "records"}}}};
+
+static void print_line(FILE *out, const struct line *line, const struct stats *stats)
 {
 	char text[COUNT_TEXT_SIZE];
 	bool started = false;
 
-	for (size_t i = 0; i < count; i++) {
-		if (!with_zeros && stats->values[parts[i].stat] == 0)
+	for (const struct part *part = line->parts; part->name; part++) {
+		if (!line->shows_zeros && stats->values[part->stat] == 0)
 			continue;
-		fprintf(out, "%s%s %s", started ? ", " : heading,
-		        format_count(text, stats->values[parts[i].stat]), parts[i].name);
+		fprintf(out, "%s%s %s", started ? ", " : line->heading,
+		        format_count(text, stats->values[part->stat]), part->name);
 		started = true;
 	}
 	if (started)
 		fputc('\n', out);
 }
 
-static void print_table(FILE *out, const char *heading, const struct row rows[], size_t count)
+/* Takes over the rows, of flows, deciders or talkers, whose first column is the member `name`. */
+static void print_table(FILE *out, const char *heading, const char *name, json_t *rows)
 {
-	int name_width = (int)strlen(heading);
+	const bool has_peers = json_object_get(json_array_get(rows, 0), "peers");
+	int name_width = (int)strlen(has_peers ? "top destinations" : heading);
 	int action_width = (int)strlen("action");
-	char counts[2][COUNT_TEXT_SIZE];
+	char counts[3][COUNT_TEXT_SIZE];
+	const json_t *row;
+	size_t i;
 
-	for (const struct row *row = rows; row < rows + count; row++) {
-		name_width = MAX(name_width, (int)strlen(row->name));
-		action_width = MAX(action_width, (int)strlen(ACTION_TEXT(&row->action)));
+	json_array_foreach(rows, i, row) {
+		name_width = MAX(name_width, (int)strlen(text_in(row, name)));
+		action_width = MAX(action_width, (int)strlen(text_in(row, "action")));
 	}
-	if (count > 0)
-		fprintf(out, "\n%-*s %11s %14s  %-*s  label\n", name_width, heading, "packets",
-		        "bytes", action_width, "action");
-	for (const struct row *row = rows; row < rows + count; row++)
-		write_line(out, "%-*s %11s %14s%s%-*s%s", name_width, row->name,
-		           format_count(counts[0], row->packets),
-		           format_count(counts[1], row->bytes), row->action.kind ? "  " : "",
-		           *row->label ? action_width + 2 : 0, ACTION_TEXT(&row->action),
-		           row->label);
+	if (json_array_size(rows) > 0)
+		fprintf(out, "\n%-*s %11s %14s  %-*s%s\n", name_width, heading, "packets", "bytes",
+		        action_width, has_peers ? "     peers" : "action",
+		        has_peers ? "" : "  label");
+	json_array_foreach(rows, i, row) {
+		const char *action = text_in(row, "action");
+		const char *label = text_in(row, "label");
+
+		format_count(counts[0], count_in(row, "packets") + count_in(row, "rev_packets"));
+		format_count(counts[1], count_in(row, "bytes") + count_in(row, "rev_bytes"));
+		if (has_peers)
+			write_line(out, "%-*s %11s %14s %11s", name_width, text_in(row, name),
+			           counts[0], counts[1],
+			           format_count(counts[2], count_in(row, "peers")));
+		else
+			write_line(out, "%-*s %11s %14s%s%-*s%s", name_width, text_in(row, name),
+			           counts[0], counts[1], *action ? "  " : "",
+			           *label ? action_width + 2 : 0, action, label);
+	}
+	json_decref(rows);
 }
 
-static void print_top(FILE *out, const struct instance *instance)
-{
-	const struct top_flows *top = instance_largest_flows(instance);
-	struct row rows[ROWS_MAX];
-	size_t count = 0;
-
-	for (; count < top->count && count < ROWS_MAX; count++) {
-		const struct cuckooflow_flow *flow = &top->ranks[count]->flow;
-		struct flow_key key;
-
-		rows[count] = (struct row){flow->total.packets + flow->total.rev_packets,
-		                           flow->total.bytes + flow->total.rev_bytes, flow->action};
-		snprintf(rows[count].label, sizeof(rows->label), "%s", flow->label);
-		flow_key_from_public(&key, &flow->key, instance->options->key_options);
-		flow_key_display(rows[count].name, &key, instance->options->bidirectional);
-	}
-	print_table(out, "top flows", rows, count);
-}
-
-/* Those with the most packets, most first. */
 static void print_deciders(FILE *out, struct cuckooflow *engine)
 {
 	const struct cuckooflow_decider *decider;
-	struct row rows[ROWS_MAX + 1]; /* the last place is for the one that leaves */
-	size_t count = 0;
+	json_t *rows = json_array();
+	char place[PLACE_SIZE];
 
-	for (uint32_t number = 0; (decider = decider_row(engine, &number)); number++) {
-		size_t at = count;
+	for (uint32_t number = 0; (decider = cuckooflow_decider(engine, number)); number++) {
+		json_t *row;
 
-		for (; at > 0 && rows[at - 1].packets < decider->packets; at--)
-			rows[at] = rows[at - 1];
-		if (at == ROWS_MAX || decider->packets == 0)
+		if ((json_int_t)decider->packets <= rank_to_beat(rows, "packets", TOP_DECIDERS))
 			continue;
-		rows[at] = (struct row){decider->packets, decider->bytes, decider->action};
-		snprintf(rows[at].label, sizeof(rows->label), "%s", decider->label);
-		decider_place(rows[at].name, decider);
-		count += count < ROWS_MAX;
+		row = decider_to_json(decider);
+		json_object_set_new(row, "place", path_to_json(decider_place(place, decider)));
+		rank_row(rows, row, "packets", TOP_DECIDERS);
 	}
-	print_table(out, "decided by", rows, count);
+	print_table(out, "decided by", "place", rows);
 }
 
 /* Rules that follow each other are named as one range of lines. */
@@ -139,28 +159,18 @@ static void print_unmatched(FILE *out, struct cuckooflow *engine, const char *pa
 	           ranges > UNMATCHED_RANGES ? " and more; --report FILE.json has them all" : "");
 }
 
-static void print_talkers(FILE *out, struct cuckooflow *engine, enum cuckooflow_talker_kind kind)
+static void print_talkers(FILE *out, struct cuckooflow *engine)
 {
-	static const char *const headings[TALKER_KINDS] = {"top sources", "top destinations",
-	                                                   "top ports"};
-	struct cuckooflow_talker talkers[TOP_TALKERS];
-	struct cuckooflow_ranking ranking = {sizeof(ranking), kind, .talkers = talkers,
-	                                     .room = TOP_TALKERS};
-	int width = (int)strlen(headings[CUCKOOFLOW_TALKER_DST]);
-	char key[ADDRESS_TEXT_SIZE];
+	static const char *const headings[] = {[CUCKOOFLOW_TALKER_SRC] = "top sources",
+	                                       [CUCKOOFLOW_TALKER_DST] = "top destinations",
+	                                       [CUCKOOFLOW_TALKER_DPORT] = "top ports"};
 
-	if (cuckooflow_talkers(engine, &ranking, NULL) != 0 || ranking.count == 0)
-		return;
-	for (size_t i = 0; i < ranking.count; i++)
-		width = MAX(width, (int)strlen(format_talker(key, &talkers[i])));
-	fprintf(out, "\n%-*s %11s %14s %11s\n", width, headings[kind], "packets", "bytes", "peers");
-	for (size_t i = 0; i < ranking.count; i++) {
-		char counts[3][COUNT_TEXT_SIZE];
+	for (unsigned kind = 0; kind < ARRAY_SIZE(headings); kind++) {
+		json_t *rows = talkers_to_json(engine, kind);
 
-		fprintf(out, "%-*s %11s %14s %11s\n", width, format_talker(key, &talkers[i]),
-		        format_count(counts[0], talkers[i].packets),
-		        format_count(counts[1], talkers[i].bytes),
-		        format_count(counts[2], talkers[i].peers));
+		while (json_array_size(rows) > TOP_TALKERS)
+			json_array_remove(rows, TOP_TALKERS);
+		print_table(out, headings[kind], "key", rows);
 	}
 }
 
@@ -180,37 +190,10 @@ static void print_incidents(FILE *out, const struct instance *instance)
 
 void overview_print(FILE *out, const struct instance *instance)
 {
-	static const struct part traffic[] = {{STAT_PACKETS, "packets"}, {STAT_BYTES, "IP bytes"}};
-	static const struct part lookups[] = {{STAT_HITS, "hits"},
-	                                      {STAT_MISSES, "misses"},
-	                                      {STAT_NON_IP, "non-IP"},
-	                                      {STAT_MALFORMED, "malformed"}};
-	static const struct part verdicts[] = {
-		{STAT_PASSED, "passed"}, {STAT_FORWARDED, "forwarded"}, {STAT_DROPPED, "dropped"}};
-	static const struct part limits[] = {{STAT_RATE_LIMITED, "packets were over their rate"}};
-	static const struct part floods[] = {{STAT_MITIGATED, "mitigated"},
-	                                     {STAT_CHALLENGED, "of them challenged"}};
-	static const struct part tunnels[] = {{STAT_TUNNELS_OPENED, "opened"},
-	                                      {STAT_TUNNELS_SHUT, "left shut"}};
-	static const struct part flows[] = {{STAT_FLOWS, "in the table"},
-	                                    {STAT_LEARNED, "learned"},
-	                                    {STAT_EXPIRED, "expired"},
-	                                    {STAT_EVICTED, "evicted"},
-	                                    {STAT_RECORDS, "records"}};
-	static const struct part losses[] = {
-		{STAT_RX_MISSED, "missed by a port"},    {STAT_RX_ERRORS, "receive errors"},
-		{STAT_HANDOVER_LOST, "between workers"}, {STAT_TX_FAILED, "not sent"},
-		{STAT_LEARN_REFUSED, "not learned"},     {STAT_RECORDS_LOST, "records"}};
-	struct stats stats = instance_stats(instance);
+	const struct stats stats = instance_stats(instance);
 
-	print_parts(out, "traffic   ", &stats, traffic, ARRAY_SIZE(traffic), true);
-	print_parts(out, "lookups   ", &stats, lookups, ARRAY_SIZE(lookups), true);
-	print_parts(out, "verdicts  ", &stats, verdicts, ARRAY_SIZE(verdicts), true);
-	print_parts(out, "limits    ", &stats, limits, ARRAY_SIZE(limits), false);
-	print_parts(out, "floods    ", &stats, floods, ARRAY_SIZE(floods), false);
-	print_parts(out, "tunnels   ", &stats, tunnels, ARRAY_SIZE(tunnels), false);
-	print_parts(out, "flows     ", &stats, flows, ARRAY_SIZE(flows), false);
-	print_parts(out, "lost      ", &stats, losses, ARRAY_SIZE(losses), false);
+	for (size_t i = 0; i < ARRAY_SIZE(totals); i++)
+		print_line(out, &totals[i], &stats);
 	print_incidents(out, instance);
 	if (instance->options->rules || instance->options->blocklists.count > 0 ||
 	    stats.values[STAT_MITIGATED] > 0 ||
@@ -218,25 +201,30 @@ void overview_print(FILE *out, const struct instance *instance)
 		print_deciders(out, instance->engine);
 	if (!instance->input.is_live)
 		print_unmatched(out, instance->engine, instance->options->rules);
-	for (unsigned kind = 0; instance->options->talkers && kind < TALKER_KINDS; kind++)
-		print_talkers(out, instance->engine, kind);
-	print_top(out, instance);
+	if (instance->options->talkers)
+		print_talkers(out, instance->engine);
+	print_table(out, "top flows", "flow",
+	            top_flows_to_json(instance, instance_largest_flows(instance)));
 }
 
 void overview_print_period(FILE *out, const struct stats *now, const struct stats *before,
                            double seconds)
 {
-	static const struct part totals[] = {
-		{STAT_PACKETS, "packets"},     {STAT_HITS, "hits"},
-		{STAT_MISSES, "misses"},       {STAT_DROPPED, "dropped"},
-		{STAT_RX_MISSED, "rx_missed"}, {STAT_TX_FAILED, "tx_failed"},
-		{STAT_FLOWS, "flows"}};
+	static const struct line so_far = {"; in all ",
+	                                   true,
+	                                   {{STAT_PACKETS, "packets"},
+	                                    {STAT_HITS, "hits"},
+	                                    {STAT_MISSES, "misses"},
+	                                    {STAT_DROPPED, "dropped"},
+	                                    {STAT_RX_MISSED, "rx_missed"},
+	                                    {STAT_TX_FAILED, "tx_failed"},
+	                                    {STAT_FLOWS, "flows"}}};
 	double packets = (double)(now->values[STAT_PACKETS] - before->values[STAT_PACKETS]);
 	double bytes = (double)(now->values[STAT_BYTES] - before->values[STAT_BYTES]);
 	char text[COUNT_TEXT_SIZE];
 
 	fprintf(out, "%s pps, %.1f Mbit/s", format_count(text, (uint64_t)(packets / seconds)),
 	        bytes * 8 / 1e6 / seconds);
-	print_parts(out, "; in all ", now, totals, ARRAY_SIZE(totals), true);
+	print_line(out, &so_far, now);
 	fflush(out);
 }

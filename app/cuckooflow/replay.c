@@ -1,30 +1,24 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* cuckooflow replay: one thread reads the captures and takes turns as worker and control thread. */
+/* cuckooflow replay: the packets of captures get their verdicts, and may be written out again. */
 #include <stdlib.h>
 
-#include "base/eal.h"
-#include "base/stop_signal.h"
 #include "capture/writer.h"
-#include "instance/instance.h"
 #include "judge.h"
 #include "modes.h"
-#include "report/run_report.h"
 #include "trace/reason.h"
 
 struct replay {
-	struct capture_merge captures;
+	struct judge judge;
 	struct capture_writer kept;
 	struct capture_writer dropped;
-	struct instance instance;
-	struct run_report report;
 };
 
 static bool write_dropped(struct replay *replay, const struct capture_packet *packet,
                           const struct cuckooflow_detail *detail)
 {
 	/* No reload can have come since the burst. */
-	const struct reason reason = reason_find(replay->instance.engine, detail->reloads, detail,
-	                                         packet->interface->number);
+	const struct reason reason = reason_find(replay->judge.instances->engine, detail->reloads,
+	                                         detail, packet->interface->number);
 	char *comment = reason_comment(&reason);
 	const bool good = comment && capture_writer_write(&replay->dropped, packet, comment);
 
@@ -35,21 +29,22 @@ static bool write_dropped(struct replay *replay, const struct capture_packet *pa
 }
 
 /* Returns whether --write and --write-dropped took the result. */
-static bool write_packets(void *context, const struct judgement *judged)
+static bool write_packets(struct judge *judge, const struct capture_packet packets[],
+                          unsigned count)
 {
-	struct replay *replay = context;
-	const struct options *options = replay->instance.options;
+	struct replay *replay = (struct replay *)judge;
+	const struct options *options = judge->instances->options;
 	bool good =
 		capture_writer_prepare(&replay->dropped) && capture_writer_prepare(&replay->kept);
 
-	exporter_poll(replay->instance.exporter);
-	for (unsigned i = 0; good && options->write_dropped && i < judged->count; i++) {
-		if (judged->details[0][i].verdict == CUCKOOFLOW_DROP)
-			good = write_dropped(replay, &judged->packets[i], &judged->details[0][i]);
+	exporter_poll(judge->instances->exporter);
+	for (unsigned i = 0; good && options->write_dropped && i < count; i++) {
+		if (judge->details[0][i].verdict == CUCKOOFLOW_DROP)
+			good = write_dropped(replay, &packets[i], &judge->details[0][i]);
 	}
-	for (unsigned i = 0; good && options->write && i < judged->count; i++) {
-		if (options->dry_run || judged->verdicts[0][i] != CUCKOOFLOW_DROP)
-			good = capture_writer_write(&replay->kept, &judged->packets[i], NULL);
+	for (unsigned i = 0; good && options->write && i < count; i++) {
+		if (options->dry_run || judge->verdicts[0][i] != CUCKOOFLOW_DROP)
+			good = capture_writer_write(&replay->kept, &packets[i], NULL);
 	}
 	return good;
 }
@@ -65,47 +60,25 @@ static void explain_empty_records(const struct instance *instance)
 		       "records, and there are none; give --learn for every flow, or --flows FILE");
 }
 
-static bool replay_capture(struct replay *replay, const struct options *options)
-{
-	const struct instance_input input = {.workers = 1, .ports = CUCKOOFLOW_ALL_PORTS};
-	bool good = instance_open(&replay->instance, options, &input) &&
-	            capture_writer_open(&replay->dropped, options->write_dropped,
-	                                replay->captures.interfaces, true) &&
-	            run_report_open(&replay->report, &replay->instance) &&
-	            capture_writer_open(&replay->kept, options->write, replay->captures.interfaces,
-	                                false);
-
-	if (good) {
-		const struct judge judge = {{&replay->instance},
-		                            {replay->report.timeline},
-		                            options->write_dropped != NULL,
-		                            write_packets,
-		                            replay};
-
-		stop_signal_install();
-		instance_start(&replay->instance);
-		good = judge_captures(&judge, &replay->captures);
-		replay->report.is_partial = !good;
-		good = instance_finish(&replay->instance) && good;
-		good = run_report_write(&replay->report) && good;
-		if (good)
-			explain_empty_records(&replay->instance);
-		overview_print(stream_for_people(options), &replay->instance);
-	}
-	good = output_close(&replay->kept.output) && good;
-	good = output_close(&replay->dropped.output) && good;
-	run_report_close(&replay->report);
-	instance_close(&replay->instance);
-	return good;
-}
-
 int run_replay(const struct options *options)
 {
-	struct replay replay = {0};
-	bool good = capture_merge_open(&replay.captures, options) && eal_start_if_needed(options) &&
-	            replay_capture(&replay, options);
+	struct replay replay = {{write_packets, options->write_dropped != NULL}};
+	struct judge *judge = &replay.judge;
+	struct capture_interfaces *interfaces = &judge->captures.interfaces;
+	bool good =
+		judge_open(judge, options, NULL) &&
+		capture_writer_open(&replay.dropped, options->write_dropped, interfaces, true) &&
+		capture_writer_open(&replay.kept, options->write, interfaces, false);
 
-	eal_stop();
-	capture_merge_close(&replay.captures);
+	if (good) {
+		good = judge_run(judge);
+		good = run_report_write(judge->reports) && good;
+		if (good)
+			explain_empty_records(judge->instances);
+		overview_print(stream_for_people(options), judge->instances);
+	}
+	good = output_close(&replay.kept.output) && good;
+	good = output_close(&replay.dropped.output) && good;
+	judge_close(judge);
 	return good ? EXIT_DONE : EXIT_FAILED;
 }

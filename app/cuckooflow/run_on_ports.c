@@ -58,7 +58,6 @@ static void control_loop(struct run *run)
 		event_watch_poll(&run->instance, &run->ports, false);
 		if (run->report.timeline)
 			timeline_poll(run->report.timeline);
-		clock_warnings_report(&run->workers.clock_warnings);
 		print_periodic_stats(run);
 		service_poll(&run->workers);
 	}
@@ -88,7 +87,7 @@ static bool run_traffic(struct run *run)
 	ports_check_inputs(&run->ports);
 	workers_stop(&run->workers);
 	event_watch_poll(&run->instance, &run->ports, true);
-	clock_warnings_finish(&run->workers.clock_warnings);
+	clock_steps_conclude(run->workers.clock_steps);
 	good = ports_stop(&run->ports);
 	good = instance_finish(&run->instance) && good;
 	good = run_report_write(&run->report) && good;

@@ -1,14 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "clock_steps.h"
 
-void clock_warnings_add(struct clock_warnings *warnings, struct clock_warning warning)
-{
-	if (warnings->count < CLOCK_WARNINGS_MAX)
-		warnings->first[warnings->count] = warning;
-	warnings->count++;
-}
+#define WARNINGS_MAX 10U
 
-static void report_step(const struct clock_warning *warning)
+void clock_step_warn(uint64_t *count, const char *file, uint64_t packet, struct clock_step step)
 {
 	static const char *const meanings[] = {
 		[STEP_AHEAD] =
@@ -21,32 +16,24 @@ static void report_step(const struct clock_warning *warning)
 			"ahead of the clock, and the next goes back again; it is counted, but "
 			"does not move the clock",
 	};
-	uint64_t seconds = (warning->step.size + MICROS_PER_SECOND / 2) / MICROS_PER_SECOND;
+	uint64_t seconds = (step.size + MICROS_PER_SECOND / 2) / MICROS_PER_SECOND;
 	double hours = (double)seconds / 3600;
 	char number[COUNT_TEXT_SIZE];
 	char size[COUNT_TEXT_SIZE];
 
-	report("%s: warning: packet %s is %s s (%.1f %s) %s", warning->file,
-	       format_count(number, warning->packet), format_count(size, seconds),
-	       hours < 48 ? hours : hours / 24, hours < 48 ? "hours" : "days",
-	       meanings[warning->step.kind]);
+	if (++*count <= WARNINGS_MAX)
+		report("%s: warning: packet %s is %s s (%.1f %s) %s", file,
+		       format_count(number, packet), format_count(size, seconds),
+		       hours < 48 ? hours : hours / 24, hours < 48 ? "hours" : "days",
+		       meanings[step.kind]);
 }
 
-void clock_warnings_report(struct clock_warnings *warnings)
+void clock_steps_conclude(uint64_t count)
 {
-	while (warnings->reported < warnings->count && warnings->reported < CLOCK_WARNINGS_MAX)
-		report_step(&warnings->first[warnings->reported++]);
-}
+	char more[COUNT_TEXT_SIZE];
 
-void clock_warnings_finish(struct clock_warnings *warnings)
-{
-	uint64_t more;
-	char count[COUNT_TEXT_SIZE];
-
-	clock_warnings_report(warnings);
-	more = warnings->count - warnings->reported;
-	if (more > 0)
+	if (count > WARNINGS_MAX)
 		report("warning: the clock has %s more step%s of over an hour; tshark -Y "
 		       "'frame.time_delta > 3600 || frame.time_delta < -3600' lists a file's",
-		       format_count(count, more), plural(more));
+		       format_count(more, count - WARNINGS_MAX), plural(count - WARNINGS_MAX));
 }

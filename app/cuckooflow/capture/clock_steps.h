@@ -8,7 +8,6 @@
 #define CLOCK_STEP_LEAST ((uint64_t)3600 * MICROS_PER_SECOND) /* a step is more than this */
 #define CLOCK_NO_NEXT UINT64_MAX
 #define CLOCK_LOOKAHEAD_MAX 2U
-#define CLOCK_WARNINGS_MAX 10U
 
 /* All zero is a clock that has not started. Times are microseconds. */
 struct capture_clock {
@@ -68,21 +67,9 @@ static inline struct clock_step capture_clock_take(struct capture_clock *clock, 
 	return step;
 }
 
-/* Keeps the first steps for a thread that may log. All zero is empty. It has no lock of its own. */
-struct clock_warnings {
-	struct clock_warning {
-		const char *file;
-		uint64_t packet; /* its number there, from 1 */
-		struct clock_step step;
-	} first[CLOCK_WARNINGS_MAX];
-	uint64_t count;
-	unsigned reported;
-};
-
-void clock_warnings_add(struct clock_warnings *warnings, struct clock_warning warning);
-/* Reports those that are new. */
-void clock_warnings_report(struct clock_warnings *warnings);
-/* The same at the end, and says how many were left out. */
-void clock_warnings_finish(struct clock_warnings *warnings);
+/* Counts a run's steps, and warns of the first few. `packet` is the number in its file, from 1. */
+void clock_step_warn(uint64_t *count, const char *file, uint64_t packet, struct clock_step step);
+/* At the end of the run, says how many got no warning. */
+void clock_steps_conclude(uint64_t count);
 
 #endif

@@ -1,19 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "merge.h"
 
+#include <search.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/output_file.h"
 #include "base/stop_signal.h"
+#include "walk.h"
 
 #define DESCRIPTORS_MAX 16U /* further files are opened anew for each block */
 #define OVERLAP_MAX 16384U /* each takes a buffer */
 #define BURST_BYTES (512U << 10) /* unless one packet is longer */
 #define LAST_SECOND 253402300799U /* of the year 9999 */
 
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 /* An open file's packets in their own order. It takes those ahead to tell a stray. */
-struct timeline {
+struct playback {
 	struct capture_reader reader;
 	struct capture_clock clock;
 	struct capture_packet packets[1 + CLOCK_LOOKAHEAD_MAX]; /* the present one first */
@@ -21,39 +25,49 @@ struct timeline {
 	uint8_t *copies[1 + CLOCK_LOOKAHEAD_MAX]; /* of those that the reader is past, in turn */
 };
 
-struct merge_source {
-	const struct listed_file *file;
-	struct timeline *timeline; /* NULL unless it is open */
-	bool is_skipped; /* it is no capture */
+/* A file. Its `number` is its place among those that were given. */
+struct source {
+	dev_t device;
+	ino_t inode;
+	uint64_t size;
+	size_t number;
+	bool is_named; /* not just found in a folder */
+	bool is_stream; /* it can be read only once */
+
+	struct playback *playback; /* NULL unless it is open */
 	bool has_packet; /* that is yet to be given */
 	uint64_t start;
 	uint64_t time; /* of its present packet, in microseconds */
 	/* The step's clock_time and the nanoseconds beyond it are its place in the heap. */
 	struct clock_step step;
 	uint32_t nanoseconds;
+	char path[]; /* "-" is stdin */
 };
 
-/* The files that are no captures. */
-struct skipped {
-	size_t count;
-	const char *first;
-	struct read_failure why;
+/* The first look at the files. */
+struct survey {
+	struct capture_merge *merge;
+	const struct options *options;
+	bool has_warned; /* of a file that was given twice */
+	size_t skipped; /* files that are no captures */
+	const char *first_skipped;
+	struct read_failure why_skipped;
 };
 
 /* Of packets of the same time, those of the file that started first go first. */
-static bool is_earlier(const struct merge_source *a, const struct merge_source *b)
+static bool is_earlier(const struct source *a, const struct source *b)
 {
 	if (a->step.clock_time != b->step.clock_time)
 		return a->step.clock_time < b->step.clock_time;
 	if (a->nanoseconds != b->nanoseconds)
 		return a->nanoseconds < b->nanoseconds;
-	return a->start != b->start ? a->start < b->start : a < b;
+	return a->start != b->start ? a->start < b->start : a->number < b->number;
 }
 
 static void sift_down(struct capture_merge *merge, size_t at)
 {
-	struct merge_source **heap = merge->heap;
-	struct merge_source *moved = heap[at];
+	struct source **heap = merge->heap;
+	struct source *moved = heap[at];
 
 	for (size_t child; (child = 2 * at + 1) < merge->heap_count; at = child) {
 		child += child + 1 < merge->heap_count && is_earlier(heap[child + 1], heap[child]);
@@ -64,38 +78,34 @@ static void sift_down(struct capture_merge *merge, size_t at)
 	heap[at] = moved;
 }
 
-static void close_source(struct capture_merge *merge, struct merge_source *source)
+static void close_source(struct capture_merge *merge, struct source *source)
 {
-	if (!source->timeline)
+	if (!source->playback)
 		return;
-	capture_reader_close(&source->timeline->reader);
-	for (size_t i = 0; i < ARRAY_SIZE(source->timeline->copies); i++)
-		free(source->timeline->copies[i]);
-	free(source->timeline);
-	source->timeline = NULL;
+	capture_reader_close(&source->playback->reader);
+	for (size_t i = 0; i < ARRAY_SIZE(source->playback->copies); i++)
+		free(source->playback->copies[i]);
+	free(source->playback);
+	source->playback = NULL;
 	merge->open_count--;
 }
 
-/* Leaves no timeline, and reports why, if there is no room for one. */
-static enum capture_opening open_source(struct capture_merge *merge, struct merge_source *source)
+/* Leaves no playback, and reports why, if there is no room for one. */
+static enum capture_opening open_source(struct capture_merge *merge, struct source *source)
 {
 	enum capture_opening opening;
 
-	if (merge->open_count == OVERLAP_MAX) {
+	if (merge->open_count == OVERLAP_MAX)
 		report("%s: more than 16,384 captures overlap in time; replay fewer at once, or "
 		       "join some with mergecap",
-		       source->file->path);
-		return CAPTURE_UNUSABLE;
-	}
-	source->timeline = calloc(1, sizeof(*source->timeline));
-	if (!source->timeline) {
+		       source->path);
+	else if (!(source->playback = calloc(1, sizeof(*source->playback))))
 		report(OUT_OF_MEMORY);
+	if (!source->playback)
 		return CAPTURE_UNUSABLE;
-	}
-	opening = capture_reader_open(&source->timeline->reader, source->file->path,
-	                              merge->interfaces);
-	if (++merge->open_count > DESCRIPTORS_MAX && !source->file->is_stream)
-		capture_reader_let_go(&source->timeline->reader);
+	opening = capture_reader_open(&source->playback->reader, source->path, &merge->interfaces);
+	if (++merge->open_count > DESCRIPTORS_MAX && !source->is_stream)
+		capture_reader_let_go(&source->playback->reader);
 	return opening;
 }
 
@@ -106,191 +116,196 @@ static uint64_t time_of(const struct capture_packet *packet)
 }
 
 /* Gives the packet that was read last bytes of its own, and reads another. */
-static bool read_ahead(struct timeline *timeline)
+static bool read_ahead(struct playback *playback)
 {
-	struct capture_packet *last = &timeline->packets[timeline->ahead];
-	uint8_t **kept = &timeline->copies[timeline->reader.packets % ARRAY_SIZE(timeline->copies)];
+	struct capture_packet *last = &playback->packets[playback->ahead];
+	uint8_t **kept = &playback->copies[playback->reader.packets % ARRAY_SIZE(playback->copies)];
 	uint8_t *copy = malloc((size_t)last->frame.size + 1);
 
 	if (!copy) {
-		timeline->reader.failure = READ_OUT_OF_MEMORY;
+		playback->reader.failure = READ_OUT_OF_MEMORY;
 		return false;
 	}
 	last->frame.data = memcpy(copy, last->frame.data, last->frame.size);
 	free(*kept);
 	*kept = copy;
-	if (capture_reader_next(&timeline->reader, last + 1) <= 0)
+	if (capture_reader_next(&playback->reader, last + 1) <= 0)
 		return false;
-	timeline->ahead++;
+	playback->ahead++;
 	return true;
 }
 
-static uint64_t time_ahead(const struct timeline *timeline, unsigned place)
+static uint64_t time_ahead(const struct playback *playback, unsigned place)
 {
-	return place <= timeline->ahead && !timeline->packets[place].is_untimed
-	               ? time_of(&timeline->packets[place])
+	return place <= playback->ahead && !playback->packets[place].is_untimed
+	               ? time_of(&playback->packets[place])
 	               : CLOCK_NO_NEXT;
 }
 
 /* Moves to the file's next packet. Returns as capture_reader_next(). */
-static inline __attribute__((always_inline)) int advance(struct merge_source *source)
+static inline __attribute__((always_inline)) int advance(struct source *source)
 {
-	struct timeline *timeline = source->timeline;
-	struct capture_packet *packet = timeline->packets;
+	struct playback *playback = source->playback;
+	struct capture_packet *packet = playback->packets;
 	int result = 1;
 
-	if (timeline->ahead > 0)
-		memmove(packet, packet + 1, timeline->ahead-- * sizeof(*packet));
+	if (playback->ahead > 0)
+		memmove(packet, packet + 1, playback->ahead-- * sizeof(*packet));
 	else
-		result = capture_reader_next(&timeline->reader, packet);
+		result = capture_reader_next(&playback->reader, packet);
 	if (result <= 0)
 		return result;
 	source->time = time_of(packet);
 	source->nanoseconds = packet->nanoseconds % NANOS_PER_MICRO;
 	if (packet->is_untimed) {
-		source->step = (struct clock_step){.clock_time = timeline->clock.previous};
+		source->step = (struct clock_step){.clock_time = playback->clock.previous};
 		return result;
 	}
-	while (timeline->ahead < capture_clock_lookahead(&timeline->clock, source->time) &&
-	       read_ahead(timeline))
+	while (playback->ahead < capture_clock_lookahead(&playback->clock, source->time) &&
+	       read_ahead(playback))
 		continue;
-	source->step = capture_clock_take(&timeline->clock, source->time, time_ahead(timeline, 1),
-	                                  time_ahead(timeline, 2));
+	source->step = capture_clock_take(&playback->clock, source->time, time_ahead(playback, 1),
+	                                  time_ahead(playback, 2));
 	return result;
 }
 
-/* Puts the file on the heap, if it is a capture. Returns whether the run can go on. */
-static bool survey(struct capture_merge *merge, struct merge_source *source,
-                   struct skipped *skipped)
+/* Puts a capture on the heap, which has room for it. Returns whether the run can go on. */
+static bool survey_source(struct survey *survey, struct source *source)
 {
-	const struct listed_file *file = source->file;
-	enum capture_opening opening = open_source(merge, source);
-	bool good = true;
+	struct capture_merge *merge = survey->merge;
+	const enum capture_opening opening = open_source(merge, source);
+	/* An empty file among others may just have been rotated in. */
+	const bool is_needed = source->is_named &&
+	                       (opening != CAPTURE_EMPTY || survey->options->operand_count == 1);
+	const bool is_skipped =
+		!is_needed && (opening == CAPTURE_EMPTY || opening == CAPTURE_FOREIGN);
 
-	if (!source->timeline)
+	if (!source->playback)
 		return false;
 	if (opening == CAPTURE_OPENED) {
+		source->number = merge->heap_count;
 		merge->heap[merge->heap_count++] = source;
-		merge->total_bytes += file->size;
-		merge->has_pipe |= file->is_stream && file->size == 0;
-		if (file->is_stream)
-			return true;
-		advance(source); /* a failure is met again when its turn comes */
+		merge->total_bytes += source->size;
+		merge->has_pipe |= source->is_stream && source->size == 0;
+		if (!source->is_stream)
+			advance(source); /* a failure is met again when its turn comes */
 		source->start = source->step.clock_time;
-	} else if (file->is_named && (opening != CAPTURE_EMPTY || merge->list.count == 1)) {
-		capture_reader_report_refusal(&source->timeline->reader);
-		good = false;
-	} else if (opening == CAPTURE_UNUSABLE) {
-		capture_reader_report_refusal(&source->timeline->reader);
+	} else if (!is_skipped) {
+		capture_reader_report_refusal(&source->playback->reader);
 		merge->failed = true;
-	} else {
-		source->is_skipped = true;
-		if (skipped->count++ == 0) {
-			skipped->first = file->path;
-			skipped->why = source->timeline->reader.failure;
-		}
+	} else if (survey->skipped++ == 0) {
+		survey->first_skipped = source->path;
+		survey->why_skipped = source->playback->reader.failure;
 	}
-	close_source(merge, source);
-	return good;
+	if (opening != CAPTURE_OPENED || !source->is_stream)
+		close_source(merge, source);
+	if (opening != CAPTURE_OPENED && is_needed)
+		return false;
+	return is_skipped ||
+	       outputs_are_distinct(survey->options,
+	                            &(struct file_use){"the capture", source->path}, 1);
 }
 
-static void report_skipped(const struct skipped *skipped)
+static int by_identity(const void *first, const void *second)
 {
-	char count[COUNT_TEXT_SIZE];
+	const struct source *a = first;
+	const struct source *b = second;
 
-	if (skipped->count > 0)
-		report("warning: skipping %s file%s with no capture in %s %s (%s); %s",
-		       format_count(count, skipped->count), plural(skipped->count),
-		       skipped->count == 1 ? "it:" : "them, such as", skipped->first,
-		       skipped->why.cause, skipped->why.remedy);
+	return a->device != b->device ? COMPARE(a->device, b->device) : COMPARE(a->inode, b->inode);
 }
 
-static bool spares_captures(const struct capture_merge *merge, const struct options *options)
+static bool survey_file(void *context, const char *path, const struct stat *status, bool is_named)
 {
-	struct file_use *uses = calloc(merge->list.count + 1, sizeof(*uses));
-	size_t count = 0;
-	bool good;
+	struct survey *survey = context;
+	struct capture_merge *merge = survey->merge;
+	struct source **heap = reallocarray(merge->heap, merge->heap_count + 1, sizeof(void *));
+	struct source *source = malloc(sizeof(*source) + strlen(path) + 1);
+	struct source **known = NULL;
 
-	if (!uses) {
+	merge->heap = heap ? heap : merge->heap;
+	if (heap && source) {
+		*source = (struct source){status->st_dev, status->st_ino, (uint64_t)status->st_size,
+		                          .is_named = is_named,
+		                          is_standard_stream(path) || !S_ISREG(status->st_mode)};
+		memcpy(source->path, path, strlen(path) + 1);
+		known = tsearch(source, &merge->sources, by_identity);
+	}
+	if (known && *known == source)
+		return survey_source(survey, source);
+	free(source);
+	if (!known) {
 		report(OUT_OF_MEMORY);
 		return false;
 	}
-	for (size_t i = 0; i < merge->list.count; i++) {
-		if (!merge->sources[i].is_skipped)
-			uses[count++] =
-				(struct file_use){"the capture", merge->sources[i].file->path};
+	/* Links such as "latest" are common in folders, so only a named file gets a warning. */
+	if ((is_named || (*known)->is_named) && !survey->has_warned) {
+		report("%s: warning: this is the same file as %s; each file is read once", path,
+		       (*known)->path);
+		survey->has_warned = true;
 	}
-	good = outputs_are_distinct(options, uses, count);
-	free(uses);
-	return good;
+	return true;
 }
 
 bool capture_merge_open(struct capture_merge *merge, const struct options *options)
 {
-	struct skipped skipped = {0};
-	struct merge_source *source;
+	struct survey survey = {merge, options};
+	char count[COUNT_TEXT_SIZE];
 
 	*merge = (struct capture_merge){0};
-	if (!file_list_make(&merge->list, options->operands, options->operand_count))
-		return false;
-	merge->interfaces = calloc(1, sizeof(*merge->interfaces));
-	merge->sources = calloc(merge->list.count + 1, sizeof(*merge->sources));
-	merge->heap = calloc(merge->list.count + 1, sizeof(void *));
-	if (!merge->interfaces || !merge->sources || !merge->heap) {
-		report(OUT_OF_MEMORY);
-		return false;
-	}
-	source = merge->sources;
-	for (const struct listed_file *file = merge->list.first; file; file = file->next) {
-		source->file = file;
-		if (!survey(merge, source++, &skipped))
+	for (size_t i = 0; i < options->operand_count; i++) {
+		if (!walk_captures(options->operands[i], survey_file, &survey))
 			return false;
 	}
-	report_skipped(&skipped);
-	if (merge->heap_count == 0) {
+	if (survey.skipped > 0)
+		report("warning: skipping %s file%s with no capture in %s %s (%s); %s",
+		       format_count(count, survey.skipped), plural(survey.skipped),
+		       survey.skipped == 1 ? "it:" : "them, such as", survey.first_skipped,
+		       survey.why_skipped.cause, survey.why_skipped.remedy);
+	if (merge->heap_count == 0)
 		report("%s: found no capture to read; give pcap or pcapng files, or their folder",
 		       options->operands[0]);
-		return false;
-	}
 	for (size_t i = merge->heap_count / 2; i-- > 0;)
 		sift_down(merge, i);
-	return spares_captures(merge, options);
+	return merge->heap_count > 0;
+}
+
+static void end_all(struct capture_merge *merge)
+{
+	while (merge->heap_count > 0)
+		close_source(merge, merge->heap[--merge->heap_count]);
 }
 
 void capture_merge_close(struct capture_merge *merge)
 {
-	for (size_t i = 0; merge->sources && i < merge->list.count; i++)
-		close_source(merge, &merge->sources[i]);
+	end_all(merge);
 	free(merge->burst.bytes);
 	free(merge->heap);
-	free(merge->sources);
-	free(merge->interfaces);
-	file_list_free(&merge->list);
+	tdestroy(merge->sources, free);
 }
 
 static void end_first(struct capture_merge *merge, bool failed)
 {
-	struct merge_source *source = merge->heap[0];
+	struct source *source = merge->heap[0];
 
 	merge->failed |= failed;
-	if (!source->timeline) {
+	if (!source->playback) {
 		/* With no room for it, all that follows would be out of order. */
-		merge->heap_count = 0;
+		end_all(merge);
 		return;
 	}
 	if (failed && !stop_requested())
-		capture_reader_report_failure(&source->timeline->reader);
-	merge->ended_bytes += source->file->size;
+		capture_reader_report_failure(&source->playback->reader);
+	merge->ended_bytes += source->size;
 	close_source(merge, source);
 	merge->heap[0] = merge->heap[--merge->heap_count];
 }
 
 /* The source with the next packet, or NULL at the end. */
-static struct merge_source *earliest(struct capture_merge *merge)
+static struct source *earliest(struct capture_merge *merge)
 {
 	while (merge->heap_count > 0 && !merge->heap[0]->has_packet) {
-		struct merge_source *source = merge->heap[0];
-		int result = source->timeline || open_source(merge, source) == CAPTURE_OPENED
+		struct source *source = merge->heap[0];
+		int result = source->playback || open_source(merge, source) == CAPTURE_OPENED
 		                     ? advance(source)
 		                     : -1;
 
@@ -304,27 +319,25 @@ static struct merge_source *earliest(struct capture_merge *merge)
 }
 
 /* A gap in one file is no step if another fills it, and one between files is. */
-static void note_step(struct capture_merge *merge, const struct merge_source *source)
+static void note_step(struct capture_merge *merge, const struct source *source)
 {
-	const struct timeline *timeline = source->timeline;
+	const struct playback *playback = source->playback;
 	const struct clock_step step =
-		source->step.kind == STEP_STRAY || timeline->packets->is_untimed
+		source->step.kind == STEP_STRAY || playback->packets->is_untimed
 			? source->step
 			: capture_clock_take(&merge->clock, source->time, CLOCK_NO_NEXT,
 	                                     CLOCK_NO_NEXT);
 
 	if (step.kind != STEP_NONE)
-		clock_warnings_add(
-			&merge->warnings,
-			(struct clock_warning){timeline->reader.name,
-		                               timeline->reader.packets - timeline->ahead, step});
+		clock_step_warn(&merge->clock_steps, playback->reader.name,
+		                playback->reader.packets - playback->ahead, step);
 }
 
 /* Returns false when out of memory. */
-static bool start_burst(struct capture_merge *merge, const struct timeline *timeline)
+static bool start_burst(struct capture_merge *merge, const struct playback *playback)
 {
-	const struct capture_packet *first = timeline->packets;
-	struct capture_interface *list = merge->interfaces->list;
+	const struct capture_packet *first = playback->packets;
+	struct capture_interface *list = merge->interfaces.list;
 	struct capture_interface *interface = &list[first->interface - list];
 	struct capture_burst *burst = &merge->burst;
 	char type[LINK_TYPE_TEXT_SIZE];
@@ -332,7 +345,7 @@ static bool start_burst(struct capture_merge *merge, const struct timeline *time
 	if (!interface->is_supported && !interface->has_warned)
 		report("%s: warning: link type %s of interface %u is not supported; its packets "
 		       "count as non-IP, and take --non-ip-action",
-		       timeline->reader.name, format_link_type(type, interface->link_type),
+		       playback->reader.name, format_link_type(type, interface->link_type),
 		       interface->number);
 	interface->has_warned = true;
 	burst->interface = interface;
@@ -355,14 +368,14 @@ int capture_merge_read(struct capture_merge *merge)
 
 	burst->count = 0;
 	for (unsigned i = 0; i < CUCKOOFLOW_BURST_MAX; burst->count = ++i) {
-		struct merge_source *source = stop_requested() ? NULL : earliest(merge);
+		struct source *source = stop_requested() ? NULL : earliest(merge);
 		const struct capture_packet *packet;
 		struct cuckooflow_frame frame;
 
 		if (!source)
 			return stop_requested() ? -1 : 0;
-		packet = source->timeline->packets;
-		if (i == 0 && !start_burst(merge, source->timeline))
+		packet = source->playback->packets;
+		if (i == 0 && !start_burst(merge, source->playback))
 			return -1;
 		if (packet->interface != burst->interface ||
 		    packet->frame.size > burst->capacity - used)
@@ -393,8 +406,8 @@ int capture_merge_percent(const struct capture_merge *merge)
 	if (merge->has_pipe)
 		return -1;
 	for (size_t i = 0; i < merge->heap_count; i++) {
-		if (merge->heap[i]->timeline)
-			bytes += merge->heap[i]->timeline->reader.offset;
+		if (merge->heap[i]->playback)
+			bytes += merge->heap[i]->playback->reader.offset;
 	}
 	return bytes < merge->total_bytes ? (int)(100 * bytes / merge->total_bytes) : 100;
 }

@@ -10,25 +10,6 @@
 #include "clock_steps.h"
 #include "reader.h"
 
-struct listed_file {
-	struct listed_file *next;
-	dev_t device;
-	ino_t inode;
-	uint64_t size;
-	bool is_named; /* not just found in a folder */
-	bool is_stream; /* it can be read only once */
-	char path[]; /* "-" is stdin */
-};
-
-/* The files that a list of files and folders comes to, each once. All zero is none. */
-struct file_list {
-	struct listed_file *first;
-	struct listed_file *last;
-	size_t count;
-	void *tree; /* of tsearch() */
-	bool has_warned; /* of a repeat */
-};
-
 /* Packets of one interface. They are copies, since a reader keeps only the latest. */
 struct capture_burst {
 	unsigned count;
@@ -44,15 +25,14 @@ struct capture_burst {
 };
 
 struct capture_merge {
-	struct capture_interfaces *interfaces;
+	struct capture_interfaces interfaces;
 	struct capture_burst burst;
 	uint64_t packets; /* given so far */
+	uint64_t clock_steps; /* among those */
 	bool failed; /* some file could not be read whole, and that has been reported */
-	struct clock_warnings warnings;
 
-	struct file_list list;
-	struct merge_source *sources; /* one for each file of the list */
-	struct merge_source **heap; /* those that have not ended, the earliest first */
+	void *sources; /* a tree of tsearch(), which owns them */
+	struct source **heap; /* those that have not ended, the earliest first */
 	size_t heap_count;
 	size_t open_count;
 	uint64_t ended_bytes;
@@ -60,13 +40,6 @@ struct capture_merge {
 	bool has_pipe; /* whose bytes are not among them */
 	struct capture_clock clock;
 };
-
-/*
- * Goes through folders by name, with numbers in their order, and follows links. It leaves out what
- * is hidden there, or not a regular file. Reports why, if it fails. Free the list either way.
- */
-bool file_list_make(struct file_list *list, const char *const paths[], size_t count);
-void file_list_free(struct file_list *list);
 
 /*
  * Takes the options' captures, and checks that no output would overwrite one. Reports why, if it

@@ -2,10 +2,10 @@
 
 core_sources += files(
     'clock_steps.c',
-    'file_list.c',
     'merge.c',
     'parser.c',
     'pcapng_writer.c',
     'reader.c',
+    'walk.c',
     'writer.c',
 )

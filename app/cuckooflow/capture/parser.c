@@ -5,7 +5,6 @@
  */
 #include <pcap/nflog.h>
 #include <pcap/pcap.h>
-#include <pcap/sll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -406,6 +405,7 @@ static inline enum parsed parse_next(struct capture_reader *reader, struct captu
 	return parse_block(reader, packet);
 }
 
+/* These are in their file's byte order, which changes when we write them. */
 static void swap_nflog_attributes(uint8_t *frame, uint32_t size)
 {
 	nflog_tlv_t header;
@@ -422,32 +422,6 @@ static void swap_nflog_attributes(uint8_t *frame, uint32_t size)
 	}
 }
 
-static void swap_can_id(uint8_t *frame, uint32_t size, size_t protocol_at, size_t id_at)
-{
-	unsigned protocol;
-	uint32_t id;
-
-	if (size < id_at + sizeof(id))
-		return;
-	protocol = frame[protocol_at] << 8 | frame[protocol_at + 1];
-	if (protocol != LINUX_SLL_P_CAN && protocol != LINUX_SLL_P_CANFD)
-		return;
-	memcpy(&id, frame + id_at, sizeof(id));
-	id = __builtin_bswap32(id);
-	memcpy(frame + id_at, &id, sizeof(id));
-}
-
-/* A few link types have fields in their file's byte order, which changes when we write them. */
-static void to_host_order(enum cuckooflow_link link, uint8_t *frame, uint32_t size)
-{
-	if (link == CUCKOOFLOW_LINK_NFLOG)
-		swap_nflog_attributes(frame, size);
-	else if (link == CUCKOOFLOW_LINK_LINUX_SLL)
-		swap_can_id(frame, size, offsetof(struct sll_header, sll_protocol), SLL_HDR_LEN);
-	else if (link == CUCKOOFLOW_LINK_LINUX_SLL2)
-		swap_can_id(frame, size, offsetof(struct sll2_header, sll2_protocol), SLL2_HDR_LEN);
-}
-
 int capture_reader_next(struct capture_reader *reader, struct capture_packet *packet)
 {
 	enum parsed parsed = reader->failure.remedy ? PARSED_FAILURE : PARSED_OTHER;
@@ -456,9 +430,8 @@ int capture_reader_next(struct capture_reader *reader, struct capture_packet *pa
 		parsed = parse_next(reader, packet);
 	if (parsed != PARSED_PACKET)
 		return parsed;
-	if (reader->is_swapped) /* in the input's own buffer */
-		to_host_order(packet->interface->link, (uint8_t *)packet->frame.data,
-		              packet->frame.size);
+	if (reader->is_swapped && packet->interface->link == CUCKOOFLOW_LINK_NFLOG)
+		swap_nflog_attributes((uint8_t *)packet->frame.data, packet->frame.size);
 	reader->packets++;
 	return parsed;
 }

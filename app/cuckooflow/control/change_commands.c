@@ -123,7 +123,6 @@ static json_t *reload(struct instance *instance, bool is_forced)
 	json_t *reply;
 
 	exporter_reopen(instance->exporter);
-	event_file_reopen(instance->event_file);
 	control_unlock();
 	pipe = policy_files_irregular(instance->options);
 	control_lock();

@@ -10,7 +10,7 @@
 static bool send_events(struct session *session, uint64_t *cursor, uint64_t end)
 {
 	for (unsigned i = 0; i < EVENTS_A_TURN && *cursor < end; i++) {
-		char *line = event_log_read(session->instance->events, cursor, &(uint64_t){0});
+		char *line = event_log_read(session->instance->events, cursor);
 
 		send_row(session, "event", json_loads(line, 0, NULL));
 		free(line);
@@ -21,8 +21,8 @@ static bool send_events(struct session *session, uint64_t *cursor, uint64_t end)
 static json_t *run(struct session *session)
 {
 	struct event_log *log = session->instance->events;
-	const uint64_t end = event_log_end(log);
-	uint64_t cursor = event_log_first(log);
+	const uint64_t end = log->end;
+	uint64_t cursor = log->first;
 	bool goes_on = request_flag(session, "follow");
 	bool has_all;
 
@@ -30,7 +30,7 @@ static json_t *run(struct session *session)
 		;
 	while (goes_on) {
 		goes_on = session_wait(session, 0, has_all ? STREAM_TICK : 0);
-		has_all = send_events(session, &cursor, event_log_end(log));
+		has_all = send_events(session, &cursor, log->end);
 	}
 	return counted(session->rows);
 }

@@ -30,9 +30,9 @@ static void send_packet(struct trace *self, struct session *session,
 	                                         &packet->detail, packet->origin.port);
 	json_t *row = NULL;
 
-	if (reason.label && !filter_matches_label(filter, reason.label))
+	if (reason.decider.label && !filter_matches_label(filter, reason.decider.label))
 		return;
-	if (reason.label || !filter->has_label)
+	if (reason.decider.label || !filter->has_label)
 		row = traced_packet_to_json(session->instance, packet, &reason);
 	if (row)
 		send_row(session, "packet", row);

@@ -26,7 +26,7 @@ static uint32_t listed_line(struct cuckooflow *engine, const struct cuckooflow_d
 	if (!has_flow(detail) ||
 	    cuckooflow_decider(engine, detail->decider)->kind != CUCKOOFLOW_BY_BLOCKLIST)
 		return 0;
-	return reason_find(engine, detail->reloads, detail, port).line;
+	return reason_find(engine, detail->reloads, detail, port).decider.line;
 }
 
 /* Makes it the latest. Returns false when out of memory. */
@@ -42,11 +42,11 @@ static bool find_group(struct changes *changes, const struct change *change)
 		if (cuckoo_table_create(&config, &changes->groups) != 0)
 			return false;
 	}
-	changes->latest = cuckoo_table_find(changes->groups, change, &changes->latest_number);
-	if (!changes->latest && cuckoo_table_insert(changes->groups, change,
-	                                            &(struct change_group){*change}, NULL) == 0)
-		changes->latest =
-			cuckoo_table_find(changes->groups, change, &changes->latest_number);
+	while (!(changes->latest =
+	                 cuckoo_table_find(changes->groups, change, &changes->latest_number)) &&
+	       cuckoo_table_insert(changes->groups, change, &(struct change_group){*change},
+	                           NULL) == 0)
+		changes->group_count++;
 	return changes->latest != NULL;
 }
 
@@ -100,12 +100,7 @@ bool changes_add(struct changes *changes, const struct cuckooflow_detail old[],
 	return flow_tally_add(&changes->flows, entries, entry_count);
 }
 
-uint32_t changes_group_count(const struct changes *changes)
-{
-	return changes->groups ? cuckoo_table_numbers_used(changes->groups) : 0;
-}
-
-const struct change_group *changes_group(const struct changes *changes, uint32_t number)
+struct change_group *changes_group(const struct changes *changes, uint32_t number)
 {
 	void *group = NULL;
 

@@ -28,8 +28,13 @@ struct change {
 
 struct change_group {
 	struct change change;
-	uint64_t packets;
-	uint64_t bytes;
+	json_int_t packets;
+	json_int_t bytes;
+
+	/* These come with the conclusion, and the last two only for a group that is shown. */
+	json_int_t flows;
+	json_t *top_flows;
+	json_int_t bytes_to_beat;
 };
 
 /* Begin with the first two members and `flows.key_options`, and all else zero. */
@@ -38,6 +43,7 @@ struct changes {
 	bool is_two_way; /* both directions of a connection are one flow */
 
 	struct cuckoo_table *groups; /* of struct change_group, by its change */
+	uint32_t group_count;
 	struct change_group *latest;
 	uint32_t latest_number;
 	struct flow_tally flows; /* a part's group is the number of an entry in `groups` */
@@ -46,8 +52,7 @@ struct changes {
 /* Takes what each engine made of the same packets, of one `port`. Reports why, if it fails. */
 bool changes_add(struct changes *changes, const struct cuckooflow_detail old[],
                  const struct cuckooflow_detail fresh[], unsigned count, uint32_t port);
-uint32_t changes_group_count(const struct changes *changes);
-const struct change_group *changes_group(const struct changes *changes, uint32_t number);
+struct change_group *changes_group(const struct changes *changes, uint32_t number);
 void changes_free(struct changes *changes);
 
 /*

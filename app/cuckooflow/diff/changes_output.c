@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What a diff found, as JSON and CSV. */
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/options.h"
 #include "changes.h"
 #include "instance/decider_json.h"
 #include "packet/key_text.h"
-#include "text/text.h"
+#include "report/rows.h"
 #include "trace/reason.h"
 
 #define GROUPS_A_KIND 30U
@@ -23,23 +22,11 @@ enum kind {
 static const char *const kind_names[KINDS] = {"newly_dropped", "newly_let_through",
                                               "sent_elsewhere"};
 
-struct shown_group {
-	uint32_t number;
-	const struct change_group *group;
-	uint64_t flows;
-	struct tally_entry
-		largest[FLOWS_A_GROUP + 1]; /* the last place is for the one that leaves */
-};
-
 struct conclusion {
 	const struct changes *changes;
 	FILE *csv;
 	bool is_for_terminal;
-	json_int_t packets[KINDS];
-	uint64_t bytes;
-	uint64_t flows;
-	struct shown_group shown[KINDS][GROUPS_A_KIND + 1]; /* likewise */
-	struct shown_group **shown_by_number;
+	json_int_t flows;
 
 	/* Of the flow that is being visited. */
 	struct flow_part main_part;
@@ -51,27 +38,6 @@ static enum kind kind_of(const struct change *change)
 	if (change->verdicts[SIDE_NEW] == CUCKOOFLOW_DROP)
 		return KIND_DROPPED;
 	return change->verdicts[SIDE_OLD] == CUCKOOFLOW_DROP ? KIND_LET_THROUGH : KIND_ELSEWHERE;
-}
-
-static void choose_groups(struct conclusion *self)
-{
-	for (uint32_t number = 0; number < changes_group_count(self->changes); number++) {
-		const struct change_group *group = changes_group(self->changes, number);
-		struct shown_group *shown = self->shown[kind_of(&group->change)];
-		unsigned at = GROUPS_A_KIND;
-
-		self->packets[kind_of(&group->change)] += (json_int_t)group->packets;
-		self->bytes += group->bytes;
-		for (; at > 0 &&
-		       (!shown[at - 1].group || shown[at - 1].group->packets < group->packets);
-		     at--)
-			shown[at] = shown[at - 1];
-		shown[at] = (struct shown_group){number, group};
-	}
-	for (unsigned kind = 0; kind < KINDS; kind++) {
-		for (unsigned i = 0; i < GROUPS_A_KIND && self->shown[kind][i].group; i++)
-			self->shown_by_number[self->shown[kind][i].number] = &self->shown[kind][i];
-	}
 }
 
 /* Where no one action stands behind the packets, their verdict takes its place. */
@@ -136,16 +102,19 @@ static void take_part(void *context, const struct flow_key *stored, const struct
                       bool is_last)
 {
 	struct conclusion *self = context;
-	struct shown_group *shown = self->shown_by_number[part->group];
+	struct change_group *group = changes_group(self->changes, part->group);
 	const struct flow_key key = part->is_reversed ? flow_key_reversed(stored) : *stored;
+	char text[KEY_DISPLAY_SIZE];
 
-	if (shown) {
-		unsigned at = shown->flows < FLOWS_A_GROUP ? (unsigned)shown->flows : FLOWS_A_GROUP;
-
-		for (; at > 0 && shown->largest[at - 1].part.bytes < part->bytes; at--)
-			shown->largest[at] = shown->largest[at - 1];
-		shown->largest[at] = (struct tally_entry){*part, key};
-		shown->flows++;
+	group->flows++;
+	if (group->top_flows && (json_int_t)part->bytes > group->bytes_to_beat) {
+		rank_row(group->top_flows,
+		         json_pack("{ss sI sI}", "flow",
+		                   flow_key_display(text, &key, self->changes->is_two_way),
+		                   "packets", (json_int_t)part->packets, "bytes",
+		                   (json_int_t)part->bytes),
+		         "bytes", FLOWS_A_GROUP);
+		group->bytes_to_beat = rank_to_beat(group->top_flows, "bytes", FLOWS_A_GROUP);
 	}
 	if (self->flow_packets == 0 || part->packets > self->main_part.packets)
 		self->main_part = *part;
@@ -169,65 +138,77 @@ static json_t *side_to_json(const struct changes *changes, const struct change *
 	return row;
 }
 
-static json_t *group_to_json(const struct changes *changes, const struct shown_group *shown)
+static json_t *group_to_json(const struct changes *changes, const struct change_group *group)
 {
-	const struct change *change = &shown->group->change;
-	json_t *flows = json_array();
-
-	for (unsigned i = 0; i < FLOWS_A_GROUP && i < shown->flows; i++) {
-		const struct tally_entry *entry = &shown->largest[i];
-		char text[KEY_DISPLAY_SIZE];
-
-		json_array_append_new(
-			flows, json_pack("{ss sI sI}", "flow",
-		                         flow_key_display(text, &entry->key, changes->is_two_way),
-		                         "packets", (json_int_t)entry->part.packets, "bytes",
-		                         (json_int_t)entry->part.bytes));
-	}
-	return json_pack("{ss so so sI sI sI so}", "kind", kind_names[kind_of(change)], "old",
-	                 side_to_json(changes, change, SIDE_OLD), "new",
-	                 side_to_json(changes, change, SIDE_NEW), "packets",
-	                 (json_int_t)shown->group->packets, "bytes",
-	                 (json_int_t)shown->group->bytes, "flows", (json_int_t)shown->flows,
-	                 "top_flows", flows);
+	/* clang-format off */
+	return json_pack("{ss so so sI sI sI so}",
+	                 "kind", kind_names[kind_of(&group->change)],
+	                 "old", side_to_json(changes, &group->change, SIDE_OLD),
+	                 "new", side_to_json(changes, &group->change, SIDE_NEW),
+	                 "packets", group->packets,
+	                 "bytes", group->bytes,
+	                 "flows", group->flows,
+	                 "top_flows", group->top_flows);
+	/* clang-format on */
 }
 
-static json_t *conclusion_to_json(const struct conclusion *self)
+/* Fills `shown` with the largest groups of a kind, and returns their number. */
+static unsigned choose_groups(const struct changes *changes, enum kind kind,
+                              struct change_group *shown[GROUPS_A_KIND + 1])
 {
-	const json_int_t *packets = self->packets;
-	json_int_t more = changes_group_count(self->changes);
-	json_t *groups = json_array();
+	unsigned count = 0;
 
-	for (unsigned kind = 0; kind < KINDS; kind++) {
-		for (unsigned i = 0; i < GROUPS_A_KIND && self->shown[kind][i].group; i++, more--)
-			json_array_append_new(groups,
-			                      group_to_json(self->changes, &self->shown[kind][i]));
+	for (uint32_t number = 0; number < changes->group_count; number++) {
+		struct change_group *group = changes_group(changes, number);
+		unsigned at = count;
+
+		if (kind_of(&group->change) != kind)
+			continue;
+		for (; at > 0 && shown[at - 1]->packets < group->packets; at--)
+			shown[at] = shown[at - 1];
+		shown[at] = group;
+		count += count < GROUPS_A_KIND;
 	}
-	return json_pack("{sI sI sI sI sI sI sI so}", kind_names[0], packets[0], kind_names[1],
-	                 packets[1], kind_names[2], packets[2], "packets",
-	                 packets[0] + packets[1] + packets[2], "bytes", (json_int_t)self->bytes,
-	                 "flows", (json_int_t)self->flows, "more_groups", more, "groups", groups);
+	for (unsigned i = 0; i < count; i++)
+		shown[i]->top_flows = json_array();
+	return count;
 }
 
 json_t *changes_conclude(struct changes *changes, FILE *csv)
 {
 	struct conclusion self = {changes, csv, csv && isatty(fileno(csv))};
-	json_t *object = NULL;
+	struct change_group *shown[KINDS * GROUPS_A_KIND + 1];
+	json_auto_t *groups = json_array();
+	json_int_t packets[KINDS] = {0};
+	json_int_t bytes = 0;
+	unsigned count = 0;
+	json_t *object;
+	bool good;
 
-	self.shown_by_number = calloc(changes_group_count(changes) + 1, sizeof(void *));
-	if (!self.shown_by_number) {
-		report(OUT_OF_MEMORY);
-		return NULL;
+	for (uint32_t number = 0; number < changes->group_count; number++) {
+		const struct change_group *group = changes_group(changes, number);
+
+		packets[kind_of(&group->change)] += group->packets;
+		bytes += group->bytes;
 	}
-	choose_groups(&self);
+	for (unsigned kind = 0; kind < KINDS; kind++)
+		count += choose_groups(changes, kind, shown + count);
 	if (csv)
 		fprintf(csv,
 		        "proto,src,sport,dst,dport,packets,"
 		        "old_action,new_action,old_source,new_source%s\n",
 		        changes->flows.key_options.zone ? ",zone" : "");
-	if (flow_tally_drain(&changes->flows, take_part, &self) &&
-	    !(object = conclusion_to_json(&self)))
+	good = flow_tally_drain(&changes->flows, take_part, &self);
+	for (unsigned i = 0; i < count; i++)
+		json_array_append_new(groups, group_to_json(changes, shown[i]));
+	if (!good)
+		return NULL;
+	object =
+		json_pack("{sI sI sI sI sI sI si sO}", kind_names[0], packets[0], kind_names[1],
+	                  packets[1], kind_names[2], packets[2], "packets",
+	                  packets[0] + packets[1] + packets[2], "bytes", bytes, "flows", self.flows,
+	                  "more_groups", changes->group_count - count, "groups", groups);
+	if (!object)
 		report(OUT_OF_MEMORY);
-	free(self.shown_by_number);
 	return object;
 }

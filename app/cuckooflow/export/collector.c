@@ -6,7 +6,6 @@
  * A step on the connection returns 0 or an errno. EAGAIN means that the collector has stalled and
  * may yet recover, and any other ends the connection.
  */
-#include <errno.h>
 #include <linux/sockios.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
@@ -93,7 +92,7 @@ static void note_arrival(struct collector *self, uint64_t arrived)
 	self->connection.arrived = arrived;
 	records = land(&self->connection, arrived);
 	self->destination.blocked = (struct stopwatch){0};
-	self->destination.delivered += records;
+	destination_deliver(&self->destination, records);
 	if (records > 0)
 		self->failures = 0;
 }
@@ -217,7 +216,7 @@ static void close_connection(struct collector *self, int error)
 	if (connection->fd < 0)
 		return;
 	if (lost > 0) {
-		destination_fail(&self->destination, error, lost);
+		destination_lose(&self->destination, lost, error);
 		/* The kernel must not go on to deliver what has been counted as lost. */
 		setsockopt(connection->fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
 		           sizeof(struct linger));
@@ -272,9 +271,8 @@ static void pace(struct collector *self, size_t size)
 		sleep_until(self->paced_until);
 }
 
-static void write_records(struct destination *destination, struct record_batch *batch, bool hurry)
+static void send_batch(struct collector *self, const struct record_batch *batch, bool hurry)
 {
-	struct collector *self = (struct collector *)destination;
 	struct connection *connection = &self->connection;
 	size_t next = 0;
 
@@ -293,39 +291,30 @@ static void write_records(struct destination *destination, struct record_batch *
 		survives(self, put(connection, message));
 	}
 	if (next < batch->count)
-		destination_fail(destination, self->error, batch->count - next);
+		destination_lose(&self->destination, batch->count - next, self->error);
 	else if (connection->fd >= 0)
 		survives(self, flush(self, IN_FLIGHT_MAX - 1));
 }
 
-static void idle(struct destination *destination)
+static void write_records(struct destination *destination, struct record_batch *batch, bool hurry)
 {
 	struct collector *self = (struct collector *)destination;
 
-	if (self->connection.fd >= 0)
+	if (batch)
+		send_batch(self, batch, hurry);
+	else if (self->connection.fd >= 0)
 		survives(self, settle(self));
 	else if (live_clock() >= self->retry_at)
 		survives(self, open_connection(self));
 }
 
-static void finish(struct destination *destination)
+static void close_collector(struct destination *destination)
 {
 	struct collector *self = (struct collector *)destination;
 
 	if (self->connection.fd >= 0)
 		close_connection(self, settle(self));
-}
-
-static void free_collector(struct destination *destination)
-{
-	freeaddrinfo(((struct collector *)destination)->addresses);
-	free(destination);
-}
-
-static const char *remedy(int error)
-{
-	return error == EAGAIN ? "check the collector's load, and the network on the way to it"
-	                       : "check that a collector listens there";
+	freeaddrinfo(self->addresses);
 }
 
 struct destination *collector_open(const struct options *options)
@@ -352,13 +341,14 @@ struct destination *collector_open(const struct options *options)
 		freeaddrinfo(addresses);
 		return NULL;
 	}
-	*self = (struct collector){
-		{NULL, write_records, idle, finish, free_collector, remedy, options->ipfix},
-		.addresses = addresses,
-		.address = addresses,
-		.is_tcp = url.is_tcp,
-		.key_options = options->key_options,
-		.connection.fd = -1,
-		.error = EAGAIN};
+	*self = (struct collector){{write_records, close_collector, "records", options->ipfix,
+	                            "check that a collector listens there",
+	                            "check the collector's load, and the network on the way to it"},
+	                           .addresses = addresses,
+	                           .address = addresses,
+	                           .is_tcp = url.is_tcp,
+	                           .key_options = options->key_options,
+	                           .connection.fd = -1,
+	                           .error = EAGAIN};
 	return &self->destination;
 }

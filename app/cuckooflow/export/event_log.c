@@ -1,31 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "event_log.h"
 
-#include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/clock.h"
 
-#define EVENTS_KEPT 10000U
 #define BYTES_KEPT (16U << 20) /* an event is as long as its command */
-
-struct event_log {
-	pthread_mutex_t lock;
-	_Atomic uint64_t first; /* the control thread writes these two, under the lock */
-	_Atomic uint64_t end;
-	size_t bytes;
-	char *lines[EVENTS_KEPT]; /* NULL where memory ran out */
-};
-
-struct event_log *event_log_create(void)
-{
-	struct event_log *log = calloc(1, sizeof(*log));
-
-	if (log)
-		pthread_mutex_init(&log->lock, NULL);
-	return log;
-}
 
 static void forget_oldest(struct event_log *log)
 {
@@ -37,11 +17,8 @@ static void forget_oldest(struct event_log *log)
 
 void event_log_free(struct event_log *log)
 {
-	if (!log)
-		return;
-	while (log->first < log->end)
+	while (log && log->first < log->end)
 		forget_oldest(log);
-	pthread_mutex_destroy(&log->lock);
 	free(log);
 }
 
@@ -65,37 +42,19 @@ void event_log_add(struct event_log *log, const char *event, uint64_t time, json
 {
 	char *line = make_line(event, time, members);
 
-	pthread_mutex_lock(&log->lock);
+	exporter_take_event(log->exporter, line);
 	while (log->end - log->first == EVENTS_KEPT || log->bytes > BYTES_KEPT)
 		forget_oldest(log);
 	log->lines[log->end++ % EVENTS_KEPT] = line;
 	log->bytes += line ? strlen(line) : 0;
-	pthread_mutex_unlock(&log->lock);
 }
 
-uint64_t event_log_first(struct event_log *log)
+char *event_log_read(const struct event_log *log, uint64_t *cursor)
 {
-	return log->first;
-}
+	const uint64_t lost = *cursor < log->first ? log->first - *cursor : 1;
+	const char *line = *cursor < log->first ? NULL : log->lines[*cursor % EVENTS_KEPT];
 
-uint64_t event_log_end(struct event_log *log)
-{
-	return log->end;
-}
-
-char *event_log_read(struct event_log *log, uint64_t *cursor, uint64_t *lost)
-{
-	char *line = NULL;
-
-	pthread_mutex_lock(&log->lock);
-	if (*cursor < log->first) {
-		*lost = log->first - *cursor;
-		*cursor = log->first;
-	} else {
-		line = log->lines[(*cursor)++ % EVENTS_KEPT];
-		line = line ? strdup(line) : NULL;
-		*lost = !line;
-	}
-	pthread_mutex_unlock(&log->lock);
-	return line ? line : make_line("lost", 0, json_pack("{sI}", "count", (json_int_t)*lost));
+	*cursor += lost;
+	return line ? strdup(line)
+	            : make_line("lost", 0, json_pack("{sI}", "count", (json_int_t)lost));
 }

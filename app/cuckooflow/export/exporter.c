@@ -2,7 +2,6 @@
 /* Each destination has a bounded queue and a thread, so that its troubles hold up nobody else. */
 #include "exporter.h"
 
-#include <errno.h>
 #include <semaphore.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -26,22 +25,11 @@
 /* How long a mere trickle may hold up the end of a run. */
 #define ENDING_SECONDS_MAX 60U
 #define ABANDONING_MAX (2 * (uint64_t)MICROS_PER_SECOND)
-/* One record that gets through is no recovery, or a struggling output would flood the log. */
-#define OUTAGE_OVER_AFTER (2 * (uint64_t)MICROS_PER_SECOND)
-
-/* The counts are those of when trouble was last seen. */
-struct outage {
-	bool is_ongoing;
-	uint64_t faults;
-	uint64_t dropped;
-	uint64_t delivered;
-	uint64_t recovering_since;
-};
 
 struct output {
 	struct destination *destination;
-	sem_t wake; /* posted at the start, for each batch, and at the end */
-	struct record_batch *queue[QUEUE_SIZE];
+	sem_t wake; /* posted for each push, and once more at the end */
+	struct record_batch *queue[QUEUE_SIZE]; /* the first is NULL, and stands for the start */
 	atomic_size_t popped; /* written by the export thread */
 	atomic_size_t pushed; /* these two by the control thread */
 	atomic_bool is_blocking;
@@ -56,12 +44,12 @@ struct output {
 	uint64_t settled; /* the destination's two counts together, when last seen to rise */
 	struct stopwatch stuck;
 	struct stopwatch ending;
-	struct outage outage;
 };
 
 struct exporter {
-	struct output outputs[2];
-	size_t count;
+	struct output outputs[3];
+	struct output *events; /* those before it take records */
+	struct output *end;
 	bool loss_is_failure;
 };
 
@@ -72,16 +60,9 @@ static size_t backlog(const struct output *output)
 
 static void free_batch(struct record_batch *batch)
 {
-	free(batch->lines);
+	if (batch)
+		free(batch->lines);
 	free(batch);
-}
-
-static struct record_batch *pop(struct output *output)
-{
-	struct record_batch *batch = output->queue[output->popped % QUEUE_SIZE];
-
-	output->popped++;
-	return batch;
 }
 
 static void *run(void *argument)
@@ -89,99 +70,82 @@ static void *run(void *argument)
 	struct output *output = argument;
 	struct destination *destination = output->destination;
 
-	while (sem_wait(&output->wake) != 0)
-		continue;
-	if (destination->abandoned)
-		return NULL;
-	destination->idle(destination);
-	while (!destination->abandoned) {
+	for (;;) {
 		const struct timespec until = time_in(CLOCK_MONOTONIC, IDLE_AFTER);
-		struct record_batch *batch;
+		struct record_batch *batch = NULL;
 
-		if (sem_clockwait(&output->wake, CLOCK_MONOTONIC, &until) != 0) {
-			destination->idle(destination);
-			continue;
+		if (sem_clockwait(&output->wake, CLOCK_MONOTONIC, &until) == 0) {
+			if (backlog(output) == 0)
+				break;
+			batch = output->queue[output->popped % QUEUE_SIZE];
+			output->popped++;
 		}
-		if (backlog(output) == 0)
-			break;
-		batch = pop(output);
-		destination->write(destination, batch,
-		                   !output->is_blocking && backlog(output) > BATCHES_MAX / 2);
+		if (output->popped > 0 && !destination->abandoned)
+			destination->write(destination, batch,
+			                   !output->is_blocking &&
+			                           backlog(output) > BATCHES_MAX / 2);
 		free_batch(batch);
 	}
-	destination->finish(destination);
+	destination->close(destination);
 	return NULL;
 }
 
 /* The thread inherits the control thread's CPUs, so it stays off those of the workers. */
-static bool add_output(struct exporter *exporter, struct destination *destination)
+static bool add_output(struct exporter *exporter, struct destination *destination, bool blocking)
 {
-	struct output *output = &exporter->outputs[exporter->count];
+	struct output *output = exporter->end;
 	int error;
 
 	if (!destination)
 		return false;
-	exporter->count++;
+	exporter->end++;
 	output->destination = destination;
-	output->is_blocking = exporter->loss_is_failure;
+	output->is_blocking = blocking;
 	sem_init(&output->wake, 0, 0);
 	error = start_quiet_thread(&output->thread, run, output);
-	output->is_running = !error;
-	if (error)
+	if (error) {
 		report("cannot start a thread for %s: %s; check the limits on memory and processes",
 		       destination->name, strerror(error));
-	else
-		pthread_setname_np(output->thread, "export");
-	return !error;
+		destination->close(destination);
+		return false;
+	}
+	output->is_running = true;
+	pthread_setname_np(output->thread, "export");
+	return true;
 }
 
 struct exporter *exporter_open(const struct options *options, bool blocking)
 {
-	struct exporter *exporter = calloc(1, sizeof(*exporter));
+	struct exporter *self = calloc(1, sizeof(*self));
 
-	if (!exporter) {
+	if (!self) {
 		report(OUT_OF_MEMORY);
 		return NULL;
 	}
-	exporter->loss_is_failure = blocking;
+	self->loss_is_failure = blocking;
+	self->end = self->outputs;
+	self->events = self->outputs + (options->ipfix != NULL) + (options->records != NULL);
 	/* The collector comes first, so that an unknown host leaves no new file behind. */
-	if ((!options->ipfix || add_output(exporter, collector_open(options))) &&
-	    (!options->records || add_output(exporter, records_file_open(options))))
-		return exporter;
-	exporter_free(exporter);
+	if ((!options->ipfix || add_output(self, collector_open(options), blocking)) &&
+	    (!options->records || add_output(self, records_file_open(options), blocking)) &&
+	    (!options->events || add_output(self, events_file_open(options->events), false)))
+		return self;
+	exporter_free(self);
 	return NULL;
+}
+
+static void push(struct output *output)
+{
+	output->queue[output->pushed % QUEUE_SIZE] = output->filling;
+	output->filling = NULL;
+	output->pushed++;
+	sem_post(&output->wake);
 }
 
 void exporter_start(struct exporter *exporter)
 {
-	for (size_t i = 0; i < exporter->count; i++) {
-		struct destination *destination = exporter->outputs[i].destination;
-
-		if (destination->start)
-			destination->start(destination);
-		sem_post(&exporter->outputs[i].wake);
-	}
-}
-
-/* Turns a stream of troubles into one message for each outage. */
-static void watch_outage(struct output *output)
-{
-	const struct destination *destination = output->destination;
-	const uint64_t faults = destination->faults;
-	struct outage *outage = &output->outage;
-	const int error = faults != outage->faults ? destination->error : EAGAIN;
-
-	if (faults != outage->faults || output->dropped != outage->dropped) {
-		if (!outage->is_ongoing)
-			report("cannot write records to %s: %s; %s", destination->name,
-			       error == EAGAIN ? "it is not keeping up" : strerror(error),
-			       destination->remedy(error));
-		*outage = (struct outage){true, faults, output->dropped, destination->delivered};
-	} else if (outage->is_ongoing && destination->delivered != outage->delivered) {
-		if (outage->recovering_since == 0)
-			outage->recovering_since = live_clock();
-		outage->is_ongoing = live_clock() - outage->recovering_since < OUTAGE_OVER_AFTER;
-	}
+	for (struct output *output = exporter->outputs; output < exporter->end; output++)
+		push(output);
 }
 
 static bool is_worth_waiting_for(struct output *output)
@@ -196,12 +160,11 @@ static bool is_worth_waiting_for(struct output *output)
 	       !(is_ending && stopwatch_seconds(&output->ending) >= ENDING_SECONDS_MAX);
 }
 
-static void push(struct output *output)
+static void drop(struct output *output, uint64_t count, int error)
 {
-	output->queue[output->pushed % QUEUE_SIZE] = output->filling;
-	output->filling = NULL;
-	output->pushed++;
-	sem_post(&output->wake);
+	output->dropped += count;
+	if (count > 0)
+		destination_complain(output->destination, error);
 }
 
 static void hand_over(struct output *output)
@@ -216,71 +179,93 @@ static void hand_over(struct output *output)
 	if (backlog(output) < BATCHES_WHEN_BLOCKING ||
 	    (backlog(output) < BATCHES_MAX && memory_has_room(sizeof(*output->filling)))) {
 		push(output);
-	} else {
-		output->dropped += output->filling->count;
-		free_batch(output->filling);
-		output->filling = NULL;
+		return;
 	}
-	watch_outage(output);
+	drop(output, output->filling->count, EAGAIN);
+	free_batch(output->filling);
+	output->filling = NULL;
 }
 
-static void take(struct output *output, const struct flow_record *record, size_t label_size)
+/* The batch for one more record or event, with so many bytes of text. NULL when out of memory. */
+static inline struct record_batch *batch_for(struct output *output, size_t text_size)
 {
 	struct record_batch *batch = output->filling;
-	struct flow_record *copy;
 
 	output->taken++;
-	if (batch && (batch->count == RECORDS_A_BATCH ||
-	              label_size > BATCH_LABEL_BYTES - batch->label_bytes)) {
+	if (batch && batch->count < RECORDS_A_BATCH &&
+	    batch->text_bytes + text_size <= BATCH_TEXT_BYTES)
+		return batch;
+	if (batch)
 		hand_over(output);
-		batch = NULL;
-	}
-	if (!batch) {
-		batch = output->filling = malloc(sizeof(*batch));
-		if (!batch) {
-			output->dropped++;
-			return;
-		}
-		batch->count = batch->label_bytes = 0;
+	batch = output->filling = malloc(sizeof(*batch));
+	if (batch) {
+		batch->count = batch->text_bytes = batch->starts[0] = 0;
 		batch->lines = NULL;
 	}
-	copy = &batch->records[batch->count++];
-	/* The export thread had these lines last. */
-	for (size_t at = 0; batch->count + AHEAD < RECORDS_A_BATCH && at < sizeof(*copy); at += 64)
-		__builtin_prefetch((char *)(copy + AHEAD) + at, 1);
-	*copy = *record;
-	copy->label = memcpy(batch->labels + batch->label_bytes, record->label, label_size);
-	batch->label_bytes += label_size;
+	return batch;
 }
 
 void exporter_take(struct exporter *exporter, const struct flow_record *record)
 {
-	for (size_t i = 0; i < exporter->count; i++)
-		take(&exporter->outputs[i], record, strlen(record->label) + 1);
+	const size_t label_size = strlen(record->label) + 1;
+
+	for (struct output *output = exporter->outputs; output < exporter->events; output++) {
+		struct record_batch *batch = batch_for(output, label_size);
+		struct flow_record *copy;
+
+		if (!batch) {
+			drop(output, 1, ENOMEM);
+			continue;
+		}
+		copy = &batch->records[batch->count++];
+		/* The export thread had these lines last. */
+		for (size_t at = 0; batch->count + AHEAD < RECORDS_A_BATCH && at < sizeof(*copy);
+		     at += 64)
+			__builtin_prefetch((char *)(copy + AHEAD) + at, 1);
+		*copy = *record;
+		copy->label = memcpy(batch->labels + batch->text_bytes, record->label, label_size);
+		batch->text_bytes += label_size;
+	}
+}
+
+void exporter_take_event(struct exporter *exporter, const char *line)
+{
+	const size_t size = line ? strlen(line) + 1 : 0;
+	struct record_batch *batch;
+	char *lines;
+
+	if (exporter->events == exporter->end)
+		return;
+	batch = batch_for(exporter->events, size);
+	lines = batch && line ? realloc(batch->lines, batch->text_bytes + size) : NULL;
+	if (!lines) {
+		drop(exporter->events, 1, ENOMEM);
+		return;
+	}
+	*stpcpy(lines + batch->text_bytes, line) = '\n';
+	batch->lines = lines;
+	batch->starts[++batch->count] = batch->text_bytes += size;
 }
 
 void exporter_poll(struct exporter *exporter)
 {
-	for (size_t i = 0; i < exporter->count; i++) {
-		struct output *output = &exporter->outputs[i];
-
+	for (struct output *output = exporter->outputs; output < exporter->end; output++) {
 		/* Behind a backlog it would leave no sooner, and use up a whole batch's room. */
 		if (output->filling && backlog(output) == 0)
-			hand_over(output);
-		watch_outage(output);
+			push(output);
 	}
 }
 
 void exporter_reopen(struct exporter *exporter)
 {
-	for (size_t i = 0; i < exporter->count; i++)
-		exporter->outputs[i].destination->should_reopen = true;
+	for (struct output *output = exporter->outputs; output < exporter->end; output++)
+		output->destination->should_reopen = true;
 }
 
 void exporter_set_blocking(struct exporter *exporter)
 {
-	for (size_t i = 0; i < exporter->count; i++)
-		exporter->outputs[i].is_blocking = true;
+	for (struct output *output = exporter->outputs; output < exporter->events; output++)
+		output->is_blocking = true;
 }
 
 static void close_queue(struct output *output)
@@ -298,12 +283,13 @@ static bool ends_within(struct output *output, uint64_t micros)
 	return !output->is_running;
 }
 
-static void abandon(struct output *output)
+/* Returns whether its thread has ended. */
+static bool abandon(struct output *output)
 {
-	if (atomic_exchange(&output->destination->abandoned, true))
-		return;
+	const bool is_first = !atomic_exchange(&output->destination->abandoned, true);
+
 	close_queue(output);
-	ends_within(output, ABANDONING_MAX);
+	return ends_within(output, is_first ? ABANDONING_MAX : 0);
 }
 
 bool exporter_finish(struct exporter *exporter)
@@ -311,29 +297,31 @@ bool exporter_finish(struct exporter *exporter)
 	bool good = true;
 
 	/* First, so that the outputs drain side by side. */
-	for (size_t i = 0; i < exporter->count; i++)
-		close_queue(&exporter->outputs[i]);
-	for (size_t i = 0; i < exporter->count; i++) {
-		struct output *output = &exporter->outputs[i];
+	for (struct output *output = exporter->outputs; output < exporter->end; output++)
+		close_queue(output);
+	for (struct output *output = exporter->outputs; output < exporter->end; output++) {
 		const struct destination *destination = output->destination;
+		bool has_ended;
 
 		while (!ends_within(output, IDLE_AFTER) && is_worth_waiting_for(output))
 			continue;
-		abandon(output);
-		output->dropped = output->taken - destination->delivered - destination->lost;
-		watch_outage(output);
-		/* A file must not fail, though on live ports it may fall behind. */
-		good &= !destination->format || (destination->faults == 0 && !output->is_running);
+		has_ended = abandon(output);
+		drop(output,
+		     output->taken - output->dropped - destination->delivered - destination->lost,
+		     EAGAIN);
+		/* A file of records must not fail, though on live ports it may fall behind. */
+		good &= !destination->format || (has_ended && !destination->has_failed);
 	}
-	return good && (!exporter->loss_is_failure || exporter_lost(exporter) == 0);
+	return good && (!exporter->loss_is_failure || exporter_lost(exporter).records == 0);
 }
 
-uint64_t exporter_lost(const struct exporter *exporter)
+struct export_losses exporter_lost(const struct exporter *exporter)
 {
-	uint64_t lost = 0;
+	struct export_losses lost = {0};
 
-	for (size_t i = 0; i < exporter->count; i++)
-		lost += exporter->outputs[i].dropped + exporter->outputs[i].destination->lost;
+	for (const struct output *output = exporter->outputs; output < exporter->end; output++)
+		*(output < exporter->events ? &lost.records : &lost.events) +=
+			output->dropped + output->destination->lost;
 	return lost;
 }
 
@@ -341,20 +329,17 @@ void exporter_free(struct exporter *exporter)
 {
 	bool is_in_use = false;
 
-	for (size_t i = 0; exporter && i < exporter->count; i++) {
-		struct output *output = &exporter->outputs[i];
-
-		abandon(output);
-		if (!ends_within(output, 0)) {
+	if (!exporter)
+		return;
+	for (struct output *output = exporter->outputs; output < exporter->end; output++) {
+		if (abandon(output)) {
+			free(output->destination);
+			sem_destroy(&output->wake);
+		} else {
 			/* It may yet wake, so what it uses stays until the process ends. */
 			pthread_detach(output->thread);
 			is_in_use = true;
-			continue;
 		}
-		output->destination->free(output->destination);
-		while (backlog(output) > 0)
-			free_batch(pop(output));
-		sem_destroy(&output->wake);
 	}
 	if (!is_in_use)
 		free(exporter);

@@ -9,6 +9,8 @@
 #define MESSAGE_HEADER_SIZE 16U
 #define SET_HEADER_SIZE 4U
 #define OBSERVATION_DOMAIN 1U
+#define TEMPLATE_ID(family) (FB_TID_MIN_DATA + (family))
+#define INTERNAL_TEMPLATE_ID TEMPLATE_ID(FAMILY_COUNT)
 #define MICROS_PER_MILLI 1000U
 #define SEGMENT_VXLAN ((uint64_t)1 << 56) /* in layer2SegmentId, above the VNI */
 
@@ -20,65 +22,79 @@ enum end_reason {
 	END_FORCED = 4,
 };
 
+static const uint8_t end_reasons[] = {[CUCKOOFLOW_REASON_IDLE] = END_IDLE_TIMEOUT,
+                                      [CUCKOOFLOW_REASON_ACTIVE] = END_ACTIVE_TIMEOUT,
+                                      [CUCKOOFLOW_REASON_CLOSED] = END_OF_FLOW,
+                                      [CUCKOOFLOW_REASON_TTL] = END_FORCED,
+                                      [CUCKOOFLOW_REASON_DELETED] = END_FORCED,
+                                      [CUCKOOFLOW_REASON_EXIT] = END_FORCED};
+
 /* The values of forwardingStatus (RFC 7270), with no reason given. */
 enum forwarding_status {
 	STATUS_FORWARDED = 64,
 	STATUS_DROPPED = 128,
 };
 
-/* A template, member for member. libfixbuf wants numbers in host order, and no gaps. */
+/*
+ * The internal template, member for member, from which libfixbuf takes what an exported one has. It
+ * wants numbers in host order, and no gaps.
+ */
 struct data_record {
 	uint64_t start;
 	uint64_t end;
 	uint64_t packets;
 	uint64_t bytes;
+	uint64_t segment;
 	uint32_t ingress;
 	uint32_t egress;
 	uint32_t sampling_interval;
+	uint32_t ipv4_src;
+	uint32_t ipv4_dst;
+	uint8_t ipv6_addresses[32];
 	uint16_t sport;
 	uint16_t dport;
+	uint16_t ipv4_icmp;
+	uint16_t ipv6_icmp;
+	uint16_t vlan;
+	uint16_t customer_vlan;
 	uint8_t tcp_flags;
 	uint8_t forwarding_status;
 	uint8_t proto;
 	uint8_t end_reason;
-	uint8_t rest[32 + 2 + 8]; /* the addresses, and what the key options add */
 };
 
-/* libfixbuf's names are not const, though it only reads them. */
-#define ELEMENT(name, size, needs) \
-	{ \
-		(char *)(name), (size), (needs) \
-	}
-#define EVERY_FAMILY 0U
+/* What a template must be for, to have an element. */
+#define ALWAYS 0U
 #define ONLY(family) (1U << (family))
 #define WITH_ICMP_TYPES 4U
 #define WITH_ZONE(zone) (4U << (zone))
 
+/* libfixbuf's names are not const, though it only reads them. */
 static fbInfoElementSpec_t elements[] = {
-	ELEMENT("flowStartMilliseconds", 8, EVERY_FAMILY),
-	ELEMENT("flowEndMilliseconds", 8, EVERY_FAMILY),
-	ELEMENT("packetDeltaCount", 8, EVERY_FAMILY),
-	ELEMENT("octetDeltaCount", 8, EVERY_FAMILY),
-	ELEMENT("ingressInterface", 4, EVERY_FAMILY),
-	ELEMENT("egressInterface", 4, EVERY_FAMILY),
+	{(char *)"flowStartMilliseconds", 8, ALWAYS},
+	{(char *)"flowEndMilliseconds", 8, ALWAYS},
+	{(char *)"packetDeltaCount", 8, ALWAYS},
+	{(char *)"octetDeltaCount", 8, ALWAYS},
+	{(char *)"layer2SegmentId", 8, WITH_ZONE(CUCKOOFLOW_ZONE_VNI)},
+	{(char *)"ingressInterface", 4, ALWAYS},
+	{(char *)"egressInterface", 4, ALWAYS},
 	/* Akvorado reads its successor, samplingPacketInterval, only in options records. */
-	ELEMENT("samplingInterval", 4, EVERY_FAMILY),
-	ELEMENT("sourceTransportPort", 2, EVERY_FAMILY),
-	ELEMENT("destinationTransportPort", 2, EVERY_FAMILY),
+	{(char *)"samplingInterval", 4, ALWAYS},
+	{(char *)"sourceIPv4Address", 4, ONLY(FAMILY_IPV4)},
+	{(char *)"destinationIPv4Address", 4, ONLY(FAMILY_IPV4)},
+	{(char *)"sourceIPv6Address", 16, ONLY(FAMILY_IPV6)},
+	{(char *)"destinationIPv6Address", 16, ONLY(FAMILY_IPV6)},
+	{(char *)"sourceTransportPort", 2, ALWAYS},
+	{(char *)"destinationTransportPort", 2, ALWAYS},
+	{(char *)"icmpTypeCodeIPv4", 2, WITH_ICMP_TYPES | ONLY(FAMILY_IPV4)},
+	{(char *)"icmpTypeCodeIPv6", 2, WITH_ICMP_TYPES | ONLY(FAMILY_IPV6)},
+	{(char *)"vlanId", 2, WITH_ZONE(CUCKOOFLOW_ZONE_VLAN)},
+	{(char *)"dot1qCustomerVlanId", 2, WITH_ZONE(CUCKOOFLOW_ZONE_VLAN)},
 	/* A second octet would claim that its flags had been observed (RFC 9565). */
-	ELEMENT("tcpControlBits", 1, EVERY_FAMILY),
-	ELEMENT("forwardingStatus", 1, EVERY_FAMILY),
-	ELEMENT("protocolIdentifier", 1, EVERY_FAMILY),
-	ELEMENT("flowEndReason", 1, EVERY_FAMILY),
-	ELEMENT("sourceIPv4Address", 4, ONLY(FAMILY_IPV4)),
-	ELEMENT("destinationIPv4Address", 4, ONLY(FAMILY_IPV4)),
-	ELEMENT("sourceIPv6Address", 16, ONLY(FAMILY_IPV6)),
-	ELEMENT("destinationIPv6Address", 16, ONLY(FAMILY_IPV6)),
-	ELEMENT("icmpTypeCodeIPv4", 2, WITH_ICMP_TYPES | ONLY(FAMILY_IPV4)),
-	ELEMENT("icmpTypeCodeIPv6", 2, WITH_ICMP_TYPES | ONLY(FAMILY_IPV6)),
-	ELEMENT("vlanId", 2, WITH_ZONE(CUCKOOFLOW_ZONE_VLAN)),
-	ELEMENT("dot1qCustomerVlanId", 2, WITH_ZONE(CUCKOOFLOW_ZONE_VLAN)),
-	ELEMENT("layer2SegmentId", 8, WITH_ZONE(CUCKOOFLOW_ZONE_VNI)),
+	{(char *)"tcpControlBits", 1, ALWAYS},
+	{(char *)"forwardingStatus", 1, ALWAYS},
+	{(char *)"protocolIdentifier", 1, ALWAYS},
+	{(char *)"flowEndReason", 1, ALWAYS},
 	FB_IESPEC_NULL,
 };
 
@@ -87,51 +103,47 @@ struct ipfix_encoder {
 	fbSession_t *session;
 	fBuf_t *buffer; /* owns the session, which owns the templates */
 	GError *error; /* libfixbuf needs somewhere to put one, but none of them has a remedy */
-	struct key_options key_options;
 	size_t record_sizes[FAMILY_COUNT];
 	uint16_t size_max;
 	uint8_t message[];
 };
 
-static uint16_t template_id(enum ip_family family)
-{
-	return FB_TID_MIN_DATA + family;
-}
-
-static bool add_template(struct ipfix_encoder *encoder, enum ip_family family)
+/* Returns the size of its records, or 0 on failure. */
+static size_t add_template(struct ipfix_encoder *encoder, uint16_t id, uint32_t purpose)
 {
 	fbTemplate_t *template = fbTemplateAlloc(encoder->model);
-	uint16_t id = template_id(family);
-	struct key_options keys = encoder->key_options;
-	uint32_t options = ONLY(family) | (keys.icmp_types ? WITH_ICMP_TYPES : 0) |
-	                   (keys.zone ? WITH_ZONE(keys.zone) : 0);
-	GError **error = &encoder->error;
-	bool good = fbTemplateAppendSpecArray(template, elements, options, error) &&
-	            fbSessionAddTemplate(encoder->session, TRUE, id, template, error) &&
-	            fbSessionAddTemplate(encoder->session, FALSE, id, template, error);
+	const bool good = fbTemplateAppendSpecArray(template, elements, purpose, &encoder->error) &&
+	                  fbSessionAddTemplate(encoder->session, id == INTERNAL_TEMPLATE_ID, id,
+	                                       template, &encoder->error);
+	const size_t size = good ? fbTemplateGetIELenOfMemBuffer(template) : 0;
 
-	encoder->record_sizes[family] = fbTemplateGetIELenOfMemBuffer(template);
 	fbTemplateFreeUnused(template);
-	return good;
+	return size;
 }
 
 struct ipfix_encoder *ipfix_encoder_create(uint16_t message_size_max,
                                            struct key_options key_options)
 {
 	struct ipfix_encoder *encoder = calloc(1, sizeof(*encoder) + message_size_max);
+	const uint32_t keys = (key_options.icmp_types ? WITH_ICMP_TYPES : 0) |
+	                      (key_options.zone ? WITH_ZONE(key_options.zone) : 0);
 	bool good;
 
 	if (!encoder)
 		return NULL;
-	encoder->key_options = key_options;
 	encoder->size_max = message_size_max;
 	encoder->model = fbInfoModelAlloc();
 	encoder->session = fbSessionAlloc(encoder->model);
 	fbSessionSetDomain(encoder->session, OBSERVATION_DOMAIN);
-	good = add_template(encoder, FAMILY_IPV4) && add_template(encoder, FAMILY_IPV6);
+	good = add_template(encoder, INTERNAL_TEMPLATE_ID, UINT32_MAX) > 0;
+	for (unsigned family = 0; good && family < FAMILY_COUNT; family++) {
+		encoder->record_sizes[family] =
+			add_template(encoder, TEMPLATE_ID(family), ONLY(family) | keys);
+		good = encoder->record_sizes[family] > 0;
+	}
 	encoder->buffer = fBufAllocForExport(
 		encoder->session, fbExporterAllocBuffer(encoder->message, message_size_max));
-	if (good)
+	if (good && fBufSetInternalTemplate(encoder->buffer, INTERNAL_TEMPLATE_ID, &encoder->error))
 		return encoder;
 	ipfix_encoder_free(encoder);
 	return NULL;
@@ -161,68 +173,37 @@ struct ipfix_message ipfix_encode_templates(struct ipfix_encoder *encoder)
 	return end_message(encoder, fbSessionExportTemplates(encoder->session, &encoder->error), 0);
 }
 
-static enum end_reason end_reason_of(enum cuckooflow_reason reason)
-{
-	if (reason == CUCKOOFLOW_REASON_IDLE)
-		return END_IDLE_TIMEOUT;
-	if (reason == CUCKOOFLOW_REASON_CLOSED)
-		return END_OF_FLOW;
-	return reason == CUCKOOFLOW_REASON_ACTIVE ? END_ACTIVE_TIMEOUT : END_FORCED;
-}
-
-#define PUT(at, type, value) mempcpy(at, &(type){(type)(value)}, sizeof(type))
-
-static void fill_rest(uint8_t *at, const struct flow_key *key, struct key_options options)
-{
-	if (key->family == FAMILY_IPV4) {
-		at = PUT(at, uint32_t, address_word(flow_key_src(key)));
-		at = PUT(at, uint32_t, address_word(flow_key_dst(key)));
-	} else {
-		at = mempcpy(at, key->addresses, sizeof(key->addresses));
-	}
-	if (options.icmp_types)
-		at = PUT(at, uint16_t, key->has_icmp_type ? key->sport << 8 | key->dport : 0);
-	if (options.zone == CUCKOOFLOW_ZONE_VLAN) {
-		bool has_two = key->zone >= VLAN_IDS;
-
-		at = PUT(at, uint16_t, has_two ? key->zone / VLAN_IDS : key->zone);
-		PUT(at, uint16_t, has_two ? key->zone % VLAN_IDS : 0);
-	} else if (options.zone == CUCKOOFLOW_ZONE_VNI) {
-		PUT(at, uint64_t, key->zone ? SEGMENT_VXLAN | key->zone : 0);
-	}
-}
-
 static bool append_direction(struct ipfix_encoder *encoder, const struct flow_record *record,
                              bool reverse)
 {
 	struct flow_key key = reverse ? flow_key_reversed(&record->key) : record->key;
 	struct record_path path = record->paths[reverse];
+	const uint16_t icmp = key.has_icmp_type ? key.sport << 8 | key.dport : 0;
 	struct data_record data = {
 		.start = record->traffic.first / MICROS_PER_MILLI,
 		.end = record->traffic.last / MICROS_PER_MILLI,
 		.packets = reverse ? record->traffic.rev_packets : record->traffic.packets,
 		.bytes = reverse ? record->traffic.rev_bytes : record->traffic.bytes,
+		.segment = key.zone ? SEGMENT_VXLAN | key.zone : 0,
 		.ingress = path.ingress,
 		.egress = path.egress,
 		.sampling_interval = 1,
+		.ipv4_src = address_word(flow_key_src(&key)),
+		.ipv4_dst = address_word(flow_key_dst(&key)),
 		.sport = key.has_icmp_type ? 0 : key.sport,
 		.dport = key.has_icmp_type ? 0 : key.dport,
+		.ipv4_icmp = icmp,
+		.ipv6_icmp = icmp,
+		.vlan = key.zone < VLAN_IDS ? key.zone : key.zone / VLAN_IDS,
+		.customer_vlan = key.zone < VLAN_IDS ? 0 : key.zone % VLAN_IDS,
 		.tcp_flags = record->traffic.tcp_flags,
 		.forwarding_status = path.dropped ? STATUS_DROPPED : STATUS_FORWARDED,
 		.proto = key.proto,
-		.end_reason = end_reason_of(record->reason)};
+		.end_reason = end_reasons[record->reason]};
 
-	if (data.packets == 0)
-		return true;
-	fill_rest(data.rest, &key, encoder->key_options);
-	return fBufAppend(encoder->buffer, (uint8_t *)&data, encoder->record_sizes[key.family],
-	                  &encoder->error);
-}
-
-static bool begin_set(struct ipfix_encoder *encoder, uint16_t id)
-{
-	return fBufSetInternalTemplate(encoder->buffer, id, &encoder->error) &&
-	       fBufSetExportTemplate(encoder->buffer, id, &encoder->error);
+	memcpy(data.ipv6_addresses, key.addresses, sizeof(data.ipv6_addresses));
+	return data.packets == 0 ||
+	       fBufAppend(encoder->buffer, (uint8_t *)&data, sizeof(data), &encoder->error);
 }
 
 struct ipfix_message ipfix_encode_records(struct ipfix_encoder *encoder,
@@ -247,7 +228,8 @@ struct ipfix_message ipfix_encode_records(struct ipfix_encoder *encoder,
 		        directions * encoder->record_sizes[family];
 		if (size > encoder->size_max)
 			break;
-		good = (!new_set || begin_set(encoder, template_id(family))) &&
+		good = (!new_set || fBufSetExportTemplate(encoder->buffer, TEMPLATE_ID(family),
+		                                          &encoder->error)) &&
 		       append_direction(encoder, record, false) &&
 		       append_direction(encoder, record, true);
 	}

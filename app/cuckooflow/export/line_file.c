@@ -1,17 +1,27 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "line_file.h"
-
-#include <errno.h>
+/*
+ * --records and --events: a file, pipe or device that gets whole lines only. A replay overwrites a
+ * file. A run on ports appends to it, and follows it when it is rotated.
+ */
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-/* A pipe with any room takes PIPE_BUF bytes at once, without blocking and without a cut. */
-static size_t write_size_max(const struct line_file *file)
-{
-	return file->is_regular ? SIZE_MAX : PIPE_BUF;
-}
+#include "destination.h"
+
+struct line_file {
+	struct destination destination;
+	struct record_format format;
+	const char *header; /* what an empty file gets first */
+	const char *preamble; /* owed before the next line: the header, or a cut line's end */
+	struct output_file output; /* written through `fd` alone, to know what got out */
+	int fd;
+	size_t write_size_max;
+	bool may_be_rotated;
+	bool is_overwritten;
+	bool has_started;
+};
 
 /* Takes back the start of a line, so that the file and the count agree. */
 static void take_back(struct line_file *file, size_t size)
@@ -29,7 +39,7 @@ static void take_back(struct line_file *file, size_t size)
 static int put(struct line_file *file, const char *text, size_t size, size_t *written)
 {
 	for (*written = 0; *written < size;) {
-		size_t part = MIN(size - *written, write_size_max(file));
+		size_t part = MIN(size - *written, file->write_size_max);
 		ssize_t result = -1;
 
 		errno = EAGAIN;
@@ -59,11 +69,29 @@ static int put_preamble(struct line_file *file)
 	return error;
 }
 
-/* Whether what was just written has landed at the start, in a file emptied a moment before. */
-static bool missed_header(struct line_file *file, size_t written)
+/* Puts as many lines from `*next` on as go in one write, and moves that past those that got out. */
+static int put_lines(struct line_file *file, const struct record_batch *batch, size_t *next)
 {
-	return file->may_be_rotated && *file->header && written > 0 &&
-	       lseek(file->fd, 0, SEEK_CUR) == (off_t)written && ftruncate(file->fd, 0) == 0;
+	const size_t start = batch->starts[*next];
+	size_t end = *next + 1;
+	size_t written;
+	int error;
+
+	while (end < batch->count && batch->starts[end + 1] - start <= file->write_size_max)
+		end++;
+	error = put(file, batch->lines + start, batch->starts[end] - start, &written);
+	/* They have landed where the header belongs, if the file was emptied a moment before. */
+	if (file->may_be_rotated && *file->header && written > 0 &&
+	    lseek(file->fd, 0, SEEK_CUR) == (off_t)written && ftruncate(file->fd, 0) == 0) {
+		file->preamble = file->header;
+		return 0;
+	}
+	while (batch->starts[end] - start > written)
+		end--;
+	take_back(file, written - (batch->starts[end] - start));
+	destination_deliver(&file->destination, end - *next);
+	*next = end;
+	return error;
 }
 
 /* Follows a file that is renamed, deleted or emptied. Returns an errno if lines would be lost. */
@@ -80,51 +108,113 @@ static int follow_rotation(struct line_file *file)
 	if (error && !is_deleted)
 		report("cannot open %s anew: %s; until that is mended and you reload, %s go to the "
 		       "old file",
-		       file->output.path, strerror(error), file->contents);
+		       file->output.path, strerror(error), file->destination.contents);
 	if (fstat(file->fd, &status) == 0 && status.st_size == 0)
 		file->preamble = file->header;
 	return is_deleted ? error : 0;
 }
 
-int line_file_write(struct line_file *file, const char *text, const size_t starts[], size_t count)
+/* A file gets its header even if no batch ever comes. */
+static void write_lines(struct destination *destination, struct record_batch *batch, bool hurry)
 {
+	struct line_file *file = (struct line_file *)destination;
+	const size_t count = batch ? batch->count : 0;
 	int error = file->may_be_rotated ? follow_rotation(file) : 0;
 	size_t next = 0;
 
-	while (!error && !(error = put_preamble(file)) && next < count) {
-		size_t end = next + 1;
-		size_t written;
-
-		while (end < count && starts[end + 1] - starts[next] <= write_size_max(file))
-			end++;
-		error = put(file, text + starts[next], starts[end] - starts[next], &written);
-		if (missed_header(file, written)) {
-			file->preamble = file->header;
-			error = 0;
-			continue;
-		}
-		while (starts[end] - starts[next] > written)
-			end--;
-		take_back(file, written - (starts[end] - starts[next]));
-		file->destination.delivered += end - next;
-		next = end;
-	}
+	(void)hurry;
+	if (file->is_overwritten && !file->has_started && ftruncate(file->fd, 0) != 0)
+		error = errno;
+	file->has_started = true;
+	if (batch && !record_batch_format(batch, file->format))
+		error = ENOMEM;
+	while (!error && !(error = put_preamble(file)) && next < count)
+		error = put_lines(file, batch, &next);
 	if (error)
-		destination_fail(&file->destination, error, count - next);
-	return error;
+		destination_lose(destination, count - next, error);
 }
 
-bool line_file_open(struct line_file *file, const char *path)
+static void close_file(struct destination *destination)
+{
+	struct line_file *file = (struct line_file *)destination;
+
+	if (file->has_started)
+		write_lines(destination, NULL, false);
+	/* A network file system may keep a failure to itself until now. */
+	if (!is_standard_stream(file->output.path) && fclose(file->output.stream) != 0)
+		destination_lose(destination, 0, errno);
+}
+
+static struct line_file *open_file(const char *path, const char *contents, const char *header)
 {
 	const bool is_stdout = is_standard_stream(path);
+	struct line_file *file = calloc(1, sizeof(*file));
 	struct stat status;
+	bool is_regular;
 
-	if (!output_open(&file->output, path))
-		return false;
-	file->destination.name = is_stdout ? "stdout" : path;
-	file->preamble = file->header;
+	if (!file)
+		report(OUT_OF_MEMORY);
+	if (!file || !output_open(&file->output, path)) {
+		free(file);
+		return NULL;
+	}
+	file->destination = (struct destination){write_lines,
+	                                         close_file,
+	                                         contents,
+	                                         is_stdout ? "stdout" : path,
+	                                         "check the device, or write elsewhere",
+	                                         "read them faster, or write to a faster disk"};
+	file->header = file->preamble = header;
 	file->fd = is_stdout ? STDOUT_FILENO : fileno(file->output.stream);
-	file->is_regular = fstat(file->fd, &status) == 0 && S_ISREG(status.st_mode);
-	file->may_be_rotated = file->is_regular && !is_stdout;
-	return true;
+	is_regular = fstat(file->fd, &status) == 0 && S_ISREG(status.st_mode);
+	/* A pipe with any room takes PIPE_BUF bytes at once, without blocking and without a cut. */
+	file->write_size_max = is_regular ? SIZE_MAX : PIPE_BUF;
+	file->may_be_rotated = is_regular && !is_stdout;
+	return file;
+}
+
+struct destination *events_file_open(const char *path)
+{
+	return (struct destination *)open_file(path, "events", "");
+}
+
+/* Records go only after their own kind, and never onto the end of a cut line. */
+static bool prepare_to_append(struct line_file *file)
+{
+	FILE *old = fopen(file->output.path, "re");
+	char line[PIPE_BUF];
+	bool ours =
+		old && fgets(line, sizeof(line), old) && record_format_starts(file->format, line);
+
+	if (ours)
+		file->preamble = fseek(old, -1, SEEK_END) == 0 && fgetc(old) != '\n' ? "\n" : "";
+	else
+		report("%s holds something other than records with these columns; "
+		       "move it away, or give --records another path",
+		       file->output.path);
+	if (old)
+		fclose(old);
+	return ours;
+}
+
+struct destination *records_file_open(const struct options *options)
+{
+	const char *extension = strrchr(options->records, '.');
+	const struct record_format format = {extension && strcasecmp(extension, ".jsonl") == 0,
+	                                     options->bidirectional, options->key_options.zone};
+	struct line_file *file =
+		open_file(options->records, "records", record_format_header(format));
+
+	if (!file)
+		return NULL;
+	file->format = format;
+	file->format.is_for_terminal = isatty(file->fd);
+	file->destination.format = &file->format;
+	file->is_overwritten = file->may_be_rotated && options->mode == MODE_REPLAY;
+	file->may_be_rotated &= !file->is_overwritten;
+	if (!file->may_be_rotated || lseek(file->fd, 0, SEEK_END) <= 0 || prepare_to_append(file))
+		return &file->destination;
+	close_file(&file->destination);
+	free(file);
+	return NULL;
 }

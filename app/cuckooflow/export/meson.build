@@ -2,11 +2,9 @@
 
 core_sources += files(
     'collector.c',
-    'event_file.c',
     'event_log.c',
     'exporter.c',
     'ipfix_encoder.c',
     'line_file.c',
     'record.c',
-    'records_file.c',
 )

@@ -98,7 +98,7 @@ bool record_batch_format(struct record_batch *batch, struct record_format format
 	if (batch->lines || !(escaped = open_memstream(&label, &label_size)))
 		return batch->lines != NULL;
 	__fsetlocking(escaped, FSETLOCKING_BYCALLER);
-	at = lines = malloc(batch->count * LINE_SIZE_MAX + batch->label_bytes * ESCAPE_SIZE_MAX);
+	at = lines = malloc(batch->count * LINE_SIZE_MAX + batch->text_bytes * ESCAPE_SIZE_MAX);
 	batch->starts[0] = 0;
 	for (i = 0; lines && i < batch->count; i++) {
 		/* The other thread may have had this memory last. */

@@ -9,7 +9,7 @@
 #include "packet/key.h"
 
 #define RECORDS_A_BATCH 512U
-#define BATCH_LABEL_BYTES 16384U
+#define BATCH_TEXT_BYTES 16384U
 
 /* The way that one direction took. Each interface is a port's number plus 1, or 0 for none. */
 struct record_path {
@@ -27,13 +27,14 @@ struct flow_record {
 	struct record_path paths[2]; /* the key's direction first; for collectors only */
 };
 
+/* A batch of events has no records, and has its lines from the start. */
 struct record_batch {
 	size_t count;
-	size_t label_bytes;
+	size_t text_bytes; /* of the labels, or of the events */
 	char *lines; /* allocated by record_batch_format() */
 	size_t starts[RECORDS_A_BATCH + 1]; /* of each line, and then the end */
 	struct flow_record records[RECORDS_A_BATCH];
-	char labels[BATCH_LABEL_BYTES];
+	char labels[BATCH_TEXT_BYTES];
 };
 
 struct record_format {

@@ -53,8 +53,8 @@ struct stats instance_stats(const struct instance *instance)
 
 	stats.values[STAT_EXPIRED] += instance->expired_while_down;
 	stats.values[STAT_RECORDS] = instance->record_count;
-	stats.values[STAT_RECORDS_LOST] += exporter_lost(instance->exporter);
-	stats.values[STAT_EVENTS_LOST] = event_file_lost(instance->event_file);
+	stats.values[STAT_RECORDS_LOST] += exporter_lost(instance->exporter).records;
+	stats.values[STAT_EVENTS_LOST] = exporter_lost(instance->exporter).events;
 	if (instance->input.add_stats)
 		instance->input.add_stats(instance->input.context, &stats);
 	return stats;

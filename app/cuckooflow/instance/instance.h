@@ -126,7 +126,6 @@ struct instance {
 	struct tracer *tracer; /* NULL unless it runs on ports */
 	struct exporter *exporter;
 	struct event_log *events;
-	struct event_file *event_file; /* NULL without --events */
 	struct held_record *held_records; /* until `started` */
 	bool lost_held_record; /* for want of memory */
 	char *message; /* the engine's latest, which the next replaces */

@@ -73,18 +73,13 @@ bool instance_open(struct instance *instance, const struct options *options,
 {
 	*instance = (struct instance){.options = options,
 	                              .input = *input,
-	                              .events = event_log_create(),
+	                              .events = calloc(1, sizeof(*instance->events)),
 	                              .largest_ended = top_flows_create(LARGEST_FLOWS)};
 	instance_follow_calendar(instance);
 	if (!went_well(instance, instance->largest_ended && instance->events ? 0 : -ENOMEM) ||
 	    !load(instance))
 		return false;
-	if (options->events) {
-		instance->event_file = event_file_open(options->events, instance->events);
-		if (!instance->event_file)
-			return false;
-	}
-	instance->exporter = exporter_open(options, !input->is_live);
+	instance->exporter = instance->events->exporter = exporter_open(options, !input->is_live);
 	return instance->exporter && output_open(&instance->summary, options->summary);
 }
 
@@ -170,7 +165,6 @@ bool instance_finish(struct instance *instance)
 		good = save_or_report(instance) && good;
 		control_unlock();
 	}
-	event_file_finish(instance->event_file);
 	good = learned_all(instance) && good;
 	warn_of_tunnels(instance);
 	/* If that fails, the file that has been moved away is still better than none. */
@@ -193,7 +187,6 @@ void instance_close(struct instance *instance)
 	state_block_clear(&instance->journal.waiting);
 	state_writer_close(&instance->journal.writer);
 	exporter_free(instance->exporter);
-	event_file_free(instance->event_file);
 	event_log_free(instance->events);
 	cuckooflow_destroy(instance->engine);
 	free(instance->largest_ended);

@@ -222,8 +222,7 @@ static uint64_t take_time(struct worker *worker, struct stream *stream,
 		const char *path = stream->port->pcap->inputs[stream->queue].path;
 
 		control_lock();
-		clock_warnings_add(&worker->all->clock_warnings,
-		                   (struct clock_warning){path, stream->packets, step});
+		clock_step_warn(&worker->all->clock_steps, path, stream->packets, step);
 		control_unlock();
 	}
 	return step.clock_time;

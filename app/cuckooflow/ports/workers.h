@@ -91,7 +91,7 @@ struct workers {
 	atomic_uint running;
 
 	/* Under the control lock, when all input is files. */
-	struct clock_warnings clock_warnings;
+	uint64_t clock_steps;
 	struct timeline *timeline; /* NULL without --report */
 
 	/* Written by all workers: those in the rings, and those that were just taken from them. */

@@ -12,22 +12,25 @@ struct run_report {
 	struct output_file file;
 	struct timeline *timeline; /* on files, it gets each burst, and is NULL without --report */
 	json_t *inputs;
-	bool is_partial; /* the captures were not read to their end; its owner sets this */
+	json_t *more; /* further members, or NULL; its owner sets these two */
+	bool is_partial; /* the captures were not read to their end */
 };
 
-/* Reports why, if it cannot. The file keeps what it holds until the report is written. */
+/*
+ * Reports why, if it cannot. The file keeps what it holds until the report is written. The old side
+ * of a diff has none, as it is part of the new side's report.
+ */
 bool run_report_open(struct run_report *self, const struct instance *instance);
-/* The same with no file, for a run that is part of another's report. */
-bool run_report_watch(struct run_report *self, const struct instance *instance);
-/* Names a port or a capture that the run reads, beside its own operands. */
+/* Names a port or a capture that the run reads. */
 void run_report_add_input(struct run_report *self, const char *name);
 /* All but `rules`, which can be too long for one turn of a run that goes on. */
 json_t *run_report_so_far(struct run_report *self, const struct top_flows *largest);
-/* After instance_finish(). Returns whether it got out, or was not asked for. */
-bool run_report_write(struct run_report *self);
-/* That in two steps, only with --report. The second takes the content over, which may be NULL. */
+/* These two come after instance_finish(). The second returns false if a file did not get it. */
 json_t *run_report_content(struct run_report *self);
-bool run_report_write_content(struct run_report *self, json_t *content);
+bool run_report_write(struct run_report *self);
 void run_report_close(struct run_report *self);
+
+/* Its member `top_flows`. */
+json_t *top_flows_to_json(const struct instance *instance, const struct top_flows *top);
 
 #endif

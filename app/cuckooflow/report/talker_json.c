@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "talker_json.h"
 
-#include <string.h>
+#include <math.h>
 
+#include "packet/key_text.h"
+#include "rows.h"
 #include "text/text.h"
 
-const char *const talker_kind_names[TALKER_KINDS] = {"src", "dst", "dport"};
+#define TALKERS_A_MEASURE 20U
 
 bool parse_talker_kind(const char *text, struct cuckooflow_ranking *ranking)
 {
@@ -25,7 +27,8 @@ bool parse_talker_kind(const char *text, struct cuckooflow_ranking *ranking)
 	return true;
 }
 
-const char *format_talker(char text[ADDRESS_TEXT_SIZE], const struct cuckooflow_talker *talker)
+static const char *format_talker(char text[ADDRESS_TEXT_SIZE],
+                                 const struct cuckooflow_talker *talker)
 {
 	if (talker->ip_version)
 		return format_address(text, talker->ip_version == 4 ? FAMILY_IPV4 : FAMILY_IPV6,
@@ -34,22 +37,36 @@ const char *format_talker(char text[ADDRESS_TEXT_SIZE], const struct cuckooflow_
 	return text;
 }
 
-json_t *talker_to_json(const struct cuckooflow_talker *talker)
+json_t *talkers_to_json(struct cuckooflow *engine, enum cuckooflow_talker_kind kind)
 {
+	struct cuckooflow_talker talkers[TALKERS_A_MEASURE];
+	json_t *rows = json_array();
 	char key[ADDRESS_TEXT_SIZE];
 
-	return json_pack("{ss sI sI sI}", "key", format_talker(key, talker), "packets",
-	                 (json_int_t)talker->packets, "bytes", (json_int_t)talker->bytes, "peers",
-	                 (json_int_t)talker->peers);
+	for (unsigned by_bytes = 0; by_bytes < 2; by_bytes++) {
+		struct cuckooflow_ranking ranking = {sizeof(ranking), kind, by_bytes,
+		                                     .talkers = talkers, .room = TALKERS_A_MEASURE};
+
+		cuckooflow_talkers(engine, &ranking, NULL);
+		for (const struct cuckooflow_talker *at = talkers; at < talkers + ranking.count;
+		     at++) {
+			json_auto_t *row =
+				json_pack("{ss sI sI sI}", "key", format_talker(key, at), "packets",
+			                  (json_int_t)at->packets, "bytes", (json_int_t)at->bytes,
+			                  "peers", (json_int_t)at->peers);
+
+			if (!holds_row(rows, row))
+				rank_row(rows, json_incref(row), "packets", SIZE_MAX);
+		}
+	}
+	return rows;
 }
 
 /* Rounded up, so that whatever is listed has a rate. */
 static json_int_t per_second(uint64_t count, uint64_t duration)
 {
-	double rate =
-		duration ? (double)count * MICROS_PER_SECOND / (double)duration : (double)count;
-
-	return (json_int_t)rate + (rate > (double)(json_int_t)rate);
+	return (json_int_t)(duration ? ceil((double)count * MICROS_PER_SECOND / (double)duration)
+	                             : (double)count);
 }
 
 json_t *talker_rates_to_json(const struct cuckooflow_talker *talker,

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "timeline.h"
 
-#include <arpa/inet.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "capture/clock_steps.h"
 #include "instance/decider_json.h"
+#include "packet/key_text.h"
+#include "rows.h"
 
 #define BUCKETS 400U
 #define DROPPERS 64U
@@ -23,21 +24,30 @@ enum verdict {
 	VERDICTS
 };
 
+/* Where a bucket has the counts of each verdict, and of each place for a decider that drops. */
+#define PACKETS_OF 0U
+#define BYTES_OF (PACKETS_OF + VERDICTS)
+#define DROPS_OF (BYTES_OF + VERDICTS)
+#define SERIES (DROPS_OF + DROPPERS)
+
 /* The winner of a Boyer-Moore vote, which whatever has most of a bucket's packets is. */
 struct leader {
-	struct {
-		uint32_t number; /* a destination's IP version, or a decider's number */
-		uint8_t address[16];
-	} key;
+	uint64_t address[2];
+	uint32_t number; /* a destination's IP version, or a decider's number */
 	int64_t lead;
 	int64_t packets; /* since it took the lead, and so no more than it got */
 };
 
+struct bucket {
+	struct leader destination;
+	struct leader rule;
+	int64_t counts[SERIES];
+};
+
 struct dropper {
-	uint64_t id;
+	uint64_t id; /* the reloads, above the decider's number */
 	json_t *decider;
 	int64_t total;
-	int64_t packets[BUCKETS];
 };
 
 struct timeline {
@@ -50,24 +60,21 @@ struct timeline {
 	unsigned count; /* of buckets; the two times mean nothing while it is 0 */
 	uint64_t first;
 	uint64_t last;
-	int64_t packets[VERDICTS][BUCKETS];
-	int64_t bytes[VERDICTS][BUCKETS];
-	struct leader busiest_dst[BUCKETS];
-	struct leader busiest_rule[BUCKETS];
+	struct bucket buckets[BUCKETS];
+	struct bucket moved[BUCKETS]; /* room to work in */
 	struct dropper droppers[DROPPERS];
 	unsigned dropper_count;
 	int64_t unplaced; /* drops of deciders that found no place, since one last did */
 
-	/* Offline, a packet waits for the next, which tells whether its time is a stray. */
-	struct cuckooflow_detail waiting;
-	uint64_t waiting_time;
+	/* Offline, a packet whose time may be a stray waits for the next, which tells. */
+	struct cuckooflow_detail suspect;
+	uint64_t suspect_time;
 	uint64_t previous_time;
-	bool has_waiting;
+	bool has_suspect;
 
 	/* Live: what the last sample saw. */
 	uint64_t sampled_at;
-	uint64_t sampled_packets[VERDICTS];
-	uint64_t sampled_bytes[VERDICTS];
+	uint64_t sampled[DROPS_OF];
 	uint64_t *decided; /* packets by decider */
 	uint32_t decider_count;
 };
@@ -108,84 +115,56 @@ static uint64_t next_width(uint64_t width)
 	return 2 * width;
 }
 
-static void move_series(const struct timeline *self, int64_t series[BUCKETS], uint64_t start,
-                        uint64_t width)
+static inline void vote(struct leader *leader, struct leader other)
 {
-	int64_t moved[BUCKETS] = {0};
+	const int64_t margin = leader->lead - other.lead;
 
-	for (unsigned i = 0; i < self->count; i++)
-		moved[(self->start + i * self->width - start) / width] += series[i];
-	memcpy(series, moved, sizeof(moved));
-}
-
-static void vote(struct leader *leader, const struct leader *other)
-{
-	const int64_t margin = leader->lead - other->lead;
-
-	if (memcmp(&leader->key, &other->key, sizeof(other->key)) == 0) {
-		leader->lead += other->lead;
-		leader->packets += other->packets;
+	if (leader->number == other.number && leader->address[0] == other.address[0] &&
+	    leader->address[1] == other.address[1]) {
+		leader->lead += other.lead;
+		leader->packets += other.packets;
 	} else if (margin < 0 || leader->packets == 0) {
-		*leader = *other;
-		leader->lead = -margin;
+		*leader = (struct leader){
+			{other.address[0], other.address[1]}, other.number, -margin, other.packets};
 	} else {
 		leader->lead = margin;
 	}
 }
 
-static void move_leaders(const struct timeline *self, struct leader leaders[BUCKETS],
-                         uint64_t start, uint64_t width)
+static void move_buckets(struct timeline *self, uint64_t start, uint64_t width)
 {
-	struct leader moved[BUCKETS] = {0};
+	memset(self->moved, 0, sizeof(self->moved));
+	for (unsigned i = 0; i < self->count; i++) {
+		struct bucket *to = &self->moved[(self->start + i * self->width - start) / width];
 
-	for (unsigned i = 0; i < self->count; i++)
-		vote(&moved[(self->start + i * self->width - start) / width], &leaders[i]);
-	memcpy(leaders, moved, sizeof(moved));
+		vote(&to->destination, self->buckets[i].destination);
+		vote(&to->rule, self->buckets[i].rule);
+		for (unsigned series = 0; series < SERIES; series++)
+			to->counts[series] += self->buckets[i].counts[series];
+	}
+	memcpy(self->buckets, self->moved, sizeof(self->moved));
+	self->width = width;
+	self->start = start;
 }
 
 static void cover_span(struct timeline *self)
 {
 	uint64_t width = self->width;
-	uint64_t start;
 
 	while (self->last / width - self->first / width >= BUCKETS)
 		width = next_width(width);
-	start = self->first - self->first % width;
-	if (width != self->width || start != self->start) {
-		for (unsigned i = 0; i < VERDICTS; i++) {
-			move_series(self, self->packets[i], start, width);
-			move_series(self, self->bytes[i], start, width);
-		}
-		for (unsigned i = 0; i < self->dropper_count; i++)
-			move_series(self, self->droppers[i].packets, start, width);
-		move_leaders(self, self->busiest_dst, start, width);
-		move_leaders(self, self->busiest_rule, start, width);
-	}
-	self->width = width;
-	self->start = start;
-	self->count = (unsigned)((self->last - start) / width) + 1;
+	if (width != self->width || self->first / width * width != self->start)
+		move_buckets(self, self->first / width * width, width);
+	self->count = (unsigned)((self->last - self->start) / width) + 1;
 }
 
-static size_t bucket_of(struct timeline *self, uint64_t time)
+static inline struct bucket *bucket_of(struct timeline *self, uint64_t time)
 {
 	self->first = self->count ? MIN(self->first, time) : time;
 	self->last = MAX(self->last, time);
 	if (time < self->start || time - self->start >= self->count * self->width)
 		cover_span(self);
-	return (time - self->start) / self->width;
-}
-
-/* `bytes` may be negative, to take back what an earlier call added. */
-static void add_traffic(struct timeline *self, size_t bucket, enum verdict verdict, int64_t packets,
-                        int64_t bytes)
-{
-	int64_t *series = self->bytes[verdict];
-
-	self->packets[verdict][bucket] += packets;
-	for (series[bucket] += bytes; bucket > 0 && series[bucket] < 0; bucket--) {
-		series[bucket - 1] += series[bucket];
-		series[bucket] = 0;
-	}
+	return &self->buckets[(time - self->start) / self->width];
 }
 
 /* The place of the decider of that `id`, or NULL if it does not deserve one yet. */
@@ -218,65 +197,64 @@ static struct dropper *place_of(struct timeline *self, uint64_t id, int64_t pack
 		least = &self->droppers[self->dropper_count++];
 	json_decref(least->decider);
 	*least = (struct dropper){id, decider};
+	for (unsigned i = 0; i < self->count; i++)
+		self->buckets[i].counts[DROPS_OF + (least - self->droppers)] = 0;
 	return least;
 }
 
-static void add_drops(struct timeline *self, size_t bucket, uint32_t decider, int64_t packets)
+static void add_drops(struct timeline *self, struct bucket *bucket, uint32_t decider,
+                      int64_t packets)
 {
 	struct dropper *dropper = place_of(self, self->reloads << 32 | decider, packets);
 
 	if (dropper) {
-		dropper->packets[bucket] += packets;
+		bucket->counts[DROPS_OF + (dropper - self->droppers)] += packets;
 		dropper->total += packets;
 	}
+}
+
+static void follow_reloads(struct timeline *self, uint64_t reloads)
+{
+	for (unsigned i = 0; reloads != self->reloads && i < self->count; i++)
+		self->buckets[i].rule = (struct leader){0};
+	self->reloads = reloads;
+}
+
+static inline void add_packet(struct timeline *self, const struct cuckooflow_detail *packet,
+                              uint64_t time)
+{
+	const enum verdict verdict = packet->verdict == CUCKOOFLOW_PASS   ? PASSED
+	                             : packet->verdict == CUCKOOFLOW_DROP ? DROPPED
+	                                                                  : FORWARDED;
+	struct bucket *bucket = bucket_of(self, time);
+	struct leader destination = {.number = packet->key.ip_version, .lead = 1, .packets = 1};
+
+	self->previous_time = time;
+	bucket->counts[PACKETS_OF + verdict]++;
+	bucket->counts[BYTES_OF + verdict] += packet->bytes;
+	if (!packet->key.ip_version)
+		return;
+	follow_reloads(self, packet->reloads);
+	memcpy(destination.address, packet->key.dst, sizeof(destination.address));
+	vote(&bucket->destination, destination);
+	vote(&bucket->rule, (struct leader){.number = packet->decider, .lead = 1, .packets = 1});
+	if (verdict == DROPPED)
+		add_drops(self, bucket, packet->decider, 1);
 }
 
 /*
  * The capture's clock has dealt with strays in the future. One in the past is far behind both its
  * neighbours. The first packet has only one, and must be further still.
  */
-static uint64_t time_of_waiting(const struct timeline *self, uint64_t next)
+static void add_suspect(struct timeline *self, uint64_t next)
 {
-	const uint64_t time = self->waiting_time;
+	uint64_t time = self->suspect_time;
 
-	if (self->count == 0)
-		return next != CLOCK_NO_NEXT && next > time && next - time > YEAR ? next : time;
-	return is_step_ahead(self->previous_time, time) && is_step_ahead(next, time)
-	               ? self->previous_time
-	               : time;
-}
-
-static void follow_reloads(struct timeline *self, uint64_t reloads)
-{
-	if (reloads != self->reloads)
-		memset(self->busiest_rule, 0, sizeof(self->busiest_rule));
-	self->reloads = reloads;
-}
-
-static void add_waiting(struct timeline *self, uint64_t next)
-{
-	const struct cuckooflow_detail *packet = &self->waiting;
-	const enum verdict verdict = packet->verdict == CUCKOOFLOW_PASS   ? PASSED
-	                             : packet->verdict == CUCKOOFLOW_DROP ? DROPPED
-	                                                                  : FORWARDED;
-	struct leader one = {.key.number = packet->decider, .lead = 1, .packets = 1};
-	size_t bucket;
-
-	if (!self->has_waiting)
-		return;
-	self->has_waiting = false;
-	self->previous_time = time_of_waiting(self, next);
-	bucket = bucket_of(self, self->previous_time);
-	add_traffic(self, bucket, verdict, 1, packet->bytes);
-	if (!packet->key.ip_version)
-		return;
-	follow_reloads(self, packet->reloads);
-	vote(&self->busiest_rule[bucket], &one);
-	one.key.number = packet->key.ip_version;
-	memcpy(one.key.address, packet->key.dst, one.key.number == 4 ? 4 : sizeof(one.key.address));
-	vote(&self->busiest_dst[bucket], &one);
-	if (verdict == DROPPED)
-		add_drops(self, bucket, packet->decider, 1);
+	if (self->count > 0 && is_step_ahead(next, time))
+		time = self->previous_time;
+	else if (self->count == 0 && next != CLOCK_NO_NEXT && next > time + YEAR)
+		time = next;
+	add_packet(self, &self->suspect, time);
 }
 
 void timeline_add_burst(struct timeline *self, const struct cuckooflow_burst *burst)
@@ -286,31 +264,32 @@ void timeline_add_burst(struct timeline *self, const struct cuckooflow_burst *bu
 	for (unsigned i = 0; i < burst->count; i++) {
 		if (burst->details[i].verdict == CUCKOOFLOW_WAIT)
 			continue;
-		add_waiting(self, times[i]);
-		self->waiting = burst->details[i];
-		self->waiting_time = times[i];
-		self->has_waiting = true;
+		if (self->has_suspect)
+			add_suspect(self, times[i]);
+		self->has_suspect =
+			self->count == 0 || is_step_ahead(self->previous_time, times[i]);
+		if (self->has_suspect) {
+			self->suspect = burst->details[i];
+			self->suspect_time = times[i];
+		} else {
+			add_packet(self, &burst->details[i], times[i]);
+		}
 	}
 }
 
-static bool renumber_deciders(struct timeline *self)
-{
-	uint32_t count = 1; /* the configured flows are always there */
-
-	while (cuckooflow_decider(self->engine, count))
-		count++;
-	free(self->decided);
-	self->decided = calloc(count, sizeof(*self->decided));
-	self->decider_count = self->decided ? count : 0;
-	return self->decided != NULL;
-}
-
 /* The engine counts a decider's packets and not its drops, so only those that drop all can tell. */
-static void sample_deciders(struct timeline *self, size_t bucket, uint64_t reloads)
+static void sample_deciders(struct timeline *self, struct bucket *bucket, uint64_t reloads)
 {
 	const bool is_renumbered = reloads != self->reloads;
 
-	if ((is_renumbered || !self->decided) && !renumber_deciders(self))
+	if (is_renumbered || !self->decided) {
+		for (self->decider_count = 1;
+		     cuckooflow_decider(self->engine, self->decider_count);)
+			self->decider_count++;
+		free(self->decided);
+		self->decided = calloc(self->decider_count, sizeof(*self->decided));
+	}
+	if (!self->decided)
 		return;
 	self->reloads = reloads;
 	for (uint32_t number = 0; number < self->decider_count; number++) {
@@ -326,18 +305,25 @@ static void sample_deciders(struct timeline *self, size_t bucket, uint64_t reloa
 static void sample(struct timeline *self, uint64_t now)
 {
 	const struct cuckooflow_stats *stats = cuckooflow_stats(self->engine, NULL);
-	const uint64_t packets[VERDICTS] = {stats->passed, stats->forwarded, stats->dropped};
-	/* The first can be a burst off while workers run, which the next sample puts right. */
-	const uint64_t bytes[VERDICTS] = {
+	const uint64_t totals[DROPS_OF] = {
+		stats->passed,
+		stats->forwarded,
+		stats->dropped,
 		stats->bytes - MIN(stats->bytes, stats->forwarded_bytes + stats->dropped_bytes),
-		stats->forwarded_bytes, stats->dropped_bytes};
-	const size_t bucket = bucket_of(self, now);
+		stats->forwarded_bytes,
+		stats->dropped_bytes};
+	struct bucket *const bucket = bucket_of(self, now);
 
-	for (unsigned i = 0; i < VERDICTS; i++) {
-		add_traffic(self, bucket, i, (int64_t)(packets[i] - self->sampled_packets[i]),
-		            (int64_t)(bytes[i] - self->sampled_bytes[i]));
-		self->sampled_packets[i] = packets[i];
-		self->sampled_bytes[i] = bytes[i];
+	for (unsigned series = 0; series < DROPS_OF; series++) {
+		bucket->counts[series] += (int64_t)(totals[series] - self->sampled[series]);
+		self->sampled[series] = totals[series];
+		/* The passed bytes can be a burst off while workers run, and are then taken back.
+		 */
+		for (struct bucket *at = bucket; at > self->buckets && at->counts[series] < 0;
+		     at--) {
+			at[-1].counts[series] += at->counts[series];
+			at->counts[series] = 0;
+		}
 	}
 	self->sampled_at = now;
 	sample_deciders(self, bucket, stats->reloads);
@@ -354,60 +340,48 @@ void timeline_poll(struct timeline *self)
 		sample(self, now);
 }
 
-static json_t *series_to_json(const struct timeline *self, const int64_t series[])
+static json_t *series_to_json(const struct timeline *self, unsigned series)
 {
 	json_t *array = json_array();
 
 	for (unsigned i = 0; i < self->count; i++)
-		json_array_append_new(array, json_integer(series[i]));
+		json_array_append_new(array, json_integer(self->buckets[i].counts[series]));
 	return array;
 }
 
-static int most_drops_first(const void *left, const void *right)
+static json_t *droppers_to_json(const struct timeline *self)
 {
-	const struct dropper *a = left;
-	const struct dropper *b = right;
+	json_t *rows = json_array();
 
-	return a->total != b->total ? (a->total < b->total ? 1 : -1)
-	                            : (a->id > b->id) - (a->id < b->id);
-}
+	for (unsigned i = 0; i < self->dropper_count; i++) {
+		json_t *row = json_pack("{sI so}", "total", (json_int_t)self->droppers[i].total,
+		                        "packets", series_to_json(self, DROPS_OF + i));
 
-static json_t *droppers_to_json(struct timeline *self)
-{
-	json_t *array = json_array();
-
-	qsort(self->droppers, self->dropper_count, sizeof(*self->droppers), most_drops_first);
-	for (unsigned i = 0; i < MIN(self->dropper_count, DROPPERS_SHOWN); i++) {
-		json_t *row = json_copy(self->droppers[i].decider);
-
-		json_object_set_new(row, "packets",
-		                    series_to_json(self, self->droppers[i].packets));
-		json_array_append_new(array, row);
+		json_object_update(row, self->droppers[i].decider);
+		rank_row(rows, row, "total", DROPPERS_SHOWN);
 	}
-	return array;
+	return rows;
 }
 
-static json_t *leader_to_json(const struct leader *leader, bool is_destination)
-{
-	const int family = leader->key.number == 4 ? AF_INET : AF_INET6;
-	char text[INET6_ADDRSTRLEN];
-
-	if (leader->packets == 0)
-		return json_null();
-	return json_pack("{so sI}", "key",
-	                 is_destination ? json_string(inet_ntop(family, leader->key.address, text,
-	                                                        sizeof(text)))
-	                                : json_integer(leader->key.number),
-	                 "packets", (json_int_t)leader->packets);
-}
-
-static json_t *leaders_to_json(const struct timeline *self, const struct leader leaders[])
+static json_t *leaders_to_json(const struct timeline *self, bool of_rules)
 {
 	json_t *array = json_array();
+	char text[ADDRESS_TEXT_SIZE];
 
-	for (unsigned i = 0; i < self->count; i++)
-		json_array_append_new(array,
-		                      leader_to_json(&leaders[i], leaders == self->busiest_dst));
+	for (const struct bucket *bucket = self->buckets; bucket < self->buckets + self->count;
+	     bucket++) {
+		const struct leader *leader = of_rules ? &bucket->rule : &bucket->destination;
+		json_t *entry = json_null();
+
+		format_address(text, leader->number == 4 ? FAMILY_IPV4 : FAMILY_IPV6,
+		               (const uint8_t *)leader->address);
+		if (leader->packets > 0)
+			entry = json_pack("{so sI}", "key",
+			                  of_rules ? json_integer(leader->number)
+			                           : json_string(text),
+			                  "packets", (json_int_t)leader->packets);
+		json_array_append_new(array, entry);
+	}
 	return array;
 }
 
@@ -418,28 +392,32 @@ static json_t *time_to_json(const struct timeline *self, uint64_t time)
 	return self->count ? json_string(format_time(text, time)) : json_null();
 }
 
+static json_t *traffic_to_json(const struct timeline *self, enum verdict verdict)
+{
+	return json_pack("{so so}", "packets", series_to_json(self, PACKETS_OF + verdict), "bytes",
+	                 series_to_json(self, BYTES_OF + verdict));
+}
+
 json_t *timeline_to_json(struct timeline *self, json_t *run)
 {
-	static const char *const names[VERDICTS] = {"passed", "forwarded", "dropped"};
-	json_t *object;
-
-	if (self->is_live) {
+	if (self->is_live)
 		sample(self, system_clock(CLOCK_REALTIME));
-	} else {
-		add_waiting(self, CLOCK_NO_NEXT);
+	if (self->has_suspect)
+		add_suspect(self, CLOCK_NO_NEXT);
+	self->has_suspect = false;
+	if (!self->is_live)
 		follow_reloads(self, cuckooflow_stats(self->engine, NULL)->reloads);
-	}
 	json_object_set_new(run, "first", time_to_json(self, self->first));
 	json_object_set_new(run, "last", time_to_json(self, self->last));
-	object = json_pack("{so sI}", "start", time_to_json(self, self->start),
-	                   "bucket_milliseconds", (json_int_t)(self->width / 1000));
-	for (unsigned i = 0; i < VERDICTS; i++)
-		json_object_set_new(object, names[i],
-		                    json_pack("{so so}", "packets",
-		                              series_to_json(self, self->packets[i]), "bytes",
-		                              series_to_json(self, self->bytes[i])));
-	json_object_set_new(object, "dropped_by", droppers_to_json(self));
-	json_object_set_new(object, "busiest_dst", leaders_to_json(self, self->busiest_dst));
-	json_object_set_new(object, "busiest_rule", leaders_to_json(self, self->busiest_rule));
-	return object;
+	/* clang-format off */
+	return json_pack("{so sI so so so so so so}",
+	                 "start", time_to_json(self, self->start),
+	                 "bucket_milliseconds", (json_int_t)(self->width / 1000),
+	                 "passed", traffic_to_json(self, PASSED),
+	                 "forwarded", traffic_to_json(self, FORWARDED),
+	                 "dropped", traffic_to_json(self, DROPPED),
+	                 "dropped_by", droppers_to_json(self),
+	                 "busiest_dst", leaders_to_json(self, false),
+	                 "busiest_rule", leaders_to_json(self, true));
+	/* clang-format on */
 }

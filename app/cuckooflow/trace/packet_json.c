@@ -22,57 +22,38 @@ static const uint16_t link_types[] = {
 	[CUCKOOFLOW_LINK_PPP] = 9,          [CUCKOOFLOW_LINK_IEEE802_11] = 105,
 	[CUCKOOFLOW_LINK_RADIOTAP] = 127};
 
-static void set_text(json_t *object, const char *name, const char *text)
+/* For a member that json_pack() may leave out. */
+static json_t *number_if(bool is_known, uint32_t number)
 {
-	if (text)
-		json_object_set_new(object, name, json_string(text));
+	return is_known ? json_integer(number) : NULL;
 }
 
-static void set_number(json_t *object, const char *name, uint64_t number)
-{
-	json_object_set_new(object, name, json_integer((json_int_t)number));
-}
-
-static void add_flow(json_t *object, const struct cuckooflow_detail *detail,
-                     struct key_options options)
+static json_t *flow_members(const struct cuckooflow_detail *detail, struct key_options options)
 {
 	static const char letters[] = TCP_FLAG_LETTERS;
-	char text[KEY_DISPLAY_SIZE];
-	char *at = text;
+	char texts[3][KEY_DISPLAY_SIZE];
+	char flags[sizeof(letters)] = "";
 	struct flow_key key;
 
 	flow_key_from_public(&key, &detail->key, options);
-	set_text(object, "flow", flow_key_display(text, &key, false));
-	set_number(object, "proto", key.proto);
-	set_text(object, "src", format_address(text, key.family, flow_key_src(&key)));
-	set_number(object, "sport", key.sport);
-	set_text(object, "dst", format_address(text, key.family, flow_key_dst(&key)));
-	set_number(object, "dport", key.dport);
-	if (options.zone)
-		set_number(object, "zone", key.zone);
-	for (unsigned bit = 0; letters[bit]; bit++) {
+	for (unsigned bit = 0, count = 0; letters[bit]; bit++) {
 		if (detail->tcp_flags >> bit & 1)
-			*at++ = letters[bit];
+			flags[count++] = letters[bit];
 	}
-	*at = '\0';
-	set_text(object, "tcp_flags", text);
+	/* clang-format off */
+	return json_pack("{ss si ss si ss si so* ss}",
+	                 "flow", flow_key_display(texts[0], &key, false),
+	                 "proto", key.proto,
+	                 "src", format_address(texts[1], key.family, flow_key_src(&key)),
+	                 "sport", key.sport,
+	                 "dst", format_address(texts[2], key.family, flow_key_dst(&key)),
+	                 "dport", key.dport,
+	                 "zone", number_if(options.zone, key.zone),
+	                 "tcp_flags", flags);
+	/* clang-format on */
 }
 
-static void add_reason(json_t *object, const struct reason *reason)
-{
-	set_text(object, "verdict", verdict_name(reason->verdict));
-	if (reason->verdict < CUCKOOFLOW_PASS)
-		set_number(object, "out_port", reason->verdict);
-	set_text(object, "cause", causes[reason->cause]);
-	set_text(object, "decided_by", reason->decided_by);
-	if (reason->path)
-		json_object_set_new(object, "file", path_to_json(reason->path));
-	if (reason->line)
-		set_number(object, "line", reason->line);
-	set_text(object, "label", reason->label);
-}
-
-static void add_data(json_t *object, const struct traced_packet *packet)
+static json_t *data_to_json(const struct traced_packet *packet)
 {
 	static const char digits[] = "0123456789abcdef";
 	char text[2 * TRACE_SNAP_LENGTH];
@@ -81,28 +62,38 @@ static void add_data(json_t *object, const struct traced_packet *packet)
 		text[2 * i] = digits[packet->data[i] >> 4];
 		text[2 * i + 1] = digits[packet->data[i] & 0xf];
 	}
-	json_object_set_new(object, "data", json_stringn_nocheck(text, 2 * packet->size));
+	return packet->size > 0 ? json_stringn_nocheck(text, 2 * packet->size) : NULL;
 }
 
 json_t *traced_packet_to_json(const struct instance *instance, const struct traced_packet *packet,
                               const struct reason *reason)
 {
 	const uint64_t micros = packet->origin.time + instance->calendar_offset;
+	const struct cuckooflow_decider *decider = &reason->decider;
 	char *comment = reason_comment(reason);
-	json_t *object = comment ? json_object() : NULL;
 	char time[TIME_TEXT_SIZE];
+	/* clang-format off */
+	json_t *object = json_pack("{ss sI si si si ss so* ss ss* so* so* so* ss* ss so*}",
+		"time", format_time(time, micros),
+		"micros", (json_int_t)micros,
+		"in_port", packet->origin.port,
+		"link_type", link_types[packet->origin.link],
+		"length", packet->wire_size,
+		"verdict", verdict_name(reason->verdict),
+		"out_port", number_if(reason->verdict < CUCKOOFLOW_PASS, reason->verdict),
+		"cause", causes[reason->cause],
+		"decided_by", reason->decided_by,
+		"mitigation", number_if(reason->mitigation, reason->mitigation),
+		"file", decider->path ? path_to_json(decider->path) : NULL,
+		"line", number_if(decider->line, decider->line),
+		"label", decider->label,
+		"comment", comment,
+		"data", data_to_json(packet));
+	/* clang-format on */
 
-	set_text(object, "time", format_time(time, micros));
-	set_number(object, "micros", micros);
-	set_number(object, "in_port", packet->origin.port);
-	set_number(object, "link_type", link_types[packet->origin.link]);
-	set_number(object, "length", packet->wire_size);
 	if (packet->detail.key.ip_version)
-		add_flow(object, &packet->detail, instance->options->key_options);
-	add_reason(object, reason);
-	set_text(object, "comment", comment);
-	if (packet->size > 0)
-		add_data(object, packet);
+		json_object_update_new(
+			object, flow_members(&packet->detail, instance->options->key_options));
 	free(comment);
 	return object;
 }
@@ -110,14 +101,15 @@ json_t *traced_packet_to_json(const struct instance *instance, const struct trac
 json_t *drop_to_json(const struct instance *instance, const struct cuckooflow_drop *drop,
                      const struct reason *reason)
 {
-	json_t *object = decider_name_to_json(&(struct cuckooflow_decider){
-		reason->kind, .label = reason->label ? reason->label : "", reason->path,
-		reason->line});
+	struct cuckooflow_decider decider = reason->decider;
+	json_t *object;
 
+	decider.label = decider.label ? decider.label : "";
+	object = decider_name_to_json(&decider);
 	json_object_del(object, "action");
-	add_flow(object, &drop->detail, instance->options->key_options);
-	set_number(object, "in_port", drop->in_port);
-	set_text(object, "cause", causes[reason->cause]);
-	set_number(object, "skipped", drop->skipped);
+	json_object_update_new(object, flow_members(&drop->detail, instance->options->key_options));
+	json_object_update_new(object, json_pack("{si ss sI}", "in_port", drop->in_port, "cause",
+	                                         causes[reason->cause], "skipped",
+	                                         (json_int_t)drop->skipped));
 	return object;
 }

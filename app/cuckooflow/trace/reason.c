@@ -39,44 +39,40 @@ const char *format_verdict(char text[VERDICT_TEXT_SIZE], uint8_t verdict)
 	return text;
 }
 
-/* One number stands for all flows, all bans or a whole list, so the key has to tell which one. */
-static void name_decider(struct reason *reason, struct cuckooflow *engine,
-                         enum cuckooflow_decider_kind source,
-                         const struct cuckooflow_detail *detail, uint32_t port)
+/* One number stands for all flows, bans or mitigations, or a whole list. The packet tells which. */
+static void narrow_down(struct reason *reason, struct cuckooflow *engine,
+                        const struct cuckooflow_packet *packet)
 {
-	const struct cuckooflow_decider *decider = NULL;
-	const struct cuckooflow_flow *flow;
+	struct cuckooflow_decider *decider = &reason->decider;
 
-	reason->decided_by = sources[source];
-	reason->kind = source;
-	if (source == CUCKOOFLOW_BY_REMOVED)
-		return;
-	if (source == CUCKOOFLOW_BY_FLOW) {
-		flow = cuckooflow_get(engine, &detail->key);
-		reason->label = flow && flow->origin != CUCKOOFLOW_LEARNED ? flow->label : NULL;
-		return;
+	if (decider->kind == CUCKOOFLOW_BY_FLOW) {
+		const struct cuckooflow_flow *flow = cuckooflow_get(engine, &packet->key);
+
+		decider->label = flow && flow->origin != CUCKOOFLOW_LEARNED ? flow->label : NULL;
+	} else if (decider->kind == CUCKOOFLOW_BY_MITIGATION) {
+		const struct cuckooflow_mitigation *met =
+			cuckooflow_explain_mitigation(engine, packet);
+
+		decider->label = met ? met->label : NULL;
+		reason->mitigation = met ? met->id : 0;
+	} else if (decider->kind == CUCKOOFLOW_BY_BAN || decider->kind == CUCKOOFLOW_BY_BLOCKLIST) {
+		const struct cuckooflow_decider *exact = cuckooflow_explain(engine, packet);
+
+		if (exact && exact->number == decider->number)
+			*decider = *exact;
+		else if (decider->kind == CUCKOOFLOW_BY_BAN)
+			decider->label = NULL;
+		else
+			*decider = *cuckooflow_decider(engine, decider->number);
 	}
-	if (source == CUCKOOFLOW_BY_BAN || source == CUCKOOFLOW_BY_BLOCKLIST)
-		decider = cuckooflow_explain(
-			engine, &(struct cuckooflow_packet){detail->key, port, detail->bytes,
-		                                            detail->tcp_flags});
-	if (!decider || decider->number != detail->decider) {
-		if (source == CUCKOOFLOW_BY_BAN)
-			return;
-		decider = cuckooflow_decider(engine, detail->decider);
-	}
-	reason->path = decider->path;
-	reason->line = decider->line;
-	reason->label = decider->label;
 }
 
 struct reason reason_find(struct cuckooflow *engine, uint64_t reloads,
                           const struct cuckooflow_detail *detail, uint32_t port)
 {
-	struct reason reason = {detail->verdict, detail->cause, .label = "",
-	                        .kind = CUCKOOFLOW_BY_INVALID};
+	struct reason reason = {
+		detail->verdict, detail->cause, NULL, {CUCKOOFLOW_BY_INVALID, .label = ""}};
 	const struct cuckooflow_decider *decider;
-	bool holds;
 
 	if (detail->cause == CUCKOOFLOW_CAUSE_NON_IP ||
 	    detail->cause == CUCKOOFLOW_CAUSE_MALFORMED ||
@@ -84,15 +80,20 @@ struct reason reason_find(struct cuckooflow *engine, uint64_t reloads,
 		return reason;
 	decider = cuckooflow_decider(engine, detail->decider);
 	/* Only the bans, and their number, are sure to be the same after a reload. */
-	holds = decider &&
-	        (detail->reloads == (uint32_t)reloads || decider->kind == CUCKOOFLOW_BY_BAN);
-	reason.label = NULL;
-	name_decider(&reason, engine, holds ? decider->kind : CUCKOOFLOW_BY_REMOVED, detail, port);
+	if (decider && (detail->reloads == (uint32_t)reloads || decider->kind == CUCKOOFLOW_BY_BAN))
+		reason.decider = *decider;
+	else
+		reason.decider = (struct cuckooflow_decider){CUCKOOFLOW_BY_REMOVED};
+	reason.decided_by = sources[reason.decider.kind];
+	narrow_down(
+		&reason, engine,
+		&(struct cuckooflow_packet){detail->key, port, detail->bytes, detail->tcp_flags});
 	return reason;
 }
 
 char *reason_comment(const struct reason *reason)
 {
+	const struct cuckooflow_decider *decider = &reason->decider;
 	char verdict[VERDICT_TEXT_SIZE];
 	char *comment = NULL;
 	size_t size;
@@ -103,16 +104,18 @@ char *reason_comment(const struct reason *reason)
 	fputs(format_verdict(verdict, reason->verdict), out);
 	if (reason->decided_by)
 		fprintf(out, " by %s", reason->decided_by);
-	if (reason->path) {
+	if (reason->mitigation)
+		fprintf(out, " %u", reason->mitigation);
+	if (decider->path) {
 		fputc(' ', out);
-		write_for_terminal(out, reason->path);
+		write_for_terminal(out, decider->path);
 	}
-	if (reason->line)
-		fprintf(out, ":%u", reason->line);
+	if (decider->line)
+		fprintf(out, ":%u", decider->line);
 	fputs(remarks[reason->cause], out);
-	if (reason->label && *reason->label) {
+	if (decider->label && *decider->label) {
 		fputs(", label ", out);
-		write_for_terminal(out, reason->label);
+		write_for_terminal(out, decider->label);
 	}
 	if (fclose(out) == 0)
 		return comment;

@@ -9,11 +9,10 @@
 struct reason {
 	uint8_t verdict;
 	enum cuckooflow_cause cause;
-	const char *decided_by; /* NULL if it is not IP, or malformed */
-	const char *path; /* NULL unless it is a rule or a blocklist */
-	uint32_t line; /* 0 if it is not known */
-	const char *label; /* NULL if it is no longer known */
-	enum cuckooflow_decider_kind kind; /* of no use if it is not IP, or malformed */
+	const char *decided_by; /* NULL if it is not IP, malformed or invalid */
+	/* Its `line` is 0, and its `label` NULL, where that is no longer known. */
+	struct cuckooflow_decider decider;
+	uint32_t mitigation; /* its id, or 0 */
 };
 
 /* `port` is what `in_port` matched, and `reloads` is the engine's statistic as it is now. */

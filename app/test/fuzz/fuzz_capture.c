@@ -22,7 +22,7 @@ static uint64_t copy_packets(struct capture_merge *merge, FILE *copy)
 	uint64_t sum = 0;
 	int result;
 
-	pcapng_writer_start(&writer, copy, merge->interfaces);
+	pcapng_writer_start(&writer, copy, &merge->interfaces);
 	do {
 		result = capture_merge_read(merge);
 		for (unsigned i = 0; i < burst->count; i++) {
@@ -35,7 +35,7 @@ static uint64_t copy_packets(struct capture_merge *merge, FILE *copy)
 		}
 	} while (result > 0 && merge->packets < PACKETS_MAX);
 	require(!merge->failed || has_reported());
-	clock_warnings_finish(&merge->warnings);
+	clock_steps_conclude(merge->clock_steps);
 	return sum;
 }
 

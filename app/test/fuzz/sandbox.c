@@ -83,7 +83,7 @@ bool sandbox_open(struct sandbox *sandbox, unsigned variant)
 	sandbox->report = (struct run_report){0};
 	if (!instance_open(&sandbox->instance, options, &input))
 		return false;
-	require(run_report_watch(&sandbox->report, &sandbox->instance));
+	require(run_report_open(&sandbox->report, &sandbox->instance));
 	running.report = &sandbox->report;
 	instance_start(&sandbox->instance);
 	return true;

@@ -50,7 +50,9 @@ def test_every_view_names_a_mitigation_until_it_is_ended(sandbox):
     assert instance.get(STRANGER)["mitigation"]["id"] == 1
     assert pick(*shown(instance, "explain", *STRANGER), "decided_by", "action", "label") == (
         "mitigation", "drop", label)
-    assert "drop by mitigation" in instance.ctl("trace", "--count=1").stdout
+    traced, = shown(instance, "trace", "--count=1")
+    assert pick(traced, "mitigation", "label") == (1, label)
+    assert traced["comment"].startswith("drop by mitigation 1, label ")
     assert pick(shown(instance, "rules")[-1], "source", "action") == ("mitigation", "drop")
     event, = [event for event in shown(instance, "events") if event["event"] == "command"]
     assert pick(event, "command", "id", "match") == (

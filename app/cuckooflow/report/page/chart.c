@@ -8,9 +8,7 @@
 #define MOST_RATE_GAPS 4
 #define NARROW_TIME_GAPS 5 /* so many clock times fit side by side on a phone */
 #define WIDE_TIME_GAPS 11
-#define SECOND ((uint64_t)MICROS_PER_SECOND)
 #define MINUTE (60 * SECOND)
-#define DAY (86400 * SECOND)
 
 static const char *const verdicts[VERDICTS] = {"passed", "forwarded", "dropped"};
 
@@ -22,7 +20,7 @@ struct step {
 };
 
 struct series {
-	const json_t *timeline;
+	bool has_verdict[VERDICTS];
 	uint64_t first;
 	uint64_t span;
 	uint64_t width;
@@ -37,6 +35,16 @@ static const json_t *buckets_of(const json_t *timeline, unsigned verdict, bool o
 	                       of_bits ? "bytes" : "packets");
 }
 
+/* From one bucket to before another. */
+static double sum_of(const json_t *buckets, size_t from, size_t to)
+{
+	double sum = 0;
+
+	for (size_t i = from; i < to; i++)
+		sum += json_number_value(json_array_get(buckets, i));
+	return sum;
+}
+
 static void read_series(struct series *series, const json_t *run, const json_t *timeline,
                         bool of_bits)
 {
@@ -46,7 +54,7 @@ static void read_series(struct series *series, const json_t *run, const json_t *
 	const uint64_t width = (uint64_t)count_in(timeline, "bucket_milliseconds") * 1000;
 	struct step step = {.begin = time_in(run, "first")};
 
-	*series = (struct series){timeline, step.begin, .width = width};
+	*series = (struct series){.first = step.begin, .width = width};
 	for (size_t from = 0, to = 1; to <= buckets && to <= STEPS_MAX; to++) {
 		step.end = to == buckets ? last : start + to * width;
 		if (to < buckets &&
@@ -57,11 +65,14 @@ static void read_series(struct series *series, const json_t *run, const json_t *
 			step.end = step.begin + SECOND;
 			series->width = SECOND;
 		}
-		for (unsigned i = 0; i < VERDICTS; i++)
-			step.stacked[i + 1] = step.stacked[i] +
-			                      sum_of(buckets_of(timeline, i, of_bits), from, to) *
-			                              (of_bits ? 8 : 1) * SECOND /
-			                              (double)(step.end - step.begin);
+		for (unsigned i = 0; i < VERDICTS; i++) {
+			const double sum = sum_of(buckets_of(timeline, i, of_bits), from, to) *
+			                   (of_bits ? 8 : 1);
+
+			step.stacked[i + 1] =
+				step.stacked[i] + sum * SECOND / (double)(step.end - step.begin);
+			series->has_verdict[i] |= sum > 0;
+		}
 		series->steps[series->count++] = step;
 		series->peak = fmax(series->peak, step.stacked[VERDICTS]);
 		series->span = step.end - series->first;
@@ -197,7 +208,7 @@ static json_t *chart_view(const struct series *series, double peak, const char *
 		return NULL;
 	bands = json_array();
 	for (unsigned i = 0; i < VERDICTS; i++) {
-		if (sum_of(buckets_of(series->timeline, i, false), 0, SIZE_MAX) > 0)
+		if (series->has_verdict[i])
 			json_array_append_new(bands,
 			                      json_pack("{ss so}", "verdict", verdicts[i],
 			                                "outline", band_outline(series, i, top)));

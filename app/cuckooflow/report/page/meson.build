@@ -5,9 +5,7 @@ page = declare_dependency(
     link_with: static_library(
         'page',
         'chart.c',
-        'incidents.c',
         'page.c',
-        'tables.c',
         'template.c',
         'words.c',
         custom_target(

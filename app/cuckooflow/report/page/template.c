@@ -3,29 +3,22 @@
 
 #include "view.h"
 
-#define NAME_SIZE 64
+#define TAG_SIZE 64
 /* Bytes of HTML kept from each end of a value. With bounded lists, this bounds the page. */
 #define KEPT_AT_AN_END 200U
 
 struct scope {
-	const json_t *value;
+	json_t *value;
 	const struct scope *outer;
+	bool is_first;
 };
 
 static const char *entity(char character)
 {
-	switch (character) {
-	case '&':
-		return "&amp;";
-	case '<':
-		return "&lt;";
-	case '>':
-		return "&gt;";
-	case '"':
-		return "&#34;";
-	default:
-		return NULL;
-	}
+	static const char *const entities[UINT8_MAX + 1] = {
+		['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&#34;"};
+
+	return entities[(uint8_t)character];
 }
 
 static void write_escaped(FILE *out, const char *at, const char *end)
@@ -78,18 +71,46 @@ static void write_text(FILE *out, const char *text)
 	free(shown);
 }
 
-static const json_t *look_up(const struct scope *scope, char *name)
+static json_t *look_up(const struct scope *scope, char *path)
 {
-	const json_t *value = NULL;
-	const char *member;
+	json_t *value = NULL;
+	const char *name;
 
-	if (strcmp(name, ".") == 0)
+	if (strcmp(path, ".") == 0)
 		return scope->value;
-	for (member = strsep(&name, "."); scope && !value; scope = scope->outer)
-		value = json_object_get(scope->value, member);
-	while (name)
-		value = json_object_get(value, strsep(&name, "."));
+	if (strcmp(path, "@first") == 0)
+		return json_boolean(scope->is_first);
+	for (name = strsep(&path, "."); scope && !value; scope = scope->outer)
+		value = json_object_get(scope->value, name);
+	while ((name = strsep(&path, ".")))
+		value = json_is_array(value) ? json_array_get(value, strtoul(name, NULL, 10))
+		                             : json_object_get(value, name);
 	return value;
+}
+
+/* Returns a new reference. */
+static json_t *calculate(const struct scope *scope, char *expression)
+{
+	const char sign = expression[strcspn(expression, "=+/")];
+	json_t *left = look_up(scope, strsep(&expression, "=+/"));
+	const double number = json_number_value(left);
+
+	if (sign == '=')
+		return json_boolean(json_is_string(left)
+		                            ? strcmp(json_string_value(left), expression) == 0
+		                            : number == strtod(expression, NULL));
+	if (sign == '+')
+		return json_real(number + json_number_value(look_up(scope, expression)));
+	if (sign == '/')
+		return json_real(share_of(number, json_number_value(look_up(scope, expression))));
+	return json_incref(left);
+}
+
+static json_t *evaluate(const struct expansion *self, const struct scope *scope, char *tag)
+{
+	json_auto_t *value = calculate(scope, strsep(&tag, "|"));
+
+	return tag ? self->apply_view(tag, value, self->values) : json_incref(value);
 }
 
 static bool is_present(const json_t *value)
@@ -98,38 +119,16 @@ static bool is_present(const json_t *value)
 	       json_string_length(value) > 0 || json_array_size(value) > 0 || json_is_object(value);
 }
 
-static void write_value(FILE *out, const struct scope *scope, char *tag)
-{
-	const json_t *value = look_up(scope, strsep(&tag, "|"));
-
-	if (json_is_string(value))
-		write_text(out, json_string_value(value));
-	else if (json_is_number(value))
-		write_text(out, word_number(tag ? tag : "", json_number_value(value)).text);
-}
-
-static const char *find_part(const char *template, const char *name)
-{
-	char tag[NAME_SIZE + sizeof("{{=}}")];
-
-	snprintf(tag, sizeof(tag), "{{=%s}}", name);
-	return strstr(template, tag);
-}
-
 static const char *after_tag(const char *tag)
 {
 	return strstr(tag, "}}") + 2;
 }
 
-/* Passes over sections of the same name within this one. */
-static const char *find_close(const char *at, const char *name)
+/* Passes over the sections within this one. */
+static const char *find_close(const char *at)
 {
-	const size_t length = strlen(name);
-
 	for (unsigned depth = 1;; at = after_tag(at)) {
 		at = strstr(at, "{{");
-		if (strncmp(at + 3, name, length) != 0 || at[3 + length] != '}')
-			continue;
 		depth += strchr("#^?", at[2]) != NULL;
 		if (at[2] == '/' && --depth == 0)
 			return at;
@@ -137,46 +136,53 @@ static const char *find_close(const char *at, const char *name)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): only as deep as the template, which is the program's own */
-static void expand(FILE *out, const char *template, const char *at, const char *end,
+static void expand(const struct expansion *self, const char *at, const char *end,
                    const struct scope *scope)
 {
 	for (const char *open; (open = memmem(at, (size_t)(end - at), "{{", 2));) {
 		const char sign = open[2];
-		const char *name_at = open + 2 + (strchr("#^?=>&", sign) != NULL);
-		char name[NAME_SIZE];
+		const char *name = open + 2 + (strchr("#^?=>&", sign) != NULL);
+		const char *inside = after_tag(open);
+		json_auto_t *value = NULL;
+		char tag[TAG_SIZE];
 
-		fwrite(at, 1, (size_t)(open - at), out);
-		at = after_tag(open);
-		snprintf(name, sizeof(name), "%.*s", (int)(at - 2 - name_at), name_at);
+		fwrite(at, 1, (size_t)(open - at), self->out);
+		snprintf(tag, sizeof(tag), sign == '>' ? "{{=%.*s}}" : "%.*s",
+		         (int)(inside - 2 - name), name);
 		if (sign == '>') {
-			const char *part = after_tag(find_part(template, name));
+			const char *part = after_tag(strstr(self->template, tag));
 
-			expand(out, template, part, find_close(part, name), scope);
-		} else if (sign == '&') {
-			const char *text = json_string_value(look_up(scope, name));
-
-			if (text)
-				write_escaped(out, text, text + strlen(text));
-		} else if (strchr("#^?=", sign)) {
-			const char *close = find_close(at, name);
-			const json_t *value = look_up(scope, name);
+			expand(self, part, find_close(part), scope);
+		} else {
+			value = evaluate(self, scope, tag);
+		}
+		if (strchr("#^?=", sign)) {
+			const char *close = find_close(inside);
 
 			if (sign == (is_present(value) ? '?' : '^'))
-				expand(out, template, at, close, scope);
+				expand(self, inside, close, scope);
 			if (sign == '#' && is_present(value) && !json_is_array(value))
-				expand(out, template, at, close, &(struct scope){value, scope});
+				expand(self, inside, close, &(struct scope){value, scope});
 			for (size_t i = 0; sign == '#' && i < json_array_size(value); i++)
-				expand(out, template, at, close,
-				       &(struct scope){json_array_get(value, i), scope});
-			at = after_tag(close);
-		} else {
-			write_value(out, scope, name);
+				expand(self, inside, close,
+				       &(struct scope){json_array_get(value, i), scope, i == 0});
+			inside = after_tag(close);
+		} else if (json_is_number(value)) {
+			fputs(word_number("", json_number_value(value)).text, self->out);
+		} else if (json_is_string(value)) {
+			const char *text = json_string_value(value);
+
+			if (sign == '&')
+				write_escaped(self->out, text, text + strlen(text));
+			else
+				write_text(self->out, text);
 		}
+		at = inside;
 	}
-	fwrite(at, 1, (size_t)(end - at), out);
+	fwrite(at, 1, (size_t)(end - at), self->out);
 }
 
-void template_expand(FILE *out, const char *template, const json_t *values)
+void template_expand(const struct expansion *self)
 {
-	expand(out, template, template, template + strlen(template), &(struct scope){values});
+	expand(self, self->template, strchr(self->template, '\0'), &(struct scope){self->values});
 }

@@ -4,8 +4,6 @@
 
 #include "view.h"
 
-#define MICROS_PER_DAY (86400ULL * MICROS_PER_SECOND)
-
 PRINTF_LIKE(1, 2) static struct words say(const char *format, ...)
 {
 	struct words words;
@@ -112,6 +110,8 @@ struct words word_number(const char *format, double number)
 		return rounded(number);
 	if (strcmp(format, "share") == 0)
 		return share(number);
+	if (strcmp(format, "percent") == 0)
+		return say("%.2f%%", 100 * number);
 	if (strcmp(format, "duration") == 0)
 		return duration(number);
 	return say("%.*f", number == floor(number) ? 0 : 2, number);
@@ -140,8 +140,7 @@ struct words word_moment(uint64_t time, const json_t *run)
 {
 	const uint64_t first = time_in(run, "first");
 	const uint64_t last = time_in(run, "last");
-	const char *pattern =
-		first / MICROS_PER_DAY == last / MICROS_PER_DAY ? "%T" : "%-d %b %Y %T";
+	const char *pattern = first / DAY == last / DAY ? "%T" : "%-d %b %Y %T";
 
 	return last > first && last - first < 10 * MICROS_PER_SECOND
 	               ? say("%s.%03u", word_time(pattern, time).text,
