@@ -3,6 +3,10 @@
 
 #include <errno.h>
 
+#define NO_MEMORY \
+	"out of memory for the blocklists; free some (on hugepages, reserve more), or load " \
+	"shorter lists"
+
 static const struct prefix private_ranges[] = {
 	{{10}, 8, FAMILY_IPV4},       {{100, 64}, 10, FAMILY_IPV4},
 	{{172, 16}, 12, FAMILY_IPV4}, {{192, 168}, 16, FAMILY_IPV4},
@@ -11,14 +15,16 @@ static const struct prefix private_ranges[] = {
 
 struct loading {
 	struct blocklist *list;
-	struct listed_prefix entry;
+	uint32_t file;
 	bool covers_private[ARRAY_SIZE(private_ranges)];
-	int error; /* of blocklist_add() */
+	bool is_full;
 };
 
-static bool add_prefix(void *context, const struct prefix *prefix, uint32_t line)
+static void add_prefix(void *context, const struct prefix *prefix, struct place *at)
 {
 	struct loading *loading = context;
+	const int error =
+		blocklist_add(loading->list, prefix, (struct listing){loading->file, at->line});
 
 	/* A prefix of length 0 has a warning of its own. */
 	for (unsigned i = 0; prefix->length > 0 && i < ARRAY_SIZE(private_ranges); i++) {
@@ -28,10 +34,12 @@ static bool add_prefix(void *context, const struct prefix *prefix, uint32_t line
 		                              prefix->family == range->family &&
 		                              prefix_contains(prefix, range->bytes);
 	}
-	loading->entry.prefix = *prefix;
-	loading->entry.listing.line = line;
-	loading->error = blocklist_add(loading->list, &loading->entry);
-	return loading->error == 0;
+	loading->is_full = error != 0;
+	if (error == -ENOSPC)
+		give_up_at(at, "the blocklists have more than %s of one family; load shorter lists",
+		           prefix_is_host(prefix) ? "16,000,000 hosts" : "2,000,000 prefixes");
+	else if (error)
+		give_up_at(at, NO_MEMORY);
 }
 
 static void warn_of_private_ranges(const struct loading *loading, struct place *at)
@@ -54,11 +62,11 @@ static void warn_of_private_ranges(const struct loading *loading, struct place *
 static void add_addresses(struct loading *loading, const struct cuckooflow_addresses *part,
                           struct place at)
 {
-	for (at.line = 1; at.line <= part->count && !loading->error; at.line++) {
+	for (at.line = 1; at.line <= part->count && !at.gave_up; at.line++) {
 		struct prefix prefix;
 
 		if (prefix_from_public(&prefix, &part->prefixes[at.line - 1]))
-			add_prefix(loading, &prefix, at.line);
+			add_prefix(loading, &prefix, &at);
 		else
 			refuse_at(&at, "this is no prefix; give ip_version 4 or 6, and a length "
 			               "that fits");
@@ -71,15 +79,13 @@ static struct blocklist *make(const char *const paths[], const struct cuckooflow
 {
 	struct problems problems = {options->messages};
 	struct blocklist *list = blocklist_create(paths, count, options->node);
-	struct loading loading = {.error = list ? 0 : -ENOMEM};
-	struct place at = {&problems, paths[0]};
-	char limit[COUNT_TEXT_SIZE];
+	struct loading loading = {.is_full = !list};
 
-	for (uint32_t i = 0; !loading.error && i < count; i++) {
+	for (uint32_t i = 0; !loading.is_full && i < count; i++) {
 		struct feed feed = {add_prefix, &loading};
+		struct place at = {&problems, paths[i]};
 
-		loading = (struct loading){list, {.listing.file = i}};
-		at = (struct place){&problems, paths[i]};
+		loading = (struct loading){list, i};
 		if (parts)
 			add_addresses(&loading, &parts[i], at);
 		else
@@ -89,21 +95,8 @@ static struct blocklist *make(const char *const paths[], const struct cuckooflow
 		if (options->warns_of_private_ranges && problems.count == 0)
 			warn_of_private_ranges(&loading, &at);
 	}
-	if (!loading.error && problems.count == 0 && !blocklist_seal(list, &options->fibs_left))
-		loading.error = -ENOMEM;
-	if (loading.error == -ENOSPC) {
-		const bool is_host = prefix_is_host(&loading.entry.prefix);
-
-		at.line = loading.entry.listing.line;
-		refuse_at(
-			&at,
-			"the blocklists have more than %s %s of one family; load shorter lists",
-			format_count(limit, is_host ? BLOCKLIST_HOSTS_MAX : BLOCKLIST_PREFIXES_MAX),
-			is_host ? "hosts" : "prefixes");
-	} else if (loading.error) {
-		refuse_at(&at, "out of memory for the blocklists; free some (on hugepages, reserve "
-		               "more), or load shorter lists");
-	}
+	if (!list || (problems.count == 0 && !blocklist_seal(list, &options->fibs_left)))
+		problem_at(&problems, paths[count - 1], 0, NO_MEMORY);
 	if (problems.count == 0)
 		return list;
 	blocklist_free(list);

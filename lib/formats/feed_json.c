@@ -37,62 +37,46 @@ static const struct publisher {
 	{{"nftables.set.elem"}, {"nftables.set"}}, /* nft -j list set */
 };
 
-static const char *text_of(const json_t *object, const char *name)
+/* Why a decision of CrowdSec's is not to be listed, or NULL: it may be a captcha for a country. */
+static const char *other_decision(json_t *object)
 {
-	const char *text = json_string_value(json_object_get(object, name));
+	const char *type = "ban";
+	const char *scope;
+	json_t *simulated = NULL;
 
-	return text ? text : "";
-}
-
-/* What the object says that its entry is, if that is no address to list. */
-static const char *other_type_of(json_t *object, const char *entry)
-{
-	const char *scope = text_of(object, "scope");
-	const char *name;
-	json_t *value;
-
-	/* A decision of CrowdSec's may be about a country, or ask only for a captcha. */
-	if (*scope && json_object_get(object, "value")) {
-		const char *type = text_of(object, "type");
-
-		if (strcasecmp(scope, "ip") != 0 && strcasecmp(scope, "range") != 0)
-			return scope;
-		if (json_is_true(json_object_get(object, "simulated")))
-			return "simulated";
-		return *type && strcasecmp(type, "ban") != 0 ? type : NULL;
-	}
-	if (resembles_address(entry))
+	if (!json_object_get(object, "value") ||
+	    json_unpack(object, "{sss?o}", "scope", &scope, "simulated", &simulated) != 0 ||
+	    !*scope)
 		return NULL;
-	json_object_foreach(object, name, value) {
-		if (field_role(name) == ROLE_TYPE && is_other_type(text_of(object, name)))
-			return json_string_value(value);
-	}
-	return NULL;
+	if (strcasecmp(scope, "ip") != 0 && strcasecmp(scope, "range") != 0)
+		return scope;
+	json_unpack(object, "{ss}", "type", &type);
+	if (json_is_true(simulated))
+		return "simulated";
+	return *type && strcasecmp(type, "ban") != 0 ? type : NULL;
 }
 
 static void add_text(struct feed *feed, json_t *object, const char *text)
 {
-	const char *other_type = other_type_of(object, text);
-	struct feed_entry entry;
+	const bool is_address = resembles_address(text);
+	const char *decision = other_decision(object);
 	const char *name;
 	json_t *value;
 
-	if (other_type) {
-		feed_skip_other_type(feed, other_type);
-		return;
-	}
-	if (!*text || !feed_parse_field(feed, text, &entry))
-		return;
-	json_object_foreach(entry.is_bare ? object : NULL, name, value) {
-		char number[COUNT_TEXT_SIZE] = "";
+	feed->field_count = 0;
+	/* A prefix needs nothing from the members beside it. */
+	json_object_foreach(is_address &&strchr(text, '/') ? NULL : object, name, value) {
+		const unsigned i = feed->field_count;
 
-		if (json_is_number(value))
-			snprintf(number, sizeof(number), "%g", json_number_value(value));
-		if (!feed_take_length(feed, &entry, field_role(name),
-		                      json_is_string(value) ? json_string_value(value) : number))
-			return;
+		if (i == ROW_FIELDS_MAX)
+			break;
+		feed->fields[i] = source_json_text(feed->source, value, i);
+		feed->roles[feed->field_count++] = field_role(name);
 	}
-	feed_add(feed, &entry, text);
+	if (decision)
+		feed_warn_of_type(feed, decision);
+	else if ((is_address || !feed_has_other_type(feed)) && *text)
+		feed_add_field(feed, text);
 }
 
 /* An entry is a string, or one of the objects that nft writes for the elements of a set. */
@@ -111,7 +95,7 @@ static void add_value(struct feed *feed, json_t *object, json_t *value)
 		snprintf(range, sizeof(range), "%s-%s", first, last);
 		add_text(feed, NULL, range);
 	} else if (!json_is_null(value)) {
-		source_give_up(feed->source, "an entry is not an address, but an object, a number "
+		give_up_at(feed->source->at, "an entry is not an address, but an object, a number "
 		                             "or a truth value; list addresses alone, or give the "
 		                             "whole path to them, as in FILE#prefixes.ip_prefix");
 	}
@@ -222,9 +206,8 @@ static bool is_from(json_t *document, const struct publisher *publisher)
 static bool read_published(struct feed *feed, json_t *document)
 {
 	if (read_path(NULL, document, "nftables.set") > 1)
-		source_give_up(
-			feed->source,
-			"there are several sets here; write one alone, with nft -j list set");
+		give_up_at(feed->source->at,
+		           "there are several sets here; write one alone, with nft -j list set");
 	if (json_is_array(document) && !json_is_object(json_array_get(document, 0))) {
 		read_path(feed, document, "");
 		return true;
@@ -239,20 +222,13 @@ static bool read_published(struct feed *feed, json_t *document)
 	return false;
 }
 
-/* Spamhaus ends its lists with a line that counts their records. */
-static bool is_metadata(struct feed *feed, const json_t *document, uint64_t *counted)
+/* Spamhaus ends its lists with such a line. */
+static bool is_metadata(json_t *document)
 {
-	const json_t *records = json_object_get(document, "records");
+	const char *type;
 
-	if (strcmp(text_of(document, "type"), "metadata") != 0 || !json_is_number(records))
-		return false;
-	if (feed->entries > *counted &&
-	    json_number_value(records) > (double)(feed->entries - *counted))
-		warn_at(feed->source->at.problems, feed->source->at.path, feed->source->at.line,
-		        "this line counts more records than there are; unless you removed some, "
-		        "fetch the file again");
-	*counted = feed->entries;
-	return true;
+	return json_unpack(document, "{sssF}", "type", &type, "records", &(double){0}) == 0 &&
+	       strcmp(type, "metadata") == 0;
 }
 
 /* Takes the entries at the user's paths. Returns the first path that no document has had. */
@@ -285,45 +261,43 @@ static void list_census(char list[LIST_TEXT_SIZE], json_t *census)
 
 void feed_read_json(struct feed *feed)
 {
-	struct source *source = feed->source;
+	struct place *at = feed->source->at;
 	json_t *census = json_object();
 	bool found[FEED_CHOICES_MAX] = {0};
 	const char *missing = NULL;
 	char paths[LIST_TEXT_SIZE] = "";
 	bool is_known = false;
-	uint64_t counted = 0;
 	json_t *document;
 
-	while ((document = source_next_json(source, JSON_REJECT_DUPLICATES))) {
+	while ((document = source_next_json(feed->source, JSON_REJECT_DUPLICATES))) {
 		const json_t *error = json_object_get(document, "error");
 
 		/* Such a reply may well hold an address: that of whoever asked. */
 		if (json_string_length(error) > 0 || json_object_size(error) > 0)
-			source_give_up(
-				source,
-				"this JSON is a server's error message; fetch the file again");
-		else if (feed->choice_count > 0 ? !(missing = read_chosen(feed, document, found))
-		                                : is_metadata(feed, document, &counted) ||
-		                                          read_published(feed, document))
+			give_up_at(at,
+			           "this JSON is a server's error message; fetch the file again");
+		else if (feed->choice_count > 0
+		                 ? !(missing = read_chosen(feed, document, found))
+		                 : is_metadata(document) || read_published(feed, document))
 			is_known = true;
 		else if (!take_census(census, document, ""))
-			source_give_up(source, OUT_OF_MEMORY);
+			give_up_at(at, OUT_OF_MEMORY);
 		json_decref(document);
 	}
-	source->at.line = 0;
+	at->line = 0;
 	list_census(paths, census);
 	if (missing)
-		source_give_up(source,
-		               "this JSON has no path '%.200s'; after the #, give one that holds "
-		               "addresses: %s",
-		               missing, *paths ? paths : "there are none");
+		give_up_at(at,
+		           "this JSON has no path '%.200s'; after the #, give one that holds "
+		           "addresses: %s",
+		           missing, *paths ? paths : "there are none");
 	else if (*paths && feed->choice_count == 0)
-		source_give_up(source,
-		               "this JSON is of no known publisher; give it as FILE#PATH[,PATH], "
-		               "choosing among the paths that hold addresses: %s",
-		               paths);
+		give_up_at(at,
+		           "this JSON is of no known publisher; give it as FILE#PATH[,PATH], "
+		           "choosing among the paths that hold addresses: %s",
+		           paths);
 	else if (!is_known)
-		source_give_up(source, "this JSON has no addresses among its values; if it is a "
-		                       "server's error message, fetch it again");
+		give_up_at(at, "this JSON has no addresses among its values; if it is a "
+		               "server's error message, fetch it again");
 	json_decref(census);
 }

@@ -74,7 +74,7 @@ static char *entry_of(char *copy, const char *line)
 }
 
 /* Only a count may follow an entry, as in ipsum. Anything else could change its meaning. */
-static const char *parse_line(char *text, struct feed_entry *entry, const char **count)
+static const char *parse_line(char *text, struct address_range *range, const char **count)
 {
 	char *end = text + strcspn(text, BLANKS);
 	const char *trailer = end + strspn(end, BLANKS);
@@ -82,12 +82,10 @@ static const char *parse_line(char *text, struct feed_entry *entry, const char *
 	const char *problem;
 
 	*count = "";
-	if (strchr(text, '-') && !feed_entry_parse(text, entry))
-		return NULL;
-	if (*trailer == '-')
-		return feed_entry_parse(text, entry);
+	if (*trailer == '-' || (strchr(text, '-') && !address_range_parse(text, range)))
+		return address_range_parse(text, range);
 	*end = '\0';
-	problem = feed_entry_parse(text, entry);
+	problem = address_range_parse(text, range);
 	if (problem ? strchr(text, ',') != NULL : trailer[strspn(trailer, "0123456789")] != '\0')
 		problem = MORE_THAN_AN_ADDRESS;
 	*end = blank;
@@ -95,27 +93,25 @@ static const char *parse_line(char *text, struct feed_entry *entry, const char *
 	return problem;
 }
 
-/* In a table with semicolons, the other columns would pass for a comment. */
-static void check_columns(struct feed *feed, struct length_doubt *doubt,
-                          const struct feed_entry *entry)
+/* In a table with semicolons, the other columns would pass for a comment. Splits the line. */
+static void take_columns(struct feed *feed, char *line)
 {
-	const char *line = feed->source->lines.text;
-	const char *first = line + strcspn(line, "#;");
+	struct address_range range;
 
-	for (const char *at = first; *at == ';'; at += 1 + strcspn(at + 1, "#;")) {
-		const char *start = at + 1 + strspn(at + 1, BLANKS "\"/");
-		char field[2 * PREFIX_TEXT_SIZE];
-		struct feed_entry other;
+	*strchrnul(line, '#') = '\0';
+	for (strsep(&line, ";"); line;) {
+		char *field = strsep(&line, ";");
 
-		snprintf(field, sizeof(field), "%.*s", (int)strcspn(start, "\";#"), start);
-		if (at == first)
-			feed_weigh_number(feed, doubt, entry, trim(field));
-		if (!feed_entry_parse(trim(field), &other))
-			source_give_up(
-				feed->source,
-				"'%.80s' has an address after the semicolon; choose columns, as in "
+		field += strspn(field, BLANKS "\"/");
+		field = trim(strsep(&field, "\""));
+		if (feed->field_count == 1)
+			feed->fields[feed->field_count++] = field;
+		if (!address_range_parse(field, &range))
+			give_up_at(
+				feed->source->at,
+				"'%.80s' is an address after the semicolon; choose columns, as in "
 				"FILE#1 or FILE#1,2, or put # before a comment",
-				line);
+				field);
 	}
 }
 
@@ -123,37 +119,34 @@ static void check_columns(struct feed *feed, struct length_doubt *doubt,
 void feed_read_lines(struct feed *feed)
 {
 	struct source *source = feed->source;
-	const char *line = source->lines.text;
+	char *line = source->lines.text;
 	char comment[HEADER_SIZE] = "";
-	struct length_doubt doubt = {0};
 	bool is_first = true;
 
-	while (source_next_line(source)) {
+	while (line_reader_next(&source->lines)) {
 		/* Its names may have # and ; in them. */
 		char *of_dataplane = dataplane_entry(source->scratch, line);
 		char *text = of_dataplane ? of_dataplane : entry_of(source->scratch, line);
-		struct feed_entry entry;
+		struct address_range range;
 		const char *problem;
-		const char *count;
 
 		if (is_first && *line == '#' && strpbrk(line, SEPARATORS))
 			snprintf(comment, sizeof(comment), "%s", line + 1);
 		if (!*text)
 			continue;
-		problem = parse_line(text, &entry, &count);
+		problem = parse_line(text, &range, feed->fields);
 		if (is_first && (problem || feed->choice_count > 0) &&
 		    feed_read_table(feed, comment))
 			return;
 		line_reader_found_entry(&source->lines);
 		is_first = false;
+		feed->field_count = 1;
 		if (problem) {
-			refuse_at(&source->at, "'%.80s' %s", text, problem);
+			refuse_at(source->at, "'%.80s' %s", text, problem);
 			continue;
 		}
-		feed_weigh_number(feed, &doubt, &entry, count);
 		if (!of_dataplane)
-			check_columns(feed, &doubt, &entry);
-		feed_add(feed, &entry, text);
+			take_columns(feed, line);
+		feed_add(feed, &range, text);
 	}
-	feed_settle_doubt(feed, &doubt);
 }

@@ -5,144 +5,221 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/random.h>
+
+#include <rte_common.h>
 
 #include "formats/table.h"
 #include "memory/headroom.h"
+#include "sketch/scramble.h"
 
 #define ACTIONS_MAX 65535U
-#define ALL_LABELS_BYTES_MAX UINT32_MAX
-#define LABELS_MERGED_FROM (64U << 20)
+#define ROWS_STEP 32768U /* the least by which a list grows or shrinks */
 
 struct reading {
 	struct flow_list *list;
 	const struct flow_list_options *options;
 	const char *const *paths;
 	struct problems problems;
-	size_t labels_allocated;
-	size_t labels_merged; /* their size after the last merge */
-	uint32_t last_label;
+	/* A records file must settle on its last rows before they meet those of earlier files. */
+	struct flow_list records;
 	uint16_t file;
 	bool gave_up;
 };
 
-static bool out_of_memory(struct reading *reading)
+static bool resize(struct flow_list *list, size_t allocated)
 {
-	reading->gave_up = true;
-	return problem_no_memory(&reading->problems, reading->paths[reading->file]);
+	struct flow_row *rows = reallocarray(list->rows, allocated, sizeof(*rows));
+
+	if (rows) {
+		list->rows = rows;
+		list->allocated = allocated;
+	}
+	return rows != NULL;
+}
+
+bool flow_list_pop(struct flow_list *list, struct flow_row *row)
+{
+	if (list->count == 0)
+		return false;
+	if (list->allocated - list->count >= ROWS_STEP)
+		resize(list, list->count);
+	*row = list->rows[--list->count];
+	return true;
+}
+
+void flow_list_free(struct flow_list *list)
+{
+	free(list->index);
+	free(list->rows);
+	free(list->labels);
+	*list = (struct flow_list){0};
 }
 
 /* For what grows with the input. A small file always gets its chance, even under a flood. */
 static bool may_grow_by(size_t bytes)
 {
-	return bytes <= FLOW_ROWS_STEP * sizeof(struct flow_row) || memory_has_room(bytes);
+	return bytes <= ROWS_STEP * sizeof(struct flow_row) || memory_has_room(bytes);
 }
 
-/* Rows that were merged away leave their labels behind. Without the memory, so does this. */
-static void drop_unused_labels(struct reading *reading)
+/*
+ * The slot that has the key's row, or else the empty one where it belongs. A slot holds the row's
+ * number plus one, under a tag of the hash's top bits, so that other rows are seldom looked at.
+ */
+static uint32_t *slot_of(const struct flow_list *list, const struct flow_key *key, uint32_t *tag)
 {
-	struct flow_list *list = reading->list;
-	size_t size = 1;
-	char *labels;
+	const uint64_t hash = scramble_bytes(list->seed, key, flow_key_size(key->family));
+	const uint32_t mask = list->index_mask;
 
-	for (size_t i = 0; i < list->count; i++)
-		size += list->rows[i].label ? strlen(flow_list_label(list, &list->rows[i])) + 1 : 0;
-	labels = size < list->labels_size / 2 && may_grow_by(size) ? malloc(size) : NULL;
-	if (!labels)
-		return;
-	*labels = '\0';
-	for (size_t i = 0, at = 1; i < list->count; i++) {
-		struct flow_row *row = &list->rows[i];
-		const char *label = flow_list_label(list, row);
+	*tag = hash >> 32 & ~mask;
+	for (uint32_t i = hash & mask;; i = (i + 1) & mask) {
+		const uint32_t number = list->index[i] ^ *tag;
 
-		if (row->label) {
-			row->label = (uint32_t)at;
-			at = (size_t)(stpcpy(labels + at, label) + 1 - labels);
-		}
+		if (!list->index[i] ||
+		    (number <= mask && memcmp(&list->rows[number - 1].key, key, sizeof(*key)) == 0))
+			return &list->index[i];
 	}
-	free(list->labels);
-	list->labels = labels;
-	list->labels_size = reading->labels_allocated = size;
-	reading->last_label = 0;
 }
 
-/* Only distinct flows, and their labels, count against a limit. */
-static bool merge_down_to(struct reading *reading, size_t allowed, bool across_files)
+static bool grow_index(struct flow_list *list)
 {
-	char limit[COUNT_TEXT_SIZE];
+	const size_t slots = 2 * ((size_t)list->index_mask + 1);
+	uint32_t tag;
 
-	flow_list_merge(reading->list, across_files, reading->paths, &reading->problems);
-	if (reading->list->repeats > 0)
-		drop_unused_labels(reading);
-	reading->gave_up = reading->list->count > allowed;
-	if (reading->gave_up)
-		problem_at(&reading->problems, reading->paths[reading->file], 0,
-		           "there are more than %s flows; raise --max-flows",
-		           format_count(limit, reading->options->max_flows));
-	return !reading->gave_up;
-}
+	free(list->index);
+	list->index = may_grow_by(slots * sizeof(tag)) ? calloc(slots, sizeof(tag)) : NULL;
+	list->index_mask = (uint32_t)(slots - 1);
+	for (uint32_t i = 0; list->index && i < list->count; i++) {
+		uint32_t *slot = slot_of(list, &list->rows[i].key, &tag);
 
-/* For one more row and its label. */
-static bool make_room(struct reading *reading)
-{
-	struct flow_list *list = reading->list;
-	/* A later file may repeat all the flows before it. */
-	size_t allowed = reading->options->max_flows * (reading->file > 0 ? 2 : 1);
-	size_t more = list->count / 2 + FLOW_ROWS_STEP;
-	bool labels_have_grown =
-		list->labels_size > LABELS_MERGED_FROM + 4 * reading->labels_merged;
-
-	if (labels_have_grown || (list->count == list->allocated && list->count > allowed)) {
-		if (!merge_down_to(reading, allowed, false))
-			return false;
-		reading->labels_merged = list->labels_size;
+		*slot = tag | (i + 1);
 	}
-	return list->count < list->allocated ||
-	       (may_grow_by(more * sizeof(*list->rows)) &&
-	        flow_list_resize(list, list->count + more)) ||
-	       out_of_memory(reading);
+	return list->index != NULL;
 }
 
-/* Leaves its offset in `last_label`. A run of rows with one label shares a copy. */
-static bool store_label(struct reading *reading, const char *label)
+/* For one more row. */
+static bool make_room(struct flow_list *list)
 {
-	struct flow_list *list = reading->list;
-	size_t size = strlen(label) + 1;
-	size_t needed = list->labels_size + size;
+	const size_t more = list->count / 2 + ROWS_STEP;
 
-	if (list->labels && strcmp(list->labels + reading->last_label, label) == 0)
-		return true;
-	if (needed > ALL_LABELS_BYTES_MAX) {
-		problem_at(&reading->problems, reading->paths[reading->file], 0,
-		           "the labels add up to more than 4 GiB; shorten them");
-		reading->gave_up = true;
-		return false;
+	return (list->index || getentropy(&list->seed, sizeof(list->seed)) == 0) &&
+	       (list->count < list->allocated ||
+	        (may_grow_by(more * sizeof(*list->rows)) && resize(list, list->count + more))) &&
+	       (2 * list->count < list->index_mask || grow_index(list));
+}
+
+/* A run of rows with one label shares a copy. Returns NULL, or what is wrong. */
+static const char *set_label(struct flow_list *list, struct flow_row *row, const char *label)
+{
+	/* No label starts at 0, which stands for none. */
+	const size_t start = MAX(list->labels_size, 1);
+	const size_t end = start + strlen(label) + 1;
+
+	if (strcmp(flow_list_label(list, row), label) == 0)
+		return NULL;
+	if (!*label || (list->labels && strcmp(list->labels + list->last_label, label) == 0)) {
+		row->label = *label ? list->last_label : 0;
+		return NULL;
 	}
-	if (!list->labels || needed > reading->labels_allocated) {
-		char *labels =
-			may_grow_by(needed / 2) ? realloc(list->labels, needed + needed / 2) : NULL;
+	if (end > UINT32_MAX)
+		return "the labels add up to more than 4 GiB; shorten them";
+	if (!list->labels || end > list->labels_allocated) {
+		char *labels = may_grow_by(end / 2) ? realloc(list->labels, end + end / 2) : NULL;
 
 		if (!labels)
-			return out_of_memory(reading);
+			return NO_MEMORY_FOR_FILE;
 		list->labels = labels;
-		reading->labels_allocated = needed + needed / 2;
+		list->labels_allocated = end + end / 2;
 	}
-	memcpy(list->labels + list->labels_size, label, size);
-	reading->last_label = (uint32_t)list->labels_size;
-	list->labels_size = needed;
-	return true;
+	memcpy(list->labels + start, label, end - start);
+	row->label = list->last_label = (uint32_t)start;
+	list->labels_size = end;
+	return NULL;
 }
 
-static bool append(struct reading *reading, struct flow_row *flow, const char *label)
+/* The flow lives as long as any of its rows asks. */
+static void merge_row(struct reading *reading, struct flow_row *kept, const struct flow_row *later)
 {
-	struct flow_list *list = reading->list;
+	char actions[2][CUCKOOFLOW_ACTION_TEXT_SIZE];
 
-	flow->reversed = reading->options->bidirectional && !flow_key_is_canonical(&flow->key);
-	flow->key = flow_row_key(flow);
-	if (!make_room(reading) || (*label && !store_label(reading, label)))
-		return false;
-	flow->label = *label ? reading->last_label : 0;
-	list->rows[list->count++] = *flow;
-	return true;
+	if (!action_equal(&kept->action, &later->action))
+		problem_at(
+			&reading->problems, reading->paths[later->file], later->line,
+			"this flow has action %s here, but %s at %s:%u; keep one of the two rows",
+			cuckooflow_action_format(actions[0], &later->action),
+			cuckooflow_action_format(actions[1], &kept->action),
+			reading->paths[kept->file], kept->line);
+	if (kept->ttl != 0 && (later->ttl == 0 || later->ttl > kept->ttl))
+		kept->ttl = later->ttl;
+}
+
+/*
+ * A flow keeps the first label that it is given, but within a records file its last row wins.
+ * Returns NULL, or what is wrong.
+ */
+static const char *keep_row(struct reading *reading, struct flow_list *list, struct flow_row row,
+                            const char *label)
+{
+	struct flow_row *kept;
+	uint32_t *slot;
+	uint32_t tag;
+
+	if (!make_room(list))
+		return NO_MEMORY_FOR_FILE;
+	slot = slot_of(list, &row.key, &tag);
+	if (!*slot) {
+		row.label = 0;
+		list->rows[list->count] = row;
+		list->family_counts[row.key.family]++;
+		*slot = tag | ++list->count;
+		return set_label(list, &list->rows[list->count - 1], label);
+	}
+	list->repeats++;
+	kept = &list->rows[(*slot ^ tag) - 1];
+	if (kept->from_records && kept->file == row.file) {
+		row.label = kept->label;
+		*kept = row;
+		return set_label(list, kept, label);
+	}
+	merge_row(reading, kept, &row);
+	return kept->label ? NULL : set_label(list, kept, label);
+}
+
+static void add_row(struct reading *reading, struct flow_list *list, struct flow_row row,
+                    const char *label)
+{
+	const char *problem = keep_row(reading, list, row, label);
+	const char *path = reading->paths[row.file];
+	char limit[COUNT_TEXT_SIZE];
+
+	reading->gave_up = problem || list->count > reading->options->max_flows;
+	if (problem)
+		problem_at(&reading->problems, path, 0, "%s", problem);
+	else if (reading->gave_up)
+		problem_at(&reading->problems, path, 0,
+		           "there are more than %s flows; raise --max-flows",
+		           format_count(limit, reading->options->max_flows));
+}
+
+/* For a row with its key as it was written. */
+static void take_row(struct reading *reading, struct flow_row *row, const char *label)
+{
+	const bool waits = reading->file > 0 && (row->from_records || reading->records.count > 0);
+
+	row->reversed = reading->options->bidirectional && !flow_key_is_canonical(&row->key);
+	row->key = flow_row_key(row);
+	add_row(reading, waits ? &reading->records : reading->list, *row, label);
+}
+
+static void settle_records(struct reading *reading)
+{
+	struct flow_list *records = &reading->records;
+
+	for (size_t i = 0; i < records->count && !reading->gave_up; i++)
+		add_row(reading, reading->list, records->rows[i],
+		        flow_list_label(records, &records->rows[i]));
+	reading->list->repeats += records->repeats;
+	flow_list_free(records);
 }
 
 /* Returns false having reported why. */
@@ -192,7 +269,7 @@ static void warn_of_doubts(const struct table_row *row, const struct flow_key *k
 		                   "match no packet; use a rule for them");
 }
 
-static bool on_row(void *context, const struct table_row *row)
+static void on_row(void *context, const struct table_row *row)
 {
 	struct reading *reading = context;
 	struct flow_row flow = {
@@ -207,9 +284,14 @@ static bool on_row(void *context, const struct table_row *row)
 	const char *problem =
 		flow_key_parse(row->values, reading->options->key_options, &flow.key, &notes);
 
-	if (!cell_is_good(row, notes.bad_field, problem) ||
+	if (reading->options->needs_action_column && !row->has_column[COLUMN_ACTION])
+		give_up_at(row->at,
+		           "there is no action column, and these flows outrank the rules and "
+		           "blocklists; say what to do with them, as in --flow-action "
+		           "drop, or for a load --action drop");
+	if (row->at->gave_up || !cell_is_good(row, notes.bad_field, problem) ||
 	    !parse_settings(reading->options, row, &flow))
-		return true;
+		return;
 	if (reading->options->entries)
 		reading->options->entries[reading->file]++;
 	warn_of_doubts(row, &flow.key, &notes);
@@ -217,7 +299,8 @@ static bool on_row(void *context, const struct table_row *row)
 	if (row->is_zeek && flow.key.has_icmp_type &&
 	    icmp_counterpart(flow.key.proto, flow.key.sport) == flow.key.dport)
 		flow.key.dport = 0;
-	return append(reading, &flow, row->values[COLUMN_LABEL]);
+	take_row(reading, &flow, row->values[COLUMN_LABEL]);
+	row->at->gave_up = reading->gave_up;
 }
 
 static void count_actions(struct reading *reading, const char *path)
@@ -226,7 +309,7 @@ static void count_actions(struct reading *reading, const char *path)
 		cuckoo_table_defaults(sizeof(struct cuckooflow_action), 0, ACTIONS_MAX);
 	const struct flow_list *list = reading->list;
 	struct cuckoo_table *actions = NULL;
-	int error = list->count > ACTIONS_MAX ? cuckoo_table_create(&config, &actions) : 0;
+	int error = cuckoo_table_create(&config, &actions);
 
 	for (size_t i = 0; actions && i < list->count && (!error || error == -EEXIST); i++) {
 		if (i == 0 || !action_equal(&list->rows[i].action, &list->rows[i - 1].action))
@@ -237,18 +320,19 @@ static void count_actions(struct reading *reading, const char *path)
 		problem_at(&reading->problems, path, 0,
 		           "the flows have more than 65,535 different actions; use fewer");
 	else if (error == -ENOMEM)
-		out_of_memory(reading);
+		problem_at(&reading->problems, path, 0, NO_MEMORY_FOR_FILE);
 }
 
 static bool finish(struct reading *reading)
 {
 	struct flow_list *list = reading->list;
 
-	if (reading->gave_up)
-		return false;
-	for (size_t i = 0; i < list->count; i++)
-		list->family_counts[list->rows[i].key.family]++;
-	if (reading->problems.count == 0)
+	free(list->index);
+	list->index = NULL;
+	/* So that flow_list_pop() gives them in the order read. */
+	for (size_t i = 0; i < list->count / 2; i++)
+		RTE_SWAP(list->rows[i], list->rows[list->count - 1 - i]);
+	if (reading->problems.count == 0 && list->count > ACTIONS_MAX)
 		count_actions(reading, reading->paths[reading->file]);
 	return reading->problems.count == 0;
 }
@@ -256,22 +340,17 @@ static bool finish(struct reading *reading)
 bool flow_list_read(struct flow_list *list, const char *const paths[], size_t path_count,
                     const struct flow_list_options *options, FILE *messages)
 {
-	struct reading reading = {list, options, paths, .problems = {messages}};
-	const struct table_handler handler = {on_row, &reading, options->key_options,
-	                                      .needs_action = options->needs_action_column,
-	                                      .stream = options->stream};
+	struct reading reading = {list, options, paths, {messages}};
 
 	*list = (struct flow_list){0};
-	if (path_count == 0)
-		return true;
-	store_label(&reading, ""); /* so that offset 0 is no label */
 	for (size_t i = 0; i < path_count && !reading.gave_up; i++) {
+		struct table table = {on_row, &reading, options->key_options.icmp_types};
+
 		reading.file = (uint16_t)i;
 		if (options->entries)
 			options->entries[i] = 0;
-		table_read(paths[i], &handler, &reading.problems);
-		if (!reading.gave_up && (i + 1 == path_count || list->count > options->max_flows))
-			merge_down_to(&reading, options->max_flows, true);
+		table_read(&table, paths[i], options->stream, &reading.problems);
+		settle_records(&reading);
 	}
 	return finish(&reading);
 }
@@ -302,7 +381,7 @@ static void take_flow(struct reading *reading, const struct cuckooflow_policy_fl
 		problem_at(&reading->problems, *reading->paths, line, "the %s %s",
 		           bad_action ? "action" : "label", bad_action ? bad_action : bad_label);
 	else
-		append(reading, &flow, label);
+		take_row(reading, &flow, label);
 }
 
 bool flow_list_build(struct flow_list *list, const struct cuckooflow_policy_flow flows[],
@@ -311,11 +390,7 @@ bool flow_list_build(struct flow_list *list, const struct cuckooflow_policy_flow
 	struct reading reading = {list, options, &(const char *){"flows"}, .problems = {messages}};
 
 	*list = (struct flow_list){0};
-	if (count == 0)
-		return true;
-	store_label(&reading, "");
 	for (size_t i = 0; i < count && !reading.gave_up; i++)
 		take_flow(&reading, &flows[i], (uint32_t)i + 1);
-	return !reading.gave_up && merge_down_to(&reading, options->max_flows, true) &&
-	       finish(&reading);
+	return finish(&reading);
 }

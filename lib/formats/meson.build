@@ -8,7 +8,6 @@ engine_parts += static_library(
     'feed_json.c',
     'feed_lines.c',
     'feed_table.c',
-    'flow_list.c',
     'flows_file.c',
     'pattern_text.c',
     'rules_file.c',

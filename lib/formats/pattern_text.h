@@ -16,23 +16,17 @@ struct pattern_options {
 struct pattern_reader {
 	struct pattern_options options;
 
-	/* About the latest row. */
-	unsigned column; /* that has the problem */
-	bool masked[ENDS]; /* a prefix had bits set past its length */
-	bool mapped[ENDS]; /* one was IPv4-mapped */
-
-	const char *const *cells;
+	const struct table_row *row;
+	unsigned column; /* that is being read */
+	enum field field; /* that it fills */
 	struct pattern_draft draft;
 	struct range *free_range;
 	struct range ranges[LINE_BYTES_MAX / 2 + 4 * FIELDS]; /* a value takes two bytes of a row */
 	char text[LINE_BYTES_MAX + 1];
 };
 
-/*
- * Makes a pattern for each family that the row applies to, and leaves the other NULL. Returns NULL,
- * or what is wrong, in words that follow the quoted cell in a message.
- */
-const char *patterns_parse(struct pattern_reader *reader, const char *const cells[COLUMN_COUNT],
-                           struct pattern *patterns[FAMILY_COUNT]);
+/* Makes a pattern for each family that the row applies to. Returns false having reported why. */
+bool patterns_parse(struct pattern_reader *reader, const struct table_row *row,
+                    struct pattern *patterns[FAMILY_COUNT]);
 
 #endif

@@ -125,55 +125,33 @@ static bool warn_if_repeated(struct reading *reading, const struct place *at)
 	return true;
 }
 
-static void warn_of_doubts(struct reading *reading, const struct table_row *row)
+static void on_row(void *context, const struct table_row *row)
 {
+	struct reading *reading = context;
+	struct rule rule = {.label = row->values[COLUMN_LABEL], .line = row->at->line};
+	struct pattern *patterns[FAMILY_COUNT];
 	uint64_t port;
 
-	for (unsigned end = 0; end < ENDS; end++) {
-		const char *text = row->values[end == END_SRC ? KEY_SRC : KEY_DST];
-
-		if (reading->reader.masked[end])
-			warn_once(row->at, "'%.80s' " PREFIX_MASKED_WARNING, text);
-		if (reading->reader.mapped[end])
-			warn_once(row->at,
-			          "'%.80s' is IPv4-mapped, so it matches IPv6 packets only; for "
-			          "IPv4 traffic, write it in IPv4 form",
-			          text);
+	if (reading->rules->count == RULES_MAX)
+		give_up_at(row->at,
+		           "there are more than 100,000 rules; move exact five-tuples to --flows, "
+		           "and addresses to drop to --blocklist");
+	if (row->at->gave_up || !parse_outcome(row, reading->options, &rule))
+		return;
+	if (row->lacks_key_column) {
+		refuse_at(row->at, "the row ends before the last column of the key, as if cut "
+		                   "short; write any where that is meant");
+		return;
 	}
+	if (!patterns_parse(&reading->reader, row, patterns))
+		return;
 	if (parse_number(row->values[COLUMN_IN_PORT], CUCKOOFLOW_PORTS_MAX - 1, &port) &&
 	    !(reading->options->ports >> port & 1))
 		warn_once(row->at,
 		          "port %u is not in use, so this rule matches nothing; name another",
 		          (unsigned)port);
-}
-
-static bool on_row(void *context, const struct table_row *row)
-{
-	struct reading *reading = context;
-	struct rule rule = {.label = row->values[COLUMN_LABEL], .line = row->at->line};
-	struct pattern *patterns[FAMILY_COUNT];
-	char limit[COUNT_TEXT_SIZE];
-	const char *problem;
-
-	if (reading->rules->count == RULES_MAX)
-		return refuse_at(row->at,
-		                 "there are more than %s rules; move exact five-tuples to --flows, "
-		                 "and addresses to drop to --blocklist",
-		                 format_count(limit, RULES_MAX));
-	if (!parse_outcome(row, reading->options, &rule))
-		return true;
-	if (row->lacks_key_column) {
-		refuse_at(row->at, "the row ends before the last column of the key, as if cut "
-		                   "short; write any where that is meant");
-		return true;
-	}
-	problem = patterns_parse(&reading->reader, row->values, patterns);
-	if (!cell_is_good(row, reading->reader.column, problem))
-		return true;
-	warn_of_doubts(reading, row);
-	return (rules_append(reading->rules, rule, patterns) &&
-	        warn_if_repeated(reading, row->at)) ||
-	       problem_no_memory(row->at->problems, row->at->path);
+	if (!rules_append(reading->rules, rule, patterns) || !warn_if_repeated(reading, row->at))
+		give_up_at(row->at, NO_MEMORY_FOR_FILE);
 }
 
 /* Returns false having reported why. */
@@ -202,7 +180,7 @@ static bool fill_conditions(struct table_row *row, const struct cuckooflow_rule 
 /* Each becomes a row, so that it has the meaning and the checks of one in a file. */
 static void take_given(struct reading *reading, struct place *at)
 {
-	for (at->line = 1; at->line <= reading->options->given_count; at->line++) {
+	for (at->line = 1; at->line <= reading->options->given_count && !at->gave_up; at->line++) {
 		const struct cuckooflow_rule *rule = &reading->options->given[at->line - 1];
 		char action[CUCKOOFLOW_ACTION_TEXT_SIZE];
 		struct table_row row = {at};
@@ -210,8 +188,8 @@ static void take_given(struct reading *reading, struct place *at)
 		table_row_clear(&row);
 		row.values[COLUMN_ACTION] = cuckooflow_action_format(action, &rule->action);
 		row.values[COLUMN_LABEL] = rule->label ? rule->label : "";
-		if (fill_conditions(&row, rule) && !on_row(reading, &row))
-			return;
+		if (fill_conditions(&row, rule))
+			on_row(reading, &row);
 	}
 }
 
@@ -221,14 +199,14 @@ bool rules_load(struct rules *rules, const char *path, const struct rules_option
 	struct cuckoo_table_config config =
 		cuckoo_table_defaults(sizeof(uint64_t), sizeof(uint32_t), 64);
 	struct reading *reading = calloc(1, sizeof(*reading));
-	const struct table_handler handler = {on_row, reading, options->patterns.key_options,
-	                                      .reads_rules = true};
+	struct table table = {on_row, reading, options->patterns.key_options.icmp_types,
+	                      .is_of_rules = true};
 	struct problems problems = {messages};
 
 	config.max_capacity = RULES_MAX;
 	if (!reading || cuckoo_table_create(&config, &reading->first_lines) != 0) {
 		free(reading);
-		return problem_no_memory(&problems, path);
+		return problem_at(&problems, path, 0, NO_MEMORY_FOR_FILE);
 	}
 	reading->rules = rules;
 	reading->options = options;
@@ -236,10 +214,10 @@ bool rules_load(struct rules *rules, const char *path, const struct rules_option
 	if (options->given)
 		take_given(reading, &(struct place){&problems, path});
 	else
-		table_read(path, &handler, &problems);
+		table_read(&table, path, NULL, &problems);
 	cuckoo_table_destroy(reading->first_lines);
 	free(reading);
 	return problems.count == 0 &&
 	       (rules_compile(rules, classifier_path(CUCKOO_CPU_BEST), options->node) ||
-	        problem_no_memory(&problems, path));
+	        problem_at(&problems, path, 0, NO_MEMORY_FOR_FILE));
 }

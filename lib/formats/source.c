@@ -2,71 +2,22 @@
 #include "formats/source.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-#define MESSAGE_SIZE 2048U
-#define MORE " and more"
-
-bool refuse_at(const struct place *at, const char *format, ...)
-{
-	char message[MESSAGE_SIZE];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(message, sizeof(message), format, arguments);
-	va_end(arguments);
-	problem_at(at->problems, at->path, at->line, "%s", message);
-	return false;
-}
-
-void warn_once(struct place *at, const char *format, ...)
-{
-	const char **warning = at->warnings;
-	char message[MESSAGE_SIZE];
-	va_list arguments;
-
-	while (*warning && *warning != format &&
-	       warning < &at->warnings[ARRAY_SIZE(at->warnings) - 1])
-		warning++;
-	if (*warning == format)
-		return;
-	*warning = format;
-	va_start(arguments, format);
-	vsnprintf(message, sizeof(message), format, arguments);
-	va_end(arguments);
-	warn_at(at->problems, at->path, at->line, "%s", message);
-}
-
-void list_text_add(char list[LIST_TEXT_SIZE], const char *item)
-{
-	const size_t used = strlen(list);
-
-	if (used >= strlen(MORE) && strcmp(list + used - strlen(MORE), MORE) == 0)
-		return;
-	if (used + strlen(item) + sizeof(", " MORE) > LIST_TEXT_SIZE)
-		stpcpy(list + used, MORE);
-	else
-		stpcpy(stpcpy(list + used, used ? ", " : ""), item);
-}
 
 struct source *source_open(const char *path, FILE *stream, struct problems *problems)
 {
-	struct line_reader lines;
-	struct source *source;
+	struct source *source = calloc(1, sizeof(*source));
 
-	if (stream ? !line_reader_adopt(&lines, stream, path, problems)
-	           : !line_reader_open(&lines, path, problems))
-		return NULL;
-	source = calloc(1, sizeof(*source));
 	if (!source) {
-		problem_no_memory(problems, path);
-		line_reader_close(&lines);
-		return NULL;
+		problem_at(problems, path, 0, NO_MEMORY_FOR_FILE);
+		if (stream)
+			fclose(stream);
+	} else if (line_reader_open(&source->lines, path, stream, problems)) {
+		source->at = &source->lines.at;
+		csv_init(&source->parser, CSV_STRICT | CSV_REPALL_NL);
+		return source;
 	}
-	source->at = (struct place){problems, path};
-	source->lines = lines;
-	csv_init(&source->parser, CSV_STRICT | CSV_REPALL_NL);
-	return source;
+	free(source);
+	return NULL;
 }
 
 void source_close(struct source *source)
@@ -74,14 +25,6 @@ void source_close(struct source *source)
 	csv_free(&source->parser);
 	line_reader_close(&source->lines);
 	free(source);
-}
-
-bool source_next_line(struct source *source)
-{
-	if (!line_reader_next(&source->lines))
-		return false;
-	source->at.line = source->in_row ? source->at.line : source->lines.number;
-	return true;
 }
 
 /* libcsv would otherwise trim tabs, even where they are the separator. */
@@ -202,22 +145,26 @@ bool starts_comment(const char *text)
 
 bool source_next_row(struct source *source)
 {
-	const struct line_reader *lines = &source->lines;
+	struct line_reader *lines = &source->lines;
+	uint32_t first_line = 0;
 
-	while (source_next_line(source)) {
+	while (line_reader_next(lines)) {
+		first_line = source->in_row ? first_line : lines->number;
+		source->at->line = first_line;
 		if (!source->in_row && lines->length == 0)
 			continue;
 		source->is_comment = !source->in_row && starts_comment(lines->text);
 		if (source->is_comment || feed_line(source, lines->text, lines->ending))
 			return true;
 		if (source->problem) {
-			refuse_at(&source->at, "%s", source->problem);
+			refuse_at(source->at, "%s", source->problem);
 			forget_row(source);
 		}
 	}
+	source->at->line = first_line;
 	if (source->in_row)
-		source_give_up(source,
-		               "a quote that opens here is never closed; close it, or remove it");
+		give_up_at(source->at,
+		           "a quote that opens here is never closed; close it, or remove it");
 	return false;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A policy file while it is read, by lines, CSV rows or JSON documents, and messages about it. */
+/* A policy file while it is read, by lines, CSV rows or JSON documents. */
 #ifndef FORMATS_SOURCE_H
 #define FORMATS_SOURCE_H
 
@@ -10,25 +10,9 @@
 
 #define ROW_FIELDS_MAX 1024U
 #define SEPARATORS ",;\t"
-#define LIST_TEXT_SIZE 1024U
-
-/* What a message is about. Line 0 is the file as a whole. */
-struct place {
-	struct problems *problems;
-	const char *path;
-	uint32_t line;
-	const char *warnings[16]; /* the formats that warn_once() has had */
-};
-
-/* Reports a problem, and returns false. */
-bool refuse_at(const struct place *at, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Once for each format in a file. */
-void warn_once(struct place *at, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Adds to a list with commas, for a message. One that is full ends in "and more". */
-void list_text_add(char list[LIST_TEXT_SIZE], const char *item);
 
 struct source {
-	struct place at; /* where the latest line, row or document starts */
+	struct place *at; /* where the latest line, row or document starts */
 	struct line_reader lines;
 
 	/* The latest row. */
@@ -47,21 +31,9 @@ struct source {
 	char text[LINE_BYTES_MAX + ROW_FIELDS_MAX];
 };
 
-/* NULL, having reported why, on failure. Any `stream` is taken over, and `path` only names it. */
+/* As line_reader_open(). NULL on failure. */
 struct source *source_open(const char *path, FILE *stream, struct problems *problems);
 void source_close(struct source *source);
-
-/* Stops the reading, and reports a problem unless it had stopped. */
-#define source_give_up(source, ...) \
-	((source)->lines.gave_up = \
-	         (source)->lines.gave_up || !refuse_at(&(source)->at, __VA_ARGS__))
-
-bool source_next_line(struct source *source);
-
-static inline bool source_line_is_unended(const struct source *source)
-{
-	return source->lines.ending && *source->lines.ending == '\0';
-}
 
 /* Makes one line the row, and tells whether it is a whole one. The separator holds from here on. */
 bool source_split(struct source *source, const char *line, char separator);
@@ -78,5 +50,7 @@ int source_json_opening(struct source *source);
  * end, or having given up. `flags` are Jansson's.
  */
 json_t *source_next_json(struct source *source, size_t flags);
+/* A string, or a number written into slot `slot` of the scratch. Otherwise empty. */
+const char *source_json_text(struct source *source, const json_t *value, unsigned slot);
 
 #endif

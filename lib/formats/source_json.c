@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "formats/source.h"
 
-#include <string.h>
-
 #include "memory/headroom.h"
 #include "text/input.h"
 
@@ -12,37 +10,28 @@
 #define DOCUMENT_VALUES_MAX 4000000U
 #define VALUES_BETWEEN_CHECKS 65536U
 #define BYTES_OF_A_VALUE 256U
+#define NUMBER_SIZE (LINE_BYTES_MAX / ROW_FIELDS_MAX)
+#define SPLIT_IT "split it into JSON Lines, with jq -c"
 
 struct document {
 	struct line_reader *lines;
 	uint64_t bytes;
 	size_t values; /* at most: punctuation in strings counts too */
-	size_t values_checked;
-	const char *problem;
 };
-
-static size_t comment_at(struct input *input, size_t offset)
-{
-	for (size_t size = 1; size < OPENING_BYTES_MAX; size++) {
-		if (!input_need(input, offset + size + 1) ||
-		    strchr("\r\n", input->at[offset + size]))
-			return size;
-	}
-	return 0;
-}
 
 /* The size of the white space, comment or byte-order mark that is `offset` bytes ahead. */
 static size_t space_at(struct input *input, size_t offset)
 {
 	if (!input_need(input, offset + 1))
 		return 0;
-	if (input->at[offset] == '#')
-		return comment_at(input, offset);
-	if (input->at[offset] && strchr(" \t\r\n", input->at[offset]))
-		return 1;
-	return input_need(input, offset + 3) && memcmp(input->at + offset, BYTE_ORDER_MARK, 3) == 0
-	               ? 3
-	               : 0;
+	for (size_t size = 1; input->at[offset] == '#' && size < OPENING_BYTES_MAX; size++) {
+		if (!input_need(input, offset + size + 1) ||
+		    strchr("\r\n", input->at[offset + size]))
+			return size;
+	}
+	if (input_need(input, offset + 3) && memcmp(input->at + offset, BYTE_ORDER_MARK, 3) == 0)
+		return 3;
+	return input->at[offset] && strchr(" \t\r\n", input->at[offset]);
 }
 
 static int next_token(struct input *input, size_t *offset)
@@ -62,25 +51,12 @@ int source_json_opening(struct source *source)
 	return second == '"' || (first == '[' && (second == '{' || second == ']')) ? first : 0;
 }
 
-static const char *size_problem(struct document *document)
-{
-	if (document->bytes > DOCUMENT_BYTES_MAX || document->values > DOCUMENT_VALUES_MAX)
-		return "this JSON document has more than 64 MiB or 4 million values; split it into "
-		       "JSON Lines, with jq -c";
-	if (document->values - document->values_checked >= VALUES_BETWEEN_CHECKS) {
-		document->values_checked = document->values;
-		if (!memory_has_room((size_t)VALUES_BETWEEN_CHECKS * BYTES_OF_A_VALUE))
-			return "out of memory for this JSON document; free some, or split it into "
-			       "JSON Lines, with jq -c";
-	}
-	return line_reader_size_problem(document->lines);
-}
-
 /* Stops after each closing bracket, so that Jansson never holds a part of the next value. */
 static size_t give_bytes(void *buffer, size_t size, void *context)
 {
 	struct document *document = context;
 	struct line_reader *lines = document->lines;
+	const size_t checks = document->values / VALUES_BETWEEN_CHECKS;
 	uint8_t *to = buffer;
 	size_t count = 0;
 	uint8_t byte = 0;
@@ -92,66 +68,61 @@ static size_t give_bytes(void *buffer, size_t size, void *context)
 	}
 	document->bytes += count;
 	lines->bytes += count;
-	document->problem = size_problem(document);
-	return document->problem ? 0 : count;
+	if (document->bytes > DOCUMENT_BYTES_MAX || document->values > DOCUMENT_VALUES_MAX)
+		give_up_at(
+			&lines->at,
+			"this JSON document has more than 64 MiB or 4 million values; " SPLIT_IT);
+	if (document->values / VALUES_BETWEEN_CHECKS > checks &&
+	    !memory_has_room((size_t)VALUES_BETWEEN_CHECKS * BYTES_OF_A_VALUE))
+		give_up_at(&lines->at,
+		           "out of memory for this JSON document; free some, or " SPLIT_IT);
+	return line_reader_may_go_on(lines) ? count : 0;
 }
 
-static void skip_space(struct document *document)
+static void refuse_syntax(struct source *source, const json_error_t *error)
 {
-	struct line_reader *lines = document->lines;
-
-	for (size_t size; !document->problem && (size = space_at(lines->input, 0));) {
-		lines->number += *lines->input->at == '\n';
-		lines->input->at += size;
-		lines->bytes += size;
-		document->problem = line_reader_size_problem(lines);
-	}
-}
-
-static void report_syntax(struct source *source, const json_error_t *error)
-{
-	source->at.line += error->line > 0 ? (uint32_t)error->line - 1 : 0;
+	source->at->line += error->line > 0 ? (uint32_t)error->line - 1 : 0;
 	if (json_error_code(error) == json_error_out_of_memory || !*error->text)
-		problem_no_memory(source->at.problems, source->at.path);
+		give_up_at(source->at, NO_MEMORY_FOR_FILE);
 	else if (!input_need(source->lines.input, 1) &&
 	         json_error_code(error) == json_error_premature_end_of_input)
-		refuse_at(&source->at, "the JSON is cut short; fetch or copy the whole file again");
+		give_up_at(source->at, "the JSON is cut short; fetch or copy the whole file again");
 	else
-		refuse_at(&source->at,
-		          "this is not valid JSON: %s; mend it, or fetch the whole file again",
-		          error->text);
+		give_up_at(source->at,
+		           "this is not valid JSON: %s; mend it, or fetch the whole file again",
+		           error->text);
 }
 
 json_t *source_next_json(struct source *source, size_t flags)
 {
 	struct line_reader *lines = &source->lines;
-	struct document document = {lines};
 	json_error_t error = {0};
-	json_t *value = NULL;
-	bool at_end;
+	json_t *value;
 
-	if (line_reader_has_given_up(lines))
-		return NULL;
-	lines->past_opening = true;
 	lines->number += lines->number == 0;
-	skip_space(&document);
-	source->at.line = lines->number;
-	at_end = !input_need(lines->input, 1);
-	if (!at_end && !document.problem)
-		value = json_load_callback(give_bytes, &document,
-		                           flags | JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL,
-		                           &error);
-	line_reader_found_entry(lines);
-	if (value)
-		return value;
-	lines->gave_up = true;
-	if (line_reader_report_failure(lines))
+	for (size_t size; (size = space_at(lines->input, 0)) && line_reader_may_go_on(lines);) {
+		lines->number += *lines->input->at == '\n';
+		lines->input->at += size;
+		lines->bytes += size;
+	}
+	source->at->line = lines->number;
+	if (!line_reader_may_go_on(lines) || input_left(lines->input) == 0)
 		return NULL;
-	if (document.problem)
-		refuse_at(&source->at, "%s", document.problem);
-	else if (!at_end)
-		report_syntax(source, &error);
-	else
-		lines->gave_up = false;
-	return NULL;
+	value = json_load_callback(give_bytes, &(struct document){lines},
+	                           flags | JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL,
+	                           &error);
+	line_reader_found_entry(lines);
+	if (!value)
+		refuse_syntax(source, &error);
+	return value;
+}
+
+const char *source_json_text(struct source *source, const json_t *value, unsigned slot)
+{
+	char *number = source->scratch + (size_t)slot * NUMBER_SIZE;
+
+	if (!json_is_number(value))
+		return json_is_string(value) ? json_string_value(value) : "";
+	snprintf(number, NUMBER_SIZE, "%.15g", json_number_value(value));
+	return number;
 }

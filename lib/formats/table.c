@@ -9,7 +9,7 @@ bool cell_is_good(const struct table_row *row, unsigned column, const char *prob
 	                             row->values[column], problem);
 }
 
-bool table_hand_over(struct table *table)
+void table_hand_over(struct table *table)
 {
 	const char **values = table->row.values;
 
@@ -17,7 +17,7 @@ bool table_hand_over(struct table *table)
 	if (*values[COLUMN_IP_PROTO] && strcmp(values[KEY_PROTO], ZEEK_OTHER_PROTO) == 0)
 		values[KEY_PROTO] = values[COLUMN_IP_PROTO];
 	line_reader_found_entry(&table->source->lines);
-	return table->handler->row(table->handler->context, &table->row);
+	table->take(table->context, &table->row);
 }
 
 /* Whether the text has enough separators to be a row. */
@@ -39,8 +39,8 @@ static bool next_row(struct table *table)
 	while (source_next_row(table->source)) {
 		if (!table->source->is_comment)
 			return true;
-		if (table->row.is_zeek && is_zeek_header(text) && !table_take_header(table, true))
-			return false;
+		if (table->row.is_zeek && is_zeek_header(text))
+			table_take_header(table, true);
 		if (!table->row.is_zeek &&
 		    (*table->columns == COLUMN_LABEL || *table->columns >= COLUMN_NOTE) &&
 		    could_be_row(table, text))
@@ -84,6 +84,7 @@ static void refuse_column(struct table *table, unsigned place, const char *field
 static bool fill_row(struct table *table)
 {
 	struct table_row *row = &table->row;
+	const bool has_hash = memchr(table->source->text, '#', table->source->used);
 	bool in_comment = false;
 	bool empty = true;
 	unsigned i;
@@ -96,7 +97,7 @@ static bool fill_row(struct table *table)
 		if (*field && column != COLUMN_LABEL &&
 		    (column < COLUMN_COUNT || i >= table->width)) {
 			field = trim(field);
-			in_comment = cut_comment(field, i < table->width);
+			in_comment = has_hash && cut_comment(field, i < table->width);
 			field = in_comment ? trim(field) : field;
 		}
 		if (!*field ||
@@ -110,7 +111,7 @@ static bool fill_row(struct table *table)
 				field, table->width);
 		if (column < COLUMN_COUNT)
 			row->values[column] = field;
-		else if (column >= COLUMN_FOREIGN && table->handler->reads_rules)
+		else if (column >= COLUMN_FOREIGN && table->is_of_rules)
 			refuse_column(table, i, field);
 		else if (column == COLUMN_NAMELESS)
 			warn_once(row->at,
@@ -128,7 +129,7 @@ static bool is_whole(const struct table *table)
 {
 	const struct source *source = table->source;
 	/* Records hold whatever labels there were. */
-	const bool may_hide_rows = source->at.line != source->lines.number &&
+	const bool may_hide_rows = source->at->line != source->lines.number &&
 	                           !table->row.has_column[COLUMN_OF_RECORDS];
 
 	for (unsigned i = 0; may_hide_rows && i < source->count; i++) {
@@ -136,14 +137,14 @@ static bool is_whole(const struct table *table)
 
 		if (rest && could_be_row(table, rest))
 			return refuse_at(
-				&source->at,
+				source->at,
 				"quotes make one row of the lines from here to %u; remove the "
 				"quotes, or if that is one value, the separators in it",
 				source->lines.number);
 	}
-	return !source_line_is_unended(source) || source->count >= table->meaningful_width ||
-	       refuse_at(&source->at, "the file ends in the middle of this row, as if cut short; "
-	                              "fetch it again, or end the line if it is whole");
+	return !line_is_unended(&source->lines) || source->count >= table->meaningful_width ||
+	       refuse_at(source->at, "the file ends in the middle of this row, as if cut short; "
+	                             "fetch it again, or end the line if it is whole");
 }
 
 static bool row_starts(const struct source *source, const char *text)
@@ -155,7 +156,7 @@ static bool row_starts(const struct source *source, const char *text)
 static bool skip_nfdump_trailer(struct table *table)
 {
 	const struct source *source = table->source;
-	const uint32_t line = source->at.line;
+	const uint32_t line = source->at->line;
 
 	if (!source_row_is_empty_from(source, 1))
 		return false;
@@ -164,35 +165,33 @@ static bool skip_nfdump_trailer(struct table *table)
 	if (next_row(table) && row_starts(source, "flows"))
 		next_row(table);
 	else
-		problem_at(source->at.problems, source->at.path, line,
+		problem_at(source->at->problems, source->at->path, line,
 		           "'Summary' is not a row of the table; remove it");
 	return true;
 }
 
 static void read_rows(struct table *table)
 {
-	bool goes_on = table_find_header(table);
-
-	while (goes_on && next_row(table)) {
+	table_find_header(table);
+	while (next_row(table)) {
 		if (table_header_recurs(table))
-			goes_on = table_take_header(table, false);
+			table_take_header(table, false);
 		else if (!skip_nfdump_trailer(table) && fill_row(table) && is_whole(table))
-			goes_on = table_hand_over(table);
+			table_hand_over(table);
 	}
 }
 
-void table_read(const char *path, const struct table_handler *handler, struct problems *problems)
+void table_read(struct table *table, const char *path, FILE *stream, struct problems *problems)
 {
-	struct table table = {handler, source_open(path, handler->stream, problems)};
-
-	if (!table.source)
+	table->source = source_open(path, stream, problems);
+	if (!table->source)
 		return;
-	table.row.at = &table.source->at;
-	if (!handler->reads_rules && source_json_opening(table.source) == '{')
-		table_read_json(&table);
-	else if (handler->reads_rules && table_is_acl(table.source))
-		table_read_acl(&table);
+	table->row.at = table->source->at;
+	if (!table->is_of_rules && source_json_opening(table->source) == '{')
+		table_read_json(table);
+	else if (table->is_of_rules && table_is_acl(table->source))
+		table_read_acl(table);
 	else
-		read_rows(&table);
-	source_close(table.source);
+		read_rows(table);
+	source_close(table->source);
 }

@@ -40,17 +40,29 @@ struct table_row {
 	bool lacks_key_column; /* the row ends before it */
 };
 
-struct table_handler {
-	/* Returns false to stop, having reported why. */
-	bool (*row)(void *context, const struct table_row *row);
+struct table {
+	/* The caller sets these four. To stop the reading, `take` gives up at the row's place. */
+	void (*take)(void *context, const struct table_row *row);
 	void *context;
-	struct key_options key_options;
-	bool reads_rules;
-	bool needs_action; /* of flows: there must be a column for it */
-	FILE *stream; /* if set, it is read and closed, and the path only names it */
+	bool icmp_types;
+	bool is_of_rules;
+
+	struct source *source;
+	struct table_row row;
+
+	/* From the latest header. */
+	unsigned width;
+	unsigned key_width; /* as far as the last of the key's columns */
+	unsigned meaningful_width; /* as far as the action, and a rule's last condition or limit */
+	unsigned src_place;
+	uint8_t columns[ROW_FIELDS_MAX];
+	char names[ROW_FIELDS_MAX][COLUMN_NAME_SIZE];
+
+	bool refused_columns[ROW_FIELDS_MAX];
 };
 
-void table_read(const char *path, const struct table_handler *handler, struct problems *problems);
+/* Any `stream` is read and closed, and the path only names it. */
+void table_read(struct table *table, const char *path, FILE *stream, struct problems *problems);
 
 enum column column_named(const char *text);
 const char *column_name(enum column column);
@@ -77,32 +89,14 @@ static inline void table_row_clear(struct table_row *row)
 
 /* The rest is for the readers of the three forms. */
 
-struct table {
-	const struct table_handler *handler;
-	struct source *source;
-	struct table_row row;
-
-	/* From the latest header. */
-	unsigned width;
-	unsigned key_width; /* as far as the last of the key's columns */
-	unsigned meaningful_width; /* as far as the action, and a rule's last condition or limit */
-	unsigned src_place;
-	uint8_t columns[ROW_FIELDS_MAX];
-	char names[ROW_FIELDS_MAX][COLUMN_NAME_SIZE];
-
-	bool refused_columns[ROW_FIELDS_MAX];
-};
-
-/* Returns false to stop. */
-bool table_hand_over(struct table *table);
+void table_hand_over(struct table *table);
 /* What a column of that name is in a flows file. */
 unsigned flows_column(const char *name);
 
-/* These three return false having reported why. The first reads past any title. */
-bool table_find_header(struct table *table);
+/* Reads past any title. This and the next give up if the header will not do. */
+void table_find_header(struct table *table);
 /* Goes by the latest row from here on, or by the latest line, if that is Zeek's header. */
-bool table_take_header(struct table *table, bool is_zeek);
-bool table_has_needed_action(const struct table *table);
+void table_take_header(struct table *table, bool is_zeek);
 /* Whether the latest row is a header, as in files that were joined with cat. */
 bool table_header_recurs(const struct table *table);
 bool is_zeek_header(const char *line);

@@ -6,6 +6,7 @@
 
 #define TITLE_LINES_MAX 100U
 #define ZEEK_HEADER "#fields"
+#define TUPLE "proto,src,sport,dst,dport"
 
 enum line_role {
 	LINE_TITLE,
@@ -106,7 +107,7 @@ static bool is_header(const struct table *table, unsigned key_names)
 		others += column != COLUMN_ACTION &&
 		          (table->width ? column < COLUMN_COUNT : column != COLUMN_NAMELESS);
 	}
-	return keys >= key_names || (table->handler->reads_rules && has_action && others > 0);
+	return keys >= key_names || (table->is_of_rules && has_action && others > 0);
 }
 
 bool table_header_recurs(const struct table *table)
@@ -128,7 +129,7 @@ static enum line_role role_of_line(const struct table *table)
 		if (is_header(table, 2))
 			return LINE_HEADER;
 		for (unsigned i = 0; i < source->count; i++) {
-			if (source->count >= (table->handler->reads_rules ? 2 : TUPLE_FIELDS) &&
+			if (source->count >= (table->is_of_rules ? 2 : TUPLE_FIELDS) &&
 			    is_value(trim(source->fields[i])))
 				role = LINE_DATA;
 		}
@@ -154,53 +155,42 @@ static unsigned rules_column(const char *name, bool is_of_records)
 	return column == COLUMN_TCP_FLAGS && is_of_records ? COLUMN_OF_RECORDS : column;
 }
 
-static bool has_what_it_needs(const struct table *table)
+static void check_header(struct table *table)
 {
-	const bool is_of_rules = table->handler->reads_rules;
 	const struct table_row *row = &table->row;
 	bool has_condition = false;
 
-	for (unsigned column = 0; column < COLUMN_COUNT; column++) {
-		has_condition |= row->has_column[column] && is_cell_of_rules(column) &&
-		                 column <= COLUMN_FRAGMENT;
+	for (unsigned column = 0; column <= COLUMN_FRAGMENT; column++) {
+		has_condition |= row->has_column[column] && is_cell_of_rules(column);
 		if (!row->has_column[column] &&
-		    (is_of_rules ? column == COLUMN_ACTION : column < TUPLE_FIELDS))
-			return refuse_at(
-				row->at, "the header has no %s column; %s", column_name(column),
-				is_of_rules ? "add it" : "it needs proto,src,sport,dst,dport");
+		    (table->is_of_rules ? column == COLUMN_ACTION : column < TUPLE_FIELDS))
+			give_up_at(row->at, "the header has no %s column; %s", column_name(column),
+			           table->is_of_rules ? "add it" : "it needs " TUPLE);
 	}
-	return has_condition ||
-	       refuse_at(row->at, "the header has no condition; name some of " CONDITIONS);
+	if (!has_condition)
+		give_up_at(row->at, "the header has no condition; name some of " CONDITIONS);
 }
 
-bool table_has_needed_action(const struct table *table)
+/* Returns whether they differ from those before. */
+static bool take_columns(struct table *table)
 {
-	return !table->handler->needs_action || table->row.has_column[COLUMN_ACTION] ||
-	       refuse_at(table->row.at, "there is no action column, and these flows outrank the "
-	                                "rules and blocklists; say what to do with them, as in "
-	                                "--flow-action drop, or for a load --action drop");
-}
-
-static bool take_columns(struct table *table, bool *changed)
-{
-	const bool is_of_rules = table->handler->reads_rules;
 	char *const *fields = table->source->fields;
+	bool changed = table->width != table->source->count;
 	bool is_of_records = false;
 
-	*changed = table->width != table->source->count;
 	table->width = table->source->count;
 	table->key_width = table->meaningful_width = table->src_place = 0;
 	for (unsigned i = 0; i < table->width; i++)
 		is_of_records |= same_name(trim(fields[i]), "community_id");
 	for (unsigned i = 0; i < table->width; i++) {
-		const unsigned column = is_of_rules ? rules_column(fields[i], is_of_records)
-		                                    : flows_column(fields[i]);
+		const unsigned column = table->is_of_rules ? rules_column(fields[i], is_of_records)
+		                                           : flows_column(fields[i]);
 
 		if (column < COLUMN_COUNT && table->row.has_column[column])
-			return refuse_at(table->row.at,
-			                 "column '%s' is a second %s column; remove or rename one",
-			                 fields[i], column_name(column));
-		*changed |= table->columns[i] != column;
+			give_up_at(table->row.at,
+			           "column '%s' is a second %s column; remove or rename one",
+			           fields[i], column_name(column));
+		changed |= table->columns[i] != column;
 		table->columns[i] = (uint8_t)column;
 		table->row.has_column[column] = true;
 		snprintf(table->names[i], COLUMN_NAME_SIZE, "%s", trim(fields[i]));
@@ -208,20 +198,19 @@ static bool take_columns(struct table *table, bool *changed)
 			table->key_width = i + 1;
 		if (column == KEY_SRC)
 			table->src_place = i;
-		if (column == COLUMN_ACTION || (is_of_rules && is_cell_of_rules(column)))
+		if (column == COLUMN_ACTION || (table->is_of_rules && is_cell_of_rules(column)))
 			table->meaningful_width = i + 1;
 	}
-	return has_what_it_needs(table);
+	return changed;
 }
 
-bool table_take_header(struct table *table, bool is_zeek)
+void table_take_header(struct table *table, bool is_zeek)
 {
 	struct source *source = table->source;
-	const struct place *at = &source->at;
+	struct place *at = source->at;
 	/* Rules refuse values in unknown columns, and Zeek's joined logs get one warning. */
-	const bool warns = !table->handler->reads_rules && !(is_zeek && table->row.is_zeek);
+	bool warns = !table->is_of_rules && !(is_zeek && table->row.is_zeek);
 	char unknown[LIST_TEXT_SIZE] = "";
-	bool changed;
 
 	if (is_zeek) {
 		const char *separator = source->lines.text + strlen(ZEEK_HEADER);
@@ -229,22 +218,23 @@ bool table_take_header(struct table *table, bool is_zeek)
 		source->never_quoted = true;
 		source_split(source, separator + 1, *separator);
 	}
-	table->row = (struct table_row){&source->at, .is_zeek = is_zeek};
-	if (!take_columns(table, &changed))
-		return false;
-	for (unsigned i = 0; warns && changed && i < table->width; i++) {
+	table->row = (struct table_row){at, .is_zeek = is_zeek};
+	warns &= take_columns(table);
+	check_header(table);
+	if (at->gave_up)
+		return;
+	for (unsigned i = 0; warns && i < table->width; i++) {
 		if (table->columns[i] == COLUMN_FOREIGN)
 			list_text_add(unknown, table->names[i]);
 	}
 	if (*unknown)
 		warn_at(at->problems, at->path, at->line, "ignoring unknown columns: %s", unknown);
 	if (table->row.has_column[COLUMN_REASON] && !table->row.has_column[COLUMN_OF_RECORDS])
-		warn_once(&source->at, "a reason column marks a records file, where a flow's last "
-		                       "row wins; if this is none, rename the column to label");
-	return table_has_needed_action(table);
+		warn_once(at, "a reason column marks a records file, where a flow's last row wins; "
+		              "if this is none, rename the column to label");
 }
 
-bool table_find_header(struct table *table)
+void table_find_header(struct table *table)
 {
 	struct source *source = table->source;
 	const char *line = source->lines.text;
@@ -252,24 +242,24 @@ bool table_find_header(struct table *table)
 	uint32_t first_text = 0;
 	unsigned titles = 0;
 
-	while (role != LINE_DATA && titles < TITLE_LINES_MAX && source_next_line(source)) {
+	while (role == LINE_TITLE && titles < TITLE_LINES_MAX && line_reader_next(&source->lines)) {
 		if (is_zeek_header(line))
-			return table_take_header(table, true);
-		if (starts_comment(line) || line[strspn(line, " " SEPARATORS)] == '\0')
+			role = LINE_HEADER;
+		else if (starts_comment(line) || line[strspn(line, " " SEPARATORS)] == '\0')
 			continue;
-		role = role_of_line(table);
-		if (role == LINE_HEADER)
-			return table_take_header(table, false);
-		if (titles++ == 0 || role == LINE_DATA)
-			first_text = source->at.line;
+		else
+			role = role_of_line(table);
+		if (titles++ == 0 || role != LINE_TITLE)
+			first_text = source->at->line;
 	}
-	source->at.line = first_text;
-	source_give_up(source,
-	               "there is no header%s; start the file with %s (separated by commas, "
-	               "semicolons or tabs, and with no # before it)",
-	               role == LINE_DATA ? " above this line" : "",
-	               table->handler->reads_rules
-	                       ? "its columns, such as proto,src,dst,dport,action"
-	                       : "proto,src,sport,dst,dport");
-	return false;
+	source->at->line = first_text;
+	if (role == LINE_HEADER)
+		table_take_header(table, is_zeek_header(line));
+	else
+		give_up_at(source->at,
+		           "there is no header%s; start the file with %s (separated by commas, "
+		           "semicolons or tabs, and with no # before it)",
+		           role == LINE_DATA ? " above this line" : "",
+		           table->is_of_rules ? "its columns, such as proto,src,dst,dport,action"
+		                              : TUPLE);
 }

@@ -2,26 +2,17 @@
 /* JSON Lines as the rows of a flows file: our own, Zeek's, and Suricata's alerts. */
 #include "formats/table.h"
 
-#define NUMBER_SIZE 32U
-
 /* Returns false, having reported why, for a value that no cell could have. */
 static bool set_cell(struct table *table, unsigned column, const char *name, const json_t *value)
 {
-	char *number = table->source->scratch + (size_t)column * NUMBER_SIZE;
-	const char *text = json_string_value(value);
-	struct table_row *row = &table->row;
+	const char *text = source_json_text(table->source, value, column);
 
-	row->has_column[column] = true;
-	if (json_is_number(value)) {
-		snprintf(number, NUMBER_SIZE, "%.15g", json_number_value(value));
-		row->values[column] = number;
-	} else if (text && strlen(text) == json_string_length(value)) {
-		row->values[column] = text;
-	} else if (value && !json_is_null(value)) {
-		return refuse_at(row->at, "'%s' is neither text nor a number; make it one of those",
-		                 name);
-	}
-	return true;
+	table->row.has_column[column] = true;
+	table->row.values[column] = text;
+	return !value || json_is_null(value) || json_is_number(value) ||
+	       (json_is_string(value) && strlen(text) == json_string_length(value)) ||
+	       refuse_at(table->row.at, "'%s' is neither text nor a number; make it one of those",
+	                 name);
 }
 
 /* A log has many members that are not for us. In any other file, one may be a misspelling. */
@@ -49,29 +40,26 @@ static bool set_cells(struct table *table, json_t *object, bool is_log)
 	return true;
 }
 
-static bool has_key(const struct table_row *row, bool is_alert)
+/* An alert's packet chooses its protocol, so that must not get the whole log refused. */
+static bool names_flow(const struct table_row *row, bool is_alert)
 {
-	if (*row->values[KEY_PROTO] && *row->values[KEY_SRC] && *row->values[KEY_DST])
-		return true;
-	if (is_alert)
+	const char *const *values = row->values;
+	const bool has_key = *values[KEY_PROTO] && *values[KEY_SRC] && *values[KEY_DST];
+
+	if (!is_alert)
+		return has_key ||
+		       refuse_at(row->at, "this is not a flow; give one JSON object a line, with "
+		                          "proto, src, sport, dst and dport");
+	if (!has_key)
 		warn_once(row->at,
 		          "this alert is about no flow; leaving it out, and others like it");
+	else if (parse_proto(values[KEY_PROTO], FAMILY_IPV4, &(uint8_t){0}))
+		warn_once(
+			row->at,
+			"'%.80s' names no one protocol; leaving this alert out, and others like it",
+			values[KEY_PROTO]);
 	else
-		refuse_at(row->at, "this is not a flow; give one JSON object a line, with proto, "
-		                   "src, sport, dst and dport");
-	return false;
-}
-
-/* Whoever sends a packet chooses its protocol, so that must not get the whole log refused. */
-static bool alert_names_protocol(const struct table_row *row)
-{
-	uint8_t proto;
-
-	if (!parse_proto(row->values[KEY_PROTO], FAMILY_IPV4, &proto))
 		return true;
-	warn_once(row->at,
-	          "'%.80s' names no one protocol; leaving this alert out, and others like it",
-	          row->values[KEY_PROTO]);
 	return false;
 }
 
@@ -86,10 +74,9 @@ static bool fill_row(struct table *table, json_t *object)
 		return false;
 	*row = (struct table_row){row->at, .is_zeek = json_object_get(object, "id.orig_h") != NULL};
 	table_row_clear(row);
-	if (!set_cells(table, object, event || row->is_zeek) || !has_key(row, event != NULL) ||
-	    (event && !alert_names_protocol(row)))
+	if (!set_cells(table, object, event || row->is_zeek) || !names_flow(row, event != NULL))
 		return false;
-	return !icmp_type || !table->handler->key_options.icmp_types ||
+	return !icmp_type || !table->icmp_types ||
 	       (set_cell(table, KEY_SPORT, "icmp_type", icmp_type) &&
 	        set_cell(table, KEY_DPORT, "icmp_code", json_object_get(object, "icmp_code")));
 }
@@ -99,13 +86,12 @@ void table_read_json(struct table *table)
 	const struct place *at = table->row.at;
 	const unsigned problems_before = at->problems->count;
 	bool has_rows = false;
-	bool goes_on = true;
 	json_t *object;
 
-	while (goes_on && (object = source_next_json(table->source, JSON_ALLOW_NUL))) {
+	while ((object = source_next_json(table->source, JSON_ALLOW_NUL))) {
 		if (fill_row(table, object)) {
 			has_rows = true;
-			goes_on = table_has_needed_action(table) && table_hand_over(table);
+			table_hand_over(table);
 		}
 		json_decref(object);
 	}

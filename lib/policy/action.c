@@ -48,13 +48,14 @@ static char *append_amount(char *at, uint64_t amount, const struct unit *unit)
 	return stpcpy(append_number(at, amount / unit->size), unit->name);
 }
 
-/* What follows "NAME:", in any letter case, or NULL. */
-static char *argument_of(char *text, const char *name)
+/* In any letter case. 0 if it is none of them. */
+static unsigned place_among(const char *name, const char *const names[], unsigned count)
 {
-	size_t length = strlen(name);
-
-	return strncasecmp(text, name, length) == 0 && text[length] == ':' ? text + length + 1
-	                                                                   : NULL;
+	for (unsigned i = 1; i < count; i++) {
+		if (strcasecmp(name, names[i]) == 0)
+			return i;
+	}
+	return 0;
 }
 
 static bool parse_ports(char *list, uint32_t *ports)
@@ -69,27 +70,21 @@ static bool parse_ports(char *list, uint32_t *ports)
 	return true;
 }
 
-static const char *parse_plain(char *text, struct cuckooflow_action *action)
+/* `ports` is what follows the name's colon, or NULL. */
+static const char *parse_plain(const char *name, char *ports, struct cuckooflow_action *action)
 {
-	char *forward = argument_of(text, "forward");
-	char *balance = argument_of(text, "balance");
-
-	if (strcasecmp(text, "pass") == 0) {
-		action->kind = CUCKOOFLOW_ACTION_PASS;
-	} else if (strcasecmp(text, "drop") == 0) {
-		action->kind = CUCKOOFLOW_ACTION_DROP;
-	} else if (forward) {
-		action->kind = CUCKOOFLOW_ACTION_FORWARD;
-		if (strchr(forward, '+') || !parse_ports(forward, &action->ports))
-			return "needs a port number from 0 to 31; write it as forward:1";
-	} else if (balance) {
-		action->kind = CUCKOOFLOW_ACTION_BALANCE;
-		if (!parse_ports(balance, &action->ports))
-			return "needs port numbers from 0 to 31; write it as balance:1+2+3";
-	} else {
+	action->kind = place_among(name, kind_names, ARRAY_SIZE(kind_names));
+	if (!action->kind || (ports != NULL) != (action->kind >= CUCKOOFLOW_ACTION_FORWARD))
 		return "is not an action; use pass, drop, forward:N, balance:N+M, "
 		       "cutoff:N[/ACTION], limit:RATE[/ACTION] or limit-src:RATE[/ACTION]";
-	}
+	if (!ports)
+		return NULL;
+	if (action->kind == CUCKOOFLOW_ACTION_BALANCE)
+		return parse_ports(ports, &action->ports)
+		               ? NULL
+		               : "needs port numbers from 0 to 31; write it as balance:1+2+3";
+	if (strchr(ports, '+') || !parse_ports(ports, &action->ports))
+		return "needs a port number from 0 to 31; write it as forward:1";
 	return NULL;
 }
 
@@ -123,7 +118,12 @@ static const char *parse_bounded(char *text, struct cuckooflow_action *action)
 	                              : parse_rate(amount, action);
 
 	action->kind = CUCKOOFLOW_ACTION_PASS;
-	problem = !problem && text ? parse_plain(trim(text), action) : problem;
+	if (!problem && text) {
+		char *ports = trim(text);
+		const char *name = strsep(&ports, ":");
+
+		problem = parse_plain(name, ports, action);
+	}
 	if (!problem && action->kind == CUCKOOFLOW_ACTION_DROP)
 		return "would drop every packet; use drop, or put pass, forward or balance after "
 		       "the slash";
@@ -134,18 +134,16 @@ const char *cuckooflow_action_parse(const char *text, uint32_t ports,
                                     struct cuckooflow_action *action)
 {
 	char copy[2 * CUCKOOFLOW_ACTION_TEXT_SIZE];
-	char *bounded = NULL;
+	char *rest = copy;
+	const char *name;
 	const char *problem;
 
 	*action = (struct cuckooflow_action){.kind = CUCKOOFLOW_ACTION_NONE};
 	if (!memccpy(copy, text, '\0', sizeof(copy)))
 		return "is too long for an action; name each port once";
-	for (unsigned bound = CUCKOOFLOW_BOUND_CUTOFF; bound < ARRAY_SIZE(bound_names) && !bounded;
-	     bound++) {
-		bounded = argument_of(copy, bound_names[bound]);
-		action->bound = bounded ? bound : CUCKOOFLOW_BOUND_NONE;
-	}
-	problem = bounded ? parse_bounded(bounded, action) : parse_plain(copy, action);
+	name = strsep(&rest, ":");
+	action->bound = rest ? place_among(name, bound_names, ARRAY_SIZE(bound_names)) : 0;
+	problem = action->bound ? parse_bounded(rest, action) : parse_plain(name, rest, action);
 	if (!problem && action->ports & ~ports)
 		return "names a port that does not exist or is not in use; "
 		       "add the port, or name another";

@@ -72,29 +72,30 @@ void blocklist_free(struct blocklist *list)
 	free(list);
 }
 
-static int add_host(struct address_set *set, const struct listed_prefix *entry, int node)
+static int add_host(struct address_set *set, const struct prefix *host, struct listing listing,
+                    int node)
 {
 	int error = 0;
 
 	if (!set->hosts) {
 		struct cuckoo_table_config config = cuckoo_table_defaults(
-			address_size(entry->prefix.family), sizeof(entry->listing), HOSTS_AT_FIRST);
+			address_size(host->family), sizeof(listing), HOSTS_AT_FIRST);
 
 		config.max_capacity = BLOCKLIST_HOSTS_MAX;
 		config.allocator = huge_page_allocator(node);
 		error = cuckoo_table_create(&config, &set->hosts);
 	}
 	if (!error)
-		error = cuckoo_table_insert(set->hosts, entry->prefix.bytes, &entry->listing, NULL);
+		error = cuckoo_table_insert(set->hosts, host->bytes, &listing, NULL);
 	return error == -EEXIST ? 0 : error;
 }
 
-int blocklist_add(struct blocklist *list, const struct listed_prefix *entry)
+int blocklist_add(struct blocklist *list, const struct prefix *prefix, struct listing listing)
 {
-	struct address_set *set = &list->sets[entry->prefix.family];
+	struct address_set *set = &list->sets[prefix->family];
 
-	if (prefix_is_host(&entry->prefix))
-		return add_host(set, entry, list->node);
+	if (prefix_is_host(prefix))
+		return add_host(set, prefix, listing, list->node);
 	if (set->count == BLOCKLIST_PREFIXES_MAX)
 		return -ENOSPC;
 	if (set->count == set->allocated) {
@@ -107,7 +108,7 @@ int blocklist_add(struct blocklist *list, const struct listed_prefix *entry)
 		set->prefixes = prefixes;
 		set->allocated = allocated;
 	}
-	set->prefixes[set->count++] = *entry;
+	set->prefixes[set->count++] = (struct listed_prefix){*prefix, listing};
 	return 0;
 }
 

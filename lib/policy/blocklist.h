@@ -57,7 +57,7 @@ struct blocklist_stats {
 /* An empty list for workers on NUMA `node`. Entries name their file by its place in `paths`. */
 struct blocklist *blocklist_create(const char *const paths[], size_t count, int node);
 /* Fails with -ENOMEM, or with -ENOSPC past a limit. */
-int blocklist_add(struct blocklist *list, const struct listed_prefix *entry);
+int blocklist_add(struct blocklist *list, const struct prefix *prefix, struct listing listing);
 /*
  * Comes after the last add and before any match. A family with many prefixes takes one of
  * `fibs_left`, and without one is searched, which is slower. Returns false when out of memory.

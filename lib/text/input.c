@@ -5,7 +5,9 @@
 #include <archive.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+#define ZLIB_CONST
 #include <zlib.h>
 
 #include "text.h"
@@ -19,7 +21,10 @@
 #define UNPACKED_RATIO_MAX 500U
 #define GZIP_ONLY (16 + MAX_WBITS)
 
-/* Left to find its filters itself, libarchive would open layer after layer, out of our sight. */
+/*
+ * Left to choose its filters, libarchive would open one layer after another, where no limit on
+ * bombs could stop it.
+ */
 static const struct compression {
 	const char *magic;
 	const char *name;
@@ -30,37 +35,23 @@ static const struct compression {
 	{"BZh", "bzip2", archive_read_support_filter_bzip2, ARCHIVE_FILTER_BZIP2},
 	{"\xfd\x37zX", "xz", archive_read_support_filter_xz, ARCHIVE_FILTER_XZ},
 	{"\x28\xb5\x2f\xfd", "zstd", archive_read_support_filter_zstd, ARCHIVE_FILTER_ZSTD},
-	{"\x50\x2a\x4d\x18", "zstd", archive_read_support_filter_zstd,
-         ARCHIVE_FILTER_ZSTD}, /* as pzstd starts */
 	{"\x04\x22\x4d\x18", "lz4", archive_read_support_filter_lz4, ARCHIVE_FILTER_LZ4},
-	{"\x02\x21\x4c\x18", "lz4", archive_read_support_filter_lz4,
-         ARCHIVE_FILTER_LZ4}, /* its legacy format */
+	/* As pzstd starts, and lz4's legacy format. */
+	{"\x50\x2a\x4d\x18", "zstd", archive_read_support_filter_zstd, ARCHIVE_FILTER_ZSTD},
+	{"\x02\x21\x4c\x18", "lz4", archive_read_support_filter_lz4, ARCHIVE_FILTER_LZ4},
 };
 
+/* The source of one input, which reads from another. */
 struct decompressor {
 	const struct compression *compression;
-	struct input *input;
+	struct input from;
+	struct input *to;
 	struct archive *archive; /* NULL for gzip */
 	z_stream gzip;
 	bool in_member; /* of gzip */
-	bool source_ended;
 	uint64_t packed;
 	uint64_t unpacked;
-	size_t waiting; /* bytes of the block that nobody has taken */
-	uint8_t block[BLOCK_SIZE];
 };
-
-/* Returns 0 at the end, and on failure. */
-static size_t read_source(struct input *input, void *buffer, size_t size)
-{
-	const ssize_t count = input->source.read(input->source.context, buffer, size);
-
-	if (count >= 0)
-		return (size_t)count;
-	snprintf(input->failure.cause, sizeof(input->failure.cause), "%s", strerror(errno));
-	input->failure.remedy = "give the path of a file that can be read";
-	return 0;
-}
 
 static const struct compression *compression_of(const void *start, size_t size)
 {
@@ -75,7 +66,7 @@ static const struct compression *compression_of(const void *start, size_t size)
 
 static size_t fail(struct decompressor *self, const char *cause, const char *remedy)
 {
-	struct read_failure *failure = &self->input->failure;
+	struct read_failure *failure = &self->to->failure;
 
 	if (!failure->remedy) {
 		snprintf(failure->cause, sizeof(failure->cause), "its %s data %s",
@@ -95,17 +86,19 @@ static size_t fail_as_damaged(struct decompressor *self)
 	return fail(self, "is damaged or cut short", "copy it again, or let its writer finish");
 }
 
-/* Returns the size of the next block, or 0. */
-static size_t take_block(struct decompressor *self)
+/* Takes all that has been read, which stays where it is until the next call. */
+static la_ssize_t take_block(struct archive *archive, void *context, const void **block)
 {
-	size_t size = self->waiting;
+	struct decompressor *self = context;
+	const size_t size = input_need(&self->from, 1) ? input_left(&self->from) : 0;
 
-	if (size == 0 && !self->source_ended)
-		size = read_source(self->input, self->block, sizeof(self->block));
-	self->waiting = 0;
-	self->source_ended = size == 0;
+	(void)archive;
+	if (self->from.failure.remedy)
+		self->to->failure = self->from.failure;
+	*block = self->from.at;
+	self->from.at += size;
 	self->packed += size;
-	return size;
+	return (la_ssize_t)size;
 }
 
 static size_t read_gzip(struct decompressor *self, void *buffer, size_t size)
@@ -115,12 +108,12 @@ static size_t read_gzip(struct decompressor *self, void *buffer, size_t size)
 	gzip->next_out = buffer;
 	gzip->avail_out = (uInt)size;
 	while (gzip->avail_out == size) {
+		const void *block = gzip->next_in;
 		int result;
 
-		if (gzip->avail_in == 0) {
-			gzip->next_in = self->block;
-			gzip->avail_in = (uInt)take_block(self);
-		}
+		if (gzip->avail_in == 0)
+			gzip->avail_in = (uInt)take_block(NULL, self, &block);
+		gzip->next_in = block;
 		if (gzip->avail_in == 0 && !self->in_member)
 			break;
 		result = inflate(gzip, Z_NO_FLUSH);
@@ -131,15 +124,6 @@ static size_t read_gzip(struct decompressor *self, void *buffer, size_t size)
 		}
 	}
 	return size - gzip->avail_out;
-}
-
-static la_ssize_t feed_archive(struct archive *archive, void *context, const void **block)
-{
-	struct decompressor *self = context;
-
-	(void)archive;
-	*block = self->block;
-	return (la_ssize_t)take_block(self);
 }
 
 /* Returns whether there is anything to read. */
@@ -154,7 +138,7 @@ static bool open_archive(struct decompressor *self)
 	if (archive_read_append_filter(self->archive, self->compression->filter) != ARCHIVE_OK ||
 	    archive_read_support_format_raw(self->archive) != ARCHIVE_OK ||
 	    archive_read_support_format_empty(self->archive) != ARCHIVE_OK ||
-	    archive_read_open(self->archive, self, NULL, feed_archive, NULL) != ARCHIVE_OK)
+	    archive_read_open(self->archive, self, NULL, take_block, NULL) != ARCHIVE_OK)
 		return fail_as_damaged(self);
 	/* A first block that fails passes for an empty file, but leaves its error. */
 	if (archive_error_string(self->archive))
@@ -175,14 +159,15 @@ static size_t read_archive(struct decompressor *self, void *buffer, size_t size)
 		return (size_t)count;
 	/* libarchive takes a later member whose header is damaged for the end. */
 	if (count < 0 || (uint64_t)archive_filter_bytes(self->archive, -1) != self->packed ||
-	    take_block(self) > 0)
+	    input_need(&self->from, 1) || self->from.failure.remedy)
 		return fail_as_damaged(self);
 	return 0;
 }
 
 /* It ends with no failure only if every byte was sound. */
-static size_t unpack(struct decompressor *self, void *buffer, size_t size)
+static ssize_t unpack(void *context, void *buffer, size_t size)
 {
+	struct decompressor *self = context;
 	size_t count =
 		self->archive ? read_archive(self, buffer, size) : read_gzip(self, buffer, size);
 
@@ -195,19 +180,15 @@ static size_t unpack(struct decompressor *self, void *buffer, size_t size)
 	return count;
 }
 
-/* Hands the bytes that have been read to a decompressor. Returns false when out of memory. */
+/* Puts a decompressor between the input and its source. Returns false when out of memory. */
 static bool start_unpacking(struct input *input, const struct compression *compression)
 {
-	struct decompressor *self = input->decompressor = calloc(1, sizeof(*self));
+	struct decompressor *self = malloc(sizeof(*self));
 
 	if (!self)
 		return false;
-	self->compression = compression;
-	self->input = input;
-	self->waiting = input_left(input);
-	memcpy(self->block, input->at, self->waiting);
-	input->end = input->at;
-	input->ended = input->failure.remedy != NULL;
+	*self = (struct decompressor){compression, *input, input};
+	*input = (struct input){.decompressor = self, {unpack, self}};
 	return compression->enable ? (self->archive = archive_read_new()) != NULL
 	                           : inflateInit2(&self->gzip, GZIP_ONLY) == Z_OK;
 }
@@ -215,36 +196,39 @@ static bool start_unpacking(struct input *input, const struct compression *compr
 /* Moves what is left to the start of a buffer that holds `size` bytes. */
 static bool make_room(struct input *input, size_t size)
 {
-	size_t left = input_left(input);
+	const size_t left = input_left(input);
+	uint8_t *buffer;
 
-	memmove(input->buffer, input->at, left);
-	if (size > input->capacity) {
-		uint8_t *larger = realloc(input->buffer, size);
-
-		if (larger) {
-			input->buffer = larger;
-			input->capacity = size;
-		} else {
-			input->failure = READ_OUT_OF_MEMORY;
-		}
+	if (left > 0)
+		memmove(input->buffer, input->at, left);
+	buffer = size > input->capacity ? realloc(input->buffer, size) : input->buffer;
+	if (buffer) {
+		input->buffer = buffer;
+		input->capacity = MAX(size, input->capacity);
+	} else {
+		input->failure = READ_OUT_OF_MEMORY;
 	}
 	input->at = input->buffer;
 	input->end = input->buffer + left;
-	return size <= input->capacity;
+	return buffer != NULL;
 }
 
 bool input_refill(struct input *input, size_t size)
 {
-	if (input->ended || !make_room(input, size))
+	if (input->ended || !make_room(input, MAX(size, BLOCK_SIZE)))
 		return false;
 	while (!input->ended && input_left(input) < size) {
-		uint8_t *to = input->buffer + input_left(input);
-		size_t room = input->capacity - input_left(input);
-		size_t count = input->decompressor ? unpack(input->decompressor, to, room)
-		                                   : read_source(input, to, room);
+		const size_t left = input_left(input);
+		const ssize_t count = input->source.read(
+			input->source.context, input->buffer + left, input->capacity - left);
 
+		if (count < 0) {
+			snprintf(input->failure.cause, sizeof(input->failure.cause), "%s",
+			         strerror(errno));
+			input->failure.remedy = "give the path of a file that can be read";
+		}
 		input->ended = count == 0 || input->failure.remedy;
-		input->end += count;
+		input->end += MAX(count, 0);
 	}
 	return input_left(input) >= size;
 }
@@ -252,17 +236,14 @@ bool input_refill(struct input *input, size_t size)
 struct input *input_create(struct byte_source source)
 {
 	struct input *input = malloc(sizeof(*input));
-	uint8_t *buffer = input ? malloc(BLOCK_SIZE) : NULL;
 	const struct compression *compression;
 
-	if (!buffer) {
-		free(input);
+	if (!input)
 		return NULL;
-	}
-	*input = (struct input){buffer, buffer, .source = source, buffer, BLOCK_SIZE};
+	*input = (struct input){.source = source};
 	input_need(input, MAGIC_SIZE);
 	compression = compression_of(input->at, input_left(input));
-	if (!compression || start_unpacking(input, compression))
+	if (input->buffer && (!compression || start_unpacking(input, compression)))
 		return input;
 	input_free(input);
 	return NULL;
@@ -272,10 +253,11 @@ void input_free(struct input *input)
 {
 	if (!input)
 		return;
-	if (input->decompressor && input->decompressor->archive)
+	if (input->decompressor) {
 		archive_read_free(input->decompressor->archive);
-	else if (input->decompressor)
 		inflateEnd(&input->decompressor->gzip);
+		free(input->decompressor->from.buffer);
+	}
 	free(input->decompressor);
 	free(input->buffer);
 	free(input);
@@ -287,4 +269,16 @@ bool input_starts_tar(struct input *input)
 	return input_need(input, TAR_MAGIC_AT + strlen(TAR_MAGIC)) &&
 	       memcmp(input->at + TAR_MAGIC_AT, TAR_MAGIC, strlen(TAR_MAGIC)) == 0 &&
 	       memchr(input->at, '\0', TAR_MAGIC_AT);
+}
+
+const char *list_file_name(const char *given, char file[PATH_MAX])
+{
+	if (access(given, F_OK) == 0 || snprintf(file, PATH_MAX, "%s", given) >= PATH_MAX)
+		return given;
+	for (char *hash; (hash = strrchr(file, '#'));) {
+		*hash = '\0';
+		if (access(file, F_OK) == 0)
+			return file;
+	}
+	return given;
 }

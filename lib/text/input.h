@@ -3,6 +3,7 @@
 #ifndef TEXT_INPUT_H
 #define TEXT_INPUT_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -50,5 +51,11 @@ static inline bool input_need(struct input *input, size_t size)
 }
 
 bool input_starts_tar(struct input *input);
+
+/*
+ * The file of a list that was given as FILE or FILE#PATH: the longest such part that exists, or
+ * else all of it. Returns `given` or `file`.
+ */
+const char *list_file_name(const char *given, char file[PATH_MAX]);
 
 #endif

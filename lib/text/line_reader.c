@@ -2,8 +2,7 @@
 #include "text/line_reader.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "text/input.h"
@@ -69,72 +68,103 @@ static bool is_blank(struct input *input)
 	return true;
 }
 
-bool line_reader_adopt(struct line_reader *reader, FILE *file, const char *path,
-                       struct problems *problems)
+bool line_reader_open(struct line_reader *reader, const char *path, FILE *stream,
+                      struct problems *problems)
 {
+	struct place *at = &reader->at;
 	struct stat status;
 
-	*reader = (struct line_reader){.path = path, .problems = problems, .file = file};
-	if (fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
+	*reader = (struct line_reader){{problems, path}, stream ? stream : fopen(path, "re")};
+	if (!reader->file)
+		return refuse_at(at, "cannot open it: %s; check the path and its permissions",
+		                 strerror(errno));
+	if (fstat(fileno(reader->file), &status) == 0 && S_ISREG(status.st_mode) &&
 	    (uint64_t)status.st_size > FILE_BYTES_MAX)
-		problem_at(problems, path, 0, FILE_TOO_LARGE);
-	else if (!(reader->text = malloc(LINE_BYTES_MAX + 1)) ||
-	         !(reader->input = input_create((struct byte_source){read_stream, file})))
-		problem_no_memory(problems, path);
+		refuse_at(at, FILE_TOO_LARGE);
+	else if (!(reader->input = input_create((struct byte_source){read_stream, reader->file})))
+		refuse_at(at, NO_MEMORY_FOR_FILE);
 	else if (input_starts_tar(reader->input))
-		problem_at(problems, path, 0, "this is a tar archive; unpack it with tar -xf");
+		refuse_at(at, "this is a tar archive; unpack it with tar -xf");
 	else if (is_blank(reader->input))
-		problem_at(problems, path, 0,
-		           "the file is empty, as after a failed download or export; if that is "
-		           "meant, put a header or a # comment in it");
+		refuse_at(at, "the file is empty, as after a failed download or export; if that is "
+		              "meant, put a header or a # comment in it");
 	else
 		return true;
 	line_reader_close(reader);
 	return false;
 }
 
-bool line_reader_open(struct line_reader *reader, const char *path, struct problems *problems)
-{
-	FILE *file = fopen(path, "re");
-
-	if (!file)
-		problem_at(problems, path, 0,
-		           "cannot open it: %s; check the path and its permissions",
-		           strerror(errno));
-	return file && line_reader_adopt(reader, file, path, problems);
-}
-
 void line_reader_close(struct line_reader *reader)
 {
 	input_free(reader->input);
 	fclose(reader->file);
-	free(reader->text);
 }
 
-static const char *read_ending(struct input *input, int first)
+bool line_reader_may_go_on(struct line_reader *reader)
 {
-	if (first != '\r')
-		return first == EOF ? "" : "\n";
-	if (!input_need(input, 1) || *input->at != '\n')
-		return "\r";
-	input->at++;
-	return "\r\n";
-}
+	const struct read_failure *failure = &reader->input->failure;
+	struct place *at = &reader->at;
 
-const char *line_reader_size_problem(const struct line_reader *reader)
-{
+	at->gave_up |= at->problems->count > REPORTED_LINES_MAX;
+	if (failure->remedy) {
+		at->line = 0;
+		give_up_at(at, "cannot read it: %s; %s", failure->cause, failure->remedy);
+	}
 	if (reader->bytes > FILE_BYTES_MAX)
-		return FILE_TOO_LARGE;
+		give_up_at(at, FILE_TOO_LARGE);
 	if (reader->number > FILE_LINES_MAX)
-		return "the file has more than 100,000,000 lines; split it, or remove repeats";
+		give_up_at(at,
+		           "the file has more than 100,000,000 lines; split it, or remove repeats");
 	if (reader->bytes - reader->bytes_at_entry > BYTES_BETWEEN_ENTRIES_MAX)
-		return "more than 64 MiB in a row are only comments and empty lines; remove them";
-	return NULL;
+		give_up_at(
+			at,
+			"more than 64 MiB in a row are only comments and empty lines; remove them");
+	return !at->gave_up;
+}
+
+/* Returns the byte after the line's text, or EOF. */
+static int read_line(struct line_reader *reader)
+{
+	struct input *input = reader->input;
+	const uint8_t *line;
+	size_t length = 0;
+	size_t left;
+	int stop;
+
+	if (input_left(input) < LINE_BYTES_MAX + strlen("\r\n"))
+		input_need(input, (size_t)2 * LINE_BYTES_MAX);
+	line = input->at;
+	left = input_left(input);
+	while (length < MIN(left, LINE_BYTES_MAX) && line[length] && line[length] != '\n' &&
+	       line[length] != '\r')
+		length++;
+	stop = length < left ? line[length] : EOF;
+	if (stop == '\r')
+		reader->ending = length + 1 < left && line[length + 1] == '\n' ? "\r\n" : "\r";
+	else
+		reader->ending = stop == EOF ? "" : "\n";
+	input->at += length + strlen(reader->ending);
+	reader->bytes += length + (stop != EOF);
+	/* Not only on the first line: files get joined with cat. */
+	if (length >= 3 && memcmp(line, BYTE_ORDER_MARK, 3) == 0) {
+		line += 3;
+		length -= 3;
+	}
+	*(char *)mempcpy(reader->text, line, length) = '\0';
+	reader->length = length;
+	return stop;
 }
 
 /* `stop` is the byte that the line's text ended at. */
-static const char *line_problem(const struct line_reader *reader, int stop)
+static const char *line_problem(struct line_reader *reader, int stop)
 {
+	if (!reader->past_opening) {
+		const char *opening = reader->text + strspn(reader->text, BLANKS);
+
+		reader->past_opening = *opening != '\0';
+		if (foreign_problem(opening))
+			return foreign_problem(opening);
+	}
 	if (stop == '\0')
 		return "this is not UTF-8 text, but has NUL bytes, as UTF-16 (\"Unicode text\") "
 		       "and binary files do; " SAVE_AS_UTF8;
@@ -144,80 +174,27 @@ static const char *line_problem(const struct line_reader *reader, int stop)
 	if (!is_utf8(reader->text, reader->length))
 		return "this is not UTF-8 text, but in another encoding, such as "
 		       "Windows-1252; " SAVE_AS_UTF8;
-	return line_reader_size_problem(reader);
-}
-
-/* Returns the byte after the line's text, or EOF. */
-static int read_text(struct line_reader *reader)
-{
-	struct input *input = reader->input;
-	char *text = reader->text;
-	size_t length = 0;
-	int byte;
-
-	while ((byte = input_need(input, 1) ? *input->at++ : EOF) > 0 && byte != '\n' &&
-	       byte != '\r' && length < LINE_BYTES_MAX)
-		text[length++] = (char)byte;
-	text[length] = '\0';
-	reader->bytes += length + (byte != EOF);
-	/* Not only on the first line: files get joined with cat. */
-	if (strncmp(text, BYTE_ORDER_MARK, 3) == 0) {
-		length -= 3;
-		memmove(text, text + 3, length + 1);
-	}
-	reader->length = length;
-	return byte;
-}
-
-bool line_reader_report_failure(const struct line_reader *reader)
-{
-	const struct read_failure *failure = &reader->input->failure;
-
-	if (failure->remedy)
-		problem_at(reader->problems, reader->path, 0, "cannot read it: %s; %s",
-		           failure->cause, failure->remedy);
-	return failure->remedy != NULL;
-}
-
-static bool is_acceptable(struct line_reader *reader, int stop)
-{
-	const char *problem;
-
-	if (line_reader_report_failure(reader))
-		return false;
-	if (!reader->past_opening) {
-		const char *opening = reader->text + strspn(reader->text, " \t");
-
-		reader->past_opening = *opening != '\0';
-		problem = foreign_problem(opening);
-		if (problem) {
-			problem_at(reader->problems, reader->path, 0, "%s", problem);
-			return false;
-		}
-	}
-	problem = line_problem(reader, stop);
-	if (problem)
-		problem_at(reader->problems, reader->path, reader->number, "%s", problem);
-	return !problem;
+	return NULL;
 }
 
 bool line_reader_next(struct line_reader *reader)
 {
+	const char *problem;
+	bool is_line;
 	int stop;
 
-	if (line_reader_has_given_up(reader))
-		return false;
-	if (reader->repeats) {
+	if (reader->at.gave_up || reader->repeats) {
 		reader->repeats = false;
-		return true;
+		return !reader->at.gave_up;
 	}
-	stop = read_text(reader);
-	if (stop == EOF && reader->length == 0 && !reader->input->failure.remedy)
+	stop = read_line(reader);
+	is_line = stop != EOF || reader->length > 0;
+	reader->number += is_line;
+	reader->at.line = reader->number;
+	if (!line_reader_may_go_on(reader) || !is_line)
 		return false;
-	reader->number++;
-	reader->gave_up = !is_acceptable(reader, stop);
-	if (reader->gave_up)
-		return false;
-	reader->ending = read_ending(reader->input, stop);
-	return true;
+	problem = line_problem(reader, stop);
+	if (problem)
+		give_up_at(&reader->at, "%s", problem);
+	return !problem;
 }

@@ -8,13 +8,10 @@ text_deps = [
 ]
 engine_parts += static_library(
     'text',
-    'escape.c',
     'input.c',
     'line_reader.c',
-    'list_path.c',
     'numbers.c',
     'report.c',
-    'times.c',
     'unicode.c',
     dependencies: text_deps,
     kwargs: internal,

@@ -6,6 +6,8 @@
 #include "text/text.h"
 
 #define REPORTED_LINES_MAX 20U
+#define LIST_TEXT_SIZE 1024U
+#define NO_MEMORY_FOR_FILE "out of memory; free some, or load a smaller file"
 
 /* Where complaints go, and how many there were. One set serves all files read together. */
 struct problems {
@@ -13,17 +15,29 @@ struct problems {
 	unsigned count;
 };
 
-/* Reports "PATH:LINE: ...", or "PATH: ..." for line 0. It counts, but is silent past the limit. */
-void problem_at(struct problems *problems, const char *path, uint32_t line, const char *format, ...)
-	PRINTF_LIKE(4, 5);
+/* What a message is about. Line 0 is the file as a whole. */
+struct place {
+	struct problems *problems;
+	const char *path;
+	uint32_t line;
+	bool gave_up; /* the rest of the file is not to be read, and a problem says why */
+	const char *warnings[16]; /* the formats that warn_once() has had */
+};
 
-/* Reports "PATH:LINE: warning: ..." likewise, unless `*warned` is set, and sets it. */
-void warn_once_at(const struct problems *problems, bool *warned, const char *path, uint32_t line,
-                  const char *format, ...) PRINTF_LIKE(5, 6);
+/* Reports "PATH:LINE: ...", and returns false. It counts, but is silent past the limit. */
+bool refuse_at(const struct place *at, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Reports "PATH:LINE: warning: ...", once for each format in a file. */
+void warn_once(struct place *at, const char *format, ...) PRINTF_LIKE(2, 3);
 
-#define warn_at(problems, ...) warn_once_at(problems, &(bool){false}, __VA_ARGS__)
+/* Stops the reading, and reports a problem unless it had stopped. */
+#define give_up_at(at, ...) ((at)->gave_up = (at)->gave_up || !refuse_at(at, __VA_ARGS__))
 
-/* Returns false. */
-bool problem_no_memory(struct problems *problems, const char *path);
+#define problem_at(problems, path, line, ...) \
+	refuse_at(&(struct place){problems, path, line}, __VA_ARGS__)
+#define warn_at(problems, path, line, ...) \
+	warn_once(&(struct place){problems, path, line}, __VA_ARGS__)
+
+/* Adds to a list with commas, for a message. One that is full ends in "and more". */
+void list_text_add(char list[LIST_TEXT_SIZE], const char *item);
 
 #endif

@@ -5,6 +5,8 @@
 
 #include "problems.h"
 
+#define MORE " and more"
+
 static void PRINTF_LIKE(3, 0)
 	write_with_name(FILE *out, const char *name, const char *format, va_list arguments)
 {
@@ -44,48 +46,57 @@ void report_lines(char *lines)
 	free(lines);
 }
 
-static void PRINTF_LIKE(5, 0) report_at(FILE *out, const char *path, uint32_t line,
-                                        const char *kind, const char *format, va_list arguments)
+static void PRINTF_LIKE(3, 0)
+	report_at(const struct place *at, const char *kind, const char *format, va_list arguments)
 {
 	char message[2048];
-	char place[16] = "";
+	char line[16] = "";
 
 	vsnprintf(message, sizeof(message), format, arguments);
-	if (line)
-		snprintf(place, sizeof(place), ":%u", line);
-	if (out)
-		write_line(out, "%s%s: %s%s", path, place, kind, message);
+	if (at->line)
+		snprintf(line, sizeof(line), ":%u", at->line);
+	if (at->problems->out)
+		write_line(at->problems->out, "%s%s: %s%s", at->path, line, kind, message);
 	else
-		report("%s%s: %s%s", path, place, kind, message);
+		report("%s%s: %s%s", at->path, line, kind, message);
 }
 
-void problem_at(struct problems *problems, const char *path, uint32_t line, const char *format, ...)
+bool refuse_at(const struct place *at, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (++problems->count <= REPORTED_LINES_MAX)
-		report_at(problems->out, path, line, "", format, arguments);
-	else if (problems->count == REPORTED_LINES_MAX + 1)
-		report_at(problems->out, path, 0, "", "more bad lines follow; mend these first",
-		          arguments);
+	if (++at->problems->count <= REPORTED_LINES_MAX)
+		report_at(at, "", format, arguments);
+	else if (at->problems->count == REPORTED_LINES_MAX + 1)
+		report_at(&(struct place){at->problems, at->path}, "",
+		          "more bad lines follow; mend these first", arguments);
 	va_end(arguments);
-}
-
-void warn_once_at(const struct problems *problems, bool *warned, const char *path, uint32_t line,
-                  const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	if (!*warned)
-		report_at(problems->out, path, line, "warning: ", format, arguments);
-	*warned = true;
-	va_end(arguments);
-}
-
-bool problem_no_memory(struct problems *problems, const char *path)
-{
-	problem_at(problems, path, 0, "out of memory; free some, or load a smaller file");
 	return false;
+}
+
+void warn_once(struct place *at, const char *format, ...)
+{
+	va_list arguments;
+	size_t i = 0;
+
+	while (at->warnings[i] && at->warnings[i] != format && i < ARRAY_SIZE(at->warnings) - 1)
+		i++;
+	va_start(arguments, format);
+	if (at->warnings[i] != format)
+		report_at(at, "warning: ", format, arguments);
+	va_end(arguments);
+	at->warnings[i] = format;
+}
+
+void list_text_add(char list[LIST_TEXT_SIZE], const char *item)
+{
+	const size_t used = strlen(list);
+
+	if (used >= strlen(MORE) && strcmp(list + used - strlen(MORE), MORE) == 0)
+		return;
+	if (used + strlen(item) + sizeof(", " MORE) > LIST_TEXT_SIZE)
+		stpcpy(list + used, MORE);
+	else
+		stpcpy(stpcpy(list + used, used ? ", " : ""), item);
 }

@@ -83,11 +83,9 @@ char *trim(char *text);
 
 /* Control characters, direction overrides and invalid bytes come out as escapes. */
 void write_for_terminal(FILE *out, const char *text);
-/* One CSV field that no spreadsheet takes for a formula. */
-void write_for_csv(FILE *out, const char *text);
-/* A file gets the exact text, so that it loads again. A terminal gets no control characters. */
+/* One that no spreadsheet takes for a formula. Only a terminal gets escapes: a file must load. */
 void write_csv_field(FILE *out, const char *text, bool is_for_terminal);
-/* Undoes the guard that write_for_csv() puts before such a field. */
+/* Undoes the guard that write_csv_field() puts before such a field. */
 const char *strip_formula_guard(const char *field);
 
 /* Prints one line, safe for a terminal whatever the arguments hold. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Other people's text: checked, trimmed, and made safe for terminals and spreadsheets. */
 #include "text.h"
 
-#include <string.h>
 #include <unictype.h>
 #include <unistr.h>
 
@@ -40,4 +40,64 @@ const char *label_problem(const char *label)
 const char *any_label_problem(const char *label)
 {
 	return is_utf8(label, strlen(label)) ? label_problem(label) : "is not UTF-8; convert it";
+}
+
+/* Returns how many bytes of the text it has used. */
+static int write_character(FILE *out, const char *text)
+{
+	ucs4_t character;
+	const int size = u8_strmbtouc(&character, (const uint8_t *)text);
+
+	if (size < 0 || character < 0x20 || character == 0x7f) {
+		fprintf(out, "\\x%02x", (unsigned char)*text);
+		return 1;
+	}
+	if (uc_is_cntrl(character) || uc_is_property_bidi_control(character))
+		fprintf(out, "\\u%04x", character);
+	else
+		fwrite(text, 1, (size_t)size, out);
+	return size;
+}
+
+void write_for_terminal(FILE *out, const char *text)
+{
+	while (*text)
+		text += write_character(out, text);
+}
+
+static bool needs_formula_guard(const char *text)
+{
+	ucs4_t first;
+
+	return u8_strmbtouc(&first, (const uint8_t *)text) > 0 &&
+	       (strchr("=+-@'", *text) || uc_is_property_white_space(first));
+}
+
+void write_csv_field(FILE *out, const char *text, bool is_for_terminal)
+{
+	const bool is_guarded = needs_formula_guard(text);
+
+	if (!is_guarded && !strpbrk(text, ",;\t\"\r\n") &&
+	    !(*text && text[strlen(text) - 1] == ' ')) {
+		if (is_for_terminal)
+			write_for_terminal(out, text);
+		else
+			fputs(text, out);
+		return;
+	}
+	fputs(is_guarded ? "\"'" : "\"", out);
+	while (*text) {
+		if (*text == '"')
+			fputc('"', out);
+		if (is_for_terminal)
+			text += write_character(out, text);
+		else
+			fputc(*text++, out);
+	}
+	fputc('"', out);
+}
+
+const char *strip_formula_guard(const char *field)
+{
+	return field[0] == '\'' && needs_formula_guard(field + 1) ? field + 1 : field;
 }

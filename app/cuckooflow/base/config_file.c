@@ -14,7 +14,6 @@ struct config {
 	struct problems problems;
 	uint32_t set_on_line[OPTION_ROWS_MAX];
 	struct options unused; /* takes the settings that are only checked */
-	bool warned_of_output;
 };
 
 static bool is_comment_or_empty(const char *text)
@@ -86,11 +85,9 @@ static bool is_used(const struct option *option, enum mode mode, const bool give
 	return option->modes & mode && (mode == MODE_PORTS || !option->is_output);
 }
 
-static void take_line(struct config *config, char *text, uint32_t line)
+static void take_line(struct config *config, char *text, struct place *at)
 {
-	struct problems *problems = &config->problems;
 	struct options *options = config->options;
-	const char *path = options->config;
 	const char *problem;
 	const char *value;
 	const char *name;
@@ -99,34 +96,30 @@ static void take_line(struct config *config, char *text, uint32_t line)
 	const ptrdiff_t row = option ? option - option_table : 0;
 
 	if (!is_split) {
-		problem_at(problems, path, line,
-		           "the quotes do not enclose the value; write %s = \"value\"", name);
+		refuse_at(at, "the quotes do not enclose the value; write %s = \"value\"", name);
 	} else if (!option) {
-		problem_at(problems, path, line,
-		           "'%s' is not an option; write name = value, with a name from "
-		           "cuckooflow --help, and keep EAL options on the command line",
-		           name);
+		refuse_at(at,
+		          "'%s' is not an option; write name = value, with a name from "
+		          "cuckooflow --help, and keep EAL options on the command line",
+		          name);
 	} else if (option == option_named("config")) {
-		problem_at(problems, path, line, "one file cannot name another; join them");
+		refuse_at(at, "one file cannot name another; join them");
 	} else if (option->argument && !value) {
-		problem_at(problems, path, line, "%s needs a value; write %s = %s", name, name,
-		           option->argument);
+		refuse_at(at, "%s needs a value; write %s = %s", name, name, option->argument);
 	} else if (config->set_on_line[row] && option->kind < FILES) {
-		problem_at(problems, path, line, "%s is set on line %u too; keep one", name,
-		           config->set_on_line[row]);
+		refuse_at(at, "%s is set on line %u too; keep one", name, config->set_on_line[row]);
 	} else {
-		config->set_on_line[row] = line;
+		config->set_on_line[row] = at->line;
 		problem = store(option, value,
 		                is_used(option, options->mode, config->given) ? options
 		                                                              : &config->unused);
 		if (problem)
-			problem_at(problems, path, line, "%s '%s' %s", name, value, problem);
+			refuse_at(at, "%s '%s' %s", name, value, problem);
 		else if (options->mode == MODE_REPLAY && option->is_output && !config->given[row])
-			warn_once_at(
-				problems, &config->warned_of_output, path, line,
-				"replay uses no output of a config file; to get this one, give "
-				"--%s on the command line",
-				name);
+			warn_once(at,
+			          "replay uses no output of a config file; to get this one, give "
+			          "--%s on the command line",
+			          name);
 	}
 }
 
@@ -135,7 +128,7 @@ bool config_file_read(struct options *options, const bool given[])
 	struct config config = {options, given};
 	struct line_reader reader;
 
-	if (!line_reader_open(&reader, options->config, &config.problems))
+	if (!line_reader_open(&reader, options->config, NULL, &config.problems))
 		return false;
 	while (line_reader_next(&reader)) {
 		const char *text = trim(reader.text);
@@ -150,12 +143,12 @@ bool config_file_read(struct options *options, const bool given[])
 			continue;
 		line = malloc(sizeof(*line) + reader.length + 1);
 		if (!line) {
-			problem_no_memory(&config.problems, options->config);
+			refuse_at(&reader.at, NO_MEMORY_FOR_FILE);
 			break;
 		}
 		line->next = options->config_lines;
 		options->config_lines = line;
-		take_line(&config, memcpy(line->text, text, strlen(text) + 1), reader.number);
+		take_line(&config, memcpy(line->text, text, strlen(text) + 1), &reader.at);
 	}
 	line_reader_close(&reader);
 	return config.problems.count == 0;

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "state/state.h"
-#include "text/list_path.h"
+#include "text/input.h"
 #include "text/text.h"
 
 /* A file that does not exist yet is known by its directory and its name there. */

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "instance.h"
-#include "text/list_path.h"
+#include "text/input.h"
 
 static uint64_t micros_of(uint64_t seconds)
 {

@@ -3,25 +3,25 @@
  * Blocklists. What is accepted must write back, and must match as a linear scan says. What follows
  * a form feed is the PATH of FILE#PATH.
  */
+#include <limits.h>
+
 #include "formats/blocklist_file.h"
 #include "support.h"
-#include "text/list_path.h"
 
 struct entries {
 	struct prefix *prefixes;
 	size_t count;
 };
 
-static bool add_entry(void *context, const struct prefix *prefix, uint32_t line)
+static void add_entry(void *context, const struct prefix *prefix, struct place *at)
 {
 	struct entries *entries = context;
 	struct prefix copy = *prefix;
 
-	require(line > 0 && prefix->length <= 8 * address_size(prefix->family));
+	require(at->line > 0 && prefix->length <= 8 * address_size(prefix->family));
 	require(!prefix_shorten(&copy, prefix->length));
 	entries->prefixes = reallocarray(entries->prefixes, entries->count + 1, sizeof(copy));
 	entries->prefixes[entries->count++] = copy;
-	return true;
 }
 
 static bool read_entries(struct entries *entries, const char *path)

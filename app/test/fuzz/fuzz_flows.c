@@ -14,7 +14,7 @@ static void print_row(FILE *out, const struct flow_list *list, const struct flow
 	        format_address(src, key.family, flow_key_src(&key)), key.sport,
 	        format_address(dst, key.family, flow_key_dst(&key)), key.dport,
 	        cuckooflow_action_format(action, &row->action));
-	write_for_csv(out, flow_list_label(list, row));
+	write_csv_field(out, flow_list_label(list, row), false);
 	fprintf(out, ",%u\n", row->ttl);
 }
 

@@ -134,6 +134,7 @@ def test_a_reload_keeps_to_the_path(sandbox):
     ({"a": [HOST], "b": [NET, NET6]}, "c", "a (1), b (2)"),
     ({"a": [{"b": HOST}]}, "a", "the whole path"),
     ({"a": [HOST]}, "a,", "is empty"),
+    ([{"net": "203.0.113.0", "size": 24}], "net", "look like prefix lengths"),
     (TWO_COLUMNS, "source", "Victim, Attacker"),
     (TWO_COLUMNS, "3", "no column '3'"),
     (f"{HOST}\n", "ip", "no column 'ip'"),
@@ -185,6 +186,7 @@ REFUSED = {
     "host beside a length": (f"ip,bits\n{HOST},24\n", "'24' does not fit"),
     "two lengths": ("ip,mask,masklen\n203.0.113.0,255.255.255.0,25\n", "'25' does not fit"),
     "unnamed lengths": (f"a,b,c\n{HOST},x,32\n203.0.113.0,x,24\n", ":3: the numbers beside"),
+    "lengths among counts": (f"a,b,c\n{HOST},32,1\n{SPARED},32,5\n203.0.113.0,24,2\n", ":4: the n"),
     "length as a comment": ("203.0.113.0;24\n", "look like prefix lengths"),
     "address as a comment": (f"{HOST};80;{SPARED}\n", "after the semicolon"),
     "endless document": ('["' + "," * 4_100_000, "4 million values"),
@@ -206,7 +208,6 @@ def test_a_feed_is_never_taken_in_part(sandbox, text, cause):
 @pytest.mark.parametrize("text, doubt", [
     (THREATFOX + '"2026", "a.example", "domain", ""\n', "'domain' is not a type of address"),
     (json.dumps([{"ioc": "http://a.example", "ioc_type": "url"}, {"ioc": HOST}]), "'url' is not"),
-    (f'{{"cidr":"{NET}"}}\n{{"type":"metadata","records":2}}\n', "more records"),
     (json.dumps([decision("ZZ", "Country"), decision(HOST)]), "'Country' is not"),
     (json.dumps([decision(HOST, kind="captcha")]), "'captcha' is not"),
     (json.dumps([decision(HOST, simulated=True)]), "'simulated' is not"),

@@ -93,6 +93,26 @@ def test_the_last_row_of_a_records_file_wins(sandbox):
     assert column(sandbox.records(), "action") == {WEB: "drop"}
 
 
+def test_a_records_file_meets_other_files_with_its_last_rows(sandbox):
+    def records(*actions):
+        rows = [f"{WEB},1,40,,,0,{action},{action} it,deleted," for action in actions]
+        return "--flows=" + sandbox.write("old.csv", "\n".join([RECORDS_HEADER, *rows]))
+
+    capture, flows = sandbox.capture([WEB.frame()]), sandbox.flows({WEB: "drop"})
+    for step in 1, -1:
+        sandbox.replay(capture, *[flows, records("pass", "drop")][::step])
+        assert column(sandbox.records(), "label") == {WEB: "drop it"}
+        assert_one_message(sandbox.check(*[flows, records("drop", "pass")][::step], status=1),
+                           "flows.csv:2", "old.csv:3")
+
+
+def test_flows_keep_the_order_of_their_file(sandbox):
+    flows = [PING, WEB, WEB._replace(src="10.0.0.1")]
+    sandbox.replay(sandbox.capture([flow.frame() for flow in flows]),
+                   sandbox.flows(dict.fromkeys(flows, "drop")))
+    assert list(column(sandbox.records(), "action")) == flows
+
+
 def test_check_says_what_the_files_hold(sandbox):
     result = sandbox.check(sandbox.flows(POLICY), sandbox.flows({WEB: "drop"}, "more.csv"))
     assert result.stdout == ("flows: 3 (2 IPv4, 1 IPv6)\n  pass: 1\n  drop: 1\n  forward: 1\n"

@@ -7,7 +7,7 @@ import pytest
 
 from support.packets import WEB, numbered_flows
 from support.programs import assert_one_message, skip_under_asan
-from support.tables import FLOWS_HEADER, flows_text
+from support.tables import FLOWS_HEADER
 
 
 def check_endless(sandbox, option, start, line, *options, **how):
@@ -64,7 +64,9 @@ def test_check_says_why_dpdk_could_not_start(sandbox):
 
 def test_memory_runs_out_with_a_message(sandbox):
     skip_under_asan()
-    rows = flows_text({flow: "drop," + flow.src * 15 for flow in numbered_flows(2)})
-    result = check_endless(sandbox, "--flows", *rows.strip().split("\n", 1), preexec_fn=lambda:
+    writer = sandbox.start("sh", "-c", 'echo "$0"; exec seq -f "1,::1,,::2,,%.0f" 16000000',
+                           "proto,src,sport,dst,dport,zone")
+    result = sandbox.check("--flows=/dev/stdin", "--zone=vlan", stdin=writer.stdout, status=1,
+                           preexec_fn=lambda:
                            resource.setrlimit(resource.RLIMIT_DATA, (32 << 20, 32 << 20)))
     assert_one_message(result, "out of memory")

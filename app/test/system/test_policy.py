@@ -31,7 +31,7 @@ def test_a_dry_run_counts_verdicts_and_passes_everything(sandbox, policy_file):
 def test_flows_that_outrank_a_policy_must_have_an_action(sandbox, policy_file):
     sandbox.write("flows.csv", f"proto,src,sport,dst,dport\n{WEB}\n")
     options = sandbox.capture([WEB.frame()]), "--flows=flows.csv", policy_file
-    assert_one_message(sandbox.replay(*options, status=1), "flows.csv:1:", "--flow-action")
+    assert_one_message(sandbox.replay(*options, status=1), "flows.csv:2:", "--flow-action")
     sandbox.replay(*options, "--flow-action=pass")
     assert pick(sandbox.summary(), "hits", "passed") == (1, 1)
 

@@ -26,7 +26,7 @@ endforeach
 
 policy_support = static_library('policy_support', 'policy_support.c', dependencies: [cmocka, formats])
 
-foreach name : ['ban_model', 'blocklist_file', 'blocklist_model', 'flow_sort', 'rules_file', 'rules_model']
+foreach name : ['ban_model', 'blocklist_file', 'blocklist_model', 'rules_file', 'rules_model']
     test(
         name,
         executable(

@@ -33,6 +33,11 @@ static const char *written(void (*write)(FILE *, const char *), const char *text
 	return buffer;
 }
 
+static void write_for_csv(FILE *out, const char *text)
+{
+	write_csv_field(out, text, false);
+}
+
 TEST(numbers_are_decimal)
 {
 	assert_int_equal(value_of(parse_number, "0"), 0);
