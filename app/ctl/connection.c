@@ -1,18 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/un.h>
 
 #include "ctl.h"
-#include "memory/headroom.h"
 
-#define PIPED_BYTES_MAX ((off_t)4 << 30)
-#define PIPED_BYTES_STEP (16 << 20) /* between checks for memory */
+static FILE *connection;
 
 /* The EAL's own rule, but a service that runs us, such as fail2ban, has a directory of its own. */
 static const char *runtime_base(void)
@@ -35,62 +28,26 @@ static const char *remedy(int error)
 	                       "--socket PATH";
 }
 
-FILE *connection_open(const char *path, const char *file_prefix)
+int connection_open(const struct invocation *invocation)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
-	int length = path ? snprintf(address.sun_path, sizeof(address.sun_path), "%s", path)
-	                  : snprintf(address.sun_path, sizeof(address.sun_path),
-	                             "%s/dpdk/%s/cuckooflow.sock", runtime_base(), file_prefix);
-	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+	char *path = address.sun_path;
+	const size_t room = sizeof(address.sun_path);
+	const int length = invocation->socket ? snprintf(path, room, "%s", invocation->socket)
+	                                      : snprintf(path, room, "%s/dpdk/%s/cuckooflow.sock",
+	                                                 runtime_base(), invocation->file_prefix);
+	const int fd = socket(AF_UNIX, SOCK_STREAM, 0);
 
-	if ((size_t)length >= sizeof(address.sun_path))
+	if ((size_t)length >= room)
 		errno = ENAMETOOLONG;
 	else if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
-		return fdopen(fd, "r");
-	report("cannot reach cuckooflow at %s: %s; %s", address.sun_path, strerror(errno),
-	       remedy(errno));
-	if (fd >= 0)
-		close(fd);
-	return NULL;
+		connection = fdopen(fd, "r");
+	if (!connection)
+		fail("cannot reach cuckooflow at %s: %s; %s", path, strerror(errno), remedy(errno));
+	return fd;
 }
 
-/* Takes in all of a pipe first, so that cuckooflow never waits for its writer. */
-static int copy_to_memory(int pipe)
-{
-	int copy = memfd_create("flows", 0);
-	char buffer[1 << 16];
-	off_t copied = 0;
-	ssize_t size;
-
-	while ((size = read(pipe, buffer, sizeof(buffer))) > 0 &&
-	       pwrite(copy, buffer, (size_t)size, copied) == size) {
-		copied += size;
-		if (copied > PIPED_BYTES_MAX) {
-			errno = EFBIG;
-			break;
-		}
-		if (copied % PIPED_BYTES_STEP < size && !memory_has_room(PIPED_BYTES_STEP)) {
-			errno = ENOMEM;
-			break;
-		}
-	}
-	return size == 0 ? copy : -1;
-}
-
-int open_for_sending(const char *path)
-{
-	int file = strcmp(path, "-") == 0 ? STDIN_FILENO : open(path, O_RDONLY);
-	struct stat status;
-
-	if (file >= 0 && (fstat(file, &status) != 0 || !S_ISREG(status.st_mode)))
-		file = copy_to_memory(file);
-	if (file < 0)
-		report("%s: cannot read it: %s; give a flows file that you may read", path,
-		       strerror(errno));
-	return file;
-}
-
-void connection_send(FILE *connection, const json_t *request, int file)
+void connection_send(const json_t *request, int file)
 {
 	char *line = json_dumps(request, JSON_COMPACT);
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(file))] = {0};
@@ -111,14 +68,30 @@ void connection_send(FILE *connection, const json_t *request, int file)
 	free(line);
 }
 
-json_t *connection_receive(FILE *connection)
+json_t *connection_receive(void)
 {
-	char *line = NULL;
-	size_t room = 0;
-	json_t *reply = getline(&line, &room, connection) > 0 ? json_loads(line, 0, NULL) : NULL;
+	static json_t *line;
+	static char *text;
+	static size_t room;
 
-	free(line);
-	if (!reply)
-		report("the reply broke off; check that cuckooflow is still running");
-	return reply;
+	json_decref(line);
+	line = getline(&text, &room, connection) > 0 ? json_loads(text, 0, NULL) : NULL;
+	if (!line)
+		fail("the reply broke off; check that cuckooflow is still running");
+	return line;
+}
+
+json_t *ask(const json_t *request)
+{
+	json_t *rows = json_array();
+	json_t *line;
+
+	connection_send(request, -1);
+	while (!json_object_get(line = connection_receive(), "ok"))
+		json_array_append(rows, json_object_iter_value(json_object_iter(line)));
+	json_object_set_new(line, "rows", rows);
+	report_reply(line);
+	if (json_object_get(line, "error"))
+		exit(EXIT_FAILED);
+	return line;
 }

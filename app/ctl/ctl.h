@@ -1,26 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The parts of cuckooflow-ctl. Each call reports why, if it fails. */
+/* The parts of cuckooflow-ctl. A call that fails says why, and ends the program. */
 #ifndef CTL_H
 #define CTL_H
 
-#include <string.h>
+#include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "stats/members.h"
 #include "text/text.h"
 
-#define INVOCATION_READY (-1)
-
-struct command {
-	const char *name;
-	const char *operands;
-	const char *help;
-	const char *members; /* what the request calls each operand, each followed by a space */
-	int required;
-	const char *shown; /* the member of the reply that people want to see */
-	const char *row; /* the member of each line before that, if the reply is a list */
-	const char *repeats; /* the array that takes any number of operands, in place of those */
-};
+#define fail(...) (report(__VA_ARGS__), exit(EXIT_FAILED))
+#define fail_usage(...) (report(__VA_ARGS__), exit(EXIT_USAGE))
 
 /* The command line, turned into a request for the control socket. */
 struct invocation {
@@ -33,57 +24,51 @@ struct invocation {
 	json_t *request;
 };
 
-/* Returns INVOCATION_READY, or the exit status. Release the request either way. */
-int invocation_read(struct invocation *invocation, int argc, char *argv[]);
+struct command {
+	const char *name;
+	const char *operands;
+	const char *help;
+	const char *members; /* what the request calls each operand, each followed by a space */
+	int required;
+	const char *shown; /* the member of the reply that people want to see */
+	const char *row; /* the member of each line before that, if the reply is a list */
+	const char *repeats; /* the array that takes any number of operands, in place of those */
+};
+
+void invocation_read(struct invocation *invocation, int argc, char *argv[]);
 
 static inline bool is_command(const struct invocation *invocation, const char *name)
 {
 	return strcmp(invocation->command->name, name) == 0;
 }
 
-/* To `path`, or if that is NULL, to where DPDK keeps the files of `file_prefix`. */
-FILE *connection_open(const char *path, const char *file_prefix);
-/* Returns a regular file with the content of `path` (- is stdin), or -1. */
-int open_for_sending(const char *path);
+/* The one connection. Returns its socket. */
+int connection_open(const struct invocation *invocation);
 /* Hands over `file` too, unless it is -1. */
-void connection_send(FILE *connection, const json_t *request, int file);
-json_t *connection_receive(FILE *connection);
-/* Carries a state to stdout or from stdin, until its stream ends. The reply is then to be read. */
-bool state_pipe(FILE *connection, const json_t *request, bool exports);
+void connection_send(const json_t *request, int file);
+/* The next line of a reply, which lasts until the one after it. The last line has "ok". */
+json_t *connection_receive(void);
+/* Returns the last line of a reply that has no error, with those before it in its "rows". */
+json_t *ask(const json_t *request);
 
+/* Returns a regular file with the content of `path` (- is stdin). */
+int open_for_sending(const char *path);
+/* These carry a state to stdout and from stdin, until its stream ends. The reply comes after. */
+void export_state(const json_t *request);
+void import_state(const json_t *request);
+
+/* Has stdout go to that file, unless it is "-". */
+void print_to(const char *path);
+void print_flush(void);
 /* On one line. */
 void print_json(const json_t *object);
-/* A kind of row, such as "flow", as CSV if it is flat. The header goes by the first row, or NULL.
- */
-void print_header(const char *kind, const json_t *row);
-void print_row(const char *kind, const json_t *row);
+/* A kind of row, such as "flow", as CSV if it is flat. A header goes by the first row, or NULL. */
+void print_row(const char *kind, const json_t *row, bool is_header);
 
-struct sample {
-	json_t *content; /* the statistics, or an array of rows; NULL before the first reply */
-	uint64_t micros; /* on a clock that never steps */
-	uint64_t calendar_micros;
-};
-
-/* A way to show what changed between two replies. */
-typedef void view(const struct sample *now, const struct sample *before);
-
-/* For a terminal. */
-view draw_stats, draw_top, draw_talkers;
-/* One line each, and none until there are rates. */
-view print_stats_line, print_stats_object;
-
-/* Repeats a request every second, until the instance or stdout fails. SIGINT and SIGTERM exit. */
-void watch(FILE *connection, const json_t *request, view *show);
-
-/* Writes the report of the run so far. Returns the exit status. */
-int save_report(const struct invocation *invocation, FILE *connection);
+/* Shows the statistics, flows or talkers every second, if that is what is wanted, or returns. */
+void watch_if_wanted(const struct invocation *invocation);
 
 /* Shows or saves packets until there are enough, or it is interrupted. Returns the exit status. */
-int trace(const struct invocation *invocation, FILE *connection);
-/* trace --write: pcapng that is whole after each packet, so a reader may follow it. - is stdout. */
-bool trace_file_open(const char *path);
-bool trace_file_write(const json_t *packet);
-/* Returns whether everything got out. It need not be open. */
-bool trace_file_close(void);
+int trace(const struct invocation *invocation, int socket);
 
 #endif

@@ -102,182 +102,149 @@ static void print_usage(FILE *out)
 	      out);
 }
 
-static bool set_member(json_t *request, const char *name, const char *text)
+static json_t *text_of(const char *name, const char *text)
 {
-	if (json_object_set_new(request, name, json_string(text)) == 0)
-		return true;
-	report("%s '%s' is not UTF-8; convert it with iconv", name, text);
-	return false;
+	json_t *string = json_string(text);
+
+	if (!string)
+		fail("%s '%s' is not UTF-8; convert it with iconv", name, text);
+	return string;
 }
 
-/* The protocol has underscores where the options have hyphens. */
-static bool set_option(json_t *request, const char *option, const char *text)
+/* The protocol has underscores where the options have hyphens. A flag has no `text`. */
+static void set_option(json_t *request, const char *option, const char *text)
 {
 	char name[32];
 
 	snprintf(name, sizeof(name), "%s", option);
 	for (char *at = name; (at = strchr(at, '-'));)
 		*at = '_';
-	return set_member(request, name, text);
+	json_object_set_new(request, name, text ? text_of(name, text) : json_true());
 }
 
-/* These two return how many of the words they took, or -1. */
-static int set_match(json_t *request, int count, char *words[])
+static void add_cell(json_t *match, char *value)
 {
-	json_t *match = json_object();
+	const char *column = strsep(&value, "=");
 
-	json_object_set_new(request, "match", match);
-	for (int i = 0; i < count; i++) {
-		char *value = words[i];
-		const char *column = strsep(&value, "=");
-
-		if (!value || json_object_get(match, column)) {
-			report(value ? "'%s' is given twice; give it once, with a set as in "
-			               "dport='80 443'"
-			             : "'%s' is not COLUMN=VALUE; write it as in dst=192.0.2.10",
-			       column);
-			return -1;
-		}
-		if (!set_member(match, column, value))
-			return -1;
-	}
-	return count;
+	if (!value)
+		fail_usage("'%s' is not COLUMN=VALUE; write it as in dst=192.0.2.10", column);
+	if (json_object_get(match, column))
+		fail_usage("'%s' is given twice; give it once, with a set as in dport='80 443'",
+		           column);
+	if (json_object_set_new(match, column, text_of(column, value)) != 0)
+		fail_usage("'%s' is not UTF-8; convert it with iconv", column);
 }
 
-static int set_operands(json_t *request, const struct command *command, int count, char *words[])
+/* Returns false if there are too many. One that an option has given too is one too many. */
+static bool set_operands(const struct invocation *invocation, char *words[])
 {
+	const struct command *command = invocation->command;
+	const bool takes_cells = is_command(invocation, "mitigate");
 	const char *rest = command->members ? command->members : "";
-	json_t *array = json_array();
+	json_t *request = invocation->request;
+	json_t *all = takes_cells ? json_object() : command->repeats ? json_array() : NULL;
 	char name[32];
-	int taken = 0;
 
-	snprintf(name, sizeof(name), "%s", command->repeats ? command->repeats : "");
-	for (int length = 0; taken < count; taken++, rest += length) {
-		/* An operand that an option has given too is one too many. */
-		if (!command->repeats &&
-		    (sscanf(rest, "%31s %n", name, &length) < 1 || json_object_get(request, name)))
-			break;
-		if (!set_member(request, name, words[taken])) {
-			taken = -1;
-			break;
-		}
-		json_array_append(array, json_object_get(request, name));
+	json_object_set_new(request, takes_cells ? "match" : command->repeats, all);
+	for (int length = 0; *words; words++, rest += length) {
+		if (takes_cells)
+			add_cell(all, *words);
+		else if (all)
+			json_array_append_new(all, text_of(command->repeats, *words));
+		else if (sscanf(rest, "%31s %n", name, &length) == 1 &&
+		         !json_object_get(request, name))
+			set_option(request, name, *words);
+		else
+			return false;
 	}
-	if (command->repeats)
-		json_object_set(request, name, array);
-	json_decref(array);
-	return taken;
+	return true;
 }
 
-static bool read_operands(struct invocation *invocation, int count, char *words[])
+static void read_command(struct invocation *invocation, int count, char *words[])
 {
 	const struct command *command = commands;
-	int taken;
 
-	while (command < commands + ARRAY_SIZE(commands) && strcmp(words[0], command->name) != 0)
-		command++;
-	if (command == commands + ARRAY_SIZE(commands)) {
-		report("'%s' is not a command; see cuckooflow-ctl --help", words[0]);
-		return false;
+	while (strcmp(words[0], command->name) != 0) {
+		if (++command == commands + ARRAY_SIZE(commands))
+			fail_usage("'%s' is not a command; see cuckooflow-ctl --help", words[0]);
 	}
 	invocation->command = command;
-	if (strcmp(command->name, "events") == 0) {
+	if (is_command(invocation, "events")) {
 		invocation->as_json = true;
 		setvbuf(stdout, NULL, _IOLBF, 0);
 	}
 	if (is_command(invocation, "export-state")) /* whose stream has stdout to itself */
 		invocation->as_json = false;
-	if (invocation->write && strcmp(command->name, "trace") != 0) {
-		report("%s takes no --write; remove it", command->name);
-		return false;
-	}
-	taken = is_command(invocation, "mitigate")
-	                ? set_match(invocation->request, count - 1, words + 1)
-	                : set_operands(invocation->request, command, count - 1, words + 1);
-	if (taken < 0)
-		return false;
-	if (taken < command->required || taken + 1 < count ||
-	    (invocation->watches && strcmp(command->name, "stats") != 0)) {
-		report("usage: cuckooflow-ctl %s %s", command->name, command->operands);
-		return false;
-	}
-	return set_member(invocation->request, "command", command->name);
+	if (invocation->write && !is_command(invocation, "trace"))
+		fail_usage("%s takes no --write; remove it", command->name);
+	if (!set_operands(invocation, words + 1) || count <= command->required ||
+	    (invocation->watches && !is_command(invocation, "stats")))
+		fail_usage("usage: cuckooflow-ctl %s %s", command->name, command->operands);
+	set_option(invocation->request, "command", command->name);
 }
 
-int invocation_read(struct invocation *invocation, int argc, char *argv[])
+void invocation_read(struct invocation *invocation, int argc, char *argv[])
 {
+	/* Those with no letter are members of the request. */
 	static const struct option options[] = {
 		{"file-prefix", required_argument, NULL, 'f'},
 		{"socket", required_argument, NULL, 's'},
+		{"write", required_argument, NULL, 'o'},
 		{"json", no_argument, NULL, 'j'},
 		{"watch", no_argument, NULL, 'w'},
-		{"action", required_argument, NULL, 'm'},
-		{"label", required_argument, NULL, 'm'},
-		{"net", required_argument, NULL, 'm'},
-		{"proto", required_argument, NULL, 'm'},
-		{"port", required_argument, NULL, 'm'},
-		{"in-port", required_argument, NULL, 'm'},
-		{"tcp-flags", required_argument, NULL, 'm'},
-		{"length", required_argument, NULL, 'm'},
-		{"fragment", required_argument, NULL, 'm'},
-		{"zone", required_argument, NULL, 'm'},
-		{"ttl", required_argument, NULL, 'm'},
-		{"force", no_argument, NULL, 'F'},
-		{"follow", no_argument, NULL, 'F'},
-		{"limit", required_argument, NULL, 'm'},
-		{"challenge", no_argument, NULL, 'F'},
-		{"flowspec", no_argument, NULL, 'F'},
-		{"verdict", required_argument, NULL, 'm'},
-		{"count", required_argument, NULL, 'm'},
-		{"write", required_argument, NULL, 'o'},
-		{"by", required_argument, NULL, 'm'},
-		{"sort", required_argument, NULL, 'm'},
 		{"help", no_argument, NULL, 'h'},
 		{"version", no_argument, NULL, 'v'},
+		{"action", required_argument},
+		{"label", required_argument},
+		{"net", required_argument},
+		{"proto", required_argument},
+		{"port", required_argument},
+		{"in-port", required_argument},
+		{"tcp-flags", required_argument},
+		{"length", required_argument},
+		{"fragment", required_argument},
+		{"zone", required_argument},
+		{"ttl", required_argument},
+		{"limit", required_argument},
+		{"verdict", required_argument},
+		{"count", required_argument},
+		{"by", required_argument},
+		{"sort", required_argument},
+		{"force"},
+		{"follow"},
+		{"challenge"},
+		{"flowspec"},
 		{0},
 	};
-	int option;
-	int index;
 
 	*invocation = (struct invocation){.file_prefix = "rte", .request = json_object()};
-	while ((option = getopt_long(argc, argv, "f:h", options, &index)) != -1) {
-		switch (option) {
-		case 'f':
+	for (int letter, at; (letter = getopt_long(argc, argv, "f:h", options, &at)) != -1;) {
+		if (letter == 0) {
+			set_option(invocation->request, options[at].name, optarg);
+		} else if (letter == 'f') {
 			invocation->file_prefix = optarg;
-			break;
-		case 's':
+		} else if (letter == 's') {
 			invocation->socket = optarg;
-			break;
-		case 'j':
-			invocation->as_json = true;
-			break;
-		case 'w':
-			invocation->watches = true;
-			break;
-		case 'o':
+		} else if (letter == 'o') {
 			invocation->write = optarg;
-			break;
-		case 'm':
-			if (!set_option(invocation->request, options[index].name, optarg))
-				return EXIT_FAILED;
-			break;
-		case 'F':
-			json_object_set_new(invocation->request, options[index].name, json_true());
-			break;
-		case 'h':
-			print_usage(stdout);
-			return EXIT_DONE;
-		case 'v':
-			puts("cuckooflow-ctl " CUCKOOFLOW_VERSION);
-			return EXIT_DONE;
-		default:
-			report("see cuckooflow-ctl --help");
-			return EXIT_USAGE;
+		} else if (letter == 'j') {
+			invocation->as_json = true;
+		} else if (letter == 'w') {
+			invocation->watches = true;
+		} else if (letter == 'h' || letter == 'v') {
+			if (letter == 'h')
+				print_usage(stdout);
+			else
+				puts("cuckooflow-ctl " CUCKOOFLOW_VERSION);
+			print_flush();
+			exit(EXIT_DONE);
+		} else {
+			fail_usage("see cuckooflow-ctl --help");
 		}
 	}
-	if (optind == argc)
+	if (optind == argc) {
 		print_usage(stderr);
-	return optind < argc && read_operands(invocation, argc - optind, argv + optind)
-	               ? INVOCATION_READY
-	               : EXIT_USAGE;
+		exit(EXIT_USAGE);
+	}
+	read_command(invocation, argc - optind, argv + optind);
 }

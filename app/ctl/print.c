@@ -1,11 +1,27 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <stdlib.h>
-
 #include "ctl.h"
 
-static void print_route(const json_t *route)
+static const char *destination = "to stdout";
+
+static void check_output(bool went_well)
 {
-	write_line(stdout, "%s", text_in(route, "command"));
+	if (!went_well)
+		fail("cannot write %s: %s; check where it leads, its permissions and the free "
+		     "space",
+		     destination, strerror(errno));
+}
+
+void print_to(const char *path)
+{
+	if (strcmp(path, "-") != 0) {
+		destination = path;
+		check_output(freopen(path, "w", stdout));
+	}
+}
+
+void print_flush(void)
+{
+	check_output(fflush(stdout) == 0 && !ferror(stdout));
 }
 
 static void print_incident(const json_t *incident)
@@ -25,7 +41,7 @@ static void print_incident(const json_t *incident)
 	write_line(stdout, "  %s of %s packets dropped; sources: %s; up to %s pps and %s bit/s",
 	           counts[0], counts[1], counts[2], counts[3], counts[4]);
 	json_array_foreach(json_object_get(incident, "vectors"), i, vector) {
-		json_t *match = match_to_text(json_object_get(vector, "match"));
+		json_auto_t *match = match_to_text(json_object_get(vector, "match"));
 		char state[COUNT_TEXT_SIZE + sizeof("mitigation ")] = "not in force";
 
 		if (count_in(vector, "mitigation"))
@@ -33,7 +49,6 @@ static void print_incident(const json_t *incident)
 			         count_in(vector, "mitigation"));
 		write_line(stdout, "  %s: %s %s (%s)", text_in(vector, "name"),
 		           text_in(vector, "action"), match ? json_string_value(match) : "", state);
-		json_decref(match);
 	}
 }
 
@@ -41,7 +56,6 @@ static const struct table {
 	const char *kind;
 	size_t always; /* the columns after so many are there only if the rows have them */
 	const char *columns[15];
-	void (*print)(const json_t *row); /* in place of columns */
 } tables[] = {
 	{"flow",
          10,
@@ -52,24 +66,8 @@ static const struct table {
 	{"mitigation",
          8,
          {"id", "match", "action", "label", "ttl", "packets", "bytes", "incident"}},
-	{"incident", .print = print_incident},
-	{"route", .print = print_route},
 	{"rule", 6, {"source", "line", "action", "label", "packets", "bytes"}},
 };
-
-static const struct table *table_of(const char *kind)
-{
-	const struct table *table = tables;
-
-	while (table + 1 < tables + ARRAY_SIZE(tables) && strcmp(table->kind, kind) != 0)
-		table++;
-	return table;
-}
-
-static bool has_column(const struct table *table, const json_t *row, size_t column)
-{
-	return column < table->always || json_object_get(row, table->columns[column]);
-}
 
 static bool to_terminal(void)
 {
@@ -87,38 +85,39 @@ void print_json(const json_t *object)
 	putchar('\n');
 }
 
-void print_header(const char *kind, const json_t *row)
+static void print_cell(json_t *value)
 {
-	const struct table *table = table_of(kind);
+	json_auto_t *text = json_is_object(value) ? match_to_text(value) : json_incref(value);
 
-	if (table->print)
-		return;
+	if (json_is_integer(value))
+		printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+	else if (json_is_string(text))
+		write_csv_field(stdout, json_string_value(text), to_terminal());
+}
+
+static void print_csv(const struct table *table, const json_t *row, bool is_header)
+{
 	for (size_t i = 0; table->columns[i]; i++) {
-		if (has_column(table, row, i))
-			printf("%s%s", i > 0 ? "," : "", table->columns[i]);
+		json_t *value = json_object_get(row, table->columns[i]);
+
+		if (i > 0 && (value || i < table->always))
+			putchar(',');
+		if (!is_header)
+			print_cell(value);
+		else if (value || i < table->always)
+			fputs(table->columns[i], stdout);
 	}
 	putchar('\n');
 }
 
-void print_row(const char *kind, const json_t *row)
+void print_row(const char *kind, const json_t *row, bool is_header)
 {
-	const struct table *table = table_of(kind);
-
-	if (table->print) {
-		table->print(row);
-		return;
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+		if (strcmp(tables[i].kind, kind) == 0)
+			print_csv(&tables[i], row, is_header);
 	}
-	for (size_t i = 0; table->columns[i]; i++) {
-		json_t *value = json_object_get(row, table->columns[i]);
-
-		value = json_is_object(value) ? match_to_text(value) : json_incref(value);
-		if (i > 0 && has_column(table, row, i))
-			putchar(',');
-		if (json_is_integer(value))
-			printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
-		else if (json_is_string(value))
-			write_csv_field(stdout, json_string_value(value), to_terminal());
-		json_decref(value);
-	}
-	putchar('\n');
+	if (!is_header && strcmp(kind, "incident") == 0)
+		print_incident(row);
+	if (!is_header && strcmp(kind, "route") == 0)
+		write_line(stdout, "%s", text_in(row, "command"));
 }

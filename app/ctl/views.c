@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The views that are drawn again every second. */
+#include <signal.h>
 #include <sys/ioctl.h>
 
+#include "base/clock.h"
 #include "ctl.h"
 #include "packet/key_text.h"
 #include "stats/stats.h"
 
-#define UNKNOWN (-1)
 #define HINT "every second; Ctrl-C quits"
 #define HOME "\033[H"
 /* Erases the old text, and the last column of a clipped line, where its overflow has piled up. */
@@ -15,6 +17,7 @@
 #define WRAP_LINES "\033[?7h"
 #define END_FRAME END_LINE ERASE_BELOW WRAP_LINES
 #define DEFAULT_HEIGHT 24U
+#define FRAME_BYTES_MAX (1U << 18)
 
 static unsigned lines_left;
 
@@ -39,75 +42,71 @@ static bool next_line(void)
 	return true;
 }
 
-static json_int_t rate_of(const struct statistic *statistic, const struct sample *now,
-                          const struct sample *before)
+static void draw_stats(json_t *stats, json_t *rates)
 {
-	const char *name = statistic->name;
-
-	if (!before->content || statistic->type != STAT_COUNTER)
-		return UNKNOWN;
-	return (json_int_t)((double)(count_in(now->content, name) -
-	                             count_in(before->content, name)) *
-	                            MICROS_PER_SECOND / (double)(now->micros - before->micros) +
-	                    0.5);
-}
-
-void draw_stats(const struct sample *now, const struct sample *before)
-{
+	char text[COUNT_TEXT_SIZE];
 	bool hides_zeros;
+	const char *name;
+	json_t *total;
 
 	begin_frame();
-	hides_zeros = lines_left < STAT_COUNT;
+	hides_zeros = lines_left < json_object_size(stats);
 	printf("%-26s %26s %18s", HINT, hides_zeros ? "total (if not 0)" : "total", "per second");
-	for (const struct statistic *each = statistics; each < statistics + STAT_COUNT; each++) {
-		json_int_t total = count_in(now->content, each->name);
-		json_int_t rate = rate_of(each, now, before);
-		char text[COUNT_TEXT_SIZE];
-
-		if ((total == 0 && hides_zeros) || !next_line())
+	json_object_foreach(stats, name, total) {
+		if ((json_integer_value(total) == 0 && hides_zeros) || !next_line())
 			continue;
-		printf("%-26s %26s", each->name, format_count(text, (uint64_t)total));
-		if (rate >= 0)
-			printf(" %18s", format_count(text, (uint64_t)rate));
+		printf("%-26s %26s", name, format_count(text, json_integer_value(total)));
+		if (json_object_get(rates, name))
+			printf(" %18s", format_count(text, count_in(rates, name)));
 	}
 	fputs(END_FRAME, stdout);
 }
 
-void print_stats_line(const struct sample *now, const struct sample *before)
+static void print_stats_line(json_t *stats, json_t *rates)
 {
 	char time[TIME_TEXT_SIZE];
+	const char *name;
+	json_t *total;
 
-	if (!before->content)
-		return;
-	printf("time=%s", format_time(time, now->calendar_micros));
-	for (const struct statistic *each = statistics; each < statistics + STAT_COUNT; each++) {
-		printf(" %s=%" JSON_INTEGER_FORMAT, each->name, count_in(now->content, each->name));
-		if (each->type == STAT_COUNTER)
-			printf(" %s/s=%" JSON_INTEGER_FORMAT, each->name,
-			       rate_of(each, now, before));
+	printf("time=%s", format_time(time, system_clock(CLOCK_REALTIME)));
+	json_object_foreach(stats, name, total) {
+		printf(" %s=%" JSON_INTEGER_FORMAT, name, json_integer_value(total));
+		if (json_object_get(rates, name))
+			printf(" %s/s=%" JSON_INTEGER_FORMAT, name, count_in(rates, name));
 	}
 	putchar('\n');
 }
 
-void print_stats_object(const struct sample *now, const struct sample *before)
+static void print_stats_object(json_t *stats, json_t *rates)
 {
 	char time[TIME_TEXT_SIZE];
-	json_t *object;
-	json_t *rates;
 
-	if (!before->content)
-		return;
-	object = json_copy(now->content);
-	rates = json_object();
-	for (const struct statistic *each = statistics; each < statistics + STAT_COUNT; each++) {
-		if (each->type == STAT_COUNTER)
-			json_object_set_new(rates, each->name,
-			                    json_integer(rate_of(each, now, before)));
+	json_object_set_new(stats, "time",
+	                    json_string(format_time(time, system_clock(CLOCK_REALTIME))));
+	json_object_set(stats, "per_second", rates);
+	print_json(stats);
+}
+
+/* Of the counters, since the last call. NULL at the first. */
+static json_t *rates_of(const json_t *stats)
+{
+	static json_int_t before[STAT_COUNT];
+	static uint64_t before_at;
+	const uint64_t now = system_clock(CLOCK_MONOTONIC);
+	const double seconds = (double)(now - before_at) / MICROS_PER_SECOND;
+	json_t *rates = before_at ? json_object() : NULL;
+
+	for (unsigned i = 0; i < STAT_COUNT; i++) {
+		const json_int_t total = count_in(stats, statistics[i].name);
+		const double rate = (double)(total - before[i]) / seconds;
+
+		if (rates && statistics[i].type == STAT_COUNTER)
+			json_object_set_new(rates, statistics[i].name,
+			                    json_integer((json_int_t)(rate + 0.5)));
+		before[i] = total;
 	}
-	json_object_set_new(object, "time", json_string(format_time(time, now->calendar_micros)));
-	json_object_set_new(object, "per_second", rates);
-	print_json(object);
-	json_decref(object);
+	before_at = now;
+	return rates;
 }
 
 static const char *format_flow(char text[KEY_DISPLAY_SIZE], const json_t *flow)
@@ -135,9 +134,7 @@ static void print_scaled(json_int_t number)
 
 	for (; scaled >= 999.95; prefix++)
 		scaled /= 1000;
-	if (number < 0)
-		printf("%6s  ", "-");
-	else if (number < 1000)
+	if (number < 1000)
 		printf("%6d  ", (int)number);
 	else
 		printf("%5.1f%c  ", scaled, *prefix);
@@ -145,10 +142,12 @@ static void print_scaled(json_int_t number)
 
 static void print_rates(const json_t *row)
 {
-	const bool are_known = json_object_get(row, "packets_per_second") != NULL;
-
-	print_scaled(are_known ? count_in(row, "packets_per_second") : UNKNOWN);
-	print_scaled(are_known ? count_in(row, "bits_per_second") : UNKNOWN);
+	if (json_object_get(row, "packets_per_second")) {
+		print_scaled(count_in(row, "packets_per_second"));
+		print_scaled(count_in(row, "bits_per_second"));
+	} else {
+		printf("%6s  %6s  ", "-", "-");
+	}
 }
 
 static int wider(int width, const char *text)
@@ -156,7 +155,7 @@ static int wider(int width, const char *text)
 	return (int)strlen(text) > width ? (int)strlen(text) : width;
 }
 
-void draw_top(const struct sample *now, const struct sample *before)
+static void draw_top(const json_t *rows)
 {
 	int flow_width = wider(0, "flow");
 	int action_width = wider(0, "action");
@@ -164,8 +163,7 @@ void draw_top(const struct sample *now, const struct sample *before)
 	const json_t *flow;
 	size_t i;
 
-	(void)before;
-	json_array_foreach(now->content, i, flow) {
+	json_array_foreach(rows, i, flow) {
 		flow_width = wider(flow_width, format_flow(text, flow));
 		action_width = wider(action_width, text_in(flow, "action"));
 	}
@@ -174,7 +172,7 @@ void draw_top(const struct sample *now, const struct sample *before)
 	if (next_line())
 		printf("%6s  %6s  %6s  %-*s  %-*s  label", "pps", "bit/s", "bytes", flow_width,
 		       "flow", action_width, "action");
-	json_array_foreach(now->content, i, flow) {
+	json_array_foreach(rows, i, flow) {
 		if (!next_line())
 			break;
 		print_rates(flow);
@@ -186,19 +184,56 @@ void draw_top(const struct sample *now, const struct sample *before)
 	fputs(END_FRAME, stdout);
 }
 
-void draw_talkers(const struct sample *now, const struct sample *before)
+static void draw_talkers(const json_t *rows)
 {
-	(void)before;
 	begin_frame();
 	fputs("The heaviest talkers of the last few seconds, " HINT, stdout);
 	if (next_line())
 		printf("%6s  %6s  %6s  talker", "pps", "bit/s", "peers");
-	for (size_t i = 0; i < json_array_size(now->content) && next_line(); i++) {
-		const json_t *talker = json_array_get(now->content, i);
+	for (size_t i = 0; i < json_array_size(rows) && next_line(); i++) {
+		const json_t *talker = json_array_get(rows, i);
 
 		print_rates(talker);
 		print_scaled(count_in(talker, "peers"));
 		write_for_terminal(stdout, text_in(talker, "key"));
 	}
 	fputs(END_FRAME, stdout);
+}
+
+/* Nothing needs undoing, and this works even while the instance does not answer. */
+static void quit(int number)
+{
+	(void)number;
+	_exit(EXIT_DONE);
+}
+
+void watch_if_wanted(const struct invocation *invocation)
+{
+	static char frame[FRAME_BYTES_MAX];
+	const char *terminal = getenv("TERM");
+	const bool draws = !invocation->as_json && isatty(STDOUT_FILENO) &&
+	                   !(terminal && strcmp(terminal, "dumb") == 0);
+	const bool has_talkers = json_object_get(invocation->request, "by");
+
+	if (!invocation->watches && !(draws && is_command(invocation, "top")))
+		return;
+	if (!invocation->watches && !has_talkers && !json_object_get(invocation->request, "sort"))
+		json_object_set_new(invocation->request, "sort", json_string("rate"));
+	setvbuf(stdout, frame, _IOFBF, sizeof(frame)); /* one write a frame, so none is torn */
+	signal(SIGINT, quit);
+	signal(SIGTERM, quit);
+	for (;; sleep(1)) {
+		const json_t *reply = ask(invocation->request);
+		json_t *stats = json_object_get(reply, "stats");
+		json_t *rates = rates_of(stats);
+
+		if (!stats)
+			(has_talkers ? draw_talkers : draw_top)(json_object_get(reply, "rows"));
+		else if (draws)
+			draw_stats(stats, rates);
+		else if (rates)
+			(invocation->as_json ? print_stats_object : print_stats_line)(stats, rates);
+		json_decref(rates);
+		print_flush();
+	}
 }
