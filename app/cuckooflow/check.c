@@ -22,18 +22,19 @@ struct findings {
 	struct tally rules;
 };
 
-static void print_count(const char *before, uint64_t count, const char *after)
+static void print_count(const char *name, uint64_t count)
 {
 	char text[COUNT_TEXT_SIZE];
 
-	printf("%s%s%s", before, format_count(text, count), after);
+	printf("%s: %s\n", name, format_count(text, count));
 }
 
 static void print_by_family(const char *name, const size_t counts[2])
 {
-	print_count(name, counts[0] + counts[1], "");
-	print_count(" (", counts[0], " IPv4");
-	print_count(", ", counts[1], " IPv6)\n");
+	char texts[3][COUNT_TEXT_SIZE];
+
+	printf("%s: %s (%s IPv4, %s IPv6)\n", name, format_count(texts[0], counts[0] + counts[1]),
+	       format_count(texts[1], counts[0]), format_count(texts[2], counts[1]));
 }
 
 static void tally_add(struct tally *tally, const struct cuckooflow_action *action)
@@ -47,12 +48,11 @@ static void tally_add(struct tally *tally, const struct cuckooflow_action *actio
 static void print_tally(const struct tally *tally)
 {
 	for (unsigned sort = 0; sort < SORTS; sort++) {
-		const char *text = ACTION_TEXT(&tally->samples[sort]);
+		char name[CUCKOOFLOW_ACTION_TEXT_SIZE + 2] = "  ";
 
-		if (tally->counts[sort] > 0) {
-			printf("  %.*s: ", (int)strcspn(text, ":"), text);
-			print_count("", tally->counts[sort], "\n");
-		}
+		cuckooflow_action_format(name + 2, &tally->samples[sort]);
+		if (tally->counts[sort] > 0)
+			print_count(strtok(name, ":"), tally->counts[sort]);
 	}
 }
 
@@ -86,43 +86,32 @@ static bool describe(const struct cuckooflow_policy *policy, const struct option
 		return false;
 	}
 	if (options->flows.count > 0)
-		print_by_family("flows: ", summary.flows);
+		print_by_family("flows", summary.flows);
 	print_tally(&findings.flows);
 	if (summary.repeated_flows > 0)
-		print_count("  repeated rows, counted once: ", summary.repeated_flows, "\n");
+		print_count("  repeated rows, counted once", summary.repeated_flows);
 	if (options->rules)
-		print_count("rules: ", summary.rules, "\n");
+		print_count("rules", summary.rules);
 	print_tally(&findings.rules);
 	if (summary.limiting_rules > 0)
-		print_count("  with limits on connections: ", summary.limiting_rules, "\n");
+		print_count("  with limits on connections", summary.limiting_rules);
 	if (options->blocklists.count > 0) {
-		print_by_family("blocked hosts: ", summary.blocked_hosts);
-		print_by_family("blocked prefixes: ", summary.blocked_prefixes);
+		print_by_family("blocked hosts", summary.blocked_hosts);
+		print_by_family("blocked prefixes", summary.blocked_prefixes);
 	}
 	if (summary.lists > 0) {
-		print_count("named lists: ", summary.lists, "\n");
-		print_by_family("  entries: ", summary.listed);
+		print_count("named lists", summary.lists);
+		print_by_family("  entries", summary.listed);
 	}
 	return true;
 }
 
-/* Reports what is wrong or doubtful. NULL if a run would refuse the files. */
-static struct cuckooflow_policy *read_policy(const struct options *options)
+int run_check(const struct options *options)
 {
-	struct cuckooflow_files files = policy_files_of(options);
+	const struct cuckooflow_files files = policy_files_of(options);
 	struct cuckooflow_policy *policy = NULL;
 	struct engine_options engine;
 	char *messages = NULL;
-
-	if (engine_options_init(&engine, options, CUCKOOFLOW_ALL_PORTS))
-		cuckooflow_policy_read(&engine.config, &files, &policy, &messages);
-	report_lines(messages);
-	return policy;
-}
-
-int run_check(const struct options *options)
-{
-	struct cuckooflow_policy *policy;
 	bool good;
 
 	if (options->flows.count == 0 && !options->rules && options->blocklists.count == 0 &&
@@ -133,7 +122,9 @@ int run_check(const struct options *options)
 	}
 	if (!eal_start_if_needed(options))
 		return EXIT_FAILED;
-	policy = read_policy(options);
+	if (engine_options_init(&engine, options, CUCKOOFLOW_ALL_PORTS))
+		cuckooflow_policy_read(&engine.config, &files, &policy, &messages);
+	report_lines(messages);
 	good = policy && describe(policy, options);
 	cuckooflow_policy_free(policy);
 	eal_stop();

@@ -75,11 +75,6 @@ static int find_word(int argc, char *argv[], const char *word)
 	return at;
 }
 
-static unsigned modes_to_describe(enum mode mode, int argc, char *argv[])
-{
-	return mode == MODE_PORTS && find_word(argc, argv, "--") == argc ? ALL_MODES : mode;
-}
-
 /* The EAL would answer these two common slips with a hundred lines about itself. */
 static bool eal_words_make_sense(int count, char *argv[])
 {
@@ -96,15 +91,6 @@ static bool eal_words_make_sense(int count, char *argv[])
 		}
 	}
 	return true;
-}
-
-static int run_mode(const struct options *options, int eal_count, char *argv[])
-{
-	if (options->mode == MODE_PORTS)
-		return run_on_ports(options, eal_count, argv);
-	if (options->mode == MODE_EXPLAIN)
-		return run_explain_offline(options);
-	return options->mode == MODE_REPLAY ? run_replay(options) : run_check(options);
 }
 
 static int run_two_policies(int argc, char *argv[])
@@ -139,7 +125,10 @@ static int run(enum mode mode, int argc, char *argv[])
 		return EXIT_USAGE;
 	status = options_parse(&options, mode, argc - first, argv + first);
 	if (status == EXIT_DONE)
-		status = run_mode(&options, eal_count, argv);
+		status = mode == MODE_PORTS    ? run_on_ports(&options, eal_count, argv)
+		         : mode == MODE_REPLAY ? run_replay(&options)
+		         : mode == MODE_CHECK  ? run_check(&options)
+		                               : run_explain_offline(&options);
 	options_free(&options);
 	return status;
 }
@@ -172,7 +161,9 @@ int main(int argc, char *argv[])
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	if (find_word(argc, argv, "--help") < argc || find_word(argc, argv, "-h") < argc)
-		print_usage(stdout, modes_to_describe(mode, argc, argv));
+		print_usage(stdout, mode == MODE_PORTS && find_word(argc, argv, "--") == argc
+		                            ? ALL_MODES
+		                            : mode);
 	else if (find_word(argc, argv, "--version") < argc)
 		puts("cuckooflow " CUCKOOFLOW_VERSION);
 	else

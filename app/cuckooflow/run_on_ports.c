@@ -30,10 +30,9 @@ struct run {
 static void print_periodic_stats(struct run *run)
 {
 	uint64_t now = system_clock(CLOCK_MONOTONIC);
-	uint64_t period = run->options->stats_period * MICROS_PER_SECOND;
 	struct stats stats;
 
-	if (period == 0 || now - run->printed_at < period)
+	if ((now - run->printed_at) / MICROS_PER_SECOND < run->options->stats_period)
 		return;
 	stats = instance_stats(&run->instance);
 	overview_print_period(stream_for_people(run->options), &stats, &run->printed,
@@ -146,15 +145,6 @@ static bool run_planned(struct run *run)
 	return good;
 }
 
-/* Hugepages and clients take a file each, and nothing here uses select(). */
-static void allow_more_open_files(void)
-{
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-}
-
 static bool run_with_eal(struct run *run)
 {
 	bool good =
@@ -173,8 +163,11 @@ int run_on_ports(const struct options *options, int eal_count, char *eal_words[]
 {
 	struct run run = {.options = options};
 	int status = EXIT_FAILED;
+	struct rlimit files;
 
-	allow_more_open_files();
+	/* Hugepages and clients take a file each, and nothing here uses select(). */
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 	if (pcap_files_inspect(&run.files, options, eal_count, eal_words)) {
 		stop_signal_install();
 		reload_signal_install();

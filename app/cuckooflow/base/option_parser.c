@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reads the command line, and checks what the options say together. */
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "option_table.h"
 
+#define MAX_FLOWS_PRESET 16000000U
 #define STATEFUL_CLOSE_SECONDS 120U
 #define STATEFUL_ESTABLISHED_SECONDS 86400U
 #define STATEFUL_ANSWERED_SECONDS 180U
+#define ONLY_FOR_A_FIREWALL " is only for a firewall; add --stateful, or leave it out"
+#define NOTHING_IS_WATCHED " would do nothing, as no address is watched; add --protect PREFIX"
 
 static const struct option *option_in(const char *word)
 {
@@ -19,17 +23,6 @@ static const struct option *option_in(const char *word)
 bool is_application_option(const char *word)
 {
 	return strcmp(word, "-a") != 0 && option_in(word); /* the EAL has an -a of its own */
-}
-
-static bool take_operand(struct options *options, const char *word)
-{
-	bool is_taken = !(options->mode & (MODE_PORTS | MODE_CHECK));
-
-	if (is_taken)
-		options->operands[options->operand_count++] = word;
-	else
-		report("'%s' follows no option; name a file as in --flows FILE", word);
-	return is_taken;
 }
 
 static void report_wrong_mode(const struct option *option)
@@ -101,109 +94,86 @@ static bool can_find_zones(const struct options *options)
 	return has_state;
 }
 
-static void imply_stateful(struct options *options)
+static void imply(struct options *options)
 {
-	options->learn = options->bidirectional = true;
+	options->stateful |= options->protect.count > 0;
+	options->bidirectional |= options->stateful;
+	/* Only a --config file tells check and explain whether the run will learn. */
+	options->learn |= options->stateful ||
+	                  (options->mode & (MODE_CHECK | MODE_EXPLAIN) && !options->config);
+	options->talkers |= options->report != NULL;
+	if (options->max_flows == OPTION_UNSET)
+		options->max_flows = options->capacity == OPTION_UNSET
+		                             ? MAX_FLOWS_PRESET
+		                             : MAX(options->capacity, MAX_FLOWS_PRESET);
+	if (!options->stateful)
+		return;
 	if (options->close_timeout == OPTION_UNSET)
 		options->close_timeout = STATEFUL_CLOSE_SECONDS;
 	if (options->established_timeout == OPTION_UNSET)
 		options->established_timeout = STATEFUL_ESTABLISHED_SECONDS;
 	if (options->answered_timeout == OPTION_UNSET)
-		options->answered_timeout = options->idle_timeout - 1 < STATEFUL_ANSWERED_SECONDS
-		                                    ? STATEFUL_ANSWERED_SECONDS
-		                                    : options->idle_timeout;
+		options->answered_timeout = options->idle_timeout ? MAX(options->idle_timeout,
+		                                                        STATEFUL_ANSWERED_SECONDS)
+		                                                  : 0;
 }
 
-static bool check_together(struct options *options)
+/* Returns NULL, or why the options do not go together. */
+static const char *conflict_in(const struct options *options)
 {
-	options->stateful |= options->protect.count > 0;
-	if (options->stateful)
-		imply_stateful(options);
-	options->talkers |= options->report != NULL;
-	/* Only a --config file tells these two whether the run will learn. */
-	options->learn |= options->mode & (MODE_CHECK | MODE_EXPLAIN) && !options->config;
-	if (options->mode == MODE_REPLAY && options->operand_count == 0) {
-		report("replay needs a capture: cuckooflow replay FILE, or - for stdin");
-		return false;
-	}
-	if (options->max_flows == OPTION_UNSET) {
-		options->max_flows = 16000000;
-		if (options->capacity != OPTION_UNSET && options->capacity > options->max_flows)
-			options->max_flows = options->capacity;
-	}
-	if (options->capacity != OPTION_UNSET && options->capacity > options->max_flows) {
-		report("--capacity is more than --max-flows; lower the one or raise the other");
-		return false;
-	}
-	if (options->default_action.bound == CUCKOOFLOW_BOUND_CUTOFF && !options->learn) {
-		report("cutoff as the --default-action needs an entry for each flow; add --learn");
-		return false;
-	}
-	if (options->port_mask && options->port_list) {
-		report("--portmask and --portlist both choose the ports; give only one");
-		return false;
-	}
-	if (options->established_timeout != OPTION_UNSET && !options->bidirectional) {
-		report("only a two-way flow becomes established, so --established-timeout would do "
-		       "nothing; add --bidirectional, or leave it out");
-		return false;
-	}
-	if (!options->stateful &&
-	    (options->answered_timeout != OPTION_UNSET || options->floating_states)) {
-		report("--%s is only for a firewall; add --stateful, or leave it out",
-		       options->floating_states ? "floating-states" : "answered-timeout");
-		return false;
-	}
-	if (options->protect.count == 0 && options->mode == MODE_PORTS &&
-	    (options->flood_threshold[0] || options->on_flood != ON_FLOOD_MITIGATE)) {
-		report("--%s would do nothing, as no address is watched; add --protect PREFIX",
-		       options->flood_threshold[0] ? "flood-threshold" : "on-flood");
-		return false;
-	}
-	return can_find_zones(options);
+	const bool watches_nothing = options->protect.count == 0 && options->mode == MODE_PORTS;
+
+	if (options->mode == MODE_REPLAY && options->operand_count == 0)
+		return "replay needs a capture: cuckooflow replay FILE, or - for stdin";
+	if (options->capacity != OPTION_UNSET && options->capacity > options->max_flows)
+		return "--capacity is more than --max-flows; lower the one or raise the other";
+	if (options->default_action.bound == CUCKOOFLOW_BOUND_CUTOFF && !options->learn)
+		return "cutoff as the --default-action needs an entry for each flow; add --learn";
+	if (options->port_mask && options->port_list)
+		return "--portmask and --portlist both choose the ports; give only one";
+	if (options->established_timeout != OPTION_UNSET && !options->bidirectional)
+		return "only a two-way flow becomes established, so --established-timeout would do "
+		       "nothing; add --bidirectional, or leave it out";
+	if (options->floating_states && !options->stateful)
+		return "--floating-states" ONLY_FOR_A_FIREWALL;
+	if (options->answered_timeout != OPTION_UNSET && !options->stateful)
+		return "--answered-timeout" ONLY_FOR_A_FIREWALL;
+	if (options->flood_threshold[0] && watches_nothing)
+		return "--flood-threshold" NOTHING_IS_WATCHED;
+	if (options->on_flood != ON_FLOOD_MITIGATE && watches_nothing)
+		return "--on-flood" NOTHING_IS_WATCHED;
+	return NULL;
 }
 
 enum exit_status options_parse(struct options *options, enum mode mode, int count, char *words[])
 {
 	bool given[OPTION_ROWS_MAX] = {0};
+	const char *conflict;
 
-	*options = (struct options){
-		.mode = mode,
-		.operands = calloc((size_t)count + 1, sizeof(*options->operands)),
-		.default_action = {.kind = CUCKOOFLOW_ACTION_PASS},
-		.non_ip_action = {.kind = CUCKOOFLOW_ACTION_PASS},
-		.malformed_action = {.kind = CUCKOOFLOW_ACTION_DROP},
-		.idle_timeout = 30,
-		.active_timeout = 300,
-		.close_timeout = OPTION_UNSET,
-		.established_timeout = OPTION_UNSET,
-		.answered_timeout = OPTION_UNSET,
-		.capacity = OPTION_UNSET,
-		.max_flows = OPTION_UNSET,
-		.max_shrink = 50,
-		.nb_cores = 1,
-		.rxq = OPTION_UNSET,
-		.txq = OPTION_UNSET,
-		.burst = 32,
-		.mbcache = 250,
-		.mbuf_size = 2176,
-		.total_num_mbufs = OPTION_UNSET,
-		.max_pkt_len = OPTION_UNSET,
-	};
+	*options = (struct options){mode, calloc((size_t)count + 1, sizeof(*options->operands))};
 	if (!options->operands) {
 		report(OUT_OF_MEMORY);
 		return EXIT_FAILED;
 	}
+	options_preset(options);
 	for (int at = 0; at < count; at++) {
-		bool is_option = words[at][0] == '-' && words[at][1] != '\0';
-
-		if (is_option ? !take_option(options, given, count, words, &at)
-		              : !take_operand(options, words[at]))
+		if (words[at][0] == '-' && words[at][1] != '\0') {
+			if (!take_option(options, given, count, words, &at))
+				return EXIT_USAGE;
+		} else if (mode & (MODE_PORTS | MODE_CHECK)) {
+			report("'%s' follows no option; name a file as in --flows FILE", words[at]);
 			return EXIT_USAGE;
+		} else {
+			options->operands[options->operand_count++] = words[at];
+		}
 	}
 	if (options->config && !config_file_read(options, given))
 		return EXIT_FAILED;
-	return check_together(options) ? EXIT_DONE : EXIT_USAGE;
+	imply(options);
+	conflict = conflict_in(options);
+	if (conflict)
+		report("%s", conflict);
+	return !conflict && can_find_zones(options) ? EXIT_DONE : EXIT_USAGE;
 }
 
 void options_free(struct options *options)

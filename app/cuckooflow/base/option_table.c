@@ -30,13 +30,13 @@ const struct option option_table[] = {
 	{"list", "NAME=FILE", "addresses that rules can name as list:NAME; may repeat",
 	 ALL, NAMED_FILES, FIELD(lists)},
 	{"max-shrink", "PERCENT", "refuse a reload in which a file loses more (50)",
-	 PORTS, COUNT, FIELD(max_shrink), 0, 100},
+	 PORTS, COUNT, FIELD(max_shrink), 0, 100, "50"},
 	{"default-action", "ACTION", "for packets that nothing matches (pass)",
-	 ALL, ACTION, FIELD(default_action)},
+	 ALL, ACTION, FIELD(default_action), .preset = "pass"},
 	{"non-ip-action", "ACTION", "for ARP and the like (pass)",
-	 ALL, FLOWLESS_ACTION, FIELD(non_ip_action)},
+	 ALL, FLOWLESS_ACTION, FIELD(non_ip_action), .preset = "pass"},
 	{"malformed-action", "ACTION", "for packets with bad or cut headers (drop)",
-	 ALL, FLOWLESS_ACTION, FIELD(malformed_action)},
+	 ALL, FLOWLESS_ACTION, FIELD(malformed_action), .preset = "drop"},
 	{"dry-run", NULL, "count every verdict, but pass every packet", ALL, FLAG, FIELD(dry_run)},
 
 	{NULL, NULL, "What a flow is", ALL},
@@ -56,7 +56,7 @@ const struct option option_table[] = {
 	{"floating-states", NULL, "tie no connection to its ports and VLAN, as for bonds and ECMP",
 	 ALL, FLAG, FIELD(floating_states)},
 	{"idle-timeout", "TIME", "when a learned flow ends (30; 0 is never)",
-	 ALL, DURATION, FIELD(idle_timeout), 0, UINT32_MAX},
+	 ALL, DURATION, FIELD(idle_timeout), 0, UINT32_MAX, "30"},
 	{"close-timeout", "TIME", "the same for a closed TCP flow (as above; --stateful: 2m)",
 	 ALL, DURATION, FIELD(close_timeout), 0, UINT32_MAX},
 	{"established-timeout", "TIME", "the same for an established one (as above; --stateful: 24h)",
@@ -64,7 +64,7 @@ const struct option option_table[] = {
 	{"answered-timeout", "TIME", "--stateful: the same in a handshake, or once answered (3m)",
 	 ALL, DURATION, FIELD(answered_timeout), 0, UINT32_MAX},
 	{"active-timeout", "TIME", "when a busy flow gets an interim record (300; 0 is never)",
-	 ALL, DURATION, FIELD(active_timeout), 0, UINT32_MAX},
+	 ALL, DURATION, FIELD(active_timeout), 0, UINT32_MAX, "300"},
 
 	{NULL, NULL, "Floods", ALL},
 	{"protect", "PREFIX", "find and stop floods at these; implies --stateful; may repeat",
@@ -140,20 +140,21 @@ const struct option option_table[] = {
 	 PORTS, CHOICE, FIELD(port_topology)},
 	{"forward-mode", "io|rxonly", "rxonly counts and sends nothing (io)",
 	 PORTS, CHOICE, FIELD(forward_mode)},
-	{"nb-cores", "N", "worker lcores (1)", PORTS, COUNT, FIELD(nb_cores), 1, 127},
+	{"nb-cores", "N", "worker lcores (1)", PORTS, COUNT, FIELD(nb_cores), 1, 127, "1"},
 	{"rxq", "N", "receive queues a port (1, or one for each rx_pcap)",
 	 PORTS, COUNT, FIELD(rxq), 1, 1024},
 	{"txq", "N", "transmit queues a port (as many as receive queues)",
 	 PORTS, COUNT, FIELD(txq), 1, 1024},
 	{"rxd", "N", "descriptors a receive queue (the driver's choice)",
-	 PORTS, COUNT, FIELD(rxd), 0, UINT16_MAX},
+	 PORTS, COUNT, FIELD(rxd), 0, UINT16_MAX, "0"},
 	{"txd", "N", "descriptors a transmit queue (the driver's choice)",
-	 PORTS, COUNT, FIELD(txd), 0, UINT16_MAX},
+	 PORTS, COUNT, FIELD(txd), 0, UINT16_MAX, "0"},
 	{"burst", "N", "packets a poll, at least 8 on live ports (32)",
-	 PORTS, COUNT, FIELD(burst), 1, 512},
-	{"mbcache", "N", "mbufs cached by each lcore (250)", PORTS, COUNT, FIELD(mbcache), 0, 512},
+	 PORTS, COUNT, FIELD(burst), 1, 512, "32"},
+	{"mbcache", "N", "mbufs cached by each lcore (250)",
+	 PORTS, COUNT, FIELD(mbcache), 0, 512, "250"},
 	{"mbuf-size", "N", "bytes an mbuf, with 128 of headroom (2176)",
-	 PORTS, COUNT, FIELD(mbuf_size), 256, UINT16_MAX},
+	 PORTS, COUNT, FIELD(mbuf_size), 256, UINT16_MAX, "2176"},
 	{"total-num-mbufs", "N", "mbufs a NUMA node (what the queues need)",
 	 PORTS, COUNT, FIELD(total_num_mbufs), 1025, INT32_MAX},
 	{"max-pkt-len", "N", "longest frame, for jumbo frames (1526 on a card)",
@@ -343,6 +344,18 @@ const char *option_store(const struct option *option, const char *text, struct o
 		return read_named_file(text, field);
 	default:
 		return decap_parse(text, field);
+	}
+}
+
+void options_preset(struct options *options)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(option_table); i++) {
+		const struct option *option = &option_table[i];
+
+		if (option->preset)
+			option_store(option, option->preset, options);
+		else if (option->kind == COUNT || option->kind == DURATION)
+			*(uint64_t *)((char *)options + option->field) = OPTION_UNSET;
 	}
 }
 

@@ -36,6 +36,7 @@ struct option {
 	size_t field;
 	uint64_t min;
 	uint64_t max;
+	const char *preset; /* the value that it has unless it is given */
 	bool is_output; /* from a config file, only a run on ports takes it */
 };
 
@@ -48,6 +49,8 @@ extern const struct option option_table[];
 
 /* `name` may go on with "=value". NULL if there is no such option. */
 const struct option *option_named(const char *name);
+/* Gives the options their presets. A number that has none is OPTION_UNSET. */
+void options_preset(struct options *options);
 /* Returns NULL, or what is wrong, in words that follow the value. */
 const char *option_store(const struct option *option, const char *text, struct options *options);
 

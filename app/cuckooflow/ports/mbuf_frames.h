@@ -13,9 +13,33 @@ struct mbuf_frames {
 	uint8_t joined[HEADER_BYTES_MAX];
 };
 
-bool mbuf_is_whole(const struct rte_mbuf *mbuf);
+static inline uint32_t bytes_in_chain(const struct rte_mbuf *mbuf)
+{
+	uint32_t size = 0;
+
+	for (; mbuf; mbuf = mbuf->next)
+		size += mbuf->data_len;
+	return size;
+}
+
+/* net_pcap gives a frame of over 64 KiB its true length but only part of its bytes. */
+static inline bool mbuf_is_whole(const struct rte_mbuf *mbuf)
+{
+	return bytes_in_chain(mbuf) == mbuf->pkt_len;
+}
+
 /* A burst's `join`. The context is the struct mbuf_frames. */
-void mbuf_frames_join(void *context, unsigned index, struct cuckooflow_frame *frame);
+static inline void mbuf_frames_join(void *context, unsigned index, struct cuckooflow_frame *frame)
+{
+	struct mbuf_frames *self = context;
+	const struct rte_mbuf *mbuf = self->mbufs[index];
+	const uint32_t held = RTE_MIN(bytes_in_chain(mbuf), mbuf->pkt_len);
+
+	if (held > frame->size) {
+		frame->size = RTE_MIN(held, HEADER_BYTES_MAX);
+		frame->data = rte_pktmbuf_read(mbuf, 0, frame->size, self->joined);
+	}
+}
 
 /* Returns whether any of the frames goes on past its first segment. */
 static inline bool mbuf_frames_set(struct mbuf_frames *self, struct rte_mbuf *const mbufs[],

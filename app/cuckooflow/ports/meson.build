@@ -3,7 +3,6 @@
 core_sources += files(
     'kernel_port.c',
     'kernel_queue.c',
-    'mbuf_frames.c',
     'mbuf_pool.c',
     'offloads.c',
     'pcap_files.c',

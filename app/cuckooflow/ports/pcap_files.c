@@ -4,9 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/output_file.h"
 #include "capture/reader.h"
-#include "text/text.h"
 
 #define HEADER_TRIES 200U /* of a pipe, whose writer may be midway through the header */
 #define HEADER_PAUSE_MICROS 10000U
@@ -47,6 +45,9 @@ static bool add_vdev(struct pcap_files *files, const char *text)
 			vdev->outputs[vdev->output_count++] = pair->value;
 		else if (strcmp(pair->key, "infinite_rx") == 0)
 			vdev->loops = strtol(pair->value, NULL, 10) > 0;
+		if (strstr(pair->key, "x_pcap"))
+			files->uses[files->use_count++] =
+				(struct file_use){pair->key, pair->value, pair->key[0] == 't'};
 	}
 	vdev->only_writes = !strstr(text, ",rx_") && !strstr(text, ",iface=");
 	return true;
@@ -59,8 +60,7 @@ static bool open_file(struct inspection *inspection, const char *path)
 	       CAPTURE_OPENED;
 }
 
-/* Opens a copy of what is in the pipe, once there is anything, and leaves all of it for net_pcap.
- */
+/* Opens a copy of what is in the pipe, once there is anything, and leaves it all for net_pcap. */
 static bool peek(struct inspection *inspection, int pipe_fd)
 {
 	char path[32];
@@ -171,34 +171,18 @@ static bool inspect_input(struct pcap_vdev *vdev, struct pcap_input *input,
 	return good;
 }
 
-static bool paths_are_distinct(const struct pcap_files *files, const struct options *options)
-{
-	struct file_use uses[ARRAY_SIZE(files->vdevs) * 2 * PCAP_QUEUES_MAX];
-	size_t count = 0;
-
-	for (const struct pcap_vdev *vdev = files->vdevs; vdev < files->vdevs + files->count;
-	     vdev++) {
-		for (unsigned i = 0; i < vdev->input_count; i++)
-			uses[count++] = (struct file_use){"rx_pcap", vdev->inputs[i].path, false};
-		for (unsigned i = 0; i < vdev->output_count; i++)
-			uses[count++] = (struct file_use){"tx_pcap", vdev->outputs[i], true};
-	}
-	return outputs_are_distinct(options, uses, count);
-}
-
 bool pcap_files_inspect(struct pcap_files *files, const struct options *options, int count,
                         char *words[])
 {
 	bool good = true;
 
-	*files = (struct pcap_files){0};
 	for (int i = 1; good && i < count; i++) {
 		if (strncmp(words[i], "--vdev=", 7) == 0)
 			good = add_vdev(files, words[i] + 7);
 		else if (strcmp(words[i], "--vdev") == 0 && i + 1 < count)
 			good = add_vdev(files, words[++i]);
 	}
-	good = good && paths_are_distinct(files, options);
+	good = good && outputs_are_distinct(options, files->uses, files->use_count);
 	for (struct pcap_vdev *vdev = files->vdevs; vdev < files->vdevs + files->count; vdev++) {
 		for (unsigned i = 0; good && i < vdev->input_count; i++)
 			good = inspect_input(vdev, &vdev->inputs[i], options);
@@ -253,27 +237,25 @@ void pcap_vdev_explain_read_errors(const struct pcap_vdev *vdev)
 		       vdev->name);
 }
 
-static bool outputs_are_whole(const struct pcap_vdev *vdev, uint16_t port)
+bool pcap_vdev_verify_outputs(const struct pcap_vdev *vdev, uint16_t port)
 {
 	struct rte_eth_stats stats = {0};
-	uint64_t size = 0;
+	int64_t missing;
 
 	rte_eth_stats_get(port, &stats);
+	missing = (int64_t)(stats.opackets * PCAP_RECORD_HEADER + stats.obytes);
 	for (unsigned i = 0; i < vdev->output_count; i++) {
 		struct stat status;
 
 		/* Only a regular file shows afterwards what it took. */
-		if (stat(vdev->outputs[i], &status) != 0 || !S_ISREG(status.st_mode))
-			return strcmp(vdev->outputs[i], "/dev/full") != 0;
-		size += (uint64_t)status.st_size;
+		if (stat(vdev->outputs[i], &status) == 0 && S_ISREG(status.st_mode))
+			missing -= status.st_size - PCAP_FILE_HEADER;
+		else if (strcmp(vdev->outputs[i], "/dev/full") == 0)
+			missing += PCAP_FILE_HEADER;
+		else
+			return true;
 	}
-	return size >= vdev->output_count * PCAP_FILE_HEADER + stats.opackets * PCAP_RECORD_HEADER +
-	                       stats.obytes;
-}
-
-bool pcap_vdev_verify_outputs(const struct pcap_vdev *vdev, uint16_t port)
-{
-	if (vdev->output_count == 0 || outputs_are_whole(vdev, port))
+	if (vdev->output_count == 0 || missing <= 0)
 		return true;
 	report("%s did not get all its packets into %s; free some space, or write elsewhere",
 	       vdev->name, vdev->outputs[0]);

@@ -11,7 +11,7 @@
 #include <rte_kvargs.h>
 #include <rte_mbuf_dyn.h>
 
-#include "base/options.h"
+#include "base/output_file.h"
 #include "packet/parse.h"
 
 #define PCAP_QUEUES_MAX 16U
@@ -37,9 +37,11 @@ struct pcap_vdev {
 struct pcap_files {
 	struct pcap_vdev vdevs[CUCKOOFLOW_PORTS_MAX];
 	unsigned count;
+	struct file_use uses[CUCKOOFLOW_PORTS_MAX * RTE_KVARGS_MAX];
+	size_t use_count;
 };
 
-/* Finds the files among the EAL's words, and checks them. Free the result either way. */
+/* Finds the files among the EAL's words, and checks them. Begin with all zero, and free it. */
 bool pcap_files_inspect(struct pcap_files *files, const struct options *options, int count,
                         char *words[]);
 /* Once the EAL has started, lets go of the pipes, so that each can end. */
