@@ -14,64 +14,58 @@
 #define UNMATCHED_RANGES 50U
 #define BANS_DECIDER 1U
 
-/* A statistic and what to call it. */
+/* A statistic, the line that it is in, and what to call it there. */
 struct part {
+	const char *heading;
 	enum stat_id stat;
 	const char *name;
+	bool shows_zero;
 };
 
-struct line {
-	const char *heading;
-	bool shows_zeros;
-	struct part parts[8]; /* up to the first with no name */
+static const struct part totals[] = {
+	{"traffic", STAT_PACKETS, "packets", true},
+	{"traffic", STAT_BYTES, "IP bytes", true},
+	{"lookups", STAT_HITS, "hits", true},
+	{"lookups", STAT_MISSES, "misses", true},
+	{"lookups", STAT_NON_IP, "non-IP", true},
+	{"lookups", STAT_MALFORMED, "malformed", true},
+	{"verdicts", STAT_PASSED, "passed", true},
+	{"verdicts", STAT_FORWARDED, "forwarded", true},
+	{"verdicts", STAT_DROPPED, "dropped", true},
+	{"limits", STAT_RATE_LIMITED, "packets were over their rate"},
+	{"floods", STAT_MITIGATED, "mitigated"},
+	{"floods", STAT_CHALLENGED, "of them challenged"},
+	{"tunnels", STAT_TUNNELS_OPENED, "opened"},
+	{"tunnels", STAT_TUNNELS_SHUT, "left shut"},
+	{"flows", STAT_FLOWS, "in the table"},
+	{"flows", STAT_LEARNED, "learned"},
+	{"flows", STAT_EXPIRED, "expired"},
+	{"flows", STAT_EVICTED, "evicted"},
+	{"flows", STAT_RECORDS, "records"},
+	{"lost", STAT_RX_MISSED, "missed by a port"},
+	{"lost", STAT_RX_ERRORS, "receive errors"},
+	{"lost", STAT_HANDOVER_LOST, "between workers"},
+	{"lost", STAT_TX_FAILED, "not sent"},
+	{"lost", STAT_LEARN_REFUSED, "not learned"},
+	{"lost", STAT_RECORDS_LOST, "records"},
 };
 
-static const struct line totals[] = {
-	{"traffic   ", true, {{STAT_PACKETS, "packets"}, {STAT_BYTES, "IP bytes"}}},
-	{"lookups   ",
-         true,
-         {{STAT_HITS, "hits"},
-          {STAT_MISSES, "misses"},
-          {STAT_NON_IP, "non-IP"},
-          {STAT_MALFORMED, "malformed"}}},
-	{"verdicts  ",
-         true,
-         {{STAT_PASSED, "passed"}, {STAT_FORWARDED, "forwarded"}, {STAT_DROPPED, "dropped"}}},
-	{"limits    ", false, {{STAT_RATE_LIMITED, "packets were over their rate"}}},
-	{"floods    ",
-         false,
-         {{STAT_MITIGATED, "mitigated"}, {STAT_CHALLENGED, "of them challenged"}}},
-	{"tunnels   ", false, {{STAT_TUNNELS_OPENED, "opened"}, {STAT_TUNNELS_SHUT, "left shut"}}},
-	{"flows     ",
-         false,
-         {{STAT_FLOWS, "in the table"},
-          {STAT_LEARNED, "learned"},
-          {STAT_EXPIRED, "expired"},
-          {STAT_EVICTED, "evicted"},
-          {STAT_RECORDS, "records"}}},
-	{"lost      ",
-         false,
-         {{STAT_RX_MISSED, "missed by a port"},
-          {STAT_RX_ERRORS, "receive errors"},
-          {STAT_HANDOVER_LOST, "between workers"},
-          {STAT_TX_FAILED, "not sent"},
-          {STAT_LEARN_REFUSED, "not learned"},
-          {STAT_RECORDS_LOST, "records"}}}};
-
-static void print_line(FILE *out, const struct line *line, const struct stats *stats)
+static void print_totals(FILE *out, const struct stats *stats)
 {
+	const char *heading = NULL;
 	char text[COUNT_TEXT_SIZE];
-	bool started = false;
 
-	for (const struct part *part = line->parts; part->name; part++) {
-		if (!line->shows_zeros && stats->values[part->stat] == 0)
+	for (const struct part *part = totals; part < totals + ARRAY_SIZE(totals); part++) {
+		if (!part->shows_zero && stats->values[part->stat] == 0)
 			continue;
-		fprintf(out, "%s%s %s", started ? ", " : line->heading,
-		        format_count(text, stats->values[part->stat]), part->name);
-		started = true;
+		if (heading && strcmp(heading, part->heading) == 0)
+			fputs(", ", out);
+		else
+			fprintf(out, "%s%-10s", heading ? "\n" : "", part->heading);
+		fprintf(out, "%s %s", format_count(text, stats->values[part->stat]), part->name);
+		heading = part->heading;
 	}
-	if (started)
-		fputc('\n', out);
+	fputc('\n', out);
 }
 
 /* Takes over the rows, of flows, deciders or talkers, whose first column is the member `name`. */
@@ -192,8 +186,7 @@ void overview_print(FILE *out, const struct instance *instance)
 {
 	const struct stats stats = instance_stats(instance);
 
-	for (size_t i = 0; i < ARRAY_SIZE(totals); i++)
-		print_line(out, &totals[i], &stats);
+	print_totals(out, &stats);
 	print_incidents(out, instance);
 	if (instance->options->rules || instance->options->blocklists.count > 0 ||
 	    stats.values[STAT_MITIGATED] > 0 ||
@@ -210,21 +203,18 @@ void overview_print(FILE *out, const struct instance *instance)
 void overview_print_period(FILE *out, const struct stats *now, const struct stats *before,
                            double seconds)
 {
-	static const struct line so_far = {"; in all ",
-	                                   true,
-	                                   {{STAT_PACKETS, "packets"},
-	                                    {STAT_HITS, "hits"},
-	                                    {STAT_MISSES, "misses"},
-	                                    {STAT_DROPPED, "dropped"},
-	                                    {STAT_RX_MISSED, "rx_missed"},
-	                                    {STAT_TX_FAILED, "tx_failed"},
-	                                    {STAT_FLOWS, "flows"}}};
+	static const enum stat_id so_far[] = {STAT_PACKETS, STAT_HITS,      STAT_MISSES,
+	                                      STAT_DROPPED, STAT_RX_MISSED, STAT_TX_FAILED,
+	                                      STAT_FLOWS};
 	double packets = (double)(now->values[STAT_PACKETS] - before->values[STAT_PACKETS]);
 	double bytes = (double)(now->values[STAT_BYTES] - before->values[STAT_BYTES]);
 	char text[COUNT_TEXT_SIZE];
 
 	fprintf(out, "%s pps, %.1f Mbit/s", format_count(text, (uint64_t)(packets / seconds)),
 	        bytes * 8 / 1e6 / seconds);
-	print_line(out, &so_far, now);
+	for (size_t i = 0; i < ARRAY_SIZE(so_far); i++)
+		fprintf(out, "%s %s %s", i == 0 ? "; in all" : ",",
+		        format_count(text, now->values[so_far[i]]), statistics[so_far[i]].name);
+	fputc('\n', out);
 	fflush(out);
 }

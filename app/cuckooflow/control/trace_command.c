@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The trace command: a line for each packet that the workers' taps copy. */
-#include <errno.h>
-
 #include "commands.h"
 #include "trace/packet_json.h"
 #include "trace/tracer.h"
@@ -42,11 +40,10 @@ static void send_packet(struct trace *self, struct session *session,
 
 static json_t *trace(struct trace *self, struct session *session)
 {
-	while (!tracer_can_start(self->tracer)) {
+	while (!tracer_start(self->tracer, &self->selection)) {
 		if (!session_wait(session, 0, TICK))
 			return last_line(self, session, 0);
 	}
-	tracer_start(self->tracer, &self->selection);
 	send_line(session, json_pack("{sb}", "tracing", true));
 	for (bool goes_on = true; goes_on;) {
 		uint64_t reloads;
@@ -58,11 +55,12 @@ static json_t *trace(struct trace *self, struct session *session)
 			send_packet(self, session, tap_peek(tap), reloads);
 			/* What was lost after the last packet that was asked for is not missing. */
 			if (session->rows == self->wanted)
-				return last_line(self, session, tracer_gaps(self->tracer));
+				return last_line(self, session,
+				                 tracer_left_out(self->tracer, false));
 			tap_pop(tap);
 		}
 	}
-	return last_line(self, session, tracer_untaken(self->tracer));
+	return last_line(self, session, tracer_left_out(self->tracer, true));
 }
 
 static json_t *run(struct session *session)
@@ -74,7 +72,6 @@ static json_t *run(struct session *session)
 	struct trace self = {session->instance->tracer, {.filter = session->filter}, UINT64_MAX};
 	uint64_t bytes = 0;
 	json_t *last;
-	int error;
 
 	for (size_t i = 0; verdict && i < ARRAY_SIZE(verdicts); i++) {
 		if (strcmp(verdict, verdict_name(verdicts[i])) == 0)
@@ -90,12 +87,10 @@ static json_t *run(struct session *session)
 	self.selection.snap_length = (uint32_t)bytes;
 	if (!self.tracer)
 		return failure("there are no ports to trace; use replay --write-dropped");
-	error = tracer_claim(self.tracer);
-	if (error == -EBUSY)
+	if (self.tracer->is_claimed)
 		return failure(
 			"another trace is running, and there can be only one; end that first");
-	if (error)
-		return failure(OUT_OF_MEMORY);
+	self.tracer->is_claimed = true;
 	last = trace(&self, session);
 	tracer_release(self.tracer);
 	return last;

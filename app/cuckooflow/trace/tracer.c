@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tracer.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include <rte_mbuf.h>
@@ -75,49 +74,29 @@ bool tracer_init(struct tracer *tracer, unsigned workers)
 	*tracer =
 		(struct tracer){aligned_alloc(_Alignof(struct tap), workers * sizeof(struct tap))};
 	while (tracer->taps && tracer->count < workers)
-		tracer->taps[tracer->count++] = (struct tap){0};
+		memset(&tracer->taps[tracer->count++], 0, offsetof(struct tap, ring));
 	return tracer->taps != NULL;
 }
 
 void tracer_free(struct tracer *tracer)
 {
-	for (unsigned i = 0; i < tracer->count; i++)
-		free(tracer->taps[i].ring);
 	free(tracer->taps);
 }
 
-int tracer_claim(struct tracer *tracer)
-{
-	const size_t size = TAP_PACKETS * sizeof(struct traced_packet);
-
-	if (tracer->is_claimed)
-		return -EBUSY;
-	for (struct tap *tap = tracer->taps; tap < tracer->taps + tracer->count; tap++) {
-		if (!tap->ring && (tap->ring = aligned_alloc(_Alignof(struct traced_packet), size)))
-			memset(tap->ring, 0, size); /* so that the worker takes no page fault */
-		if (!tap->ring)
-			return -ENOMEM;
-	}
-	tracer->is_claimed = true;
-	return 0;
-}
-
-bool tracer_can_start(const struct tracer *tracer)
+bool tracer_start(struct tracer *tracer, const struct trace_selection *selection)
 {
 	for (unsigned i = 0; i < tracer->count; i++) {
-		if (tracer->taps[i].is_on || tracer->taps[i].is_entered)
+		if (tracer->taps[i].is_entered)
 			return false;
 	}
-	return true;
-}
-
-void tracer_start(struct tracer *tracer, const struct trace_selection *selection)
-{
 	for (struct tap *tap = tracer->taps; tap < tracer->taps + tracer->count; tap++) {
+		memset(tap->ring, 0,
+		       sizeof(tap->ring)); /* so that the worker takes no page fault */
 		tap->selection = *selection;
 		tap->copied = tap->lost = tap->taken = 0;
 		tap->is_on = true;
 	}
+	return true;
 }
 
 void tracer_release(struct tracer *tracer)
@@ -143,23 +122,17 @@ struct tap *tracer_next(const struct tracer *tracer)
 	return next;
 }
 
-uint64_t tracer_gaps(const struct tracer *tracer)
+uint64_t tracer_left_out(const struct tracer *tracer, bool is_at_end)
 {
 	uint64_t count = 0;
 
-	for (unsigned i = 0; i < tracer->count; i++) {
-		const struct traced_packet *packet = tap_peek(&tracer->taps[i]);
+	for (const struct tap *tap = tracer->taps; tap < tracer->taps + tracer->count; tap++) {
+		const struct traced_packet *next = tap_peek(tap);
 
-		count += packet ? packet->lost_before : tracer->taps[i].lost;
+		if (is_at_end)
+			count += tap->lost + tap_waiting(tap);
+		else
+			count += next ? next->lost_before : tap->lost;
 	}
-	return count;
-}
-
-uint64_t tracer_untaken(const struct tracer *tracer)
-{
-	uint64_t count = 0;
-
-	for (unsigned i = 0; i < tracer->count; i++)
-		count += tracer->taps[i].lost + tap_waiting(&tracer->taps[i]);
 	return count;
 }

@@ -40,7 +40,6 @@ struct traced_packet {
 	uint8_t data[TRACE_SNAP_LENGTH];
 };
 
-/* All zero is off, and at rest. */
 struct tap {
 	/*
 	 * The control thread writes `is_on`, and the worker `is_entered`. Each then reads the
@@ -48,17 +47,19 @@ struct tap {
 	 * tap is off.
 	 */
 	_Alignas(64) atomic_bool is_on;
-	/* Written by the control thread at rest; tracer_start() releases them to tap_enter(). */
+	/* Written by the control thread at rest; tracer_start() releases it to tap_enter(). */
 	struct trace_selection selection;
-	struct traced_packet *ring;
 
 	/* Written by the worker, and by tracer_start(). */
-	_Alignas(64) atomic_bool is_entered; /* tap_leave() releases to tracer_can_start() */
+	_Alignas(64) atomic_bool is_entered; /* tap_leave() releases to tracer_start() */
 	_Atomic uint64_t copied; /* tap_copy() releases to tap_peek() */
 	_Atomic uint64_t lost; /* relaxed: selected packets that found the ring full */
 
 	/* Written by the control thread. */
 	_Alignas(64) _Atomic uint64_t taken; /* tap_pop() releases to tap_copy() */
+
+	/* Written by the worker. It takes no memory until the first trace. */
+	struct traced_packet ring[TAP_PACKETS];
 };
 
 /* Only a hint, of whether a burst needs its details. */
@@ -90,26 +91,21 @@ void tap_pop(struct tap *tap);
 struct tracer {
 	struct tap *taps; /* by worker */
 	unsigned count;
-	bool is_claimed;
+	bool is_claimed; /* set by the client that is to trace, before it starts */
 };
 
 /* Returns false when out of memory. Free it either way, once the workers have stopped. */
 bool tracer_init(struct tracer *tracer, unsigned workers);
 void tracer_free(struct tracer *tracer);
 
-/* Fails with -EBUSY or -ENOMEM. */
-int tracer_claim(struct tracer *tracer);
-/* False while a worker is still copying for the trace before. */
-bool tracer_can_start(const struct tracer *tracer);
-void tracer_start(struct tracer *tracer, const struct trace_selection *selection);
+/* Returns false while a worker is still copying for the trace before. */
+bool tracer_start(struct tracer *tracer, const struct trace_selection *selection);
 /* Stops the trace, if it was started, and gives up the claim. */
 void tracer_release(struct tracer *tracer);
 
 /* The tap with the oldest packet, or NULL if none has any. */
 struct tap *tracer_next(const struct tracer *tracer);
-/* The packets that were lost ahead of those that are waiting. */
-uint64_t tracer_gaps(const struct tracer *tracer);
-/* All that were lost, or are waiting. */
-uint64_t tracer_untaken(const struct tracer *tracer);
+/* The packets that were lost ahead of those that wait. At the end, all that are lost or wait. */
+uint64_t tracer_left_out(const struct tracer *tracer, bool is_at_end);
 
 #endif
