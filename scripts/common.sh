@@ -15,7 +15,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 	test_packages=(libcmocka-dev libsimde-dev python3-pytest python3-pytest-xdist nfdump prometheus iproute2
 		gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user man-db
 		bash-completion curl ethtool logrotate tshark bzip2 lz4 xz-utils zstd chromium nftables
-		python3-exabgp systemd fail2ban)
+		python3-exabgp systemd fail2ban dnsmasq-base dhcpcd-base)
 	lint_packages=(clang-format clang-tidy flake8 git mypy shellcheck)
 	packaging_packages=(build-essential debhelper git xz-utils)
 }

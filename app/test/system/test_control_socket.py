@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The control socket, as a script uses or misuses it."""
 import json
+import socket
 import stat
 from contextlib import ExitStack
 
@@ -32,7 +33,7 @@ def test_each_bad_line_gets_an_error_and_the_connection_goes_on(instance):
     misspelt = json.dumps({"command": "add", **WEB._asdict(), "acton": "drop"}).encode()
     bad_lines = [b"", b"stats", b"\xff\x00\xfe", b"[1]", b"{}", b'{"command":7}', b'{"command":',
                  b'{"command":"flush"}', b'{"command":"add"}', b'{"command":"get","src":[]}',
-                 misspelt]
+                 b"[" * 2000 + b"]" * 2000, misspelt]
     *refusals, last = instance.exchange(b"\n".join([*bad_lines, STATS]))
     assert [reply["ok"] for reply in refusals] == [False] * len(bad_lines)
     assert all(reply["error"] for reply in refusals)
@@ -61,3 +62,16 @@ def test_a_command_counts_even_if_its_sender_does_not_wait(instance):
         connection.sendall(json.dumps(request).encode())
     wait_until(lambda: instance.stats()["flows"] == FLOW_COUNT + 1)
     assert pick(instance.get(WEB), "action", "label") == ("drop", "alert")
+
+
+def test_a_stop_ends_streams_and_waits_for_no_stalled_client(sandbox):
+    instance = Instance(sandbox, ["net_ring0"],
+                        sandbox.flows(dict.fromkeys(numbered_flows(FLOW_COUNT), "drop")))
+    instance.ctl("ban", WEB.src)
+    with instance.connect() as stalled, instance.connect() as follower, instance.connect():
+        stalled.sendall(b'{"command":"list"}\n')
+        follower.sendall(b'{"command":"events","follow":true}\n')
+        assert stalled.recv(1) and follower.recv(1, socket.MSG_PEEK)
+        instance.stop()
+        with follower.makefile("rb") as lines:
+            assert json.loads(lines.readlines()[-1]) == {"ok": True, "count": 1}

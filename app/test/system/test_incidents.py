@@ -9,20 +9,18 @@ import shutil
 import socket
 import struct
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from support.captures import at
 from support.file_ports import file_ports
 from support.instance import Instance
-from support.manual import once_serving, stats, stop
-from support.namespace import Lab, own_network, transfer, veth_wire
+from support.lan import Lan, running
+from support.manual import stats, stop
+from support.namespace import own_network, transfer, veth_wire
 from support.packets import ACK, SYN, TCP, UDP, WEB, Flow, ethernet
-from support.programs import DEADLINE, ports_command, wait_until
+from support.programs import DEADLINE, wait_until
 from support.tables import pick
-from support.wires import Wire
 
 VICTIM, VICTIM6 = "10.0.0.2", "fd00::2"
 PROTECT = "--protect=10.0.0.0/16", "--protect=fd00::/32", "--flood-threshold=200pps,8Mbps"
@@ -66,24 +64,6 @@ def on_files(sandbox, frames, *options):
 
 def shown(instance, *words):
     return [json.loads(line) for line in instance.ctl("--json", *words).stdout.splitlines()]
-
-
-@contextlib.contextmanager
-def running(turn):
-    """Repeats the function on another thread."""
-    done = threading.Event()
-
-    def repeat():
-        while not done.is_set():
-            turn(done)
-
-    with ThreadPoolExecutor() as pool:
-        job = pool.submit(repeat)
-        try:
-            yield
-        finally:
-            done.set()
-    job.result()
 
 
 def flooding(send, *kinds):
@@ -171,20 +151,9 @@ def test_two_live_workers_find_the_incident_of_a_replay(sandbox):
         instance.stop()
 
 
-# home -- NAT at host0 -- relay -- port0  cuckooflow  port1 -- relay -- host1
-NETWORK = """
-for name in relay home host0 host1; do ip netns add $name; done
-for n in 0 1; do
-    ip -netns relay link add near$n type veth peer name port$n netns $$
-    ip -netns relay link add far$n type veth peer name eth0 netns host$n
-    ip link set port$n addrgenmode none up
-    ip -netns relay link set near$n addrgenmode none up
-    ip -netns relay link set far$n addrgenmode none up
-    ip netns exec host$n ethtool -K eth0 tx off
-    ip -netns host$n link set eth0 address 02:00:00:00:00:1$n up
-    ip -netns host$n address add 10.0.0.$((n + 1))/24 dev eth0
-    ip -netns host$n address add fd00::$((n + 1))/64 dev eth0 nodad
-done
+# home -- NAT at host0
+HOME = """
+ip netns add home
 ip -netns host0 address add 10.0.0.3/24 dev eth0
 ip -netns host0 link add lan type veth peer name eth0 netns home
 ip -netns host0 link set lan up
@@ -198,17 +167,15 @@ NAT = """ip netns exec host0 nft 'table ip nat { chain out {
     type nat hook postrouting priority 100; ip saddr 192.168.0.2 snat to 10.0.0.3; }; }'"""
 
 
-def relaying(near, far, tag):
+def tagging(tag):
     """The frames on the near side have the tag. Not every kernel has VLAN devices to do that."""
-    def turn(done):
-        for frame in far.take():
-            near.send(frame[:12] + tag + frame[12:])
-        for frame in near.take():
-            if frame[12:].startswith(tag):
-                far.send(frame[:12] + frame[12 + len(tag):])
-        done.wait(0.002)
+    def carry(name, frames):
+        if name.startswith("far"):
+            return [frame[:12] + tag + frame[12:] for frame in frames]
+        return [frame[:12] + frame[12 + len(tag):] for frame in frames
+                if frame[12:].startswith(tag)]
 
-    return running(turn)
+    return carry
 
 
 def resets_sent(lab, host):
@@ -237,18 +204,11 @@ def test_real_clients_answer_the_challenge_in_a_flood_of_forged_syns(checkout, t
             return plain[:12] + tag + plain[12:]
         return frame
 
-    lab = Lab(checkout)
-    lab.run(NETWORK + NAT)
-    words = ports_command([f"net_af_packet{n},iface=port{n}" for n in (0, 1)], "--rxq=2",
-                          *PROTECT, workers=2)
-    process = once_serving(checkout, lab.start(" ".join(f"'{word}'" for word in words)))
-    with contextlib.ExitStack() as stack:
-        with lab.inside("relay"):
-            wires = [stack.enter_context(contextlib.closing(Wire(name)))
-                     for name in ("near0", "far0", "near1", "far1")]
-        stack.enter_context(relaying(*wires[:2], tag))
-        stack.enter_context(relaying(*wires[2:], tag))
-        stack.enter_context(flooding(wires[0].send, syn(VICTIM), syn(VICTIM6)))
+    lab = Lan(checkout)
+    lab.run(HOME + NAT)
+    process = lab.start_instance(*PROTECT)
+    with lab.links(tagging(tag)) as wires, \
+            flooding(wires["near0"].send, syn(VICTIM), syn(VICTIM6)):
         wait_until(lambda: stats(checkout)["mitigations"] >= 2)
         for host, server in ("home", VICTIM), ("host0", VICTIM), ("host0", VICTIM6):
             before = resets_sent(lab, host)

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """What happens when memory runs out before --max-flows."""
+import contextlib
 import os
 import resource
 from pathlib import Path
@@ -57,6 +58,18 @@ def test_a_save_needs_next_to_no_memory(sandbox):
     instance.stats()
     limit_memory(instance, 2)
     assert instance.request(command="save")["saved"]["flows"] == 30_000
+
+
+def test_idle_clients_cannot_use_up_the_reserve(sandbox):
+    skip_under_asan()
+    instance = Instance(sandbox, ["net_null0,no-rx=1"], "--state=state")
+    limit_memory(instance, 32)
+    with contextlib.ExitStack() as connections:
+        for _ in range(50):
+            connection = connections.enter_context(instance.connect())
+            connection.sendall(b'{"command":"stats"}\n')
+            assert connection.recv(4096).startswith(b'{"ok":true')
+        instance.ctl("save")
 
 
 def test_a_live_link_is_warned_of_when_memory_runs_out(sandbox):

@@ -55,8 +55,8 @@ class Lab:
     def run(self, commands):
         return self._sandbox.run(*self._shell(commands))
 
-    def start(self, command):
-        return self._sandbox.start(*self._shell(f"exec {command}"))
+    def start(self, command, **popen):
+        return self._sandbox.start(*self._shell(f"exec {command}"), **popen)
 
     @contextlib.contextmanager
     def inside(self, name):

@@ -29,7 +29,11 @@ class Wire:
         wait_for_carrier(interface)
         self._socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
         self._socket.setsockopt(SOL_PACKET, PACKET_AUXDATA, 1)
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**22)
         self._socket.bind((interface, ETH_P_ALL))
+
+    def fileno(self):
+        return self._socket.fileno()
 
     def send(self, frame):
         self._socket.send(frame)
