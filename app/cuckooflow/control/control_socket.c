@@ -17,10 +17,11 @@
 #include "memory/headroom.h"
 
 #define CLIENTS_MAX 1024U
-#define CLIENTS_IN_RESERVE 16U /* so many are served even when memory is used up */
+#define CLIENTS_IN_RESERVE 8U /* so many are served even when memory is used up */
 #define FILES_A_CLIENT 4U /* its own, one that it may send, and as many again for all else */
-#define STACK_SIZE (1U << 20)
+#define STACK_SIZE (2U << 20) /* enough for a feed of JSON that nests as deep as it may */
 #define CHORE_PAUSE 5000U /* microseconds */
+#define LEAVING_PAUSE 100U
 #define REFUSAL(why) "{\"ok\":false,\"error\":\"" why "\"}\n"
 
 static struct {
@@ -28,6 +29,7 @@ static struct {
 	int listener;
 	struct sockaddr_un address; /* empty unless the socket is ours to remove */
 	struct session *clients; /* the newest first */
+	struct session *newcomer; /* that has no thread yet */
 	unsigned count;
 	unsigned limit; /* lower than the maximum where few files may be open */
 	bool does_chores;
@@ -92,6 +94,9 @@ bool control_socket_open(struct instance *instance, const char *path)
 
 void control_socket_close(void)
 {
+	if (control.newcomer)
+		session_close(control.newcomer);
+	free(control.newcomer);
 	if (control.listener >= 0)
 		close(control.listener);
 	if (*control.address.sun_path)
@@ -116,10 +121,10 @@ static bool start_thread(void *(*run)(void *argument), void *argument)
 	return good;
 }
 
-static void rest(void)
+static void rest(unsigned micros)
 {
 	control_unlock();
-	usleep(CHORE_PAUSE);
+	usleep(micros);
 	control_lock();
 }
 
@@ -127,7 +132,7 @@ static void rest(void)
 static void *do_chores(void *instance)
 {
 	control_lock();
-	for (; !control.is_stopping; rest()) {
+	for (; !control.is_stopping; rest(CHORE_PAUSE)) {
 		if (reload_requested())
 			reload_on_signal(instance);
 		journal_keep(instance);
@@ -188,6 +193,9 @@ static bool make_room(void)
 	chosen->must_end = true;
 	turn_away(chosen->fd,
 	          REFUSAL("this connection was idle, and another needed its place; connect again"));
+	/* Or the next client would find it still there, and displace another. */
+	for (const unsigned before = control.count; control.count == before;)
+		rest(LEAVING_PAUSE);
 	return true;
 }
 
@@ -213,27 +221,34 @@ static void accept_client(void)
 	out = fdopen(fd, "w");
 	if (out && (has_room() || make_room()))
 		session = malloc(sizeof(*session));
-	if (session && start_thread(serve, session)) { /* which waits for the lock that we hold */
-		*session = (struct session){
-			control.instance, fd, out, -1, peer, .next = control.clients,
-			.is_idle = true};
-		control.clients = session;
-		control.count++;
+	if (session) {
+		*session = (struct session){control.instance, fd, out, -1, peer, .is_idle = true};
+		control.newcomer = session;
 		return;
 	}
 	turn_away(fd, REFUSAL("too many clients are connected already; close one"));
-	if (session) /* threads have run out, so free one for its next try */
-		make_room();
-	free(session);
 	if (out)
 		fclose(out);
 	else
 		close(fd);
 }
 
+/* If the system has no further thread to give, it waits for that of another client. */
+static void admit_newcomer(void)
+{
+	if (!start_thread(serve, control.newcomer)) {
+		make_room();
+		return;
+	}
+	control.newcomer->next = control.clients;
+	control.clients = control.newcomer;
+	control.newcomer = NULL;
+	control.count++;
+}
+
 void control_socket_serve(int milliseconds)
 {
-	struct pollfd listener = {control.listener, POLLIN};
+	struct pollfd listener = {control.newcomer ? -1 : control.listener, POLLIN};
 
 	if (!control.does_chores)
 		control.does_chores = start_thread(do_chores, control.instance);
@@ -242,6 +257,8 @@ void control_socket_serve(int milliseconds)
 	control_lock();
 	if (listener.revents)
 		accept_client();
+	if (control.newcomer)
+		admit_newcomer();
 }
 
 void control_socket_stop(void)
@@ -255,6 +272,6 @@ void control_socket_stop(void)
 			shutdown(each->fd, is_stuck ? SHUT_RDWR : SHUT_RD);
 			each->must_end = true;
 		}
-		rest();
+		rest(CHORE_PAUSE);
 	}
 }

@@ -7,7 +7,6 @@
 #include "flood_json.h"
 #include "instance.h"
 
-#define ENTRIES_A_SLICE 1024U
 #define CELLS_MAX 32U /* more than there are columns */
 
 struct state_entry instance_entry_of(const struct instance *instance,
@@ -75,7 +74,7 @@ bool snapshot_step(struct snapshot *self)
 	struct cuckooflow *engine = self->instance->engine;
 
 	self->now = system_clock(CLOCK_REALTIME);
-	for (unsigned i = 0; i < ENTRIES_A_SLICE && !self->has_bans; i++) {
+	for (unsigned i = 0; i < SNAPSHOT_SLICE && !self->has_bans; i++) {
 		const struct cuckooflow_ban *ban = cuckooflow_next_ban(engine, &self->ban_cursor);
 
 		self->has_bans = !ban;
@@ -88,7 +87,7 @@ bool snapshot_step(struct snapshot *self)
 	self->walk.size = sizeof(self->walk);
 	self->walk.visit = add_flow;
 	self->walk.context = self;
-	return !self->has_bans || cuckooflow_walk(engine, &self->walk, ENTRIES_A_SLICE);
+	return !self->has_bans || cuckooflow_walk(engine, &self->walk, SNAPSHOT_SLICE);
 }
 
 /* The live clock cannot show a time before its own start, and no packet lies in its future. */

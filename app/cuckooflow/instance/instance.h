@@ -14,6 +14,7 @@
 #include "state/state.h"
 #include "stats/stats.h"
 
+#define SNAPSHOT_SLICE 1024U /* entries */
 #define FOLLOWER_BACKLOG_MAX (64U << 20)
 #define KEYS_DIFFERENCE_SIZE (DECAP_TEXT_SIZE + 32U)
 
@@ -103,10 +104,13 @@ struct journal {
 	int error; /* why */
 
 	struct state_block waiting;
-	struct state_block *copy; /* that gets each change too, during a save */
 	bool needs_save; /* it lacks a change, or cannot be added to */
 	uint64_t state_size;
 	bool is_overgrown;
+
+	bool is_saving;
+	struct state_block copy; /* gets each change too, during a save */
+	struct state_block slice; /* of the table, for every save in turn */
 
 	struct fair_lock disk;
 	struct state_writer writer; /* belongs to the holder of `disk` */

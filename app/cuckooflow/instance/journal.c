@@ -18,8 +18,8 @@ void journal_note(struct journal *journal, const struct state_entry *entry)
 		return;
 	if (!journal->needs_save)
 		state_block_add(&journal->waiting, entry);
-	if (journal->copy)
-		state_block_add(journal->copy, entry);
+	if (journal->is_saving)
+		state_block_add(&journal->copy, entry);
 	own_change = ++journal->noted;
 }
 
@@ -52,29 +52,31 @@ json_t *cannot_save(const char *lead, const char *path, int error)
 	               remedy);
 }
 
-/* Empties the block, which may fill again while `then` waits for the disk. That may be NULL. */
-static void write_block(struct state_writer *writer, struct state_block *filling,
-                        void (*then)(struct state_writer *writer))
+/* Writes the changes that came since the last time, and then any slice of the table. */
+static void write_part(struct journal *journal, struct state_writer *save,
+                       void (*then)(struct state_writer *writer))
 {
-	struct state_block block = state_block_take(filling);
+	struct state_block changes = state_block_take(&journal->copy);
 
+	journal->slice.time = changes.time;
 	control_unlock();
-	state_writer_append(writer, &block);
+	state_writer_append(save, &changes);
+	state_writer_append(save, &journal->slice);
+	state_block_clear(&changes);
 	if (then)
-		then(writer);
+		then(save);
 	control_lock();
 }
 
 /* With `disk`. The changes that come from here on belong to the journal of the new file. */
-static void commit_save(struct journal *journal, struct state_writer *save,
-                        struct state_block *rest)
+static void commit_save(struct journal *journal, struct state_writer *save)
 {
 	const uint64_t last = journal->noted;
 
 	state_block_clear(&journal->waiting);
-	journal->copy = NULL;
+	journal->is_saving = false;
 	journal->needs_save = false;
-	write_block(save, rest, state_writer_commit);
+	write_part(journal, save, state_writer_commit);
 	if (save->is_committed)
 		journal->header.id = save->header.id;
 	if (save->error) {
@@ -101,30 +103,29 @@ static struct state_header header_after(struct state_header header)
 	return header;
 }
 
-/* It holds one slice at a time, so that it needs next to no memory. Changes come between those. */
+/* It holds one slice at a time, in a buffer that is there already, so it needs no new memory. */
 json_t *save_state(struct instance *instance)
 {
 	struct journal *journal = &instance->journal;
 	struct state_writer save = {journal->state_path, header_after(journal->header)};
-	struct state_block block = {0};
-	struct snapshot snapshot = {instance, &block};
+	struct snapshot snapshot = {instance, &journal->slice};
 
-	journal->copy = &block;
+	journal->is_saving = true;
 	while (!save.error && snapshot_step(&snapshot))
-		write_block(&save, &block, NULL);
+		write_part(journal, &save, NULL);
 	/* First, so that commands wait only for the little that the commit adds. */
-	write_block(&save, &block, state_writer_sync);
+	write_part(journal, &save, state_writer_sync);
 	fair_lock(&journal->disk);
 	if (!save.error)
-		commit_save(journal, &save, &block);
+		commit_save(journal, &save);
 	if (save.error && journal->needs_save) {
 		journal->failed = journal->noted;
 		journal->error = save.error;
 	}
-	journal->copy = NULL;
+	journal->is_saving = false;
 	journal->is_overgrown = false;
 	fair_unlock(&journal->disk);
-	state_block_clear(&block);
+	state_block_clear(&journal->copy);
 	state_writer_close(&save);
 	if (save.error)
 		return cannot_save("", journal->state_path, save.error);
@@ -160,6 +161,7 @@ static void append_changes(struct journal *journal)
 	}
 	state_writer_append(writer, &block);
 	state_writer_sync(writer);
+	state_block_clear(&block);
 	/* Each file is of use only with the other. */
 	good = !writer->error && access(journal->path, F_OK) == 0 &&
 	       access(journal->state_path, F_OK) == 0;

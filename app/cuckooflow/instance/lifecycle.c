@@ -185,6 +185,7 @@ void instance_close(struct instance *instance)
 	output_close(&instance->summary);
 	instance_release_records(instance);
 	state_block_clear(&instance->journal.waiting);
+	state_block_clear(&instance->journal.slice);
 	state_writer_close(&instance->journal.writer);
 	exporter_free(instance->exporter);
 	event_log_free(instance->events);

@@ -95,6 +95,7 @@ static bool open_journal(struct saved_state *saved, struct journal *journal,
 	journal->state_path = state_path;
 	journal->header = state_header_of(options);
 	journal->header.id = state->id;
+	state_block_reserve(&journal->slice, SNAPSHOT_SLICE * STATE_ENTRY_SIZE_MAX);
 	journal->state_size = saved->state.size;
 	snprintf(journal->path, sizeof(journal->path), "%s" JOURNAL_SUFFIX,
 	         realpath(state_path, target) ? target : state_path);

@@ -61,6 +61,8 @@ struct state_block {
 	uint64_t time;
 };
 
+/* Makes room for so many more bytes, and returns whether it could. */
+bool state_block_reserve(struct state_block *block, size_t size);
 void state_block_add(struct state_block *block, const struct state_entry *entry);
 /* Moves the entries to a block that bears the present time. */
 struct state_block state_block_take(struct state_block *block);
@@ -160,7 +162,7 @@ struct state_writer {
 
 /* These three wait for the disk, and set `error`. After a failure they do nothing. */
 
-/* Leaves the block empty. One that is empty already is not written. */
+/* Leaves the block empty, but with its memory. One that is empty already is not written. */
 void state_writer_append(struct state_writer *writer, struct state_block *block);
 void state_writer_sync(struct state_writer *writer);
 /* Marks the draft as whole, and gives it its name. Further blocks must be synced one by one. */

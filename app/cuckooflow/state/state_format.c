@@ -359,21 +359,26 @@ bool state_decode_entry(struct state_codec *codec, struct state_entry *entry)
 	return code_entry(codec, entry) && !codec->overrun;
 }
 
-void state_block_add(struct state_block *block, const struct state_entry *entry)
+bool state_block_reserve(struct state_block *block, size_t size)
 {
-	const size_t most = STATE_ENTRY_SIZE_MAX + entry->match_size;
+	const size_t allocated = 2 * block->allocated + size;
+	uint8_t *entries;
 
-	if (block->allocated - block->size < most) {
-		size_t allocated = 2 * block->allocated + most;
-		uint8_t *entries =
-			allocated <= UINT32_MAX ? realloc(block->entries, allocated) : NULL;
-
-		if (!entries) {
-			block->out_of_memory = true;
-			return;
-		}
+	if (block->allocated - block->size >= size)
+		return true;
+	entries = allocated <= UINT32_MAX ? realloc(block->entries, allocated) : NULL;
+	if (entries) {
 		block->entries = entries;
 		block->allocated = allocated;
+	}
+	return entries != NULL;
+}
+
+void state_block_add(struct state_block *block, const struct state_entry *entry)
+{
+	if (!state_block_reserve(block, STATE_ENTRY_SIZE_MAX + entry->match_size)) {
+		block->out_of_memory = true;
+		return;
 	}
 	block->size =
 		(size_t)(state_encode_entry(block->entries + block->size, entry) - block->entries);

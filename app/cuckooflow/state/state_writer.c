@@ -115,7 +115,7 @@ void state_writer_append(struct state_writer *writer, struct state_block *block)
 	begin(writer);
 	if (block->size > 0)
 		append_block(writer, block);
-	state_block_clear(block);
+	*block = (struct state_block){block->entries, .allocated = block->allocated};
 }
 
 void state_writer_sync(struct state_writer *writer)

@@ -51,12 +51,12 @@ def test_a_flood_that_uses_up_memory_stops_neither_a_block_nor_a_save(sandbox, s
     assert "--max-flows" in instance.stop(status=1).stderr
 
 
-def test_a_save_needs_next_to_no_memory(sandbox):
+def test_a_save_needs_no_more_than_the_process_has(sandbox):
     skip_under_asan()
     flows = sandbox.flows(dict.fromkeys(numbered_flows(30_000), "drop," + "x" * 100))
     instance = Instance(sandbox, ["net_null0,no-rx=1"], flows, "--state=state")
     instance.stats()
-    limit_memory(instance, 2)
+    limit_memory(instance, 0)
     assert instance.request(command="save")["saved"]["flows"] == 30_000
 
 
