@@ -93,13 +93,13 @@ static void send_burst(struct sender *self)
 	for (unsigned i = 0; i < CUCKOOFLOW_BURST_MAX; i++) {
 		const bool is_forged = self->scenario.is_flooded && self->bound && i % 2;
 		const enum traffic traffic = is_forged ? FORGED_SYNS : self->scenario.traffic;
+		uint32_t number;
 
-		traffic_frame(&self->bytes[i], traffic,
-		              self->bound && !is_forged
-		                      ? random_below(&self->random, self->bound)
-		                      : (uint32_t)traffic_staggered(traffic, self->next++) *
-		                                        stride +
-		                                self->worker);
+		if (self->bound && !is_forged)
+			number = random_below(&self->random, self->bound);
+		else
+			number = traffic_staggered(traffic, self->next++) * stride + self->worker;
+		traffic_frame(&self->bytes[i], traffic, number);
 		self->frames[i] = (struct cuckooflow_frame){(const uint8_t *)&self->bytes[i],
 		                                            FRAME_BYTES, FRAME_BYTES};
 	}

@@ -15,6 +15,7 @@
 struct updater {
 	const struct store_kind *kind;
 	struct cuckoo_table *store;
+	uint32_t *flows; /* the number of each entry's key */
 	uint32_t *entries; /* the numbers of the live ones */
 	uint32_t keys_made;
 	uint64_t random;
@@ -23,15 +24,14 @@ struct updater {
 
 static uint8_t keys[STEP][KEY_SIZE];
 
-static void make_keys(uint32_t first)
+static void make_key(unsigned i, uint32_t number)
 {
-	for (unsigned i = 0; i < STEP; i++) {
-		const struct flow_key key = numbered_key(first + i, FAMILY_IPV4);
+	const struct flow_key key = numbered_key(number, FAMILY_IPV4);
 
-		memcpy(keys[i], &key, KEY_SIZE);
-	}
+	memcpy(keys[i], &key, KEY_SIZE);
 }
 
+/* rte_hash has no bulk updates, so this goes before its bursts and overlaps their cache misses. */
 static unsigned count_present(const struct updater *self, unsigned first)
 {
 	struct cuckoo_lookup lookup;
@@ -41,7 +41,6 @@ static unsigned count_present(const struct updater *self, unsigned first)
 	return __builtin_popcountll(self->kind->lookup_finish(&lookup, &(uint64_t){0}));
 }
 
-/* rte_hash has no bulk insert, so a bulk lookup goes first and overlaps the cache misses. */
 static size_t insert_burst(const struct updater *self, unsigned first, uint32_t entries[])
 {
 	static const uint8_t value[VALUE_SIZE];
@@ -63,15 +62,18 @@ static size_t insert_burst(const struct updater *self, unsigned first, uint32_t 
 /* These two return the seconds that they took. */
 static double insert_new(struct updater *self, uint32_t entries[STEP])
 {
-	double start;
+	double seconds;
 
-	make_keys(self->keys_made);
-	self->keys_made += STEP;
-	start = clock_seconds();
+	for (unsigned i = 0; i < STEP; i++)
+		make_key(i, self->keys_made + i);
+	seconds = clock_seconds();
 	for (unsigned i = 0; i < STEP; i += CUCKOO_BURST_MAX)
 		require(insert_burst(self, i, &entries[i]) == CUCKOO_BURST_MAX,
 		        "the %s table refused a key; this is a bug", self->kind->name);
-	return clock_seconds() - start;
+	seconds = clock_seconds() - seconds;
+	for (unsigned i = 0; i < STEP; i++)
+		self->flows[entries[i]] = self->keys_made++;
+	return seconds;
 }
 
 /* It frees the first places of `entries`, by the first steps of a shuffle. */
@@ -85,9 +87,14 @@ static double delete_some(struct updater *self)
 
 		leavers[i] = *place;
 		*place = self->entries[i];
+		make_key(i, self->flows[leavers[i]]);
 	}
 	start = clock_seconds();
-	self->kind->remove(self->store, leavers, STEP);
+	for (unsigned i = 0; i < STEP; i += CUCKOO_BURST_MAX) {
+		if (self->kind != &store_cuckoo)
+			count_present(self, i);
+		self->kind->remove(self->store, &leavers[i], CUCKOO_BURST_MAX);
+	}
 	self->kind->reclaim(self->store, self->kind->retired(self->store));
 	return clock_seconds() - start;
 }
@@ -109,10 +116,12 @@ static double take_turn(void *side)
 
 static struct updater fill(const struct store_kind *kind)
 {
-	struct updater self = {kind, .entries = calloc(KEYS, sizeof(uint32_t))};
+	struct updater self = {kind, NULL, calloc(KEYS, sizeof(uint32_t)),
+	                       calloc(KEYS, sizeof(uint32_t))};
 
-	require(self.entries && !kind->create(cuckoo_table_defaults(KEY_SIZE, VALUE_SIZE, KEYS),
-	                                      NUMA_NODE_ANY, &self.store),
+	require(self.flows && self.entries &&
+	                !kind->create(cuckoo_table_defaults(KEY_SIZE, VALUE_SIZE, KEYS),
+	                              NUMA_NODE_ANY, &self.store),
 	        OUT_OF_MEMORY);
 	for (size_t first = 0; first < KEYS; first += STEP)
 		insert_new(&self, &self.entries[first]);
@@ -124,13 +133,15 @@ static void check_and_destroy(const struct updater *self)
 	uint32_t present = 0;
 
 	for (uint32_t first = 0; first < self->keys_made; first += STEP) {
-		make_keys(first);
+		for (unsigned i = 0; i < STEP; i++)
+			make_key(i, first + i);
 		for (unsigned i = 0; i < STEP; i += CUCKOO_BURST_MAX)
 			present += count_present(self, i);
 	}
 	require(present == KEYS, "the %s table lost or kept a key; this is a bug",
 	        self->kind->name);
 	self->kind->destroy(self->store);
+	free(self->flows);
 	free(self->entries);
 }
 

@@ -58,8 +58,7 @@ static void note_field(struct edges *edges, const struct pattern *pattern, unsig
 	}
 }
 
-/* A byte of the query tells if an address is in a forbidden list, or in none of some that share it.
- */
+/* One byte of a query tells if an address is in a forbidden list, or in none of a few. */
 static void note_lists(struct edges *edges, const struct pattern *pattern, unsigned bit,
                        enum tuple_end end)
 {
@@ -85,8 +84,8 @@ static void note_rule(struct edges *edges, const struct pattern *pattern, unsign
 {
 	edges->settled[bit] = SMALL_FIELDS | 1U << FIELDS;
 	for (unsigned field = 0; field < QUERY_FIELDS; field++) {
-		if (pattern_needs(pattern, field) &&
-		    field != FIELD_PORT_KIND) /* it tells few apart */
+		/* The kind of ports tells few rules apart. */
+		if (pattern_needs(pattern, field) && field != FIELD_PORT_KIND)
 			note_field(edges, pattern, bit, field);
 	}
 	for (unsigned end = 0; end < ENDS; end++)
@@ -128,8 +127,8 @@ bool bit_vectors_add(struct classifier *classifier, const uint32_t rules[], size
 		if (edges->is_used[column])
 			stage.columns[stage.column_count++] = (uint8_t)column;
 	}
-	stage.column_count +=
-		stage.column_count == 0; /* some vector must say which rules there are */
+	/* Some vector must say which rules there are. */
+	stage.column_count += stage.column_count == 0;
 	at = stage_add(classifier, stage, stage.column_count * VALUES * size, count);
 	for (unsigned i = 0; at && i < stage.column_count; i++, at += VALUES * size)
 		fill_vectors(at, edges, stage.columns[i], size, count);

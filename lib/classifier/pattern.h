@@ -35,8 +35,7 @@ struct pattern {
 	/* Otherwise an address that is in a list matches whatever the ranges are. */
 	bool excludes_lists[ENDS];
 	uint8_t zero;
-	uint32_t starts[FIELDS +
-	                1]; /* of each field's ranges in `words`; a field with none is any */
+	uint32_t starts[FIELDS + 1]; /* of each field's ranges in `words`; none means any */
 	uint32_t words[];
 };
 

@@ -6,11 +6,34 @@
 #include <cuckoo/common.h>
 #include <endian.h>
 
-#include "classifier/byte_set.h"
 #include "packet/key.h"
 
+#define BYTE_SET_WORDS 4U
 #define RULE_LISTS_MAX 255U
 #define QUERY_HAS_FLAGS 0x100U
+
+/* Of the numbers from 0 to 255. */
+struct byte_set {
+	uint64_t bits[BYTE_SET_WORDS];
+};
+
+static inline bool byte_set_has(const struct byte_set *set, uint8_t value)
+{
+	return set->bits[value / 64] >> value % 64 & 1;
+}
+
+static inline bool byte_set_is_empty(const struct byte_set *set)
+{
+	return !(set->bits[0] | set->bits[1] | set->bits[2] | set->bits[3]);
+}
+
+static inline void byte_set_add(struct byte_set *set, uint8_t low, uint8_t high)
+{
+	for (unsigned word = low / 64; word <= high / 64U; word++)
+		set->bits[word] |=
+			(word == low / 64U ? UINT64_MAX << low % 64 : UINT64_MAX) &
+			(word == high / 64U ? UINT64_MAX >> (63 - high % 64) : UINT64_MAX);
+}
 
 enum tuple_end {
 	END_SRC,

@@ -6,8 +6,7 @@
 
 #define LINE_BYTES 64U
 
-/* Returns whether the lanes hold just the range. Below the first that varies, they hold anything.
- */
+/* Returns whether the lanes hold just the range. Those below one that varies hold anything. */
 static bool fill_lanes(uint16_t lows[], uint16_t spans[], unsigned lanes, struct range range)
 {
 	bool varies = false;

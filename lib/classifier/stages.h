@@ -36,8 +36,7 @@ struct box {
 	uint32_t lows[QUERY_WORDS];
 	uint32_t spans[QUERY_WORDS];
 	uint32_t rule;
-	uint32_t
-		loose; /* the fields in which it is more than its rule, with FIELDS for the flags */
+	uint32_t loose; /* the fields in which it exceeds its rule, with FIELDS for the flags */
 };
 
 /* A block has one of these for each word that its stage checks. */
@@ -46,8 +45,7 @@ struct block_word {
 	uint32_t spans[BLOCK_RULES];
 };
 
-/* A bucket is the number of its first block, above a bit for the low hash bits of each key in it.
- */
+/* A bucket is its first block's number, above a bit for the low hash bits of each key in it. */
 #define BUCKET_TAGS 8U
 
 struct stage {
@@ -59,8 +57,7 @@ struct stage {
 	unsigned checked_count;
 	uint8_t checked[QUERY_WORDS]; /* the words of a query that any of its boxes narrows */
 	unsigned column_count;
-	uint8_t columns[sizeof(
-		struct query)]; /* the words of a query that it hashes, or its bytes */
+	uint8_t columns[sizeof(struct query)]; /* the query's words that it hashes, or its bytes */
 	uint32_t masks[QUERY_WORDS]; /* for each of those words */
 };
 

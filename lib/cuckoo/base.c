@@ -5,16 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool cuckoo_prefetches_near;
-
-#ifdef __x86_64__
-__attribute__((constructor)) static void choose_prefetch(void)
-{
-	__builtin_cpu_init();
-	cuckoo_prefetches_near = __builtin_cpu_is("amd");
-}
-#endif
-
 static void *libc_allocate(void *context, size_t size)
 {
 	void *block = aligned_alloc(CUCKOO_LINE, (size + CUCKOO_LINE - 1) & -(size_t)CUCKOO_LINE);

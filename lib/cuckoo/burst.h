@@ -266,13 +266,15 @@ ALWAYS_INLINE uint64_t stage_keys(const struct burst *burst, struct burst_keys k
 	         ? WITH_SIZE(stage, burst, (burst)->keys) \
 	         : WITH_SIZE(stage, burst, (struct burst_keys){.array = (burst)->keys.array}))
 
-static void lookup_hash(struct burst *burst)
+static void lookup_start(struct burst *burst)
 {
-	burst->count = (63 - (unsigned)__builtin_clzll(burst->wanted) + BURST_GROUP) & -BURST_GROUP;
+	const unsigned end = burst->wanted ? 64 - (unsigned)__builtin_clzll(burst->wanted) : 0;
+
+	burst->count = (end + BURST_GROUP - 1) & -BURST_GROUP;
 	WITH_KEYS(stage_hash, burst);
 }
 
-static void lookup_filter(struct burst *burst)
+static void lookup_sift(struct burst *burst)
 {
 	burst->passed = stage_prefilter(burst);
 	fetch_passed_buckets(burst);
@@ -289,9 +291,6 @@ static uint64_t lookup_compare(struct burst *burst)
 	return WITH_KEYS(stage_keys, burst);
 }
 
-#define PATH_LOOKUP \
-	{ \
-		lookup_hash, lookup_filter, lookup_probe, lookup_compare \
-	}
+#define PATH_LOOKUP lookup_start, lookup_sift, lookup_probe, lookup_compare
 
 #endif

@@ -92,8 +92,7 @@ static uint64_t path_filter(const struct cuckoo_grid *filter, const uint64_t has
 	present = found.matched;
 	unsure = found.open & ~present;
 	CUCKOO_FOR_EACH_BIT(i, unsure)
-		cuckoo_prefetch(grid_bucket(
-			filter, grid_position(filter, grid_item_of(filter, hashes[i]), 1)));
+		grid_prefetch(filter, grid_item_of(filter, hashes[i]), 1);
 	CUCKOO_FOR_EACH_BIT(i, unsure)
 		present |= (uint64_t)grid_find(filter, hashes[i], NULL, NULL) << i;
 	return present;

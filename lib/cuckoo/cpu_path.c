@@ -3,9 +3,22 @@
 
 #include <sys/auxv.h>
 
+bool cuckoo_prefetches_near;
+
 #ifdef __x86_64__
 #include <cpuid.h>
-#include <pthread.h>
+
+/* Written once, as the library is loaded. Not every compiler's builtin knows VAES. */
+static bool has_vaes;
+
+__attribute__((constructor)) static void ask_the_cpu(void)
+{
+	unsigned eax, ebx, ecx, edx;
+
+	__builtin_cpu_init();
+	cuckoo_prefetches_near = __builtin_cpu_is("amd");
+	has_vaes = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ecx & bit_VAES;
+}
 
 static bool has_avx2(void)
 {
@@ -13,21 +26,9 @@ static bool has_avx2(void)
 	       __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
 }
 
-/* Written once. Not every compiler's builtin knows VAES, and CPUID is slow in a virtual machine. */
-static bool has_vaes;
-static pthread_once_t has_vaes_once = PTHREAD_ONCE_INIT;
-
-static void detect_vaes(void)
-{
-	unsigned eax, ebx, ecx, edx;
-
-	has_vaes = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ecx & bit_VAES;
-}
-
 /* Asking for VAES also rules out the early CPUs that slow their clock for wide vectors. */
 static bool has_avx512(void)
 {
-	pthread_once(&has_vaes_once, detect_vaes);
 	return has_avx2() && has_vaes && __builtin_cpu_supports("avx512f") &&
 	       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
 }

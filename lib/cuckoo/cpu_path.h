@@ -5,10 +5,7 @@
 
 #include <cuckoo/table.h>
 
-#include "base.h"
-
-struct cuckoo_grid;
-struct cuckoo_hasher;
+#include "grid.h"
 
 /* Each path takes keys in whole groups of its own BURST_GROUP, which divides this. */
 #define BURST_GROUP_MAX 8U
@@ -29,7 +26,7 @@ struct probe_masks {
 struct burst {
 	_Alignas(CUCKOO_LINE) uint64_t hashes[CUCKOO_BURST_MAX];
 	const void *lines[CUCKOO_BURST_MAX]; /* the one to read next */
-	const struct lookup_steps *steps;
+	const struct cpu_path *path;
 	const struct cuckoo_table *table;
 	const struct cuckoo_index *index;
 	struct burst_keys keys;
@@ -38,19 +35,11 @@ struct burst {
 	uint64_t passed; /* those of them that no prefilter has rejected */
 	struct probe_masks found;
 	unsigned count; /* in whole groups, up to the last wanted key */
-	unsigned steps_left; /* of `filter` and `probe` */
+	unsigned steps_left; /* of `sift` and `probe` */
 	bool filtered;
 } __attribute__((may_alias));
 
 _Static_assert(sizeof(struct burst) <= sizeof(struct cuckoo_lookup), "callers hold it as that");
-
-/* The steps of a lookup, in order, for a burst that wants at least one key. */
-struct lookup_steps {
-	void (*hash)(struct burst *burst);
-	void (*filter)(struct burst *burst); /* only if it is `filtered` */
-	void (*probe)(struct burst *burst);
-	uint64_t (*compare)(struct burst *burst); /* returns the hits */
-};
 
 /* `count` is at most CUCKOO_BURST_MAX. */
 struct cpu_path {
@@ -60,7 +49,12 @@ struct cpu_path {
 	/* The mask of the hashes that a grid of grid_filter_shape() may hold. */
 	uint64_t (*filter)(const struct cuckoo_grid *filter, const uint64_t hashes[],
 	                   unsigned count);
-	struct lookup_steps lookup; /* for 2 choices of 8 slots */
+
+	/* The steps of a table's lookup, in order. */
+	void (*start)(struct burst *burst);
+	void (*sift)(struct burst *burst); /* only if it is `filtered` */
+	void (*probe)(struct burst *burst); /* only for 2 choices of 8 slots */
+	uint64_t (*compare)(struct burst *burst); /* returns the hits */
 };
 
 extern const struct cpu_path cuckoo_path_portable;

@@ -7,7 +7,7 @@
 #define LIST_END 0U /* the counts say where a list ends, so any entry that exists will do */
 #define CHUNK_BYTES (2U << 20) /* one huge page */
 #define CHUNKS_MAX 8192U
-#define LINK_BLOCK 32768U /* few enough that no allocator spends a huge page on them */
+#define LINK_CHUNK_BYTES (128U << 10) /* too few for an allocator to spend a huge page on */
 #define LINE_AND_A_HALF 96U
 
 /* Pads an entry so that it straddles no more cache lines than its size demands. */
@@ -22,103 +22,89 @@ static size_t stride_for(size_t size)
 	return stride;
 }
 
-static size_t chunk_entries(const struct cuckoo_entries *entries)
+static size_t chunk_bytes(const struct entry_map *map)
 {
-	return (size_t)1 << entries->map.chunk_shift;
+	return map->stride << map->chunk_shift;
 }
 
-static size_t chunk_bytes(const struct cuckoo_entries *entries)
+static size_t chunk_count(const struct entry_map *map, uint32_t limit)
 {
-	return chunk_entries(entries) * entries->map.stride;
+	return ((limit - 1) >> map->chunk_shift) + 1;
 }
 
-static size_t chunk_count(const struct cuckoo_entries *entries)
+static struct entry_map new_map(size_t stride, size_t least_bytes, uint32_t limit,
+                                struct cuckoo_memory *memory)
 {
-	return ((entries->limit - 1) >> entries->map.chunk_shift) + 1;
+	struct entry_map map = {.stride = stride};
+
+	while (chunk_count(&map, limit) > (chunk_bytes(&map) < least_bytes ? 1 : CHUNKS_MAX))
+		map.chunk_shift++;
+	map.chunk_mask = (1U << map.chunk_shift) - 1;
+	map.chunks = cuckoo_allocate(memory, chunk_count(&map, limit) * sizeof(void *));
+	return map;
 }
 
-static size_t link_block_bytes(const struct cuckoo_entries *entries)
+static void free_map(const struct entry_map *map, uint32_t limit, struct cuckoo_memory *memory)
 {
-	return cuckoo_min(entries->limit, LINK_BLOCK) * sizeof(uint32_t);
+	for (size_t i = 0; map->chunks && i < chunk_count(map, limit); i++)
+		cuckoo_release(memory, map->chunks[i], chunk_bytes(map));
+	cuckoo_release(memory, map->chunks, chunk_count(map, limit) * sizeof(void *));
 }
 
-static size_t link_block_count(const struct cuckoo_entries *entries)
+/* Makes sure of the chunks for the references from `first` up to, but not including, `end`. */
+static bool fill_map(const struct entry_map *map, size_t first, size_t end,
+                     struct cuckoo_memory *memory)
 {
-	return (entries->limit - 1) / LINK_BLOCK + 1;
+	for (size_t i = first >> map->chunk_shift; i << map->chunk_shift < end; i++) {
+		if (!map->chunks[i] &&
+		    !(map->chunks[i] = cuckoo_allocate(memory, chunk_bytes(map))))
+			return false;
+	}
+	return true;
 }
 
 static uint32_t *link_of(const struct cuckoo_entries *entries, uint32_t ref)
 {
-	return &entries->links[ref / LINK_BLOCK][ref % LINK_BLOCK];
-}
-
-void entries_prefetch_link(const struct cuckoo_entries *entries, uint32_t ref)
-{
-	cuckoo_prefetch(link_of(entries, ref));
+	return (uint32_t *)entry_at(&entries->links, ref);
 }
 
 int entries_init(struct cuckoo_entries *entries, size_t entry_size, uint32_t limit,
                  struct cuckoo_memory *memory)
 {
-	struct entry_map *map = &entries->map;
-	size_t stride = stride_for(entry_size);
-	/* It takes three huge pages to leave no part of one unused. */
-	size_t least = stride == LINE_AND_A_HALF ? 3 * CHUNK_BYTES : CHUNK_BYTES;
+	const size_t stride = stride_for(entry_size);
 
-	*entries = (struct cuckoo_entries){.map.stride = stride, .limit = limit};
-	while (chunk_entries(entries) < limit &&
-	       (chunk_bytes(entries) < least || limit >> map->chunk_shift >= CHUNKS_MAX))
-		map->chunk_shift++;
-	map->chunk_mask = (uint32_t)(chunk_entries(entries) - 1);
-	map->chunks = cuckoo_allocate(memory, chunk_count(entries) * sizeof(void *));
-	entries->links = cuckoo_allocate(memory, link_block_count(entries) * sizeof(void *));
-	return map->chunks && entries->links ? 0 : -ENOMEM;
+	*entries = (struct cuckoo_entries){.limit = limit};
+	/* It takes three huge pages to leave no part of one unused. */
+	entries->map =
+		new_map(stride, (stride == LINE_AND_A_HALF ? 3 : 1) * CHUNK_BYTES, limit, memory);
+	entries->links = new_map(sizeof(uint32_t), LINK_CHUNK_BYTES, limit, memory);
+	return entries->map.chunks && entries->links.chunks ? 0 : -ENOMEM;
 }
 
 void entries_free(struct cuckoo_entries *entries, struct cuckoo_memory *memory)
 {
-	for (size_t i = 0; entries->map.chunks && i < chunk_count(entries); i++)
-		cuckoo_release(memory, entries->map.chunks[i], chunk_bytes(entries));
-	for (size_t i = 0; entries->links && i < link_block_count(entries); i++)
-		cuckoo_release(memory, entries->links[i], link_block_bytes(entries));
-	cuckoo_release(memory, entries->map.chunks, chunk_count(entries) * sizeof(void *));
-	cuckoo_release(memory, entries->links, link_block_count(entries) * sizeof(void *));
+	free_map(&entries->map, entries->limit, memory);
+	free_map(&entries->links, entries->limit, memory);
 }
 
-static int ensure_memory(struct cuckoo_entries *entries, struct cuckoo_memory *memory, uint32_t ref)
+bool entries_reserve(struct cuckoo_entries *entries, struct cuckoo_memory *memory, size_t count)
 {
-	unsigned char **chunk = &entries->map.chunks[ref >> entries->map.chunk_shift];
-	uint32_t **links = &entries->links[ref / LINK_BLOCK];
-
-	if (!*links)
-		*links = cuckoo_allocate(memory, link_block_bytes(entries));
-	if (*links && !*chunk)
-		*chunk = cuckoo_allocate(memory, chunk_bytes(entries));
-	return *links && *chunk ? 0 : -ENOMEM;
-}
-
-int entries_reserve(struct cuckoo_entries *entries, struct cuckoo_memory *memory, size_t count)
-{
-	int error = 0;
-
-	for (size_t ref = 0; !error && ref < cuckoo_min(count, entries->limit);
-	     ref += cuckoo_min(chunk_entries(entries), LINK_BLOCK))
-		error = ensure_memory(entries, memory, (uint32_t)ref);
-	return error;
+	return fill_map(&entries->links, entries->touched, count, memory) &&
+	       fill_map(&entries->map, entries->touched, count, memory);
 }
 
 int entries_take(struct cuckoo_entries *entries, struct cuckoo_memory *memory, uint32_t *ref)
 {
-	if (entries->free_count > 0) {
-		uint32_t *first = &entries->first_free[--entries->free_count % ENTRY_LISTS];
+	if (entries->first != entries->first_retired) {
+		uint32_t *oldest = &entries->oldest[entries->first++ % ENTRY_LISTS];
 
-		*ref = *first;
-		*first = *link_of(entries, *ref);
-		entries_prefetch_link(entries, *first);
-		entry_fetch(&entries->map, *first);
+		*ref = *oldest;
+		*oldest = *link_of(entries, *ref);
+		entry_fetch(&entries->links, *oldest);
+		entry_fetch(&entries->map, *oldest);
 	} else if (entries->touched == entries->limit) {
 		return -EAGAIN;
-	} else if (ensure_memory(entries, memory, entries->touched) != 0) {
+	} else if (!entries_reserve(entries, memory, entries->touched + 1)) {
 		return -ENOMEM;
 	} else {
 		*ref = entries->touched++;
@@ -129,32 +115,24 @@ int entries_take(struct cuckoo_entries *entries, struct cuckoo_memory *memory, u
 
 void entries_give_back(struct cuckoo_entries *entries, uint32_t ref)
 {
-	uint32_t *first = &entries->first_free[entries->free_count++ % ENTRY_LISTS];
+	const unsigned list = --entries->first % ENTRY_LISTS;
 
-	*link_of(entries, ref) = *first;
-	*first = ref;
+	*link_of(entries, ref) = entries->oldest[list];
+	entries->oldest[list] = ref;
+	if (entries->end - entries->first <= ENTRY_LISTS)
+		entries->newest[list] = ref;
 }
 
 void entries_retire(struct cuckoo_entries *entries, uint32_t ref)
 {
-	unsigned list = entries->retired_end % ENTRY_LISTS;
+	const unsigned list = entries->end % ENTRY_LISTS;
 
 	*link_of(entries, ref) = LIST_END;
-	if (entries->retired_end++ - entries->retired_first < ENTRY_LISTS)
-		entries->oldest_retired[list] = ref;
+	if (entries->end++ - entries->first < ENTRY_LISTS)
+		entries->oldest[list] = ref;
 	else
-		*link_of(entries, entries->newest_retired[list]) = ref;
-	entries->newest_retired[list] = ref;
-}
-
-void entries_reuse_oldest(struct cuckoo_entries *entries)
-{
-	uint32_t *oldest = &entries->oldest_retired[entries->retired_first++ % ENTRY_LISTS];
-	uint32_t ref = *oldest;
-
-	*oldest = *link_of(entries, ref);
-	entries_prefetch_link(entries, *oldest);
-	entries_give_back(entries, ref);
+		*link_of(entries, entries->newest[list]) = ref;
+	entries->newest[list] = ref;
 }
 
 uint64_t entries_live(const struct cuckoo_entries *entries, uint32_t first, unsigned count)

@@ -12,8 +12,8 @@
 #include "base.h"
 
 /*
- * The free stack and the retired queue are each dealt out in turn over this many linked lists.
- * Following a link thus names an entry well before its turn, in time to load it.
+ * Dead entries wait in one queue, which is dealt out in turn over this many linked lists. Following
+ * a link thus names an entry well before its turn, in time to load it.
  */
 #define ENTRY_LISTS 16U
 
@@ -28,16 +28,16 @@ struct entry_map {
 struct cuckoo_entries {
 	struct entry_map map;
 
-	/* Writer only. An entry's link is ENTRY_LIVE, or the next in its retired or free list. */
-	_Alignas(CUCKOO_LINE) uint32_t **links;
+	/* Writer only. */
+	_Alignas(CUCKOO_LINE) struct entry_map links; /* ENTRY_LIVE, or the next in its list */
 	uint32_t limit;
 	uint32_t touched; /* references below this have been handed out */
-	uint32_t free_count;
-	uint32_t retired_first; /* these two count on, and may wrap */
-	uint32_t retired_end;
-	uint32_t first_free[ENTRY_LISTS];
-	uint32_t oldest_retired[ENTRY_LISTS];
-	uint32_t newest_retired[ENTRY_LISTS];
+	/* The queue's free part, and after it the retired. These three count on, and may wrap. */
+	uint32_t first;
+	uint32_t first_retired;
+	uint32_t end;
+	uint32_t oldest[ENTRY_LISTS];
+	uint32_t newest[ENTRY_LISTS];
 };
 
 /* On failure, too, the store must be freed. */
@@ -45,18 +45,14 @@ int entries_init(struct cuckoo_entries *entries, size_t entry_size, uint32_t lim
                  struct cuckoo_memory *memory);
 void entries_free(struct cuckoo_entries *entries, struct cuckoo_memory *memory);
 
-/* Takes the memory for so many, up to the limit. Fails with -ENOMEM. */
-int entries_reserve(struct cuckoo_entries *entries, struct cuckoo_memory *memory, size_t count);
+/* Takes the memory for so many, which is at most the limit. False if there is none. */
+bool entries_reserve(struct cuckoo_entries *entries, struct cuckoo_memory *memory, size_t count);
 /* Makes an entry live. Fails with -ENOMEM, or -EAGAIN at the limit. */
 int entries_take(struct cuckoo_entries *entries, struct cuckoo_memory *memory, uint32_t *ref);
-/* Frees an entry that no reader can hold. */
+/* Undoes the latest entries_take(). */
 void entries_give_back(struct cuckoo_entries *entries, uint32_t ref);
-/* Ends an entry's life but leaves its bytes alone until entries_reuse_oldest() gets to it. */
+/* Ends an entry's life, but leaves its bytes alone until `first_retired` is moved past it. */
 void entries_retire(struct cuckoo_entries *entries, uint32_t ref);
-void entries_reuse_oldest(struct cuckoo_entries *entries);
-/* Starts loading what ending an entry will write. */
-void entries_prefetch_link(const struct cuckoo_entries *entries, uint32_t ref);
-
 /* The mask of the live ones among `count` entries from `first` on, which need not exist. */
 uint64_t entries_live(const struct cuckoo_entries *entries, uint32_t first, unsigned count);
 

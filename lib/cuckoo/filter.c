@@ -12,8 +12,6 @@
 #include <errno.h>
 
 #include "cpu_path.h"
-#include "grid_writer.h"
-#include "hash.h"
 #include "packed.h"
 
 #define LINKS_MAX 32U

@@ -3,7 +3,7 @@
  * The grid: buckets of 16-bit tags under partial-key cuckoo hashing. With a 32-bit reference
  * beside each tag it is a table's index. Without, it is a cuckoo filter.
  *
- * Contract: one writer makes the calls of grid_writer.h. Any thread may call grid_find()
+ * Contract: one writer makes the calls at the end of this file. Any thread may call grid_find()
  * at any time, and finds every item that is present for the whole call. It looks again only when
  * the writer has made progress, so a descheduled writer holds nobody up.
  *
@@ -74,7 +74,7 @@ struct cuckoo_grid {
 	uint8_t tags_offset;
 	uint8_t refs_offset;
 	uint8_t stride;
-	bool is_line_table; /* 2x8 with refs, and a search budget for at least one move */
+	bool is_line_table; /* 2x8 with refs */
 
 	/* Writer only, and kept off the readers' line. */
 	_Alignas(CUCKOO_LINE) struct cuckoo_search search;
@@ -145,9 +145,10 @@ ALWAYS_INLINE uint16_t grid_stored_tag(const struct cuckoo_grid *grid, struct gr
 	return (uint16_t)(item.tag | choice << grid->choice_shift);
 }
 
-ALWAYS_INLINE void grid_prefetch_home(const struct cuckoo_grid *grid, uint64_t hash)
+ALWAYS_INLINE void grid_prefetch(const struct cuckoo_grid *grid, struct grid_item item,
+                                 unsigned choice)
 {
-	cuckoo_prefetch(grid_bucket(grid, grid_item_of(grid, hash).home));
+	cuckoo_prefetch(grid_bucket(grid, choice ? grid_position(grid, item, choice) : item.home));
 }
 
 /* Whether an item of this home with this tag may live in another bucket or the stash. */
@@ -220,5 +221,30 @@ ALWAYS_INLINE bool grid_find(const struct cuckoo_grid *grid, uint64_t hash, grid
 	} while (atomic_load_explicit(&home->version, memory_order_acquire) != version);
 	return false;
 }
+
+/* On failure, too, the grid must be freed. */
+int grid_init(struct cuckoo_grid *grid, const struct grid_shape *shape,
+              struct cuckoo_memory *memory);
+void grid_free(struct cuckoo_grid *grid, struct cuckoo_memory *memory);
+
+/* The shape of a filter that holds `capacity` items and answers from one cache line. */
+struct grid_shape grid_filter_shape(size_t capacity);
+
+/* Fails with -ENOSPC, having changed nothing. A grid without refs ignores `ref`. */
+int grid_add(struct cuckoo_grid *grid, uint64_t hash, uint32_t ref);
+/* Removes one such item, or fails with -ENOENT. */
+int grid_remove(struct cuckoo_grid *grid, uint64_t hash, uint32_t ref);
+
+/* The writer's quick test, ahead of grid_find(): false proves that no item has this hash. */
+bool grid_may_hold(const struct cuckoo_grid *grid, uint64_t hash);
+
+/*
+ * With the home buckets of a burst on their way, these load what adding or removing its items
+ * will need next, so that the cache misses overlap. They only guess. The second returns
+ * the mask of the hashes for which it found a likely item, and sets their refs[i].
+ */
+void grid_prepare_adds(const struct cuckoo_grid *grid, const uint64_t hashes[], unsigned count);
+uint64_t grid_prepare_removals(const struct cuckoo_grid *grid, const uint64_t hashes[],
+                               unsigned count, uint32_t refs[]);
 
 #endif

@@ -18,19 +18,47 @@
  *
  * Marks let most misses stop at one cache line (the idea of Cuckoo++, Le Scouarnec, ANCS 2018).
  * They are exact, one for each item, so they do not silt up as items come and go.
+ *
+ * The vector loads here do not race, because nobody else stores.
  */
-#include "grid_writer.h"
-
 #include <errno.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
-#include "grid_slots.h"
+#include "grid.h"
 
+#define STASH_CHOICE GRID_CHOICES_MAX
+#define EXITS_PREFETCHED 6U /* at 90% load, one of this many nearly always has room */
 #define UNMARKED_STUCK UINT8_MAX /* a count that overflowed stays, which is slow but safe */
 #define FILTER_LOAD_PERCENT 85U /* where about one home in a thousand runs out of marks */
 
 _Static_assert(LINE_FILTER_SLOTS <= SEARCH_EXITS_MAX &&
                        LINE_TABLE_SLOTS * (GRID_CHOICES_MAX - 1) <= SEARCH_EXITS_MAX,
                "the search queue has room for any bucket's exits");
+
+/*
+ * A stand-in for a grid with `is_line_table` set, with no stash and with counts that start at 0.
+ * Inline code that is given it is compiled with the whole geometry as constants.
+ */
+#define LINE_TABLE(grid) \
+	((struct cuckoo_grid){ \
+		.buckets = (grid)->buckets, \
+		.shape = {(grid)->shape.buckets, 2, LINE_TABLE_SLOTS, .has_refs = true}, \
+		.tag_mask = LINE_TAG_MASK, \
+		.step_mask = 0xff, \
+		.choice_shift = 15, \
+		.mark_count = LINE_MARKS, \
+		.tags_offset = LINE_TAGS_OFFSET, \
+		.refs_offset = LINE_REFS_OFFSET, \
+		.stride = CUCKOO_LINE})
+
+/* A slot in the bucket that is an item's choice `choice`, or in the stash. */
+struct place {
+	uint32_t bucket;
+	unsigned slot;
+	unsigned choice;
+};
 
 static size_t queue_bytes(const struct cuckoo_grid *grid)
 {
@@ -43,9 +71,8 @@ int grid_init(struct cuckoo_grid *grid, const struct grid_shape *shape,
 	bool wide = shape->slots >= LINE_TABLE_SLOTS;
 
 	*grid = (struct cuckoo_grid){.shape = *shape, .search.budget = shape->search_budget};
-	grid->is_line_table = shape->has_refs && shape->choices == 2 &&
-	                      shape->slots == LINE_TABLE_SLOTS &&
-	                      shape->search_budget >= 2 + LINE_TABLE_SLOTS;
+	grid->is_line_table =
+		shape->has_refs && shape->choices == 2 && shape->slots == LINE_TABLE_SLOTS;
 	grid->choice_shift = shape->choices == 2 ? 15 : 14;
 	grid->tag_mask = (uint16_t)((1U << grid->choice_shift) - 1);
 	grid->tag_shift = shape->has_refs ? 0 : FILTER_TAG_SHIFT;
@@ -83,6 +110,103 @@ struct grid_shape grid_filter_shape(size_t capacity)
 	                           .slots = LINE_FILTER_SLOTS,
 	                           .stash_size = 8,
 	                           .search_budget = SEARCH_BUDGET_DEFAULT};
+}
+
+/* The slots of a bucket whose tag, under `mask`, is `tag`: one bit a slot. */
+ALWAYS_INLINE uint32_t slots_with(const struct cuckoo_grid *grid, uint32_t bucket, uint16_t tag,
+                                  uint16_t mask)
+{
+	const _Atomic uint16_t *tags = grid_tags(grid, bucket);
+	uint32_t slots = 0;
+	unsigned slot = 0;
+
+#ifdef __SSE2__
+	for (; slot + 8 <= grid->shape.slots; slot += 8) {
+		__m128i eight = _mm_loadu_si128((const void *)&tags[slot]);
+		__m128i equal = _mm_cmpeq_epi16(eight & _mm_set1_epi16((short)mask),
+		                                _mm_set1_epi16((short)tag));
+
+		slots |= (uint32_t)_mm_movemask_epi8(_mm_packs_epi16(equal, _mm_setzero_si128()))
+		         << slot;
+	}
+#endif
+	for (; slot < grid->shape.slots; slot++)
+		slots |= (uint32_t)((peek(&tags[slot]) & mask) == tag) << slot;
+	return slots;
+}
+
+ALWAYS_INLINE uint32_t empty_slots(const struct cuckoo_grid *grid, uint32_t bucket)
+{
+	return slots_with(grid, bucket, 0, UINT16_MAX);
+}
+
+/* 0 if there is none, or if the buckets are too narrow for a mark to say where its item went. */
+ALWAYS_INLINE uint8_t first_mark(const struct cuckoo_grid *grid, uint32_t home)
+{
+	const _Atomic uint8_t *marks = grid_bucket(grid, home)->marks;
+	uint64_t eight;
+
+	if (grid->mark_count != LINE_MARKS)
+		return 0;
+	/* Marks fill from the front, so the last three alone are seldom worth a look. */
+	memcpy(&eight, (const void *)marks, sizeof(eight));
+	return (uint8_t)(eight >> (__builtin_ctzll(eight | (uint64_t)1 << 63) & 56));
+}
+
+/* The marks of `home` that are `mark`: one bit a mark. */
+ALWAYS_INLINE uint32_t marks_with(const struct cuckoo_grid *grid, const struct grid_bucket *home,
+                                  uint8_t mark)
+{
+	uint32_t marks = 0;
+
+#ifdef __SSE2__
+	if (grid->mark_count == LINE_MARKS) {
+		__m128i equal = _mm_cmpeq_epi8(_mm_loadu_si128((const void *)home),
+		                               _mm_set1_epi8((char)mark));
+
+		return (uint32_t)_mm_movemask_epi8(equal) >> sizeof(*home) &
+		       ((1U << LINE_MARKS) - 1);
+	}
+#endif
+	for (unsigned i = 0; i < grid->mark_count; i++)
+		marks |= (uint32_t)(peek(&home->marks[i]) == mark) << i;
+	return marks;
+}
+
+ALWAYS_INLINE uint32_t ref_at(const struct cuckoo_grid *grid, struct place place)
+{
+	if (!grid->shape.has_refs)
+		return 0;
+	if (place.choice == STASH_CHOICE)
+		return peek(&grid->stash[place.slot].ref);
+	return peek(&grid_refs(grid, place.bucket)[place.slot]);
+}
+
+/* Works out from a tag alone whose it is, and fills in `place->choice`. */
+ALWAYS_INLINE struct grid_item occupant(const struct cuckoo_grid *grid, struct place *place)
+{
+	uint16_t stored = peek(&grid_tags(grid, place->bucket)[place->slot]);
+	uint16_t tag = stored & grid->tag_mask;
+	uint32_t step;
+
+	place->choice = stored >> grid->choice_shift;
+	step = grid_step(grid, tag, place->choice);
+	return (struct grid_item){place->bucket - step +
+	                                  (grid->shape.buckets & -(uint32_t)(place->bucket < step)),
+	                          tag};
+}
+
+/* The other bucket of the occupant of a slot, or one of them if there are more than two choices. */
+ALWAYS_INLINE struct cuckoo_hop first_exit(const struct cuckoo_grid *grid, uint32_t bucket,
+                                           unsigned slot)
+{
+	struct place place = {bucket, slot, 0};
+	struct grid_item item = occupant(grid, &place);
+	unsigned choice = place.choice == 0;
+
+	return (struct cuckoo_hop){.bucket = grid_position(grid, item, choice),
+	                           .slot = (uint8_t)slot,
+	                           .choice = (uint8_t)choice};
 }
 
 /* Changes one mark from `from` to `to`. If there is none, `unmarked` takes the change. */
@@ -187,17 +311,12 @@ static int add_to_buckets(struct cuckoo_grid *grid, struct grid_item item, uint3
 {
 	static const struct cuckoo_search_ops ops = {has_room, list_exits, move};
 	uint32_t buckets[GRID_CHOICES_MAX];
-	uint32_t empty = empty_slots(grid, item.home);
-	int choice;
+	int choice = 0;
 
-	if (empty) {
-		occupy(grid, (struct place){item.home, (unsigned)__builtin_ctz(empty), 0}, item,
-		       ref);
-		return 0;
-	}
 	for (unsigned i = 0; i < grid->shape.choices; i++)
 		buckets[i] = grid_position(grid, item, i);
-	choice = cuckoo_make_room(&grid->search, &ops, grid, buckets, grid->shape.choices);
+	if (!empty_slots(grid, item.home))
+		choice = cuckoo_make_room(&grid->search, &ops, grid, buckets, grid->shape.choices);
 	if (choice < 0)
 		return choice;
 	occupy(grid, vacancy(grid, buckets[choice], (unsigned)choice), item, ref);
@@ -207,27 +326,28 @@ static int add_to_buckets(struct cuckoo_grid *grid, struct grid_item item, uint3
 /* The first steps of that search, which settle nearly every add, for two choices and no queue. */
 ALWAYS_INLINE bool add_nearby(struct cuckoo_grid *grid, struct grid_item item, uint32_t ref)
 {
-	if (!empty_slots(grid, item.home)) {
-		uint32_t away = grid_position(grid, item, 1);
-		struct cuckoo_hop hop;
-		unsigned slot = 0;
+	uint32_t away;
 
-		if (empty_slots(grid, away)) {
-			occupy(grid, vacancy(grid, away, 1), item, ref);
-			return true;
-		}
-		do {
-			if (slot == grid->shape.slots)
-				return false;
-			hop = first_exit(grid, item.home, slot++);
-		} while (!empty_slots(grid, hop.bucket));
-		move_item(grid, item.home, &hop);
-		grid->search.moves++;
-		occupy(grid, (struct place){item.home, hop.slot, 0}, item, ref);
+	if (empty_slots(grid, item.home)) {
+		occupy(grid, vacancy(grid, item.home, 0), item, ref);
 		return true;
 	}
-	occupy(grid, vacancy(grid, item.home, 0), item, ref);
-	return true;
+	away = grid_position(grid, item, 1);
+	if (empty_slots(grid, away)) {
+		occupy(grid, vacancy(grid, away, 1), item, ref);
+		return true;
+	}
+	for (unsigned slot = 0; slot < grid->shape.slots; slot++) {
+		const struct cuckoo_hop hop = first_exit(grid, item.home, slot);
+
+		if (empty_slots(grid, hop.bucket)) {
+			move_item(grid, item.home, &hop);
+			grid->search.moves++;
+			occupy(grid, (struct place){item.home, slot, 0}, item, ref);
+			return true;
+		}
+	}
+	return false;
 }
 
 NOINLINE int add_anywhere(struct cuckoo_grid *grid, uint64_t hash, uint32_t ref)
@@ -249,7 +369,8 @@ int grid_add(struct cuckoo_grid *grid, uint64_t hash, uint32_t ref)
 {
 	struct cuckoo_grid line = LINE_TABLE(grid);
 
-	if (!grid->is_line_table || !add_nearby(&line, grid_item_of(&line, hash), ref))
+	if (!grid->is_line_table || grid->search.budget < 2 + LINE_TABLE_SLOTS ||
+	    !add_nearby(&line, grid_item_of(&line, hash), ref))
 		return add_anywhere(grid, hash, ref);
 	grid->displaced += line.displaced;
 	grid->search.moves += line.search.moves;
@@ -370,9 +491,94 @@ int grid_remove(struct cuckoo_grid *grid, uint64_t hash, uint32_t ref)
 	return 0;
 }
 
+ALWAYS_INLINE bool may_hold(const struct cuckoo_grid *grid, struct grid_item item)
+{
+	const struct grid_bucket *home = grid_bucket(grid, item.home);
+
+	return (slots_with(grid, item.home, item.tag, UINT16_MAX) |
+	        marks_with(grid, home, (uint8_t)item.tag) | peek(&home->marks[grid->mark_count])) !=
+	       0;
+}
+
 bool grid_may_hold(const struct cuckoo_grid *grid, uint64_t hash)
 {
-	struct grid_item item = grid_item_of(grid, hash);
+	const struct grid_item item = grid_item_of(grid, hash);
 
 	return grid->is_line_table ? may_hold(&LINE_TABLE(grid), item) : may_hold(grid, item);
+}
+
+ALWAYS_INLINE void prepare_adds(const struct cuckoo_grid *grid, const uint64_t hashes[],
+                                unsigned count)
+{
+	uint32_t seconds[CUCKOO_BURST_MAX];
+	uint64_t one_full = 0;
+	uint64_t both_full = 0;
+
+	for (unsigned i = count; i-- > 0;)
+		one_full = 2 * one_full + !empty_slots(grid, grid_item_of(grid, hashes[i]).home);
+	CUCKOO_FOR_EACH_BIT(i, one_full) {
+		seconds[i] = grid_position(grid, grid_item_of(grid, hashes[i]), 1);
+		cuckoo_prefetch(grid_bucket(grid, seconds[i]));
+	}
+	CUCKOO_FOR_EACH_BIT(i, one_full)
+		both_full |= (uint64_t)!empty_slots(grid, seconds[i]) << i;
+	CUCKOO_FOR_EACH_BIT(i, both_full) {
+		uint32_t home = grid_item_of(grid, hashes[i]).home;
+
+		for (unsigned slot = 0; slot < cuckoo_min(grid->shape.slots, EXITS_PREFETCHED);
+		     slot++)
+			cuckoo_prefetch(grid_bucket(grid, first_exit(grid, home, slot).bucket));
+	}
+}
+
+void grid_prepare_adds(const struct cuckoo_grid *grid, const uint64_t hashes[], unsigned count)
+{
+	if (grid->is_line_table)
+		prepare_adds(&LINE_TABLE(grid), hashes, count);
+	else
+		prepare_adds(grid, hashes, count);
+}
+
+/* Looks for the item in one of its buckets, and starts loading one that may come home after it. */
+ALWAYS_INLINE bool prepare_removal(const struct cuckoo_grid *grid, struct grid_item item,
+                                   unsigned choice, uint32_t *ref)
+{
+	uint32_t bucket = grid_position(grid, item, choice);
+	uint32_t slots = slots_with(grid, bucket, grid_stored_tag(grid, item, choice), UINT16_MAX);
+	struct grid_item next = {bucket, first_mark(grid, bucket)};
+
+	if (!slots)
+		return false;
+	*ref = ref_at(grid, (struct place){bucket, (unsigned)__builtin_ctz(slots), choice});
+	cuckoo_prefetch(grid_bucket(grid, grid_position(grid, next, next.tag != 0)));
+	return true;
+}
+
+ALWAYS_INLINE uint64_t prepare_removals(const struct cuckoo_grid *grid, const uint64_t hashes[],
+                                        unsigned count, uint32_t refs[])
+{
+	uint64_t found = 0;
+	uint64_t away = 0;
+
+	for (unsigned i = 0; i < count; i++) {
+		struct grid_item item = grid_item_of(grid, hashes[i]);
+
+		if (prepare_removal(grid, item, 0, &refs[i])) {
+			found |= (uint64_t)1 << i;
+		} else if (may_hold(grid, item)) {
+			away |= (uint64_t)1 << i;
+			grid_prefetch(grid, item, 1);
+		}
+	}
+	CUCKOO_FOR_EACH_BIT(i, away)
+		found |= (uint64_t)prepare_removal(grid, grid_item_of(grid, hashes[i]), 1, &refs[i])
+		         << i;
+	return found;
+}
+
+uint64_t grid_prepare_removals(const struct cuckoo_grid *grid, const uint64_t hashes[],
+                               unsigned count, uint32_t refs[])
+{
+	return grid->is_line_table ? prepare_removals(&LINE_TABLE(grid), hashes, count, refs)
+	                           : prepare_removals(grid, hashes, count, refs);
 }

@@ -8,19 +8,12 @@
  */
 #include <errno.h>
 
-#include "grid_writer.h"
 #include "table_internal.h"
 
 #define REHASH_TRIES 4U /* a sound hash almost never needs two; a broken one never succeeds */
 /* Few, since a virtual machine can take milliseconds a huge page. */
 #define FAULT_BYTES_AN_ENTRY 64U
-
-static int create_index(struct cuckoo_table *table, size_t capacity, bool prefilter,
-                        struct cuckoo_index **index)
-{
-	return index_create(&table->config, capacity, prefilter, table->generation++,
-	                    &table->memory, index);
-}
+#define PAGE_BYTES ((size_t)4096)
 
 /* Adds the live entries from `first` up to, but not including, `end`. */
 static int add_entries(const struct cuckoo_table *table, struct cuckoo_index *index, size_t first,
@@ -38,8 +31,7 @@ static int add_entries(const struct cuckoo_table *table, struct cuckoo_index *in
 			keys[count] = entry_at(&table->entries.map, refs[count]);
 			count++;
 		}
-		table->path->hash(&index->hasher, keys, count, hashes);
-		index_prefetch(index, hashes, count);
+		index_prepare(table, index, keys, count, hashes);
 		grid_prepare_adds(&index->grid, hashes, count);
 		for (unsigned i = 0; i < count; i++) {
 			if (index_add(index, hashes[i], refs[i]) != 0)
@@ -51,7 +43,7 @@ static int add_entries(const struct cuckoo_table *table, struct cuckoo_index *in
 
 static void discard_growth(struct cuckoo_table *table)
 {
-	index_destroy(table->growth.index, &table->memory);
+	index_destroy(table, table->growth.index);
 	table->growth = (struct growth){0};
 }
 
@@ -73,19 +65,19 @@ static void swap_in(struct cuckoo_table *table, struct cuckoo_index *index)
 		old->next_retired = table->retired_indexes;
 		table->retired_indexes = old;
 	} else {
-		index_destroy(old, &table->memory);
+		index_destroy(table, old);
 	}
 }
 
-/* Replaces the index at once. If that succeeds, it has overtaken any growth under way. */
-static int rebuild(struct cuckoo_table *table, size_t capacity)
+/* If it succeeds, it has overtaken any growth under way. */
+int table_rebuild(struct cuckoo_table *table, size_t capacity)
 {
 	bool prefilter =
 		index_has_filter(table->growth.index ? table->growth.index : table_index(table));
 
 	for (unsigned tries = 0; tries < REHASH_TRIES; tries++) {
 		struct cuckoo_index *index;
-		int error = create_index(table, capacity, prefilter, &index);
+		int error = index_create(table, capacity, prefilter, &index);
 
 		if (error)
 			return error;
@@ -94,7 +86,7 @@ static int rebuild(struct cuckoo_table *table, size_t capacity)
 			swap_in(table, index);
 			return 0;
 		}
-		index_destroy(index, &table->memory);
+		index_destroy(table, index);
 	}
 	return -ENOSPC;
 }
@@ -103,36 +95,9 @@ int cuckoo_table_reserve(struct cuckoo_table *table, size_t capacity)
 {
 	if (capacity > table->config.max_capacity)
 		return -ENOSPC;
-	if (entries_reserve(&table->entries, &table->memory, capacity) != 0)
+	if (!entries_reserve(&table->entries, &table->memory, capacity))
 		return -ENOMEM;
-	return capacity > table->stats.capacity ? rebuild(table, capacity) : 0;
-}
-
-/* For inserts, which must not pay for the same hopeless rebuild over and over. */
-static int rebuild_unless_futile(struct cuckoo_table *table, size_t capacity)
-{
-	int error = capacity == table->futile_capacity ? -ENOSPC : rebuild(table, capacity);
-
-	if (error == -ENOSPC)
-		table->futile_capacity = capacity;
-	return error;
-}
-
-int table_grow(struct cuckoo_table *table)
-{
-	size_t doubled = table->stats.capacity ? 2 * table->stats.capacity : 1;
-
-	if (table->stats.capacity == table->config.max_capacity)
-		return -ENOSPC;
-	return rebuild_unless_futile(table, cuckoo_min(doubled, table->config.max_capacity));
-}
-
-int table_rehash(struct cuckoo_table *table)
-{
-	int error = rebuild_unless_futile(table, table->stats.capacity);
-
-	table->stats.rehashes += !error;
-	return error;
+	return capacity > table->stats.capacity ? table_rebuild(table, capacity) : 0;
 }
 
 int cuckoo_table_begin_growth(struct cuckoo_table *table, size_t capacity, bool prefilter)
@@ -144,7 +109,7 @@ int cuckoo_table_begin_growth(struct cuckoo_table *table, size_t capacity, bool 
 		return -EINVAL;
 	if (capacity > table->config.max_capacity)
 		return -ENOSPC;
-	error = create_index(table, capacity, prefilter, &index);
+	error = index_create(table, capacity, prefilter, &index);
 	if (error)
 		return error;
 	discard_growth(table);
@@ -158,11 +123,33 @@ static void rescue_growth(struct cuckoo_table *table)
 {
 	size_t old_capacity = table_index(table)->capacity;
 
-	if (rebuild(table, table->stats.capacity) == 0)
+	if (table_rebuild(table, table->stats.capacity) == 0)
 		return;
 	discard_growth(table);
 	table->stats.capacity =
 		old_capacity > table->stats.count ? old_capacity : table->stats.count;
+}
+
+/*
+ * Touches the pages of the next `bytes` bytes of the new index, and returns how many of those it
+ * does not have. Left to random writes, lazily mapped pages would all fault at once.
+ */
+static size_t fault_in(struct growth *growth, size_t bytes)
+{
+	const struct cuckoo_index *index = growth->index;
+	const size_t in_grid = grid_bytes(&index->grid);
+	const size_t first = growth->faulted;
+
+	growth->faulted += cuckoo_min(bytes, in_grid + prefilter_bytes(&index->filter) - first);
+	for (size_t at = (first + PAGE_BYTES - 1) & -PAGE_BYTES; at < growth->faulted;
+	     at += PAGE_BYTES) {
+		volatile unsigned char *byte =
+			at < in_grid ? &index->grid.buckets[at]
+				     : (unsigned char *)index->filter.lines + (at - in_grid);
+
+		*byte = 0;
+	}
+	return bytes - (growth->faulted - first);
 }
 
 bool cuckoo_table_continue_growth(struct cuckoo_table *table, size_t entries)
@@ -174,7 +161,7 @@ bool cuckoo_table_continue_growth(struct cuckoo_table *table, size_t entries)
 
 	if (!index)
 		return false;
-	entries = (bytes - index_fault_in(index, &growth->faulted, bytes)) / FAULT_BYTES_AN_ENTRY;
+	entries = fault_in(growth, bytes) / FAULT_BYTES_AN_ENTRY;
 	growth->cursor += (uint32_t)cuckoo_min(entries, table->entries.touched - first);
 	if (add_entries(table, index, first, growth->cursor) != 0) {
 		rescue_growth(table);
@@ -190,26 +177,4 @@ void growth_add(struct cuckoo_table *table, uint32_t ref)
 {
 	if (add_entries(table, table->growth.index, ref, (size_t)ref + 1) != 0)
 		rescue_growth(table);
-}
-
-void growth_remove(struct cuckoo_table *table, const uint32_t refs[], uint64_t removed)
-{
-	struct cuckoo_index *index = table->growth.index;
-	const void *keys[CUCKOO_BURST_MAX];
-	uint64_t hashes[CUCKOO_BURST_MAX];
-	uint32_t passed[CUCKOO_BURST_MAX];
-	unsigned count = 0;
-
-	CUCKOO_FOR_EACH_BIT(i, removed) {
-		if (refs[i] < table->growth.cursor) {
-			passed[count] = refs[i];
-			keys[count++] = entry_at(&table->entries.map, refs[i]);
-		}
-	}
-	if (count == 0)
-		return;
-	table->path->hash(&index->hasher, keys, count, hashes);
-	index_prefetch(index, hashes, count);
-	for (unsigned i = 0; i < count; i++)
-		index_remove(index, hashes[i], passed[i]);
 }

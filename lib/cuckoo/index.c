@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "index.h"
-
+/* An index is a grid and a prefilter, which are made and changed together. */
 #include <errno.h>
 
-#include "grid_writer.h"
-
-#define PAGE_BYTES ((size_t)4096)
+#include "table_internal.h"
 
 /* Well below where inserts first fail, so that they stay quick and most keys stay at home. */
 static double safe_load(unsigned choices, unsigned slots)
@@ -23,9 +20,11 @@ static double buckets_for(const struct cuckoo_table_config *config, size_t capac
 	       safe_load(config->choices, config->slots) / config->slots;
 }
 
-int index_create(const struct cuckoo_table_config *config, size_t capacity, bool prefilter,
-                 uint64_t generation, struct cuckoo_memory *memory, struct cuckoo_index **index)
+int index_create(struct cuckoo_table *table, size_t capacity, bool prefilter,
+                 struct cuckoo_index **index)
 {
+	const struct cuckoo_table_config *config = &table->config;
+	struct cuckoo_memory *memory = &table->memory;
 	double buckets = buckets_for(config, capacity);
 	struct grid_shape shape = {.choices = config->choices,
 	                           .slots = config->slots,
@@ -45,44 +44,27 @@ int index_create(const struct cuckoo_table_config *config, size_t capacity, bool
 	if (!made)
 		return -ENOMEM;
 	made->capacity = capacity;
-	error = cuckoo_hasher_init(&made->hasher, &config->hash, config->key_size, generation,
-	                           memory);
+	error = cuckoo_hasher_init(&made->hasher, &config->hash, config->key_size,
+	                           table->generation++, memory);
 	if (!error)
 		error = grid_init(&made->grid, &shape, memory);
 	if (!error && prefilter)
 		error = prefilter_init(&made->filter, capacity, memory);
 	if (error)
-		index_destroy(made, memory);
+		index_destroy(table, made);
 	else
 		*index = made;
 	return error;
 }
 
-void index_destroy(struct cuckoo_index *index, struct cuckoo_memory *memory)
+void index_destroy(struct cuckoo_table *table, struct cuckoo_index *index)
 {
 	if (!index)
 		return;
-	prefilter_free(&index->filter, memory);
-	grid_free(&index->grid, memory);
-	cuckoo_hasher_free(&index->hasher, memory);
-	cuckoo_release(memory, index, sizeof(*index));
-}
-
-size_t index_fault_in(struct cuckoo_index *index, size_t *done, size_t bytes)
-{
-	size_t in_grid = grid_bytes(&index->grid);
-	size_t total = in_grid + prefilter_bytes(&index->filter);
-	size_t first = *done;
-
-	*done += cuckoo_min(bytes, total - first);
-	for (size_t at = (first + PAGE_BYTES - 1) & -PAGE_BYTES; at < *done; at += PAGE_BYTES) {
-		volatile unsigned char *byte =
-			at < in_grid ? &index->grid.buckets[at]
-				     : (unsigned char *)index->filter.lines + (at - in_grid);
-
-		*byte = 0;
-	}
-	return *done - first;
+	prefilter_free(&index->filter, &table->memory);
+	grid_free(&index->grid, &table->memory);
+	cuckoo_hasher_free(&index->hasher, &table->memory);
+	cuckoo_release(&table->memory, index, sizeof(*index));
 }
 
 /* The filter learns of a key first and forgets it last, so it never hides one. */
@@ -107,10 +89,12 @@ int index_remove(struct cuckoo_index *index, uint64_t hash, uint32_t ref)
 	return error;
 }
 
-void index_prefetch(const struct cuckoo_index *index, const uint64_t hashes[], unsigned count)
+void index_prepare(const struct cuckoo_table *table, const struct cuckoo_index *index,
+                   const void *const keys[], unsigned count, uint64_t hashes[])
 {
+	table->path->hash(&index->hasher, keys, count, hashes);
 	for (unsigned i = 0; i < count; i++) {
-		grid_prefetch_home(&index->grid, hashes[i]);
+		grid_prefetch(&index->grid, grid_item_of(&index->grid, hashes[i]), 0);
 		if (index_has_filter(index))
 			cuckoo_prefetch(prefilter_line(&index->filter, hashes[i]));
 	}

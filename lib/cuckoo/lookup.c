@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The table's reading side, apart from the kernels for the default geometry (burst.h). */
+/* The table's reading side, apart from the kernels that each CPU path has of its own (burst.h). */
 #include "table_internal.h"
 
 struct key_search {
@@ -31,10 +31,8 @@ void *table_find(const struct cuckoo_table *table, const struct cuckoo_index *in
 void *cuckoo_table_find(const struct cuckoo_table *table, const void *key, uint32_t *number)
 {
 	const struct cuckoo_index *index = table_index(table);
-	uint64_t hash;
 
-	table->path->hash(&index->hasher, &key, 1, &hash);
-	return table_find(table, index, key, hash, number);
+	return table_find(table, index, key, table_hash(table, index, key), number);
 }
 
 void *cuckoo_table_lookup(const struct cuckoo_table *table, const void *key)
@@ -44,63 +42,26 @@ void *cuckoo_table_lookup(const struct cuckoo_table *table, const void *key)
 	return cuckoo_table_find(table, key, &ref);
 }
 
-static void any_geometry_hash(struct burst *burst)
-{
-	const void *pointers[CUCKOO_BURST_MAX];
-	unsigned count = burst->wanted ? 64 - (unsigned)__builtin_clzll(burst->wanted) : 0;
-
-	/* The last key stands in for those that are not wanted. */
-	for (unsigned i = 0; i < count; i++)
-		pointers[i] = burst_key(burst->keys, burst->wanted >> i & 1 ? i : count - 1,
-		                        burst->table->config.key_size);
-	if (count > 0)
-		burst->table->path->hash(&burst->index->hasher, pointers, count, burst->hashes);
-	CUCKOO_FOR_EACH_BIT(i, burst->filtered ? burst->wanted : 0)
-		cuckoo_prefetch(prefilter_line(&burst->index->filter, burst->hashes[i]));
-}
-
-static void any_geometry_filter(struct burst *burst)
-{
-	CUCKOO_FOR_EACH_BIT(i, burst->wanted)
-		burst->passed ^=
-			(uint64_t)!prefilter_may_hold(&burst->index->filter, burst->hashes[i]) << i;
-}
-
-static void any_geometry_probe(struct burst *burst)
+/* Other geometries only load their buckets here, and leave every key to table_find(). */
+static void probe(struct burst *burst)
 {
 	const struct cuckoo_grid *grid = &burst->index->grid;
 
+	if (grid->is_line_table) {
+		burst->path->probe(burst);
+		return;
+	}
 	CUCKOO_FOR_EACH_BIT(i, burst->passed) {
-		struct grid_item item = grid_item_of(grid, burst->hashes[i]);
-
 		for (unsigned choice = 0; choice < grid->shape.choices; choice++)
-			cuckoo_prefetch(grid_bucket(grid, grid_position(grid, item, choice)));
+			grid_prefetch(grid, grid_item_of(grid, burst->hashes[i]), choice);
 	}
-}
-
-static uint64_t any_geometry_compare(struct burst *burst)
-{
-	const struct cuckoo_table *table = burst->table;
-	uint64_t hits = 0;
-	uint32_t ref;
-
-	CUCKOO_FOR_EACH_BIT(i, burst->passed) {
-		burst->values[i] = table_find(table, burst->index,
-		                              burst_key(burst->keys, i, table->config.key_size),
-		                              burst->hashes[i], &ref);
-		hits |= (uint64_t)(burst->values[i] != NULL) << i;
-	}
-	return hits;
+	burst->found = (struct probe_masks){.open = burst->passed};
 }
 
 static void start(const struct cuckoo_table *table, struct burst *burst, struct burst_keys keys,
                   uint64_t wanted, void *values[], bool filtered)
 {
-	static const struct lookup_steps any_geometry = {any_geometry_hash, any_geometry_filter,
-	                                                 any_geometry_probe, any_geometry_compare};
-	bool fills_lines = table->config.choices == 2 && table->config.slots == LINE_TABLE_SLOTS;
-
-	burst->steps = fills_lines && wanted ? &table->path->lookup : &any_geometry;
+	burst->path = table->path;
 	burst->table = table;
 	burst->index = table_index(table);
 	burst->keys = keys;
@@ -108,7 +69,7 @@ static void start(const struct cuckoo_table *table, struct burst *burst, struct 
 	burst->wanted = burst->passed = wanted;
 	burst->filtered = filtered && index_has_filter(burst->index);
 	burst->steps_left = 1 + burst->filtered;
-	burst->steps->hash(burst);
+	burst->path->start(burst);
 }
 
 void cuckoo_table_lookup_start(const struct cuckoo_table *table, struct cuckoo_lookup *lookup,
@@ -123,7 +84,7 @@ void cuckoo_table_lookup_advance(struct cuckoo_lookup *lookup)
 	struct burst *burst = (struct burst *)lookup;
 
 	if (burst->steps_left > 0)
-		(--burst->steps_left > 0 ? burst->steps->filter : burst->steps->probe)(burst);
+		(--burst->steps_left > 0 ? burst->path->sift : probe)(burst);
 }
 
 uint64_t cuckoo_table_lookup_finish(struct cuckoo_lookup *lookup, uint64_t *rejected)
@@ -131,12 +92,12 @@ uint64_t cuckoo_table_lookup_finish(struct cuckoo_lookup *lookup, uint64_t *reje
 	struct burst *burst = (struct burst *)lookup;
 
 	if (burst->steps_left > 1)
-		burst->steps->filter(burst);
+		burst->path->sift(burst);
 	if (burst->steps_left > 0)
-		burst->steps->probe(burst);
+		probe(burst);
 	if (rejected)
 		*rejected = burst->wanted & ~burst->passed;
-	return burst->steps->compare(burst);
+	return burst->path->compare(burst);
 }
 
 static uint64_t lookup_wanted(const struct cuckoo_table *table, struct burst_keys keys,

@@ -6,7 +6,6 @@ cuckoo_sources = files(
     'cpu_path.c',
     'entries.c',
     'filter.c',
-    'grid_prefetch.c',
     'grid_writer.c',
     'growth.c',
     'hash.c',

@@ -90,15 +90,4 @@ ALWAYS_INLINE bool prefilter_passes(const uint32_t buckets[2], uint64_t stash, u
 	        bytes_equal_to(stash, fingerprint) | stash >> PREFILTER_OVERFLOW_SHIFT) != 0;
 }
 
-ALWAYS_INLINE bool prefilter_may_hold(const struct prefilter *filter, uint64_t hash)
-{
-	uint32_t left = prefilter_left((uint32_t)hash);
-	uint32_t right = prefilter_right(left, prefilter_fingerprint((uint32_t)hash));
-	uint32_t buckets[2];
-	uint64_t stash;
-
-	prefilter_load(prefilter_line(filter, hash), left, right, buckets, &stash);
-	return prefilter_passes(buckets, stash, hash);
-}
-
 #endif

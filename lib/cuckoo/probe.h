@@ -31,9 +31,10 @@ struct prefilter_views {
 	uint64_t stashes[CUCKOO_BURST_MAX];
 };
 
+/* If its buckets are narrower, home_line() still comes close enough to one for a prefetch. */
 ALWAYS_INLINE struct lines lines_of(const struct cuckoo_grid *grid)
 {
-	return (struct lines){grid->buckets, grid->shape.buckets};
+	return (struct lines){grid->buckets, (uint32_t)(grid_bytes(grid) / CUCKOO_LINE)};
 }
 
 ALWAYS_INLINE const void *home_line(struct lines lines, uint64_t hash)

@@ -29,8 +29,7 @@ struct cuckoo_search_ops {
 };
 
 struct cuckoo_search {
-	struct cuckoo_hop
-		*queue; /* the budget, and the exits of one bucket, which may overshoot it */
+	struct cuckoo_hop *queue; /* for the budget, and one more bucket's exits */
 	uint32_t budget;
 	uint64_t moves;
 };

@@ -58,8 +58,7 @@ int cuckoo_table_create(const struct cuckoo_table_config *config, struct cuckoo_
 	error = entries_init(&made->entries, made->value_offset + config->value_size,
 	                     (uint32_t)(entry_limit ? entry_limit : 1), &made->memory);
 	if (!error)
-		error = index_create(config, config->capacity, config->prefilter,
-		                     made->generation++, &made->memory, &index);
+		error = index_create(made, config->capacity, config->prefilter, &index);
 	atomic_init(&made->index, index);
 	atomic_init(&made->has_prefilter, config->prefilter);
 	if (error)
@@ -74,8 +73,8 @@ void cuckoo_table_destroy(struct cuckoo_table *table)
 	if (!table)
 		return;
 	cuckoo_table_reclaim(table, table->retired);
-	index_destroy(table->growth.index, &table->memory);
-	index_destroy(table_index(table), &table->memory);
+	index_destroy(table, table->growth.index);
+	index_destroy(table, table_index(table));
 	entries_free(&table->entries, &table->memory);
 	cuckoo_release(&table->memory, table, sizeof(*table));
 }
@@ -89,20 +88,21 @@ void cuckoo_table_reclaim(struct cuckoo_table *table, uint64_t mark)
 {
 	struct cuckoo_index **link = &table->retired_indexes;
 
-	if (mark > table->retired)
-		mark = table->retired;
+	mark = mark < table->retired ? mark : table->retired;
+	if (mark <= table->reclaimed)
+		return;
 	while (*link && (*link)->retired_at >= mark)
 		link = &(*link)->next_retired;
 	while (*link) {
 		struct cuckoo_index *index = *link;
 
 		*link = index->next_retired;
-		index_destroy(index, &table->memory);
+		index_destroy(table, index);
 		table->reclaimed++;
 	}
 	/* Whatever else was retired before the mark is an entry. */
-	for (; table->reclaimed < mark; table->reclaimed++)
-		entries_reuse_oldest(&table->entries);
+	table->entries.first_retired += (uint32_t)(mark - table->reclaimed);
+	table->reclaimed = mark;
 }
 
 void *cuckoo_table_next(const struct cuckoo_table *table, size_t *cursor)

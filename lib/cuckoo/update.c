@@ -5,15 +5,16 @@
  */
 #include <errno.h>
 
-#include "grid_writer.h"
 #include "table_internal.h"
 
-static uint64_t hash_of(const struct cuckoo_table *table, const void *key)
+/* Inserts must not pay for the same hopeless rebuild over and over. */
+static int rebuild_unless_futile(struct cuckoo_table *table, size_t capacity)
 {
-	uint64_t hash;
+	int error = capacity == table->futile_capacity ? -ENOSPC : table_rebuild(table, capacity);
 
-	table->path->hash(&table_index(table)->hasher, &key, 1, &hash);
-	return hash;
+	if (error == -ENOSPC)
+		table->futile_capacity = capacity;
+	return error;
 }
 
 static int new_entry(struct cuckoo_table *table, const void *key, const void *value, uint32_t *ref)
@@ -45,10 +46,14 @@ static int add_refused(struct cuckoo_table *table, uint32_t *ref, const void *ke
 		if (table->stats.count == table->stats.capacity)
 			return -ENOSPC;
 		error = new_entry(table, key, value, ref);
-		if (error || index_add(table_index(table), hash_of(table, key), *ref) == 0)
+		if (error || index_add(table_index(table),
+		                       table_hash(table, table_index(table), key), *ref) == 0)
 			return error;
 	}
-	error = table->config.when_stuck == CUCKOO_REFUSE ? -ENOSPC : table_rehash(table);
+	error = table->config.when_stuck == CUCKOO_REFUSE
+	                ? -ENOSPC
+	                : rebuild_unless_futile(table, table->stats.capacity);
+	table->stats.rehashes += !error;
 	if (error)
 		entries_give_back(&table->entries, *ref);
 	return error;
@@ -57,6 +62,7 @@ static int add_refused(struct cuckoo_table *table, uint32_t *ref, const void *ke
 static int insert_hashed(struct cuckoo_table *table, const void *key, const void *value,
                          uint64_t hash, uint32_t *ref)
 {
+	const size_t count = table->stats.count;
 	int error;
 
 	if (grid_may_hold(&table_index(table)->grid, hash) &&
@@ -66,11 +72,14 @@ static int insert_hashed(struct cuckoo_table *table, const void *key, const void
 	 * Only the count causes growth, so colliding keys cannot. It comes before the new key has
 	 * an entry, so that a key which fits nowhere cannot prevent it either.
 	 */
-	if (table->stats.count == table->stats.capacity) {
-		error = table_grow(table);
+	if (count == table->stats.capacity) {
+		if (count == table->config.max_capacity)
+			return -ENOSPC;
+		error = rebuild_unless_futile(
+			table, cuckoo_min(2 * count + !count, table->config.max_capacity));
 		if (error)
 			return error;
-		hash = hash_of(table, key);
+		hash = table_hash(table, table_index(table), key);
 	}
 	error = new_entry(table, key, value, ref);
 	if (!error && index_add(table_index(table), hash, *ref) != 0)
@@ -84,18 +93,6 @@ static int insert_hashed(struct cuckoo_table *table, const void *key, const void
 	return 0;
 }
 
-/* Hashes the next few of `count` keys, starts loading their buckets, and returns how many. */
-static unsigned prepare(const struct cuckoo_table *table, const void *const keys[], size_t count,
-                        uint64_t hashes[CUCKOO_BURST_MAX])
-{
-	const struct cuckoo_index *index = table_index(table);
-	unsigned part = (unsigned)cuckoo_min(count, CUCKOO_BURST_MAX);
-
-	table->path->hash(&index->hasher, keys, part, hashes);
-	index_prefetch(index, hashes, part);
-	return part;
-}
-
 size_t cuckoo_table_insert_numbered(struct cuckoo_table *table, const void *const keys[],
                                     const void *const values[], size_t count, void *stored[],
                                     uint32_t numbers[], int results[])
@@ -104,9 +101,10 @@ size_t cuckoo_table_insert_numbered(struct cuckoo_table *table, const void *cons
 
 	for (size_t done = 0; done < count;) {
 		uint64_t hashes[CUCKOO_BURST_MAX];
-		unsigned part = prepare(table, &keys[done], count - done, hashes);
+		unsigned part = (unsigned)cuckoo_min(count - done, CUCKOO_BURST_MAX);
 		uint64_t swaps = table->swaps;
 
+		index_prepare(table, table_index(table), &keys[done], part, hashes);
 		if (part > 1)
 			grid_prepare_adds(&table_index(table)->grid, hashes, part);
 		/* A new index has a new hash key, so the rest must then be hashed again. */
@@ -145,35 +143,29 @@ int cuckoo_table_insert(struct cuckoo_table *table, const void *key, const void 
 	return result;
 }
 
-/* Deletes refs[i] for each i in `wanted`, and returns those that were not repeats. */
-static uint64_t delete_entries(struct cuckoo_table *table, const uint64_t hashes[],
-                               const uint32_t refs[], uint64_t wanted)
+/* Fails with -ENOENT if an earlier key of the burst was the same. */
+static int delete_entry(struct cuckoo_table *table, uint64_t hash, uint32_t ref)
 {
-	struct cuckoo_index *index = table_index(table);
-	uint64_t removed = wanted;
+	struct cuckoo_index *growing = table->growth.index;
 
-	CUCKOO_FOR_EACH_BIT(i, wanted) {
-		if (index_remove(index, hashes[i], refs[i]) != 0) {
-			removed ^= (uint64_t)1 << i;
-			continue;
-		}
-		if (table->config.concurrent) {
-			entries_retire(&table->entries, refs[i]);
-			table->retired++;
-		} else {
-			entries_give_back(&table->entries, refs[i]);
-		}
-		table->stats.count--;
-		table->futile_capacity = 0;
-	}
-	if (table->growth.index)
-		growth_remove(table, refs, removed);
-	return removed;
+	if (index_remove(table_index(table), hash, ref) != 0)
+		return -ENOENT;
+	if (ref < table->growth.cursor)
+		index_remove(growing,
+		             table_hash(table, growing, entry_at(&table->entries.map, ref)), ref);
+	entries_retire(&table->entries, ref);
+	if (table->config.concurrent)
+		table->retired++;
+	else
+		table->entries.first_retired++;
+	table->stats.count--;
+	table->futile_capacity = 0;
+	return 0;
 }
 
 static const void *fetch_for_delete(const struct cuckoo_table *table, uint32_t ref)
 {
-	entries_prefetch_link(&table->entries, ref);
+	entry_fetch(&table->entries.links, ref);
 	return entry_fetch(&table->entries.map, ref);
 }
 
@@ -188,9 +180,10 @@ void cuckoo_table_delete_numbered(struct cuckoo_table *table, const uint32_t num
 
 		for (unsigned i = 0; i < part; i++)
 			keys[i] = fetch_for_delete(table, numbers[done + i]);
-		prepare(table, keys, part, hashes);
+		index_prepare(table, table_index(table), keys, part, hashes);
 		grid_prepare_removals(&table_index(table)->grid, hashes, part, likely);
-		delete_entries(table, hashes, &numbers[done], burst_mask(part));
+		for (unsigned i = 0; i < part; i++)
+			delete_entry(table, hashes[i], numbers[done + i]);
 	}
 }
 
@@ -224,12 +217,18 @@ size_t cuckoo_table_delete_burst(struct cuckoo_table *table, const void *const k
 	for (size_t done = 0; done < count; done += CUCKOO_BURST_MAX) {
 		uint64_t hashes[CUCKOO_BURST_MAX];
 		uint32_t refs[CUCKOO_BURST_MAX];
-		unsigned part = prepare(table, &keys[done], count - done, hashes);
-		uint64_t present = find_for_delete(table, &keys[done], hashes, part, refs);
-		uint64_t removed = delete_entries(table, hashes, refs, present);
+		unsigned part = (unsigned)cuckoo_min(count - done, CUCKOO_BURST_MAX);
+		uint64_t present;
 
-		for (unsigned i = 0; results && i < part; i++)
-			results[done + i] = removed >> i & 1 ? 0 : -ENOENT;
+		index_prepare(table, table_index(table), &keys[done], part, hashes);
+		present = find_for_delete(table, &keys[done], hashes, part, refs);
+		for (unsigned i = 0; i < part; i++) {
+			int result = present >> i & 1 ? delete_entry(table, hashes[i], refs[i])
+			                              : -ENOENT;
+
+			if (results)
+				results[done + i] = result;
+		}
 	}
 	return before - table->stats.count;
 }

@@ -17,6 +17,46 @@
 /* A key may go unsampled for a hundred packets, which must be under a thousandth of all bytes. */
 #define SAMPLED_SHARE_BITS 17U
 
+_Static_assert(COUNT_MIN_ROWS == 2, "add_light() and count_min_estimate() name each row");
+
+/* Each row takes 16 of the hash's low bits, which a mask alone turns into an offset. */
+static inline volume *count_min_cell(const struct count_min *sketch, uint64_t hash, unsigned row)
+{
+	return (volume *)((char *)sketch->cells[row] +
+	                  ((uint32_t)hash >> 16 * row & (COUNT_MIN_WIDTH - 1) * sizeof(volume)));
+}
+
+static void count_min_add(struct count_min *sketch, uint64_t hash, volume amount)
+{
+	for (unsigned row = 0; row < COUNT_MIN_ROWS; row++)
+		*count_min_cell(sketch, hash, row) += amount;
+	sketch->total += amount;
+}
+
+/*
+ * What other keys leave in a cell: the mean, and a margin that chance seldom crosses. That is three
+ * standard deviations of single packets, and a quarter for keys that send several.
+ */
+static volume count_min_noise(const struct count_min *sketch)
+{
+	double mean = (double)sketch->total[MEASURE_PACKETS] / COUNT_MIN_WIDTH;
+	double share = mean > 0 ? (1.25 + 3 / sqrt(mean)) / COUNT_MIN_WIDTH : 0;
+
+	return (volume){(int64_t)(share * (double)sketch->total[MEASURE_PACKETS]),
+	                (int64_t)(share * (double)sketch->total[MEASURE_BYTES])};
+}
+
+/* A key's least cell less that noise, and so nothing for a key that does not stand out. */
+static volume count_min_estimate(const struct count_min *sketch, uint64_t hash)
+{
+	const volume first = *count_min_cell(sketch, hash, 0);
+	const volume second = *count_min_cell(sketch, hash, 1);
+	const volume least =
+		first + ((second - first) & (second < first)) - count_min_noise(sketch);
+
+	return least & (least > 0);
+}
+
 static unsigned set_of(uint64_t hash)
 {
 	return (hash >> 37) % HEAVY_SETS;
@@ -253,7 +293,6 @@ static size_t add_light(struct heavy_hitters *self, const struct heavy_batch *ba
 	volume total = {0};
 	size_t left = 0;
 
-	_Static_assert(COUNT_MIN_ROWS == 2, "this loop names each row");
 	for (size_t i = 0, count = plan->light_count; i < count; i++) {
 		const uint8_t index = plan->light[i];
 		const uint64_t hash = keys[index];
@@ -346,7 +385,11 @@ void heavy_hitters_merge(struct heavy_hitters *self, const struct heavy_hitters 
 		merge_set(self, other, set);
 		adopt_new_keys(self, other, set);
 	}
-	count_min_merge(&self->others, &other->others);
+	for (unsigned row = 0; row < COUNT_MIN_ROWS; row++) {
+		for (unsigned column = 0; column < COUNT_MIN_WIDTH; column++)
+			self->others.cells[row][column] += other->others.cells[row][column];
+	}
+	self->others.total += other->others.total;
 }
 
 void heavy_hitters_clear(struct heavy_hitters *self)

@@ -12,13 +12,28 @@
 
 #include <stddef.h>
 
-#include "sketch/count_min.h"
 #include "sketch/hyperloglog.h"
 
+#define COUNT_MIN_ROWS 2U
+#define COUNT_MIN_WIDTH 4096U
 #define HEAVY_SETS 128U
 #define HEAVY_WAYS 8U
 #define HEAVY_BATCH_MAX 64U
 #define HEAVY_SLOTS (HEAVY_SETS * HEAVY_WAYS)
+
+/* Packets and bytes, which one instruction adds. */
+typedef int64_t volume __attribute__((vector_size(16)));
+
+enum measure {
+	MEASURE_PACKETS,
+	MEASURE_BYTES,
+	MEASURES
+};
+
+struct count_min {
+	volume cells[COUNT_MIN_ROWS][COUNT_MIN_WIDTH];
+	volume total;
+};
 
 /* What the caller needs to show a key. */
 struct heavy_name {

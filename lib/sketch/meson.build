@@ -3,7 +3,6 @@
 libm = cc.find_library('m')
 engine_parts += static_library(
     'sketch',
-    'count_min.c',
     'heavy_hitters.c',
     'hyperloglog.c',
     dependencies: [dpdk.partial_dependency(compile_args: true, includes: true), libm], # its CPU

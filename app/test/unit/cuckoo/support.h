@@ -12,6 +12,8 @@
 
 #include <cmocka.h>
 
+#include "prefilter.h"
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define FOUR_GIB ((uint64_t)1 << 32)
 #define TEST_SEED 20140902U
@@ -84,7 +86,6 @@ void delete_range(struct cuckoo_table *table, uint64_t first, uint64_t end);
 void assert_table_holds(const struct cuckoo_table *table, uint64_t first, uint64_t end);
 void reclaim_all(struct cuckoo_table *table);
 
-struct prefilter;
 void assert_prefilter_empty(const struct prefilter *filter);
 
 enum lookup_kind {
@@ -103,5 +104,17 @@ struct cuckoo_filter_config filter_config(struct filter_kind kind, size_t capaci
 struct cuckoo_filter *new_filter(const struct cuckoo_filter_config *config);
 void add_range(struct cuckoo_filter *filter, uint64_t first, uint64_t end);
 void assert_filter_holds(const struct cuckoo_filter *filter, uint64_t first, uint64_t end);
+
+/* What a burst lookup asks, for one key. It is inline, so that the stepper sees its loads. */
+static inline bool prefilter_may_hold(const struct prefilter *filter, uint64_t hash)
+{
+	uint32_t left = prefilter_left((uint32_t)hash);
+	uint32_t right = prefilter_right(left, prefilter_fingerprint((uint32_t)hash));
+	uint32_t buckets[2];
+	uint64_t stash;
+
+	prefilter_load(prefilter_line(filter, hash), left, right, buckets, &stash);
+	return prefilter_passes(buckets, stash, hash);
+}
 
 #endif

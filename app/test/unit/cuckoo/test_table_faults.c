@@ -231,7 +231,7 @@ static void entry_offsets_pass_four_gib(void **state)
 
 	(void)state;
 	assert_int_equal(cuckoo_memory_init(&memory, &lazy_allocator), 0);
-	assert_int_equal(entries_init(&entries, 1 << 20, 1 << 25, &memory), 0);
+	assert_int_equal(entries_init(&entries, 1 << 20, 1 << 26, &memory), 0);
 	if (entries_take(&entries, &memory, &ref) == -ENOMEM)
 		skip();
 	assert_true(entries.map.chunk_mask >= 4096);
