@@ -284,6 +284,9 @@ void feed_read_json(struct feed *feed)
 			give_up_at(at, OUT_OF_MEMORY);
 		json_decref(document);
 	}
+	/* A known publisher's numbers, such as an id of 24, are no prefix lengths. */
+	if (feed->choice_count == 0)
+		feed->doubt = 0;
 	at->line = 0;
 	list_census(paths, census);
 	if (missing)

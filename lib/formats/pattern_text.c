@@ -334,8 +334,7 @@ static const char *read_zone(struct pattern_reader *reader)
 	return NULL;
 }
 
-/* In this order: addresses tell if the family applies, and the protocol what ports and flags mean.
- */
+/* Addresses tell if the family applies, and then the protocol what ports and flags mean. */
 static const struct condition {
 	unsigned column;
 	enum field field;

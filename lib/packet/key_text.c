@@ -47,18 +47,6 @@ bool names_a_port(const char *text)
 	return text[strspn(text, "0.-")] != '\0';
 }
 
-/* An empty text is 0. */
-static const char *parse_zone(const char *text, uint32_t *zone)
-{
-	uint64_t number = 0;
-
-	if (*text && !parse_number(text, CUCKOOFLOW_ZONE_MAX, &number))
-		return "is not a zone; use a number from 0 to 16777215, which for two VLAN tags is "
-		       "the outer times 4096 plus the inner";
-	*zone = (uint32_t)number;
-	return NULL;
-}
-
 static const char *parse_flow_port(const char *text, const struct flow_key *key, uint16_t *port,
                                    struct key_notes *notes)
 {
@@ -73,25 +61,27 @@ static const char *parse_flow_port(const char *text, const struct flow_key *key,
 /* nfdump has 0 for sport, and for dport 256 * type + code, or in later releases type.code. */
 static bool parse_nfdump_icmp(const char *const fields[KEY_FIELDS], struct flow_key *key)
 {
-	char type_text[4];
-	char code_text[4];
-	uint64_t type;
+	const char *dport = fields[KEY_DPORT];
+	char parts[2][4];
+	uint64_t type = 0;
 	uint64_t code;
-	char more;
 
-	if (strcmp(fields[KEY_SPORT], "0") != 0)
+	if (strcmp(fields[KEY_SPORT], "0") != 0 ||
+	    !(sscanf(dport, "%3[0-9].%3[0-9]%c", parts[0], parts[1], &(char){0}) == 2
+	              ? parse_number(parts[0], UINT8_MAX, &type) &&
+	                        parse_number(parts[1], UINT8_MAX, &code)
+	              : parse_number(dport, UINT16_MAX, &code)))
 		return false;
-	if (sscanf(fields[KEY_DPORT], "%3[0-9].%3[0-9]%c", type_text, code_text, &more) == 2) {
-		if (!parse_number(type_text, UINT8_MAX, &type) ||
-		    !parse_number(code_text, UINT8_MAX, &code))
-			return false;
-		code |= type << 8;
-	} else if (!parse_number(fields[KEY_DPORT], UINT16_MAX, &code)) {
-		return false;
-	}
-	key->sport = (uint16_t)(code >> 8);
+	key->sport = (uint16_t)(type | code >> 8);
 	key->dport = (uint8_t)code;
 	return true;
+}
+
+/* Notes the field that a problem would be about. */
+static const char *take(const char *const fields[], enum key_field field, struct key_notes *notes)
+{
+	notes->bad_field = field;
+	return fields[field];
 }
 
 const char *flow_key_parse(const char *const fields[KEY_FIELDS], struct key_options options,
@@ -100,35 +90,27 @@ const char *flow_key_parse(const char *const fields[KEY_FIELDS], struct key_opti
 	struct prefix src;
 	struct prefix dst;
 	const char *problem;
-	uint32_t zone = 0;
+	uint64_t zone = 0;
 	uint8_t proto;
 
-	*notes = (struct key_notes){.bad_field = KEY_SRC};
-	problem = parse_address(fields[KEY_SRC], &src);
-	if (problem)
-		return problem;
-	notes->bad_field = KEY_DST;
-	problem = parse_address(fields[KEY_DST], &dst);
-	if (problem)
+	notes->ports_ignored = false;
+	if ((problem = parse_address(take(fields, KEY_SRC, notes), &src)) ||
+	    (problem = parse_address(take(fields, KEY_DST, notes), &dst)))
 		return problem;
 	if (src.family != dst.family)
 		return "is not of the same family as src; give two IPv4 or two IPv6 addresses";
-	notes->bad_field = KEY_PROTO;
-	problem = parse_proto(fields[KEY_PROTO], src.family, &proto);
-	if (problem)
+	if ((problem = parse_proto(take(fields, KEY_PROTO, notes), src.family, &proto)))
 		return problem;
-	notes->bad_field = KEY_ZONE;
-	problem = options.zone ? parse_zone(fields[KEY_ZONE], &zone) : NULL;
-	if (problem)
-		return problem;
+	if (options.zone && *take(fields, KEY_ZONE, notes) &&
+	    !parse_number(fields[KEY_ZONE], CUCKOOFLOW_ZONE_MAX, &zone))
+		return "is not a zone; use a number from 0 to 16777215, which for two VLAN tags is "
+		       "the outer times 4096 plus the inner";
 	flow_key_set(key, src.family, proto, src.bytes, 0, dst.bytes, 0);
-	flow_key_qualify(key, options, zone);
+	flow_key_qualify(key, options, (uint32_t)zone);
 
 	if (key->has_icmp_type && parse_nfdump_icmp(fields, key))
 		return NULL;
-	notes->bad_field = KEY_SPORT;
-	problem = parse_flow_port(fields[KEY_SPORT], key, &key->sport, notes);
-	if (problem)
+	if ((problem = parse_flow_port(take(fields, KEY_SPORT, notes), key, &key->sport, notes)))
 		return problem;
 	notes->bad_field = KEY_DPORT;
 	if (key->has_icmp_type && strchr(fields[KEY_DPORT], '.') && !strchr(fields[KEY_SPORT], '.'))

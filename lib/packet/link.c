@@ -1,32 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What lies before IP: each link type's header, VLAN and switch tags, LLC, MPLS and PPP. */
+#include <linux/if_ether.h>
+#include <linux/ppp_defs.h>
+
 #include "packet/cursor.h"
 
-#define ETHERTYPE_LLC 0x0004U /* as any 802.3 length does, it says that LLC follows */
-#define ETHERTYPE_VLAN 0x8100U
-#define ETHERTYPE_QINQ 0x88a8U
-#define ETHERTYPE_QINQ_OLD 0x9100U
 #define ETHERTYPE_VN_TAG 0x8926U
 #define ETHERTYPE_E_TAG 0x893fU
-#define ETHERTYPE_BACKBONE 0x88e7U /* 802.1ah */
 #define ETHERTYPE_FABRICPATH 0x8903U
-#define ETHERTYPE_HSR 0x892fU
 #define ETHERTYPE_R_TAG 0xf1c1U /* 802.1CB */
 #define ETHERTYPE_TRUSTSEC 0x8909U /* Cisco's metadata */
 #define ETHERTYPE_ARISTA 0xd28bU
-#define ETHERTYPE_MPLS 0x8847U
-#define ETHERTYPE_MPLS_MULTICAST 0x8848U
-#define ETHERTYPE_PPPOE 0x8864U
-
-#define PPP_IPV4 0x0021U
-#define PPP_IPV6 0x0057U
-#define PPP_MPLS 0x0281U
-#define PPP_MPLS_MULTICAST 0x0283U
 
 #define ARISTA_TIMESTAMP 1U
-#define ARISTA_FORMAT_MASK \
-	0x00f0U /* of its version; the rest names the time scale and the chip \
-	         */
+#define ARISTA_FORMAT_MASK 0x00f0U /* of its version; the rest names a time scale and a chip */
 #define ARISTA_64_BITS 0x0010U
 #define ARISTA_48_BITS 0x0020U
 
@@ -53,6 +40,7 @@
 #define RADIOTAP_MORE_BITS 0x80U
 #define RADIOTAP_PADDED 0x20U
 
+/* It follows an 802.3 length, and so also the type ETH_P_802_2, which is as small as one. */
 static uint32_t llc_header(struct cursor *p)
 {
 	if (!have(p, 3))
@@ -80,12 +68,11 @@ static uint32_t ppp_protocol(struct cursor *p)
 	} else {
 		protocol = typed_header(p, 2, 0);
 	}
-	if (protocol == PPP_IPV4)
+	if (protocol == PPP_IP)
 		return ETHERTYPE_IPV4;
 	if (protocol == PPP_IPV6)
 		return ETHERTYPE_IPV6;
-	return protocol == PPP_MPLS || protocol == PPP_MPLS_MULTICAST ? ETHERTYPE_MPLS
-	                                                              : NEXT_NON_IP;
+	return protocol == PPP_MPLS_UC || protocol == PPP_MPLS_MC ? ETH_P_MPLS_UC : NEXT_NON_IP;
 }
 
 static bool checksum_is_right(const uint8_t *header, uint32_t size)
@@ -142,12 +129,12 @@ static uint32_t mpls_stack(struct cursor *p)
 static uint32_t tag_size(uint32_t type)
 {
 	switch (type) {
-	case ETHERTYPE_VLAN:
-	case ETHERTYPE_QINQ:
-	case ETHERTYPE_QINQ_OLD:
+	case ETH_P_8021Q:
+	case ETH_P_8021AD:
+	case ETH_P_QINQ1:
 		return 4;
 	case ETHERTYPE_VN_TAG:
-	case ETHERTYPE_HSR:
+	case ETH_P_HSR:
 	case ETHERTYPE_R_TAG:
 		return 6;
 	case ETHERTYPE_E_TAG:
@@ -155,7 +142,7 @@ static uint32_t tag_size(uint32_t type)
 		return 8;
 	case ETHERTYPE_FABRICPATH: /* these two end with a whole Ethernet header */
 		return 2 + 14;
-	case ETHERTYPE_BACKBONE:
+	case ETH_P_8021AH:
 		return 4 + 14;
 	default:
 		return 0;
@@ -164,8 +151,7 @@ static uint32_t tag_size(uint32_t type)
 
 static uint32_t pass_tag(struct cursor *p, uint32_t size)
 {
-	uint32_t id =
-		size == tag_size(ETHERTYPE_VLAN) && have(p, size) ? read16(p->at) % VLAN_IDS : 0;
+	uint32_t id = size == tag_size(ETH_P_8021Q) && have(p, size) ? read16(p->at) % VLAN_IDS : 0;
 
 	/* An ID of 0 carries only a priority. */
 	if (id != 0 && p->vlans < VLAN_IDS)
@@ -197,9 +183,9 @@ uint32_t skip_to_ip(struct cursor *p, uint32_t type)
 			                                     : NEXT_TOO_DEEP;
 		else if (type == ETHERTYPE_ARISTA)
 			type = ++tags <= STACKED_HEADERS_MAX ? arista_header(p) : NEXT_TOO_DEEP;
-		else if (type == ETHERTYPE_MPLS || type == ETHERTYPE_MPLS_MULTICAST)
+		else if (type == ETH_P_MPLS_UC || type == ETH_P_MPLS_MC)
 			type = mpls_stack(p);
-		else if (type == ETHERTYPE_PPPOE)
+		else if (type == ETH_P_PPP_SES)
 			type = try_skip(p, 6) ? ppp_protocol(p) : NEXT_MALFORMED;
 		else
 			type = type < ETHERTYPE_MIN ? llc_header(p) : NEXT_NON_IP;
@@ -237,7 +223,7 @@ static uint32_t cooked_header(struct cursor *p, uint32_t size, uint32_t offset)
 {
 	uint32_t type = typed_header(p, size, offset);
 
-	return type == ETHERTYPE_LLC ? type : ethertype_only(type);
+	return type == ETH_P_802_2 ? type : ethertype_only(type);
 }
 
 static uint32_t nflog_header(struct cursor *p)
@@ -305,7 +291,7 @@ static uint32_t wlan_header(struct cursor *p, bool is_padded)
 	if (qos & WLAN_MESH && header[1] & WLAN_FROM_DS && have(p, 1) && p->at[0] <= 2 &&
 	    !try_skip(p, 6 + 6U * p->at[0]))
 		return NEXT_MALFORMED;
-	return ETHERTYPE_LLC;
+	return ETH_P_802_2;
 }
 
 static uint32_t radiotap_header(struct cursor *p)

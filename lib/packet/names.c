@@ -7,61 +7,29 @@
 #include "packet/parse.h"
 #include "text/text.h"
 
-/* Not getprotobyname(): a file must mean the same on every host. The first name is ours. */
+/* Not getprotobyname(): a file must mean the same on every host. */
+/* clang-format off */
+static const char *const our_names[UINT8_MAX + 1] = {
+	[1] = "icmp", [2] = "igmp", [4] = "ipip", [6] = "tcp", [8] = "egp", [9] = "igp",
+	[17] = "udp", [33] = "dccp", [41] = "ipv6", [43] = "rte6", [44] = "frag6", [46] = "rsvp",
+	[47] = "gre", [50] = "esp", [51] = "ah", [58] = "icmpv6", [59] = "nohe6", [60] = "opts6",
+	[73] = "rspf", [88] = "eigrp", [89] = "ospf", [97] = "etherip", [103] = "pim",
+	[108] = "ipcomp", [112] = "vrrp", [113] = "pgm", [115] = "l2tp", [124] = "isis",
+	[132] = "sctp", [135] = "mhead", [136] = "udplite",
+};
+
+/* nfdump's, and those of /etc/protocols, where older releases of Suricata looked. */
 static const struct {
 	const char *name;
 	uint8_t number;
-} protocols[] = {
-	{"tcp", 6},
-	{"udp", 17},
-	{"icmp", 1},
-	{"icmpv6", 58},
-	{"icmp6", 58},
-	{"ipv6-icmp", 58},
-	{"sctp", 132},
-	{"dccp", 33},
-	{"udplite", 136},
-	{"udp-lite", 136},
-	{"igmp", 2},
-	{"ipip", 4},
-	{"ipv6", 41},
-	{"rsvp", 46},
-	{"gre", 47},
-	{"esp", 50},
-	{"ah", 51},
-	{"eigrp", 88},
-	{"ospf", 89},
-	{"pim", 103},
-	{"vrrp", 112},
-	{"l2tp", 115},
-	{"egp", 8},
-	{"igp", 9},
-	{"etherip", 97},
-	{"ipcomp", 108},
-	{"pgm", 113},
-	/* nfdump's */
-	{"udp-l", 136},
-	{"ethip", 97},
-	{"ipcmp", 108},
-	{"rte6", 43},
-	{"frag6", 44},
-	{"nohe6", 59},
-	{"opts6", 60},
-	{"mhead", 135},
-	/* Those of /etc/protocols, where older releases of Suricata looked */
-	{"ip-encap", 4},
-	{"ipencap", 4},
-	{"rspf", 73},
-	{"isis", 124},
-	{"ipsec-esp", 50},
-	{"ipsec-ah", 51},
-	{"ospfigp", 89},
+} aliases[] = {
+	{"icmp6", 58}, {"ethip", 97}, {"ipcmp", 108}, {"udp-l", 136}, {"udp-lite", 136},
+	{"ip-encap", 4}, {"ipencap", 4}, {"ipsec-esp", 50}, {"ipsec-ah", 51}, {"ospfigp", 89},
 	{"mobility-header", 135},
 };
 
-/* IANA's keywords as Suricata spells them. They are read, and never written. */
-/* clang-format off */
-static const char *const keywords[] = {
+/* IANA's keywords as Suricata spells them. */
+static const char *const keywords[UINT8_MAX + 1] = {
 	[0] = "HOPOPT", "ICMP", "IGMP", "GGP", "IP-in-IP", "ST",
 	[6] = "TCP", "CBT", "EGP", "IGP", "BBN-RCC-MON", "NVP-II",
 	[12] = "PUP", "ARGUS", "EMCON", "XNET", "CHAOS", "UDP",
@@ -91,35 +59,31 @@ static const char *const keywords[] = {
 
 const char *proto_name(uint8_t proto)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
-		if (protocols[i].number == proto)
-			return protocols[i].name;
+	return our_names[proto];
+}
+
+static int number_among(const char *name, const char *const names[UINT8_MAX + 1])
+{
+	for (int number = 0; number <= UINT8_MAX; number++) {
+		if (names[number] && strcasecmp(name, names[number]) == 0)
+			return number;
 	}
-	return NULL;
+	return -1;
 }
 
 const char *parse_proto(const char *text, enum ip_family family, uint8_t *proto)
 {
-	uint64_t number;
+	uint64_t digits;
+	const bool is_number = parse_number(text, UINT8_MAX, &digits);
+	int number = is_number ? (int)digits : number_among(text, our_names);
 
-	if (parse_number(text, UINT8_MAX, &number)) {
-		*proto = (uint8_t)number;
+	number = number < 0 ? number_among(text, keywords) : number;
+	for (size_t i = 0; number < 0 && i < ARRAY_SIZE(aliases); i++)
+		number = strcasecmp(text, aliases[i].name) == 0 ? aliases[i].number : -1;
+	*proto = !is_number && number == IPPROTO_ICMP && family == FAMILY_IPV6 ? IPPROTO_ICMPV6
+	                                                                       : (uint8_t)number;
+	if (number >= 0)
 		return NULL;
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
-		if (strcasecmp(text, protocols[i].name) != 0)
-			continue;
-		*proto = protocols[i].number;
-		if (*proto == IPPROTO_ICMP && family == FAMILY_IPV6)
-			*proto = IPPROTO_ICMPV6;
-		return NULL;
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++) {
-		if (keywords[i] && strcasecmp(text, keywords[i]) == 0) {
-			*proto = (uint8_t)i;
-			return NULL;
-		}
-	}
 	if (strcmp(text, "Any") == 0)
 		return "is Suricata's name for protocols 61, 63, 68, 99 and 114 alike; give the "
 		       "number, or remove these rows";

@@ -44,8 +44,7 @@ struct packet {
 
 	bool is_fragment; /* itself, or a tunnel's packet that it is in */
 	uint16_t datagram_fold; /* of the outermost that is: see rss_fold_addresses() */
-	/* With a cache: of the outermost first fragment, unless there is none or it is unmatched.
-	 */
+	/* With a cache: of the outermost first fragment, if there is one and it is matched. */
 	uint32_t datagram;
 	bool is_first_fragment;
 	bool is_inner; /* the key is of a packet in a tunnel, maybe by its first fragment */

@@ -401,8 +401,7 @@ match_family(const struct ban_set *set, enum ip_family family, const uint8_t *ke
 	questions.count = 0;
 	for (unsigned bytes = hints->sieve_bytes; wanted && bytes <= size; bytes++) {
 		const unsigned lengths = lengths_from(set, family, bytes);
-		uint16_t leads[CUCKOO_BURST_MAX]; /* the lengths to try, for source and destination
-		                                   */
+		uint16_t leads[CUCKOO_BURST_MAX]; /* the lengths to try, for both addresses */
 		uint64_t left = 0;
 
 		if (!lengths)
@@ -415,8 +414,7 @@ match_family(const struct ban_set *set, enum ip_family family, const uint8_t *ke
 			           lengths * 0x101;
 			left |= (uint64_t)(leads[i] != 0) << i;
 		}
-		/* A packet with several leads goes round again, which needs no branch of its own.
-		 */
+		/* A packet with several leads goes round again, with no branch of its own. */
 		for (; left; left &= ~banned) {
 			CUCKOO_FOR_EACH_BIT(i, left) {
 				const unsigned bit = (unsigned)__builtin_ctz(leads[i]);

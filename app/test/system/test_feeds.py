@@ -47,6 +47,7 @@ FEEDS = {
     "microsoft 365": [{"serviceArea": "Skype", "urls": ["a.example"]},
                       {"serviceArea": "Exchange", "ips": [NET, NET6]}],
     "crowdsec": {"deleted": [decision(SPARED)], "new": [decision(HOST), decision(NET6, "Range")]},
+    "crowdsec list": [decision(HOST, id=30), decision(NET6, "Range", id=31)],
     "cscli": [{"source": {"ip": SPARED}, "decisions": [decision(HOST), decision(NET6, "range")]}],
     "nft": {"nftables": [{"metainfo": {"version": "1.0.6"}}, NFT_SET]},
     "joined documents": json.dumps({"items": [{"cidr": NET}]}) + json.dumps([NET6]),
