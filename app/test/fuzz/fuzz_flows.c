@@ -34,7 +34,7 @@ static void check_writes_back(const struct flow_list *list, bool bidirectional)
 	struct memory_file file = memory_file_of(header, strlen(header));
 	struct flow_list again;
 
-	for (size_t i = 0; i < list->count; i++)
+	for (size_t i = list->count; i-- > 0;)
 		print_row(file.stream, list, &list->rows[i]);
 	fflush(file.stream);
 	require(read_list(&again, file.path, bidirectional) && again.count == list->count);

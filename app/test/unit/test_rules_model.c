@@ -455,8 +455,7 @@ static int set_up(void **state)
 			const unsigned bits = 8 * address_size(i % 2);
 
 			listed[list][i] = random_prefix(i % 2, bits / 4, bits / 4 + 6, bits);
-			error |= blocklist_add(lists[list],
-			                       &(struct listed_prefix){listed[list][i]});
+			error |= blocklist_add(lists[list], &listed[list][i], (struct listing){0});
 		}
 		error |= !blocklist_seal(lists[list], &(unsigned){0});
 	}
