@@ -8,7 +8,7 @@
 #include "engine/control.h"
 #include "engine/stages.h"
 
-#define RUN_MAX 128U
+#define RUN_MAX 256U
 
 /* `settings` borrows from the flow. Fails with -EINVAL. */
 static int check_saved(const struct cuckooflow *engine, const struct cuckooflow_flow *saved,
@@ -70,10 +70,7 @@ static struct shard_arrival arrival_of(struct cuckooflow *engine, const struct f
 {
 	const struct generation *generation = engine_generation(engine, 0);
 	struct shard_arrival arrival = {
-		update,
-		engine_stored_key(engine, key),
-		flows_scope_of(engine, update->flow),
-		engine->config.given.bidirectional && !flow_key_is_canonical(key),
+		update, engine->config.given.bidirectional && !flow_key_is_canonical(key),
 		first_packet_of(engine, key, update->flow),
 		generation_decision(generation, policy_default(&generation->policy))};
 
@@ -92,6 +89,8 @@ static void merge_learned(struct cuckooflow *engine, struct cuckooflow_update up
 {
 	struct shards *shards = &engine->shards;
 	struct shard_arrival arrivals[RUN_MAX];
+	struct flow_key keys[RUN_MAX];
+	uint64_t scopes[RUN_MAX];
 	unsigned taken = 0;
 
 	for (struct cuckooflow_update *update = updates; update < updates + count; update++) {
@@ -100,12 +99,17 @@ static void merge_learned(struct cuckooflow *engine, struct cuckooflow_update up
 		update->error = shards->count > 0 ? check_saved(engine, update->flow, &key,
 		                                                &(struct flow_settings){0}, NULL)
 		                                  : -EINVAL;
-		if (!update->error && !flow_table_find(&engine->table, &key))
-			arrivals[taken++] = arrival_of(engine, &key, update);
+		if (update->error ||
+		    (engine->table.entries > 0 && flow_table_find(&engine->table, &key)))
+			continue;
+		keys[taken] = engine_stored_key(engine, &key);
+		scopes[taken] = flows_scope_of(engine, update->flow);
+		arrivals[taken++] = arrival_of(engine, &key, update);
 	}
 	if (taken == 0)
 		return;
-	shards_merge(shards, arrivals, taken, engine->ageing.now, engine->first_policy != NULL);
+	shards_merge(shards, keys, scopes, arrivals, taken, engine->ageing.now,
+	             engine->first_policy != NULL);
 	for (unsigned i = 0; i < taken; i++)
 		source_release(&engine->sources, arrivals[i].source_place);
 	records_take(engine, UINT32_MAX); /* of flows that gave way */

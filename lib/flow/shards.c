@@ -11,7 +11,7 @@
 #include "packet/traffic.h"
 
 #define AWAY_AFTER_NS 500000U
-#define SPINS_BEFORE_SLEEP 20000U /* a few bursts' time, as a sleep is never short */
+#define SPINS_BEFORE_SLEEP 4000U /* a few bursts' time, as a sleep is never short */
 #define SCAN_STEPS 8192U
 
 /* What a task is to do. */
@@ -171,10 +171,12 @@ static void take(struct shards *all, struct shard *shard, struct learned_ref ref
 		shard_remove(shard, ref);
 }
 
-static void fetch_in_scope(struct shards *all, struct shard *shard, uint32_t known)
+/* Names the request's keys that this shard has yet to look for, and starts loading their buckets.
+ */
+static void name_keys(struct shards *all, struct shard *shard, uint32_t known,
+                      struct shard_key keys[SHARDS_COPIES_MAX])
 {
 	const struct shard_request *request = all->request;
-	struct shard_key keys[SHARDS_COPIES_MAX];
 
 	for (unsigned i = 0; i < request->count; i++) {
 		const struct flow_key *key = &request->keys[i];
@@ -186,19 +188,22 @@ static void fetch_in_scope(struct shards *all, struct shard *shard, uint32_t kno
 		                    request->scopes ? request->scopes[i] : known);
 		__builtin_prefetch(index_home(shard->tables[key->family].index, keys[i].hash));
 	}
-	for (unsigned i = 0; i < request->count; i++) {
-		struct learned_ref ref;
-
-		if (keys[i].stored && (ref = shard_find(shard, &keys[i])).flow)
-			take(all, shard, ref, i);
-	}
 }
 
 static void fetch(struct shards *all, struct shard *shard)
 {
-	for (unsigned i = 0; i < (all->request->scopes ? 1 : MIN(shard->scope_count, SHARD_SCOPES));
-	     i++)
-		fetch_in_scope(all, shard, shard->scopes[i]);
+	const unsigned scopes = all->request->scopes ? 1 : MIN(shard->scope_count, SHARD_SCOPES);
+	const unsigned count = all->request->count;
+	struct shard_key keys[SHARDS_COPIES_MAX];
+	struct learned_ref ref;
+
+	for (unsigned scope = 0; scope < scopes; scope++) {
+		name_keys(all, shard, shard->scopes[scope], keys);
+		for (unsigned i = 0; i < count; i++) {
+			if (keys[i].stored && (ref = shard_find(shard, &keys[i])).flow)
+				take(all, shard, ref, i);
+		}
+	}
 }
 
 /* On the shards that may have the request's keys, of which `key` is the first. */
@@ -355,18 +360,18 @@ static int put_back(struct shard *shard, const struct shard_request *request,
 static void merge(struct shards *all, struct shard *shard)
 {
 	const struct shard_request *request = all->request;
+	const unsigned count = request->count;
+	struct shard_key keys[SHARDS_COPIES_MAX];
 
-	for (unsigned i = 0; i < request->count; i++) {
-		struct shard_arrival *arrival = &request->arrivals[i];
-		const struct shard_key key =
-			shard_key(shard, &arrival->key, arrival->key.family, arrival->scope);
-		struct cuckooflow_update *update = arrival->update;
+	name_keys(all, shard, 0, keys);
+	for (unsigned i = 0; i < count; i++) {
+		struct cuckooflow_update *update = request->arrivals[i].update;
 		const struct cuckooflow_traffic *total = &update->flow->total;
 		struct learned_ref ref;
 
-		if (shard_of(all, &arrival->key) != shard)
+		if (!keys[i].stored)
 			continue;
-		ref = shard_find(shard, &key);
+		ref = shard_find(shard, &keys[i]);
 		if (ref.flow) {
 			/* It has moved here, and the other engine's news of it is old. */
 			if (ref.flow->first != NEVER && !traffic_is_empty(total) &&
@@ -377,20 +382,16 @@ static void merge(struct shards *all, struct shard *shard)
 				all->copies[i].reason = CUCKOOFLOW_REASON_ACTIVE;
 		}
 		if (!update->has_ended)
-			update->error = put_back(shard, request, arrival, &key);
+			update->error = put_back(shard, request, &request->arrivals[i], &keys[i]);
 	}
 }
 
-void shards_merge(struct shards *all, struct shard_arrival arrivals[], unsigned count, uint64_t now,
-                  bool is_start)
+void shards_merge(struct shards *all, const struct flow_key keys[], const uint64_t scopes[],
+                  struct shard_arrival arrivals[], unsigned count, uint64_t now, bool is_start)
 {
-	struct shard_request request = {.count = count,
-	                                .removes = true,
-	                                .is_start = is_start,
-	                                .arrivals = arrivals,
-	                                .now = now};
-
 	for (unsigned i = 0; !is_start && i < all->count; i++)
 		shard_supply(&all->each[i].shard);
-	run_for_keys(all, &arrivals->key, merge, &request);
+	run_for_keys(all, keys, merge,
+	             &(struct shard_request){keys, scopes, count, true, .is_start = is_start,
+	                                     .arrivals = arrivals, .now = now});
 }

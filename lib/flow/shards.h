@@ -96,8 +96,6 @@ static inline uint64_t shards_end(const struct shards *all)
 /* Another engine's flow. */
 struct shard_arrival {
 	struct cuckooflow_update *update;
-	struct flow_key key; /* as a table has it */
-	uint64_t scope;
 	bool reversed;
 	struct packet_facts first_packet;
 	uint32_t decision;
@@ -108,7 +106,7 @@ struct shard_arrival {
  * As cuckooflow_merge() says. It copies the flows that it takes out, with a reason, and sets
  * `found`. With `is_start`, before any worker runs, no flow gives way to them.
  */
-void shards_merge(struct shards *all, struct shard_arrival arrivals[], unsigned count, uint64_t now,
-                  bool is_start);
+void shards_merge(struct shards *all, const struct flow_key keys[], const uint64_t scopes[],
+                  struct shard_arrival arrivals[], unsigned count, uint64_t now, bool is_start);
 
 #endif
