@@ -115,7 +115,8 @@ static void take_line(struct config *config, char *text, struct place *at)
 		                                                              : &config->unused);
 		if (problem)
 			refuse_at(at, "%s '%s' %s", name, value, problem);
-		else if (options->mode == MODE_REPLAY && option->is_output && !config->given[row])
+		else if (option->modes & options->mode & MODE_REPLAY && option->is_output &&
+		         !config->given[row])
 			warn_once(at,
 			          "replay uses no output of a config file; to get this one, give "
 			          "--%s on the command line",

@@ -80,6 +80,8 @@ static bool make_rings(struct worker *worker, const struct ports *ports)
 
 bool workers_create(struct workers *workers, const struct instance *instance, struct ports *ports)
 {
+	/* A pool whose size was given has no extra mbufs for waiting fragments. */
+	const uint64_t may_wait = instance->options->total_num_mbufs / 8 / ports->workers;
 	unsigned lcore = -1U;
 
 	workers->options = instance->options;
@@ -102,9 +104,7 @@ bool workers_create(struct workers *workers, const struct instance *instance, st
 		worker->tap = &workers->tracer.taps[worker->number];
 		/* Without one, the worker only stays awake. */
 		worker->waker = ports->may_sleep ? eventfd(0, EFD_NONBLOCK) : -1;
-		/* A pool whose size was given has no extra mbufs for waiting fragments. */
-		worker->room.buffers_max = (unsigned)RTE_MIN(
-			instance->options->total_num_mbufs / 8 / ports->workers, WAITING_MAX);
+		worker->room.buffers_max = (unsigned)RTE_MIN(may_wait, WAITING_MAX);
 		take_queues(worker, ports);
 		if (!make_rings(worker, ports))
 			return false;

@@ -109,6 +109,10 @@ def test_only_a_run_on_ports_uses_its_outputs(sandbox, command):
         assert_one_message(result, "live.conf:1: warning", "give --records")
 
 
+def test_replay_does_not_ask_for_an_output_of_diff(sandbox):
+    assert "--changes" not in replay(sandbox, "learn\nchanges = changes.csv").stderr
+
+
 def test_diff_heeds_its_fail_on_change(sandbox):
     sandbox.run(CUCKOOFLOW, "diff", sandbox.capture([WEB.frame()]), "--vs", "--config",
                 sandbox.write("my.conf", "fail-on-change\ndefault-action = drop\n"), status=3)
