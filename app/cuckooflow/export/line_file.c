@@ -123,7 +123,9 @@ static void write_lines(struct destination *destination, struct record_batch *ba
 	size_t next = 0;
 
 	(void)hurry;
-	if (file->is_overwritten && !file->has_started && ftruncate(file->fd, 0) != 0)
+	/* Not a new file: ext4 makes the closing of one that was truncated wait for its blocks. */
+	if (file->is_overwritten && !file->has_started && lseek(file->fd, 0, SEEK_END) > 0 &&
+	    ftruncate(file->fd, 0) != 0)
 		error = errno;
 	file->has_started = true;
 	if (batch && !record_batch_format(batch, file->format))
