@@ -64,8 +64,11 @@ const char *proto_name(uint8_t proto)
 
 static int number_among(const char *name, const char *const names[UINT8_MAX + 1])
 {
+	const int first = tolower((unsigned char)*name);
+
 	for (int number = 0; number <= UINT8_MAX; number++) {
-		if (names[number] && strcasecmp(name, names[number]) == 0)
+		if (names[number] && tolower(*names[number]) == first &&
+		    strcasecmp(name, names[number]) == 0)
 			return number;
 	}
 	return -1;

@@ -7,7 +7,12 @@
 
 bool is_utf8(const char *text, size_t size)
 {
-	return u8_check((const uint8_t *)text, size) == NULL;
+	uint8_t bits = 0;
+
+	/* Nearly all is ASCII, which this loop shows in a fraction of the time. */
+	for (size_t i = 0; i < size; i++)
+		bits |= (uint8_t)text[i];
+	return bits < 0x80 || u8_check((const uint8_t *)text, size) == NULL;
 }
 
 static bool is_blank(ucs4_t character)
