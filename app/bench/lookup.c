@@ -189,7 +189,8 @@ static void measure(const struct lookup_case *test, uint32_t flows, const int pe
 		queries_draw(test->family, flows, *percent);
 		enter(&readers[0], &tables[0], test, test->ours);
 		for (size_t i = 0; i < ARRAY_SIZE(test->peers) && test->peers[i]; i++) {
-			enter(&readers[1], &tables[has_dpdk], test, test->peers[i]);
+			enter(&readers[1], has_dpdk ? &tables[1] : &tables[0], test,
+			      test->peers[i]);
 			race(named("%s flows=%u hit=%d", test->name, flows, *percent), "ns/packet",
 			     21, take_turn, &readers[0], test->peers[i]->name, &readers[1]);
 		}

@@ -310,10 +310,10 @@ static void move(void *grid, uint32_t bucket, const struct cuckoo_hop *hop)
 static int add_to_buckets(struct cuckoo_grid *grid, struct grid_item item, uint32_t ref)
 {
 	static const struct cuckoo_search_ops ops = {has_room, list_exits, move};
-	uint32_t buckets[GRID_CHOICES_MAX];
+	uint32_t buckets[GRID_CHOICES_MAX] = {item.home};
 	int choice = 0;
 
-	for (unsigned i = 0; i < grid->shape.choices; i++)
+	for (unsigned i = 1; i < grid->shape.choices; i++)
 		buckets[i] = grid_position(grid, item, i);
 	if (!empty_slots(grid, item.home))
 		choice = cuckoo_make_room(&grid->search, &ops, grid, buckets, grid->shape.choices);
