@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The life of an entry: numbers, listing, retirement and reuse. */
+#include "entries.h"
 #include "support.h"
 
 static void iteration_lists_lasting_keys_once_amid_changes(void **state)
@@ -162,6 +163,35 @@ static void entries_are_padded_no_more_than_cache_lines_demand(void **state)
 	}
 }
 
+/* A refused insert puts its entry back at the head of the queue, however long that is. */
+static void an_entry_that_is_given_back_keeps_its_turn(void **state)
+{
+	const uint32_t total = 5 * ENTRY_LISTS;
+	struct cuckoo_entries entries;
+	struct cuckoo_memory memory;
+	uint32_t ref;
+
+	(void)state;
+	assert_int_equal(cuckoo_memory_init(&memory, &(struct cuckoo_allocator){0}), 0);
+	for (uint32_t waiting = 0; waiting < 3 * ENTRY_LISTS; waiting++) {
+		assert_int_equal(entries_init(&entries, 8, total, &memory), 0);
+		for (uint32_t i = 0; i < total; i++)
+			assert_int_equal(entries_take(&entries, &memory, &ref), 0);
+		for (uint32_t i = 0; i < waiting; i++)
+			entries_retire(&entries, i);
+		entries_give_back(&entries, ref);
+		for (uint32_t i = waiting; i < total - 1; i++)
+			entries_retire(&entries, i);
+		entries.first_retired = entries.end;
+		for (uint32_t i = 0; i < total; i++) {
+			assert_int_equal(entries_take(&entries, &memory, &ref), 0);
+			assert_int_equal(ref, (i + total - 1) % total);
+		}
+		assert_int_equal(entries_take(&entries, &memory, &ref), -EAGAIN);
+		entries_free(&entries, &memory);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -169,6 +199,7 @@ int main(void)
 		cmocka_unit_test(iteration_order_does_not_depend_on_the_hash),
 		cmocka_unit_test(reclaim_frees_only_what_precedes_the_mark),
 		cmocka_unit_test(bursts_need_no_optional_array),
+		cmocka_unit_test(an_entry_that_is_given_back_keeps_its_turn),
 		cmocka_unit_test(values_lists_the_live_entries_of_any_range),
 		cmocka_unit_test(entries_are_padded_no_more_than_cache_lines_demand),
 	};
