@@ -18,11 +18,11 @@ static const struct step {
 	uint8_t flags; /* none makes it UDP */
 	uint8_t seq;
 	uint8_t ack;
-} datagram,
-	steps[] = {
-		{false, TH_SYN},      {true, TH_SYN | TH_ACK, 0, 1},  {false, TH_ACK, 1, 1},
-		{true, TH_ACK, 1, 1}, {false, TH_FIN | TH_ACK, 1, 1}, {true, TH_FIN | TH_ACK, 1, 2},
-		{false, TH_ACK, 2, 2}};
+} steps[] = {{false, TH_SYN},      {true, TH_SYN | TH_ACK, 0, 1},  {false, TH_ACK, 1, 1},
+             {true, TH_ACK, 1, 1}, {false, TH_FIN | TH_ACK, 1, 1}, {true, TH_FIN | TH_ACK, 1, 2},
+             {false, TH_ACK, 2, 2}};
+
+static const struct step datagram = {0};
 
 struct end {
 	uint32_t address;
