@@ -3,8 +3,6 @@
 #ifndef APP_REPORT_ROWS_H
 #define APP_REPORT_ROWS_H
 
-#include <stdbool.h>
-
 #include "stats/members.h"
 
 /* What a row must exceed, to get one of the `room` places among `rows`. */
@@ -22,15 +20,6 @@ static inline void rank_row(json_t *rows, json_t *row, const char *measure, size
 		at--;
 	json_array_insert_new(rows, at, row);
 	json_array_remove(rows, room);
-}
-
-static inline bool holds_row(const json_t *rows, const json_t *row)
-{
-	for (size_t i = 0; i < json_array_size(rows); i++) {
-		if (json_equal(json_array_get(rows, i), row))
-			return true;
-	}
-	return false;
 }
 
 #endif

@@ -40,6 +40,7 @@ static const char *format_talker(char text[ADDRESS_TEXT_SIZE],
 json_t *talkers_to_json(struct cuckooflow *engine, enum cuckooflow_talker_kind kind)
 {
 	struct cuckooflow_talker talkers[TALKERS_A_MEASURE];
+	json_auto_t *keys = json_object();
 	json_t *rows = json_array();
 	char key[ADDRESS_TEXT_SIZE];
 
@@ -50,13 +51,15 @@ json_t *talkers_to_json(struct cuckooflow *engine, enum cuckooflow_talker_kind k
 		cuckooflow_talkers(engine, &ranking, NULL);
 		for (const struct cuckooflow_talker *at = talkers; at < talkers + ranking.count;
 		     at++) {
-			json_auto_t *row =
-				json_pack("{ss sI sI sI}", "key", format_talker(key, at), "packets",
-			                  (json_int_t)at->packets, "bytes", (json_int_t)at->bytes,
-			                  "peers", (json_int_t)at->peers);
-
-			if (!holds_row(rows, row))
-				rank_row(rows, json_incref(row), "packets", SIZE_MAX);
+			/* Only by key, since live counts move on between the two rankings. */
+			if (json_object_get(keys, format_talker(key, at)))
+				continue;
+			json_object_set_new(keys, key, json_true());
+			rank_row(rows,
+			         json_pack("{ss sI sI sI}", "key", key, "packets",
+			                   (json_int_t)at->packets, "bytes", (json_int_t)at->bytes,
+			                   "peers", (json_int_t)at->peers),
+			         "packets", SIZE_MAX);
 		}
 	}
 	return rows;

@@ -317,8 +317,7 @@ static void sample(struct timeline *self, uint64_t now)
 	for (unsigned series = 0; series < DROPS_OF; series++) {
 		bucket->counts[series] += (int64_t)(totals[series] - self->sampled[series]);
 		self->sampled[series] = totals[series];
-		/* The passed bytes can be a burst off while workers run, and are then taken back.
-		 */
+		/* While workers run, the passed bytes can be a burst off, and are taken back. */
 		for (struct bucket *at = bucket; at > self->buckets && at->counts[series] < 0;
 		     at--) {
 			at[-1].counts[series] += at->counts[series];

@@ -128,6 +128,16 @@ def test_live_talkers_and_their_report(sandbox):
     assert sum(dropper["packets"]) == report["stats"]["dropped"]
 
 
+def test_the_report_of_a_run_that_goes_on_names_each_talker_once(sandbox):
+    app = Instance(sandbox, [endless_port(sandbox, [DNS, DNS, DNS, WEB])], "--talkers")
+    app.wait_for_more("packets")
+    for _ in range(5):
+        app.ctl("report", "now.json")
+        talkers = json.loads((sandbox / "now.json").read_text())["talkers"]
+        assert [row["key"] for row in talkers["dport"]] == [str(DNS.dport), str(WEB.dport)]
+    app.stop()
+
+
 def test_top_goes_by_source_port_and_by_prefixes_of_both_families(sandbox):
     flows = [Flow(UDP, f"10.1.2.{n}", 123, "10.9.0.1", n) for n in range(1, 7)]
     flows += [Flow(UDP, f"2001:db8:1:2::{n}", 53, "2001:db8::1", 9) for n in range(1, 4)]

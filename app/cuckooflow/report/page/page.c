@@ -36,8 +36,13 @@ static json_t *selection(const json_t *rows, size_t first, const char *measure, 
 	json_t *chosen = json_array();
 
 	for (size_t i = 0; i < json_array_size(rows); i++) {
-		if (i < first || holds_row(ranked, json_array_get(rows, i)))
-			json_array_append(chosen, json_array_get(rows, i));
+		json_t *row = json_array_get(rows, i);
+		bool is_chosen = i < first;
+
+		for (size_t rank = 0; rank < room; rank++)
+			is_chosen |= json_array_get(ranked, rank) == row;
+		if (is_chosen)
+			json_array_append(chosen, row);
 	}
 	return chosen;
 }
