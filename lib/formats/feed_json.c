@@ -60,12 +60,13 @@ static void add_text(struct feed *feed, json_t *object, const char *text)
 {
 	const bool is_address = resembles_address(text);
 	const char *decision = other_decision(object);
+	/* A prefix needs nothing from the members beside it. */
+	json_t *members = is_address && strchr(text, '/') ? NULL : object;
 	const char *name;
 	json_t *value;
 
 	feed->field_count = 0;
-	/* A prefix needs nothing from the members beside it. */
-	json_object_foreach(is_address &&strchr(text, '/') ? NULL : object, name, value) {
+	json_object_foreach(members, name, value) {
 		const unsigned i = feed->field_count;
 
 		if (i == ROW_FIELDS_MAX)

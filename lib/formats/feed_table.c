@@ -15,10 +15,11 @@ struct feed_table {
 	char names[ROW_FIELDS_MAX][NAME_SIZE];
 };
 
-static bool has_address(const struct feed *feed)
+static bool has_address(const struct feed *feed, bool even_in_remarks)
 {
 	for (unsigned i = 0; i < feed->source->count; i++) {
-		if (feed->roles[i] != ROLE_REMARK && resembles_address(feed->source->fields[i]))
+		if ((even_in_remarks || feed->roles[i] != ROLE_REMARK) &&
+		    resembles_address(feed->source->fields[i]))
 			return true;
 	}
 	return false;
@@ -33,7 +34,7 @@ static bool names_address(const struct feed *feed)
 
 		if (role == ROLE_ADDRESS || role == ROLE_PREFIX ||
 		    (feed->choice_count > 0 && strcasecmp(row->fields[i], feed->choices[0]) == 0))
-			return !has_address(feed);
+			return !has_address(feed, true);
 	}
 	return false;
 }
@@ -82,7 +83,8 @@ static bool find_layout(struct feed_table *table, const char *comment)
 		return true;
 	}
 	source_split(row, line, best);
-	is_header = names_address(table->feed) || (table->width > 1 && !has_address(table->feed));
+	is_header =
+		names_address(table->feed) || (table->width > 1 && !has_address(table->feed, true));
 	if (is_header)
 		take_header(table);
 	else
@@ -178,10 +180,10 @@ static void take_row(struct feed_table *table)
 	if (line_is_unended(&row->lines) && row->count < table->width) {
 		refuse_at(row->at,
 		          "the file ends in the middle of this row; fetch the whole file again");
-	} else if (!has_address(feed) && feed_has_other_type(feed)) {
+	} else if (!has_address(feed, false) && feed_has_other_type(feed)) {
 		return;
 	} else if (!table->names_address && feed->entries == 0 &&
-	           (feed->choice_count > 0 ? !has_address(feed) : names_address(feed))) {
+	           (feed->choice_count > 0 ? !has_address(feed, true) : names_address(feed))) {
 		take_header(table); /* what came before was a title */
 	} else if (feed->choice_count == 0) {
 		take_only_address(table);

@@ -111,6 +111,11 @@ def test_a_path_chooses_the_entries(sandbox, path):
     assert_blocks_the_entries(sandbox, f"--blocklist={write_feed(sandbox, CHOSEN[path])}#{path}")
 
 
+def test_a_chosen_column_loses_no_row_to_its_name(sandbox):
+    feed = write_feed(sandbox, f"seen,reference\n1,{NET}\n2,{NET6}\n")
+    assert_blocks_the_entries(sandbox, f"--blocklist={feed}#2")
+
+
 def test_a_file_may_have_a_hash_in_its_name(sandbox):
     write_feed(sandbox, SPARED, "feed")
     assert_blocks_the_entries(sandbox, "--blocklist", write_feed(sandbox, [NET, NET6], "feed#1"))
