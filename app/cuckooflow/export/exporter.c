@@ -296,16 +296,18 @@ bool exporter_finish(struct exporter *exporter)
 {
 	bool good = true;
 
-	/* First, so that the outputs drain side by side. */
 	for (struct output *output = exporter->outputs; output < exporter->end; output++)
 		close_queue(output);
+	/* Side by side, or the times that each may take would add up. */
+	for (bool waits = true; waits;) {
+		waits = false;
+		for (struct output *output = exporter->outputs; output < exporter->end; output++)
+			waits |= !ends_within(output, NAP) && is_worth_waiting_for(output);
+	}
 	for (struct output *output = exporter->outputs; output < exporter->end; output++) {
 		const struct destination *destination = output->destination;
-		bool has_ended;
+		const bool has_ended = abandon(output);
 
-		while (!ends_within(output, IDLE_AFTER) && is_worth_waiting_for(output))
-			continue;
-		has_ended = abandon(output);
 		drop(output,
 		     output->taken - output->dropped - destination->delivered - destination->lost,
 		     EAGAIN);
