@@ -45,14 +45,18 @@ bool stop_requested(void)
 
 int start_quiet_thread(pthread_t *thread, void *(*run)(void *argument), void *argument)
 {
+	pthread_attr_t attributes;
 	sigset_t all;
 	sigset_t before;
 	int error;
 
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, QUIET_STACK_SIZE);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	error = pthread_create(thread, NULL, run, argument);
+	error = pthread_create(thread, &attributes, run, argument);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_attr_destroy(&attributes);
 	return error;
 }
 

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define QUIET_STACK_SIZE (2U << 20) /* enough for a feed of JSON that nests as deep as it may */
+
 /* The signals also interrupt a blocked read, since nothing else would end it. */
 void stop_signal_install(void);
 bool stop_requested(void);

@@ -82,8 +82,7 @@ void send_last_line(struct session *session, json_t *line);
 bool session_flush(struct session *session);
 /* That, between the slices of a listing. Returns false if the listing is to be cut short. */
 bool session_pause(struct session *session);
-/* That, in a stream. It then sleeps unless `file` has such events. False if the stream is to end.
- */
+/* That, in a stream. It then sleeps unless `file` has such events. False if it is to end. */
 bool session_wait(struct session *session, short events, int milliseconds);
 
 /* For commands. This is NULL if the member is absent or null. */
@@ -97,8 +96,7 @@ static inline bool request_flag(const struct session *session, const char *name)
 	return json_is_true(json_object_get(session->members, name));
 }
 
-/* For a member that is one value or an array of them. There is always a first, which may be NULL.
- */
+/* For a member that is a value or an array of them. There is always a first, perhaps NULL. */
 size_t request_items(const struct session *session, const char *name);
 const char *request_item(const struct session *session, const char *name, size_t i);
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <malloc.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -19,7 +18,6 @@
 #define CLIENTS_MAX 1024U
 #define CLIENTS_IN_RESERVE 8U /* so many are served even when memory is used up */
 #define FILES_A_CLIENT 4U /* its own, one that it may send, and as many again for all else */
-#define STACK_SIZE (2U << 20) /* enough for a feed of JSON that nests as deep as it may */
 #define CHORE_PAUSE 5000U /* microseconds */
 #define LEAVING_PAUSE 100U
 #define REFUSAL(why) "{\"ok\":false,\"error\":\"" why "\"}\n"
@@ -103,22 +101,11 @@ void control_socket_close(void)
 		unlink(control.address.sun_path);
 }
 
-/* It takes no signal, so that none breaks off its writes. */
 static bool start_thread(void *(*run)(void *argument), void *argument)
 {
-	pthread_attr_t attributes;
 	pthread_t thread;
-	sigset_t all;
-	bool good;
 
-	sigfillset(&all);
-	pthread_attr_init(&attributes);
-	good = pthread_attr_setsigmask_np(&attributes, &all) == 0 &&
-	       pthread_attr_setstacksize(&attributes, STACK_SIZE) == 0 &&
-	       pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED) == 0 &&
-	       pthread_create(&thread, &attributes, run, argument) == 0;
-	pthread_attr_destroy(&attributes);
-	return good;
+	return start_quiet_thread(&thread, run, argument) == 0 && pthread_detach(thread) == 0;
 }
 
 static void rest(unsigned micros)
@@ -202,7 +189,7 @@ static bool make_room(void)
 static bool has_room(void)
 {
 	return control.count < control.limit &&
-	       (control.count < CLIENTS_IN_RESERVE || memory_has_room(STACK_SIZE));
+	       (control.count < CLIENTS_IN_RESERVE || memory_has_room(QUIET_STACK_SIZE));
 }
 
 static void accept_client(void)

@@ -14,9 +14,7 @@
 
 #define SEARCHED_A_SLICE 8192U
 #define SEARCH_PAUSE 250000U
-#define BURST_OF_CHANGES \
-	16384U /* after a search that has found so many, the next comes at once \
-	        */
+#define BURST_OF_CHANGES 16384U /* a search that finds so many has no pause after it */
 #define REFRESH_PAUSE_MAX 10000000U
 #define REFRESHES_A_TIMEOUT 4U
 #define SILENCE_MAX 1000000U /* only a write shows a pipe that its reader has gone */

@@ -257,8 +257,7 @@ static bool may_be_telemetry_thread(const char *name_path)
  */
 bool telemetry_stop(void)
 {
-	unsigned quiet_rounds =
-		0; /* two, because a list of threads can skip one while another ends */
+	unsigned quiet_rounds = 0; /* two, as a list of threads can skip one while another ends */
 
 	rte_log_set_level_pattern("lib.telemetry", RTE_LOG_CRIT); /* its listeners log their end */
 	for (unsigned round = 0; round < STOP_ROUNDS && quiet_rounds < 2; round++) {

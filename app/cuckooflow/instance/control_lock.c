@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "control_lock.h"
 
-static struct fair_lock control = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
+static struct fair_lock control;
 
 static void take(struct fair_lock *lock)
 {
-	pthread_mutex_lock(&lock->queue);
-	pthread_mutex_lock(&lock->turn);
-	pthread_mutex_unlock(&lock->queue);
+	pthread_mutex_lock(&lock->guard);
+	for (const unsigned ticket = lock->issued++; ticket != lock->served;)
+		pthread_cond_wait(&lock->calls[ticket % FAIR_LOCK_CALLS], &lock->guard);
+	pthread_mutex_unlock(&lock->guard);
 }
 
 void fair_lock(struct fair_lock *lock)
@@ -19,7 +20,12 @@ void fair_lock(struct fair_lock *lock)
 
 void fair_unlock(struct fair_lock *lock)
 {
-	pthread_mutex_unlock(&lock->turn);
+	unsigned next;
+
+	pthread_mutex_lock(&lock->guard);
+	next = ++lock->served;
+	pthread_mutex_unlock(&lock->guard);
+	pthread_cond_broadcast(&lock->calls[next % FAIR_LOCK_CALLS]);
 }
 
 void control_lock(void)

@@ -11,15 +11,19 @@
 
 #include <pthread.h>
 
+#define FAIR_LOCK_CALLS 256U
+
 void control_lock(void);
 void control_unlock(void);
-/* Gives whoever waits a turn. What the engine has returned by pointer is then void. */
+/* Gives each waiter a turn. What the engine has returned by pointer is then void. */
 void control_yield(void);
 
-/* A waiter holds `queue`, and so goes next even if the holder comes straight back. */
+/* A ticket lock, since a mutex goes back to whoever has just let go. All zero is a free one. */
 struct fair_lock {
-	pthread_mutex_t turn;
-	pthread_mutex_t queue;
+	pthread_mutex_t guard; /* of the two counts */
+	unsigned issued;
+	unsigned served;
+	pthread_cond_t calls[FAIR_LOCK_CALLS]; /* by ticket, so that few waiters wake in vain */
 };
 
 /* For the holder of the control lock, who lets go of that while waiting. */

@@ -122,8 +122,7 @@ struct instance {
 	struct engine_options engine_options;
 	struct cuckooflow *engine;
 	struct file_counts file_counts;
-	struct fair_lock
-		job_lock; /* held for a load, reload, flush or save, so none meets another */
+	struct fair_lock job_lock; /* so that no load, reload, flush or save meets another */
 	struct journal journal;
 	struct followers followers;
 	bool is_importing; /* what it ends is not passed on, or it might come back as an echo */
@@ -264,8 +263,7 @@ struct saved_state {
 	struct state_reader journal;
 };
 
-/* These two report why they fail. Opening also sets up the journal. Close the readers either way.
- */
+/* These two report why they fail. The first sets up the journal. Close the readers anyway. */
 bool restore_open(struct saved_state *saved, struct instance *instance);
 bool restore_entries(struct instance *instance, struct saved_state *saved);
 /* Once the run is sure to start: renames a journal that belongs to another state file. */

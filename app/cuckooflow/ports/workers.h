@@ -54,8 +54,7 @@ struct worker {
 	int waker; /* an eventfd, if it may sleep */
 	struct rte_ring *rings[CUCKOOFLOW_WORKERS_MAX]; /* from each worker */
 
-	/* Senders fill it and the worker does the rest, by exchanges, which order it with `rings`.
-	 */
+	/* Senders fill it and the worker does the rest, by exchanges that order `rings` too. */
 	_Alignas(RTE_CACHE_LINE_SIZE) _Atomic enum inbox inbox;
 
 	/* Written by the worker. */

@@ -1,4 +1,4 @@
-#SPDX - License - Identifier : BSD - 3 - Clause
+# SPDX-License-Identifier: BSD-3-Clause
 
 frame_support = static_library('frames', 'frames.c', dependencies: [cmocka, packet])
 
@@ -62,6 +62,18 @@ test(
     executable('test_parse_tunnels', 'test_parse_tunnels.c', dependencies: [cmocka, core, engine]),
     suite: 'unit',
     timeout: 120,
+)
+
+test(
+    'control_lock',
+    executable(
+        'test_control_lock',
+        'test_control_lock.c',
+        '../../cuckooflow/instance/control_lock.c',
+        include_directories: '../../cuckooflow',
+        dependencies: [cmocka, packet, threads],
+    ),
+    suite: ['unit', 'race'],
 )
 
 test_state_file = executable(
