@@ -65,13 +65,13 @@ def test_a_command_counts_even_if_its_sender_does_not_wait(instance):
 
 
 def test_a_stop_ends_streams_and_waits_for_no_stalled_client(sandbox):
-    instance = Instance(sandbox, ["net_ring0"],
-                        sandbox.flows(dict.fromkeys(numbered_flows(FLOW_COUNT), "drop")))
-    instance.ctl("ban", WEB.src)
-    with instance.connect() as stalled, instance.connect() as follower, instance.connect():
-        stalled.sendall(b'{"command":"list"}\n')
-        follower.sendall(b'{"command":"events","follow":true}\n')
-        assert stalled.recv(1) and follower.recv(1, socket.MSG_PEEK)
+    instance = Instance(sandbox, ["net_ring0"])
+    for _ in range(64):  # their events go in one write, which overfills a socket's buffer
+        instance.request(command="stats", padding="x" * 16_000)
+    with instance.connect() as stalled, instance.connect() as tracer, instance.connect():
+        stalled.sendall(b'{"command":"events"}\n')
+        tracer.sendall(b'{"command":"trace"}\n')
+        assert stalled.recv(1) and tracer.recv(1, socket.MSG_PEEK)
         instance.stop()
-        with follower.makefile("rb") as lines:
-            assert json.loads(lines.readlines()[-1]) == {"ok": True, "count": 1}
+        with tracer.makefile("rb") as lines:
+            assert json.loads(lines.readlines()[-1]) == {"ok": True, "count": 0, "left_out": 0}

@@ -69,7 +69,7 @@ def test_idle_clients_cannot_use_up_the_reserve(sandbox):
             connection = connections.enter_context(instance.connect())
             connection.sendall(b'{"command":"stats"}\n')
             assert connection.recv(4096).startswith(b'{"ok":true')
-        instance.ctl("save")
+        instance.ctl("load", sandbox.write("more.csv", flows_text({STRANGER: "drop"})))
 
 
 def test_a_live_link_is_warned_of_when_memory_runs_out(sandbox):
