@@ -26,7 +26,7 @@ def limit_memory(instance, spare_megabytes):
     resource.prlimit(pid, resource.RLIMIT_AS, (size + spare_megabytes * MEGABYTE,) * 2)
 
 
-@pytest.mark.parametrize("spare", [4, 40])
+@pytest.mark.parametrize("spare", [12, 40])  # clients that overlap take 2 MiB of stack each
 def test_a_flood_that_uses_up_memory_stops_neither_a_block_nor_a_save(sandbox, spare):
     skip_under_asan()
     os.mkfifo(sandbox / "pipe")
