@@ -14,22 +14,26 @@ static bool count_deciders(struct classification *work, uint64_t packets)
 {
 	struct decider_count *counts = generation_counts(work->generation, work->worker->number);
 	const uint32_t first = work->decisions[__builtin_ctzll(packets)];
+	const uint32_t telling = first & DECISION_LEARNED ? UINT32_MAX : DECISION_LEARNED;
 	const unsigned count = work->parsed.count;
+	uint64_t bytes = work->parsed.total_bytes;
 	uint32_t differences = 0;
+	uint64_t others = 0;
 
 	CUCKOO_FOR_EACH_BIT(i, work->parsed.non_ip | work->parsed.malformed | work->handed_over |
 	                               work->waiting)
 		work->decisions[i] = first;
 	for (unsigned i = 0; i < count; i++)
 		differences |= work->decisions[i] ^ first;
-	if (first & DECISION_LEARNED ? differences == 0 : !(differences & DECISION_LEARNED)) {
-		add_to(&counts[decision_decider(first)], bit_count(packets),
-		       work->parsed.total_bytes);
-		return true;
-	}
-	CUCKOO_FOR_EACH_BIT(i, packets)
+	/* Adds to one count in memory would each wait for the last, so the first's go in as one. */
+	for (unsigned i = differences & telling ? count : 0; i-- > 0;)
+		others = 2 * others + (((work->decisions[i] ^ first) & telling) != 0);
+	CUCKOO_FOR_EACH_BIT(i, others) {
 		add_to(&counts[decision_decider(work->decisions[i])], 1, work->parsed.bytes[i]);
-	return false;
+		bytes -= work->parsed.bytes[i];
+	}
+	add_to(&counts[decision_decider(first)], bit_count(packets & ~others), bytes);
+	return !others;
 }
 
 static enum cuckooflow_cause cause_of(const struct classification *work, unsigned place)

@@ -137,16 +137,31 @@ static uint64_t follow_changes(struct classification *work, uint64_t packets)
 	return packets;
 }
 
+/* Starts loading what lies outside the entry, for a packet that may need it. */
+static void prefetch_rest(const struct classification *work, unsigned place)
+{
+	const struct learned_flow *flow = work->learned.flows[place];
+
+	if (flow->is_extended)
+		__builtin_prefetch(learned_extension(&work->shard->extensions, flow), 1);
+	if (flow->source_place && work->parsed.tcp_flags[place] & (TCP_FIN | TCP_RST))
+		__builtin_prefetch(source_budget(work->shard->config.sources, flow->source_place),
+		                   1);
+}
+
 uint64_t connections_follow_quickly(struct classification *work, uint64_t packets)
 {
 	const struct parsed_batch *parsed = &work->parsed;
 	uint64_t changes = 0;
+	uint64_t left;
 
 	CUCKOO_FOR_EACH_BIT(i, packets & (parsed->icmp | parsed->fragments | parsed->unchecked |
 	                                  parsed->broken))
 		work->learned.flows[i]->needs_care = BOTH_DIRECTIONS;
-	packets &= ~follow_steady(work, packets, &changes);
-	return packets | follow_changes(work, changes);
+	left = follow_steady(work, packets, &changes);
+	CUCKOO_FOR_EACH_BIT(i, limits_apply(work->generation) ? left : left & ~changes)
+		prefetch_rest(work, i);
+	return (packets & ~left) | follow_changes(work, changes);
 }
 
 /* A limit is charged at once, since a packet that is dropped must leave no trace. */

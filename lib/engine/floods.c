@@ -55,7 +55,10 @@ static int create_witness(struct floods *self, char **message)
 		.floods = {.trust = given->floods.trust, .trust_count = given->floods.trust_count}};
 	const int error = cuckooflow_create(&config, NULL, &self->watcher, message);
 
-	return error ? error : cuckooflow_start(self->watcher, message);
+	if (error)
+		return error;
+	self->watcher->workers->is_witness = true;
+	return cuckooflow_start(self->watcher, message);
 }
 
 static bool make_samplers(struct floods *self)

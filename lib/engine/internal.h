@@ -60,6 +60,7 @@ struct cuckooflow_worker {
 	struct sampler *sampler; /* NULL unless floods are watched for */
 	unsigned number;
 	bool is_offline;
+	bool is_witness; /* see floods_witness() */
 
 	/* The worker's own. */
 	_Alignas(RTE_CACHE_LINE_SIZE) struct packet_parser parser;

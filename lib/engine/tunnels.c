@@ -90,6 +90,6 @@ void tunnels_parse(struct classification *work)
 		                    blocked, work);
 	else
 		burst_parse(&work->parsed, &worker->parser, work->burst, work->first);
-	if (worker->is_offline)
+	if (worker->is_offline && !worker->is_witness)
 		note_unasked_tunnels(work);
 }
