@@ -471,22 +471,20 @@ static unsigned classify_burst(struct cuckooflow_worker *worker, struct shard *s
 	unsigned diverted = 0;
 
 	prefilter_burst_begin(&worker->prefilter);
-	for (unsigned i = 0; i <= count + steps; i++) {
-		if (i < count) {
-			classify_init(&batches[i], worker, generation, burst, first + i * BATCH_MAX,
-			              verdicts + (size_t)i * BATCH_MAX);
-			batches[i].shard = shard;
-			batches[i].epoch = epoch;
-			tunnels_parse(&batches[i]);
-			classify_begin(&batches[i]);
-		}
-		for (unsigned step = 1; step <= steps; step++) {
-			if (i >= step && i - step < count)
-				classify_advance(&batches[i - step], step);
-		}
-		if (i > steps)
-			diverted += classify_complete(&batches[i - steps - 1]);
+	for (unsigned i = 0; i < count; i++) {
+		classify_init(&batches[i], worker, generation, burst, first + i * BATCH_MAX,
+		              verdicts + (size_t)i * BATCH_MAX);
+		batches[i].shard = shard;
+		batches[i].epoch = epoch;
+		tunnels_parse(&batches[i]);
+		classify_begin(&batches[i]);
 	}
+	for (unsigned step = 1; step <= steps; step++) {
+		for (unsigned i = 0; i < count; i++)
+			classify_advance(&batches[i], step);
+	}
+	for (unsigned i = 0; i < count; i++)
+		diverted += classify_complete(&batches[i]);
 	prefilter_burst_end(&worker->prefilter);
 	return diverted;
 }
