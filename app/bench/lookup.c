@@ -144,16 +144,14 @@ static void read_bursts(void *side, size_t packets)
 
 		prefilter_burst_begin(&self->worker.prefilter);
 		rte_rcu_qsbr_thread_online(grace, self->worker.number);
-		for (unsigned i = 0; i <= count + steps; i++) {
-			if (i < count)
-				begin_batch(self, &batches[i]);
-			for (unsigned step = 1; step <= steps; step++) {
-				if (i >= step && i - step < count)
-					classify_advance(&batches[i - step].work, step);
-			}
-			if (i > steps)
-				complete_batch(self, &batches[i - steps - 1]);
+		for (unsigned i = 0; i < count; i++)
+			begin_batch(self, &batches[i]);
+		for (unsigned step = 1; step <= steps; step++) {
+			for (unsigned i = 0; i < count; i++)
+				classify_advance(&batches[i].work, step);
 		}
+		for (unsigned i = 0; i < count; i++)
+			complete_batch(self, &batches[i]);
 		rte_rcu_qsbr_thread_offline(grace, self->worker.number);
 		prefilter_burst_end(&self->worker.prefilter);
 	}

@@ -456,7 +456,7 @@ unsigned classify_complete(struct classification *work)
 
 /* Bursts */
 
-/* Each batch is a step behind the one before, so its loads arrive during work on the others. */
+/* All batches take each step together, so one's loads arrive during work on the others. */
 static unsigned classify_burst(struct cuckooflow_worker *worker, struct shard *shard,
                                const struct cuckooflow_burst *burst, unsigned first,
                                uint8_t verdicts[])

@@ -223,13 +223,20 @@ static bool read_published(struct feed *feed, json_t *document)
 	return false;
 }
 
-/* Spamhaus ends its lists with such a line. */
-static bool is_metadata(json_t *document)
+/* Spamhaus ends each list with a line that counts its records. `*counted` is of those before. */
+static bool is_metadata(struct feed *feed, json_t *document, uint64_t *counted)
 {
 	const char *type;
+	double records;
 
-	return json_unpack(document, "{sssF}", "type", &type, "records", &(double){0}) == 0 &&
-	       strcmp(type, "metadata") == 0;
+	if (json_unpack(document, "{sssF}", "type", &type, "records", &records) != 0 ||
+	    strcmp(type, "metadata") != 0)
+		return false;
+	if (feed->entries > *counted && records > (double)(feed->entries - *counted))
+		warn_once(feed->source->at, "this line counts more records than there are; unless "
+		                            "you removed some, fetch the file again");
+	*counted = feed->entries;
+	return true;
 }
 
 /* Takes the entries at the user's paths. Returns the first path that no document has had. */
@@ -268,6 +275,7 @@ void feed_read_json(struct feed *feed)
 	const char *missing = NULL;
 	char paths[LIST_TEXT_SIZE] = "";
 	bool is_known = false;
+	uint64_t counted = 0;
 	json_t *document;
 
 	while ((document = source_next_json(feed->source, JSON_REJECT_DUPLICATES))) {
@@ -277,9 +285,9 @@ void feed_read_json(struct feed *feed)
 		if (json_string_length(error) > 0 || json_object_size(error) > 0)
 			give_up_at(at,
 			           "this JSON is a server's error message; fetch the file again");
-		else if (feed->choice_count > 0
-		                 ? !(missing = read_chosen(feed, document, found))
-		                 : is_metadata(document) || read_published(feed, document))
+		else if (feed->choice_count > 0 ? !(missing = read_chosen(feed, document, found))
+		                                : is_metadata(feed, document, &counted) ||
+		                                          read_published(feed, document))
 			is_known = true;
 		else if (!take_census(census, document, ""))
 			give_up_at(at, OUT_OF_MEMORY);

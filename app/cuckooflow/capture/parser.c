@@ -5,10 +5,12 @@
  */
 #include <pcap/nflog.h>
 #include <pcap/pcap.h>
+#include <pcap/sll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "packet/cursor.h"
 #include "reader.h"
 
 #define MAGIC_SIZE 4U
@@ -405,7 +407,6 @@ static inline enum parsed parse_next(struct capture_reader *reader, struct captu
 	return parse_block(reader, packet);
 }
 
-/* These are in their file's byte order, which changes when we write them. */
 static void swap_nflog_attributes(uint8_t *frame, uint32_t size)
 {
 	nflog_tlv_t header;
@@ -422,6 +423,20 @@ static void swap_nflog_attributes(uint8_t *frame, uint32_t size)
 	}
 }
 
+/* A few link types have fields in their file's byte order, which changes when we write them. */
+static void to_host_order(enum cuckooflow_link link, uint8_t *frame, uint32_t size)
+{
+	const bool is_sll = link == CUCKOOFLOW_LINK_LINUX_SLL;
+	const uint8_t *protocol = frame + is_sll * offsetof(struct sll_header, sll_protocol);
+	const size_t can_id = is_sll ? SLL_HDR_LEN : SLL2_HDR_LEN;
+
+	if (link == CUCKOOFLOW_LINK_NFLOG)
+		swap_nflog_attributes(frame, size);
+	if ((is_sll || link == CUCKOOFLOW_LINK_LINUX_SLL2) && size >= can_id + sizeof(uint32_t) &&
+	    (read16(protocol) == LINUX_SLL_P_CAN || read16(protocol) == LINUX_SLL_P_CANFD))
+		memcpy(frame + can_id, &(uint32_t){read32(frame + can_id)}, sizeof(uint32_t));
+}
+
 int capture_reader_next(struct capture_reader *reader, struct capture_packet *packet)
 {
 	enum parsed parsed = reader->failure.remedy ? PARSED_FAILURE : PARSED_OTHER;
@@ -430,8 +445,9 @@ int capture_reader_next(struct capture_reader *reader, struct capture_packet *pa
 		parsed = parse_next(reader, packet);
 	if (parsed != PARSED_PACKET)
 		return parsed;
-	if (reader->is_swapped && packet->interface->link == CUCKOOFLOW_LINK_NFLOG)
-		swap_nflog_attributes((uint8_t *)packet->frame.data, packet->frame.size);
+	if (reader->is_swapped) /* in the input's own buffer */
+		to_host_order(packet->interface->link, (uint8_t *)packet->frame.data,
+		              packet->frame.size);
 	reader->packets++;
 	return parsed;
 }

@@ -42,13 +42,17 @@ def test_a_time_that_looks_like_a_file_header_is_a_time(sandbox):
     assert (sandbox / "out").read_bytes() == (sandbox / capture).read_bytes()
 
 
-def test_fields_in_the_files_byte_order_are_written_in_ours(sandbox):
-    def nflog(order):
-        attributes = struct.pack(order + "HHB3xHH", 5, 10, 0, 44, 9) + WEB.packet()
-        return pcap([bytes([2, 0, 0, 0]) + attributes], link=239, order=order)
+@pytest.mark.parametrize("link, header, layout, fields", [
+    (239, bytes([2, 0, 0, 0]), "HHB3xHH", (5, 10, 0, 44, 9)),  # NFLOG's attributes
+    (113, bytes(15) + b"\x0c", "I", (0x123,)),  # a CAN frame's id, in both cooked forms
+    (276, b"\0\x0d" + bytes(18), "I", (0x123,))])
+def test_fields_in_the_files_byte_order_are_written_in_ours(sandbox, link, header, layout, fields):
+    def capture(order):
+        frame = header + struct.pack(order + layout, *fields) + WEB.packet()
+        return pcap([frame], link=link, order=order)
 
-    sandbox.replay("-", "--write=out", "--dry-run", feed=nflog(">"))
-    assert (sandbox / "out").read_bytes() == nflog("=")
+    sandbox.replay("-", "--write=out", "--dry-run", feed=capture(">"))
+    assert (sandbox / "out").read_bytes() == capture("=")
 
 
 @pytest.mark.parametrize("order", "<>")

@@ -212,6 +212,7 @@ def test_a_feed_is_never_taken_in_part(sandbox, text, cause):
 
 
 @pytest.mark.parametrize("text, doubt", [
+    (FEEDS["spamhaus"].replace('"records":2', '"records":3'), "counts more records"),
     (THREATFOX + '"2026", "a.example", "domain", ""\n', "'domain' is not a type of address"),
     (json.dumps([{"ioc": "http://a.example", "ioc_type": "url"}, {"ioc": HOST}]), "'url' is not"),
     (json.dumps([decision("ZZ", "Country"), decision(HOST)]), "'Country' is not"),
