@@ -14,9 +14,8 @@
 #define ACL_BURST 256U
 #define ACL_FIELDS (FIELD_PROTO + 1)
 #define ACL_HEAP_BYTES (bench.tiny ? 32 * MEBI : 2048 * MEBI)
-#define CLASSBENCH_SHAPES \
-	3U /* the last, of overlapping ranges of ports alone, is none of those \
-	    */
+/* The last, of overlapping ranges of ports alone, is none of those. */
+#define CLASSBENCH_SHAPES 3U
 
 /* Each is drawn from evenly. Ports are a service (S), any (*), the high ones (H) or a range (R). */
 static const struct shape {

@@ -34,8 +34,7 @@ static inline void classify_init(struct classification *work, struct cuckooflow_
 
 /* Once it is parsed: starts the lookups. */
 void classify_begin(struct classification *work);
-/* Takes them a step further. Past the first step that is optional, and pays up to classify_steps().
- */
+/* Takes them a step further. Past the first that is optional, and pays to classify_steps(). */
 void classify_advance(struct classification *work, unsigned step);
 /* Finishes those in the configured table, and sets `configured` and `flows`. */
 void classify_look_up(struct classification *work);

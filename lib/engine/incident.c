@@ -108,8 +108,7 @@ static void adopt_vector(struct incident *incident, const struct vector *found)
 		.incident = incident->shown.id};
 }
 
-/* It takes little to add to a flood that goes on, and a whole flood to renew one that has paused.
- */
+/* It takes little to add to a flood that goes on, and a whole one to renew it after a pause. */
 static void find_vectors(struct incident *incident, const struct flood_detector *detector,
                          struct flood_samples samples)
 {

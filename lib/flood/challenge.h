@@ -27,8 +27,7 @@ struct challenger {
 	_Alignas(64) _Atomic uint32_t proven[1U << PROVEN_BUCKET_BITS][PROVEN_WAYS];
 };
 
-/* With a `secret` of NULL, every run is the same. NULL when out of memory. Release it with free().
- */
+/* With a `secret` of NULL, every run is the same. NULL when out of memory. Use free() on it. */
 struct challenger *challenger_create(const uint8_t secret[2 * AES128_KEY_SIZE]);
 
 /* Names an address for the next two calls, and starts loading what they need. */

@@ -10,8 +10,7 @@
 #include "packet/parse.h"
 
 #define CONNECTION_CLOSED (CUCKOOFLOW_OPENER_FIN | CUCKOOFLOW_RESPONDER_FIN)
-/* Another has begun on a configured flow, whose shared count words now hold that connection alone.
- */
+/* Another has begun on a configured flow, whose shared count words now hold that one alone. */
 #define CONNECTION_RECOUNTED 0x80U
 #define CONNECTION_PUBLIC 0x7fU
 

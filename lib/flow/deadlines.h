@@ -74,8 +74,7 @@ struct deadline_owner {
 	/* Deals with one that is due, and returns its next deadline. */
 	uint64_t (*expire)(void *context, enum ip_family family, uint32_t number);
 	void *context;
-	/* A block waits at least this long for its next turn. With 0, entries go strictly in order.
-	 */
+	/* A block waits at least this long for its next turn. With 0, entries go in order. */
 	uint64_t pause;
 };
 

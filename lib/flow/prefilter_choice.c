@@ -61,8 +61,7 @@ void prefilter_choice_review(struct prefilter_choice *choice)
 	const unsigned hits = choice->hits * 1000 / choice->lookups;
 	const bool has_hope = hits < HOPELESS_HITS;
 
-	/* Without hope, the winner is kept for when the misses come back, and then warms up anew.
-	 */
+	/* Without hope, the winner is kept for when the misses are back, and warms up anew. */
 	if (has_hope)
 		take_window(choice, hits);
 	else if (choice->is_trial)

@@ -171,8 +171,7 @@ static void take(struct shards *all, struct shard *shard, struct learned_ref ref
 		shard_remove(shard, ref);
 }
 
-/* Names the request's keys that this shard has yet to look for, and starts loading their buckets.
- */
+/* Names the request's keys that this shard has yet to look for, and loads their buckets. */
 static void name_keys(struct shards *all, struct shard *shard, uint32_t known,
                       struct shard_key keys[SHARDS_COPIES_MAX])
 {

@@ -10,7 +10,7 @@
  * - A worker owns the flows that it has learned. It ages them, and answers the control thread about
  *   them, inside cuckooflow_classify(), so it should call that with an empty burst when it has no
  *   packets. One that stays away holds nothing up, as the control thread then stands in for it.
- * Only on coming back from such an absence may it have to wait, for one bounded slice of that work.
+ *   Only on coming back may it have to wait, for one bounded slice of that work.
  * - On an offline engine, cuckooflow_classify() does the control thread's work too, so no other
  *   call may overlap it. In return the result is exact, and the same in every run.
  * - What the engine returns by pointer is valid until the next call that takes the engine.
@@ -124,8 +124,7 @@ struct cuckooflow_traffic {
 
 enum cuckooflow_origin {
 	CUCKOOFLOW_FROM_FILE, /* of the first policy, or of a reload */
-	CUCKOOFLOW_FROM_COMMAND, /* added in any other way; it outranks those, and survives a reload
-	                          */
+	CUCKOOFLOW_FROM_COMMAND, /* added otherwise; it outranks those, and lasts a reload */
 	CUCKOOFLOW_LEARNED,
 };
 
@@ -148,8 +147,7 @@ struct cuckooflow_connection {
 	bool first_was_fragment;
 	uint16_t first_length;
 
-	/* Opaque. In a stateful engine, these tell apart the learned flows that have the same key.
-	 */
+	/* Opaque. In a stateful engine, these tell apart learned flows with the same key. */
 	uint32_t scope; /* its wire and VLAN, or 0 if it holds anywhere */
 	uint32_t icmp; /* the type and identifier of its request */
 };
@@ -289,8 +287,7 @@ struct cuckooflow_config {
 	bool samples_drops; /* for cuckooflow_next_drop() */
 
 	/* Only if `stateful`. */
-	uint64_t answered_timeout; /* for a handshake, and other flows once answered; 0 is the idle
-	                              timeout */
+	uint64_t answered_timeout; /* of handshakes and other answered flows; 0 is the idle one */
 	bool floating_states; /* a connection holds on any wire, VLAN and side */
 
 	/* A configured flow has left, with or without packets. It gets `context` too. */
@@ -408,10 +405,8 @@ struct cuckooflow_burst {
 	const uint64_t *clock_times;
 
 	uint32_t interface; /* what the `in_port` of rules matches if there is no port */
-	uint8_t wire; /* below 128, and the same for the ports that a connection's two directions
-	                 come in on */
-	bool has_sides; /* those are different ports, so a reply cannot come in where its opener did
-	                 */
+	uint8_t wire; /* below 128, and the same for the ports of a connection's two directions */
+	bool has_sides; /* those differ, so a reply cannot come in where its opener did */
 	struct cuckooflow_detail *details; /* one for each frame, to be filled in; or NULL */
 
 	/*
@@ -489,8 +484,7 @@ CUCKOOFLOW_API const struct cuckooflow_flow *cuckooflow_get(struct cuckooflow *e
 struct cuckooflow_update {
 	const struct cuckooflow_flow *flow; /* as another engine described it */
 	bool has_ended;
-	int error; /* the result: 0, -ENOSPC, -ENOMEM, or -EINVAL, as for a learned flow without
-	              `learn` */
+	int error; /* the result. A learned flow gets -EINVAL without `learn` */
 };
 
 /*
@@ -570,8 +564,7 @@ struct cuckooflow_files {
 	size_t size;
 	const char *const *flows;
 	size_t flows_count;
-	FILE *flows_stream; /* if set, the one flows path only names this, which is read and closed
-	                     */
+	FILE *flows_stream; /* if set, it is read and closed, and the one path only names it */
 	bool needs_actions; /* refuse flows files that have no action column */
 	const char *rules;
 	const char *const *blocklists;
@@ -650,8 +643,7 @@ CUCKOOFLOW_API int cuckooflow_policy_build(const struct cuckooflow_config *confi
 
 struct cuckooflow_summary {
 	size_t size;
-	/* Either may be NULL. `hidden_by` is 0, or the line of a rule that takes all its packets.
-	 */
+	/* Either may be NULL. `hidden_by` is 0, or the line of a rule that takes its packets. */
 	void (*on_flow)(void *context, const struct cuckooflow_action *action);
 	void (*on_rule)(void *context, const struct cuckooflow_action *action, uint32_t line,
 	                uint32_t hidden_by);
@@ -739,10 +731,10 @@ struct cuckooflow_decider {
 };
 
 /*
- * Deciders are numbered from 0, until the next reload: the
- * configured flows, the bans, each rule, each blocklist, the default, in a stateful engine the
- * invalid packets, the mitigations, and last the removed rules. NULL past those. Their counts add
- * up to the hits and misses, and last through reloads.
+ * Deciders are numbered from 0, until the next reload: the configured flows, the bans, each rule,
+ * each blocklist, the default, in a stateful engine the invalid packets, the mitigations, and last
+ * the removed rules. NULL past those. Their counts add up to the hits and misses, and last through
+ * reloads.
  */
 CUCKOOFLOW_API const struct cuckooflow_decider *cuckooflow_decider(struct cuckooflow *engine,
                                                                    uint32_t number);
@@ -773,8 +765,7 @@ CUCKOOFLOW_API const struct cuckooflow_drop *cuckooflow_next_drop(struct cuckoof
 
 /*
  * Mitigations: temporary rules that can only take away. They come after the bans, and spare
- * configured flows, trusted sources, and every flow that is answered or was opened by the other
- * end.
+ * configured flows, trusted sources, and flows that are answered or were opened by the other end.
  */
 
 #define CUCKOOFLOW_MITIGATIONS_MAX 256U /* beside those of incidents */
@@ -900,18 +891,36 @@ struct cuckooflow_stats {
 	uint64_t passed;
 	uint64_t forwarded;
 	uint64_t dropped;
+	uint64_t forwarded_bytes;
+	uint64_t dropped_bytes;
+	uint64_t rate_limited; /* these three are of the dropped packets */
+	uint64_t invalid;
+	uint64_t mitigated;
+	uint64_t challenged; /* of those */
+	uint64_t handed_over;
 	uint64_t fragments_unmatched;
+	uint64_t tunnels_opened; /* packets that were keyed inside a tunnel */
+	uint64_t tunnels_shut; /* keyed on a tunnel of `decap`: blocked, or with no IP inside */
 	uint64_t prefilter_rejected;
 	uint64_t prefilter_false_positives;
 	uint64_t prefilter_workers; /* those that ask it just now */
 	uint64_t learn_refused; /* packets whose flow got no entry */
 
-	/* Of the whole engine, whichever workers are asked for. */
+	/* The rest are of the whole engine, whichever workers are asked for. */
+	uint64_t learn_refused_full; /* of the refused packets, those that met a full table */
+	uint64_t learn_refused_memory; /* and those for which memory ran out */
 	uint64_t learned;
 	uint64_t expired;
-	uint64_t learn_refused_full; /* of the refused packets, those that met a full table */
+	uint64_t evicted; /* learned flows that gave way to others in a full table */
+	uint64_t records_lost; /* of flows that gave way faster than the control thread took them */
 	uint64_t flows;
 	uint64_t capacity;
+	uint64_t bans;
+	uint64_t reloads;
+	uint64_t mitigations; /* in force */
+	uint64_t incidents; /* that have begun */
+	uint64_t open_incidents;
+
 	uint64_t memory_bytes;
 	uint64_t policy_bytes; /* the part of that which is rules, lists and bans */
 	uint64_t slots;
@@ -922,35 +931,10 @@ struct cuckooflow_stats {
 	uint64_t growths;
 	uint64_t rehashes;
 	const char *cpu_path;
-	uint64_t learn_refused_memory; /* of the refused packets, those for which memory ran out */
-
-	/* By worker again. */
-	uint64_t tunnels_opened; /* packets that were keyed inside a tunnel */
-	uint64_t tunnels_shut; /* those keyed on a tunnel of `decap`: blocked, or with no IP inside
-	                        */
 
 	/* Only an offline engine looks for these. */
 	uint64_t tunnels_unasked; /* packets in a tunnel that `decap` does not name */
 	const char *fuller_decap; /* what would open those too */
-
-	/* By worker. */
-	uint64_t rate_limited; /* of the dropped packets */
-	uint64_t forwarded_bytes;
-	uint64_t dropped_bytes;
-
-	/* Of the whole engine. */
-	uint64_t evicted; /* learned flows that gave way to others in a full table */
-	uint64_t bans;
-	uint64_t reloads;
-	uint64_t invalid; /* by worker */
-	uint64_t records_lost; /* of flows that gave way faster than the control thread took them */
-
-	uint64_t handed_over; /* by worker */
-	uint64_t mitigated; /* by worker, of the dropped packets */
-	uint64_t challenged; /* by worker, of those */
-	uint64_t mitigations; /* in force */
-	uint64_t incidents; /* that have begun */
-	uint64_t open_incidents;
 };
 
 /* With the packets of one worker, or of all if `worker` is NULL. */

@@ -192,8 +192,7 @@ static unsigned depth_max_at(const struct pass *pass, unsigned place)
 	return pass->depths ? pass->depths[place] : TUNNEL_DEPTH_ANY;
 }
 
-/* The frame inside one that is plain VXLAN over IPv4, given its port. Otherwise its data is NULL.
- */
+/* The frame inside one that is plain VXLAN over IPv4, given its port. Else its data is NULL. */
 ALWAYS_INLINE struct cuckooflow_frame inside_vxlan(struct cuckooflow_frame frame, const uint8_t *ip)
 {
 	const uint32_t length = ntohs((uint16_t)load(ip + 2, 2));

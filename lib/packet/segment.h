@@ -69,8 +69,7 @@ enum segment_reading {
 	SEGMENT_BROKEN,
 };
 
-/* From a cursor at the header, which it leaves there. `*header_size` is what no fragment may
- * overlap. */
+/* From a cursor at the header, which stays there. No fragment may overlap `*header_size`. */
 enum segment_reading segment_read(struct segment *segment, struct cursor *p, uint8_t proto,
                                   uint8_t *header_size);
 
@@ -82,8 +81,7 @@ enum icmp_role {
 
 enum icmp_role icmp_role(uint8_t proto, uint8_t type);
 
-/* What tells apart the exchanges that have the same key, and is never 0. `reversed` is of the
- * packet. */
+/* Tells apart the exchanges that have the same key. Never 0. `reversed` is of the packet. */
 uint32_t icmp_exchange(const struct segment *segment, const struct flow_key *key, bool reversed);
 
 #endif

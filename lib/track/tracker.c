@@ -159,8 +159,7 @@ static enum tracker_verdict tcp_reset(struct tracker *tracker, enum tracker_side
 	const uint32_t window = window_of(tracker, !from);
 	const uint32_t expected = tracker->acks[!from];
 
-	/* A closed port's RST has no number of its own, and one after a FIN may reuse that of the
-	 * FIN. */
+	/* A closed port's RST has no number of its own. One after a FIN may reuse the FIN's. */
 	if (segment->seq - (expected - 1) <= window ||
 	    (segment->flags & TCP_ACK && segment->ack == tracker->ends[!from]))
 		return reset(tracker);
@@ -299,8 +298,7 @@ static enum tracker_verdict sctp_follow(struct tracker *tracker, enum tracker_si
 	}
 	if (!is_known && (segment->chunk != CHUNK_HEARTBEAT || is_established(tracker)))
 		sctp_expect(tracker, tagged, segment->tag);
-	/* A HEARTBEAT has told the opener's side only, so what else the opener sends proves
-	 * nothing. */
+	/* A HEARTBEAT has told the opener's side only, so the opener can prove no more. */
 	if (tracker->bits[OPENER].is_seen && tracker->bits[RESPONDER].is_seen) {
 		tracker->bits[!from].is_acked = true;
 		tracker->bits[from].is_acked |=

@@ -38,8 +38,7 @@ static int explain_failure(int error)
 	return EXIT_FAILED;
 }
 
-/* From 25.11 the EAL exits by itself on an unknown option, with a status that systemd would retry.
- */
+/* From 25.11 the EAL itself exits on an unknown option, with a status that systemd retries. */
 static void explain_exit(int status, void *argument __rte_unused)
 {
 	if (starting && status < 0)

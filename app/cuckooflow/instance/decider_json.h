@@ -15,8 +15,7 @@ json_t *path_to_json(const char *path);
 /* The file as it was given and the line, or else flows, ban, default or removed. */
 char *decider_place(char place[PLACE_SIZE], const struct cuckooflow_decider *decider);
 
-/* Moves the number past the mitigations and removed rules if they have no counts. NULL at the end.
- */
+/* Passes over the mitigations and removed rules if they have no counts. NULL at the end. */
 const struct cuckooflow_decider *decider_row(struct cuckooflow *engine, uint32_t *number);
 /* `source`, `line`, `action` and `label`. */
 json_t *decider_name_to_json(const struct cuckooflow_decider *decider);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Rules files. At the corners of each accepted rule, the classifier must agree with a linear scan.
- */
+/* Rules files. At the corners of each accepted rule, the classifier must agree with a scan. */
 #include "formats/rules_file.h"
 #include "support.h"
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The classifier's AVX-512 path on SIMDe's portable instructions, for CPUs that lack the real ones.
- */
+/* The classifier's AVX-512 path on SIMDe's portable instructions, for CPUs that lack it. */
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #define SIMDE_NO_NATIVE
 #include <simde/x86/avx512/cmpgt.h>

@@ -28,8 +28,7 @@ static const struct sample {
          WLAN("8801") "8000" ETHERNET("0024") SNAP("0800") IPV4("001c", "11") PORTS},
 	{CUCKOOFLOW_LINK_IEEE802_11,
          WLAN("8802") "0001 011f00000000 020000000005" SNAP("0800") IPV4("001c", "11") PORTS},
-	/* Two words of bits, an aligned timestamp, and the flag for padding after the next header.
-         */
+	/* Two words of bits, an aligned timestamp, and the flag for padding after a header. */
 	{CUCKOOFLOW_LINK_RADIOTAP,
          "0000 1900 03000080 00000000 00000000 0101010101010101 20" WLAN("8801") "0000 0000" SNAP(
 		 "86dd") IPV6("0008", "11") PORTS},

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Random rules that use every column, and packets near them: each CPU path against a linear search.
- */
+/* Random rules that use every column, and packets near them: each CPU path against a scan. */
 #include "classifier/stages.h"
 #include "formats/rules_file.h"
 #include "policy/policy.h"

@@ -357,8 +357,7 @@ TEST(tcp_ends_are_followed_and_guesses_are_not)
 	assert_true(tally.misjudged <= tally.connections / 200);
 	/* The slack is a 32nd of each number's range, so one guess in 1,024 is near with both. */
 	assert_in_range(tally.passed, tally.guesses / 2048, tally.guesses / 512);
-	/* A quarter of them are RSTs, and the tracker rounds a window up by as much as two times.
-	 */
+	/* A quarter of them are RSTs, and the tracker may round a window up to double. */
 	assert_true(tally.changed <= tally.windows >> 32);
 }
 

@@ -129,8 +129,7 @@ static uint64_t answers_of(enum cuckoo_cpu_path path, struct filter_kind kind)
 	return digest;
 }
 
-/* The kernels hash for themselves, so a key that they find shows that they agree with the writer.
- */
+/* The kernels hash for themselves, so finding a key shows that they agree with the writer. */
 static void keys_of_every_size_are_found(void **state)
 {
 	uint8_t keys[CUCKOO_BURST_MAX][KEY_SIZE_MAX];

@@ -25,8 +25,7 @@ static uint64_t random_hash(uint64_t *random, unsigned fingerprints)
 	       (uint64_t)fingerprint << FILTER_TAG_SHIFT;
 }
 
-/* One line goes from empty to far past full and back. With few fingerprints, most keys have twins.
- */
+/* One line goes from empty to far past full and back. Few fingerprints give most keys twins. */
 static void a_line_agrees_with_the_model(void **state)
 {
 	uint64_t random = TEST_SEED;

@@ -78,8 +78,7 @@ static bool churn_and_swell(void *context, uint64_t step)
 	return replace_key(scene, count);
 }
 
-/* A growth is always under way, a few entries for each key replaced. Every other has a prefilter.
- */
+/* A growth is always under way, a few entries for each new key. Every other has a prefilter. */
 static bool churn_and_grow_in_slices(void *context, uint64_t step)
 {
 	struct scene *scene = context;

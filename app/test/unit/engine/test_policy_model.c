@@ -354,8 +354,7 @@ static void change_the_policy(void)
 		model.lists[i] = i == BLOCKLIST ? 1U << below(HOSTS) : below(1U << HOSTS);
 }
 
-/* From here on the model counts only what is added, which leaves it free of how counts carry over.
- */
+/* From here on the model counts only what is added, and need not know how counts carry over. */
 static void compare_counts(struct cuckooflow *engine, bool only_takes)
 {
 	const struct cuckooflow_stats *stats = cuckooflow_stats(engine, NULL);
