@@ -149,7 +149,7 @@ static void start_flood(unsigned workers)
 
 static void stop_flood(unsigned workers)
 {
-	for (unsigned i = 0; i < workers; i++) {
+	for (unsigned i = 0; i < workers && i < ARRAY_SIZE(senders); i++) {
 		atomic_store_explicit(&senders[i].stopping, true, memory_order_relaxed);
 		pthread_join(senders[i].thread, NULL);
 	}

@@ -47,9 +47,13 @@ static bool all_devices_became_ports(void)
 {
 	for (struct rte_devargs *each = NULL; (each = rte_devargs_next(NULL, each));) {
 		if (each->policy != RTE_DEV_BLOCKED && !became_port(each)) {
-			report("%s did not become a port; check its arguments, and for a NIC its "
-			       "driver in dpdk-devbind.py --status, or leave it out%s",
-			       each->name, access_hint());
+			report("%s did not become a port; check its arguments, and %s, or leave it "
+			       "out%s",
+			       each->name,
+			       strstr(each->name, "af_packet")
+			               ? "bring its interface up with ip link set INTERFACE up"
+			               : "for a NIC its driver in dpdk-devbind.py --status",
+			       access_hint());
 			return false;
 		}
 	}

@@ -101,9 +101,12 @@ def test_mbufs_that_never_come_back_are_reported(sandbox):
     assert_one_message(result, "warning: 5 of", "mbufs did not return")
 
 
-def test_a_device_that_did_not_become_a_port_is_refused(sandbox):
-    result = sandbox.run_ports([*file_ports(sandbox, []), "net_null0,unknown=1"], status=1)
-    assert_one_message(result, "net_null0 did not become a port")
+@pytest.mark.parametrize("name, arguments, remedy", [
+    ("net_null0", "unknown=1", "dpdk-devbind.py"),
+    ("net_af_packet0", "iface=no-such-link", "ip link set")])
+def test_a_device_that_did_not_become_a_port_is_refused(sandbox, name, arguments, remedy):
+    result = sandbox.run_ports([*file_ports(sandbox, []), f"{name},{arguments}"], status=1)
+    assert_one_message(result, f"{name} did not become a port", remedy)
 
 
 @pytest.mark.parametrize("option, status, named", [
