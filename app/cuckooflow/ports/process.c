@@ -232,7 +232,7 @@ unsigned process_offline(struct worker *worker, struct stream *stream, struct rt
                          unsigned count, bool may_hold)
 {
 	const struct options *options = worker->all->options;
-	uint64_t times[CUCKOOFLOW_BURST_MAX];
+	uint64_t times[CUCKOOFLOW_BURST_MAX] = {0};
 	struct cuckooflow_burst whole = burst_of(worker, stream, 0, times);
 
 	for (unsigned i = 0; i < count; whole.count = ++i) {
