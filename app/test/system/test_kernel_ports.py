@@ -41,11 +41,19 @@ def of_ports(instance, name):
     return [port[name] for port in instance.request(command="ports")["stats"]["ports"].values()]
 
 
+def of_threads(instance, *files):
+    """The text of these files for each thread. A client's thread may end at any moment."""
+    threads = []
+    for task in sorted(Path(f"/proc/{instance.process.pid}/task").iterdir()):
+        with contextlib.suppress(OSError):
+            threads.append([(task / file).read_text() for file in files])
+    return threads
+
+
 def of_workers(instance, file, name):
     """What the kernel has counted for each worker's thread."""
-    return [int(re.search(rf"^{name}:\s*(\d+)", (task / file).read_text(), re.MULTILINE)[1])
-            for task in sorted(Path(f"/proc/{instance.process.pid}/task").iterdir())
-            if "worker" in (task / "comm").read_text()]
+    return [int(re.search(rf"^{name}:\s*(\d+)", text, re.MULTILINE)[1])
+            for thread, text in of_threads(instance, "comm", file) if "worker" in thread]
 
 
 @pytest.mark.parametrize("transmit_queues", [2, 1, 3])
@@ -104,8 +112,7 @@ def test_every_frame_that_overflows_is_counted(sandbox, wires, payload, slots):
     instance = start(sandbox, f"--rxd={slots}", "--forward-mode=rxonly")
     ip("link", "set", "port0", "mtu", 9000)
     instance.process.send_signal(signal.SIGSTOP)
-    wait_until(lambda: all(") T " in task.read_text() for task in
-                           Path(f"/proc/{instance.process.pid}/task").glob("*/stat")))
+    wait_until(lambda: all(") T " in stat for stat, in of_threads(instance, "stat")))
     for frame in [frame_of(DNS, payload=payload)] * 2000:
         wires[0].send(frame)
     instance.process.send_signal(signal.SIGCONT)
