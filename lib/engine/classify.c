@@ -560,12 +560,12 @@ unsigned cuckooflow_classify(struct cuckooflow_worker *worker, const struct cuck
 	if (engine->shards.count > 0) {
 		held = &engine->shards.each[worker->number];
 		shard = shard_enter(held);
-		shard_maintain(shard, worker->parser.clock);
-		if (worker->sampler)
+		if (worker->sampler) /* first, as ageing may end the flows that it looks for */
 			sampler_check(worker->sampler, engine, shard,
 			              worker->parser.clock -
 			                      RTE_MIN(worker->parser.clock, SAMPLE_WAIT),
 			              CUCKOOFLOW_BURST_MAX);
+		shard_maintain(shard, worker->parser.clock);
 	}
 	if (burst->count > 0) {
 		rte_rcu_qsbr_thread_online(engine->table.grace, worker->number);
