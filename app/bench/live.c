@@ -272,7 +272,9 @@ void bench_connections(void)
 	const struct cuckooflow_config brief = {.stateful = true, .close_timeout = 20000};
 	/* A sample must find its connection half a second later. */
 	const struct cuckooflow_config stateful = {.stateful = true, .close_timeout = 600000};
-	const struct cuckooflow_config protects = {.close_timeout = 600000, .floods = {&all, 1}};
+	/* The handshakes that wait out the other side's turn look like a flood. */
+	const struct cuckooflow_config protects = {.close_timeout = 600000,
+	                                           .floods = {&all, 1, .only_reports = true}};
 	const struct scenario cases[][2] = {
 		{{"established", TALK, stateful},
 	         {"metering", TALK, {.learn = true, .bidirectional = true}}},
