@@ -177,10 +177,12 @@ static void enter(struct reader *reader, struct filled_table *filled,
 static void measure(const struct lookup_case *test, uint32_t flows, const int percents[])
 {
 	const bool has_dpdk = test->peers[0] == &dpdk;
-	struct filled_table tables[2] = {fill(CUCKOOFLOW_TABLE_CUCKOO, test->family, flows)};
-	const uint64_t bytes = cuckooflow_stats(tables->engine, NULL)->memory_bytes;
+	struct filled_table tables[2];
 	struct reader readers[2];
+	uint64_t bytes;
 
+	tables[0] = fill(CUCKOOFLOW_TABLE_CUCKOO, test->family, flows);
+	bytes = cuckooflow_stats(tables->engine, NULL)->memory_bytes;
 	if (has_dpdk)
 		tables[1] = fill(CUCKOOFLOW_TABLE_RTE_HASH, test->family, flows);
 	for (const int *percent = percents; *percent >= 0; percent++) {
