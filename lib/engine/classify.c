@@ -236,13 +236,11 @@ static uint64_t count_metered(struct classification *work, uint64_t packets)
 		                                   work->parsed.tcp_flags[i],
 		                                   (reversed & bit) != 0};
 
-		if (unlikely(!learned_is_quick(flow, packet) ||
-		             packet.tcp_flags & TCP_CONTROL_FLAGS)) {
+		if (unlikely(!learned_count_quickly(flow, packet, ingress))) {
 			flow->needs_care = BOTH_DIRECTIONS;
 			packets &= ~bit;
 			continue;
 		}
-		learned_add(flow, packet, ingress);
 		work->decisions[i] = learned_decision(flow);
 		dropped |= bit & -(uint64_t)(work->decisions[i] & DECISION_DROP);
 	}

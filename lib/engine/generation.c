@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "engine/generation.h"
 
-#include "flow/pool.h"
+#include "stats/relaxed.h"
 
 #define LINE_SIZE 64U
 

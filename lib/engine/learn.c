@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "engine/stages.h"
-
 #include <errno.h>
+
+#include "engine/stages.h"
 
 struct learned_ref learn_flow(struct classification *work, unsigned place, struct learned_ref old,
                               struct packet_facts first, bool reversed, uint32_t decision)
@@ -82,9 +82,8 @@ static bool take_learned(struct classification *work, unsigned place, struct lea
 {
 	const struct flow_packet packet = classify_packet(work, place);
 
-	if (packet.time == work->now && learned_is_quick(ref.flow, packet) &&
-	    !(packet.tcp_flags & TCP_CONTROL_FLAGS)) {
-		learned_add(ref.flow, packet, classify_ingress(work));
+	if (packet.time == work->now &&
+	    learned_count_quickly(ref.flow, packet, classify_ingress(work))) {
 		decide_packet(work, place, learned_decision(ref.flow), NULL, false);
 		return true;
 	}

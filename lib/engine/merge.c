@@ -99,8 +99,7 @@ static void merge_learned(struct cuckooflow *engine, struct cuckooflow_update up
 		update->error = shards->count > 0 ? check_saved(engine, update->flow, &key,
 		                                                &(struct flow_settings){0}, NULL)
 		                                  : -EINVAL;
-		if (update->error ||
-		    (engine->table.entries > 0 && flow_table_find(&engine->table, &key)))
+		if (update->error || flow_table_find(&engine->table, &key))
 			continue;
 		keys[taken] = engine_stored_key(engine, &key);
 		scopes[taken] = flows_scope_of(engine, update->flow);

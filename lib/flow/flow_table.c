@@ -68,9 +68,11 @@ struct flow *flow_table_find(const struct flow_table *table, const struct flow_k
 {
 	struct flow_key stored =
 		table->config.given->bidirectional ? flow_key_canonical(key) : *key;
-	struct flow *flow =
-		table->config.kind->find(table->stores[key->family], &stored, &(uint32_t){0});
+	struct flow *flow;
 
+	if (relaxed_load(&table->entries) == 0)
+		return NULL;
+	flow = table->config.kind->find(table->stores[key->family], &stored, &(uint32_t){0});
 	return flow && flow_table_decision(table, flow, 0) != DECISION_ABSENT ? flow : NULL;
 }
 

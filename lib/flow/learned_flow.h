@@ -150,13 +150,7 @@ static inline uint64_t learned_active_at(const struct learned_extensions *extens
 	                                  : MAX(flow->last, extension->times.reported_last);
 }
 
-/* Whether learned_add() is all that it takes to count a packet whose time is on the clock. */
-static inline bool learned_is_quick(const struct learned_flow *flow, struct flow_packet packet)
-{
-	return !(flow->needs_care >> packet.reverse & 1) &&
-	       !(flow->counts[packet.reverse] & COUNT_HIGH) && packet.time >= flow->last;
-}
-
+/* What every packet does to its flow. Its time must not be before the flow's last. */
 static inline void learned_add(struct learned_flow *flow, struct flow_packet packet,
                                uint8_t ingress)
 {
@@ -164,6 +158,20 @@ static inline void learned_add(struct learned_flow *flow, struct flow_packet pac
 	flow->last = packet.time;
 	flow->tcp_flags |= packet.tcp_flags;
 	flow->ingress[packet.reverse] = ingress;
+}
+
+/* Counts a packet if it changes nothing else, and says if it did. Its time is on the clock. */
+static inline bool learned_count_quickly(struct learned_flow *flow, struct flow_packet packet,
+                                         uint8_t ingress)
+{
+	if (__builtin_expect(flow->needs_care >> packet.reverse & 1 ||
+	                             flow->counts[packet.reverse] & COUNT_HIGH ||
+	                             packet.time < flow->last ||
+	                             packet.tcp_flags & TCP_CONTROL_FLAGS,
+	                     0))
+		return false;
+	learned_add(flow, packet, ingress);
+	return true;
 }
 
 /* For any packet. `clock` is its time, unless a capture is out of order. */

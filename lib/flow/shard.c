@@ -354,7 +354,7 @@ void shard_watch(struct shard *shard, struct learned_ref ref)
 {
 	struct learned_flow *flow = ref.flow;
 
-	flow->needs_care = care_of(shard, flow);
+	shard_set_care(shard, flow);
 	flow->is_changed = true;
 	set_phase(shard, ref, phase_of(&shard->config, flow));
 	deadlines_lower(&shard->deadlines, flow->family, ref.number, next_deadline(shard, flow));

@@ -5,7 +5,7 @@
 
 #include <cuckooflow.h>
 
-#include "flow/pool.h"
+#include "stats/relaxed.h"
 
 struct tally {
 	_Atomic uint64_t counts[sizeof(struct cuckooflow_stats) / sizeof(uint64_t)];
